@@ -1,0 +1,128 @@
+//! The command line: one file per command.
+
+mod attest;
+mod check;
+mod completions;
+mod context;
+mod demo;
+mod dispatch;
+mod init;
+mod plan;
+mod record;
+mod redact;
+mod run;
+mod schema;
+mod show;
+mod verify;
+mod workflow;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use crate::console;
+use crate::error::{Cause, Exit, Result};
+use context::{Context, Format};
+
+/// Runs manual release gates with secret credentials, records redacted evidence, and says
+/// whether a commit may be tagged.
+#[derive(Debug, Parser)]
+#[command(name = "pretag", version, after_help = EXAMPLES)]
+struct Cli {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = GLOBAL)]
+    directory: Option<PathBuf>,
+    /// The config file [default: pretag.toml, else .github/pretag.toml, at the repository root]
+    #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
+    config: Option<PathBuf>,
+    /// How results are written to stdout
+    #[arg(long, global = true, default_value = "text", help_heading = GLOBAL)]
+    format: Format,
+    /// Trace git calls, requests and processes on stderr
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = GLOBAL)]
+    verbose: u8,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = GLOBAL)]
+    color: ColorChoice,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const GLOBAL: &str = "Global options";
+
+const EXAMPLES: &str = "\
+Examples:
+  pretag demo               Take the tour; needs no network and no credential
+  pretag run --allow-paid   Run every gate and write receipts
+  pretag record             Turn the receipts into records and update the matrix
+  pretag check              May this be tagged?
+
+Exit codes:
+  0 done, 1 failed or not ready, 2 wrong usage, config or input, 3 blocked or skipped,
+  4 pretag could not do its own work, 130 cancelled";
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
+    Workflow(workflow::Args),
+    Plan(plan::Args),
+    Run(run::Args),
+    Attest(attest::Args),
+    Record(record::Args),
+    Check(check::Args),
+    Dispatch(dispatch::Args),
+    Show(show::Args),
+    Verify(verify::Args),
+    Redact(redact::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+}
+
+/// Runs the command that this process's arguments name, and returns its exit code.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    console::init(cli.color, cli.verbose);
+    let exit = start(cli).unwrap_or_else(|error| {
+        console::error(&error);
+        error.exit()
+    });
+    ExitCode::from(exit.code())
+}
+
+fn start(cli: Cli) -> Result<Exit> {
+    if let Some(directory) = &cli.directory {
+        std::env::set_current_dir(directory)
+            .or_usage(|| format!("cannot enter {}", directory.display()))
+            .map_err(|error| error.remedy("give -C a folder that exists"))?;
+    }
+    let context = Context {
+        config: cli.config,
+        format: cli.format,
+    };
+    let runtime = tokio::runtime::Runtime::new().or_internal(|| "cannot start worker threads")?;
+    let exit = runtime.block_on(execute(cli.command, &context));
+    // A prompt or a lookup may still hold a blocking thread; nothing is left to wait for.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn execute(command: Command, context: &Context) -> Result<Exit> {
+    match command {
+        Command::Demo(args) => demo::execute(args, context).await,
+        Command::Init(args) => init::execute(args, context).await,
+        Command::Workflow(args) => workflow::execute(args, context).await,
+        Command::Plan(args) => plan::execute(args, context).await,
+        Command::Run(args) => run::execute(args, context).await,
+        Command::Attest(args) => attest::execute(args, context).await,
+        Command::Record(args) => record::execute(args, context).await,
+        Command::Check(args) => check::execute(args, context).await,
+        Command::Dispatch(args) => dispatch::execute(args, context).await,
+        Command::Show(args) => show::execute(args, context).await,
+        Command::Verify(args) => verify::execute(args, context).await,
+        Command::Redact(args) => redact::execute(args, context).await,
+        Command::Schema(args) => schema::execute(args, context).await,
+        Command::Completions(args) => completions::execute(args, context).await,
+    }
+}

@@ -1,0 +1,197 @@
+//! The only way to stdout and stderr. Everything is redacted first, and cannot be taken for a
+//! GitHub workflow command.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use anstyle::{AnsiColor, Style};
+use clap::ColorChoice;
+use indicatif::MultiProgress;
+use regex::bytes::Regex;
+use serde::Serialize;
+use tracing::Level;
+
+use crate::error::{Cause, Error, Result};
+use crate::redact::{Redacted, Redactor, Secret};
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+/// GitHub's own credentials: masked whether or not a config declares them.
+pub const PLATFORM_TOKENS: [&str; 4] = [
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+];
+
+// Global, because panics and traces must pass the same redactor as ordinary output.
+static REDACTOR: LazyLock<RwLock<Redactor>> = LazyLock::new(|| {
+    let tokens: Vec<_> = PLATFORM_TOKENS
+        .into_iter()
+        .filter_map(Secret::from_env)
+        .collect();
+    RwLock::new(Redactor::new(&tokens, &[]))
+});
+static COLOUR: AtomicBool = AtomicBool::new(false);
+static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub fn init(colour: ColorChoice, verbosity: u8) {
+    let coloured = match colour {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+        ColorChoice::Auto => {
+            io::stdout().is_terminal()
+                && io::stderr().is_terminal()
+                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        }
+    };
+    COLOUR.store(coloured, Ordering::Relaxed);
+    std::panic::set_hook(Box::new(|panic| note(format!("pretag has a bug: {panic}"))));
+    if verbosity > 0 {
+        tracing_subscriber::fmt()
+            .with_max_level(if verbosity == 1 {
+                Level::DEBUG
+            } else {
+                Level::TRACE
+            })
+            .with_writer(|| Trace(Vec::new()))
+            .init();
+    }
+}
+
+/// The redactor that knows every secret met so far.
+pub fn redactor() -> Redactor {
+    REDACTOR
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone()
+}
+
+/// Masks these secrets and patterns too, from now on.
+pub fn guard(secrets: &[Secret], patterns: &[crate::redact::Pattern]) {
+    let mut redactor = REDACTOR.write().unwrap_or_else(PoisonError::into_inner);
+    *redactor = redactor.with(secrets, patterns);
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    if COLOUR.load(Ordering::Relaxed) {
+        format!("{style}{text}{style:#}")
+    } else {
+        text.to_string()
+    }
+}
+
+/// A result, on stdout.
+pub fn out(text: impl Display) -> Result<()> {
+    let text = redactor().composed(&format!("{text}\n"));
+    write_stdout(&defuse(text.as_bytes()))
+}
+
+/// A result as JSON, on stdout.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let document = redactor().json(value)?;
+    // The runner finds `##[` anywhere in a line; the escape reads back as the same string.
+    write_stdout(document.replace("##[", r"#\u0023[").as_bytes())
+}
+
+/// Redacted bytes on stdout, exactly as they are.
+pub fn out_bytes(bytes: &Redacted<Vec<u8>>) -> Result<()> {
+    write_stdout(bytes)
+}
+
+/// Progress, on stderr.
+pub fn note(text: impl Display) {
+    let text = redactor().composed(&format!("{text}\n"));
+    write_stderr(&defuse(text.as_bytes()));
+}
+
+pub fn warn(text: impl Display) {
+    note(format!("{}: {text}", paint(UNSURE, "warning")));
+}
+
+pub fn error(error: &Error) {
+    note(format!("{}: {error}", paint(BAD, "error")));
+}
+
+pub fn in_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// One of pretag's own workflow commands, such as `group` or `error`; silent outside Actions.
+pub fn workflow_command(name: &'static str, properties: &[(&'static str, &str)], data: &str) {
+    if !in_actions() {
+        return;
+    }
+    let redactor = redactor();
+    let escape = |text: &str| {
+        let text = redactor.composed(text);
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+            .replace("##[", "## [")
+    };
+    let properties: Vec<_> = properties
+        .iter()
+        .map(|(key, value)| {
+            format!(
+                "{key}={}",
+                escape(value).replace(':', "%3A").replace(',', "%2C")
+            )
+        })
+        .collect();
+    let command = format!("{name} {}", properties.join(","));
+    write_stderr(format!("::{}::{}\n", command.trim_end(), escape(data)).as_bytes());
+}
+
+/// Live progress bars, which step aside whenever something is printed.
+pub fn progress() -> &'static MultiProgress {
+    &PROGRESS
+}
+
+/// Breaks both workflow command syntaxes: `::` after leading space, and `##[` anywhere.
+fn defuse(text: &[u8]) -> Cow<'_, [u8]> {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mR)(^[\s\u{FEFF}]*:)(:)|(##)(\[)").expect("a valid pattern")
+    });
+    COMMAND.replace_all(text, b"$1$3 $2$4")
+}
+
+fn write_stdout(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has seen enough; the verdict still decides the exit code.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.or_internal(|| "cannot write to stdout"),
+    }
+}
+
+fn write_stderr(bytes: &[u8]) {
+    // A closed stderr must not cost a running gate its receipt.
+    let _ = PROGRESS.suspend(|| io::stderr().write_all(bytes));
+}
+
+/// One tracing event, held whole so that no secret is split between two writes.
+struct Trace(Vec<u8>);
+
+impl Write for Trace {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Trace {
+    fn drop(&mut self) {
+        note(String::from_utf8_lossy(&self.0).trim_end());
+    }
+}

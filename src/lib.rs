@@ -1,0 +1,28 @@
+//! pretag runs manual release gates with secret credentials, keeps redacted evidence, and says
+//! whether a commit may be tagged.
+//!
+//! The command line is the interface: this library exposes only its entry point.
+#![cfg(unix)]
+#![allow(dead_code, unused_imports)] // TEMPORARY
+
+mod check;
+mod cli;
+mod config;
+mod console;
+mod error;
+mod git;
+mod github;
+mod http;
+mod jq;
+mod judge;
+mod plan;
+mod receipt;
+mod record;
+mod redact;
+mod report;
+mod run;
+mod targets;
+mod template;
+mod workflow;
+
+pub use cli::main;

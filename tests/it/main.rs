@@ -1,0 +1,22 @@
+//! Every test here drives the real binary, real git and loopback servers.
+#![allow(dead_code)] // TEMPORARY
+
+mod action;
+mod attest;
+mod bot_pr;
+mod check;
+mod config;
+mod dispatch;
+mod docs;
+mod examples;
+mod judge;
+mod plan;
+mod records;
+mod redaction;
+mod report;
+mod run;
+mod standin;
+mod support;
+mod targets;
+mod terminal;
+mod workflow;
