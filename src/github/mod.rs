@@ -1,1 +1,13 @@
+//! Everything that talks to GitHub's REST API.
 
+mod api_error;
+mod client;
+mod identity;
+mod retry;
+mod route;
+
+pub use api_error::ApiError;
+pub use client::GitHub;
+pub use http::Method;
+pub use retry::Replay;
+pub use route::Route;

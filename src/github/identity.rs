@@ -1,0 +1,171 @@
+//! Which server, which repository and whose token.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use secrecy::SecretString;
+use url::Url;
+
+use crate::console;
+use crate::error::{Error, Result};
+use crate::redact::Secret;
+
+const PUBLIC_HOST: &str = "github.com";
+const PUBLIC_API: &str = "https://api.github.com";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repository {
+    pub owner: String,
+    pub name: String,
+}
+
+impl Repository {
+    fn parse(text: &str) -> Option<Self> {
+        let (owner, name) = text.split_once('/')?;
+        let is_name = |part: &str| {
+            let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+            part.chars().all(allowed) && part.chars().any(|c| c != '.')
+        };
+        (is_name(owner) && is_name(name)).then(|| Self {
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+}
+
+impl Display for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.owner, self.name)
+    }
+}
+
+pub(super) struct Identity {
+    pub api: Url,
+    pub repository: Repository,
+}
+
+impl Identity {
+    pub fn find(root: &Path) -> Result<Self> {
+        let api = variable("GITHUB_API_URL");
+        let repository = match variable("GITHUB_REPOSITORY") {
+            Some(text) => Repository::parse(&text).ok_or_else(|| {
+                Error::usage(format!("GITHUB_REPOSITORY is `{text}`"))
+                    .remedy("set it to OWNER/NAME")
+            })?,
+            None => origin_repository(root, api.is_some())?,
+        };
+        let api = crate::http::credential_url(api.as_deref().unwrap_or(PUBLIC_API))
+            .map_err(|error| error.at("GITHUB_API_URL"))?;
+        Ok(Self { api, repository })
+    }
+
+    /// The site that the API belongs to, where git and people go.
+    pub fn site(&self) -> String {
+        let origin = self.api.origin().ascii_serialization();
+        origin.replacen("://api.", "://", 1)
+    }
+}
+
+/// The token in the environment, guarded from now on.
+pub(super) fn environment_token() -> Result<Option<SecretString>> {
+    let mut names = ["GITHUB_TOKEN", "GH_TOKEN"].into_iter();
+    names
+        .find_map(|name| variable(name).map(|value| guarded(name, value)))
+        .transpose()
+}
+
+/// The token that the `gh` command is logged in with, guarded from now on.
+pub(super) fn login_token(site: &str) -> Result<Option<SecretString>> {
+    let host = site.split_once("://").map_or(site, |(_, host)| host);
+    let token = output_of(Command::new("gh").args(["auth", "token", "--hostname", host]));
+    token.map(|token| guarded("GH_LOGIN", token)).transpose()
+}
+
+fn guarded(name: &str, token: String) -> Result<SecretString> {
+    console::guard(&[Secret::new(name, token.clone().into_bytes())], &[]);
+    // octocrab panics on a token that cannot be a header.
+    if token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Ok(token.into())
+    } else {
+        let cause = "has a space, a line break or a non-ASCII character inside it";
+        Err(Error::usage(format!("{name} {cause}")).remedy("set it to the token alone"))
+    }
+}
+
+fn origin_repository(root: &Path, api_is_named: bool) -> Result<Repository> {
+    let mut git = Command::new("git");
+    git.current_dir(root)
+        .args(["config", "--get", "remote.origin.url"]);
+    let remote = output_of(&mut git);
+    let Some((host, repository)) = remote.as_deref().and_then(parse_remote) else {
+        return Err(Error::usage("cannot tell which GitHub repository this is")
+            .remedy("add it as the remote `origin`, or set GITHUB_REPOSITORY to OWNER/NAME"));
+    };
+    // A guess could send one server's token to another.
+    if !api_is_named && !matches!(host.as_str(), PUBLIC_HOST | "ssh.github.com") {
+        return Err(
+            Error::usage(format!("the remote `origin` is not on {PUBLIC_HOST}")).remedy(format!(
+                "set GITHUB_API_URL to its API: https://HOST/api/v3 for GitHub Enterprise Server, \
+                 {PUBLIC_API} if the host is an alias"
+            )),
+        );
+    }
+    Ok(repository)
+}
+
+/// The host and repository of a URL, an `scp`-style address or a path.
+fn parse_remote(remote: &str) -> Option<(String, Repository)> {
+    let (host, path) = match Url::parse(remote) {
+        Ok(url) if url.has_host() => (url.host_str()?.to_owned(), url.path().to_owned()),
+        _ => {
+            let (login, path) = remote.split_once(':').unwrap_or(("", remote));
+            (login.rsplit('@').next()?.to_owned(), path.to_owned())
+        }
+    };
+    let path = path.trim_end_matches('/');
+    let mut parts = path.strip_suffix(".git").unwrap_or(path).rsplit('/');
+    let (name, owner) = (parts.next()?, parts.next()?);
+    let repository = Repository::parse(&format!("{owner}/{name}"))?;
+    Some((host.to_ascii_lowercase(), repository))
+}
+
+pub(super) fn variable(name: &str) -> Option<String> {
+    filled(&std::env::var_os(name)?.to_string_lossy())
+}
+
+fn output_of(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).output().ok()?;
+    filled(&String::from_utf8_lossy(&output.stdout)).filter(|_| output.status.success())
+}
+
+fn filled(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_remote_names_the_same_repository() {
+        for remote in [
+            "https://github.com/acme/widget.js",
+            "https://GitHub.com/acme/widget.js.git/",
+            "https://user:made-up@github.com/acme/widget.js.git",
+            "git@github.com:acme/widget.js.git",
+            "github.com:acme/widget.js",
+            "ssh://git@github.com:22/acme/widget.js.git",
+        ] {
+            let (host, repository) = parse_remote(remote).unwrap();
+            assert_eq!(format!("{host} {repository}"), "github.com acme/widget.js");
+        }
+    }
+
+    #[test]
+    fn a_name_that_would_leave_the_repository_is_refused() {
+        for text in ["widget", "acme/", "acme/..", "acme/widget/pulls", "a/b?c"] {
+            assert_eq!(Repository::parse(text), None, "{text}");
+        }
+    }
+}
