@@ -70,7 +70,7 @@ impl ApiError {
             (Failure::Lost(_), _) | (_, Some(500..)) => {
                 "run this again when GitHub has recovered".into()
             }
-            (_, Some(300..400)) => {
+            (_, Some(301 | 307)) => {
                 "the repository has moved: update the remote `origin` or GITHUB_REPOSITORY".into()
             }
             (_, Some(401)) => "set GITHUB_TOKEN or GH_TOKEN to a token that is still valid".into(),
