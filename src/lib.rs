@@ -12,6 +12,7 @@ mod console;
 mod error;
 mod git;
 mod github;
+mod helper;
 mod http;
 mod jq;
 mod judge;

@@ -2,6 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::error::Result;
+use crate::git::Repo;
+use crate::plan::Project;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
@@ -11,4 +15,11 @@ pub enum Format {
 pub struct Context {
     pub config: Option<PathBuf>,
     pub format: Format,
+}
+
+impl Context {
+    /// The config and the files as they are in the working tree.
+    pub fn project(&self) -> Result<Project> {
+        Project::in_work_tree(Repo::discover()?, self.config.as_deref())
+    }
 }

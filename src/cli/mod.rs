@@ -82,6 +82,10 @@ enum Command {
 
 /// Runs the command that this process's arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
+    match std::env::args_os().nth(1) {
+        Some(role) if role == crate::jq::ROLE => return crate::jq::serve(),
+        _ => {}
+    }
     let cli = Cli::parse();
     console::init(cli.color, cli.verbose);
     let exit = start(cli).unwrap_or_else(|error| {

@@ -1,0 +1,75 @@
+//! The top level of the file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Command, Form, Gate, Judge, Override, RecordOptions, Scalar, Target, WorkflowOptions};
+
+/// Where the config is looked for, from the repository's root.
+pub const CONFIG_PATHS: [&str; 2] = ["pretag.toml", ".github/pretag.toml"];
+pub const RECEIPTS_FOLDER: &str = "pretag-receipts";
+pub const RECORDS_FOLDER: &str = ".pretag/records";
+pub const WORKFLOW_PATH: &str = ".github/workflows/pretag.yml";
+
+/// Release gates, and where their results are shown.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "pretag.toml")]
+pub struct Config {
+    /// Values for targets and records. Never part of a fingerprint.
+    pub vars: IndexMap<String, Form<Scalar, FilePart>>,
+    /// Options for secrets, by the name of their environment variable.
+    pub secrets: IndexMap<String, SecretOptions>,
+    /// Programs that are probed before a lane starts.
+    pub tools: IndexMap<String, Tool>,
+    /// Named sets of lanes, for `--profile`.
+    pub profiles: IndexMap<String, Vec<String>>,
+    pub gates: IndexMap<String, Gate>,
+    /// Changes to some lanes, applied in order.
+    pub overrides: Vec<Override>,
+    pub judge: Option<Judge>,
+    pub redact: RedactOptions,
+    /// The places that show records. With none, a matrix in docs/compatibility.md.
+    pub targets: Vec<Target>,
+    pub record: RecordOptions,
+    pub workflow: WorkflowOptions,
+}
+
+/// The text in a file that a regular expression matches.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FilePart {
+    pub file: String,
+    pub matches: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SecretOptions {
+    /// Deliver it as a 0600 file at this path in a scratch HOME, instead of as a variable.
+    pub file: Option<String>,
+    /// Start the lane even when the secret is not set.
+    pub optional: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tool {
+    /// The command that prints the version. Default: the tool's name and `--version`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Command>,
+    /// An npm-style range, such as `>=2.1 <3`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require: Option<String>,
+    /// A regular expression that picks the version out of the output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matches: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RedactOptions {
+    /// Regular expressions for credentials of your own, by the name that their mask shows.
+    pub patterns: IndexMap<String, String>,
+}

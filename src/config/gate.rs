@@ -1,0 +1,194 @@
+//! Gates, and the overrides that change some of their lanes.
+
+use std::hash::Hash;
+use std::num::NonZeroUsize;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Command, FilePart, Form, OneOrMany, Period, Scalar, Step, Where};
+
+/// Declares the shared keys once, for `Settings`, `Gate` and `Override`.
+// Not serde's `flatten`, which would accept unknown keys.
+macro_rules! shared_keys {
+    ($($(#[$doc:meta])* $key:ident: $type:ty,)*) => {
+        /// What a gate and its overrides say about one lane.
+        #[derive(Debug, Clone, Default)]
+        pub struct Settings {
+            $(pub $key: $type,)*
+        }
+
+        /// One named procedure: steps with expectations, or a checklist for a person.
+        #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct Gate {
+            /// Axes and their values. The gate has one lane for each combination.
+            pub lanes: IndexMap<String, Vec<Scalar>>,
+            pub steps: Vec<Step>,
+            $($(#[$doc])* pub $key: $type,)*
+        }
+
+        /// Gate keys for some lanes. Lists add, and single values replace.
+        #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct Override {
+            /// Only this gate's lanes.
+            pub gate: Option<String>,
+            pub r#where: Where,
+            /// Drop these lanes.
+            pub exclude: bool,
+            $($(#[$doc])* pub $key: $type,)*
+        }
+
+        impl Gate {
+            pub fn settings(&self) -> Settings {
+                Settings { $($key: self.$key.clone(),)* }
+            }
+        }
+
+        impl Settings {
+            pub fn apply(&mut self, change: &Override) {
+                $(self.$key.merge(&change.$key);)*
+            }
+        }
+    };
+}
+
+shared_keys! {
+    description: Option<String>,
+    /// What `check` asks of the lane. Default: must-pass.
+    policy: Option<Policy>,
+    /// A paid lane runs only with `--allow-paid`. Default: free.
+    cost: Option<Cost>,
+    /// A requested lane runs only when it is named. Default: always.
+    when: Option<When>,
+    /// Gates that must have passed first.
+    needs: Vec<String>,
+    /// Short for one step that must exit 0.
+    run: Option<Command>,
+    /// What a person confirms with `pretag attest`.
+    checklist: Vec<String>,
+    /// The files that the evidence depends on. Default: every tracked file.
+    watch: Vec<String>,
+    /// Files, or parts of files, that it does not depend on.
+    ignore: Vec<Form<String, FilePart>>,
+    /// `linux`, `macos` or `windows`. Elsewhere the lane is blocked.
+    platform: Option<String>,
+    /// How long evidence stays fresh.
+    max_age: Option<Period>,
+    /// Where steps start. Default: repo.
+    workdir: Option<Workdir>,
+    /// Default: inherit.
+    home: Option<Home>,
+    /// A folder or file of the repository, copied into the scratch folder.
+    fixture: Option<String>,
+    /// The lane's variables: a default, or `{ required = true }` for one that `--set` must give.
+    vars: IndexMap<String, Form<Scalar, Required>>,
+    env: IndexMap<String, Scalar>,
+    /// Names or globs of variables to inherit. A glob never passes a credential-like name.
+    pass_env: Vec<String>,
+    /// The environment variables that hold this lane's credentials.
+    secrets: Vec<String>,
+    /// Names from `[tools]`.
+    tools: Vec<String>,
+    /// For the whole lane, teardown aside. Default: 30m.
+    timeout: Option<Period>,
+    /// Globs of the files to publish with the receipt.
+    collect: Vec<String>,
+    /// Default: full.
+    publish: Option<Publish>,
+    /// What a pass does not prove.
+    caveats: Vec<String>,
+    /// A process that outlives the lane is still killed, but does not fail it.
+    allow_leaks: Option<bool>,
+    /// Output that means the product was never really tried.
+    signals: Vec<Signal>,
+    /// Whether the known errors of agent CLIs count as such. Default: true.
+    builtin_signals: Option<bool>,
+    /// No other lane runs beside this one.
+    exclusive: Option<bool>,
+    /// How many of the gate's lanes may run at once.
+    max_parallel: Option<NonZeroUsize>,
+    /// The runner labels of the lane's job in the generated workflow.
+    runs_on: Option<OneOrMany<String>>,
+    /// The GitHub environment of the lane's job in the generated workflow.
+    environment: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Required {
+    pub required: bool,
+}
+
+/// A line of output that blocks the lane instead of failing it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    /// What the receipt calls this rule. Default: its expression.
+    pub name: Option<String>,
+    pub kind: SignalKind,
+    pub matches: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SignalKind {
+    Auth,
+    Quota,
+    RateLimit,
+    Overloaded,
+    ModelAccess,
+    Network,
+    Environment,
+}
+
+/// Declares the words that a key accepts. The first is the default.
+macro_rules! words {
+    ($($name:ident { $first:ident $(, $other:ident)* })*) => {$(
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { #[default] $first, $($other),* }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+words! {
+    Policy { MustPass, MustRecord, Advisory }
+    Cost { Free, Paid }
+    When { Always, Requested }
+    Workdir { Repo, Scratch }
+    Home { Inherit, Scratch }
+    Publish { Full, Summary }
+    OnFailure { Fail, Blocked }
+}
+
+trait Merge {
+    fn merge(&mut self, other: &Self);
+}
+
+impl<T: Clone> Merge for Vec<T> {
+    fn merge(&mut self, other: &Self) {
+        self.extend_from_slice(other);
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Merge for IndexMap<K, V> {
+    fn merge(&mut self, other: &Self) {
+        self.extend(other.clone());
+    }
+}
+
+impl<T: Clone> Merge for Option<T> {
+    fn merge(&mut self, other: &Self) {
+        if other.is_some() {
+            self.clone_from(other);
+        }
+    }
+}

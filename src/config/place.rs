@@ -1,0 +1,100 @@
+//! A place in the config, and the errors that point at it.
+
+use std::fmt::Display;
+
+use super::Source;
+use crate::error::{Error, Result};
+
+/// A key, whether it is set, another key, and whether that one is set.
+type KeyPair<'a> = (&'a str, bool, &'a str, bool);
+
+/// Keys and list indexes from the top of the file. A part that is not a direct child is searched
+/// for, as a key or a string, further down and then in the overrides.
+pub struct Place<'a> {
+    source: &'a Source,
+    path: Vec<String>,
+}
+
+impl Source {
+    pub fn at(&self, path: &[&str]) -> Place<'_> {
+        let path = path.iter().map(|part| (*part).to_owned()).collect();
+        Place { source: self, path }
+    }
+}
+
+impl Place<'_> {
+    pub fn child(&self, key: &str) -> Self {
+        let path = [&self.path[..], &[key.to_owned()]].concat();
+        Self { path, ..*self }
+    }
+
+    pub fn error(&self, message: impl Display) -> Error {
+        self.source
+            .error_at(self.source.locate(&self.path), message)
+    }
+
+    /// The error for a name that is none of `known`.
+    pub fn unknown<'k>(
+        &self,
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'k String>,
+    ) -> Error {
+        let known: Vec<_> = known.into_iter().map(String::as_str).collect();
+        self.error(format!("unknown {what} `{name}`"))
+            .remedy(nearest(name, &known))
+    }
+
+    pub fn requires(&self, holds: bool, message: &str, remedy: &str) -> Result<()> {
+        match holds {
+            true => Ok(()),
+            false => Err(self.error(message).remedy(remedy)),
+        }
+    }
+
+    /// Points a parser's complaint at this place.
+    pub fn accepts<T, E: Display>(&self, parsed: Result<T, E>) -> Result<T> {
+        parsed.map_err(|error| self.error(error))
+    }
+
+    /// Each first key needs its second.
+    pub fn pairs(&self, pairs: &[KeyPair]) -> Result<()> {
+        match pairs.iter().find(|(_, set, _, with)| *set && !with) {
+            Some((key, _, other, _)) => Err(self
+                .child(key)
+                .error(format!("`{key}` means nothing without `{other}`"))
+                .remedy(format!("add `{other}`, or remove `{key}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Each first key rules out its second.
+    pub fn conflicts(&self, pairs: &[KeyPair]) -> Result<()> {
+        match pairs.iter().find(|(_, set, _, with)| *set && *with) {
+            Some((key, _, other, _)) => Err(self
+                .child(key)
+                .error(format!("`{key}` cannot be combined with `{other}`"))
+                .remedy("remove one, or split this in two")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Advice for a word that is none of `known`: the nearest spelling, else the choices.
+pub fn nearest(word: &str, known: &[&str]) -> String {
+    const LISTED: usize = 40;
+    let word: String = word.to_lowercase().chars().take(200).collect();
+    let distance = |other: &str| strsim::damerau_levenshtein(&word, &other.to_lowercase());
+    let close = known.iter().min_by_key(|other| distance(other));
+    match close {
+        None => "none is declared; add it first".to_owned(),
+        Some(close) if distance(close) <= (word.len() / 3).max(2) => {
+            format!("did you mean `{close}`?")
+        }
+        Some(_) => format!(
+            "use one of `{}`{}",
+            known[..known.len().min(LISTED)].join("`, `"),
+            if known.len() > LISTED { ", …" } else { "" }
+        ),
+    }
+}

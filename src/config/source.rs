@@ -1,0 +1,120 @@
+//! The config's text, kept so that any later stage can point into it.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Config, nearest, validate};
+use crate::error::{Cause, Error, Remedy, Result};
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    /// The path as errors show it: from the repository's root, when it is inside.
+    pub name: String,
+    text: String,
+}
+
+impl Source {
+    pub const SIZE_LIMIT: usize = 4 << 20;
+
+    pub fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() > Self::SIZE_LIMIT {
+            let limit = Self::SIZE_LIMIT >> 20;
+            return Err(Error::usage(format!("{name}: larger than {limit} MiB"))
+                .remedy("move long scripts into files of their own"));
+        }
+        let text = String::from_utf8(bytes)
+            .or_usage(|| &name)
+            .remedy("save the file as UTF-8")?;
+        // A multi-line script must run, and be fingerprinted, the same however it was saved.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Ok(Self { name, text })
+    }
+
+    pub fn parse(&self) -> Result<Config> {
+        let config = toml::from_str(&self.text).map_err(|error| self.explain(&error))?;
+        validate::config(&config, self)?;
+        Ok(config)
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> Error {
+        // serde lists the valid words only in its message.
+        let quoted: Vec<_> = error.message().split('`').skip(1).step_by(2).collect();
+        let what = match error.message() {
+            message if message.starts_with("unknown field") => "key",
+            message if message.starts_with("unknown variant") => "value",
+            _ => "",
+        };
+        match quoted.split_first() {
+            Some((word, known)) if !what.is_empty() => self
+                .error_at(error.span(), format!("unknown {what} `{word}`"))
+                .remedy(nearest(word, known)),
+            _ => self
+                .error_at(error.span(), error.message())
+                .remedy("correct the TOML there; `pretag schema` describes every key"),
+        }
+    }
+
+    pub(super) fn error_at(&self, span: Option<Range<usize>>, message: impl Display) -> Error {
+        let Some(span) = span else {
+            return Error::usage(message).at(&self.name);
+        };
+        let start = self.text.floor_char_boundary(span.start);
+        let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let number = self.text[..start].matches('\n').count() + 1;
+        let column = self.text[line_start..start].chars().count() + 1;
+        let within = |at: usize| line.floor_char_boundary(at.max(start) - line_start);
+        let snippet = Snippet::source(line)
+            .line_start(number)
+            .annotation(AnnotationKind::Primary.span(within(start)..within(span.end)));
+        let quote = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        Error::usage(format!("{message}\n{quote}")).at(format!("{}:{number}:{column}", self.name))
+    }
+
+    pub(super) fn locate(&self, place: &[String]) -> Option<Range<usize>> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut span, mut node) = (None, &root);
+        for part in place {
+            let found = (children(node).find(|child| child.key == *part))
+                .or_else(|| search(node, part))
+                .or_else(|| search(root.get("overrides")?.get_ref(), part));
+            if let Some(child) = found {
+                (span, node) = (Some(child.span), child.value.get_ref());
+            }
+        }
+        span
+    }
+}
+
+struct Child<'a> {
+    key: String,
+    span: Range<usize>,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+fn children<'a>(node: &'a DeValue<'a>) -> impl Iterator<Item = Child<'a>> {
+    let keyed = node.as_table().into_iter().flatten();
+    let keyed = keyed.map(|(key, value)| (key.get_ref().to_string(), key.span(), value));
+    let listed = node.as_array().into_iter().flatten().enumerate();
+    let listed = listed.map(|(index, value)| (index.to_string(), value.span(), value));
+    keyed
+        .chain(listed)
+        .map(|(key, span, value)| Child { key, span, value })
+}
+
+fn search<'a>(node: &'a DeValue<'a>, wanted: &str) -> Option<Child<'a>> {
+    children(node).find_map(|child| {
+        if child.value.get_ref().as_str() == Some(wanted) {
+            let span = child.value.span();
+            Some(Child { span, ..child })
+        } else if node.is_table() && child.key == wanted {
+            Some(child)
+        } else {
+            search(child.value.get_ref(), wanted)
+        }
+    })
+}

@@ -1,0 +1,140 @@
+//! Steps. What they serialize to is what a fingerprint covers, so unset keys must add nothing.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Capture, Command, Expectation, Form, OnFailure, Period, Scalar, Terminal, Where, is_default,
+};
+use crate::template::Syntax;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Step {
+    pub name: Option<String>,
+    /// Without it, the step only checks files, or signals or awaits a background step.
+    pub run: Option<Command>,
+    /// Text for the command's stdin, which is otherwise closed.
+    pub stdin: Option<String>,
+    pub env: IndexMap<String, Scalar>,
+    /// Narrows the lane's secrets to these.
+    #[serde(skip_serializing)]
+    pub secrets: Option<Vec<String>>,
+    #[serde(skip_serializing)]
+    pub r#where: Where,
+    #[serde(skip_serializing)]
+    pub timeout: Option<Period>,
+    /// The exit code, a list of them, or "nonzero". Default: 0.
+    #[serde(skip_serializing_if = "Exits::is_implied")]
+    pub exit: Option<Exits>,
+    /// Values to keep, for later steps and for the record.
+    pub capture: IndexMap<String, Capture>,
+    pub expect: Vec<Expectation>,
+    /// `blocked` for setup, whose failure says nothing about the product.
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_failure: OnFailure,
+    /// Teardown: runs after a failure, a timeout or a cancel too.
+    pub always: bool,
+    /// Runs once the person has gone through the gate's checklist.
+    pub after_checklist: bool,
+    /// Goes on to the next step while this one runs.
+    pub background: bool,
+    /// What must hold before the step after a background step starts.
+    pub ready: Vec<Expectation>,
+    /// Signals to send, by the name of a background step.
+    pub signal: IndexMap<String, ProcessSignal>,
+    /// Waits for this background step to end, and reads its output.
+    pub r#await: Option<String>,
+    /// Repeats the step at this interval until it passes or times out.
+    #[serde(serialize_with = "only_whether")]
+    pub poll: Option<Period>,
+    /// Runs the command in a terminal.
+    pub terminal: Option<Terminal>,
+}
+
+/// The interval is a timing, like a timeout; that the step polls is part of what it proves.
+fn only_whether<S: serde::Serializer>(poll: &Option<Period>, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_bool(poll.is_some())
+}
+
+impl Step {
+    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.ready.iter().chain(&self.expect)
+    }
+
+    /// The templates that are filled in before the step's captures are known.
+    pub fn opening_templates(&self) -> Vec<(Syntax, &str)> {
+        let arguments = match &self.run {
+            Some(Form::Long(arguments)) => arguments.as_slice(),
+            _ => &[],
+        };
+        let texts = (self.name.iter().chain(arguments).chain(&self.stdin))
+            .chain(self.env.values().map(|value| &value.0));
+        let script = self.terminal.iter().flat_map(|terminal| &terminal.script);
+        (texts.map(|text| (Syntax::Text, text.as_str())))
+            .chain(script.filter_map(|action| action.template()))
+            .chain(self.ready.iter().flat_map(Expectation::templates))
+            .chain(self.capture.values().flat_map(Capture::templates))
+            .chain(self.expect.iter().flat_map(Expectation::baseline_templates))
+            .collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Form<Scalar, Vec<u8>>", rename_all = "kebab-case")]
+pub enum Exits {
+    Nonzero,
+    Codes(Vec<u8>),
+}
+
+impl Default for Exits {
+    fn default() -> Self {
+        Self::Codes(vec![0])
+    }
+}
+
+impl Exits {
+    fn is_implied(exits: &Option<Self>) -> bool {
+        exits.as_ref().is_none_or(is_default)
+    }
+}
+
+impl TryFrom<Form<Scalar, Vec<u8>>> for Exits {
+    type Error = &'static str;
+
+    fn try_from(written: Form<Scalar, Vec<u8>>) -> Result<Self, Self::Error> {
+        let exits = match written {
+            Form::Short(Scalar(word)) if word == "nonzero" => Some(Self::Nonzero),
+            Form::Short(Scalar(code)) => code.parse().ok().map(|code| Self::Codes(vec![code])),
+            Form::Long(codes) => (!codes.is_empty()).then_some(Self::Codes(codes)),
+        };
+        exits.ok_or("`exit` takes a code from 0 to 255, a list of them, or \"nonzero\"")
+    }
+}
+
+impl fmt::Display for Exits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nonzero => f.write_str("a nonzero exit code"),
+            Self::Codes(codes) => {
+                let codes: Vec<_> = codes.iter().map(u8::to_string).collect();
+                write!(f, "exit code {}", codes.join(" or "))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum ProcessSignal {
+    Int,
+    Term,
+    Hup,
+    Quit,
+    Kill,
+    Usr1,
+    Usr2,
+}

@@ -1,0 +1,148 @@
+//! The terminal that a step runs in, and the script that drives it.
+
+use std::num::NonZeroU16;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::OneOrMany;
+use crate::template::Syntax;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terminal {
+    /// Default: 24.
+    pub rows: Option<Cells>,
+    /// Default: 80.
+    pub cols: Option<Cells>,
+    pub script: Vec<Action>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum Action {
+    /// Waits until the screen shows this text.
+    Wait(String),
+    /// Waits until this regular expression matches the screen.
+    WaitMatches(String),
+    /// Waits until the screen no longer shows this text.
+    WaitGone(String),
+    Type(String),
+    /// Types the value of one of the step's secrets.
+    TypeSecret(String),
+    Press(OneOrMany<Key>),
+    Resize {
+        rows: Cells,
+        cols: Cells,
+    },
+    /// Keeps the screen under this name, for expectations and the report.
+    Snapshot(String),
+}
+
+impl Action {
+    pub fn template(&self) -> Option<(Syntax, &str)> {
+        match self {
+            Self::Wait(text) | Self::WaitGone(text) | Self::Type(text) => {
+                Some((Syntax::Text, text))
+            }
+            Self::WaitMatches(pattern) => Some((Syntax::Regex, pattern)),
+            _ => None,
+        }
+    }
+}
+
+/// A number of rows or columns, from 2 to 1000.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "u16")]
+pub struct Cells(pub NonZeroU16);
+
+impl TryFrom<u16> for Cells {
+    type Error = &'static str;
+
+    fn try_from(count: u16) -> Result<Self, Self::Error> {
+        let count = NonZeroU16::new(count).filter(|count| (2..=1000).contains(&count.get()));
+        count
+            .map(Self)
+            .ok_or("a terminal has from 2 to 1000 rows and columns")
+    }
+}
+
+/// A key by name, such as `Enter`, `Esc`, `Up`, `F1` or `Ctrl-C`, or a single character.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Key(String);
+
+const KEYS: [(&str, &str); 29] = [
+    ("Enter", "\r"),
+    ("Esc", "\x1b"),
+    ("Escape", "\x1b"),
+    ("Tab", "\t"),
+    ("Shift-Tab", "\x1b[Z"),
+    ("Backspace", "\x7f"),
+    ("Space", " "),
+    ("Up", "\x1b[A"),
+    ("Down", "\x1b[B"),
+    ("Right", "\x1b[C"),
+    ("Left", "\x1b[D"),
+    ("Home", "\x1b[H"),
+    ("End", "\x1b[F"),
+    ("Insert", "\x1b[2~"),
+    ("Delete", "\x1b[3~"),
+    ("PageUp", "\x1b[5~"),
+    ("PageDown", "\x1b[6~"),
+    ("F1", "\x1bOP"),
+    ("F2", "\x1bOQ"),
+    ("F3", "\x1bOR"),
+    ("F4", "\x1bOS"),
+    ("F5", "\x1b[15~"),
+    ("F6", "\x1b[17~"),
+    ("F7", "\x1b[18~"),
+    ("F8", "\x1b[19~"),
+    ("F9", "\x1b[20~"),
+    ("F10", "\x1b[21~"),
+    ("F11", "\x1b[23~"),
+    ("F12", "\x1b[24~"),
+];
+
+impl Key {
+    /// What a terminal sends. Programs may ask for the cursor keys in their application form.
+    pub fn bytes(&self, application_cursor: bool) -> Vec<u8> {
+        match *self.0.as_bytes() {
+            [0x1b, b'[', key @ (b'A'..=b'D' | b'H' | b'F')] if application_cursor => {
+                vec![0x1b, b'O', key]
+            }
+            ref bytes => bytes.to_vec(),
+        }
+    }
+}
+
+impl TryFrom<String> for Key {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let spelled = name.to_ascii_lowercase().replace('+', "-");
+        let named = KEYS
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(&spelled));
+        match (named, spelled.as_bytes()) {
+            (Some((_, sent)), _) => Ok(Self((*sent).to_owned())),
+            (
+                _,
+                [
+                    b'c',
+                    b't',
+                    b'r',
+                    b'l',
+                    b'-',
+                    key @ (b'a'..=b'z' | b'['..=b'_'),
+                ],
+            ) => Ok(Self(char::from(key & 0x1f).to_string())),
+            (_, [b'a', b'l', b't', b'-', key]) => Ok(Self(format!("\x1b{}", char::from(*key)))),
+            _ if name.chars().count() == 1 => Ok(Self(name)),
+            _ => Err(format!(
+                "unknown variant `{name}`, expected one of `Ctrl-C`, `Alt-X`, `{}`",
+                KEYS.map(|(key, _)| key).join("`, `")
+            )),
+        }
+    }
+}

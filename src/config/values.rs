@@ -1,0 +1,156 @@
+//! The small kinds of value that many keys share.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::template::Variables;
+
+/// A value with a short spelling (a string, number or boolean) and a long one (a list or table).
+// Not serde's `untagged`, which would lose the place and the cause of a mistake.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub enum Form<S, L> {
+    Short(S),
+    Long(L),
+}
+
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Form<S, L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FormVisitor(PhantomData))
+    }
+}
+
+struct FormVisitor<S, L>(PhantomData<(S, L)>);
+
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for FormVisitor<S, L> {
+    type Value = Form<S, L>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a quoted string")
+    }
+
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<Self::Value, E> {
+        S::deserialize(value.into_deserializer()).map(Form::Short)
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
+        S::deserialize(value.into_deserializer()).map(Form::Short)
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Self::Value, E> {
+        S::deserialize(value.into_deserializer()).map(Form::Short)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+        L::deserialize(SeqAccessDeserializer::new(list)).map(Form::Long)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
+        L::deserialize(MapAccessDeserializer::new(table)).map(Form::Long)
+    }
+}
+
+pub type OneOrMany<T> = Form<T, Vec<T>>;
+
+impl<T> OneOrMany<T> {
+    pub fn items(&self) -> &[T] {
+        match self {
+            Self::Short(one) => std::slice::from_ref(one),
+            Self::Long(many) => many,
+        }
+    }
+
+    pub fn items_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::Short(one) => std::slice::from_mut(one),
+            Self::Long(many) => many,
+        }
+    }
+}
+
+/// A script for bash, taken as written; or a program and its arguments, each a template.
+pub type Command = OneOrMany<String>;
+
+/// Text, which may be written as a whole number or a boolean.
+// Not as a float: `3.10` would silently become `3.1`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Scalar(pub String);
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => Ok(Self(text)),
+            toml::Value::Integer(number) => Ok(Self(number.to_string())),
+            toml::Value::Boolean(flag) => Ok(Self(flag.to_string())),
+            other => Err(de::Error::invalid_type(
+                de::Unexpected::Other(other.type_str()),
+                &"a quoted string",
+            )),
+        }
+    }
+}
+
+impl JsonSchema for Scalar {
+    fn schema_name() -> Cow<'static, str> {
+        "Scalar".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "integer", "boolean"] })
+    }
+}
+
+/// A length of time, such as `90s`, `1h 30m` or `30d`.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Period(pub Duration);
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        const LONGEST: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
+        const EXAMPLES: &str = "write it like `90s`, `10m` or `30d`";
+        // humantime reads `10M` as ten months, which nobody who wrote a timeout meant.
+        if text.contains('M') {
+            return Err(format!("`M` could mean minutes or months; {EXAMPLES}"));
+        }
+        match humantime::parse_duration(&text.to_lowercase()) {
+            Ok(time) if !time.is_zero() && time <= LONGEST => Ok(Self(time)),
+            Ok(_) => Err("a duration must be above zero and within 100 years".to_owned()),
+            Err(error) => Err(format!("`{text}` is not a duration ({error}); {EXAMPLES}")),
+        }
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+/// Limits something to the lanes whose axes have one of these values.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+pub struct Where(pub IndexMap<String, OneOrMany<Scalar>>);
+
+impl Where {
+    pub fn holds(&self, axes: &Variables) -> bool {
+        self.0.iter().all(|(axis, wanted)| {
+            let value = axes.get(axis);
+            wanted.items().iter().any(|item| Some(&item.0) == value)
+        })
+    }
+}
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,127 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::error::{Cause, Error, Remedy, Result};
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    root: PathBuf,
+}
+
+impl Repo {
+    /// The repository whose work tree holds the current folder.
+    pub fn discover() -> Result<Self> {
+        let ended = Self::at(".")
+            .command(&["rev-parse", "--show-toplevel"])
+            .output();
+        let ended = ended.or_internal(|| "cannot run git").remedy(INSTALL)?;
+        if !ended.status.success() {
+            let here = std::env::current_dir().unwrap_or_default();
+            let said = String::from_utf8_lossy(&ended.stderr);
+            return Err(Error::usage(said.trim().trim_start_matches("fatal: "))
+                .at(here.display())
+                .remedy("run pretag inside a git repository, or make one with `git init`"));
+        }
+        let root = ended.stdout.strip_suffix(b"\n").unwrap_or(&ended.stdout);
+        Ok(Self::at(OsString::from_vec(root.to_vec())))
+    }
+
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Git at the root, set never to prompt and not to refresh the index while reading.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command
+            .args(args)
+            .current_dir(&self.root)
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .stdin(Stdio::null());
+        tracing::debug!("git {}", args.join(" "));
+        command
+    }
+
+    /// Runs a command from [`Self::command`] with `input` on stdin, and returns its stdout.
+    pub fn finish(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let ended = piped.stderr(Stdio::piped()).spawn().and_then(|mut child| {
+            let stdin = child.stdin.take();
+            std::thread::scope(|scope| {
+                // If git stops reading, its exit status says why.
+                scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+                child.wait_with_output()
+            })
+        });
+        let ended = ended.or_internal(|| "cannot run git").remedy(INSTALL)?;
+        if ended.status.success() {
+            return Ok(ended.stdout);
+        }
+        let args: Vec<_> = command.get_args().map(|a| a.to_string_lossy()).collect();
+        Err(Error::internal(format!(
+            "`git {}` failed: {}",
+            args.join(" "),
+            String::from_utf8_lossy(&ended.stderr).trim()
+        )))
+    }
+
+    pub fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
+        Self::finish(&mut self.command(args), &[])
+    }
+
+    /// Stdout as trimmed text.
+    pub fn text(&self, args: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(args)?).trim().to_owned())
+    }
+
+    /// The id of the commit that `rev` names.
+    pub fn resolve(&self, rev: &str) -> Result<String> {
+        let commit = format!("{rev}^{{commit}}");
+        self.text(&["rev-parse", "--verify", "-q", "--end-of-options", &commit])
+            .map_err(|_| match rev {
+                "HEAD" => Error::usage("the repository has no commit yet")
+                    .at(self.root.display())
+                    .remedy("evidence describes a commit: run `git add -A && git commit` first"),
+                _ => Error::usage(format!("`{rev}` names no commit in this repository"))
+                    .remedy("check the spelling, or fetch it with `git fetch`"),
+            })
+    }
+
+    /// The contents of these blobs, in order, from one git process.
+    pub fn blobs<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vec<u8>>> {
+        let request: String = ids.into_iter().flat_map(|id| [id, "\n"]).collect();
+        if request.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut command = self.command(&["cat-file", "--batch", "--buffer"]);
+        let answer = Self::finish(&mut command, request.as_bytes())?;
+        let mut rest = answer.as_slice();
+        let read = |id| {
+            next_blob(&mut rest).ok_or_else(|| {
+                Error::internal(format!("git does not have the object {id}"))
+                    .remedy("repair the repository with `git fsck`, or clone it again")
+            })
+        };
+        request.lines().map(read).collect()
+    }
+}
+
+const INSTALL: &str = "install git and put it on PATH";
+
+/// Takes `<id> blob <size>\n<content>\n` off the front.
+fn next_blob(rest: &mut &[u8]) -> Option<Vec<u8>> {
+    let (header, body) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+    let size = str::from_utf8(header).ok()?.trim_end().rsplit(' ').next()?;
+    let (content, after) = body.split_at_checked(size.parse().ok()?)?;
+    *rest = after.get(1..)?;
+    Some(content.to_vec())
+}

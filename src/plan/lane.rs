@@ -1,0 +1,310 @@
+//! One instance of a gate, with its overrides applied.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use percent_encoding::percent_encode_byte;
+
+use crate::config::{
+    Config, Cost, Expectation, Form, Gate, Home, Place, Policy, Publish, Settings, Source, Step,
+    When, Workdir,
+};
+use crate::error::Result;
+use crate::template::{self, Syntax, Variables};
+
+pub const BUILT_INS: [&str; 5] = ["id", "gate", "nonce", "repo", "scratch"];
+pub const PLATFORMS: [&str; 3] = ["linux", "macos", "windows"];
+const LANE_LIMIT: usize = 10_000;
+
+#[derive(Debug, Clone)]
+pub struct Lane {
+    pub id: String,
+    pub gate: String,
+    pub axes: Variables,
+    /// The declared `vars` that have a default.
+    pub vars: Variables,
+    /// Keys that planning reads are rendered; `env`, `collect`, `caveats`, `checklist` and
+    /// `signals` are still templates, since they may use run-time values.
+    pub settings: Settings,
+    /// Only the steps and expectations whose `where` fits.
+    pub steps: Vec<Step>,
+    /// The variables that planning has used, which `--set` therefore cannot change.
+    pub fixed: BTreeSet<String>,
+    /// The lanes that must have passed first, as indexes into the runbook's lanes.
+    pub needs: Vec<usize>,
+}
+
+impl Lane {
+    pub fn policy(&self) -> Policy {
+        self.settings.policy.unwrap_or_default()
+    }
+
+    pub fn is_paid(&self) -> bool {
+        self.settings.cost == Some(Cost::Paid)
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.settings.when == Some(When::Requested)
+    }
+
+    pub fn is_checklist(&self) -> bool {
+        !self.settings.checklist.is_empty()
+    }
+
+    pub fn publishes_output(&self) -> bool {
+        self.settings.publish != Some(Publish::Summary)
+    }
+
+    pub fn has_rubric(&self) -> bool {
+        let mut expectations = self.steps.iter().flat_map(Step::expectations);
+        expectations.any(|expectation| !expectation.rubric.is_empty())
+    }
+
+    /// Whether the lane counts on a folder that lies outside any git work tree.
+    pub fn is_isolated(&self) -> bool {
+        self.settings.workdir == Some(Workdir::Scratch)
+            || self.settings.home == Some(Home::Scratch)
+            || self.settings.fixture.is_some()
+    }
+
+    /// What is known without running: `id`, `gate`, the axes and the defaults of `vars`.
+    pub fn variables(&self) -> Variables {
+        let names = [("id", &self.id), ("gate", &self.gate)];
+        let names = names.map(|(name, value)| (name.to_owned(), value.clone()));
+        (names
+            .into_iter()
+            .chain(self.axes.clone())
+            .chain(self.vars.clone()))
+        .collect()
+    }
+
+    /// The variables that have no value until `--set` gives one.
+    pub fn required(&self) -> impl Iterator<Item = &String> {
+        let names = self.settings.vars.keys();
+        names.filter(|name| !self.vars.contains_key(*name))
+    }
+
+    /// The lane's secrets, and the judge's when the lane has a rubric.
+    pub fn secrets_with_judge<'a>(&'a self, config: &'a Config) -> IndexSet<&'a String> {
+        let judge = config.judge.as_ref().filter(|_| self.has_rubric());
+        let key = judge.and_then(|judge| judge.secret.as_ref());
+        self.settings.secrets.iter().chain(key).collect()
+    }
+
+    /// The templates outside steps that are filled in when the lane starts.
+    pub fn opening_templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
+        let settings = &self.settings;
+        let env = settings.env.values().map(|value| &value.0);
+        let signals = settings.signals.iter();
+        (env.chain(&settings.caveats)
+            .map(|text| (Syntax::Text, text.as_str())))
+        .chain(signals.map(|signal| (Syntax::Regex, signal.matches.as_str())))
+    }
+
+    /// The templates outside steps that may also use captures.
+    pub fn closing_templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
+        let checklist = self.settings.checklist.iter();
+        let collect = self.settings.collect.iter();
+        (checklist.map(|item| (Syntax::Text, item.as_str())))
+            .chain(collect.map(|glob| (Syntax::Glob, glob.as_str())))
+    }
+
+    pub fn place<'a>(&self, source: &'a Source) -> Place<'a> {
+        source.at(&["gates", &self.gate])
+    }
+}
+
+/// The environment variable that carries a lane's variable.
+pub fn env_name(variable: &str) -> String {
+    format!("LANE_{}", template::identifier(variable).to_uppercase())
+}
+
+/// Every lane of every gate, in declared order.
+pub fn expand(config: &Config, source: &Source) -> Result<Vec<Lane>> {
+    let mut lanes = Vec::new();
+    for (name, gate) in &config.gates {
+        let place = source.at(&["gates", name]);
+        let count = (gate.lanes.values()).fold(1_usize, |n, values| n.saturating_mul(values.len()));
+        place.requires(
+            count.saturating_add(lanes.len()) <= LANE_LIMIT,
+            &format!("the config has more than {LANE_LIMIT} lanes"),
+            "use fewer axes or values",
+        )?;
+        let before = lanes.len();
+        for axes in combinations(gate) {
+            if let Some(mut lane) = instantiate(name, gate, axes, config) {
+                settle(&mut lane, &place)?;
+                lanes.push(lane);
+            }
+        }
+        place.requires(
+            lanes.len() > before,
+            "the overrides exclude every lane of this gate",
+            "narrow the `exclude`, or remove the gate",
+        )?;
+    }
+    Ok(lanes)
+}
+
+fn combinations(gate: &Gate) -> Vec<Variables> {
+    let widen = |partial: Vec<Variables>, (axis, values): (&String, &Vec<_>)| {
+        let with = |axes: &Variables, value: &crate::config::Scalar| {
+            let mut axes = axes.clone();
+            axes.insert(axis.clone(), value.0.clone());
+            axes
+        };
+        let rows = partial.iter();
+        rows.flat_map(|axes| values.iter().map(|value| with(axes, value)))
+            .collect()
+    };
+    gate.lanes.iter().fold(vec![Variables::new()], widen)
+}
+
+fn instantiate(name: &str, gate: &Gate, axes: Variables, config: &Config) -> Option<Lane> {
+    let mut settings = gate.settings();
+    for change in &config.overrides {
+        if change.gate.as_ref().is_none_or(|only| only == name) && change.r#where.holds(&axes) {
+            if change.exclude {
+                return None;
+            }
+            settings.apply(change);
+        }
+    }
+    let short = settings.run.iter().map(|run| Step {
+        run: Some(run.clone()),
+        ..Step::default()
+    });
+    let declared = gate.steps.iter().filter(|step| step.r#where.holds(&axes));
+    let mut steps: Vec<_> = short.chain(declared.cloned()).collect();
+    for step in &mut steps {
+        let fits = |expectation: &Expectation| expectation.r#where.holds(&axes);
+        step.ready.retain(fits);
+        step.expect.retain(fits);
+    }
+    let vars = settings
+        .vars
+        .iter()
+        .filter_map(|(name, value)| match value {
+            Form::Short(value) => Some((name.clone(), value.0.clone())),
+            Form::Long(_) => None,
+        });
+    let parts = axes.values().map(|value| format!("/{}", escape(value)));
+    Some(Lane {
+        id: name.to_owned() + &parts.collect::<String>(),
+        gate: name.to_owned(),
+        vars: vars.collect(),
+        axes,
+        settings,
+        steps,
+        fixed: BTreeSet::new(),
+        needs: Vec::new(),
+    })
+}
+
+fn escape(value: &str) -> String {
+    let escaped = value.chars().map(|c| match c {
+        '/' | '%' | '*' | '?' | '[' | ']' | '{' | '}' | '\\' => percent_encode_byte(c as u8).into(),
+        plain => plain.to_string(),
+    });
+    escaped.collect()
+}
+
+/// Renders the keys that planning itself reads.
+fn settle(lane: &mut Lane, place: &Place) -> Result<()> {
+    let mut variables = lane.variables();
+    let required: Vec<_> = lane.required().cloned().collect();
+    let Lane {
+        settings,
+        steps,
+        fixed,
+        ..
+    } = lane;
+
+    let mut globs: Vec<_> = settings.watch.iter_mut().collect();
+    let mut expressions = Vec::new();
+    for ignored in &mut settings.ignore {
+        match ignored {
+            Form::Short(glob) => globs.push(glob),
+            Form::Long(part) => {
+                globs.push(&mut part.file);
+                expressions.push(&mut part.matches);
+            }
+        }
+    }
+    let lists = [
+        &mut settings.needs,
+        &mut settings.secrets,
+        &mut settings.tools,
+        &mut settings.pass_env,
+    ];
+    let singles = [
+        &mut settings.fixture,
+        &mut settings.platform,
+        &mut settings.environment,
+    ];
+    let texts = (lists
+        .into_iter()
+        .flatten()
+        .chain(singles.into_iter().flatten()))
+    .chain(
+        settings
+            .runs_on
+            .iter_mut()
+            .flat_map(|labels| labels.items_mut()),
+    )
+    .chain(
+        steps
+            .iter_mut()
+            .flat_map(|step| step.secrets.iter_mut().flatten()),
+    );
+    let templates = (texts.map(|text| (Syntax::Text, text)))
+        .chain(globs.into_iter().map(|glob| (Syntax::Glob, glob)))
+        .chain(expressions.into_iter().map(|text| (Syntax::Regex, text)));
+    for (syntax, text) in templates {
+        fixed.extend(fill(syntax, text, &variables, &place.child(text))?);
+    }
+
+    variables.extend(
+        required
+            .into_iter()
+            .map(|name| (name.clone(), format!("<{name}>"))),
+    );
+    if let Some(text) = &mut settings.description {
+        fill(Syntax::Text, text, &variables, &place.child(text))?;
+    }
+    for list in [
+        &mut settings.needs,
+        &mut settings.secrets,
+        &mut settings.tools,
+    ] {
+        *list = IndexSet::<String>::from_iter(list.drain(..))
+            .into_iter()
+            .collect();
+    }
+    Ok(())
+}
+
+/// Renders a template in place, and returns the variables that it used.
+fn fill(
+    syntax: Syntax,
+    text: &mut String,
+    variables: &Variables,
+    place: &Place,
+) -> Result<BTreeSet<String>> {
+    let used = known_names(text, variables, place)?;
+    *text = place.accepts(syntax.render(text, variables))?;
+    Ok(used)
+}
+
+/// The variables that a template uses, each of which must be one of `variables`.
+pub fn known_names(text: &str, variables: &Variables, place: &Place) -> Result<BTreeSet<String>> {
+    let used = place.accepts(template::names(text))?;
+    let known = || variables.keys().map(|name| template::identifier(name));
+    match used
+        .iter()
+        .find(|name| !known().any(|other| other == **name))
+    {
+        Some(name) => Err(place.unknown("variable", name, &known().collect::<Vec<_>>())),
+        None => Ok(used),
+    }
+}

@@ -1,0 +1,79 @@
+//! A runbook together with the files that it is about.
+
+use std::path::Path;
+
+use super::{Fingerprints, Runbook};
+use crate::config::{Form, expression, first_match};
+use crate::error::Result;
+use crate::git::{Repo, Snapshot};
+use crate::template::Variables;
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub repo: Repo,
+    pub runbook: Runbook,
+    pub snapshot: Snapshot,
+}
+
+impl Project {
+    pub fn in_work_tree(repo: Repo, config: Option<&Path>) -> Result<Self> {
+        let runbook = Runbook::read(&repo, config)?;
+        let snapshot = Snapshot::of_work_tree(&repo)?;
+        Ok(Self {
+            repo,
+            runbook,
+            snapshot,
+        })
+    }
+
+    pub fn at_commit(repo: Repo, config: Option<&Path>, rev: &str) -> Result<Self> {
+        let snapshot = Snapshot::of_commit(&repo, rev)?;
+        let runbook = Runbook::committed(&repo, &snapshot, config)?;
+        Ok(Self {
+            repo,
+            runbook,
+            snapshot,
+        })
+    }
+
+    /// Keep the result for all lanes: it shares their work.
+    pub fn fingerprints(&self) -> Result<Fingerprints<'_>> {
+        Fingerprints::new(&self.runbook, &self.snapshot)
+    }
+
+    pub fn vars(&self) -> Result<Variables> {
+        self.runbook.vars(&self.snapshot)
+    }
+}
+
+impl Runbook {
+    /// The top-level `[vars]`, as these files give them.
+    pub fn vars(&self, snapshot: &Snapshot) -> Result<Variables> {
+        let mut vars = Variables::new();
+        for (name, declared) in &self.config.vars {
+            let value = match declared {
+                Form::Short(value) => value.0.clone(),
+                Form::Long(part) => {
+                    let place = self.source.at(&["vars", name]);
+                    let content = snapshot.read(part.file.trim_start_matches("./"))?;
+                    let content = content.ok_or_else(|| {
+                        let absent = format!("the repository has no file {}", part.file);
+                        place
+                            .error(absent)
+                            .remedy("give its path from the repository's root")
+                    })?;
+                    let content = content
+                        .strip_prefix("\u{feff}".as_bytes())
+                        .unwrap_or(&content);
+                    let pattern = place.accepts(expression(&part.matches))?;
+                    first_match(&pattern, content).ok_or_else(|| {
+                        let unmatched = format!("nothing in {} matches", part.file);
+                        place.error(unmatched).remedy("correct `matches`")
+                    })?
+                }
+            };
+            vars.insert(name.clone(), value);
+        }
+        Ok(vars)
+    }
+}

@@ -1,0 +1,196 @@
+//! The rules that hold for a lane, once overrides and `where` have been applied.
+
+use super::Lane;
+use super::lane::{BUILT_INS, PLATFORMS, env_name};
+use crate::config::{Action, Config, Form, Place, stays_inside};
+use crate::console::PLATFORM_TOKENS;
+use crate::error::Result;
+
+pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+    let settings = &lane.settings;
+    let gate = &config.gates[&lane.gate];
+    place.conflicts(&[(
+        "run",
+        settings.run.is_some(),
+        "steps",
+        !gate.steps.is_empty(),
+    )])?;
+    place.requires(
+        lane.is_checklist() || lane.steps.iter().any(|step| !step.always),
+        &format!("lane {} has nothing to do", lane.id),
+        "give it `run`, a `checklist`, or a step that is not teardown",
+    )?;
+    if let Some(platform) = settings
+        .platform
+        .as_ref()
+        .filter(|p| !PLATFORMS.contains(&p.as_str()))
+    {
+        let known = PLATFORMS.map(String::from);
+        return Err(place
+            .child("platform")
+            .unknown("platform", platform, &known));
+    }
+    if let Some(tool) = settings
+        .tools
+        .iter()
+        .find(|t| !config.tools.contains_key(*t))
+    {
+        return Err(place
+            .child("tools")
+            .child(tool)
+            .unknown("tool", tool, config.tools.keys()));
+    }
+    place.child("fixture").requires(
+        settings.fixture.as_deref().is_none_or(stays_inside),
+        "a fixture must lie inside the repository",
+        "give its path from the repository's root",
+    )?;
+    variables(lane, place)?;
+    environment(lane, config, place)?;
+    steps(lane, place)
+}
+
+fn variables(lane: &Lane, place: &Place) -> Result<()> {
+    let captures = lane.steps.iter().flat_map(|step| step.capture.keys());
+    let mut taken: Vec<_> = BUILT_INS.map(env_name).into();
+    for name in lane
+        .axes
+        .keys()
+        .chain(lane.settings.vars.keys())
+        .chain(captures)
+    {
+        let place = place.child(name);
+        place.requires(
+            is_env_name(&name.replace('-', "_")),
+            &format!("`{name}` cannot be the name of a variable"),
+            "use ASCII letters, digits, `_` and `-`, starting with a letter",
+        )?;
+        place.requires(
+            !taken.contains(&env_name(name)),
+            &format!(
+                "`{name}` is already a built-in, axis, variable or capture of {}",
+                lane.id
+            ),
+            "choose another name",
+        )?;
+        taken.push(env_name(name));
+    }
+    for (name, value) in &lane.settings.vars {
+        place.child("vars").child(name).requires(
+            !matches!(value, Form::Long(options) if !options.required),
+            "a variable that is not required needs a value",
+            "write its default, such as `\"\"`",
+        )?;
+    }
+    Ok(())
+}
+
+fn environment(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+    let settings = &lane.settings;
+    let declared = lane.steps.iter().flat_map(|step| step.env.keys());
+    let declared = declared.chain(settings.env.keys());
+    for name in declared.clone().chain(&settings.secrets) {
+        place.child(name).requires(
+            is_env_name(name) && !name.starts_with("LANE_"),
+            &format!("`{name}` cannot be the name of an environment variable here"),
+            "use ASCII letters, digits and `_`; `LANE_` is kept for the lane's variables",
+        )?;
+    }
+    if let Some(name) = declared
+        .clone()
+        .find(|name| settings.secrets.contains(name))
+    {
+        let both = format!("`{name}` is both a secret and in `env`");
+        return Err(place
+            .child("env")
+            .child(name)
+            .error(both)
+            .remedy("keep one of them"));
+    }
+    let judge_key = config
+        .judge
+        .as_ref()
+        .and_then(|judge| judge.secret.as_ref());
+    for name in settings.secrets.iter().chain(&settings.pass_env) {
+        place.child(name).requires(
+            !is_runner_private(name),
+            &format!("`{name}` belongs to the runner, and no gate receives it"),
+            "store a token with the rights that the gate needs under another name",
+        )?;
+    }
+    place.child("pass-env").requires(
+        judge_key.is_none_or(|key| !settings.pass_env.contains(key)),
+        "the judge's key is not passed to steps",
+        "list it under `secrets` if the steps need the same key",
+    )
+}
+
+fn steps(lane: &Lane, place: &Place) -> Result<()> {
+    let place = place.child("steps");
+    let mut running = Vec::new();
+    let mut past_checklist = false;
+    for step in &lane.steps {
+        let all = &lane.settings.secrets;
+        if let Some(name) = step
+            .secrets
+            .iter()
+            .flatten()
+            .find(|name| !all.contains(name))
+        {
+            let error = place
+                .child(name)
+                .error(format!("`{name}` is not a secret of {}", lane.id));
+            return Err(error.remedy("a step can only narrow the lane's `secrets`; add it there"));
+        }
+        let own = step.secrets.as_ref().unwrap_or(all);
+        for action in step.terminal.iter().flat_map(|terminal| &terminal.script) {
+            match action {
+                Action::TypeSecret(name) if !own.contains(name) => {
+                    return Err(place.child(name).unknown("secret of this step", name, own));
+                }
+                _ => {}
+            }
+        }
+        let named = step.signal.keys().chain(&step.r#await);
+        if let Some(name) = named.into_iter().find(|name| !running.contains(name)) {
+            let what = "running background step";
+            return Err(place.child(name).unknown(what, name, running));
+        }
+        running.retain(|name| Some(*name) != step.r#await.as_ref());
+        if let Some(name) = step.name.as_ref().filter(|_| step.background) {
+            let twice = "two background steps have this name";
+            place
+                .child(name)
+                .requires(!running.contains(&name), twice, "rename one")?;
+            running.push(name);
+        }
+        let after = "after-checklist";
+        place.pairs(&[(
+            after,
+            step.after_checklist,
+            "checklist",
+            lane.is_checklist(),
+        )])?;
+        place.child(after).requires(
+            !past_checklist || step.after_checklist || step.always,
+            "an ordinary step follows one that runs after the checklist",
+            "move it up, or mark it too",
+        )?;
+        past_checklist |= step.after_checklist;
+    }
+    Ok(())
+}
+
+pub fn is_env_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// GitHub's tokens, the runner's, and the files through which a step commands the runner.
+pub fn is_runner_private(name: &str) -> bool {
+    const COMMAND_FILES: [&str; 5] = ["ENV", "OUTPUT", "PATH", "STATE", "STEP_SUMMARY"];
+    let file = name.strip_prefix("GITHUB_");
+    PLATFORM_TOKENS.contains(&name)
+        || name.starts_with("ACTIONS_")
+        || file.is_some_and(|file| COMMAND_FILES.contains(&file))
+}

@@ -1,0 +1,106 @@
+//! Tries every template, expression and filter of the lanes, so that none fails after a paid call.
+
+use std::collections::HashSet;
+
+use super::lane::{BUILT_INS, known_names};
+use super::{Assignments, Lane, Runbook};
+use crate::config::{Expectation, Form, Glob, Place, Step, expression};
+use crate::error::Result;
+use crate::jq::Query;
+use crate::template::{Syntax, Variables};
+
+pub fn validate(runbook: &Runbook, assignments: &Assignments) -> Result<()> {
+    let mut tried = HashSet::new();
+    for lane in &runbook.lanes {
+        let place = lane.place(&runbook.source);
+        let mut check = |templates: Vec<(Syntax, &str)>, variables: &Variables| -> Result<()> {
+            for (syntax, text) in templates {
+                let names: Vec<_> = variables.keys().cloned().collect();
+                if tried.insert((syntax, text.to_owned(), names)) {
+                    try_template(syntax, text, variables, &place.child(text))?;
+                }
+            }
+            Ok(())
+        };
+        let unknown = |name: &str| (name.to_owned(), "value".to_owned());
+        let mut variables: Variables = BUILT_INS.map(unknown).into();
+        variables.extend(lane.required().map(|name| unknown(name)));
+        variables.extend(
+            lane.variables()
+                .into_iter()
+                .chain(assignments.reaching(lane)),
+        );
+
+        check(lane.opening_templates().collect(), &variables)?;
+        for step in &lane.steps {
+            check(step.opening_templates(), &variables)?;
+            variables.extend(step.capture.keys().map(|name| unknown(name)));
+            check(
+                step.expect
+                    .iter()
+                    .flat_map(Expectation::templates)
+                    .collect(),
+                &variables,
+            )?;
+            place.child("steps").child("run").requires(
+                step.run.as_ref().is_none_or(|run| {
+                    run.items()
+                        .first()
+                        .is_some_and(|first| !first.trim().is_empty())
+                }),
+                "an empty command would pass without testing anything",
+                "give the command to run",
+            )?;
+        }
+        check(lane.closing_templates().collect(), &variables)?;
+        for tool in lane
+            .settings
+            .tools
+            .iter()
+            .map(|name| &runbook.config.tools[name])
+        {
+            if let Some(Form::Long(arguments)) = &tool.version {
+                check(
+                    arguments
+                        .iter()
+                        .map(|a| (Syntax::Text, a.as_str()))
+                        .collect(),
+                    &variables,
+                )?;
+            }
+        }
+        for pattern in &lane.settings.pass_env {
+            place.child(pattern).accepts(Glob::new(pattern))?;
+        }
+    }
+    Ok(())
+}
+
+/// Every template that is filled in while the lane runs.
+pub fn templates(lane: &Lane) -> impl Iterator<Item = &str> {
+    let expectations = lane.steps.iter().flat_map(|step| &step.expect);
+    (lane.opening_templates().chain(lane.closing_templates()))
+        .chain(lane.steps.iter().flat_map(Step::opening_templates))
+        .chain(expectations.flat_map(Expectation::templates))
+        .map(|(_, text)| text)
+}
+
+fn try_template(syntax: Syntax, text: &str, variables: &Variables, place: &Place) -> Result<()> {
+    known_names(text, variables, place)?;
+    let rendered = place.accepts(syntax.render(text, variables))?;
+    place.accepts(match syntax {
+        Syntax::Text => Ok(()),
+        Syntax::Regex => expression(&rendered).map(drop),
+        Syntax::Glob => Glob::new(&rendered).map(drop),
+        Syntax::Jq => {
+            let variables = variables.clone();
+            Query {
+                filter: rendered,
+                variables,
+                slurp: false,
+            }
+            .run(&[])
+            .map(drop)
+        }
+    })
+}

@@ -1,0 +1,63 @@
+//! Where, and at whose word, a receipt was made.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Repo;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    pub os: String,
+    pub arch: String,
+    /// Some tools behave differently as root.
+    pub uid: u32,
+}
+
+impl Host {
+    pub fn current() -> Self {
+        Self {
+            os: std::env::consts::OS.to_owned(),
+            arch: std::env::consts::ARCH.to_owned(),
+            uid: rustix::process::geteuid().as_raw(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkflowRun {
+    pub run_id: u64,
+    pub attempt: u32,
+    /// The run's page, where its artifacts are.
+    pub url: Option<String>,
+}
+
+impl WorkflowRun {
+    pub fn current() -> Option<Self> {
+        let run_id = variable("GITHUB_RUN_ID")?.parse().ok()?;
+        let attempt = variable("GITHUB_RUN_ATTEMPT").and_then(|attempt| attempt.parse().ok());
+        let attempt = attempt.unwrap_or(1);
+        let server = variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".to_owned());
+        let url = variable("GITHUB_REPOSITORY")
+            .map(|repository| format!("{server}/{repository}/actions/runs/{run_id}"));
+        Some(Self {
+            run_id,
+            attempt,
+            url,
+        })
+    }
+}
+
+/// The actor in Actions, else git's user, else the login name.
+pub fn current_user(repo: &Repo) -> Option<String> {
+    let actor = variable("GITHUB_TRIGGERING_ACTOR").or_else(|| variable("GITHUB_ACTOR"));
+    let git_user = || {
+        repo.text(&["config", "user.name"])
+            .ok()
+            .filter(|name| !name.is_empty())
+    };
+    actor.or_else(git_user).or_else(|| variable("USER"))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

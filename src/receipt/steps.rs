@@ -1,0 +1,60 @@
+//! What a receipt says about each step.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Reason};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepReport {
+    pub name: String,
+    /// As the config spells it.
+    pub command: Option<String>,
+    /// `skipped` when the step did not run.
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub teardown: bool,
+    pub background: bool,
+    pub started: Option<DateTime<Utc>>,
+    pub finished: Option<DateTime<Utc>>,
+    /// More than one only for a step that polls.
+    pub attempts: u32,
+    pub exit_code: Option<i32>,
+    /// The number of the signal that ended the process.
+    pub signal: Option<i32>,
+    /// `stdout` and `stderr`, or `terminal`. An empty stream has no log.
+    pub logs: Vec<NamedFile>,
+    /// Screens of a terminal step, as text with colour codes. The last is named `last`.
+    pub snapshots: Vec<NamedFile>,
+    pub expectations: Vec<ExpectationReport>,
+}
+
+/// A file of the receipt.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NamedFile {
+    pub name: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ExpectationReport {
+    /// The key that asked for it, such as `exit`, `contains`, `jq` or `capture`.
+    pub kind: String,
+    /// `skipped` when it was not evaluated; `blocked` when the judge gave no usable answer.
+    pub outcome: Outcome,
+    pub wanted: String,
+    pub found: String,
+    /// The judge's answers to a rubric.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub criteria: Vec<Criterion>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Criterion {
+    pub text: String,
+    pub met: bool,
+    pub reason: String,
+    /// A passage that was confirmed to occur in the evidence.
+    pub quote: Option<String>,
+}
