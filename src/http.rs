@@ -11,6 +11,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A client that gives up on a connection that stays silent for `patience`.
 pub fn client(patience: Duration) -> reqwest::ClientBuilder {
     // Fails only when an earlier client has installed it already.
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds anywhere"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("pretag/", env!("CARGO_PKG_VERSION")))
