@@ -1,10 +1,80 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use std::io::{self, Read};
 
-/// Not built yet
+use super::{Context, Format};
+use crate::console;
+use crate::error::{Cause, Error, Exit, Result};
+use crate::redact::{Pattern, Secret};
+
+/// Filter stdin to stdout, masking secrets in any spelling; needs no config
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Mask the values of these environment variables
+    #[arg(long, value_name = "NAME", num_args = 1..)]
+    secret: Vec<String>,
+    /// Mask what a regular expression matches, or only its group named `secret`
+    #[arg(long, value_name = "NAME=REGEX")]
+    pattern: Vec<String>,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+const EXAMPLES: &str = r"Examples:
+  ./e2e.sh 2>&1 | pretag redact --secret ANTHROPIC_API_KEY OPENAI_API_KEY
+  pretag redact --pattern 'SESSION=sess_[0-9a-f]{32}' < raw.log > clean.log
+
+Well-known token shapes, private keys and authorization headers are always masked.";
+
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    if context.format == Format::Json {
+        return Err(
+            Error::usage("redact copies its input, so it has no JSON format")
+                .remedy("leave out --format json"),
+        );
+    }
+    let secrets: Result<Vec<_>> = args.secret.iter().map(|name| secret(name)).collect();
+    let patterns: Result<Vec<_>> = args.pattern.iter().map(|text| pattern(text)).collect();
+    console::guard(&secrets?, &patterns?);
+    let redactor = console::redactor();
+    redactor.warnings().into_iter().for_each(console::warn);
+
+    let mut stream = redactor.stream();
+    let mut buffer = vec![0; 128 << 10];
+    loop {
+        let output = match io::stdin().read(&mut buffer) {
+            Ok(0) => break,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            read => stream.push(&buffer[..read.or_usage(|| "cannot read stdin")?]),
+        };
+        console::out_bytes(&output)?;
+    }
+    console::out_bytes(&stream.finish())?;
+    Ok(Exit::Done)
+}
+
+/// A misspelt name must not let its secret through, so a missing value stops the filter.
+fn secret(name: &str) -> Result<Secret> {
+    Secret::from_env(name).ok_or_else(|| {
+        // Someone who wrote `--secret "$KEY"` must not get the value printed.
+        let is_name = name
+            .chars()
+            .all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
+        let variable = if is_name {
+            name
+        } else {
+            "one of the variables"
+        };
+        Error::usage(format!("--secret: {variable} is not set, or is empty"))
+            .remedy("export it, and give --secret the variable's name, not its value")
+    })
+}
+
+fn pattern(text: &str) -> Result<Pattern> {
+    let named = text
+        .split_once('=')
+        .ok_or_else(|| "it has no name".to_owned());
+    named
+        .and_then(|(name, regex)| Pattern::new(name, regex))
+        .map_err(|reason| {
+            Error::usage(format!("--pattern: {reason}"))
+                .remedy("write NAME=REGEX, such as 'SESSION=sess_[0-9a-f]{32}'")
+        })
 }

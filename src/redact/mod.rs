@@ -1,13 +1,40 @@
 //! Finds secrets in bytes and masks them. Only this module can make a [`Redacted`].
 
+mod archive;
+mod deltas;
+mod escape;
+mod files;
+mod findings;
+mod forms;
+mod grammar;
+mod index;
+mod known;
+mod parts;
+mod pattern;
+mod shapes;
+mod stream;
+mod view;
+
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use secrecy::{ExposeSecret, SecretSlice};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::error::{Cause, Result};
+use findings::Label;
+use index::Index;
+pub use pattern::Pattern;
+pub use stream::Stream;
+
+const MASK_START: &str = "[REDACTED:";
+
+/// Whether a mask's name may hold this character and still fit in a JSON string or a file name.
+fn fits_mask(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.')
+}
 
 /// Data that has been through the redactor.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,6 +70,12 @@ pub struct Secret {
     pub value: SecretSlice<u8>,
 }
 
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.value.expose_secret() == other.value.expose_secret()
+    }
+}
+
 impl Secret {
     pub fn new(name: &str, value: Vec<u8>) -> Self {
         Self {
@@ -58,17 +91,6 @@ impl Secret {
     }
 }
 
-/// One of the user's own patterns.
-#[derive(Debug, Clone)]
-pub struct Pattern(String);
-
-impl Pattern {
-    /// Fails with the reason when `regex` cannot be used.
-    pub fn new(name: &str, regex: &str) -> Result<Self, String> {
-        Ok(Self(format!("{name}{regex}")))
-    }
-}
-
 /// A collected file after inspection.
 pub struct Inspected {
     /// What may be published; `None` when the whole file is withheld.
@@ -77,84 +99,148 @@ pub struct Inspected {
     pub withheld: Vec<(String, String)>,
 }
 
-/// Cheap to clone.
-#[derive(Clone)]
-pub struct Redactor(Arc<Vec<Secret>>);
+/// Cheap to make and to clone.
+#[derive(Clone, Default)]
+pub struct Redactor(Arc<Rules>);
+
+#[derive(Default)]
+struct Rules {
+    secrets: Vec<Secret>,
+    patterns: Vec<Pattern>,
+    /// Built at first use.
+    index: OnceLock<Index>,
+}
 
 impl Redactor {
-    pub fn new(secrets: &[Secret], _patterns: &[Pattern]) -> Self {
-        Self(Arc::new(secrets.to_vec()))
+    pub fn new(secrets: &[Secret], patterns: &[Pattern]) -> Self {
+        Self::default().with(secrets, patterns)
     }
 
     /// A redactor that knows these as well. Costs nothing when none of them is new.
-    pub fn with(&self, secrets: &[Secret], _patterns: &[Pattern]) -> Self {
-        Self(Arc::new([&self.0[..], secrets].concat()))
+    pub fn with(&self, secrets: &[Secret], patterns: &[Pattern]) -> Self {
+        let secrets: Vec<_> = (secrets.iter())
+            .map(|secret| Secret {
+                name: secret.name.replace(|character| !fits_mask(character), "_"),
+                value: secret.value.clone(),
+            })
+            .collect();
+        let rules = Rules {
+            secrets: union(&self.0.secrets, &secrets),
+            patterns: union(&self.0.patterns, patterns),
+            index: OnceLock::new(),
+        };
+        if rules.secrets == self.0.secrets && rules.patterns == self.0.patterns {
+            return self.clone();
+        }
+        Self(Arc::new(rules))
     }
 
     /// One line for each secret that is too short to mask safely.
     pub fn warnings(&self) -> Vec<String> {
-        Vec::new()
+        let secrets = self.0.secrets.iter();
+        secrets
+            .filter(|secret| parts::parts(secret.value.expose_secret()).is_empty())
+            .map(|Secret { name, .. }| {
+                format!(
+                    "{name} is too short to mask safely (under {} characters), so it is not \
+                     masked; use a longer value",
+                    parts::SHORTEST
+                )
+            })
+            .collect()
     }
 
     /// Text from a gate, a tool or a person.
     pub fn text(&self, text: &str) -> Redacted<String> {
-        let mut text = text.to_owned();
-        for secret in self.0.iter() {
-            let value = String::from_utf8_lossy(secret.value.expose_secret());
-            text = text.replace(&*value, &format!("[REDACTED:{}]", secret.name));
-        }
-        Redacted(text)
+        whole_text(self.stream(), text)
     }
 
     /// Text that pretag composed from redacted parts and its own digests. The user's patterns are
     /// not applied again, since one for hex tokens would mask every commit id.
     pub fn composed(&self, text: &str) -> Redacted<String> {
-        self.text(text)
+        whole_text(Stream::new(self.clone(), 0), text)
     }
 
     /// Pretty JSON with a final newline, every key and string redacted as by [`Self::composed`].
     pub fn json(&self, value: &impl Serialize) -> Result<Redacted<String>> {
-        let text = serde_json::to_string_pretty(value).or_internal(|| "cannot write JSON")?;
-        Ok(self.composed(&(text + "\n")))
+        let failed = || "cannot write JSON";
+        let document = serde_json::to_string_pretty(value).or_internal(failed)? + "\n";
+        if *self.composed(&document) == document {
+            return Ok(Redacted(document));
+        }
+        let value = self.json_value(serde_json::to_value(value).or_internal(failed)?);
+        Ok(Redacted(format!("{value:#}\n")))
     }
 
-    pub fn stream(&self) -> Stream {
-        Stream(self.clone(), Vec::new())
-    }
-
-    /// Redacts a file, inside archives too, or withholds it. `path` is relative, with `/`.
-    pub fn file(&self, _path: &str, content: &[u8], _tally: &mut Tally) -> Inspected {
-        let content = Some(self.text(&String::from_utf8_lossy(content)).into());
-        Inspected {
-            content,
-            withheld: Vec::new(),
+    fn json_value(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.composed(&text).0.into(),
+            Value::Array(items) => items
+                .into_iter()
+                .map(|item| self.json_value(item))
+                .collect(),
+            Value::Object(members) => (members.into_iter())
+                .map(|(key, member)| (self.composed(&key).0, self.json_value(member)))
+                .collect(),
+            other => other,
         }
     }
 
+    pub fn stream(&self) -> Stream {
+        Stream::new(self.clone(), self.0.patterns.len())
+    }
+
+    /// Redacts a file, inside archives too, or withholds it. `path` is relative, with `/`.
+    pub fn file(&self, path: &str, content: &[u8], tally: &mut Tally) -> Inspected {
+        let mut stream = self.stream();
+        let inspected = files::inspect(&mut stream, path, content);
+        for (name, count) in stream.tally() {
+            *tally.entry(name).or_default() += count;
+        }
+        inspected
+    }
+
     /// The name of a known secret that is still readable in `content`, inside archives too.
-    pub fn find_secret(&self, _content: &[u8]) -> Option<String> {
-        None
+    pub fn find_secret(&self, content: &[u8]) -> Option<String> {
+        self.index()?;
+        let mut stream = Stream::new(self.clone(), 0);
+        files::search(&mut stream, content);
+        stream.secret_met()
+    }
+
+    fn index(&self) -> Option<&Index> {
+        let index = self.0.index.get_or_init(|| Index::new(&self.0.secrets));
+        (!index.is_empty()).then_some(index)
+    }
+
+    fn name(&self, label: Label) -> &str {
+        match label {
+            Label::Secret(number) => &self.0.secrets[number].name,
+            Label::Pattern(number) => &self.0.patterns[number].name,
+            Label::Shape(name) => name,
+            Label::Mask => "",
+        }
+    }
+
+    /// Whether this redactor writes masks with this name.
+    fn masks_as(&self, name: &[u8]) -> bool {
+        (self.0.secrets.iter().map(|secret| &*secret.name))
+            .chain(self.0.patterns.iter().map(|pattern| &*pattern.name))
+            .chain(shapes::SHAPES.iter().map(|shape| shape.name))
+            .any(|own| own.as_bytes() == name)
     }
 }
 
-/// Redacts bytes that arrive in pieces. What `push` returns is safe whatever follows.
-pub struct Stream(Redactor, Vec<u8>);
+fn whole_text(mut stream: Stream, text: &str) -> Redacted<String> {
+    Redacted(String::from_utf8_lossy(&stream.finish_with(text.as_bytes())).into_owned())
+}
 
-impl Stream {
-    pub fn push(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
-        self.1.extend(bytes);
-        Redacted(Vec::new())
+fn union<T: Clone + PartialEq>(old: &[T], new: &[T]) -> Vec<T> {
+    let mut all = old.to_vec();
+    for item in new {
+        if !all.contains(item) {
+            all.push(item.clone());
+        }
     }
-
-    /// What has been masked so far.
-    pub fn tally(&self) -> Tally {
-        Tally::new()
-    }
-
-    /// Releases what was held back.
-    pub fn finish(&mut self) -> Redacted<Vec<u8>> {
-        self.0
-            .text(&String::from_utf8_lossy(&std::mem::take(&mut self.1)))
-            .into()
-    }
+    all
 }

@@ -1,0 +1,161 @@
+//! Reads one escape: backslash, percent, entity, terminal sequence or box-drawing character.
+
+pub const ESC: u8 = 0x1b;
+/// The first byte of the characters that terminal programs draw boxes with.
+const BOX: u8 = 0xe2;
+
+pub enum Reading {
+    /// More bytes must follow.
+    Partial,
+    /// No escape after all.
+    Literal,
+    /// A backslash that only quotes the byte after it.
+    Quoting,
+    Byte(u8),
+    /// A code point, or the second half of a surrogate pair.
+    Code(u32),
+    /// Colour, cursor movement or a frame.
+    Nothing,
+}
+
+use Reading::{Byte, Code, Literal, Nothing, Partial, Quoting};
+
+pub const fn opens(byte: u8) -> bool {
+    matches!(byte, b'\\' | b'%' | b'&' | ESC | BOX)
+}
+
+/// Whether a backslash and this byte stand for white space or a control character.
+pub const fn names_space(byte: u8) -> bool {
+    matches!(byte, b'n' | b'r' | b't' | b'b' | b'f')
+}
+
+/// Whether a backslash and this byte begin a longer escape.
+pub const fn continues_backslash(byte: u8) -> bool {
+    matches!(byte, b'u' | b'U' | b'x' | b'e' | b'E' | b'0'..=b'3')
+}
+
+/// Reads `text`, which was [`Partial`] without its last byte.
+#[inline]
+pub fn read(text: &[u8]) -> Reading {
+    match text {
+        [b'%', digits @ ..] => number(digits, 16, 2, |value| Byte(value as u8)),
+        [b'\\', rest @ ..] => backslash(rest),
+        [b'&', rest @ ..] => entity(rest),
+        [ESC, b'[' | b'(' | b')'] | [ESC, b'[', .., b'0'..=b'?'] | [BOX, 0x94 | 0x95] => Partial,
+        [ESC, b'[', .., b'@'..=b'~']
+        | [ESC, b'(' | b')', b'0'..=b'Z']
+        | [ESC, b'7' | b'8' | b'=' | b'>' | b'M']
+        | [BOX, _, 0x80..=0xbf] => Nothing,
+        _ => Literal,
+    }
+}
+
+fn backslash(rest: &[u8]) -> Reading {
+    match rest {
+        [byte] if names_space(*byte) => Byte(b' '),
+        [byte] if !continues_backslash(*byte) => Quoting,
+        [b'e' | b'E'] => Byte(ESC),
+        [_] | [b'u', b'{'] => Partial,
+        [b'x', digits @ ..] => number(digits, 16, 2, |value| Byte(value as u8)),
+        [b'U', digits @ ..] => number(digits, 16, 8, Code),
+        [b'u', b'{', digits @ .., b'}'] => value(digits, 16).map_or(Literal, Code),
+        [b'u', b'{', digits @ ..] => number(digits, 16, 7, |_| Literal),
+        // The second half of a pair has been decoded by now, to three bytes.
+        [b'u', _, _, _, _, 0xed] | [b'u', _, _, _, _, 0xed, 0xb0..=0xbf] => Partial,
+        [b'u', .., 0xed, upper, lower] => value(&rest[1..5], 16).map_or(Literal, |high| {
+            let low = u32::from(upper & 0xf) << 6 | u32::from(lower & 0x3f);
+            Code(0x10000 + ((high & 0x3ff) << 10 | low))
+        }),
+        [b'u', digits @ ..] => number(digits, 16, 4, |code| match code {
+            0xd800..0xdc00 => Partial,
+            _ => Code(code),
+        }),
+        digits => number(digits, 8, 3, |value| Byte(value as u8)),
+    }
+}
+
+fn entity(rest: &[u8]) -> Reading {
+    match rest {
+        [b'#'] | [b'#', b'x' | b'X'] => Partial,
+        [b'#', b'x' | b'X', digits @ .., b';'] => value(digits, 16).map_or(Literal, Code),
+        [b'#', b'x' | b'X', digits @ ..] => number(digits, 16, 8, |_| Literal),
+        [b'#', digits @ .., b';'] => value(digits, 10).map_or(Literal, Code),
+        [b'#', digits @ ..] => number(digits, 10, 8, |_| Literal),
+        [name @ .., b';'] => named(name).map_or(Literal, Code),
+        [.., last] if last.is_ascii_alphanumeric() && rest.len() <= 7 => Partial,
+        _ => Literal,
+    }
+}
+
+/// Reads a number of exactly `width` digits.
+#[inline]
+fn number(digits: &[u8], radix: u32, width: usize, done: impl Fn(u32) -> Reading) -> Reading {
+    match digits.last() {
+        Some(&last) if digits.len() < width && char::from(last).is_digit(radix) => Partial,
+        _ if digits.len() == width => value(digits, radix).map_or(Literal, done),
+        _ => Literal,
+    }
+}
+
+#[inline]
+fn value(digits: &[u8], radix: u32) -> Option<u32> {
+    digits.iter().try_fold(0u32, |value, &digit| {
+        Some(value.wrapping_mul(radix) + char::from(digit).to_digit(radix)?)
+    })
+}
+
+fn named(name: &[u8]) -> Option<u32> {
+    use std::collections::HashMap;
+    use std::sync::LazyLock;
+
+    /// Each list names consecutive code points, from the one given.
+    const NAMES: [(char, &str); 7] = [
+        ('\t', "Tab NewLine"),
+        (
+            '!',
+            "excl quot num dollar percnt amp apos lpar rpar ast plus comma hyphen period sol",
+        ),
+        (':', "colon semi lt equals gt quest commat"),
+        ('[', "lbrack bsol rsqb Hat lowbar grave"),
+        ('{', "lbrace vert rcub"),
+        ('€', "euro"),
+        (
+            '\u{a0}',
+            "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr \
+             deg plusmn sup2 sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 \
+             frac34 iquest Agrave Aacute Acirc Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc \
+             Euml Igrave Iacute Icirc Iuml ETH Ntilde Ograve Oacute Ocirc Otilde Ouml times Oslash \
+             Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute acirc atilde auml aring \
+             aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth ntilde ograve \
+             oacute ocirc otilde ouml divide oslash ugrave uacute ucirc uuml yacute thorn yuml",
+        ),
+    ];
+    static CODES: LazyLock<HashMap<&[u8], u32>> = LazyLock::new(|| {
+        let lists = NAMES.iter();
+        lists
+            .flat_map(|&(first, names)| names.split(' ').map(str::as_bytes).zip(first.into()..))
+            .collect()
+    });
+    match name {
+        b"amp" => Some('&'.into()),
+        b"lt" => Some('<'.into()),
+        b"gt" => Some('>'.into()),
+        _ => CODES.get(name).copied(),
+    }
+}
+
+/// The bytes of a code point in UTF-8, surrogates included.
+pub fn encode(code: u32, buffer: &mut [u8; 4]) -> &[u8] {
+    match char::from_u32(code) {
+        Some(character) => character.encode_utf8(buffer).as_bytes(),
+        None => {
+            *buffer = [
+                0xed,
+                0x80 | (code >> 6 & 0x3f) as u8,
+                0x80 | (code & 0x3f) as u8,
+                0,
+            ];
+            &buffer[..3]
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Finds fragments of the secrets' forms. Only every few bytes are looked up: any fragment that
+//! counts is long enough to hold one whole gram at a sampled place.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use memchr::memmem;
+use secrecy::ExposeSecret;
+use secrecy::zeroize::Zeroizing;
+
+use super::Secret;
+use super::forms::{self, Form};
+
+const NONE: u32 = u32::MAX;
+
+/// Bytes of a text that equal bytes of a form, and cannot be extended.
+#[derive(Clone)]
+pub struct Match {
+    pub range: Range<usize>,
+    /// Where `range` starts in [`Index::forms`].
+    place: usize,
+}
+
+impl Match {
+    pub fn narrowed(&self, range: Range<usize>) -> Self {
+        let place = self.place + (range.start - self.range.start);
+        Self { range, place }
+    }
+}
+
+struct Entry {
+    range: Range<usize>,
+    secret: usize,
+    is_text: bool,
+}
+
+pub struct Index {
+    /// Every form, end to end. The next three are indexed like it.
+    forms: Zeroizing<Vec<u8>>,
+    reach: Vec<u32>,
+    entry: Vec<u32>,
+    /// The next place whose gram shares a bucket.
+    chain: Vec<u32>,
+    entries: Vec<Entry>,
+    buckets: Vec<u32>,
+    /// 64 bits for each bucket, so that nearly every sample ends at one load.
+    filter: Vec<u64>,
+    gram: usize,
+    stride: usize,
+    /// The most bytes that any place needs in order to count.
+    widest: usize,
+}
+
+impl Index {
+    pub fn new(secrets: &[Secret]) -> Self {
+        let spelled: Vec<_> = (secrets.iter())
+            .map(|secret| forms::forms(secret.value.expose_secret()))
+            .collect();
+        let mut index = Self {
+            forms: Zeroizing::default(),
+            reach: Vec::new(),
+            entry: Vec::new(),
+            chain: Vec::new(),
+            entries: Vec::new(),
+            buckets: Vec::new(),
+            filter: Vec::new(),
+            gram: 0,
+            stride: forms::FRAGMENT,
+            widest: 0,
+        };
+        let mut seen = HashSet::new();
+        for (secret, forms) in spelled.iter().enumerate() {
+            for form in forms.iter().filter(|form| seen.insert(*form)) {
+                index.add(secret, form);
+            }
+        }
+        index.link();
+        index
+    }
+
+    fn add(&mut self, secret: usize, form: &Form) {
+        let start = self.forms.len();
+        self.forms.extend(&form.bytes);
+        for (place, &reach) in form.reach.iter().enumerate() {
+            self.reach
+                .push(reach.map_or(NONE, |end| (start + end) as u32));
+            if let Some(end) = reach.filter(|_| form.reach.get(place + 1) != Some(&reach)) {
+                self.stride = self.stride.min(end - place);
+                self.widest = self.widest.max(end - place);
+            }
+        }
+        self.entry
+            .resize(self.forms.len(), self.entries.len() as u32);
+        self.entries.push(Entry {
+            range: start..self.forms.len(),
+            secret,
+            is_text: str::from_utf8(&form.bytes).is_ok(),
+        });
+    }
+
+    fn link(&mut self) {
+        let shortest = self.stride;
+        self.gram = if shortest >= 10 { 6 } else { 5 };
+        self.stride = shortest + 1 - self.gram;
+        let size = self.forms.len().next_power_of_two();
+        self.buckets = vec![NONE; size];
+        self.filter = vec![0; size];
+        self.chain = vec![NONE; self.forms.len()];
+        for entry in &self.entries {
+            for place in entry.range.start..=entry.range.end - self.gram {
+                let (bucket, bit) = self.slot(word(&self.forms, place));
+                self.filter[bucket] |= bit;
+                self.chain[place] = std::mem::replace(&mut self.buckets[bucket], place as u32);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    #[inline]
+    fn slot(&self, word: u64) -> (usize, u64) {
+        let hash = word.wrapping_mul(0x9e37_79b9_7f4a_7c15 << (64 - 8 * self.gram));
+        (
+            (hash >> 40) as usize & (self.filter.len() - 1),
+            1 << (hash >> 58),
+        )
+    }
+
+    /// The places in the forms that hold the gram at `text[at]`.
+    fn places(&self, text: &[u8], at: usize) -> impl Iterator<Item = usize> {
+        let gram = word(text, at);
+        let link = |place: u32| (place != NONE).then_some(place as usize);
+        let first = link(self.buckets[self.slot(gram).0]);
+        std::iter::successors(first, move |&place| link(self.chain[place]))
+            .filter(move |&place| (word(&self.forms, place) ^ gram) << (64 - 8 * self.gram) == 0)
+    }
+
+    /// The first sample from `at` on whose gram may be in a form.
+    #[inline]
+    fn next_hit(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        while at + self.gram <= text.len() {
+            let (bucket, bit) = self.slot(word(text, at));
+            if self.filter[bucket] & bit != 0 {
+                return Some(at);
+            }
+            at += self.stride;
+        }
+        None
+    }
+
+    /// Every match that counts.
+    pub fn find(&self, text: &[u8], mut found: impl FnMut(Match)) {
+        let mut running: Vec<Match> = Vec::new();
+        let mut fruitless = None;
+        let mut next = 0;
+        while let Some(at) = self.next_hit(text, next) {
+            next = at + self.stride;
+            // A run of one byte would try the same places again at every sample.
+            let around = |at: usize| text.get(at.checked_sub(self.widest)?..at + self.widest);
+            if around(at).is_some() && fruitless.and_then(around) == around(at) {
+                continue;
+            }
+            running.retain(|earlier| earlier.range.end > at);
+            for place in self.places(text, at) {
+                if (running.iter()).all(|other| other.place + at != place + other.range.start) {
+                    let candidate = self.extend(text, at, place);
+                    if self.counts(&candidate) {
+                        running.push(candidate.clone());
+                        found(candidate);
+                    }
+                }
+            }
+            fruitless = running.is_empty().then_some(at);
+        }
+    }
+
+    /// Every match that reaches the end of `text`, and that more text could lengthen.
+    pub fn unfinished(&self, text: &[u8]) -> Vec<Match> {
+        let mut matches = Vec::new();
+        if let Some(at) = text.len().checked_sub(self.gram) {
+            let places = self.places(text, at);
+            let inner = places.filter(|&place| place + self.gram < self.entry(place).range.end);
+            matches.extend(inner.map(|place| self.extend(text, at, place)));
+        }
+        // Of those shorter than a gram only the longest matters, and no such match counts yet.
+        let mut starts = text.len().saturating_sub(self.gram - 1)..text.len();
+        matches.extend(starts.find_map(|start| {
+            let place = memmem::find(&self.forms, &text[start..])?;
+            let range = start..text.len();
+            Some(Match { range, place })
+        }));
+        matches
+    }
+
+    fn extend(&self, text: &[u8], at: usize, place: usize) -> Match {
+        let form = &self.entry(place).range;
+        let before = (text[..at].iter().rev()).zip(self.forms[form.start..place].iter().rev());
+        let before = before.take_while(|(a, b)| a == b).count();
+        let after = text[at..].iter().zip(&self.forms[place..form.end]);
+        let after = after.take_while(|(a, b)| a == b).count();
+        Match {
+            range: at - before..at + after,
+            place: place - before,
+        }
+    }
+
+    fn entry(&self, place: usize) -> &Entry {
+        &self.entries[self.entry[place] as usize]
+    }
+
+    pub fn counts(&self, found: &Match) -> bool {
+        found.place + found.range.len() >= self.reach[found.place] as usize
+    }
+
+    pub fn secret(&self, found: &Match) -> usize {
+        self.entry(found.place).secret
+    }
+
+    /// The match without the halves of characters that it shares with its neighbours by chance.
+    pub fn whole_characters(&self, found: &Match) -> Range<usize> {
+        let entry = self.entry(found.place);
+        let inside = |at: usize| {
+            let place = found.place + (at - found.range.start);
+            entry.is_text && place < entry.range.end && self.forms[place] & 0xc0 == 0x80
+        };
+        let Range { mut start, mut end } = found.range;
+        while start < end && inside(start) {
+            start += 1;
+        }
+        while start < end && inside(end) {
+            end -= 1;
+        }
+        start..end
+    }
+}
+
+/// The eight bytes at `at`, with zeros past the end.
+#[inline]
+fn word(text: &[u8], at: usize) -> u64 {
+    let rest = &text[at..];
+    u64::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 8];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    }))
+}

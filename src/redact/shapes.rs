@@ -1,0 +1,192 @@
+//! Credentials that nobody declared, known by their shape.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex_automata::util::prefilter::Prefilter;
+use regex_automata::{MatchKind, Span};
+
+use super::findings::{Findings, Label};
+use super::grammar::{Body, Cursor, Undecided};
+use super::{MASK_START, Redactor};
+
+pub struct Shape {
+    pub name: &'static str,
+    prefixes: &'static [&'static str],
+    body: Body,
+}
+
+const fn shape(name: &'static str, prefixes: &'static [&'static str], body: Body) -> Shape {
+    Shape {
+        name,
+        prefixes,
+        body,
+    }
+}
+
+fn alnum(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric()
+}
+
+fn word(byte: u8) -> bool {
+    alnum(byte) || byte == b'_'
+}
+
+fn url(byte: u8) -> bool {
+    word(byte) || byte == b'-'
+}
+
+fn dotted(byte: u8) -> bool {
+    url(byte) || byte == b'.'
+}
+
+fn base64(byte: u8) -> bool {
+    alnum(byte) || matches!(byte, b'+' | b'/' | b'=')
+}
+
+fn slack(byte: u8) -> bool {
+    base64(byte) || matches!(byte, b'-' | b'%')
+}
+
+/// Providers lengthen their tokens without notice, so only a prefix that is common in other text
+/// has an upper limit. The first shape that fits wins.
+#[rustfmt::skip]
+pub const SHAPES: &[Shape] = {
+    use Body::{Header, PrivateKey, Token, Word};
+    const ANY: usize = usize::MAX;
+    &[
+        shape("github-token", &["ghs_"], Token(dotted, 36)),
+        shape("github-token", &["ghp_", "gho_", "ghu_", "ghr_"], Token(alnum, 36)),
+        shape("github-token", &["github_pat_"], Token(word, 60)),
+        shape("anthropic-key", &["sk-ant-"], Word(url, 32, ANY)),
+        shape("anthropic-key", &["sk-ant-api0", "sk-ant-admin0", "sk-ant-oat0", "sk-ant-ort0"], Token(url, 20)),
+        shape("openai-key", &["sk-proj-", "sk-svcacct-", "sk-admin-"], Token(url, 40)),
+        shape("openrouter-key", &["sk-or-v1-"], Token(alnum, 40)),
+        shape("api-key", &["sk-"], Word(alnum, 32, ANY)),
+        shape("google-key", &["AIza"], Word(url, 35, 40)),
+        shape("google-key", &["AQ."], Word(url, 50, ANY)),
+        shape("google-token", &["ya29."], Token(dotted, 20)),
+        shape("xai-key", &["xai-"], Word(url, 70, ANY)),
+        shape("groq-key", &["gsk_"], Token(alnum, 48)),
+        shape("huggingface-token", &["hf_", "api_org_"], Word(alnum, 34, ANY)),
+        shape("aws-key-id", &["AKIA", "ASIA", "ABIA", "ACCA"], Word(|byte| alnum(byte) && !byte.is_ascii_lowercase(), 16, 16)),
+        shape("aws-secret-key", &["ecret_access_key", "ECRET_ACCESS_KEY", "ecretAccessKey"], Header),
+        shape("aws-bedrock-key", &["ABSK"], Word(base64, 109, 300)),
+        shape("aws-bedrock-key", &["bedrock-api-key-"], Token(base64, 40)),
+        shape("slack-token", &["xoxb-", "xoxp-", "xoxc-", "xoxd-", "xoxe-", "xoxe.xoxb-", "xoxe.xoxp-"], Token(slack, 24)),
+        shape("slack-token", &["xapp-"], Word(slack, 32, ANY)),
+        shape("slack-webhook", &["hooks.slack.com/services/"], Token(base64, 32)),
+        shape("npm-token", &["npm_"], Token(alnum, 36)),
+        shape("pypi-token", &["pypi-AgEIcHlwaS5vcmc"], Token(url, 50)),
+        shape("cargo-token", &["cio_tp_"], Token(alnum, 32)),
+        shape("cargo-token", &["cio"], Word(alnum, 32, 32)),
+        shape("private-key", &["PRIVATE KEY"], PrivateKey),
+        shape("authorization", &["uthorization", "UTHORIZATION", "-api-key", "-Api-Key", "-API-Key", "-API-KEY"], Header),
+    ]
+};
+
+/// Every prefix with its shape, by its first byte.
+static BY_FIRST_BYTE: LazyLock<[Vec<(&[u8], &Shape)>; 256]> = LazyLock::new(|| {
+    static MASK: Shape = shape("", &[MASK_START], Body::Mask);
+    let mut table = [const { Vec::new() }; 256];
+    for shape in SHAPES.iter().chain([&MASK]) {
+        for prefix in shape.prefixes.iter().map(|prefix| prefix.as_bytes()) {
+            table[usize::from(prefix[0])].push((prefix, shape));
+        }
+    }
+    table
+});
+
+static PREFIXES: LazyLock<Prefilter> = LazyLock::new(|| {
+    let all = || BY_FIRST_BYTE.iter().flatten().map(|(prefix, _)| *prefix);
+    let shortest: Vec<_> = all()
+        .filter(|prefix| !all().any(|other| other != *prefix && prefix.starts_with(other)))
+        .collect();
+    Prefilter::new(MatchKind::LeftmostFirst, &shortest).expect("literals that are not empty")
+});
+
+const LONGEST_PREFIX: usize = 32;
+
+fn beginning_like(text: &[u8]) -> impl Iterator<Item = &(&'static [u8], &'static Shape)> {
+    let first = text.first().into_iter();
+    first.flat_map(|&first| &BY_FIRST_BYTE[usize::from(first)])
+}
+
+/// The length of the provider's prefix that `value` starts with.
+pub fn prefix_length(value: &[u8]) -> usize {
+    let prefixes = beginning_like(value).filter(|(prefix, _)| value.starts_with(prefix));
+    prefixes.map(|(prefix, _)| prefix.len()).max().unwrap_or(0)
+}
+
+#[derive(Default)]
+pub struct ShapeScan {
+    at: usize,
+}
+
+impl ShapeScan {
+    pub fn scan(&mut self, redactor: &Redactor, text: &[u8], last: bool, findings: &mut Findings) {
+        let mut open = if last {
+            text.len()
+        } else {
+            cut_prefix(text, self.at)
+        };
+        while let Some(prefix) = PREFIXES.find(text, Span::from(self.at..text.len()))
+            && prefix.start < open
+        {
+            match read(redactor, text, prefix.start, last) {
+                Ok(Some((range, label))) => {
+                    self.at = range.end;
+                    findings.add(text, range, label);
+                    if self.at > open {
+                        open = cut_prefix(text, self.at);
+                    }
+                }
+                Ok(None) => self.at = prefix.start + 1,
+                Err(Undecided) => open = prefix.start,
+            }
+        }
+        self.at = open;
+        findings.hold(open);
+    }
+
+    pub fn oldest(&self) -> usize {
+        self.at
+    }
+
+    pub fn shift(&mut self, count: usize) {
+        self.at -= count;
+    }
+}
+
+/// Where the text ends in the first part of a prefix.
+fn cut_prefix(text: &[u8], from: usize) -> usize {
+    let mut starts = from.max(text.len().saturating_sub(LONGEST_PREFIX))..text.len();
+    let is_cut = |rest| beginning_like(rest).any(|(prefix, _)| prefix.starts_with(rest));
+    starts
+        .find(|&start| is_cut(&text[start..]))
+        .unwrap_or(text.len())
+}
+
+fn read(
+    redactor: &Redactor,
+    text: &[u8],
+    start: usize,
+    last: bool,
+) -> Result<Option<(Range<usize>, Label)>, Undecided> {
+    for (prefix, shape) in beginning_like(&text[start..]) {
+        if !text[start..].starts_with(prefix) {
+            continue;
+        }
+        let cursor = Cursor::new(text, start + prefix.len(), last);
+        let Some(range) = shape.body.read(start, cursor)? else {
+            continue;
+        };
+        return Ok(match shape.body {
+            // Any other name could be a secret that only looks like a mask.
+            Body::Mask => (redactor.masks_as(&text[start + prefix.len()..range.end - 1]))
+                .then_some((range, Label::Mask)),
+            _ => Some((range, Label::Shape(shape.name))),
+        });
+    }
+    Ok(None)
+}

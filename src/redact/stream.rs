@@ -1,0 +1,151 @@
+//! Runs the scanners over bytes as they arrive, and writes the masks.
+
+use std::collections::BTreeMap;
+
+use super::findings::{CONTEXT, Findings, Label};
+use super::known::Known;
+use super::pattern::PatternScan;
+use super::shapes::ShapeScan;
+use super::{MASK_START, Redacted, Redactor, Tally};
+
+/// Input is scanned in blocks that fit the processor's cache.
+const BLOCK: usize = 32 << 10;
+
+/// Redacts bytes that arrive in pieces. What `push` returns is safe whatever follows, and the
+/// whole output is the same wherever the input was cut.
+pub struct Stream {
+    redactor: Redactor,
+    /// The input that is held back, after what the scanners still need to look back at.
+    text: Vec<u8>,
+    /// How much of `text` has been written or masked.
+    written: usize,
+    last_mask: Option<Label>,
+    findings: Findings,
+    known: Known,
+    shapes: ShapeScan,
+    patterns: Vec<PatternScan>,
+    counts: BTreeMap<Label, u64>,
+}
+
+impl Stream {
+    /// Applies the first `patterns` of the redactor's patterns.
+    pub(super) fn new(redactor: Redactor, patterns: usize) -> Self {
+        Self {
+            redactor,
+            text: Vec::new(),
+            written: 0,
+            last_mask: None,
+            findings: Findings::default(),
+            known: Known::new(),
+            shapes: ShapeScan::default(),
+            patterns: (0..patterns).map(PatternScan::new).collect(),
+            counts: BTreeMap::new(),
+        }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
+        self.advance(bytes, false)
+    }
+
+    /// Releases what was held back. Whatever is pushed afterwards is a new text.
+    pub fn finish(&mut self) -> Redacted<Vec<u8>> {
+        self.finish_with(&[])
+    }
+
+    pub(super) fn finish_with(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
+        let output = self.advance(bytes, true);
+        *self = Self {
+            counts: std::mem::take(&mut self.counts),
+            ..Self::new(self.redactor.clone(), self.patterns.len())
+        };
+        output
+    }
+
+    /// What has been masked so far.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::new();
+        for (&label, count) in &self.counts {
+            *tally.entry(self.redactor.name(label).into()).or_default() += count;
+        }
+        tally
+    }
+
+    /// The name of a known secret that has been masked.
+    pub(super) fn secret_met(&self) -> Option<String> {
+        let mut labels = self.counts.keys();
+        let label = labels.find(|label| matches!(label, Label::Secret(_)))?;
+        Some(self.redactor.name(*label).into())
+    }
+
+    fn advance(&mut self, mut bytes: &[u8], last: bool) -> Redacted<Vec<u8>> {
+        let mut output = Vec::with_capacity(bytes.len() + CONTEXT);
+        loop {
+            let (block, rest) = bytes.split_at(bytes.len().min(BLOCK));
+            let last = last && rest.is_empty();
+            self.text.extend_from_slice(block);
+            self.scan(last);
+            self.write(last, &mut output);
+            if !last {
+                self.forget();
+            }
+            if rest.is_empty() {
+                return Redacted(output);
+            }
+            bytes = rest;
+        }
+    }
+
+    fn scan(&mut self, last: bool) {
+        let (text, findings) = (&self.text, &mut self.findings);
+        if let Some(index) = self.redactor.index() {
+            self.known.scan(index, text, last, findings);
+        }
+        self.shapes.scan(&self.redactor, text, last, findings);
+        for (scan, pattern) in self.patterns.iter_mut().zip(&self.redactor.0.patterns) {
+            scan.scan(pattern, text, last, findings);
+        }
+    }
+
+    fn write(&mut self, last: bool, output: &mut Vec<u8>) {
+        for span in self.findings.take(&self.text, last) {
+            let (start, end) = (span.range.start, span.range.end);
+            if end <= self.written {
+                continue;
+            }
+            let continues = start < self.written && self.last_mask == Some(span.label);
+            output.extend_from_slice(&self.text[self.written..start.max(self.written)]);
+            if span.label == Label::Mask {
+                output.extend_from_slice(&self.text[start..end]);
+            } else if !continues {
+                for part in [MASK_START, self.redactor.name(span.label), "]"] {
+                    output.extend_from_slice(part.as_bytes());
+                }
+                *self.counts.entry(span.label).or_default() += 1;
+            }
+            self.written = end;
+            self.last_mask = Some(span.label);
+        }
+        let decided = self.findings.decided().max(self.written);
+        output.extend_from_slice(&self.text[self.written..decided]);
+        self.written = decided;
+    }
+
+    fn forget(&mut self) {
+        let known = self.redactor.index().map(|_| &mut self.known);
+        let oldest = (self.patterns.iter().map(PatternScan::oldest))
+            .chain(known.as_deref().map(Known::oldest))
+            .fold(
+                self.findings.decided().min(self.shapes.oldest()),
+                usize::min,
+            );
+        let count = oldest.saturating_sub(CONTEXT);
+        self.text.drain(..count);
+        self.written -= count;
+        self.findings.shift(count);
+        self.shapes.shift(count);
+        self.patterns.iter_mut().for_each(|scan| scan.shift(count));
+        if let Some(known) = known {
+            known.shift(count);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Text with its escapes decoded and its layout dropped, so that every spelling of a secret reads
+//! the same. Each byte remembers where it came from.
+
+use super::escape::{self, Reading};
+
+/// How many escapes may be open inside one another.
+const DEPTH: usize = 4;
+/// How many original bytes one escape may take, with all that is nested in it.
+const LONGEST_ESCAPE: u32 = 256;
+
+/// What wrapping, indenting, quoting and UTF-16 put between the characters of a value.
+pub const fn is_layout(byte: u8) -> bool {
+    matches!(byte, 0..=b' ' | 0x7f | b'"' | b'\'' | b'\\' | b'|')
+}
+
+const DROP: u8 = 0;
+const KEEP: u8 = 1;
+const DECODE: u8 = 2;
+
+/// What to do with a byte: in the first half as a rule, in the second after a backslash.
+static ACTIONS: [u8; 512] = {
+    let mut actions = [KEEP; 512];
+    let mut index = 0;
+    while index < actions.len() {
+        let (byte, quoted) = (index as u8, index >= 256);
+        if byte != b'\\' && escape::opens(byte) || quoted && escape::continues_backslash(byte) {
+            actions[index] = DECODE;
+        } else if is_layout(byte) || quoted && escape::names_space(byte) {
+            actions[index] = DROP;
+        }
+        index += 1;
+    }
+    actions
+};
+
+#[derive(Default)]
+pub struct View {
+    /// Both are longer than `len`, so that the hot loop can write before it decides.
+    bytes: Vec<u8>,
+    starts: Vec<u32>,
+    len: usize,
+    /// Where each decoded escape starts and ends in the original, in order.
+    escapes: Vec<(u32, u32)>,
+    /// Where the unfinished escapes begin in `bytes`, outermost first.
+    open: Vec<usize>,
+}
+
+impl View {
+    pub fn of(text: &[u8]) -> Self {
+        let mut view = Self::default();
+        view.extend(text, 0);
+        view.settle();
+        view
+    }
+
+    /// The bytes that no later input can change.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.open.first().copied().unwrap_or(self.len)]
+    }
+
+    /// Where each of [`Self::bytes`] starts in the original.
+    pub fn starts(&self) -> &[u32] {
+        &self.starts[..self.bytes().len()]
+    }
+
+    /// Where the byte at `index` ends in the original.
+    pub fn end(&self, index: usize) -> usize {
+        let start = self.starts[index];
+        let escape = self.escapes.binary_search_by_key(&start, |escape| escape.0);
+        escape.map_or(start + 1, |found| self.escapes[found].1) as usize
+    }
+
+    /// Where an unfinished escape starts in the original.
+    pub fn unfinished(&self) -> Option<usize> {
+        self.open.first().map(|&index| self.starts[index] as usize)
+    }
+
+    /// Adds `text[from..]`.
+    pub fn extend(&mut self, text: &[u8], from: usize) {
+        let room = self.len + (text.len() - from) + 256;
+        if self.bytes.len() < room {
+            self.bytes.resize(room, 0);
+            self.starts.resize(room, 0);
+        }
+        let mut at = from;
+        while at < text.len() {
+            if self.open.is_empty() {
+                let taken = self.copy_plain(&text[at..text.len().min(at + 255)], at as u32);
+                at += taken;
+                if taken > 0 && text[at - 1] == b'\\' {
+                    self.feed(b'\\', at as u32 - 1, at as u32);
+                }
+            }
+            if let Some(&byte) = text.get(at) {
+                self.feed(byte, at as u32, at as u32 + 1);
+                at += 1;
+            }
+        }
+    }
+
+    /// Does what [`Self::feed`] would, without a branch per byte, until something needs decoding.
+    #[inline]
+    fn copy_plain(&mut self, text: &[u8], start: u32) -> usize {
+        let (Some(bytes), Some(starts)) = (
+            self.bytes[self.len..].first_chunk_mut::<256>(),
+            self.starts[self.len..].first_chunk_mut::<256>(),
+        ) else {
+            return 0;
+        };
+        let (mut kept, mut half, mut taken) = (0u8, 0, 0);
+        for &byte in text {
+            let action = ACTIONS[half + usize::from(byte)];
+            if action == DECODE {
+                break;
+            }
+            bytes[usize::from(kept)] = byte;
+            starts[usize::from(kept)] = start + taken;
+            kept = kept.wrapping_add(action);
+            half = usize::from(byte == b'\\') << 8;
+            taken += 1;
+        }
+        self.len += usize::from(kept);
+        taken as usize
+    }
+
+    /// Takes one byte. What an escape yields is taken again, which undoes any nesting.
+    fn feed(&mut self, byte: u8, start: u32, end: u32) {
+        if (self.open.first()).is_some_and(|&first| end - self.starts[first] > LONGEST_ESCAPE) {
+            self.settle();
+        }
+        let innermost = self.open.last().copied();
+        if escape::opens(byte) {
+            if byte == b'\\' && innermost.is_some_and(|open| self.bytes[open..self.len] == [byte]) {
+                // Each layer of JSON doubles the backslashes, so their number says nothing.
+                self.starts[self.len - 1] = start;
+                return;
+            }
+            if self.open.len() == DEPTH {
+                self.settle();
+            }
+            self.open.push(self.len);
+            return self.put(byte, start);
+        }
+        let Some(open) = innermost else {
+            if !is_layout(byte) {
+                self.put(byte, start);
+            }
+            return;
+        };
+        self.put(byte, start);
+        match escape::read(&self.bytes[open..self.len]) {
+            Reading::Partial => {}
+            Reading::Literal => self.settle(),
+            Reading::Quoting => {
+                self.close(open);
+                self.feed(byte, start, end);
+            }
+            Reading::Nothing => self.close(open),
+            Reading::Byte(byte) => self.replace(open, &[byte], end),
+            Reading::Code(code) => self.replace(open, escape::encode(code, &mut [0; 4]), end),
+        }
+    }
+
+    fn put(&mut self, byte: u8, start: u32) {
+        self.bytes[self.len] = byte;
+        self.starts[self.len] = start;
+        self.len += 1;
+    }
+
+    fn close(&mut self, open: usize) {
+        self.len = open;
+        self.open.pop();
+    }
+
+    fn replace(&mut self, open: usize, bytes: &[u8], end: u32) {
+        let start = self.starts[open];
+        self.close(open);
+        while self.escapes.pop_if(|inner| inner.0 >= start).is_some() {}
+        self.escapes.push((start, end));
+        for &byte in bytes {
+            self.feed(byte, start, end);
+        }
+    }
+
+    /// Takes the unfinished escapes as ordinary text.
+    pub fn settle(&mut self) {
+        let Some(&first) = self.open.first() else {
+            return;
+        };
+        self.open.clear();
+        for index in first..std::mem::replace(&mut self.len, first) {
+            if !is_layout(self.bytes[index]) {
+                self.put(self.bytes[index], self.starts[index]);
+            }
+        }
+    }
+
+    /// Drops the first `count` bytes.
+    pub fn forget(&mut self, count: usize) {
+        self.bytes.copy_within(count..self.len, 0);
+        self.starts.copy_within(count..self.len, 0);
+        self.len -= count;
+        self.open.iter_mut().for_each(|open| *open -= count);
+        let oldest = self.oldest().unwrap_or(usize::MAX);
+        let stale = (self.escapes).partition_point(|escape| (escape.0 as usize) < oldest);
+        self.escapes.drain(..stale);
+    }
+
+    /// The earliest place in the original that the view refers to.
+    pub fn oldest(&self) -> Option<usize> {
+        self.starts[..self.len].first().map(|&start| start as usize)
+    }
+
+    /// Follows the original, which has lost its first `count` bytes.
+    pub fn shift(&mut self, count: usize) {
+        let count = count as u32;
+        for start in &mut self.starts[..self.len] {
+            *start -= count;
+        }
+        for escape in &mut self.escapes {
+            *escape = (escape.0 - count, escape.1 - count);
+        }
+    }
+}
