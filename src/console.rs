@@ -91,18 +91,18 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// A result, on stdout.
 pub fn out(text: impl Display) -> Result<()> {
     let text = redactor().composed(&format!("{text}\n"));
-    write_stdout(&defuse(text.as_bytes()))
+    write_stdout(&defuse(text.as_bytes())).map(drop)
 }
 
 /// A result as JSON, on stdout.
 pub fn json(value: &impl Serialize) -> Result<()> {
     let document = redactor().json(value)?;
     // The runner finds `##[` anywhere in a line; the escape reads back as the same string.
-    write_stdout(document.replace("##[", r"#\u0023[").as_bytes())
+    write_stdout(document.replace("##[", r"#\u0023[").as_bytes()).map(drop)
 }
 
-/// Redacted bytes on stdout, exactly as they are.
-pub fn out_bytes(bytes: &Redacted<Vec<u8>>) -> Result<()> {
+/// Redacted bytes on stdout, exactly as they are. Says whether anyone is still reading.
+pub fn out_bytes(bytes: &Redacted<Vec<u8>>) -> Result<bool> {
     write_stdout(bytes)
 }
 
@@ -163,12 +163,14 @@ fn defuse(text: &[u8]) -> Cow<'_, [u8]> {
     COMMAND.replace_all(text, b"$1$3 $2$4")
 }
 
-fn write_stdout(bytes: &[u8]) -> Result<()> {
+fn write_stdout(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // A reader such as `head` has seen enough; the verdict still decides the exit code.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.or_internal(|| "cannot write to stdout"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written
+            .map(|()| true)
+            .or_internal(|| "cannot write to stdout"),
     }
 }
 

@@ -44,7 +44,9 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => stream.push(&buffer[..read.or_usage(|| "cannot read stdin")?]),
         };
-        console::out_bytes(&output)?;
+        if !console::out_bytes(&output)? {
+            break;
+        }
     }
     console::out_bytes(&stream.finish())?;
     Ok(Exit::Done)

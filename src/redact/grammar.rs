@@ -196,7 +196,7 @@ impl<'a> Cursor<'a> {
             if self.eat(&[ESC, b'['])? {
                 self.run(32, |byte| matches!(byte, b'0'..=b'?'))?;
                 self.eat(b"m")?;
-            } else if !self.eat(b"[\"")? {
+            } else if !self.eat(b"[\"")? && !self.eat(b"[\\")? {
                 break;
             }
         }

@@ -13,6 +13,8 @@ mod parts;
 mod pattern;
 mod shapes;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::collections::BTreeMap;

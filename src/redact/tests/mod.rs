@@ -1,0 +1,44 @@
+mod archives;
+mod examples;
+mod properties;
+mod spellings;
+
+use super::{Pattern, Redactor, Secret};
+
+const KEY: &str = "CANARYq7Zp4kW9xVb3Tm8wLd2Hs6Jf5Rn1Yc0Gu";
+
+fn knowing(value: &str) -> Redactor {
+    Redactor::new(&[Secret::new("KEY", value.into())], &[])
+}
+
+fn matching(regex: &str) -> Redactor {
+    Redactor::new(&[], &[Pattern::new("OWN", regex).unwrap()])
+}
+
+/// Feeds the input in pieces of these sizes, over and over.
+fn in_pieces(redactor: &Redactor, mut input: &[u8], sizes: &[usize]) -> Vec<u8> {
+    let mut stream = redactor.stream();
+    let mut output = Vec::new();
+    for &size in sizes.iter().cycle() {
+        let (piece, rest) = input.split_at(size.min(input.len()));
+        output.extend(stream.push(piece).iter());
+        input = rest;
+        if input.is_empty() {
+            break;
+        }
+    }
+    output.extend(stream.finish().iter());
+    output
+}
+
+/// The redacted text, which must not depend on the pieces and must not change a second time.
+#[track_caller]
+fn redact(redactor: &Redactor, input: &str) -> String {
+    let output = redactor.text(input).into_inner();
+    for size in [1, 7, 1000] {
+        let streamed = in_pieces(redactor, input.as_bytes(), &[size]);
+        assert_eq!(str::from_utf8(&streamed), Ok(&*output), "pieces of {size}");
+    }
+    assert_eq!(*redactor.text(&output), output, "redacted twice");
+    output
+}
