@@ -199,8 +199,13 @@ impl GitHub {
         Ok(self.send(&Request::read(route, max_bytes)).await?.body)
     }
 
+    /// The unit of every pause: a second, or less when the timeout has been shortened.
+    pub(super) fn beat(&self) -> Duration {
+        self.timeout.min(TIMEOUT) / 15
+    }
+
     async fn send(&self, request: &Request<'_>) -> Result<Reply, ApiError> {
-        let mut retries = Retries::new(request.replay, self.timeout.min(TIMEOUT) / 30);
+        let mut retries = Retries::new(request.replay, self.beat() / 2);
         loop {
             let failure = match self.attempt(request).await {
                 Ok(reply) => return Ok(reply),

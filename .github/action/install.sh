@@ -1,0 +1,120 @@
+#!/usr/bin/env bash
+# Puts pretag on the job's PATH. The first of these wins: the binary that was named, one already
+# on PATH, this version's release, a build of the action's own checkout.
+set -euo pipefail
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+version=$(awk -F '"' '/^version = / { print $2; exit }' "$source_dir/Cargo.toml")
+cache="$RUNNER_TOOL_CACHE/pretag"
+work=$(mktemp -d "$RUNNER_TEMP/pretag-install.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+fail() {
+  printf 'error: %s\n  help: %s\n' "$1" "$2" >&2
+  exit 2
+}
+
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -d ' ' -f 1
+}
+
+# Ends the script, with this file as the job's pretag.
+use() {
+  local bin
+  bin=$(mktemp -d "$RUNNER_TEMP/pretag-bin.XXXXXX")
+  ln -s "$(cd "$(dirname "$1")" && pwd)/$(basename "$1")" "$bin/pretag"
+  "$bin/pretag" --version
+  echo "$bin" >>"$GITHUB_PATH"
+  echo "binary=$bin/pretag" >>"$GITHUB_OUTPUT"
+  exit 0
+}
+
+use_if_cached() {
+  if [[ -x $cache/$1/pretag ]]; then use "$cache/$1/pretag"; fi
+}
+
+# The rename keeps a job on the same machine from seeing half a file.
+cache_and_use() {
+  mkdir -p "$cache/$1"
+  cp "$2" "$cache/$1/pretag.$$"
+  mv "$cache/$1/pretag.$$" "$cache/$1/pretag"
+  use "$cache/$1/pretag"
+}
+
+fetch() {
+  curl --fail --silent --show-error --location --retry 2 --connect-timeout 15 --max-time 300 \
+    --output "$work/$2" --url "$1/$2"
+}
+
+# Returns only when there is no release to be had. One that fails its checksum is fatal.
+use_release() {
+  local url=$1 archive="pretag-$target.tar.gz" wanted found
+  wanted=$(tr '[:upper:]' '[:lower:]' <<<"${PRETAG_SHA256:-}")
+  if [[ -z $wanted ]]; then
+    fetch "$url" SHA256SUMS || return 0
+    wanted=$(awk -v name="$archive" '$2 == name { print $1 }' "$work/SHA256SUMS")
+    [[ -n $wanted ]] || return 0
+  fi
+  [[ $wanted =~ ^[0-9a-f]{64}$ ]] ||
+    fail "the checksum for $archive is not a SHA-256" "give the 64 hex digits from SHA256SUMS"
+  use_if_cached "release-$wanted"
+  fetch "$url" "$archive" || return 0
+  found=$(sha256 <"$work/$archive")
+  [[ $found == "$wanted" ]] ||
+    fail "$archive has the wrong checksum: wanted $wanted, found $found" \
+      "do not use this download; check the inputs download-url and sha256, or set from-source"
+  tar -xzf "$work/$archive" -C "$work" pretag
+  cache_and_use "release-$wanted" "$work/pretag"
+}
+
+use_build() {
+  local digest name allowed=()
+  cd "$source_dir"
+  digest=$(find Cargo.toml Cargo.lock src -type f | LC_ALL=C sort | while read -r name; do
+    echo "$name"
+    cat "$name"
+  done | sha256)
+  use_if_cached "source-$target-$digest"
+  command -v cargo >/dev/null ||
+    fail "pretag $version must be built here, and cargo is not installed" \
+      "install Rust in an earlier step, or name a pretag in the input binary"
+  # Build scripts are other people's code: they get what a toolchain needs, and no secret.
+  for name in PATH HOME TMPDIR CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN SSL_CERT_FILE SSL_CERT_DIR \
+    CARGO_HTTP_CAINFO HTTPS_PROXY https_proxy NO_PROXY no_proxy; do
+    if [[ -n ${!name:-} ]]; then allowed+=("$name=${!name}"); fi
+  done
+  env -i "${allowed[@]}" cargo build --release --locked --bin pretag --target-dir "$work/target"
+  cache_and_use "source-$target-$digest" "$work/target/release/pretag"
+}
+
+case $(uname -s) in
+  Linux) target=unknown-linux-musl ;;
+  Darwin) target=apple-darwin ;;
+  *) fail "pretag is not supported yet on $(uname -s)" "use a Linux or macOS runner" ;;
+esac
+target="$(uname -m | sed s/arm64/aarch64/)-$target"
+
+if [[ -n ${PRETAG_BINARY:-} ]]; then
+  [[ -f $PRETAG_BINARY && -x $PRETAG_BINARY ]] ||
+    fail "the input binary does not name an executable file" "check the path and the file's mode"
+  use "$PRETAG_BINARY"
+fi
+
+case ${PRETAG_FROM_SOURCE:-false} in
+  true) use_build ;;
+  false) ;;
+  *) fail "the input from-source is neither true nor false" "write one of the two" ;;
+esac
+
+# A job that asks for one particular download gets that, whatever is on PATH.
+if [[ -z ${PRETAG_DOWNLOAD_URL:-}${PRETAG_SHA256:-} ]] && installed=$(command -v pretag); then
+  use "$installed"
+fi
+
+if [[ -n ${PRETAG_DOWNLOAD_URL:-} ]]; then
+  use_release "${PRETAG_DOWNLOAD_URL%/}"
+elif [[ -n ${PRETAG_REPOSITORY:-} ]]; then
+  use_release "$GITHUB_SERVER_URL/$PRETAG_REPOSITORY/releases/download/v$version"
+fi
+echo "No release of pretag $version for $target is within reach, so it comes from source."
+use_build

@@ -1,0 +1,141 @@
+name: pretag
+description: Run manual release gates, keep redacted receipts, record them by pull request, and check a commit before tagging.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  command:
+    description: install, plan, run, attest, record or check.
+    default: run
+  config:
+    description: The config file, if it is neither pretag.toml nor .github/pretag.toml.
+  lanes:
+    description: >-
+      Lanes, separated by spaces or lines; quote one that has a space. For record, the only lanes
+      accepted, each of which must have a receipt. For check, lanes to require.
+  profile:
+    description: A profile from the config (plan, run, check).
+  pending:
+    description: true for only the lanes that check still wants (plan, run).
+  allow-paid:
+    description: true to let paid lanes run (plan, run).
+  variables:
+    description: NAME=VALUE pairs, separated like lanes (plan, run).
+  jobs:
+    description: How many lanes run at once (run).
+  needs-from:
+    description: A folder with the receipts of needed lanes. With it, run adds no lane.
+  result:
+    description: pass, fail, blocked or waive (attest, plan).
+  note:
+    description: What the person saw, or why they waive (attest).
+  wiring:
+    description: Set by the generated workflow, so that plan notices when the config has outgrown it.
+  receipts:
+    description: The folder that run and attest write and record reads. Defaults to pretag-receipts.
+  retention-days:
+    description: How long the uploaded receipts are kept. Defaults to the repository's setting.
+  base:
+    description: The branch that the pull request goes to (record).
+  commit:
+    description: For record, the only commit whose receipts are accepted. For check, the commit to judge.
+  dry-run:
+    description: true to print the diff and write nothing (record).
+  remote:
+    description: true to count the failures in the open record pull request too (check).
+  status:
+    description: true to post the verdict as a commit status (check).
+  token:
+    description: The GitHub token. Only record and check receive it.
+    default: ${{ github.token }}
+  binary:
+    description: The path of a pretag binary to use.
+  download-url:
+    description: A mirror of one release, with its archives and SHA256SUMS.
+  sha256:
+    description: The checksum that this runner's archive must have, in place of the release's own list.
+  from-source:
+    description: true to build the action's own checkout, even where a release exists.
+
+outputs:
+  exit-code:
+    description: The command's exit code.
+    value: ${{ steps.pretag.outputs.exit-code }}
+  lanes:
+    description: The planned lanes, written as the input lanes takes them (plan).
+    value: ${{ steps.pretag.outputs.lanes }}
+  matrices:
+    description: JSON with a list of matrix entries for each job of the generated workflow (plan).
+    value: ${{ steps.pretag.outputs.matrices }}
+  artifact-name:
+    description: The name of the uploaded receipts (run, attest).
+    value: ${{ steps.pretag.outputs.artifact-name }}
+  artifact-url:
+    description: Where a signed-in reader can download them (run, attest).
+    value: ${{ steps.upload.outputs.artifact-url }}
+  pull-request-number:
+    description: The record pull request, if there is one (record).
+    value: ${{ steps.pretag.outputs.pull-request-number }}
+  pull-request-url:
+    description: Its address (record).
+    value: ${{ steps.pretag.outputs.pull-request-url }}
+  ready:
+    description: true if the commit may be tagged, else false (check).
+    value: ${{ steps.pretag.outputs.ready }}
+  binary:
+    description: The path of the binary, which is also on PATH for later steps.
+    value: ${{ steps.install.outputs.binary }}
+
+runs:
+  using: composite
+  steps:
+    - name: Find pretag
+      id: install
+      shell: bash
+      env:
+        PRETAG_BINARY: ${{ inputs.binary }}
+        PRETAG_DOWNLOAD_URL: ${{ inputs.download-url }}
+        PRETAG_SHA256: ${{ inputs.sha256 }}
+        PRETAG_FROM_SOURCE: ${{ inputs.from-source }}
+        PRETAG_REPOSITORY: ${{ github.action_repository }}
+      run: exec bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
+
+    # The runner signals only the step's first process, so a cancel reaches pretag only after exec.
+    - name: Run pretag
+      id: pretag
+      if: inputs.command != 'install'
+      shell: bash
+      env:
+        PRETAG_BINARY: ${{ steps.install.outputs.binary }}
+        GITHUB_TOKEN: ${{ (inputs.command == 'record' || inputs.command == 'check') && inputs.token || '' }}
+        PRETAG_INPUT_COMMAND: ${{ inputs.command }}
+        PRETAG_INPUT_CONFIG: ${{ inputs.config }}
+        PRETAG_INPUT_LANES: ${{ inputs.lanes }}
+        PRETAG_INPUT_PROFILE: ${{ inputs.profile }}
+        PRETAG_INPUT_PENDING: ${{ inputs.pending }}
+        PRETAG_INPUT_ALLOW_PAID: ${{ inputs.allow-paid }}
+        PRETAG_INPUT_VARIABLES: ${{ inputs.variables }}
+        PRETAG_INPUT_JOBS: ${{ inputs.jobs }}
+        PRETAG_INPUT_NEEDS_FROM: ${{ inputs.needs-from }}
+        PRETAG_INPUT_RESULT: ${{ inputs.result }}
+        PRETAG_INPUT_NOTE: ${{ inputs.note }}
+        PRETAG_INPUT_WIRING: ${{ inputs.wiring }}
+        PRETAG_INPUT_RECEIPTS: ${{ inputs.receipts }}
+        PRETAG_INPUT_BASE: ${{ inputs.base }}
+        PRETAG_INPUT_COMMIT: ${{ inputs.commit }}
+        PRETAG_INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        PRETAG_INPUT_REMOTE: ${{ inputs.remote }}
+        PRETAG_INPUT_STATUS: ${{ inputs.status }}
+      run: exec "$PRETAG_BINARY" action
+
+    - name: Upload the receipts
+      id: upload
+      if: always() && steps.pretag.outputs.artifact-name != ''
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.pretag.outputs.artifact-name }}
+        path: ${{ steps.pretag.outputs.receipts }}
+        include-hidden-files: true
+        if-no-files-found: warn
+        retention-days: ${{ inputs.retention-days }}

@@ -1,0 +1,163 @@
+//! How the action comes by its binary, with releases on a loopback server.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{StatusCode, Uri};
+use sha2::{Digest, Sha256};
+use tokio::runtime::Runtime;
+
+use crate::support::{KEY, PRETAG, Ran, Sandbox, project_path};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Writes a binary where cargo would, and keeps the environment that it was given.
+const FAKE_CARGO: &str = r#"
+env >>"$HOME/build-env"
+mkdir -p "${!#}/release"
+printf '#!/bin/sh\necho pretag built here\n' >"${!#}/release/pretag"
+chmod +x "${!#}/release/pretag""#;
+
+struct Runner {
+    sandbox: Sandbox,
+    files: Arc<Mutex<HashMap<String, Vec<u8>>>>,
+    _runtime: Runtime,
+}
+
+impl Runner {
+    fn new() -> Self {
+        let runtime = Runtime::new().unwrap();
+        let files: Arc<Mutex<HashMap<String, Vec<u8>>>> = Arc::default();
+        let served = files.clone();
+        let router = Router::new().fallback(async move |uri: Uri| {
+            let file = served.lock().unwrap().get(uri.path()).cloned();
+            file.ok_or(StatusCode::NOT_FOUND)
+        });
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"));
+        let listener = listener.unwrap();
+        let server = format!("http://{}", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, router).into_future());
+
+        let sandbox = Sandbox::empty();
+        sandbox.write_script("bin/cargo", FAKE_CARGO);
+        let path = |name| sandbox.outside(name).display().to_string();
+        let env = [
+            ("PATH", format!("{}:/usr/bin:/bin", path("repo/bin"))),
+            ("RUNNER_TEMP", path("tmp")),
+            ("RUNNER_TOOL_CACHE", path("tool-cache")),
+            ("GITHUB_PATH", path("repo/path")),
+            ("GITHUB_OUTPUT", path("repo/output")),
+            ("GITHUB_SERVER_URL", server),
+            ("PRETAG_REPOSITORY", "acme/pretag".into()),
+            ("API_KEY", KEY.into()),
+        ];
+        let sandbox = env.iter().fold(sandbox, |sandbox, (name, value)| sandbox.with_env(name, value));
+        Self {
+            sandbox,
+            files,
+            _runtime: runtime,
+        }
+    }
+
+    /// Publishes this version, and returns its archive's checksum.
+    fn release(&self) -> String {
+        self.sandbox.write_script("dist/pretag", "echo pretag as released");
+        let mut tar = self.sandbox.command("tar");
+        let archive = tar.args(["-cz", "-C", "dist", "pretag"]).output().unwrap().stdout;
+        let sum = hex::encode(Sha256::digest(&archive));
+        let other = "0".repeat(64);
+        let sums = format!("{other}  pretag-other.tar.gz\n{sum}  {}\n", archive_name());
+        self.publish("SHA256SUMS", sums.into_bytes());
+        self.publish(&archive_name(), archive);
+        sum
+    }
+
+    fn publish(&self, name: &str, content: Vec<u8>) {
+        let path = format!("/acme/pretag/releases/download/v{VERSION}/{name}");
+        self.files.lock().unwrap().insert(path, content);
+    }
+
+    fn install(&self, inputs: &[(&str, &str)]) -> Ran {
+        let mut bash = self.sandbox.command("bash");
+        Ran::of(bash.arg(project_path(".github/action/install.sh")).envs(inputs.iter().copied()))
+    }
+
+    /// What `pretag` is for the job's later steps.
+    fn installed(&self) -> String {
+        let folder = self.sandbox.read("path");
+        let binary = format!("{}/pretag", folder.lines().last().unwrap());
+        assert!(self.sandbox.read("output").ends_with(&format!("binary={binary}\n")));
+        Ran::of(self.sandbox.command(binary).arg("--version")).stdout
+    }
+
+    fn builds(&self) -> String {
+        fs::read_to_string(self.sandbox.outside("home/build-env")).unwrap_or_default()
+    }
+}
+
+fn archive_name() -> String {
+    let system = match std::env::consts::OS {
+        "macos" => "apple-darwin",
+        _ => "unknown-linux-musl",
+    };
+    format!("pretag-{}-{system}.tar.gz", std::env::consts::ARCH)
+}
+
+#[test]
+fn the_release_of_the_actions_version_is_downloaded_once() {
+    let runner = Runner::new();
+    let sum = runner.release();
+    runner.install(&[]).exits(0);
+    assert_eq!(runner.installed(), "pretag as released\n");
+
+    runner.files.lock().unwrap().clear();
+    runner.install(&[("PRETAG_SHA256", &sum)]).exits(0);
+    assert_eq!(runner.installed(), "pretag as released\n");
+    assert_eq!(runner.builds(), "");
+}
+
+#[test]
+fn a_wrong_checksum_installs_nothing_and_builds_nothing() {
+    let runner = Runner::new();
+    runner.release();
+    let pinned = "1".repeat(64);
+    let refused = runner.install(&[("PRETAG_SHA256", &pinned)]);
+    refused.exits(2).says(&format!("wrong checksum: wanted {pinned}"));
+
+    runner.publish(&archive_name(), b"damaged on the way".to_vec());
+    runner.install(&[]).exits(2).says("wrong checksum");
+    assert!(!runner.sandbox.path("path").exists());
+    assert!(!runner.sandbox.outside("tool-cache").exists());
+    assert_eq!(runner.builds(), "");
+}
+
+#[test]
+fn without_a_release_it_is_built_once_and_without_secrets() {
+    let runner = Runner::new();
+    runner.install(&[]).exits(0).says("comes from source");
+    assert_eq!(runner.installed(), "pretag built here\n");
+    let environment = runner.builds();
+    assert!(environment.contains("HOME=") && !environment.contains(KEY), "{environment}");
+
+    runner.release();
+    runner.install(&[("PRETAG_FROM_SOURCE", "true")]).exits(0);
+    assert_eq!(runner.installed(), "pretag built here\n");
+    assert_eq!(runner.builds(), environment);
+}
+
+#[test]
+fn a_binary_that_is_named_or_on_the_path_comes_first() {
+    let runner = Runner::new();
+    runner.release();
+    symlink(PRETAG, runner.sandbox.path("bin/pretag")).unwrap();
+    runner.install(&[]).exits(0);
+    assert_eq!(runner.installed(), format!("pretag {VERSION}\n"));
+
+    runner.sandbox.write_script("my tools/gate", "echo pretag as named");
+    runner.install(&[("PRETAG_BINARY", "my tools/gate")]).exits(0);
+    assert_eq!(runner.installed(), "pretag as named\n");
+    let absent = runner.install(&[("PRETAG_BINARY", "absent")]);
+    absent.exits(2).says("does not name an executable file");
+}

@@ -1,0 +1,11 @@
+//! The action and the generated workflow, under act and the workflow linters. These need more than
+//! `cargo test` may ask for: run them with `.ci/with-tools cargo test --test workflows`.
+
+mod act;
+mod install;
+#[path = "../it/standin/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
+mod standin;
+#[path = "../it/support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
+mod support;
