@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: install, plan, run, attest, record or check.
+    description: install, plan, run, record or check.
     default: run
   config:
     description: The config file, if it is neither pretag.toml nor .github/pretag.toml.
@@ -26,14 +26,14 @@ inputs:
     description: How many lanes run at once (run).
   needs-from:
     description: A folder with the receipts of needed lanes. With it, run adds no lane.
-  result:
-    description: pass, fail, blocked or waive (attest, plan).
+  attest:
+    description: pass, fail, blocked or waive, to give the lanes the actor's result instead of a run's (plan, run).
   note:
-    description: What the person saw, or why they waive (attest).
+    description: What the person saw, or why they waive (run, with attest).
   wiring:
     description: Set by the generated workflow, so that plan notices when the config has outgrown it.
   receipts:
-    description: The folder that run and attest write and record reads. Defaults to pretag-receipts.
+    description: The folder that run writes and record reads. Defaults to pretag-receipts.
   retention-days:
     description: How long the uploaded receipts are kept. Defaults to the repository's setting.
   base:
@@ -69,10 +69,10 @@ outputs:
     description: JSON with a list of matrix entries for each job of the generated workflow (plan).
     value: ${{ steps.pretag.outputs.matrices }}
   artifact-name:
-    description: The name of the uploaded receipts (run, attest).
+    description: The name of the uploaded receipts (run).
     value: ${{ steps.pretag.outputs.artifact-name }}
   artifact-url:
-    description: Where a signed-in reader can download them (run, attest).
+    description: Where a signed-in reader can download them (run).
     value: ${{ steps.upload.outputs.artifact-url }}
   pull-request-number:
     description: The record pull request, if there is one (record).
@@ -118,7 +118,7 @@ runs:
         PRETAG_INPUT_VARIABLES: ${{ inputs.variables }}
         PRETAG_INPUT_JOBS: ${{ inputs.jobs }}
         PRETAG_INPUT_NEEDS_FROM: ${{ inputs.needs-from }}
-        PRETAG_INPUT_RESULT: ${{ inputs.result }}
+        PRETAG_INPUT_ATTEST: ${{ inputs.attest }}
         PRETAG_INPUT_NOTE: ${{ inputs.note }}
         PRETAG_INPUT_WIRING: ${{ inputs.wiring }}
         PRETAG_INPUT_RECEIPTS: ${{ inputs.receipts }}

@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod console;
 mod error;
+mod files;
 mod git;
 mod github;
 mod helper;

@@ -1,10 +1,165 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-/// Not built yet
+use serde::Serialize;
+
+use super::workflow::read_text;
+use super::{Context, Format};
+use crate::config::{CONFIG_PATHS, Source, WORKFLOW_PATH};
+use crate::console::{self, STRONG};
+use crate::error::{Cause, Exit, Result};
+use crate::git::Repo;
+use crate::plan::Runbook;
+use crate::workflow::{ActionReference, Jobs, render, starter};
+
+/// Write a starter pretag.toml and the workflow; overwrite nothing
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag init
+  pretag init --action OWNER/pretag@COMMIT   A build from source must be told where its action is
+  pretag init --no-workflow                  For gates that run only on your own machine
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+Run it again at any time to list the secrets and settings that the workflow needs.")]
+pub struct Args {
+    /// The `uses:` reference of pretag's action [default: that of this release]
+    #[arg(long, value_name = "REFERENCE", value_parser = ActionReference::parse)]
+    action: Option<ActionReference>,
+    /// Write only the config
+    #[arg(long, conflicts_with = "action")]
+    no_workflow: bool,
+}
+
+const ALLOW_PULL_REQUESTS: &str = "Settings > Actions > General: turn on \
+    \"Allow GitHub Actions to create and approve pull requests\".";
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    written: Vec<String>,
+    kept: Vec<String>,
+    /// What the workflow needs on GitHub.
+    secrets: BTreeSet<String>,
+    settings: Vec<String>,
+}
+
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    let repo = Repo::discover()?;
+    let root = repo.root();
+    let config_path = config_path(root, context)?;
+    let workflow_path = root.join(WORKFLOW_PATH);
+    let existing = exists(&config_path).then(|| Runbook::read(&repo, Some(&config_path)));
+    let existing = existing.transpose()?;
+    let workflow = read_text(&workflow_path);
+    let action = match ActionReference::choose(args.action, existing.as_ref(), workflow.as_deref())
+    {
+        _ if args.no_workflow => None,
+        Err(_) if workflow.is_some() => None,
+        chosen => Some(chosen?),
+    };
+
+    // Both files are worked out before either is written.
+    let name = config_path
+        .strip_prefix(root)
+        .unwrap_or(&config_path)
+        .display()
+        .to_string();
+    let config = starter(&|file| read_text(&root.join(file)), action.as_ref())?;
+    let runbook = match existing {
+        Some(runbook) => runbook,
+        None => Runbook::new(Source::new(name.clone(), config.clone().into_bytes())?)?,
+    };
+    let mut files = vec![(name, config_path, config)];
+    let mut outcome = Outcome::default();
+    if let Some(action) = &action {
+        let jobs = Jobs::new(&runbook)?;
+        files.push((
+            WORKFLOW_PATH.to_owned(),
+            workflow_path,
+            render(&runbook, &jobs, action)?,
+        ));
+        outcome.require(&runbook, &jobs);
+    }
+    for (name, path, content) in files {
+        if exists(&path) {
+            outcome.kept.push(name);
+        } else {
+            crate::files::write(&path, content.as_bytes())?;
+            outcome.written.push(name);
+        }
+    }
+    match context.format {
+        Format::Json => console::json(&outcome)?,
+        Format::Text => console::out(outcome.text(&runbook.source.name))?,
+    }
+    Ok(Exit::Done)
+}
+
+fn config_path(root: &Path, context: &Context) -> Result<PathBuf> {
+    if let Some(path) = &context.config {
+        return std::path::absolute(path).or_usage(|| "--config");
+    }
+    let [first, second] = CONFIG_PATHS.map(|path| root.join(path));
+    Ok(if !exists(&first) && exists(&second) {
+        second
+    } else {
+        first
+    })
+}
+
+/// A broken link exists too.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+impl Outcome {
+    fn require(&mut self, runbook: &Runbook, jobs: &Jobs) {
+        let options = &runbook.config.workflow;
+        let placements = || jobs.all.iter().map(|job| &job.placement);
+        let gates = placements().flat_map(|job| &job.secrets);
+        self.secrets = gates.chain(options.write_secret()).cloned().collect();
+        self.settings.push(match options.write_secret() {
+            Some(name) => {
+                format!("Let the token or App behind {name} write contents and pull requests.")
+            }
+            None => ALLOW_PULL_REQUESTS.to_owned(),
+        });
+        let environments = placements().flat_map(|job| &job.environment);
+        let environments: BTreeSet<_> = environments.chain(&options.record_environment).collect();
+        self.settings.extend(environments.into_iter().map(|name| {
+            format!("Settings > Environments: create \"{name}\", with its reviewers and its jobs' secrets.")
+        }));
+    }
+
+    fn text(&self, config: &str) -> String {
+        let written = self.written.iter().map(|name| format!("Wrote {name}"));
+        let kept = self
+            .kept
+            .iter()
+            .map(|name| format!("Kept {name}, which exists already"));
+        let mut lines: Vec<_> = written.chain(kept).collect();
+        lines.push(console::paint(STRONG, "\nNext"));
+        lines.push(format!(
+            "  Describe your gates in {config}, commit, and try them with `pretag run`."
+        ));
+        if self.settings.is_empty() {
+            return lines.join("\n");
+        }
+        lines.push(
+            "  Run `pretag workflow` after each change, and push to the default branch.".into(),
+        );
+        lines.push(console::paint(STRONG, "\nStill needed on GitHub"));
+        if self.secrets.is_empty() {
+            lines.push(
+                "  No secret yet. Once a gate names one, run `pretag init` again for the list."
+                    .into(),
+            );
+        }
+        lines.extend(
+            self.secrets
+                .iter()
+                .map(|name| format!("  The secret {name}: `gh secret set {name}`")),
+        );
+        lines.extend(self.settings.iter().map(|setting| format!("  {setting}")));
+        lines.join("\n")
+    }
 }

@@ -1,10 +1,69 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use std::path::Path;
 
-/// Not built yet
+use serde_json::json;
+
+use super::{Context, Format};
+use crate::config::WORKFLOW_PATH;
+use crate::console;
+use crate::error::{Exit, Result};
+use crate::git::Repo;
+use crate::plan::Runbook;
+use crate::workflow::{ActionReference, Jobs, render};
+
+/// Write .github/workflows/pretag.yml from the config
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag workflow           After changing a gate's secrets, needs, runner or timeout
+  pretag workflow --check   In CI: exit 1 if the workflow has drifted from the config")]
+pub struct Args {
+    /// Write nothing; show the difference, and exit 1 if there is one
+    #[arg(long)]
+    check: bool,
+    /// The `uses:` reference of pretag's action [default: the config's, else the workflow's]
+    #[arg(long, value_name = "REFERENCE", value_parser = ActionReference::parse)]
+    action: Option<ActionReference>,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    let repo = Repo::discover()?;
+    let runbook = Runbook::read(&repo, context.config.as_deref())?;
+    let path = repo.root().join(WORKFLOW_PATH);
+    let found = read_text(&path);
+    let action = ActionReference::choose(args.action, Some(&runbook), found.as_deref())?;
+    let wanted = render(&runbook, &Jobs::new(&runbook)?, &action)?;
+    let found = found.unwrap_or_default();
+    let drifted = found != wanted;
+    if drifted && !args.check {
+        crate::files::write(&path, wanted.as_bytes())?;
+    }
+    match (context.format, drifted, args.check) {
+        (Format::Json, ..) => console::json(&json!({
+            "file": WORKFLOW_PATH,
+            "drifted": drifted,
+            "written": drifted && !args.check,
+        })),
+        (_, false, _) => console::out(format!("{WORKFLOW_PATH} is up to date")),
+        (_, true, false) => console::out(format!("Wrote {WORKFLOW_PATH}")),
+        (_, true, true) => {
+            let diff = similar::TextDiff::from_lines(&found, &wanted);
+            console::out(format!(
+                "{}{WORKFLOW_PATH} has drifted from {}: run `pretag workflow`",
+                diff.unified_diff().header(WORKFLOW_PATH, WORKFLOW_PATH),
+                runbook.source.name
+            ))
+        }
+    }?;
+    Ok(if drifted && args.check {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
+}
+
+/// A file as it was meant, however it was saved; `None` if it cannot be read.
+pub fn read_text(path: &Path) -> Option<String> {
+    let bytes = std::fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

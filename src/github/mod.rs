@@ -5,6 +5,7 @@ mod client;
 mod identity;
 mod retry;
 mod route;
+mod runs;
 
 pub use api_error::ApiError;
 pub use client::GitHub;

@@ -58,7 +58,7 @@ impl GitHub {
         reference: &str,
         mut inputs: Map<String, Value>,
     ) -> Result<u64> {
-        let request = crate::random_hex(6)?;
+        let request = crate::receipt::random_id()?;
         inputs.insert(REQUEST_INPUT.into(), request.as_str().into());
         let mut body = json!({"ref": reference, "inputs": inputs});
         let route = Route::new(format!("actions/workflows/{file}/dispatches"));
@@ -66,7 +66,10 @@ impl GitHub {
         body["return_run_details"] = true.into();
         let post = |body| self.write::<Value>(Method::POST, &route, body, Replay::Never);
         let mut answer = post(&body).await;
-        if answer.as_ref().is_err_and(|error| error.status() == Some(422) && error.says("return_run_details")) {
+        if answer
+            .as_ref()
+            .is_err_and(|error| error.status() == Some(422) && error.says("return_run_details"))
+        {
             answer = post(&plain).await;
         }
         let doubt = match answer {
@@ -75,7 +78,9 @@ impl GitHub {
                 None => Error::internal("GitHub accepted the dispatch, but no run has appeared"),
             },
             Err(error) if error.may_have_happened() => {
-                console::warn("GitHub's answer was lost; looking for the run, not starting another");
+                console::warn(
+                    "GitHub's answer was lost; looking for the run, not starting another",
+                );
                 error.into()
             }
             Err(error) => return Err(explain(error, file, reference)),
@@ -103,7 +108,11 @@ impl GitHub {
         for search in 0..SEARCHES {
             tokio::time::sleep(self.poll_pause(search)).await;
             let mut runs = self.get::<Newest>(&route).await?.workflow_runs.into_iter();
-            let is_ours = |run: &Run| run.display_title.iter().any(|title| title.contains(request));
+            let is_ours = |run: &Run| {
+                run.display_title
+                    .iter()
+                    .any(|title| title.contains(request))
+            };
             if let Some(run) = runs.find(is_ours) {
                 return Ok(Some(run.id));
             }
@@ -117,7 +126,8 @@ impl GitHub {
 
     /// The jobs of the run's newest attempt.
     pub async fn jobs(&self, run: u64) -> Result<Vec<Job>, ApiError> {
-        self.list(&Route::new(format!("actions/runs/{run}/jobs"))).await
+        self.list(&Route::new(format!("actions/runs/{run}/jobs")))
+            .await
     }
 
     /// The pause before the `n`th look at something: by default none, then a second more each time,

@@ -1,6 +1,7 @@
 //! One instance of a gate, with its overrides applied.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use indexmap::IndexSet;
 use percent_encoding::percent_encode_byte;
@@ -37,6 +38,11 @@ pub struct Lane {
 impl Lane {
     pub fn policy(&self) -> Policy {
         self.settings.policy.unwrap_or_default()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        let declared = self.settings.timeout.as_ref();
+        declared.map_or(Duration::from_mins(30), |period| period.0)
     }
 
     pub fn is_paid(&self) -> bool {

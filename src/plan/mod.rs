@@ -19,7 +19,7 @@ pub use fingerprint::Fingerprints;
 pub use generated::Generated;
 pub use lane::{Lane, env_name};
 pub use project::Project;
-pub use rules::is_runner_private;
+pub use rules::{is_env_name, is_runner_private};
 pub use runbook::Runbook;
 pub use schedule::{Need, Omitted, Plan, Planned, Request};
 pub use validate::validate;

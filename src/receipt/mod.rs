@@ -10,4 +10,4 @@ pub use format::*;
 pub use origin::*;
 pub use outcome::*;
 pub use steps::*;
-pub use write::{Draft, Folder, digest};
+pub use write::{Draft, Folder, digest, random_id};

@@ -181,6 +181,13 @@ pub fn digest(content: &[u8]) -> String {
     format!("{:x}", Sha256::digest(content))
 }
 
+/// Twelve hex digits that nobody can guess.
+pub fn random_id() -> Result<String> {
+    let mut bytes = [0; 6];
+    getrandom::fill(&mut bytes).map_err(|error| Error::internal(error).at("no random numbers"))?;
+    Ok(hex::encode(bytes))
+}
+
 /// A relative path that upload-artifact accepts and does not pass over as hidden.
 pub fn safe_path(path: &str) -> String {
     let parts = path.split('/').filter(|part| !part.is_empty());

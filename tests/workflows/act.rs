@@ -29,7 +29,9 @@ impl Start {
     pub fn input(&self, name: &str) -> &str {
         let prefix = format!("PRETAG_INPUT_{name}=");
         let mut lines = self.env.lines();
-        lines.find_map(|line| line.strip_prefix(&prefix)).unwrap_or_default()
+        lines
+            .find_map(|line| line.strip_prefix(&prefix))
+            .unwrap_or_default()
     }
 }
 
@@ -56,7 +58,8 @@ impl<'a> Act<'a> {
     }
 
     fn option(mut self, flag: &str, name: &str, value: &str) -> Self {
-        self.args.extend([flag.to_owned(), format!("{name}={value}")]);
+        self.args
+            .extend([flag.to_owned(), format!("{name}={value}")]);
         self
     }
 
@@ -67,7 +70,11 @@ impl<'a> Act<'a> {
     }
 
     pub fn dispatch(&self, workflow: &str) -> Ran {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let library = project_path("fixtures/act/node_modules/@actions/artifact/lib/artifact.js");
         let env = [
             format!("ARTIFACT_LIB={}", library.display()),
@@ -79,12 +86,31 @@ impl<'a> Act<'a> {
         ];
         let mut act = self.sandbox.command("env");
         act.arg("-i")
-            .arg(format!("PATH={}:{}", self.spy().display(), std::env::var("PATH").unwrap()))
+            .arg(format!(
+                "PATH={}:{}",
+                self.spy().display(),
+                std::env::var("PATH").unwrap()
+            ))
             .arg(format!("HOME={}", self.folder("home").display()))
             .args(["ACT_DISABLE_VERSION_CHECK=1", "act", "workflow_dispatch"])
-            .args(["--workflows", workflow, "--platform", "ubuntu-latest=-self-hosted"])
-            .args(["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"])
-            .args(["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"])
+            .args([
+                "--workflows",
+                workflow,
+                "--platform",
+                "ubuntu-latest=-self-hosted",
+            ])
+            .args([
+                "--action-offline-mode",
+                "--no-cache-server",
+                "--container-daemon-socket",
+                "-",
+            ])
+            .args([
+                "--cache-server-addr",
+                "127.0.0.1",
+                "--artifact-server-addr",
+                "127.0.0.1",
+            ])
             .args(["--artifact-server-port", &port.to_string()])
             .arg("--artifact-server-path")
             .arg(self.folder("artifacts"))
@@ -96,7 +122,10 @@ impl<'a> Act<'a> {
             .args(env.iter().flat_map(|pair| ["--env", pair]))
             .args(&self.args);
         for (action, folder) in self.actions(workflow) {
-            act.args(["--local-repository", &format!("{action}={}", folder.display())]);
+            act.args([
+                "--local-repository",
+                &format!("{action}={}", folder.display()),
+            ]);
         }
         Ran::of(&mut act)
     }
@@ -108,10 +137,14 @@ impl<'a> Act<'a> {
             fs::create_dir_all(ours.join(file).parent().unwrap()).unwrap();
             fs::copy(project_path(file), ours.join(file)).unwrap();
         }
-        let text = self.sandbox.read(workflow) + &fs::read_to_string(ours.join("action.yml")).unwrap();
+        let text =
+            self.sandbox.read(workflow) + &fs::read_to_string(ours.join("action.yml")).unwrap();
         let shims = regex::Regex::new(r"actions/(\w+-artifact)@\w+").unwrap();
         let shims = shims.captures_iter(&text).map(|found| {
-            (found[0].to_owned(), project_path("fixtures/act").join(&found[1]))
+            (
+                found[0].to_owned(),
+                project_path("fixtures/act").join(&found[1]),
+            )
         });
         shims.chain([(ACTION.to_owned(), ours)]).collect()
     }
@@ -119,7 +152,10 @@ impl<'a> Act<'a> {
     /// A folder with a `pretag` that notes its environment and then becomes the real one.
     fn spy(&self) -> PathBuf {
         let (bin, starts) = (self.folder("bin"), self.folder("starts"));
-        let script = format!("#!/bin/sh\nenv >'{}'/$$\nexec '{PRETAG}' \"$@\"\n", starts.display());
+        let script = format!(
+            "#!/bin/sh\nenv >'{}'/$$\nexec '{PRETAG}' \"$@\"\n",
+            starts.display()
+        );
         fs::write(bin.join("pretag"), script).unwrap();
         fs::set_permissions(bin.join("pretag"), fs::Permissions::from_mode(0o755)).unwrap();
         bin
@@ -127,7 +163,11 @@ impl<'a> Act<'a> {
 
     pub fn starts(&self) -> Vec<Start> {
         let files = files_under(&self.folder("starts")).into_iter();
-        files.map(|file| Start { env: fs::read_to_string(file).unwrap() }).collect()
+        files
+            .map(|file| Start {
+                env: fs::read_to_string(file).unwrap(),
+            })
+            .collect()
     }
 
     /// The uploaded zips.

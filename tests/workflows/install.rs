@@ -53,7 +53,9 @@ impl Runner {
             ("PRETAG_REPOSITORY", "acme/pretag".into()),
             ("API_KEY", KEY.into()),
         ];
-        let sandbox = env.iter().fold(sandbox, |sandbox, (name, value)| sandbox.with_env(name, value));
+        let sandbox = env.iter().fold(sandbox, |sandbox, (name, value)| {
+            sandbox.with_env(name, value)
+        });
         Self {
             sandbox,
             files,
@@ -63,9 +65,14 @@ impl Runner {
 
     /// Publishes this version, and returns its archive's checksum.
     fn release(&self) -> String {
-        self.sandbox.write_script("dist/pretag", "echo pretag as released");
+        self.sandbox
+            .write_script("dist/pretag", "echo pretag as released");
         let mut tar = self.sandbox.command("tar");
-        let archive = tar.args(["-cz", "-C", "dist", "pretag"]).output().unwrap().stdout;
+        let archive = tar
+            .args(["-cz", "-C", "dist", "pretag"])
+            .output()
+            .unwrap()
+            .stdout;
         let sum = hex::encode(Sha256::digest(&archive));
         let other = "0".repeat(64);
         let sums = format!("{other}  pretag-other.tar.gz\n{sum}  {}\n", archive_name());
@@ -81,14 +88,21 @@ impl Runner {
 
     fn install(&self, inputs: &[(&str, &str)]) -> Ran {
         let mut bash = self.sandbox.command("bash");
-        Ran::of(bash.arg(project_path(".github/action/install.sh")).envs(inputs.iter().copied()))
+        Ran::of(
+            bash.arg(project_path(".github/action/install.sh"))
+                .envs(inputs.iter().copied()),
+        )
     }
 
     /// What `pretag` is for the job's later steps.
     fn installed(&self) -> String {
         let folder = self.sandbox.read("path");
         let binary = format!("{}/pretag", folder.lines().last().unwrap());
-        assert!(self.sandbox.read("output").ends_with(&format!("binary={binary}\n")));
+        assert!(
+            self.sandbox
+                .read("output")
+                .ends_with(&format!("binary={binary}\n"))
+        );
         Ran::of(self.sandbox.command(binary).arg("--version")).stdout
     }
 
@@ -124,7 +138,9 @@ fn a_wrong_checksum_installs_nothing_and_builds_nothing() {
     runner.release();
     let pinned = "1".repeat(64);
     let refused = runner.install(&[("PRETAG_SHA256", &pinned)]);
-    refused.exits(2).says(&format!("wrong checksum: wanted {pinned}"));
+    refused
+        .exits(2)
+        .says(&format!("wrong checksum: wanted {pinned}"));
 
     runner.publish(&archive_name(), b"damaged on the way".to_vec());
     runner.install(&[]).exits(2).says("wrong checksum");
@@ -139,7 +155,10 @@ fn without_a_release_it_is_built_once_and_without_secrets() {
     runner.install(&[]).exits(0).says("comes from source");
     assert_eq!(runner.installed(), "pretag built here\n");
     let environment = runner.builds();
-    assert!(environment.contains("HOME=") && !environment.contains(KEY), "{environment}");
+    assert!(
+        environment.contains("HOME=") && !environment.contains(KEY),
+        "{environment}"
+    );
 
     runner.release();
     runner.install(&[("PRETAG_FROM_SOURCE", "true")]).exits(0);
@@ -155,8 +174,12 @@ fn a_binary_that_is_named_or_on_the_path_comes_first() {
     runner.install(&[]).exits(0);
     assert_eq!(runner.installed(), format!("pretag {VERSION}\n"));
 
-    runner.sandbox.write_script("my tools/gate", "echo pretag as named");
-    runner.install(&[("PRETAG_BINARY", "my tools/gate")]).exits(0);
+    runner
+        .sandbox
+        .write_script("my tools/gate", "echo pretag as named");
+    runner
+        .install(&[("PRETAG_BINARY", "my tools/gate")])
+        .exits(0);
     assert_eq!(runner.installed(), "pretag as named\n");
     let absent = runner.install(&[("PRETAG_BINARY", "absent")]);
     absent.exits(2).says("does not name an executable file");

@@ -1,0 +1,216 @@
+use super::{ACTION, WORKFLOW, with_workflow};
+use crate::support::{Sandbox, project_path};
+
+const TWO_BACKENDS: &str = r#"
+[gates.unit]
+run = "true"
+
+[gates.live]
+needs = ["unit"]
+lanes = { backend = ["alpha", "beta"], mode = ["short", "long"] }
+run = "true"
+
+[[overrides]]
+where = { backend = "alpha" }
+secrets = ["ALPHA_KEY"]
+
+[[overrides]]
+where = { backend = "beta" }
+secrets = ["BETA_KEY"]
+"#;
+
+/// The lines of one job, without comments.
+#[track_caller]
+fn job(sandbox: &Sandbox, id: &str) -> String {
+    let workflow = sandbox.read(WORKFLOW);
+    let (_, after) = workflow.split_once(&format!("\n  {id}:\n")).expect(id);
+    let lines = after.lines().take_while(|line| line.starts_with("    "));
+    lines
+        .map(|line| line.split(" #").next().unwrap().to_owned() + "\n")
+        .collect()
+}
+
+fn secrets(job: &str) -> Vec<&str> {
+    let mentions = job.split("secrets.").skip(1);
+    mentions
+        .map(|rest| rest.split(' ').next().unwrap())
+        .collect()
+}
+
+#[test]
+fn each_job_names_only_its_own_secrets_and_only_record_can_write() {
+    let sandbox = with_workflow(TWO_BACKENDS);
+    for (id, own) in [
+        ("plan", vec![]),
+        ("settle", vec![]),
+        ("gate-unit", vec![]),
+        ("gate-live", vec!["ALPHA_KEY"]),
+        ("gate-live-2", vec!["BETA_KEY"]),
+        ("record", vec![]),
+    ] {
+        let job = job(&sandbox, id);
+        assert_eq!(secrets(&job), own, "{id}");
+        assert_eq!(job.contains(": write"), id == "record", "{id}");
+    }
+    let live = job(&sandbox, "gate-live-2");
+    assert!(live.contains("needs: [plan, settle, gate-unit]"), "{live}");
+    let (install, run) = live.split_once("- name: Run").unwrap();
+    assert!(install.contains("command: install") && run.contains("BETA_KEY"));
+}
+
+#[test]
+fn the_judges_key_goes_only_to_a_job_with_a_rubric() {
+    let sandbox = with_workflow(
+        r#"
+        judge = { provider = "openai", model = "any", secret = "JUDGE_KEY", base-url = "http://127.0.0.1:1" }
+        gates.unit.run = "true"
+        gates.prose.steps = [{ run = "true", expect = [{ rubric = ["It is polite"] }] }]
+        "#,
+    );
+    assert_eq!(secrets(&job(&sandbox, "gate-prose")), ["JUDGE_KEY"]);
+    assert!(secrets(&job(&sandbox, "gate-unit")).is_empty());
+}
+
+#[test]
+fn runner_environment_limit_and_setup_are_honoured() {
+    let options = r#"
+        [[overrides]]
+        gate = "live"
+        runs-on = ["self-hosted", "gpu: large"]
+        environment = "no"
+        max-parallel = 1
+        timeout = "7h"
+
+        [gates.mac]
+        platform = "macos"
+        run = "true"
+
+        [workflow]
+        setup = ".github/actions/tools"
+        runs-on = "ubuntu-24.04"
+    "#;
+    let sandbox = with_workflow(&format!("{TWO_BACKENDS}{options}"));
+    let live = job(&sandbox, "gate-live-2");
+    for line in [
+        r#"runs-on: [self-hosted, "gpu: large"]"#,
+        r#"environment: "no""#,
+        "max-parallel: 1",
+        "timeout-minutes: 450",
+        "uses: ./.github/actions/tools",
+        // The limit is the gate's, so its two jobs take turns.
+        "needs: [plan, settle, gate-unit, gate-live]",
+    ] {
+        assert!(live.contains(line), "{line} in\n{live}");
+    }
+    assert!(job(&sandbox, "gate-mac").contains("runs-on: macos-latest"));
+    let record = job(&sandbox, "record");
+    assert!(record.contains("runs-on: ubuntu-24.04") && !record.contains("actions/tools"));
+}
+
+#[test]
+fn a_token_or_an_app_replaces_the_workflows_own_write_access() {
+    for (option, token) in [
+        (r#"token-secret = "BOT""#, "${{ secrets.BOT }}"),
+        (
+            r#"app = { client-id = "Iv23x", key-secret = "BOT" }"#,
+            "${{ steps.app.outputs.token }}",
+        ),
+    ] {
+        let sandbox = with_workflow(&format!("{TWO_BACKENDS}[workflow]\n{option}"));
+        let record = job(&sandbox, "record");
+        assert_eq!(secrets(&record), ["BOT"]);
+        assert!(record.contains(&format!("token: {token}\n")), "{record}");
+        assert!(record.contains("permissions:\n      contents: read\n    steps:"));
+    }
+}
+
+#[test]
+fn gates_whose_names_differ_only_in_what_an_id_cannot_hold_get_their_own_jobs() {
+    let sandbox = with_workflow("[gates]\n'a.b'.run = 'true'\na-b.run = 'true'\nA-B.run = 'true'");
+    assert!(job(&sandbox, "gate-a-b").contains("name: a.b"));
+    assert!(job(&sandbox, "gate-a-b-3").contains("name: A-B"));
+}
+
+#[test]
+fn what_a_workflow_cannot_hold_is_refused_at_its_place() {
+    let cycle = r#"
+        gates.a = { run = "true", lanes = { n = [1, 2] } }
+        gates.b = { run = "true", lanes = { n = [1, 2] } }
+        overrides = [
+          { gate = "a", where = { n = 1 }, needs = ["b"] },
+          { gate = "b", where = { n = 2 }, needs = ["a"] },
+        ]"#;
+    let gate = "[gates.a]\nrun = 'true'\n";
+    for (config, why) in [
+        (
+            format!("{gate}environment = '${{{{ \"${{{{\" }}}} secrets.X }}}}'"),
+            "plain name",
+        ),
+        (format!("{gate}runs-on = []"), "is empty"),
+        (
+            format!("{gate}secrets = ['GITHUB_PAT']"),
+            "cannot store a secret",
+        ),
+        (
+            format!("{gate}[workflow]\nruns-on = '${{{{ secrets.X }}}}'"),
+            "plain name",
+        ),
+        (
+            format!("{gate}[workflow]\nsetup = \"./x\\n- run: id\""),
+            "./FOLDER",
+        ),
+        (
+            format!("{gate}[workflow]\ntoken-secret = 'A || secrets.B'"),
+            "cannot store a secret",
+        ),
+        (
+            format!("{gate}secrets = ['BOT']\n[workflow]\ntoken-secret = 'BOT'"),
+            "a gate has this secret",
+        ),
+        (cycle.to_owned(), "need one another"),
+    ] {
+        let sandbox = Sandbox::new(&config);
+        let refused = sandbox.pretag(&["workflow", "--action", ACTION]);
+        refused.exits(2).says(why).says("pretag.toml:");
+        assert!(!sandbox.path(WORKFLOW).exists());
+    }
+}
+
+#[test]
+fn drift_is_shown_and_mended_and_line_ends_are_no_drift() {
+    let sandbox = with_workflow(TWO_BACKENDS);
+    sandbox.write(WORKFLOW, sandbox.read(WORKFLOW).replace('\n', "\r\n"));
+    sandbox.write(
+        "pretag.toml",
+        TWO_BACKENDS.replace(r#""long""#, r#""long", "longer""#),
+    );
+    sandbox.pretag(&["workflow", "--check"]).exits(0);
+
+    sandbox.write("pretag.toml", TWO_BACKENDS.replace("BETA_KEY", "GAMMA_KEY"));
+    let drift = sandbox.pretag(&["workflow", "--check"]).exits(1);
+    drift
+        .says("+          GAMMA_KEY")
+        .says("run `pretag workflow`");
+    assert!(!sandbox.read(WORKFLOW).contains("GAMMA_KEY"));
+
+    let mended = sandbox.pretag(&["workflow", "--format", "json"]).exits(0);
+    assert_eq!(mended.json()["written"], true);
+    assert!(sandbox.read(WORKFLOW).contains(ACTION));
+    sandbox.pretag(&["workflow", "--check"]).exits(0);
+}
+
+/// Workflows that users have committed hold this digest.
+#[test]
+fn the_wiring_digest_never_changes() {
+    let plan = job(&with_workflow(TWO_BACKENDS), "plan");
+    assert!(plan.contains(r#"wiring: "WIRING""#), "{plan}");
+}
+
+#[test]
+fn this_projects_workflow_is_the_generated_one() {
+    let sandbox = Sandbox::empty();
+    for file in [".github/pretag.toml", WORKFLOW] {
+        sandbox.write(file, std::fs::read(project_path(file)).unwrap());
+    }
+    sandbox.pretag(&["workflow", "--check"]).exits(0);
+}
