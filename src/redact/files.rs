@@ -50,7 +50,7 @@ pub fn inspect(stream: &mut Stream, path: &str, content: &[u8]) -> Inspected {
     let content = content.map_err(|reason| inspection.withheld = vec![(path.into(), reason)]);
     let mut withheld = inspection.withheld;
     for (path, reason) in &mut withheld {
-        (*path, *reason) = (text(stream, path), text(stream, reason));
+        (*path, *reason) = (stream.finish_text(path).0, stream.finish_text(reason).0);
     }
     Inspected {
         content: content.ok().map(Redacted),
@@ -74,10 +74,6 @@ pub fn search(stream: &mut Stream, content: &[u8]) {
         }
     }
     descend(stream, content, &mut Budget(UNPACKED_MIB << 20), 0);
-}
-
-fn text(stream: &mut Stream, text: &str) -> String {
-    String::from_utf8_lossy(&stream.finish_with(text.as_bytes())).into_owned()
 }
 
 struct Inspection<'a> {
@@ -131,7 +127,7 @@ impl Inspection<'_> {
                 Err(reason) if format == Format::Gzip => return Err(reason),
                 Err(reason) => self.withheld.push((inner, reason)),
                 Ok(content) => {
-                    let mut name = text(self.stream, &member.name);
+                    let mut name = self.stream.finish_text(&member.name).0;
                     // Two names can have the same mask.
                     while !names.insert(name.clone()) {
                         name = format!("{name}~{}", names.len());

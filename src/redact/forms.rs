@@ -21,11 +21,12 @@ pub struct Form {
     pub reach: Vec<Option<usize>>,
 }
 
-pub fn forms(secret: &[u8]) -> Vec<Form> {
+/// `fragment` is the shortest piece of the plain value that counts.
+pub fn forms(secret: &[u8], fragment: usize) -> Vec<Form> {
     let mut forms = Vec::new();
     for part in parts::parts(secret) {
         if part.plain {
-            add_plain(&part.value, &mut forms);
+            add_plain(&part.value, fragment, &mut forms);
         }
         if part.encoded {
             add_encoded(&part.value, &mut forms);
@@ -35,12 +36,12 @@ pub fn forms(secret: &[u8]) -> Vec<Form> {
     forms
 }
 
-fn add_plain(value: &[u8], forms: &mut Vec<Form>) {
+fn add_plain(value: &[u8], fragment: usize, forms: &mut Vec<Form>) {
     let source = Source::new(value);
     let decoded = |text: &[u8]| {
         let view = View::of(text);
         let starts: Vec<_> = view.starts().iter().map(|&start| start as usize).collect();
-        source.text_form(view.bytes().to_vec(), &starts)
+        source.text_form(view.bytes().to_vec(), &starts, fragment)
     };
     forms.push(decoded(value));
     if value.contains(&b' ') {
@@ -51,9 +52,9 @@ fn add_plain(value: &[u8], forms: &mut Vec<Form>) {
     let (starts, bare): (Vec<_>, _) = (value.iter().copied().enumerate())
         .filter(|&(_, byte)| !is_layout(byte))
         .unzip();
-    forms.push(source.text_form(bare, &starts));
+    forms.push(source.text_form(bare, &starts, fragment));
     if parts::lines(value).count() == 1 {
-        forms.push(source.text_form(value.to_vec(), &Vec::from_iter(0..value.len())));
+        forms.push(source.text_form(value.to_vec(), &Vec::from_iter(0..value.len()), fragment));
     }
 }
 
@@ -106,14 +107,14 @@ impl<'a> Source<'a> {
     }
 
     /// `starts` says where each byte stands in the value.
-    fn text_form(&self, bytes: Vec<u8>, starts: &[usize]) -> Form {
+    fn text_form(&self, bytes: Vec<u8>, starts: &[usize], fragment: usize) -> Form {
         let window = |index: usize| {
             // A fragment may begin with the layout before this byte.
             let start = index.checked_sub(1).map_or(0, |before| starts[before] + 1);
             let start = start.min(starts[index]);
-            let end = starts.partition_point(|&other| other < start + FRAGMENT);
-            let end = end.max(index + BARE_FRAGMENT);
-            (start + FRAGMENT <= self.value.len() && end <= starts.len())
+            let end = starts.partition_point(|&other| other < start + fragment);
+            let end = end.max(index + BARE_FRAGMENT.min(fragment - 1));
+            (start + fragment <= self.value.len() && end <= starts.len())
                 .then(|| (end, self.telling(starts[index], starts[end - 1] + 1)))
         };
         Form::new(bytes, starts.len(), window)

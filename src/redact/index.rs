@@ -52,9 +52,9 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(secrets: &[Secret]) -> Self {
+    pub fn new(secrets: &[Secret], fragment: usize) -> Self {
         let spelled: Vec<_> = (secrets.iter())
-            .map(|secret| forms::forms(secret.value.expose_secret()))
+            .map(|secret| forms::forms(secret.value.expose_secret(), fragment))
             .collect();
         let mut index = Self {
             forms: Zeroizing::default(),

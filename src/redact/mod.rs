@@ -109,8 +109,11 @@ pub struct Redactor(Arc<Rules>);
 struct Rules {
     secrets: Vec<Secret>,
     patterns: Vec<Pattern>,
-    /// Built at first use.
+    /// Whether the shorter fragments that a screen can show count too.
+    for_screens: bool,
+    /// Both are built at first use.
     index: OnceLock<Index>,
+    screens: OnceLock<Redactor>,
 }
 
 impl Redactor {
@@ -129,7 +132,7 @@ impl Redactor {
         let rules = Rules {
             secrets: union(&self.0.secrets, &secrets),
             patterns: union(&self.0.patterns, patterns),
-            index: OnceLock::new(),
+            ..Rules::default()
         };
         if rules.secrets == self.0.secrets && rules.patterns == self.0.patterns {
             return self.clone();
@@ -154,13 +157,30 @@ impl Redactor {
 
     /// Text from a gate, a tool or a person.
     pub fn text(&self, text: &str) -> Redacted<String> {
-        whole_text(self.stream(), text)
+        self.stream().finish_text(text)
+    }
+
+    /// A rendered terminal screen. It can show a secret half typed or half scrolled away, so
+    /// fragments count from 8 characters on.
+    pub fn screen(&self, text: &str, tally: &mut Tally) -> Redacted<String> {
+        let screens = self.0.screens.get_or_init(|| {
+            Self(Arc::new(Rules {
+                secrets: self.0.secrets.clone(),
+                patterns: self.0.patterns.clone(),
+                for_screens: true,
+                ..Rules::default()
+            }))
+        });
+        let mut stream = screens.stream();
+        let screen = stream.finish_text(text);
+        stream.add_to(tally);
+        screen
     }
 
     /// Text that pretag composed from redacted parts and its own digests. The user's patterns are
     /// not applied again, since one for hex tokens would mask every commit id.
     pub fn composed(&self, text: &str) -> Redacted<String> {
-        whole_text(Stream::new(self.clone(), 0), text)
+        Stream::new(self.clone(), 0).finish_text(text)
     }
 
     /// Pretty JSON with a final newline, every key and string redacted as by [`Self::composed`].
@@ -196,9 +216,7 @@ impl Redactor {
     pub fn file(&self, path: &str, content: &[u8], tally: &mut Tally) -> Inspected {
         let mut stream = self.stream();
         let inspected = files::inspect(&mut stream, path, content);
-        for (name, count) in stream.tally() {
-            *tally.entry(name).or_default() += count;
-        }
+        stream.add_to(tally);
         inspected
     }
 
@@ -211,7 +229,15 @@ impl Redactor {
     }
 
     fn index(&self) -> Option<&Index> {
-        let index = self.0.index.get_or_init(|| Index::new(&self.0.secrets));
+        let fragment = if self.0.for_screens {
+            parts::SHORTEST
+        } else {
+            forms::FRAGMENT
+        };
+        let index = self
+            .0
+            .index
+            .get_or_init(|| Index::new(&self.0.secrets, fragment));
         (!index.is_empty()).then_some(index)
     }
 
@@ -231,10 +257,6 @@ impl Redactor {
             .chain(shapes::SHAPES.iter().map(|shape| shape.name))
             .any(|own| own.as_bytes() == name)
     }
-}
-
-fn whole_text(mut stream: Stream, text: &str) -> Redacted<String> {
-    Redacted(String::from_utf8_lossy(&stream.finish_with(text.as_bytes())).into_owned())
 }
 
 fn union<T: Clone + PartialEq>(old: &[T], new: &[T]) -> Vec<T> {

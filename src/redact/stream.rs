@@ -61,13 +61,21 @@ impl Stream {
         output
     }
 
+    pub(super) fn finish_text(&mut self, text: &str) -> Redacted<String> {
+        Redacted(String::from_utf8_lossy(&self.finish_with(text.as_bytes())).into_owned())
+    }
+
     /// What has been masked so far.
     pub fn tally(&self) -> Tally {
         let mut tally = Tally::new();
+        self.add_to(&mut tally);
+        tally
+    }
+
+    pub fn add_to(&self, tally: &mut Tally) {
         for (&label, count) in &self.counts {
             *tally.entry(self.redactor.name(label).into()).or_default() += count;
         }
-        tally
     }
 
     /// The name of a known secret that has been masked.

@@ -40,6 +40,17 @@ fn a_wrapped_secret_keeps_its_lines() {
 }
 
 #[test]
+fn a_screen_shows_no_eight_characters_of_a_secret() {
+    let mut tally = crate::redact::Tally::new();
+    let screen = format!("> {}_\n> {}_", &KEY[..7], &KEY[11..19]);
+    assert_eq!(
+        *knowing(KEY).screen(&screen, &mut tally),
+        "> CANARYq_\n> [REDACTED:KEY]_"
+    );
+    assert_eq!(tally["KEY"], 1);
+}
+
+#[test]
 fn the_lines_of_a_secret_are_masked_apart_and_joined() {
     let redactor = knowing("first-Qp4kZ9x\r\n}\r\npassword = \"Vb7Tm3wLd2\"\r\n");
     for text in [
