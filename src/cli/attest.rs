@@ -1,10 +1,268 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// Not built yet
+use super::selection::Selection;
+use super::{Context, interview, results};
+use crate::config::RECEIPTS_FOLDER;
+use crate::error::{Cause, Error, Exit, Remedy, Result};
+use crate::plan::{Need, Planned};
+use crate::receipt::{Attestation, ChecklistItem, Outcome, current_user};
+use crate::run::{Options, Person, Session, Testimony};
+
+const ATTACHMENT_LIMIT: u64 = 64 << 20;
+const NOTE_LIMIT: usize = 4000;
+
+/// Write down a person's result as a receipt
+///
+/// On a terminal and without a result flag, it asks about each item of the checklist. A gate's
+/// steps run around its checklist, except with --fail, --blocked or --waive.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag attest modal                            Go through the checklist
+  pretag attest 'ui/*' --pass --attach notes.txt
+  pretag attest direct/codex --waive --note 'The provider is down; nothing here changed'")]
+pub struct Args {
+    /// A lane's id, a leading part of one, or a glob
+    #[arg(value_name = "LANE", required = true)]
+    lanes: Vec<String>,
+    /// Every item of the checklist holds (checklist gates only)
+    #[arg(long, group = "result")]
+    pass: bool,
+    /// It was tried, and does not work
+    #[arg(long, group = "result")]
+    fail: bool,
+    /// It could not be tried
+    #[arg(long, group = "result")]
+    blocked: bool,
+    /// Release without it; disclosed by every `check`
+    #[arg(long, group = "result", requires = "note")]
+    waive: bool,
+    /// What you saw, or why
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    /// Who says so [default: the actor in Actions, else git's user.name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// A file to publish with the receipt, redacted
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Where receipts go [default: pretag-receipts, at the repository root]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Run the steps of a gate that costs money
+    #[arg(long)]
+    allow_paid: bool,
+    /// Give a variable a value; disclosed in the record
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Keep raw output and scratch data, unredacted, and say where they are
+    #[arg(long)]
+    keep: bool,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let out = args
+        .out
+        .clone()
+        .unwrap_or(project.repo.root().join(RECEIPTS_FOLDER));
+    let selection = Selection {
+        lanes: args.lanes.clone(),
+        set: args.set.clone(),
+        exact: true,
+        needs_from: Some(out.clone()),
+        ..Selection::default()
+    };
+    let plan = selection.plan(&project)?;
+    let stated = [
+        (args.fail, Outcome::Fail),
+        (args.blocked, Outcome::Blocked),
+        (args.waive, Outcome::Waived),
+    ];
+    let stated = stated
+        .into_iter()
+        .find_map(|(given, outcome)| given.then_some(outcome));
+    if stated.is_none() {
+        plan.lanes
+            .iter()
+            .try_for_each(|planned| args.may_pass(planned))?;
+    }
+    let word = args.testimony(stated.unwrap_or(Outcome::Pass), current_user(&project.repo))?;
+    let person = args.person(word.clone());
+
+    let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
+    let session = Session::open(
+        &project,
+        &lanes,
+        &Options {
+            out: &out,
+            jobs: 1,
+            keep: args.keep,
+        },
+    )?;
+    let mut finished: Vec<crate::run::Finished> = Vec::new();
+    for planned in &plan.lanes {
+        let passed = |need: &Need| !matches!(need, Need::InRun(at) if finished[*at].receipt.outcome != Outcome::Pass);
+        let lane = tokio::task::block_in_place(|| {
+            match planned.needs.iter().find(|(_, need)| !passed(need)) {
+                _ if stated.is_some() => session.testify(planned, word.clone()),
+                Some((needed, _)) => session.skip_for(planned, needed),
+                None => session.run_lane(planned, Some(&person)),
+            }
+        })?;
+        let is_cancelled = lane.receipt.outcome == Outcome::Cancelled;
+        finished.push(lane);
+        if is_cancelled {
+            break;
+        }
+    }
+
+    let receipts: Vec<_> = finished
+        .iter()
+        .map(|lane| (&lane.receipt, lane.path.as_path()))
+        .collect();
+    let advice = Vec::from_iter(results::to_record(&receipts, args.out.as_deref()));
+    results::print(&receipts, advice, context.format)?;
+    // Writing down what the person said is the job, whatever they said.
+    let by_steps = receipts.iter().filter(|(receipt, _)| {
+        receipt
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.kind.outcome().is_some())
+    });
+    let by_steps: Vec<_> = by_steps.copied().collect();
+    Ok(if by_steps.is_empty() {
+        Exit::Done
+    } else {
+        results::exit(&by_steps)
+    })
+}
+
+impl Args {
+    /// Refuses, before anything is asked or written, a lane that a person cannot pass.
+    fn may_pass(&self, planned: &Planned) -> Result<()> {
+        let lane = planned.lane;
+        let refuse = |why: &str, remedy: String| Err(Error::usage(why).at(&lane.id).remedy(remedy));
+        if !lane.is_checklist() {
+            return refuse(
+                "this gate has no checklist, so only a run can pass it",
+                format!(
+                    "use `pretag run {}`; or attest --fail, --blocked or --waive",
+                    lane.id
+                ),
+            );
+        }
+        if !self.pass && !std::io::stdin().is_terminal() {
+            return refuse(
+                "there is no terminal to ask on",
+                "give --pass, --fail, --blocked or --waive".to_owned(),
+            );
+        }
+        if lane.is_paid() && !lane.steps.is_empty() && !self.allow_paid {
+            return refuse(
+                "this gate's steps cost money",
+                "add --allow-paid".to_owned(),
+            );
+        }
+        if let Some((needed, _)) = planned.needs.iter().find(|(_, need)| *need == Need::Unmet) {
+            return refuse(
+                &format!("it needs {}, which has no fresh pass", needed.id),
+                "run or attest that lane first".to_owned(),
+            );
+        }
+        crate::plan::Assignments::parse(&self.set)?.check_required(lane)
+    }
+
+    fn testimony(&self, outcome: Outcome, user: Option<String>) -> Result<Testimony> {
+        let filled = |text: &Option<String>| {
+            text.as_deref()
+                .map(str::trim)
+                .filter(|t| !t.is_empty())
+                .map(String::from)
+        };
+        let note = filled(&self.note);
+        if self.waive && note.is_none() {
+            return Err(
+                Error::usage("a waiver needs its reason").remedy("say why with --note TEXT")
+            );
+        }
+        if [&self.note, &self.by]
+            .into_iter()
+            .flatten()
+            .any(|text| text.len() > NOTE_LIMIT)
+        {
+            return Err(
+                Error::usage(format!("--note and --by take at most {NOTE_LIMIT} bytes"))
+                    .remedy("put the rest in a file, and --attach it"),
+            );
+        }
+        let by = filled(&self.by)
+            .or(user)
+            .ok_or_else(|| Error::usage("it is not known who attests").remedy("give --by NAME"))?;
+        Ok(Testimony {
+            outcome,
+            attestation: Attestation {
+                by,
+                note,
+                items: Vec::new(),
+            },
+            attachments: self
+                .attach
+                .iter()
+                .map(|path| attachment(path))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn person(&self, word: Testimony) -> Person {
+        let all_hold = self.pass;
+        Arc::new(move |lane, texts| {
+            let holds = |text| ChecklistItem {
+                text,
+                outcome: Some(Outcome::Pass),
+                note: None,
+            };
+            let mut testimony = word.clone();
+            let items = match all_hold {
+                true => texts.into_iter().map(holds).collect(),
+                false => interview::ask(lane, texts)?,
+            };
+            let has = |outcome: &Outcome| {
+                items
+                    .iter()
+                    .any(|item: &ChecklistItem| item.outcome == Some(*outcome))
+            };
+            testimony.outcome = [Outcome::Fail, Outcome::Blocked]
+                .into_iter()
+                .find(has)
+                .unwrap_or(Outcome::Pass);
+            testimony.attestation.items = items;
+            Some(testimony)
+        })
+    }
+}
+
+fn attachment(path: &Path) -> Result<(String, Vec<u8>)> {
+    let place = || format!("cannot attach {}", path.display());
+    let stat = path
+        .metadata()
+        .or_usage(place)
+        .remedy("give --attach a file that exists")?;
+    if !stat.is_file() || stat.len() > ATTACHMENT_LIMIT {
+        let why = format!(
+            "not a regular file of at most {} MiB",
+            ATTACHMENT_LIMIT >> 20
+        );
+        return Err(Error::usage(why)
+            .at(place())
+            .remedy("attach a smaller file, or a zip of a folder"));
+    }
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    Ok((name, std::fs::read(path).or_usage(place)?))
 }

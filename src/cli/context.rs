@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::plan::Project;
 
@@ -21,5 +21,14 @@ impl Context {
     /// The config and the files as they are in the working tree.
     pub fn project(&self) -> Result<Project> {
         Project::in_work_tree(Repo::discover()?, self.config.as_deref())
+    }
+
+    /// For a command whose result has no JSON form.
+    pub fn text_only(&self, command: &str) -> Result<()> {
+        match self.format {
+            Format::Text => Ok(()),
+            Format::Json => Err(Error::usage(format!("`{command}` has no JSON output"))
+                .remedy("leave out --format json")),
+        }
     }
 }

@@ -7,11 +7,14 @@ mod context;
 mod demo;
 mod dispatch;
 mod init;
+mod interview;
 mod plan;
 mod record;
 mod redact;
+mod results;
 mod run;
 mod schema;
+mod selection;
 mod show;
 mod verify;
 mod workflow;
@@ -23,6 +26,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::console;
 use crate::error::{Cause, Exit, Result};
+use crate::run::keeper;
 use context::{Context, Format};
 
 /// Runs manual release gates with secret credentials, records redacted evidence, and says
@@ -84,6 +88,7 @@ enum Command {
 pub fn main() -> ExitCode {
     match std::env::args_os().nth(1) {
         Some(role) if role == crate::jq::ROLE => return crate::jq::serve(),
+        Some(role) if role == keeper::ROLE => return keeper::serve(),
         _ => {}
     }
     let cli = Cli::parse();

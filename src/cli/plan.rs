@@ -1,10 +1,149 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use serde_json::{Value, json};
 
-/// Not built yet
+use super::selection::Selection;
+use super::{Context, Format};
+use crate::console::{self, FAINT, STRONG, paint};
+use crate::error::{Exit, Result};
+use crate::plan::{Generated, Need, Plan, Planned, Project};
+use crate::redact::Secret;
+
+/// Validate the config, and show which lanes would run and why
+///
+/// Runs nothing and writes nothing.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag plan                      Everything that runs by default
+  pretag plan '*/claude'           One backend of every gate
+  pretag plan --pending            Only what `check` still wants")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let plan = args.selection.plan(&project)?;
+    let generated = Generated::of(&project.runbook, &project.snapshot)?;
+    match context.format {
+        Format::Json => console::json(&as_json(&plan, &project, &generated)?)?,
+        Format::Text => console::out(as_text(&plan, &project, &generated))?,
+    }
+    Ok(Exit::Done)
+}
+
+fn as_json(plan: &Plan, project: &Project, generated: &Generated) -> Result<Value> {
+    let mut fingerprints = project.fingerprints()?;
+    let lanes = plan.lanes.iter().map(|planned| {
+        let lane = planned.lane;
+        Ok(json!({
+            "lane": lane.id,
+            "gate": lane.gate,
+            "axes": lane.axes,
+            "why": planned.why,
+            "skipped": planned.refusal,
+            "description": lane.settings.description,
+            "policy": lane.policy(),
+            "cost": lane.settings.cost.unwrap_or_default(),
+            "needs": Vec::from_iter(planned.needs.iter().map(|(lane, _)| &lane.id)),
+            "secrets": lane.secrets_with_judge(&project.runbook.config),
+            "tools": lane.settings.tools,
+            "set": planned.set,
+            "fingerprint": fingerprints.of(lane)?,
+        }))
+    });
+    let omitted = plan
+        .omitted
+        .iter()
+        .map(|omitted| json!({ "lane": omitted.lane.id, "why": omitted.why }));
+    Ok(json!({
+        "lanes": lanes.collect::<Result<Vec<_>>>()?,
+        "omitted": Vec::from_iter(omitted),
+        "unwatched": generated,
+    }))
+}
+
+fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String {
+    let planned = plan.lanes.iter().map(|planned| planned.lane);
+    let ids = planned.chain(plan.omitted.iter().map(|omitted| omitted.lane));
+    let width = ids.map(|lane| lane.id.chars().count()).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    let (skipped, running): (Vec<_>, Vec<_>) = plan
+        .lanes
+        .iter()
+        .partition(|planned| planned.refusal.is_some());
+    if running.is_empty() {
+        lines.push(paint(STRONG, "No lane would run."));
+    }
+    for (title, lanes) in [("Would run", running), ("Would be skipped", skipped)] {
+        lines.extend(
+            (!lanes.is_empty()).then(|| paint(STRONG, format!("{title} ({}):", lanes.len()))),
+        );
+        lines.extend(lanes.iter().map(|planned| {
+            format!(
+                "  {:width$}  {}",
+                planned.lane.id,
+                details(planned, project)
+            )
+        }));
+    }
+    if !plan.omitted.is_empty() {
+        lines.push(paint(STRONG, format!("Left out ({}):", plan.omitted.len())));
+        lines.extend(
+            plan.omitted
+                .iter()
+                .map(|omitted| format!("  {:width$}  {}", omitted.lane.id, omitted.why)),
+        );
+    }
+    let blocks = generated
+        .blocks
+        .keys()
+        .map(|file| format!("{file} (between its markers)"));
+    let unwatched: Vec<_> = generated
+        .paths
+        .iter()
+        .chain(&generated.globs)
+        .cloned()
+        .chain(blocks)
+        .collect();
+    lines.push(paint(
+        FAINT,
+        format!("Never watched: {}", unwatched.join(", ")),
+    ));
+    lines.join("\n")
+}
+
+fn details(planned: &Planned, project: &Project) -> String {
+    let lane = planned.lane;
+    let mut parts = vec![planned.why.clone()];
+    parts.extend(
+        planned
+            .refusal
+            .clone()
+            .or(lane.is_paid().then(|| "paid".to_owned())),
+    );
+    parts.extend((lane.policy() != Default::default()).then(|| lane.policy().to_string()));
+    parts.extend(
+        lane.settings
+            .platform
+            .iter()
+            .map(|platform| format!("only on {platform}")),
+    );
+    parts.extend(planned.needs.iter().map(|(needed, need)| match need {
+        Need::InRun(_) => format!("after {}", needed.id),
+        Need::Met => format!("{} has passed", needed.id),
+        Need::Unmet => format!("needs {}, which has no fresh pass", needed.id),
+    }));
+    let secrets = lane.secrets_with_judge(&project.runbook.config).into_iter();
+    parts.extend(secrets.map(|name| match Secret::from_env(name) {
+        Some(_) => format!("uses {name}"),
+        None => format!("uses {name} (not set here)"),
+    }));
+    parts.extend(
+        planned
+            .set
+            .iter()
+            .map(|(name, value)| format!("{name}={value}")),
+    );
+    parts.join("; ")
 }

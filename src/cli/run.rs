@@ -1,10 +1,68 @@
-use super::Context;
-use crate::error::{Error, Exit, Result};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-/// Not built yet
+use super::selection::Selection;
+use super::{Context, results};
+use crate::config::RECEIPTS_FOLDER;
+use crate::error::{Exit, Result};
+use crate::run::{Options, Session, run_plan};
+
+/// Run lanes and write their receipts
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag run                                   Every free lane that runs by default
+  pretag run --pending --allow-paid            What `check` still wants
+  pretag run direct/claude --set model=NAME    One lane, with another model
+  pretag run --jobs 4 --profile runtime")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Where receipts go [default: pretag-receipts, at the repository root]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How many lanes run at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Keep raw output and scratch data, unredacted, and say where they are
+    #[arg(long)]
+    keep: bool,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let plan = args.selection.plan(&project)?;
+    let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
+    let by_hand = plan.omitted.iter().filter(|omitted| omitted.awaits_person);
+    let by_hand: Vec<_> = by_hand.map(|omitted| omitted.lane.id.as_str()).collect();
+
+    let out = args
+        .out
+        .clone()
+        .unwrap_or(project.repo.root().join(RECEIPTS_FOLDER));
+    let options = Options {
+        out: &out,
+        jobs: args.jobs.get(),
+        keep: args.keep,
+    };
+    let session = Session::open(&project, &lanes, &options)?;
+    let finished = tokio::task::block_in_place(|| run_plan(&session, &plan))?;
+
+    let receipts: Vec<_> = finished
+        .iter()
+        .map(|lane| (&lane.receipt, lane.path.as_path()))
+        .collect();
+    let mut advice = Vec::from_iter(results::to_record(&receipts, args.out.as_deref()));
+    if !by_hand.is_empty() {
+        advice.push(format!(
+            "a person goes through `pretag attest {}`",
+            by_hand.join(" ")
+        ));
+    }
+    results::print(&receipts, advice, context.format)?;
+    Ok(match results::exit(&receipts) {
+        _ if session.was_cancelled() => Exit::Cancelled,
+        _ if args.selection.pending && lanes.is_empty() && by_hand.is_empty() => Exit::Done,
+        exit => exit,
+    })
 }

@@ -92,7 +92,7 @@ shared_keys! {
     secrets: Vec<String>,
     /// Names from `[tools]`.
     tools: Vec<String>,
-    /// For the whole lane, teardown aside. Default: 30m.
+    /// For the whole lane, teardown aside. Default: 1h.
     timeout: Option<Period>,
     /// Globs of the files to publish with the receipt.
     collect: Vec<String>,

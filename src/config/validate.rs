@@ -27,6 +27,18 @@ pub fn config(config: &Config, source: &Source) -> Result<()> {
             "give a relative path without `~` or `..`, such as `.config/tool/auth.json`",
         )?;
     }
+    for (name, tool) in &config.tools {
+        if let Some(range) = &tool.require {
+            at(&["tools", name, "require"]).requires(
+                is_range(range),
+                "this is not an npm-style version range",
+                "write it like `>=2.1 <3`, `^1.0.3` or `2.x`",
+            )?;
+        }
+        if let Some(pattern) = &tool.matches {
+            at(&["tools", name, "matches"]).accepts(expression(pattern))?;
+        }
+    }
     for (name, pattern) in &config.redact.patterns {
         at(&["redact", "patterns", name]).accepts(Pattern::new(name, pattern))?;
     }
@@ -49,6 +61,16 @@ pub fn config(config: &Config, source: &Source) -> Result<()> {
         condition(&change.r#where, &gates, &place)?;
     }
     Ok(())
+}
+
+/// The parser, like npm's, passes over words that it cannot read; a typo would widen the range.
+fn is_range(range: &str) -> bool {
+    let is_bound = |word: &str| {
+        let version = word.trim_start_matches(['<', '>', '=', '^', '~']);
+        version.is_empty() || word == "-" || nodejs_semver::Range::parse(version).is_ok()
+    };
+    let mut words = range.split("||").flat_map(str::split_whitespace);
+    !range.contains(',') && words.all(is_bound) && nodejs_semver::Range::parse(range).is_ok()
 }
 
 fn judge(judge: &Judge, place: &Place) -> Result<()> {

@@ -58,7 +58,7 @@ impl GitHub {
         reference: &str,
         mut inputs: Map<String, Value>,
     ) -> Result<u64> {
-        let request = crate::receipt::random_id()?;
+        let request = crate::receipt::random_id();
         inputs.insert(REQUEST_INPUT.into(), request.as_str().into());
         let mut body = json!({"ref": reference, "inputs": inputs});
         let route = Route::new(format!("actions/workflows/{file}/dispatches"));

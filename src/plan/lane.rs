@@ -42,7 +42,7 @@ impl Lane {
 
     pub fn timeout(&self) -> Duration {
         let declared = self.settings.timeout.as_ref();
-        declared.map_or(Duration::from_mins(30), |period| period.0)
+        declared.map_or(Duration::from_hours(1), |period| period.0)
     }
 
     pub fn is_paid(&self) -> bool {

@@ -46,7 +46,7 @@ pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
         "give its path from the repository's root",
     )?;
     variables(lane, place)?;
-    environment(lane, config, place)?;
+    environment(lane, place)?;
     steps(lane, place)
 }
 
@@ -85,7 +85,7 @@ fn variables(lane: &Lane, place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn environment(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+fn environment(lane: &Lane, place: &Place) -> Result<()> {
     let settings = &lane.settings;
     let declared = lane.steps.iter().flat_map(|step| step.env.keys());
     let declared = declared.chain(settings.env.keys());
@@ -107,10 +107,6 @@ fn environment(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
             .error(both)
             .remedy("keep one of them"));
     }
-    let judge_key = config
-        .judge
-        .as_ref()
-        .and_then(|judge| judge.secret.as_ref());
     for name in settings.secrets.iter().chain(&settings.pass_env) {
         place.child(name).requires(
             !is_runner_private(name),
@@ -118,11 +114,7 @@ fn environment(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
             "store a token with the rights that the gate needs under another name",
         )?;
     }
-    place.child("pass-env").requires(
-        judge_key.is_none_or(|key| !settings.pass_env.contains(key)),
-        "the judge's key is not passed to steps",
-        "list it under `secrets` if the steps need the same key",
-    )
+    Ok(())
 }
 
 fn steps(lane: &Lane, place: &Place) -> Result<()> {

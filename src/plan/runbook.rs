@@ -38,6 +38,19 @@ impl Runbook {
         for name in runbook.config.profiles.keys() {
             runbook.profile(name)?;
         }
+        let secrets = runbook.secret_names();
+        for lane in &runbook.lanes {
+            for name in &lane.settings.pass_env {
+                lane.place(&runbook.source)
+                    .child("pass-env")
+                    .child(name)
+                    .requires(
+                        !secrets.contains(name),
+                        &format!("`{name}` is a secret, which `pass-env` does not pass"),
+                        "list it under the gate's `secrets`",
+                    )?;
+            }
+        }
         Ok(runbook)
     }
 

@@ -23,7 +23,7 @@ pub struct StepReport {
     pub exit_code: Option<i32>,
     /// The number of the signal that ended the process.
     pub signal: Option<i32>,
-    /// `stdout` and `stderr`, or `terminal`. An empty stream has no log.
+    /// `stdout` and `stderr`. An empty stream has no log, and a terminal step has only screens.
     pub logs: Vec<NamedFile>,
     /// Screens of a terminal step, as text with colour codes. The last is named `last`.
     pub snapshots: Vec<NamedFile>,

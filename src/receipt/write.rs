@@ -97,6 +97,9 @@ impl Draft {
                 sha256: Some(digest),
             });
         }
+        for name in std::mem::take(&mut self.receipt.captures).keys() {
+            self.withhold(&format!("capture {name}"), "publish = \"summary\"");
+        }
         for step in &mut self.receipt.steps {
             step.logs.clear();
             step.snapshots.clear();
@@ -182,10 +185,10 @@ pub fn digest(content: &[u8]) -> String {
 }
 
 /// Twelve hex digits that nobody can guess.
-pub fn random_id() -> Result<String> {
+pub fn random_id() -> String {
     let mut bytes = [0; 6];
-    getrandom::fill(&mut bytes).map_err(|error| Error::internal(error).at("no random numbers"))?;
-    Ok(hex::encode(bytes))
+    getrandom::fill(&mut bytes).expect("a system with random numbers");
+    hex::encode(bytes)
 }
 
 /// A relative path that upload-artifact accepts and does not pass over as hidden.

@@ -48,6 +48,12 @@ impl<T> Redacted<T> {
     }
 }
 
+impl Redacted<Vec<u8>> {
+    pub fn append(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+}
+
 impl<T> Deref for Redacted<T> {
     type Target = T;
 

@@ -1,1 +1,31 @@
+//! Runs lanes and turns what happened into receipts.
 
+mod attempt;
+mod capture;
+mod collect;
+mod environment;
+mod evidence;
+mod expect;
+mod files;
+mod lane;
+mod limit;
+mod problem;
+mod process;
+mod progress;
+mod provenance;
+mod rubric;
+mod scheduler;
+mod session;
+mod signals;
+mod stage;
+mod step;
+mod terminal;
+mod text;
+mod tools;
+mod workspace;
+
+pub use lane::{Person, Testimony};
+pub use process::keeper;
+pub use progress::badge;
+pub use scheduler::run_plan;
+pub use session::{Finished, Options, Session};

@@ -16,7 +16,7 @@ pub fn name(first_lane: Option<&str>) -> Result<String> {
         slug(gate),
         slug(rest),
         format!("attempt{attempt}"),
-        random_id()?,
+        random_id(),
     ];
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     Ok(format!("{PREFIX}{}", parts.join("-")))

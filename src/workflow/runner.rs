@@ -14,7 +14,7 @@ pub fn output(name: &str, value: impl ToString) -> Result<()> {
     };
     let value = console::redactor().composed(&value.to_string());
     // Random, so that no value can end itself and set another output.
-    let end = random_id()?;
+    let end = random_id();
     let file = File::options().create(true).append(true).open(&path);
     file.and_then(|mut file| write!(file, "{name}<<{end}\n{}\n{end}\n", *value))
         .or_internal(|| format!("cannot write to {}", path.display()))

@@ -1,0 +1,138 @@
+//! The closing summary of a set of receipts, and the exit code that goes with it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::Format;
+use crate::config::Policy;
+use crate::console::{self, STRONG, paint};
+use crate::error::{Exit, Result};
+use crate::receipt::{Outcome, ReasonKind, Receipt};
+use crate::run::badge;
+
+/// Prints each receipt's result, and then what to do next. `advice` goes before the usual kind.
+pub fn print(
+    receipts: &[(&Receipt, &Path)],
+    mut advice: Vec<String>,
+    format: Format,
+) -> Result<()> {
+    if format == Format::Json {
+        let lanes = receipts.iter().map(|(receipt, path)| {
+            json!({
+                "lane": receipt.lane,
+                "outcome": receipt.outcome,
+                "reason": receipt.reason,
+                "policy": receipt.policy,
+                "dirty": receipt.dirty,
+                "receipt": path.display().to_string(),
+            })
+        });
+        return console::json(&json!({ "lanes": Vec::from_iter(lanes) }));
+    }
+    let mut lines = Vec::new();
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (receipt, _) in receipts {
+        *counts
+            .entry((receipt.outcome as u8, receipt.outcome.to_string()))
+            .or_default() += 1;
+        let advisory = if receipt.policy == Policy::Advisory {
+            " (advisory)"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "{} {}{advisory}",
+            badge(receipt.outcome),
+            receipt.lane
+        ));
+        if let Some(reason) = &receipt.reason {
+            let step = reason
+                .step
+                .iter()
+                .map(|step| format!(" in {step}"))
+                .collect::<String>();
+            let text = format!("{}{step}: {}", reason.kind, reason.message);
+            lines.extend(text.lines().map(|line| format!("         {line}")));
+        }
+    }
+    let counts: Vec<_> = counts
+        .iter()
+        .map(|((_, word), count)| format!("{count} {word}"))
+        .collect();
+    lines.push(paint(
+        STRONG,
+        if counts.is_empty() {
+            "No lane ran.".to_owned()
+        } else {
+            counts.join(", ")
+        },
+    ));
+    advice.extend(next_steps(receipts));
+    lines.extend(advice.iter().map(|step| format!("Next: {step}")));
+    console::out(lines.join("\n"))
+}
+
+/// Advisory lanes never decide, unless nothing ran at all.
+pub fn exit(receipts: &[(&Receipt, &Path)]) -> Exit {
+    let all = || receipts.iter().map(|(receipt, _)| receipt);
+    let counted = || all().filter(|receipt| receipt.policy != Policy::Advisory);
+    let has_run = |receipt: &&Receipt| {
+        matches!(
+            receipt.outcome,
+            Outcome::Pass | Outcome::Fail | Outcome::Waived
+        )
+    };
+    if all().any(|receipt| receipt.outcome == Outcome::Cancelled) {
+        Exit::Cancelled
+    } else if counted().any(|receipt| receipt.outcome == Outcome::Fail) {
+        Exit::Failed
+    } else if counted().all(has_run) && all().any(has_run) {
+        Exit::Done
+    } else {
+        Exit::Incomplete
+    }
+}
+
+fn next_steps(receipts: &[(&Receipt, &Path)]) -> Vec<String> {
+    let mut steps = indexmap::IndexSet::new();
+    for (receipt, _) in receipts {
+        if receipt.dirty {
+            let files = receipt.uncommitted.join(", ");
+            steps.insert(format!("commit your changes and run again; `record` refuses a run with uncommitted watched files ({files})"));
+        }
+        let step = match receipt
+            .reason
+            .as_ref()
+            .map(|reason| (reason.kind, reason.message.as_str()))
+        {
+            Some((ReasonKind::NotAuthorised, why)) if why.contains("--allow-paid") => {
+                "add --allow-paid to run the lanes that cost money"
+            }
+            Some((ReasonKind::MissingSecret, _)) => {
+                "export the missing secrets, then `pretag run --pending`"
+            }
+            Some((ReasonKind::MissingTool | ReasonKind::ToolVersion, _)) => {
+                "install the tools named above, then `pretag run --pending`"
+            }
+            Some((ReasonKind::Auth | ReasonKind::Quota | ReasonKind::ModelAccess, _)) => {
+                "check the key and its account, then `pretag run --pending`"
+            }
+            Some((ReasonKind::RateLimit | ReasonKind::Overloaded | ReasonKind::Network, _)) => {
+                "wait for the provider, then `pretag run --pending`"
+            }
+            _ if receipt.outcome == Outcome::Fail => "read the failures with `pretag show`",
+            _ => continue,
+        };
+        steps.insert(step.to_owned());
+    }
+    Vec::from_iter(steps)
+}
+
+/// The advice to record what a local command has written.
+pub fn to_record(receipts: &[(&Receipt, &Path)], out: Option<&Path>) -> Option<String> {
+    let folder = out.map_or(String::new(), |out| format!(" {}", out.display()));
+    let any = receipts.iter().any(|(receipt, _)| !receipt.dirty);
+    any.then(|| format!("`pretag record{folder}` writes these results down"))
+}

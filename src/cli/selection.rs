@@ -1,0 +1,54 @@
+//! Which lanes a command is about: the flags that `plan` and `run` share.
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::plan::{self, Assignments, Plan, Project, Request};
+
+#[derive(Debug, Default, clap::Args)]
+pub struct Selection {
+    /// A lane's id, a leading part of one, or a glob [default: every lane that is not `requested`]
+    #[arg(value_name = "LANE")]
+    pub lanes: Vec<String>,
+    /// The lanes of this profile, in addition to any that are named
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Only the lanes that `check` still wants
+    #[arg(long)]
+    pub pending: bool,
+    /// Run the lanes that cost money
+    #[arg(long)]
+    pub allow_paid: bool,
+    /// Give a variable a value for this run; disclosed in the record
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// Add no lane for a need
+    #[arg(long)]
+    pub exact: bool,
+    /// Take the results of needed lanes from these receipts
+    #[arg(long, value_name = "DIR")]
+    pub needs_from: Option<PathBuf>,
+}
+
+impl Selection {
+    /// Validates the config and its targets, and decides what would run.
+    pub fn plan<'a>(&self, project: &'a Project) -> Result<Plan<'a>> {
+        let runbook = &project.runbook;
+        let assignments = Assignments::parse(&self.set)?;
+        plan::validate(runbook, &assignments)?;
+        project.vars()?;
+        let mut fingerprints = project.fingerprints()?;
+        let fingerprints = runbook.lanes.iter().map(|lane| fingerprints.of(lane));
+        let _fingerprints: Vec<_> = fingerprints.collect::<Result<_>>()?;
+        let request = Request {
+            selectors: self.lanes.clone(),
+            profile: self.profile.clone(),
+            assignments,
+            allow_paid: self.allow_paid,
+            exact: self.exact,
+            pending: None,
+            passed: Default::default(),
+        };
+        Plan::new(runbook, &request)
+    }
+}

@@ -1,0 +1,43 @@
+//! Why something did not pass, before its output has been redacted.
+
+use std::fmt::Display;
+
+use super::text::Sample;
+use crate::receipt::{Outcome, ReasonKind};
+
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub kind: ReasonKind,
+    /// Holds none of the gate's output, so that a summary-only lane may publish it.
+    pub message: String,
+    pub sample: Option<Sample>,
+    /// The signal that matched; the sample is then its line.
+    pub rule: Option<String>,
+    /// The secrets that a provider may have refused.
+    pub secrets: Vec<String>,
+}
+
+impl Problem {
+    pub fn new(kind: ReasonKind, message: impl Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+            sample: None,
+            rule: None,
+            secrets: Vec::new(),
+        }
+    }
+
+    /// The machine, not the product, is at fault.
+    pub fn environment(message: impl Display) -> Self {
+        Self::new(ReasonKind::Environment, message)
+    }
+
+    pub fn showing(self, sample: Option<Sample>) -> Self {
+        Self { sample, ..self }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.kind.outcome().unwrap_or(Outcome::Fail)
+    }
+}

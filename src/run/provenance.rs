@@ -1,0 +1,65 @@
+//! What content a lane really tests, judged when it starts.
+
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::git::Snapshot;
+use crate::plan::{Fingerprints, Lane, Project};
+use crate::template::Variables;
+
+#[derive(Debug, Clone)]
+pub struct Tested {
+    pub commit: String,
+    pub fingerprint: String,
+    /// The watched files that differ from the commit.
+    pub uncommitted: Vec<String>,
+    pub vars: Variables,
+}
+
+pub struct Provenance {
+    stamp: u64,
+    at_start: HashMap<String, Tested>,
+}
+
+impl Provenance {
+    pub fn new(project: &Project, lanes: &[&Lane]) -> Result<Self> {
+        let stamp = project.snapshot.stamp();
+        let ids = lanes.iter().map(|lane| lane.id.clone());
+        let at_start = ids
+            .zip(describe(project, &project.snapshot, lanes)?)
+            .collect();
+        Ok(Self { stamp, at_start })
+    }
+
+    pub fn at_start(&self, lane: &Lane) -> Tested {
+        self.at_start[&lane.id].clone()
+    }
+
+    /// An earlier lane, or the user, may have changed files since the command started.
+    pub fn now(&self, project: &Project, lane: &Lane) -> Result<Tested> {
+        if project.snapshot.stamp() == self.stamp {
+            return Ok(self.at_start(lane));
+        }
+        let snapshot = Snapshot::of_work_tree(&project.repo)?;
+        Ok(describe(project, &snapshot, &[lane])?.remove(0))
+    }
+}
+
+fn describe(project: &Project, on_disk: &Snapshot, lanes: &[&Lane]) -> Result<Vec<Tested>> {
+    let runbook = &project.runbook;
+    let committed = Snapshot::of_commit(&project.repo, &on_disk.commit)?;
+    let (mut here, mut there) = (
+        Fingerprints::new(runbook, on_disk)?,
+        Fingerprints::new(runbook, &committed)?,
+    );
+    let vars = runbook.vars(on_disk)?;
+    let describe = |lane: &&Lane| {
+        Ok(Tested {
+            commit: on_disk.commit.clone(),
+            fingerprint: here.of(lane)?,
+            uncommitted: here.changed(&mut there, lane)?,
+            vars: vars.clone(),
+        })
+    };
+    lanes.iter().map(describe).collect()
+}

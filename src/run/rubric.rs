@@ -1,0 +1,212 @@
+//! Puts a rubric and redacted evidence to the judge.
+
+use std::time::Duration;
+
+use super::expect::{Finding, Observed, Scene};
+use super::limit::{Limit, TICK};
+use super::problem::Problem;
+use super::process::Ending;
+use super::signals::Examination;
+use super::stage::Stage;
+use super::text::Sample;
+use crate::config::{Command, Expectation, Judge, Period};
+use crate::console;
+use crate::judge::{self, Answer, Question, Unusable};
+use crate::receipt::{Criterion, Outcome, ReasonKind, random_id};
+use crate::redact::Secret;
+use crate::template::Syntax;
+
+const TIMEOUT: Period = Period(Duration::from_secs(120));
+/// Cutting the evidence could hide the very passage that fails a criterion.
+const EVIDENCE_LIMIT: u64 = 256 << 10;
+
+pub struct Judged {
+    pub finding: Finding,
+    pub model: Option<String>,
+    pub blocked: Option<Problem>,
+}
+
+pub fn judge(expected: &Expectation, scene: &Scene, stage: &Stage) -> Judged {
+    let subject = scene.subject(expected.from, &expected.snapshot, &expected.files);
+    let wanted = format!("a model to find that {subject} meets every criterion");
+    let mut model = None;
+    let (observed, criteria, blocked) = match verdict(expected, scene, stage, &mut model) {
+        Ok(mut criteria) => {
+            if scene.discreet {
+                criteria
+                    .iter_mut()
+                    .zip(&expected.rubric)
+                    .for_each(|(c, written)| c.text.clone_from(written));
+            }
+            let unmet: Vec<_> = criteria.iter().filter(|criterion| !criterion.met).collect();
+            let found = format!("{} of {} met", criteria.len() - unmet.len(), criteria.len());
+            let reasons: Vec<_> = unmet
+                .iter()
+                .map(|c| format!("{} ({})", c.text, c.reason))
+                .collect();
+            (
+                Observed::new(unmet.is_empty(), found).listing(&reasons),
+                criteria,
+                None,
+            )
+        }
+        Err(problem) => (
+            Observed::error(&problem.message).showing(problem.sample.clone()),
+            Vec::new(),
+            Some(problem),
+        ),
+    };
+    let mut finding = Finding {
+        criteria,
+        ..Finding::new("rubric", wanted, Ok(observed))
+    };
+    finding.outcome = blocked.as_ref().map_or(finding.outcome, Problem::outcome);
+    Judged {
+        finding,
+        model,
+        blocked,
+    }
+}
+
+fn verdict(
+    expected: &Expectation,
+    scene: &Scene,
+    stage: &Stage,
+    model: &mut Option<String>,
+) -> Result<Vec<Criterion>, Problem> {
+    let options = stage
+        .session
+        .project
+        .runbook
+        .config
+        .judge
+        .clone()
+        .unwrap_or_default();
+    let key = options.secret.as_deref().and_then(Secret::from_env);
+    let question = question(expected, scene).map_err(|observed| {
+        Problem::new(
+            ReasonKind::Judge,
+            format!("the judge was not asked: found {}", observed.found),
+        )
+    })?;
+    let unusable = |unusable: Unusable| {
+        let problem =
+            Problem::new(unusable.kind, unusable.message).showing(Sample::of(&unusable.detail));
+        Problem {
+            secrets: key.iter().map(|key| key.name.clone()).collect(),
+            ..problem
+        }
+    };
+    let mut votes = Vec::new();
+    for _ in 0..options.votes.map_or(1, Into::into) {
+        let limit = Limit::new(
+            &stage.session.cancel,
+            "judge",
+            options.timeout.unwrap_or(TIMEOUT),
+        );
+        let answer = match &options.run {
+            Some(command) => ask_command(command, &options, key.as_ref(), &question, stage, &limit),
+            None => within(
+                &limit,
+                stage,
+                judge::ask_provider(&options, key.as_ref(), &question),
+            )
+            .and_then(|a| a.map_err(unusable)),
+        };
+        let answer = answer.map_err(|problem| match problem.outcome() {
+            // The judge's troubles say nothing about the product.
+            Outcome::Fail => Problem {
+                kind: ReasonKind::Judge,
+                ..problem
+            },
+            _ => problem,
+        })?;
+        *model = Some(answer.model);
+        votes.push(question.read(&answer.text).map_err(unusable)?);
+    }
+    judge::agree(votes).map_err(unusable)
+}
+
+fn question(expected: &Expectation, scene: &Scene) -> Result<Question, Observed> {
+    let redactor = console::redactor();
+    let (mut evidence, mut size) = (Vec::new(), 0);
+    for input in scene.inputs(expected.from, &expected.snapshot, &expected.files)? {
+        let text = input.open()?;
+        size += text.len();
+        if size > EVIDENCE_LIMIT {
+            return Err(Observed::error(format!(
+                "more than {} KiB of evidence; give it less to read",
+                EVIDENCE_LIMIT >> 10
+            )));
+        }
+        let content = String::from_utf8(text.whole()?)
+            .ok()
+            .filter(|content| !content.contains('\0'));
+        let content = content.ok_or_else(|| Observed::error("evidence that is not UTF-8 text"))?;
+        let content = match scene.may_quote(&input) {
+            true => redactor.text(&content),
+            false => redactor.screen(&content, &mut Default::default()),
+        };
+        evidence.push((redactor.text(input.name().unwrap_or("output")), content));
+    }
+    let criteria = expected
+        .rubric
+        .iter()
+        .map(|text| Ok(redactor.text(&scene.render(Syntax::Text, text)?)));
+    Ok(Question {
+        criteria: criteria.collect::<Result<_, Observed>>()?,
+        evidence,
+        boundary: random_id(),
+    })
+}
+
+fn within<T>(limit: &Limit, stage: &Stage, request: impl Future<Output = T>) -> Result<T, Problem> {
+    stage.session.runtime.block_on(async {
+        let mut request = std::pin::pin!(request);
+        loop {
+            match tokio::time::timeout(TICK, &mut request).await {
+                Ok(answer) => return Ok(answer),
+                Err(_) => limit.check()?,
+            }
+        }
+    })
+}
+
+fn ask_command(
+    command: &Command,
+    options: &Judge,
+    key: Option<&Secret>,
+    question: &Question,
+    stage: &Stage,
+    limit: &Limit,
+) -> Result<Answer, Problem> {
+    let mut launch = stage.judge_launch(command, key)?;
+    launch.stdin = Some(format!("{}\n\n{}", judge::INSTRUCTIONS, question.prompt()));
+    let mut process = stage.spawn(&launch, "judge", false)?;
+    let ending = process.wait(limit)?;
+    let (stdout, stderr) = (process.stdout(), process.stderr());
+    if ending != Ending::Code(0) {
+        let failed = Problem::new(
+            ReasonKind::Judge,
+            format!("the judge's command gave {ending}"),
+        );
+        let failed = failed.showing(stdout.then(&stderr).tail());
+        let examination = Examination {
+            own: &[],
+            built_in: true,
+            timed_out: false,
+            awaited: &[],
+        };
+        return Err(examination.of(&[stdout, stderr]).unwrap_or(failed));
+    }
+    let text = stdout
+        .whole()
+        .map_err(|error| Problem::new(ReasonKind::Judge, format!("the judge's answer: {error}")))?;
+    Ok(Answer {
+        text: String::from_utf8_lossy(&text).into_owned(),
+        model: options.model.clone().unwrap_or(format!(
+            "command: {}",
+            super::text::first(&command.items().join(" "), 100)
+        )),
+    })
+}

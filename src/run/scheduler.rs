@@ -1,0 +1,149 @@
+//! Starts each lane when its needs are decided and there is room for it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+
+use super::problem::Problem;
+use super::{Finished, Session};
+use crate::error::{Error, Result};
+use crate::plan::{Lane, Need, Plan, Planned};
+use crate::receipt::{Outcome, ReasonKind};
+
+/// The lanes' receipts, in the plan's order. If one cannot be written, nothing more is started.
+pub fn run_plan(session: &Session, plan: &Plan) -> Result<Vec<Finished>> {
+    let mut state = State {
+        plan,
+        waiting: (0..plan.lanes.len()).collect(),
+        running: Vec::new(),
+        finished: plan.lanes.iter().map(|_| None).collect(),
+        refused: Vec::new(),
+    };
+    let mut trouble = None;
+    let (sender, results) = mpsc::channel();
+    std::thread::scope(|scope| {
+        loop {
+            while let Some(index) = state.next(session.jobs).filter(|_| trouble.is_none()) {
+                state.waiting.retain(|other| *other != index);
+                state.running.push(index);
+                let (planned, sender) = (&plan.lanes[index], sender.clone());
+                let obstacle = state.obstacle(planned, session);
+                scope.spawn(move || {
+                    let work = AssertUnwindSafe(|| match obstacle {
+                        Some(problem) => session.pass_over(planned, problem),
+                        None => session.run_lane(planned, None),
+                    });
+                    let bug = |_| {
+                        Err(Error::internal("pretag failed, and wrote no receipt")
+                            .at(&planned.lane.id))
+                    };
+                    sender.send((index, catch_unwind(work).unwrap_or_else(bug)))
+                });
+            }
+            let Some((index, result)) = state.running.first().and_then(|_| results.recv().ok())
+            else {
+                break;
+            };
+            state.running.retain(|other| *other != index);
+            match result {
+                Ok(finished) => {
+                    state
+                        .refused
+                        .extend((!finished.spent.is_empty()).then_some(index));
+                    state.finished[index] = Some(finished);
+                }
+                Err(error) => drop(trouble.get_or_insert(error)),
+            }
+        }
+    });
+    trouble.map_or(Ok(state.finished.into_iter().flatten().collect()), Err)
+}
+
+struct State<'a> {
+    plan: &'a Plan<'a>,
+    waiting: Vec<usize>,
+    running: Vec<usize>,
+    finished: Vec<Option<Finished>>,
+    /// The lanes that ended on a refused secret or a spent quota.
+    refused: Vec<usize>,
+}
+
+impl State<'_> {
+    fn next(&self, jobs: usize) -> Option<usize> {
+        let running = || {
+            self.running
+                .iter()
+                .map(|index| self.plan.lanes[*index].lane)
+        };
+        let is_exclusive = |lane: &Lane| lane.settings.exclusive == Some(true);
+        if self.running.len() >= jobs || running().any(is_exclusive) {
+            return None;
+        }
+        let can_start = |index: &usize| {
+            let Planned { lane, needs, .. } = &self.plan.lanes[*index];
+            let siblings = || running().filter(|other| other.gate == lane.gate);
+            let limits = siblings()
+                .chain([*lane])
+                .filter_map(|lane| lane.settings.max_parallel);
+            let undecided =
+                |need: &Need| matches!(need, Need::InRun(at) if self.finished[*at].is_none());
+            limits
+                .min()
+                .is_none_or(|most| siblings().count() < most.get())
+                && !needs.iter().any(|(_, need)| undecided(need))
+        };
+        // An exclusive lane keeps its turn while the others drain, so that it cannot starve.
+        let first = self.waiting.iter().copied().find(can_start)?;
+        (self.running.is_empty() || !is_exclusive(self.plan.lanes[first].lane)).then_some(first)
+    }
+
+    /// Why a lane whose turn has come does not run.
+    fn obstacle(&self, planned: &Planned, session: &Session) -> Option<Problem> {
+        let unauthorised = || {
+            Some(Problem::new(
+                ReasonKind::NotAuthorised,
+                planned.refusal.as_ref()?,
+            ))
+        };
+        let unmet = || {
+            planned.needs.iter().find_map(|(lane, need)| {
+                let how = match need {
+                    Need::Met => return None,
+                    Need::Unmet => "has no fresh pass".to_owned(),
+                    Need::InRun(at) => match self.finished[*at].as_ref()?.receipt.outcome {
+                        Outcome::Pass => return None,
+                        outcome => format!("ended as {outcome}"),
+                    },
+                };
+                Some(Problem::new(
+                    ReasonKind::Needs,
+                    format!("needs {}, which {how}", lane.id),
+                ))
+            })
+        };
+        let spent = || {
+            let own = planned
+                .lane
+                .secrets_with_judge(&session.project.runbook.config);
+            // Of several secrets it is unknown which one was refused, so only a lane with all is spared.
+            let mut refused = self
+                .refused
+                .iter()
+                .filter_map(|index| self.finished[*index].as_ref());
+            let Finished { receipt, spent, .. } =
+                refused.find(|other| other.spent.iter().all(|name| own.contains(name)))?;
+            let kind = receipt.reason.as_ref()?.kind;
+            let message = format!(
+                "not started: {} was blocked ({kind}) with the same {}",
+                receipt.lane,
+                spent.join(", ")
+            );
+            Some(Problem::new(kind, message))
+        };
+        session
+            .cancel
+            .problem()
+            .or_else(unauthorised)
+            .or_else(unmet)
+            .or_else(spent)
+    }
+}

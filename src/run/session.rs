@@ -1,0 +1,87 @@
+//! What the lanes of one command share.
+
+use std::path::{Path, PathBuf};
+
+use super::environment::{Environment, is_credential};
+use super::limit::Cancel;
+use super::provenance::Provenance;
+use super::{process, workspace};
+use crate::console;
+use crate::error::{Cause, Result};
+use crate::plan::{Lane, Project};
+use crate::receipt::{Folder, Receipt, current_user};
+use crate::redact::Secret;
+
+pub struct Options<'a> {
+    pub out: &'a Path,
+    pub jobs: usize,
+    pub keep: bool,
+}
+
+pub struct Session<'a> {
+    pub(super) project: &'a Project,
+    pub(super) provenance: Provenance,
+    pub(super) receipts: Folder,
+    pub(super) cancel: Cancel,
+    /// pretag's own environment.
+    pub(super) parent: Environment,
+    pub(super) secret_names: Vec<&'a String>,
+    /// Where workspaces are made.
+    pub(super) base: PathBuf,
+    pub(super) runtime: tokio::runtime::Handle,
+    pub(super) user: String,
+    pub(super) jobs: usize,
+    pub(super) keep: bool,
+}
+
+/// A lane whose receipt has been written.
+#[derive(Debug)]
+pub struct Finished {
+    pub receipt: Receipt,
+    pub path: PathBuf,
+    /// The secrets that a provider refused, or whose quota is spent.
+    pub(super) spent: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    /// Finds out all that could keep a receipt from being written, before anything is spent.
+    pub fn open(project: &'a Project, lanes: &[&Lane], options: &Options) -> Result<Self> {
+        process::hide_memory().or_internal(|| "cannot hide pretag's environment from gates")?;
+        let parent =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let parent: Environment = parent.collect();
+        // Passed by its exact name, a credential is the gate's to use, but still not to publish.
+        let passed = lanes.iter().flat_map(|lane| &lane.settings.pass_env);
+        let passed = passed.filter(|name| {
+            parent
+                .get(*name)
+                .is_some_and(|value| is_credential(name, value))
+        });
+        console::guard(
+            &Vec::from_iter(passed.filter_map(|name| Secret::from_env(name))),
+            &[],
+        );
+        console::redactor()
+            .warnings()
+            .into_iter()
+            .for_each(console::warn);
+
+        Ok(Self {
+            provenance: Provenance::new(project, lanes)?,
+            base: workspace::base(lanes.iter().any(|lane| lane.is_isolated()))?,
+            receipts: Folder::create(options.out)?,
+            cancel: Cancel::on_signals()?,
+            secret_names: project.runbook.secret_names().into_iter().collect(),
+            runtime: tokio::runtime::Handle::current(),
+            user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
+            jobs: options.jobs.min(lanes.len()).max(1),
+            keep: options.keep,
+            project,
+            parent,
+        })
+    }
+
+    pub fn was_cancelled(&self) -> bool {
+        self.cancel.problem().is_some()
+    }
+}

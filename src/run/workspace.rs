@@ -1,0 +1,202 @@
+//! A lane's private folders, which go when the lane ends.
+
+use std::fs::{self, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use secrecy::ExposeSecret;
+use walkdir::WalkDir;
+
+use crate::config::Workdir;
+use crate::console;
+use crate::error::{Cause, Error, Remedy, Result};
+use crate::plan::{Lane, Project};
+use crate::redact::Secret;
+
+/// Where the XDG folders lie in a scratch HOME.
+pub const XDG_FOLDERS: [(&str, &str); 4] = [
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+];
+
+#[derive(Debug)]
+pub struct Workspace {
+    /// Readable by its owner alone; holds the folders below and the raw output.
+    pub root: PathBuf,
+    pub scratch: PathBuf,
+    pub temporary: PathBuf,
+    /// Only when the lane has a HOME of its own.
+    pub home: Option<PathBuf>,
+    pub workdir: PathBuf,
+    pub keep: bool,
+}
+
+/// The folder under which workspaces are made.
+pub fn base(needs_isolation: bool) -> Result<PathBuf> {
+    const ELSEWHERE: &str = "set TMPDIR to a writable folder outside any git repository";
+    let base = std::env::temp_dir();
+    let usable = tempfile::tempfile_in(&base).and_then(|_| base.canonicalize());
+    let base = usable
+        .or_internal(|| format!("cannot use {}", base.display()))
+        .remedy(ELSEWHERE)?;
+    match base
+        .ancestors()
+        .find(|folder| needs_isolation && folder.join(".git").exists())
+    {
+        Some(tree) => Err(Error::usage(format!(
+            "a scratch folder in {} would lie inside the git work tree {}",
+            base.display(),
+            tree.display()
+        ))
+        .remedy(ELSEWHERE)),
+        None => Ok(base),
+    }
+}
+
+impl Workspace {
+    pub fn create(
+        base: &Path,
+        project: &Project,
+        lane: &Lane,
+        own_home: bool,
+        keep: bool,
+    ) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder
+            .prefix("pretag-")
+            .permissions(Permissions::from_mode(0o700));
+        let root = builder.tempdir_in(base)?.keep();
+        let workspace = Self {
+            scratch: root.join("scratch"),
+            temporary: root.join("tmp"),
+            home: own_home.then(|| root.join("home")),
+            workdir: match lane.settings.workdir.unwrap_or_default() {
+                Workdir::Repo => project.repo.root().to_owned(),
+                Workdir::Scratch => root.join("scratch"),
+            },
+            root,
+            keep,
+        };
+        fs::create_dir(&workspace.scratch)?;
+        fs::create_dir(&workspace.temporary)?;
+        if let Some(home) = &workspace.home {
+            XDG_FOLDERS
+                .iter()
+                .try_for_each(|(_, folder)| fs::create_dir_all(home.join(folder)))?;
+        }
+        if let Some(fixture) = &lane.settings.fixture {
+            workspace.copy_fixture(project, fixture)?;
+        }
+        Ok(workspace)
+    }
+
+    /// Copies only what git sees, which is what the fingerprint covers.
+    fn copy_fixture(&self, project: &Project, fixture: &str) -> io::Result<()> {
+        let fixture = fixture.trim_start_matches("./").trim_end_matches('/');
+        let snapshot = &project.snapshot;
+        let (entries, above) = match snapshot.get(fixture) {
+            Some(file) => (
+                std::slice::from_ref(file),
+                fixture.rfind('/').map_or(0, |at| at + 1),
+            ),
+            None => (
+                &snapshot.entries[snapshot.range(&format!("{fixture}/"))],
+                fixture.len() + 1,
+            ),
+        };
+        for entry in entries {
+            let from = project.repo.root().join(&entry.path);
+            let to = self.scratch.join(&entry.path[above..]);
+            fs::create_dir_all(to.parent().unwrap_or(&self.scratch))?;
+            match fs::read_link(&from) {
+                Ok(target) => symlink(target, to),
+                Err(_) => fs::copy(&from, to).map(drop),
+            }
+            .map_err(|error| io::Error::other(format!("{}: {error}", entry.path)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        let root = self.root.display();
+        if self.keep {
+            console::note(format!(
+                "kept raw output and scratch data, unredacted, in {root}"
+            ));
+        } else if let Err(error) = remove_all(&self.root) {
+            console::warn(format!(
+                "cannot remove {root}: {error}; it may hold secrets, so remove it yourself"
+            ));
+        }
+    }
+}
+
+/// Removes a folder, also where a tool has made parts of it read-only.
+pub fn remove_all(root: &Path) -> io::Result<()> {
+    if fs::remove_dir_all(root).is_ok() || !root.exists() {
+        return Ok(());
+    }
+    let open_up = |folder: &Path| fs::set_permissions(folder, Permissions::from_mode(0o700));
+    let mut closed = vec![root.to_owned()];
+    while let Some(folder) = closed.pop() {
+        open_up(&folder)?;
+        let inside = WalkDir::new(folder)
+            .min_depth(1)
+            .max_depth(1)
+            .into_iter()
+            .flatten();
+        closed.extend(
+            inside
+                .filter(|entry| entry.file_type().is_dir())
+                .map(|entry| entry.into_path()),
+        );
+    }
+    fs::remove_dir_all(root)
+}
+
+/// A secret that is delivered as a file, and that a tool may rewrite.
+#[derive(Debug)]
+pub struct SecretFile {
+    pub path: PathBuf,
+    pub secret: Secret,
+}
+
+impl SecretFile {
+    const SIZE_LIMIT: u64 = 1 << 20;
+
+    /// Writes or removes the file, having first learnt what it now holds.
+    pub fn offer(&mut self, wanted: bool) -> io::Result<()> {
+        self.reread();
+        match (wanted, self.path.symlink_metadata().is_ok()) {
+            (true, false) => {
+                fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+                let mut options = OpenOptions::new();
+                let mut file = options
+                    .write(true)
+                    .create_new(true)
+                    .mode(0o600)
+                    .open(&self.path)?;
+                file.write_all(self.secret.value.expose_secret())
+            }
+            (false, true) => fs::remove_file(&self.path),
+            _ => Ok(()),
+        }
+    }
+
+    /// Tools refresh their tokens, and the new ones must be masked too.
+    pub fn reread(&mut self) {
+        let fits = |stat: fs::Metadata| stat.is_file() && stat.len() <= Self::SIZE_LIMIT;
+        if self.path.metadata().is_ok_and(fits)
+            && let Ok(content) = fs::read(&self.path)
+            && content != self.secret.value.expose_secret()
+        {
+            self.secret = Secret::new(&self.secret.name, content);
+            console::guard(std::slice::from_ref(&self.secret), &[]);
+        }
+    }
+}
