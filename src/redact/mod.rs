@@ -31,7 +31,7 @@ use index::Index;
 pub use pattern::Pattern;
 pub use stream::Stream;
 
-const MASK_START: &str = "[REDACTED:";
+pub const MASK_START: &str = "[REDACTED:";
 
 /// Whether a mask's name may hold this character and still fit in a JSON string or a file name.
 fn fits_mask(character: char) -> bool {

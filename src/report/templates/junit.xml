@@ -1,0 +1,23 @@
+{% set elements = {"fail": "failure", "blocked": "error", "cancelled": "error", "skipped": "skipped", "waived": "skipped"} %}
+{% macro count(lanes, outcomes) %}{{ lanes | selectattr("outcome", "in", outcomes) | list | length }}{% endmacro %}
+{% macro totals(lanes) %}tests="{{ lanes | length }}" failures="{{ count(lanes, ["fail"]) }}" errors="{{ count(lanes, ["blocked", "cancelled"]) }}" skipped="{{ count(lanes, ["skipped", "waived"]) }}"{% endmacro %}
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="pretag" {{ totals(lanes) }}>
+{% for gate, members in lanes | groupby("gate", case_sensitive=true) %}
+  <testsuite name="{{ gate }}" {{ totals(members) }}>
+  {% for lane in members %}
+    <testcase name="{{ lane.lane }}" classname="{{ gate }}" time="{{ lane.seconds }}">
+    {% if lane.outcome != "pass" %}
+      <{{ elements[lane.outcome] }} type="{{ lane.reason.kind }}" message="{{ lane.outcome }}: {{ lane.reason.message | unbroken }}">
+{% for step, expectation in lane.unmet %}
+in step {{ step }}
+wanted: {{ expectation.wanted }}
+found: {{ expectation.found }}
+{% endfor %}
+{{ lane.failure }}</{{ elements[lane.outcome] }}>
+    {% endif %}
+    </testcase>
+  {% endfor %}
+  </testsuite>
+{% endfor %}
+</testsuites>
