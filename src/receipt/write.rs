@@ -132,17 +132,7 @@ impl Draft {
             .at(&self.receipt.lane)
             .remedy("keep the value out of step names, variables and captures"));
         }
-        let receipt = &self.receipt;
-        let lane: String = safe_name(&receipt.lane.replace('/', "-"))
-            .chars()
-            .take(60)
-            .collect();
-        let name = format!(
-            "{lane}-{}-{}",
-            receipt.finished.format("%Y%m%dT%H%M%SZ"),
-            receipt.id
-        );
-        let path = folder.0.join(name);
+        let path = folder.0.join(self.receipt.folder_name());
         let write = || {
             // A gate may have cleaned the checkout, this folder included.
             fs::create_dir_all(&folder.0)?;
@@ -177,6 +167,18 @@ impl Draft {
             step.snapshots.retain(|snapshot| snapshot.path != path);
         }
         self.withhold(path, format!("the last scan still found {name} in it"));
+    }
+}
+
+impl Receipt {
+    pub fn folder_name(&self) -> String {
+        let lane = &self.lane[..self.lane.floor_char_boundary(60)];
+        let name = format!(
+            "{lane}-{}-{}",
+            self.finished.format("%Y%m%dT%H%M%SZ"),
+            self.id
+        );
+        safe_name(&name.replace('/', "-"))
     }
 }
 

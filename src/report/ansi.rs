@@ -16,7 +16,9 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
         let (piece, length) = match rest.as_bytes() {
             [] => return None,
             [0x1b, b'[', ..] => {
-                let end = rest[2..].find(|c| !matches!(c, ' '..='?')).map_or(rest.len(), |n| n + 2);
+                let end = rest[2..]
+                    .find(|c| !matches!(c, ' '..='?'))
+                    .map_or(rest.len(), |n| n + 2);
                 match rest[end..].chars().next() {
                     Some(last @ '@'..='~') => (Piece::Control(&rest[2..end], last), end + 1),
                     _ => (Piece::Text(""), end),
@@ -128,7 +130,9 @@ struct Style {
 
 impl Style {
     fn apply(&mut self, codes: &str) {
-        let mut codes = codes.split([';', ':']).map(|code| code.parse::<u8>().unwrap_or(0));
+        let mut codes = codes
+            .split([';', ':'])
+            .map(|code| code.parse::<u8>().unwrap_or(0));
         while let Some(code) = codes.next() {
             match code {
                 0 => *self = Self::default(),
@@ -152,9 +156,13 @@ impl Style {
     }
 
     fn css(&self) -> String {
-        let (mut foreground, mut background) = (self.foreground.as_deref(), self.background.as_deref());
+        let (mut foreground, mut background) =
+            (self.foreground.as_deref(), self.background.as_deref());
         if self.inverse {
-            (foreground, background) = (background.or(Some("var(--c0)")), foreground.or(Some("var(--c7)")));
+            (foreground, background) = (
+                background.or(Some("var(--c0)")),
+                foreground.or(Some("var(--c7)")),
+            );
         }
         let rules = [
             ("color", foreground),
@@ -165,7 +173,9 @@ impl Style {
             ("text-decoration", self.underline.then_some("underline")),
         ];
         let rules = rules.into_iter();
-        rules.filter_map(|(name, value)| Some(format!("{name}:{};", value?))).collect()
+        rules
+            .filter_map(|(name, value)| Some(format!("{name}:{};", value?)))
+            .collect()
     }
 }
 
@@ -198,7 +208,8 @@ mod tests {
 
     #[test]
     fn colours_become_styles_and_all_else_stays_text() {
-        let output = "\x1b[1;31m<b>\x1b[0m \x1b[48;5;196mé\x1b[m\x1b]8;;javascript:x\x1b\\a\x1b[2Cb\x1b[";
+        let output =
+            "\x1b[1;31m<b>\x1b[0m \x1b[48;5;196mé\x1b[m\x1b]8;;javascript:x\x1b\\a\x1b[2Cb\x1b[";
         let markup = "<span style=\"color:var(--c1);font-weight:700;\">&lt;b&gt;</span> \
                       <span style=\"background:#ff0000;\">é</span>a  b";
         assert_eq!(coloured(output), markup);

@@ -17,15 +17,25 @@ const ANNOTATION: usize = 4000;
 
 /// Shows fewer lanes, worst first, until it fits.
 pub fn job_summary(review: &Review) -> Result<String> {
-    let passed = review.lanes.iter().filter(|lane| lane.receipt.outcome == Outcome::Pass);
-    let lanes: Vec<_> = review.troubled().chain(passed).map(Attempt::newest).collect();
+    let passed = review
+        .lanes
+        .iter()
+        .filter(|lane| lane.receipt.outcome == Outcome::Pass);
+    let lanes: Vec<_> = review
+        .troubled()
+        .chain(passed)
+        .map(Attempt::newest)
+        .collect();
     let (mut rows, mut details) = (lanes.len(), review.troubled().count());
     loop {
         let context = [
             ("verdict", markup::verdict(review)),
             ("lanes", Value::from(Serde(&lanes[..rows]))),
             ("details", Value::from(details)),
-            ("shortened", Value::from(rows < lanes.len() || details < review.troubled().count())),
+            (
+                "shortened",
+                Value::from(rows < lanes.len() || details < review.troubled().count()),
+            ),
         ];
         let summary = markup::render("summary.html", Value::from_pairs(context))?;
         match details {
@@ -54,15 +64,29 @@ pub fn annotations(review: &Review) -> Vec<Annotation> {
                 _ => severity == "warning",
             })
             .collect();
-        let alone = if receipts.len() > ANNOTATIONS { ANNOTATIONS - 1 } else { receipts.len() };
+        let alone = if receipts.len() > ANNOTATIONS {
+            ANNOTATIONS - 1
+        } else {
+            receipts.len()
+        };
         let mut add = |title, message: String| {
             let message = message[..message.floor_char_boundary(ANNOTATION)].to_owned();
-            annotations.push(Annotation { severity, title, message });
+            annotations.push(Annotation {
+                severity,
+                title,
+                message,
+            });
         };
         for receipt in &receipts[..alone] {
-            add(format!("{}: {}", receipt.lane, receipt.outcome), text::trouble(receipt).join("\n"));
+            add(
+                format!("{}: {}", receipt.lane, receipt.outcome),
+                text::trouble(receipt).join("\n"),
+            );
         }
-        let rest: Vec<_> = receipts[alone..].iter().map(|receipt| &*receipt.lane).collect();
+        let rest: Vec<_> = receipts[alone..]
+            .iter()
+            .map(|receipt| &*receipt.lane)
+            .collect();
         if !rest.is_empty() {
             add(format!("{} more lanes", rest.len()), rest.join("\n"));
         }

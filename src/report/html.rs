@@ -20,8 +20,14 @@ pub fn page(draft: &Draft) -> Result<String> {
 }
 
 /// `content` reads one of a receipt's files.
-pub fn html<'a>(review: &Review, content: impl Fn(&Receipt, &str) -> Result<Cow<'a, [u8]>>) -> Result<String> {
-    let passed = review.lanes.iter().filter(|lane| lane.receipt.outcome == Outcome::Pass);
+pub fn html<'a>(
+    review: &Review,
+    content: impl Fn(&Receipt, &str) -> Result<Cow<'a, [u8]>>,
+) -> Result<String> {
+    let passed = review
+        .lanes
+        .iter()
+        .filter(|lane| lane.receipt.outcome == Outcome::Pass);
     // Failures come first, also for the room that files have on the page.
     let lanes: Vec<_> = review.troubled().chain(passed).collect();
     let newest = lanes.iter().map(|lane| lane.receipt);
@@ -69,7 +75,9 @@ impl<'a> Section<'a> {
             anchor: format!("lane-{number}"),
             label: values.join(" / "),
             bars: steps().map(|step| Bar::new(receipt, step)).collect(),
-            collected: paths.filter(|&path| of_steps().all(|file| file.path != path)).collect(),
+            collected: paths
+                .filter(|&path| of_steps().all(|file| file.path != path))
+                .collect(),
             previews,
         }
     }

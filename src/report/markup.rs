@@ -7,8 +7,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
 
-use super::review::{self, Lane, Review};
 use super::ansi;
+use super::review::{self, Lane, Review};
 use crate::error::{Cause, Result};
 use crate::receipt::{ExpectationReport, Receipt};
 
@@ -23,7 +23,11 @@ const TEMPLATES: [(&str, &str); 5] = [
 pub fn render(template: &str, context: Value) -> Result<String> {
     static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
         let mut environment = Environment::new();
-        let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build();
         environment.set_syntax(syntax.expect("the default delimiters"));
         environment.set_loader(|name| {
             let found = TEMPLATES.iter().find(|template| template.0 == name);
@@ -36,14 +40,18 @@ pub fn render(template: &str, context: Value) -> Result<String> {
                 _ => out.write_str(&ansi::escaped(&value.to_string())),
             }?)
         });
-        environment.add_filter("coloured", |output: &str| Value::from_safe_string(ansi::coloured(output)));
+        environment.add_filter("coloured", |output: &str| {
+            Value::from_safe_string(ansi::coloured(output))
+        });
         // Markdown takes over again after a blank line.
         environment.add_filter("unbroken", |text: &str| {
             Value::from_safe_string(ansi::escaped(text).replace('\n', "&#10;"))
         });
         environment
     });
-    let page = ENVIRONMENT.get_template(template).and_then(|template| template.render(context));
+    let page = ENVIRONMENT
+        .get_template(template)
+        .and_then(|template| template.render(context));
     page.or_internal(|| format!("cannot fill the template {template}"))
 }
 
@@ -93,5 +101,8 @@ pub fn verdict(review: &Review) -> Value {
 /// A suite for each gate and a case for each lane. Only a pass has no child element.
 pub fn junit(review: &Review) -> Result<String> {
     let lanes = Vec::from_iter(review.lanes.iter().map(Attempt::newest));
-    render("junit.xml", Value::from_pairs([("lanes", Value::from(Serde(lanes)))]))
+    render(
+        "junit.xml",
+        Value::from_pairs([("lanes", Value::from(Serde(lanes)))]),
+    )
 }

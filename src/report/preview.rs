@@ -38,7 +38,9 @@ impl Previews {
             ..Preview::default()
         };
         let image = image_type(content).filter(|_| content.len() <= IMAGE);
-        let shown = content.len().min(if image.is_some() { IMAGE } else { TEXT });
+        let shown = content
+            .len()
+            .min(if image.is_some() { IMAGE } else { TEXT });
         if image.is_none() && content[..content.len().min(1024)].contains(&0) {
             preview.absent = Some("Not text. The file is in the receipt.");
             return preview;
@@ -50,7 +52,10 @@ impl Previews {
         self.room = room;
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         if let Some(kind) = image {
-            preview.image = Some(format!("data:image/{kind};base64,{}", STANDARD.encode(content)));
+            preview.image = Some(format!(
+                "data:image/{kind};base64,{}",
+                STANDARD.encode(content)
+            ));
         } else if shown == content.len() {
             preview.head = text(content);
         } else {

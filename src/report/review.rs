@@ -52,7 +52,12 @@ impl<'a> Review<'a> {
                 earlier: attempts[1..].to_vec(),
             })
             .collect();
-        let count = |outcome| lanes.iter().filter(|lane| lane.receipt.outcome == outcome).count();
+        let count = |outcome| {
+            lanes
+                .iter()
+                .filter(|lane| lane.receipt.outcome == outcome)
+                .count()
+        };
         let counts: IndexMap<_, _> = (WORST_FIRST.into_iter())
             .map(|outcome| (outcome, count(outcome)))
             .filter(|&(_, count)| count > 0)
@@ -60,7 +65,9 @@ impl<'a> Review<'a> {
         let commits = lanes.iter().map(|lane| &*lane.receipt.commit).collect();
         let (outcome, headline) = match counts.first() {
             None => (Outcome::Skipped, "No lane left a receipt".to_owned()),
-            Some((Outcome::Pass, _)) if refused > 0 => (Outcome::Blocked, "The evidence is incomplete".to_owned()),
+            Some((Outcome::Pass, _)) if refused > 0 => {
+                (Outcome::Blocked, "The evidence is incomplete".to_owned())
+            }
             Some((&worst, &count)) => (worst, headline(worst, count, &lanes)),
         };
         Self {
@@ -75,8 +82,14 @@ impl<'a> Review<'a> {
 
     /// The lanes that did not pass, worst first.
     pub fn troubled(&self) -> impl Iterator<Item = &Lane<'a>> {
-        let outcomes = WORST_FIRST.into_iter().filter(|&outcome| outcome != Outcome::Pass);
-        outcomes.flat_map(|outcome| self.lanes.iter().filter(move |lane| lane.receipt.outcome == outcome))
+        let outcomes = WORST_FIRST
+            .into_iter()
+            .filter(|&outcome| outcome != Outcome::Pass);
+        outcomes.flat_map(|outcome| {
+            self.lanes
+                .iter()
+                .filter(move |lane| lane.receipt.outcome == outcome)
+        })
     }
 }
 
@@ -107,10 +120,15 @@ fn notices(lanes: &[Lane], commits: &BTreeSet<&str>, refused: usize) -> Vec<Stri
     const NAMED: usize = 5;
     let mut notices = Vec::new();
     if refused > 0 {
-        notices.push(format!("Receipts that could not be read, and are not shown: {refused}"));
+        notices.push(format!(
+            "Receipts that could not be read, and are not shown: {refused}"
+        ));
     }
     if commits.len() > 1 {
-        notices.push(format!("These lanes ran on {} different commits", commits.len()));
+        notices.push(format!(
+            "These lanes ran on {} different commits",
+            commits.len()
+        ));
     }
     let mut notice = |what: &str, holds: fn(&Lane) -> bool| {
         let ids = lanes.iter().filter(|lane| holds(lane));
@@ -118,13 +136,24 @@ fn notices(lanes: &[Lane], commits: &BTreeSet<&str>, refused: usize) -> Vec<Stri
         match ids.len() {
             0 => {}
             1..=NAMED => notices.push(format!("{what}: {}", ids.join(", "))),
-            all => notices.push(format!("{what}: {} and {} more", ids[..NAMED].join(", "), all - NAMED)),
+            all => notices.push(format!(
+                "{what}: {} and {} more",
+                ids[..NAMED].join(", "),
+                all - NAMED
+            )),
         }
     };
-    notice("Ran with uncommitted changes, so cannot be recorded", |lane| lane.receipt.dirty);
-    notice("Passed after failing on the same content", |lane| lane.passed_after_failing());
+    notice(
+        "Ran with uncommitted changes, so cannot be recorded",
+        |lane| lane.receipt.dirty,
+    );
+    notice("Passed after failing on the same content", |lane| {
+        lane.passed_after_failing()
+    });
     notice("Ran with --set", |lane| !lane.receipt.set.is_empty());
-    notice("Attested by a person", |lane| lane.receipt.attestation.is_some());
+    notice("Attested by a person", |lane| {
+        lane.receipt.attestation.is_some()
+    });
     notice("Judged by a model", |lane| lane.receipt.judge.is_some());
     notices
 }
@@ -133,7 +162,11 @@ fn notices(lanes: &[Lane], commits: &BTreeSet<&str>, refused: usize) -> Vec<Stri
 pub fn unmet(receipt: &Receipt) -> impl Iterator<Item = (&str, &ExpectationReport)> {
     let steps = receipt.steps.iter();
     steps
-        .flat_map(|step| step.expectations.iter().map(|expectation| (&*step.name, expectation)))
+        .flat_map(|step| {
+            step.expectations
+                .iter()
+                .map(|expectation| (&*step.name, expectation))
+        })
         .filter(|(_, expectation)| matches!(expectation.outcome, Outcome::Fail | Outcome::Blocked))
 }
 

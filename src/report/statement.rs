@@ -26,10 +26,17 @@ fn grade(lane: &Lane) -> Grade {
 }
 
 pub fn statement(review: &Review) -> Result<Value> {
-    let refuse = |why: String, remedy| Err(Error::usage(why).at("no statement was written").remedy(remedy));
+    let refuse = |why: String, remedy| {
+        Err(Error::usage(why)
+            .at("no statement was written")
+            .remedy(remedy))
+    };
     let [commit] = Vec::from_iter(&review.commits)[..] else {
         let why = format!("these lanes ran on {} commits", review.commits.len());
-        return refuse(why, "a statement speaks of one commit: name only the receipts of one run");
+        return refuse(
+            why,
+            "a statement speaks of one commit: name only the receipts of one run",
+        );
     };
     let receipts = || review.lanes.iter().map(|lane| lane.receipt);
     if let Some(dirty) = receipts().find(|receipt| receipt.dirty) {
@@ -58,7 +65,9 @@ pub fn statement(review: &Review) -> Result<Value> {
         "warnedTests": lanes(Grade::Warned),
         "failedTests": lanes(Grade::Failed),
     });
-    let urls: BTreeSet<_> = receipts().map(|receipt| receipt.workflow.as_ref()?.url.as_ref()).collect();
+    let urls: BTreeSet<_> = receipts()
+        .map(|receipt| receipt.workflow.as_ref()?.url.as_ref())
+        .collect();
     if let [Some(url)] = Vec::from_iter(urls)[..] {
         predicate["url"] = json!(url);
     }

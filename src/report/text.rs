@@ -14,18 +14,40 @@ const FEW: usize = 10;
 
 pub fn text(review: &Review) -> String {
     let mut lines = vec![paint(style(review.outcome), plain(&review.headline))];
-    lines.extend(review.notices.iter().map(|notice| format!("{}: {}", paint(UNSURE, "note"), plain(notice))));
+    lines.extend(
+        review
+            .notices
+            .iter()
+            .map(|notice| format!("{}: {}", paint(UNSURE, "note"), plain(notice))),
+    );
     lines.push(String::new());
-    let ids: Vec<_> = review.lanes.iter().map(|lane| plain(&lane.receipt.lane)).collect();
-    let width = ids.iter().map(|id| id.chars().count()).max().unwrap_or(0).min(60);
+    let ids: Vec<_> = review
+        .lanes
+        .iter()
+        .map(|lane| plain(&lane.receipt.lane))
+        .collect();
+    let width = ids
+        .iter()
+        .map(|id| id.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(60);
     for (Lane { receipt, .. }, id) in review.lanes.iter().zip(&ids) {
         let elapsed = paint(FAINT, review::duration(receipt.finished - receipt.started));
-        lines.push(format!("  {} {id:width$}  {elapsed}", word(receipt.outcome)));
+        lines.push(format!(
+            "  {} {id:width$}  {elapsed}",
+            word(receipt.outcome)
+        ));
     }
-    let passed = (review.lanes.iter()).filter(|lane| lane.receipt.outcome == Outcome::Pass && ids.len() <= FEW);
+    let passed = (review.lanes.iter())
+        .filter(|lane| lane.receipt.outcome == Outcome::Pass && ids.len() <= FEW);
     for lane in review.troubled().chain(passed) {
         let outcome = lane.receipt.outcome;
-        lines.push(format!("\n{}: {}", paint(STRONG, plain(&lane.receipt.lane)), paint(style(outcome), outcome)));
+        lines.push(format!(
+            "\n{}: {}",
+            paint(STRONG, plain(&lane.receipt.lane)),
+            paint(style(outcome), outcome)
+        ));
         let details = trouble(lane.receipt).into_iter().chain(facts(lane));
         lines.extend(details.map(|line| format!("  {line}")));
     }
@@ -43,39 +65,97 @@ pub fn trouble(receipt: &Receipt) -> Vec<String> {
         lines.extend(field("in step", step));
         lines.extend(field("  wanted", &expectation.wanted));
         lines.extend(field("  found", &expectation.found));
-        for criterion in expectation.criteria.iter().filter(|criterion| !criterion.met) {
-            lines.extend(field("  not met", &format!("{}: {}", criterion.text, criterion.reason)));
+        for criterion in expectation
+            .criteria
+            .iter()
+            .filter(|criterion| !criterion.met)
+        {
+            lines.extend(field(
+                "  not met",
+                &format!("{}: {}", criterion.text, criterion.reason),
+            ));
         }
     }
-    lines.extend(receipt.failure.iter().flat_map(|output| field("output", output)));
+    lines.extend(
+        receipt
+            .failure
+            .iter()
+            .flat_map(|output| field("output", output)),
+    );
     lines
 }
 
 fn facts(Lane { receipt, earlier }: &Lane) -> Vec<String> {
     let when = |receipt: &Receipt| {
-        format!("{} at {:.12} by {}", receipt.finished.format("%Y-%m-%d %H:%M UTC"), receipt.commit, receipt.by)
+        format!(
+            "{} at {:.12} by {}",
+            receipt.finished.format("%Y-%m-%d %H:%M UTC"),
+            receipt.commit,
+            receipt.by
+        )
     };
     let attested = receipt.attestation.iter().flat_map(|attestation| {
         let items = attestation.items.iter().map(|item| {
-            format!("{}: {}", item.outcome.map_or("no answer".into(), |outcome| outcome.to_string()), item.text)
+            format!(
+                "{}: {}",
+                item.outcome
+                    .map_or("no answer".into(), |outcome| outcome.to_string()),
+                item.text
+            )
         });
-        std::iter::once(format!("by {}", attestation.by)).chain(attestation.note.clone()).chain(items)
+        std::iter::once(format!("by {}", attestation.by))
+            .chain(attestation.note.clone())
+            .chain(items)
     });
     let fields: [(&str, Vec<String>); 12] = [
         ("ran", vec![when(receipt)]),
-        ("run", Vec::from_iter(receipt.workflow.iter().filter_map(|run| run.url.clone()))),
-        ("steps", each(&receipt.steps, |step| format!("{}: {}", step.outcome, step.name))),
+        (
+            "run",
+            Vec::from_iter(receipt.workflow.iter().filter_map(|run| run.url.clone())),
+        ),
+        (
+            "steps",
+            each(&receipt.steps, |step| {
+                format!("{}: {}", step.outcome, step.name)
+            }),
+        ),
         ("attested", attested.collect()),
         ("judged by", Vec::from_iter(receipt.judge.clone())),
-        ("tools", each(&receipt.tools, |(tool, version)| format!("{tool} {version}"))),
-        ("captured", each(&receipt.captures, |(name, value)| format!("{name} = {}", value.as_deref().unwrap_or("unknown")))),
+        (
+            "tools",
+            each(&receipt.tools, |(tool, version)| {
+                format!("{tool} {version}")
+            }),
+        ),
+        (
+            "captured",
+            each(&receipt.captures, |(name, value)| {
+                format!("{name} = {}", value.as_deref().unwrap_or("unknown"))
+            }),
+        ),
         ("caveats", receipt.caveats.clone()),
         ("files", each(receipt.files.keys(), String::clone)),
-        ("masked", each(&receipt.masked, |(name, count)| format!("{name} ({count})"))),
-        ("withheld", each(&receipt.withheld, |file| format!("{}: {}", file.path, file.reason))),
-        ("earlier", each(earlier, |earlier| format!("{}, {}", earlier.outcome, when(earlier)))),
+        (
+            "masked",
+            each(&receipt.masked, |(name, count)| format!("{name} ({count})")),
+        ),
+        (
+            "withheld",
+            each(&receipt.withheld, |file| {
+                format!("{}: {}", file.path, file.reason)
+            }),
+        ),
+        (
+            "earlier",
+            each(earlier, |earlier| {
+                format!("{}, {}", earlier.outcome, when(earlier))
+            }),
+        ),
     ];
-    fields.iter().flat_map(|(name, values)| field(name, &values.join("\n"))).collect()
+    fields
+        .iter()
+        .flat_map(|(name, values)| field(name, &values.join("\n")))
+        .collect()
 }
 
 fn each<T>(items: impl IntoIterator<Item = T>, line: impl FnMut(T) -> String) -> Vec<String> {
@@ -85,7 +165,10 @@ fn each<T>(items: impl IntoIterator<Item = T>, line: impl FnMut(T) -> String) ->
 fn field(name: impl Display, value: &str) -> Vec<String> {
     let names = std::iter::once(name.to_string()).chain(std::iter::repeat(String::new()));
     let value = plain(value);
-    names.zip(value.lines()).map(|(name, line)| format!("{name:<11} {line}")).collect()
+    names
+        .zip(value.lines())
+        .map(|(name, line)| format!("{name:<11} {line}"))
+        .collect()
 }
 
 fn word(outcome: Outcome) -> String {
