@@ -1,6 +1,6 @@
 use std::io::{self, Read};
 
-use super::{Context, Format};
+use super::Context;
 use crate::console;
 use crate::error::{Cause, Error, Exit, Result};
 use crate::redact::{Pattern, Secret};
@@ -24,12 +24,7 @@ const EXAMPLES: &str = r"Examples:
 Well-known token shapes, private keys and authorization headers are always masked.";
 
 pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    if context.format == Format::Json {
-        return Err(
-            Error::usage("redact copies its input, so it has no JSON format")
-                .remedy("leave out --format json"),
-        );
-    }
+    context.text_only("redact")?;
     let secrets: Result<Vec<_>> = args.secret.iter().map(|name| secret(name)).collect();
     let patterns: Result<Vec<_>> = args.pattern.iter().map(|text| pattern(text)).collect();
     console::guard(&secrets?, &patterns?);

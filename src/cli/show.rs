@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -77,11 +77,15 @@ pub fn no_receipts() -> Error {
 fn export(args: &Args, review: &Review, found: &Found) -> Result<()> {
     let redactor = console::redactor();
     let page = || {
-        let stored: HashMap<*const Receipt, _> = (found.receipts.iter())
-            .map(|stored| (&raw const stored.receipt, stored))
-            .collect();
-        let read =
-            |receipt: &Receipt, path: &str| Ok(stored[&&raw const *receipt].read(path)?.into());
+        let read = |receipt: &Receipt, path: &str| {
+            let stored = found
+                .receipts
+                .iter()
+                .find(|stored| std::ptr::eq(&stored.receipt, receipt));
+            stored
+                .map_or(Ok(Vec::new()), |stored| stored.read(path))
+                .map(Cow::from)
+        };
         report::html(review, read).map(|page| redactor.composed(&page))
     };
     if let Some(path) = &args.html {

@@ -143,5 +143,5 @@ fn wrong_usage_is_refused_without_showing_a_value() {
         .never_says(KEY);
     refused(&["--pattern", "A=("]).says("unclosed group");
     refused(&["--pattern", "abc"]).says("NAME=REGEX");
-    refused(&["--format", "json"]).says("no JSON format");
+    refused(&["--format", "json"]).says("--format json");
 }

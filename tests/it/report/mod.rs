@@ -1,1 +1,3 @@
-
+mod exports;
+mod sample;
+mod show;
