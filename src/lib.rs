@@ -17,6 +17,7 @@ mod helper;
 mod http;
 mod jq;
 mod judge;
+mod markdown;
 mod plan;
 mod receipt;
 mod record;

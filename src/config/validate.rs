@@ -60,7 +60,10 @@ pub fn config(config: &Config, source: &Source) -> Result<()> {
         };
         condition(&change.r#where, &gates, &place)?;
     }
-    Ok(())
+    for (index, target) in config.targets.iter().enumerate() {
+        target.validate(config, &at(&["targets", &index.to_string()]))?;
+    }
+    config.record.validate(&at(&["record"]))
 }
 
 /// The parser, like npm's, passes over words that it cannot read; a typo would widen the range.
@@ -152,7 +155,7 @@ fn gate(name: &str, gate: &Gate, config: &Config, place: &Place) -> Result<()> {
 }
 
 /// A `where` that fits no lane would silently drop a step or a secret.
-fn condition(condition: &Where, gates: &[&Gate], place: &Place) -> Result<()> {
+pub(super) fn condition(condition: &Where, gates: &[&Gate], place: &Place) -> Result<()> {
     for (axis, wanted) in &condition.0 {
         let place = place.child("where").child(axis);
         let values = gates.iter().filter_map(|gate| gate.lanes.get(axis));

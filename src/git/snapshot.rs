@@ -24,7 +24,7 @@ pub struct Entry {
     /// The git object id. Empty for an untracked file until [`Snapshot::identify`] is asked.
     pub id: String,
     /// Whether the content is only on disk, not in git.
-    on_disk: bool,
+    pub(super) on_disk: bool,
 }
 
 impl Entry {
@@ -39,7 +39,7 @@ impl Entry {
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
-    repo: Repo,
+    pub(super) repo: Repo,
     /// The commit itself, or the one that the working tree is based on.
     pub commit: String,
     pub is_work_tree: bool,
@@ -108,7 +108,12 @@ impl Snapshot {
         Ok(Self::new(repo, commit, true, entries))
     }
 
-    fn new(repo: &Repo, commit: String, is_work_tree: bool, mut entries: Vec<Entry>) -> Self {
+    pub(super) fn new(
+        repo: &Repo,
+        commit: String,
+        is_work_tree: bool,
+        mut entries: Vec<Entry>,
+    ) -> Self {
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         Self {
             repo: repo.clone(),

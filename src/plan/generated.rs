@@ -1,11 +1,16 @@
 //! What pretag itself writes, which no fingerprint covers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::Runbook;
-use crate::config::{DEFAULT_MATRIX, RECEIPTS_FOLDER, RECORDS_FOLDER, TargetKind, WORKFLOW_PATH};
+use super::lane::known_names;
+use super::{Lane, Runbook, markers};
+use crate::config::{
+    Place, RECEIPTS_FOLDER, RECORDS_FOLDER, Target, TargetKind, WORKFLOW_PATH, stays_inside,
+};
 use crate::error::Result;
 use crate::git::Snapshot;
 use crate::template::{self, Variables};
@@ -14,52 +19,144 @@ use crate::template::{self, Variables};
 pub struct Generated {
     /// Files and folders that do not count at all.
     pub paths: BTreeSet<String>,
-    /// What `regenerate` writes.
+    /// What `regenerate` writes, and a target's files for other releases.
     pub globs: Vec<String>,
-    /// Files that count outside the blocks with these names.
-    pub blocks: BTreeMap<String, BTreeSet<String>>,
+    /// Files that count outside pretag's blocks.
+    pub blocks: BTreeSet<String>,
+}
+
+/// A target in one file, with the lanes that it shows there.
+pub struct Placement<'a> {
+    pub target: Target,
+    pub place: Place<'a>,
+    pub file: String,
+    /// The name in the markers, for the kinds that have them.
+    pub name: String,
+    pub lanes: Vec<&'a Lane>,
 }
 
 impl Generated {
     pub fn of(runbook: &Runbook, snapshot: &Snapshot) -> Result<Self> {
         let config = &runbook.config;
         let mut generated = Self::default();
-        let always = [
-            &runbook.source.name,
-            RECORDS_FOLDER,
-            RECEIPTS_FOLDER,
-            WORKFLOW_PATH,
-        ];
-        generated.paths.extend(always.map(String::from));
-        if config.targets.is_empty() {
-            generated.paths.insert(DEFAULT_MATRIX.to_owned());
-        }
+        generated
+            .paths
+            .extend(runbook.own_paths().map(String::from));
         if let Some(regenerate) = &config.record.regenerate {
             generated.globs.clone_from(&regenerate.writes);
         }
-        for (index, target) in config.targets.iter().enumerate() {
-            let name = target.name.as_deref().unwrap_or_default();
-            let mut contexts = vec![Variables::new()];
-            if template::is_template(&target.file) || template::is_template(name) {
-                let vars = runbook.vars(snapshot)?;
-                let lanes = runbook.lanes.iter();
-                let lanes =
-                    lanes.filter(|l| target.gates.is_empty() || target.gates.contains(&l.gate));
-                let with_vars = |own| vars.clone().into_iter().chain::<Variables>(own).collect();
-                contexts = lanes.map(|lane| with_vars(lane.variables())).collect();
-            }
-            let place = runbook.source.at(&["targets", &index.to_string(), "file"]);
-            for variables in &contexts {
-                let file = place.accepts(template::render(&target.file, variables))?;
-                let file = file.trim_start_matches("./").to_owned();
-                if target.kind == TargetKind::Block {
-                    let name = place.accepts(template::render(name, variables))?;
-                    generated.blocks.entry(file).or_default().insert(name);
-                } else {
-                    generated.paths.insert(file);
-                }
-            }
+        let vars = match (config.targets.iter()).any(Target::has_templated_place) {
+            true => runbook.vars(snapshot)?,
+            false => Variables::new(),
+        };
+        // A mistake in a target is reported when it is rendered, and costs nothing else.
+        for placement in runbook.placements(&vars).into_iter().flatten().flatten() {
+            match placement.target.kind {
+                TargetKind::Block => generated.blocks.insert(placement.file),
+                _ => generated.paths.insert(placement.file),
+            };
         }
+        generated.globs.extend(other_releases(runbook, &vars));
         Ok(generated)
+    }
+}
+
+/// Globs for a `file` that holds a version, so that the last release's file stays out after a bump.
+fn other_releases(runbook: &Runbook, vars: &Variables) -> BTreeSet<String> {
+    const NUMBER: char = '\u{e000}';
+    let generalise = |value: &String| {
+        let mut chars: Vec<_> = (value.chars())
+            .map(|c| if c.is_ascii_digit() { NUMBER } else { c })
+            .collect();
+        chars.dedup_by(|a, b| *a == NUMBER && *b == NUMBER);
+        String::from_iter(chars)
+    };
+    if vars.is_empty() {
+        return BTreeSet::new();
+    }
+    let vars = vars.iter().map(|(k, v)| (k.clone(), generalise(v)));
+    let placements = runbook.placements(&vars.collect()).into_iter();
+    (placements.flatten().flatten())
+        .filter(|p| p.target.kind != TargetKind::Block && p.file.contains(NUMBER))
+        .map(|p| globset::escape(&p.file).replace(NUMBER, "[0-9]*"))
+        .collect()
+}
+
+impl Target {
+    fn has_templated_place(&self) -> bool {
+        template::is_template(&self.file) || self.name.as_deref().is_some_and(template::is_template)
+    }
+}
+
+impl Runbook {
+    /// For each target, the files that it writes: several when `file` or `name` differs by lane.
+    pub fn placements(&self, vars: &Variables) -> Vec<Result<Vec<Placement<'_>>>> {
+        let targets = self.config.targets_or_default().into_iter().enumerate();
+        (targets.map(|(index, target)| self.place(index, &target, vars))).collect()
+    }
+
+    fn place(&self, index: usize, target: &Target, vars: &Variables) -> Result<Vec<Placement<'_>>> {
+        let place = || self.source.at(&["targets", &index.to_string()]);
+        let name = target.name.as_deref().unwrap_or("matrix");
+        let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+        let shown = |lane: &&Lane| target.shows(&lane.gate) && target.r#where.holds(&lane.axes);
+        for lane in self.lanes.iter().filter(shown) {
+            let render = |key: &str, text: &str| {
+                if !template::is_template(text) {
+                    return Ok(text.to_owned());
+                }
+                let variables = vars.clone().into_iter().chain(lane.variables()).collect();
+                let place = place().child(key);
+                known_names(text, &variables, &place)?;
+                place.accepts(template::render(text, &variables))
+            };
+            let key = (render("file", &target.file)?, render("name", name)?);
+            groups.entry(key).or_default().push(lane);
+        }
+        let none = "this target shows no lane";
+        place().requires(!groups.is_empty(), none, "widen `gates` or `where`")?;
+        let placements = groups.into_iter().map(|((file, name), lanes)| {
+            place().child("name").requires(
+                markers::is_name(&name),
+                &format!("`{name}` cannot be the name in a marker"),
+                "use letters, digits, `.`, `_` and `-`",
+            )?;
+            Ok(Placement {
+                target: target.clone(),
+                place: place(),
+                file: self.writable(&file, &place().child("file"))?,
+                name,
+                lanes,
+            })
+        });
+        placements.collect()
+    }
+
+    /// The path as git spells it.
+    fn writable(&self, file: &str, place: &Place) -> Result<String> {
+        let parts = Path::new(file)
+            .components()
+            .filter(|p| *p != Component::CurDir);
+        let parts: Vec<_> = parts.map(|p| p.as_os_str().to_string_lossy()).collect();
+        let path = parts.join("/");
+        place.requires(
+            stays_inside(file) && !parts.iter().any(|part| part.eq_ignore_ascii_case(".git")),
+            &format!("a target cannot write outside the repository's files: {file}"),
+            "give a path from the repository's root, without `..`",
+        )?;
+        place.requires(
+            !self
+                .own_paths()
+                .iter()
+                .any(|own| Path::new(&path).starts_with(own)),
+            &format!("{path} is one of pretag's own files"),
+            "choose another file",
+        )?;
+        Ok(path)
+    }
+
+    fn own_paths(&self) -> [&str; 4] {
+        let config = &self.source.name;
+        [config, RECORDS_FOLDER, RECEIPTS_FOLDER, WORKFLOW_PATH]
     }
 }

@@ -1,27 +1,90 @@
-//! Finds the part of a file that pretag owns.
+//! Finds the parts of a file that pretag owns.
 
 use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use regex::Regex;
 
-/// Removes a block with its markers. What is left is the same before and after pretag writes it.
-pub fn without_block(text: &str, name: &str) -> String {
-    let mut rest = text.to_owned();
-    if let Some(block) = find(text, name) {
-        rest.replace_range(block, "");
-    }
-    rest.trim_end().to_owned()
+static MARKER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?:<!--|\{/\*)\s*(/?)\s*(?i:pretag)(:)\s*([\w.+/-]+?)\s*(?:-->|\*/\})";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+pub struct Marker<'a> {
+    pub name: &'a str,
+    pub closes: bool,
+    pub range: Range<usize>,
 }
 
-fn find(text: &str, name: &str) -> Option<Range<usize>> {
-    let marker = |slash: &str| {
-        let name = regex::escape(name);
-        Regex::new(&format!(
-            r"(<!--|\{{/\*)\s*{slash}pretag:{name}\s*(-->|\*/\}})"
-        ))
-        .ok()
-    };
-    let open = marker("")?.find(text)?;
-    let close = marker("/")?.find_at(text, open.end())?;
-    Some(open.start()..close.end())
+/// Every marker of a file, but for those that a Markdown page only quotes as code.
+pub fn all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
+    let code = is_markdown(path).then(|| code(text)).unwrap_or_default();
+    let markers = MARKER.captures_iter(text).filter_map(|found| {
+        Some(Marker {
+            name: found.get(3)?.as_str(),
+            closes: !found[1].is_empty(),
+            range: found.get(0)?.range(),
+        })
+    });
+    let markers = markers.filter(|marker| !is_within(&code, marker.range.start));
+    markers.collect()
+}
+
+/// Removes every block with its markers. What is left is the same before and after pretag writes.
+pub fn without_blocks(path: &str, text: &str) -> String {
+    let (mut rest, mut from) = (String::new(), 0);
+    for pair in all(path, text).windows(2) {
+        let (open, close) = (&pair[0], &pair[1]);
+        if !open.closes && close.closes && open.name.eq_ignore_ascii_case(close.name) {
+            rest += &text[from..open.range.start];
+            from = close.range.end;
+        }
+    }
+    (rest + &text[from..]).trim_end().to_owned()
+}
+
+/// Makes sure that nothing in `text` can be taken for a marker.
+pub fn defuse(text: &str) -> String {
+    let mut defused = text.to_owned();
+    let colons = MARKER.captures_iter(text).filter_map(|found| found.get(2));
+    for colon in Vec::from_iter(colons).into_iter().rev() {
+        defused.insert(colon.start(), '\\');
+    }
+    defused
+}
+
+pub fn is_name(name: &str) -> bool {
+    let marker = format!("<!-- pretag:{name} -->");
+    MARKER.captures(&marker).is_some_and(|m| &m[3] == name)
+}
+
+pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    let own = Path::new(path).extension().unwrap_or_default();
+    extensions
+        .iter()
+        .any(|other| own.eq_ignore_ascii_case(other))
+}
+
+pub fn is_markdown(path: &str) -> bool {
+    has_extension(
+        path,
+        &["md", "mdx", "markdown", "mdown", "mkd", "qmd", "rmd"],
+    )
+}
+
+/// The fenced blocks and code spans of a Markdown page, in order.
+pub fn code(text: &str) -> Vec<Range<usize>> {
+    let events = Parser::new(text).into_offset_iter();
+    let code = events.filter_map(|(event, range)| match event {
+        Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some(range),
+        _ => None,
+    });
+    code.collect()
+}
+
+pub fn is_within(sorted: &[Range<usize>], at: usize) -> bool {
+    let next = sorted.get(sorted.partition_point(|range| range.end <= at));
+    next.is_some_and(|range| range.contains(&at))
 }

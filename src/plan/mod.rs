@@ -16,7 +16,7 @@ mod watched;
 
 pub use assignments::Assignments;
 pub use fingerprint::Fingerprints;
-pub use generated::Generated;
+pub use generated::{Generated, Placement};
 pub use lane::{Lane, env_name};
 pub use project::Project;
 pub use rules::{is_env_name, is_runner_private};

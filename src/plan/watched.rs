@@ -139,7 +139,7 @@ impl<'a> Watched<'a> {
         }
         mark(&self.written, OUT);
 
-        for path in self.generated.blocks.keys() {
+        for path in &self.generated.blocks {
             let at = snapshot
                 .range(path)
                 .find(|at| snapshot.entries[*at].path == *path);
@@ -177,18 +177,16 @@ impl<'a> Watched<'a> {
         // A checkout may turn LF into CRLF, which must not look like an edit.
         let line_ends = place.accepts(expression("\r\n"))?;
         let mut content = line_ends.replace_all(&content, b"\n").into_owned();
-        let blocks = self.generated.blocks.get(&entry.path);
-        for name in blocks.into_iter().flatten() {
-            if let Ok(text) = str::from_utf8(&content) {
-                content = markers::without_block(text, name).into_bytes();
-            }
+        let has_blocks = self.generated.blocks.contains(&entry.path);
+        if has_blocks && let Ok(text) = str::from_utf8(&content) {
+            content = markers::without_blocks(&entry.path, text).into_bytes();
         }
         for pattern in &key.1 {
             let ignored = place.child(pattern).accepts(expression(pattern))?;
             content = ignored.replace_all(&content, b"").into_owned();
         }
         // A file that holds nothing but pretag's block did not exist before pretag wrote it.
-        let state = match blocks.is_some() && content.is_empty() {
+        let state = match has_blocks && content.is_empty() {
             true => OUT,
             false => self.intern((entry.mode, format!("part:{:x}", Sha256::digest(content)))),
         };

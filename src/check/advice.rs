@@ -1,0 +1,71 @@
+//! The one command line that would make the commit ready.
+
+use indexmap::IndexSet;
+
+use super::verdict::Judged;
+use super::{Scope, Waiting};
+use crate::plan::{Lane, Project};
+
+/// `wanted` are the lanes whose policy is not met; `uncommitted` is whether they watch an edited file.
+pub fn command(project: &Project, wanted: &[&Judged], scope: &Scope, uncommitted: bool) -> String {
+    let mut steps = IndexSet::new();
+    let mut rest = Vec::new();
+    for judged in wanted {
+        match judged.upcoming.filter(|(_, record)| judged.accepts(record)) {
+            Some((Waiting::PullRequest { url, .. }, _)) => {
+                steps.insert(format!("gh pr merge --merge {} && git pull", quoted(url)));
+            }
+            Some(_) => drop(steps.insert(RECORD.to_owned())),
+            None => rest.push(judged.lane),
+        }
+    }
+    let mut steps = Vec::from_iter(steps);
+    let (by_hand, to_run): (Vec<&Lane>, Vec<_>) = rest.iter().partition(|lane| lane.is_checklist());
+    if uncommitted && !rest.is_empty() {
+        steps.push("git add -A && git commit".to_owned());
+    }
+    if !to_run.is_empty() {
+        // `--pending` sees neither `--require` nor the bot PR.
+        let remote = |j: &&Judged| matches!(j.upcoming, Some((Waiting::PullRequest { .. }, _)));
+        let by_name = !scope.require.is_empty() || wanted.iter().any(remote);
+        let selection = match &scope.profile {
+            _ if by_name => ids(&to_run),
+            Some(profile) => format!("--pending --profile {}", quoted(profile)),
+            None => "--pending".to_owned(),
+        };
+        steps.push(format!("pretag run {selection}{}", flags(project, &to_run)));
+    }
+    if !by_hand.is_empty() {
+        steps.push(format!("pretag attest {}", ids(&by_hand)));
+    }
+    if !rest.is_empty() {
+        steps.push(RECORD.to_owned());
+    }
+    // Not `&&`: a run that fails must be recorded too.
+    steps.join("; ")
+}
+
+const RECORD: &str = "pretag record";
+
+fn flags(project: &Project, lanes: &[&Lane]) -> String {
+    let needed = lanes.iter().flat_map(|lane| &lane.needs);
+    let mut all = (needed.map(|index| &project.runbook.lanes[*index])).chain(lanes.iter().copied());
+    let paid = all.any(Lane::is_paid).then(|| " --allow-paid".to_owned());
+    let required: IndexSet<_> = lanes.iter().flat_map(|lane| lane.required()).collect();
+    let values = required.iter().map(|name| format!(" --set {name}=VALUE"));
+    paid.into_iter().chain(values).collect()
+}
+
+fn ids(lanes: &[&Lane]) -> String {
+    Vec::from_iter(lanes.iter().map(|lane| quoted(&lane.id))).join(" ")
+}
+
+fn quoted(word: &str) -> String {
+    match word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_./%:@+=,".contains(c))
+    {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

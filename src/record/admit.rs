@@ -1,0 +1,111 @@
+//! Decides which receipts become records.
+
+use chrono::Utc;
+
+use super::Record;
+use super::store::RECORD_LIMIT;
+use crate::config::Publish;
+use crate::console;
+use crate::error::{Cause, Error, Result};
+use crate::plan::Runbook;
+use crate::receipt::{Found, Stored};
+use crate::redact::Redacted;
+
+/// What the receipts must be about.
+pub struct Admission<'a> {
+    pub runbook: &'a Runbook,
+    /// When not empty: exactly these lanes.
+    pub lanes: &'a [String],
+    pub commit: Option<&'a str>,
+}
+
+/// A record that is ready to be stored.
+pub struct Admitted {
+    pub record: Record,
+    pub json: Redacted<String>,
+    /// Where its receipt was found.
+    pub place: String,
+}
+
+impl Admission<'_> {
+    /// The records of the sound receipts, and an error for each of the others.
+    pub fn admit(&self, found: Found) -> (Vec<Admitted>, Vec<Error>) {
+        let Found {
+            receipts,
+            mut refused,
+        } = found.verified();
+        let mut admitted = Vec::new();
+        for stored in &receipts {
+            match self.one(stored) {
+                Ok(record) => admitted.push(record),
+                Err(error) => refused.push(error.at(&stored.place)),
+            }
+        }
+        for lane in self.lanes {
+            if !admitted.iter().any(|new| new.record.lane == *lane) {
+                let remedy = "see why in its job's log, then run it again";
+                refused.push(
+                    Error::usage("this lane left no usable receipt")
+                        .at(lane)
+                        .remedy(remedy),
+                );
+            }
+        }
+        (admitted, refused)
+    }
+
+    fn one(&self, stored: &Stored) -> Result<Admitted> {
+        let receipt = &stored.receipt;
+        let id = receipt.lane.escape_debug();
+        let refuse = |why: String, remedy: &str| Err(Error::usage(why).remedy(remedy));
+        let Some(lane) = self.runbook.lane(&receipt.lane) else {
+            let unknown = format!("{} has no lane `{id}`", self.runbook.source.name);
+            return refuse(
+                unknown,
+                "record it where that lane is declared, or delete it",
+            );
+        };
+        if !self.lanes.is_empty() && !self.lanes.contains(&receipt.lane) {
+            return refuse(format!("{id} is not one of the expected lanes"), ELSEWHERE);
+        }
+        if let Some(commit) = self.commit.filter(|commit| *commit != receipt.commit) {
+            let other = format!("{id} ran on commit {}, not on {commit}", receipt.commit);
+            return refuse(other, ELSEWHERE);
+        }
+        if receipt.dirty {
+            let files = receipt.uncommitted.join(", ");
+            return refuse(
+                format!("{id} ran with uncommitted changes to watched files: {files}"),
+                "commit them and run the lane again; delete this receipt, which describes no commit",
+            );
+        }
+        let mut record = Record::of(stored);
+        let clock = "correct the clock, delete this receipt and run the lane again";
+        record.refuse_future(Utc::now(), clock)?;
+        if !lane.publishes_output() && receipt.publish != Publish::Summary {
+            record.drop_output();
+            // It was written for a full receipt, and may quote output.
+            let reasons = record
+                .reason
+                .iter_mut()
+                .filter(|_| receipt.attestation.is_none());
+            reasons.for_each(|reason| reason.message = reason.kind.to_string());
+        }
+        let redactor = console::redactor();
+        record.bound(&redactor);
+        let json = redactor.json(&record)?;
+        if json.len() > RECORD_LIMIT {
+            let large = format!("its record would be larger than {} KiB", RECORD_LIMIT >> 10);
+            return refuse(large, "shorten the lane's variables, captures or notes");
+        }
+        Ok(Admitted {
+            // Targets must show what is stored, not what the receipt said.
+            record: serde_json::from_str(&json)
+                .or_usage(|| "a secret's value is part of a field")?,
+            json,
+            place: stored.place.clone(),
+        })
+    }
+}
+
+const ELSEWHERE: &str = "if you trust this receipt, record it without --expect and --commit";

@@ -1,0 +1,222 @@
+//! A record, version 1. Stored by users: a field may be added, with a default, and none may change.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Publish, RECORDS_FOLDER};
+use crate::error::{Error, Result};
+use crate::markdown;
+use crate::receipt::{Attestation, Host, Outcome, Reason, Stored, WorkflowRun, digest};
+use crate::redact::Redactor;
+use crate::template::Variables;
+
+pub const RECORD_VERSION: u32 = 1;
+
+const FAILURE_BYTES: usize = 8 << 10;
+const TEXT_BYTES: usize = 2 << 10;
+/// How far a runner's clock may be ahead of this one.
+const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(60);
+
+/// One attempt at one lane, with enough to stand when its receipt has expired.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Record {
+    /// The version of this format.
+    pub version: u32,
+    pub lane: String,
+    pub outcome: Outcome,
+    /// Null for a pass.
+    pub reason: Option<Reason>,
+    /// The end of the deciding step's output, verbatim. Null under `publish = "summary"`.
+    pub failure: Option<String>,
+    /// The tested commit.
+    pub commit: String,
+    pub fingerprint: String,
+    pub started: DateTime<Utc>,
+    pub finished: DateTime<Utc>,
+    /// Who started the run, or who attested.
+    pub by: String,
+    /// Present when a person, not a run, gave the result.
+    pub attestation: Option<Attestation>,
+    /// The model that judged a rubric.
+    pub judge: Option<String>,
+    /// Versions, by tool.
+    pub tools: Variables,
+    /// The lane's axes and `vars`, as they were used.
+    pub variables: Variables,
+    /// Those of them that `--set` gave.
+    pub set: Variables,
+    /// Values taken from steps; null is unknown.
+    pub captures: IndexMap<String, Option<String>>,
+    /// The config's top-level `[vars]` at the tested commit.
+    pub vars: Variables,
+    pub caveats: Vec<String>,
+    pub steps: Vec<StepOutcome>,
+    pub host: Host,
+    pub workflow: Option<WorkflowRun>,
+    /// The version of pretag that ran the lane.
+    pub pretag: String,
+    pub receipt: ReceiptLink,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepOutcome {
+    pub name: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReceiptLink {
+    pub id: String,
+    /// Of its `receipt.json`, which lists the digests of its other files.
+    pub sha256: String,
+}
+
+impl Record {
+    /// What a receipt says, before it is redacted and cut.
+    pub fn of(stored: &Stored) -> Self {
+        let receipt = stored.receipt.clone();
+        let steps = receipt.steps.into_iter().map(|step| StepOutcome {
+            name: step.name,
+            outcome: step.outcome,
+        });
+        let mut record = Self {
+            version: RECORD_VERSION,
+            lane: receipt.lane,
+            outcome: receipt.outcome,
+            reason: receipt.reason,
+            failure: receipt.failure,
+            commit: receipt.commit,
+            fingerprint: receipt.fingerprint,
+            started: receipt.started,
+            finished: receipt.finished,
+            by: receipt.by,
+            attestation: receipt.attestation,
+            judge: receipt.judge,
+            tools: receipt.tools,
+            variables: receipt.variables,
+            set: receipt.set,
+            captures: receipt.captures,
+            vars: receipt.vars,
+            caveats: receipt.caveats,
+            steps: steps.collect(),
+            host: receipt.host,
+            workflow: receipt.workflow,
+            pretag: receipt.pretag,
+            receipt: ReceiptLink {
+                id: receipt.id,
+                sha256: stored.digest.clone(),
+            },
+        };
+        if receipt.publish == Publish::Summary {
+            record.drop_output();
+        }
+        record
+    }
+
+    pub(super) fn drop_output(&mut self) {
+        self.failure = None;
+        self.reason.iter_mut().for_each(|reason| reason.line = None);
+    }
+
+    /// Redacts what came from a gate or a person, and only then cuts it: half a secret is not found.
+    pub(super) fn bound(&mut self, redactor: &Redactor) {
+        if let Some(failure) = &mut self.failure {
+            *failure = redactor.text(failure).into_inner();
+            let start = failure.ceil_char_boundary(failure.len().saturating_sub(FAILURE_BYTES));
+            if start > 0 {
+                failure.replace_range(..start, "…");
+            }
+        }
+        let reason = self.reason.iter_mut();
+        let reason = reason.flat_map(|r| r.line.iter_mut().chain([&mut r.message]));
+        for text in reason.chain(self.captures.values_mut().flatten()) {
+            *text = redactor.text(text).into_inner();
+            if text.len() > TEXT_BYTES {
+                text.replace_range(text.floor_char_boundary(TEXT_BYTES).., "…");
+            }
+        }
+    }
+
+    /// Where it is stored: the same for the same receipt, and different for any other.
+    pub fn path(&self) -> String {
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+        let lane: String = self.lane.chars().map(plain).take(60).collect();
+        let time = self.finished.format("%Y%m%dT%H%M%SZ");
+        let unique = digest(format!("{}\n{}", self.lane, self.receipt.id).as_bytes());
+        format!("{RECORDS_FOLDER}/{lane}-{time}-{}.json", &unique[..16])
+    }
+
+    /// The fields in which this record differs from the receipt that it names.
+    pub fn disagreements(&self, stored: &Stored) -> Vec<&'static str> {
+        let other = Self::of(stored);
+        let kind = |record: &Self| record.reason.as_ref().map(|reason| reason.kind);
+        let fields = [
+            ("receipt digest", self.receipt == other.receipt),
+            ("lane", self.lane == other.lane),
+            ("outcome", self.outcome == other.outcome),
+            ("reason", kind(self) == kind(&other)),
+            ("commit", self.commit == other.commit),
+            ("fingerprint", self.fingerprint == other.fingerprint),
+            ("finished", self.finished == other.finished),
+            ("by", self.by == other.by),
+            ("attestation", self.attestation == other.attestation),
+            ("judge", self.judge == other.judge),
+            ("tools", self.tools == other.tools),
+            ("set", self.set == other.set),
+        ];
+        let differing = fields.into_iter().filter(|(_, same)| !same);
+        differing.map(|(field, _)| field).collect()
+    }
+
+    /// A time in the future would outrank every honest result until then.
+    pub(super) fn refuse_future(&self, now: DateTime<Utc>, remedy: &str) -> Result<()> {
+        match self.finished > now + CLOCK_SKEW {
+            true => Err(
+                Error::usage(format!("it finished in the future, at {}", self.finished))
+                    .remedy(remedy),
+            ),
+            false => Ok(()),
+        }
+    }
+
+    pub fn date(&self) -> String {
+        self.finished.format("%Y-%m-%d").to_string()
+    }
+
+    pub fn short_commit(&self) -> &str {
+        self.commit.get(..7).unwrap_or(&self.commit)
+    }
+
+    /// The page of the workflow run, if it is a plain web address.
+    pub fn url(&self) -> Option<&str> {
+        let url = self.workflow.as_ref()?.url.as_deref();
+        url.filter(|url| markdown::is_web_address(url))
+    }
+
+    /// Who said so, when it was not a run alone: `attested by …`, `judged by …`.
+    pub fn witnesses(&self) -> impl Iterator<Item = String> {
+        let person = self
+            .attestation
+            .iter()
+            .map(|a| format!("attested by {}", a.by));
+        person.chain(self.judge.iter().map(|model| format!("judged by {model}")))
+    }
+
+    /// The reason's message, or a person's note.
+    pub fn explanation(&self) -> &str {
+        let note = self.attestation.as_ref().and_then(|a| a.note.as_deref());
+        let message = self.reason.as_ref().map(|reason| reason.message.as_str());
+        message.or(note).unwrap_or_default()
+    }
+
+    /// `name=value, …` for each `--set`.
+    pub fn overrides(&self) -> Option<String> {
+        let pairs = self
+            .set
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        (!self.set.is_empty()).then(|| Vec::from_iter(pairs).join(", "))
+    }
+}
