@@ -20,11 +20,14 @@ pub struct RecordOptions {
 
 /// A command that rebuilds generated pages once the targets are rendered.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Regenerate {
     pub run: Command,
     /// Globs of the files that it writes.
     pub writes: Vec<String>,
+    /// Names or globs of variables to inherit, as for a gate.
+    #[serde(default)]
+    pub pass_env: Vec<String>,
     /// Default: 10m.
     pub timeout: Option<Period>,
 }

@@ -2,8 +2,10 @@
 
 mod changes;
 mod repo;
+mod scratch;
 mod snapshot;
 
 pub use changes::Differences;
 pub use repo::Repo;
+pub use scratch::Scratch;
 pub use snapshot::{Entry, Snapshot};

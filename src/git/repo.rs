@@ -43,6 +43,10 @@ impl Repo {
         command
             .args(args)
             .current_dir(&self.root)
+            // Inside a hook these would aim a scratch repository's commands at the user's.
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_WORK_TREE")
+            .env_remove("GIT_INDEX_FILE")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_LITERAL_PATHSPECS", "1")
@@ -94,6 +98,11 @@ impl Repo {
                 _ => Error::usage(format!("`{rev}` names no commit in this repository"))
                     .remedy("check the spelling, or fetch it with `git fetch`"),
             })
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        let mut command = self.command(&["check-ignore", "-q", "--", path]);
+        Self::finish(command.env_remove("GIT_LITERAL_PATHSPECS"), &[]).is_ok()
     }
 
     /// The contents of these blobs, in order, from one git process.

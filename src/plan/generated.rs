@@ -132,6 +132,22 @@ impl Runbook {
         placements.collect()
     }
 
+    pub fn pull_request_title(&self, vars: &Variables, base: &str) -> Result<String> {
+        let title = self.config.record.title.as_deref();
+        let title = title.unwrap_or("Record release gate results for {{ base }}");
+        let mut variables = vars.clone();
+        variables.insert("base".to_owned(), base.to_owned());
+        let place = self.source.at(&["record", "title"]);
+        known_names(title, &variables, &place)?;
+        let title = place.accepts(template::render(title, &variables))?;
+        place.requires(
+            !title.trim().is_empty(),
+            "the title is empty",
+            "write one, or remove `title`",
+        )?;
+        Ok(title)
+    }
+
     /// The path as git spells it.
     fn writable(&self, file: &str, place: &Place) -> Result<String> {
         let parts = Path::new(file)

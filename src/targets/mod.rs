@@ -1,1 +1,22 @@
+//! The places in the user's files that show records.
 
+mod block;
+mod claim;
+mod edits;
+mod foreign;
+mod grid;
+mod json;
+mod matrix;
+mod page;
+mod regenerate;
+mod render;
+mod table;
+mod update;
+mod view;
+mod visible;
+
+pub use edits::{Edits, diff, read};
+pub use matrix::{details, result};
+pub use regenerate::regenerate;
+pub use render::{Renderer, validate};
+pub use update::Update;

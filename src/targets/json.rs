@@ -1,0 +1,262 @@
+//! Changes the values that jq paths name in a JSON file, and no other byte.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use jsonc_parser::ast::{Object, Value as Node};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use serde_json::{Map, Value};
+
+use super::claim::{Claim, settle};
+use super::page::Page;
+use crate::error::{Error, Result};
+use crate::jq::Query;
+use crate::template::Variables;
+
+/// One jq process answers this many paths.
+const PATHS_PER_QUERY: usize = 200;
+
+pub struct Assignment {
+    pub filter: String,
+    /// The `$names` that it mentions.
+    pub variables: Variables,
+    /// `None` only checks that the filter compiles.
+    pub claim: Option<Claim>,
+}
+
+impl Assignment {
+    fn expression(&self) -> String {
+        let bind =
+            |(name, value): (&String, &String)| format!("{} as ${name} | ", Value::from(&**value));
+        let bindings: String = self.variables.iter().map(bind).collect();
+        let paths = format!("[path({}\n)]", self.filter);
+        match self.claim {
+            Some(_) => format!("({bindings}{paths})"),
+            None => format!("({bindings}if false then {paths} else [] end)"),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let values = self
+            .variables
+            .iter()
+            .map(|(name, value)| format!(" with ${name} = {value:?}"));
+        format!("`{}`{}", self.filter, values.collect::<String>())
+    }
+}
+
+pub fn apply(page: &mut Page, assignments: &[Assignment]) -> Result<()> {
+    let root = parse(page)?;
+    let document = Value::from(root.clone()).to_string();
+    let mut expressions: IndexMap<String, Vec<&Assignment>> = IndexMap::new();
+    for assignment in assignments {
+        expressions
+            .entry(assignment.expression())
+            .or_default()
+            .push(assignment);
+    }
+    let mut claims: IndexMap<Vec<Value>, Vec<&Claim>> = IndexMap::new();
+    for batch in Vec::from_iter(expressions).chunks(PATHS_PER_QUERY) {
+        let query = Query {
+            filter: Vec::from_iter(batch.iter().map(|(text, _)| text.as_str())).join(", "),
+            variables: Variables::new(),
+            slurp: false,
+        };
+        let answers = query.run(document.as_bytes()).map_err(|why| {
+            let remedy =
+                "each key of `set` is a jq path, such as `.rows[] | select(.id == $id) | .status`";
+            Error::usage(why).at(page.path).remedy(remedy)
+        })?;
+        for ((_, sharing), answer) in batch.iter().zip(answers) {
+            let paths: Vec<Vec<Value>> = serde_json::from_value(answer).unwrap_or_default();
+            let own = || {
+                sharing
+                    .iter()
+                    .filter_map(|assignment| assignment.claim.as_ref())
+            };
+            if paths.is_empty() && own().any(|claim| claim.text.is_some()) {
+                return Err(Error::usage(format!("{} selects nothing", sharing[0].describe()))
+                    .at(page.path)
+                    .remedy("add that entry to the file, or narrow the target with `gates` or `where`"));
+            }
+            for path in paths {
+                claims.entry(path).or_default().extend(own());
+            }
+        }
+    }
+
+    let mut editor = Editor {
+        page,
+        splices: IndexMap::new(),
+        additions: IndexMap::new(),
+    };
+    for (path, claims) in &claims {
+        if let Some(text) = settle(claims) {
+            editor.set(&root, path, text).map_err(|(at, why)| {
+                let refusal = page.error(
+                    at,
+                    format!("cannot set {}: {why}", Value::from(path.clone())),
+                );
+                refusal.remedy("make the path name one string, number, boolean or new key")
+            })?;
+        }
+    }
+    let mut splices = editor.finish();
+    splices.sort_by_key(|(range, _)| range.start);
+    let (mut text, mut from) = (String::new(), 0);
+    for (range, new) in splices {
+        text.extend([&page.text[from..range.start], &new]);
+        from = range.end;
+    }
+    page.text = text + &page.text[from..];
+    Ok(())
+}
+
+/// JSON, with comments and trailing commas allowed.
+fn parse<'a>(page: &'a Page) -> Result<Node<'a>> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let parsed = parse_to_ast(&page.text, &CollectOptions::default(), &options);
+    let root = parsed
+        .map_err(|error| page.error(error.range().start, format!("not JSON: {}", error.kind())));
+    let root = root.and_then(|parsed| {
+        parsed
+            .value
+            .ok_or_else(|| page.error(0, "not JSON: it is empty"))
+    });
+    root.map_err(|error| error.remedy("correct the file: it must hold one JSON value"))
+}
+
+struct Editor<'a> {
+    page: &'a Page<'a>,
+    splices: IndexMap<Range<usize>, String>,
+    /// The new keys of each object, by where it starts.
+    additions: IndexMap<usize, (&'a Object<'a>, Map<String, Value>)>,
+}
+
+impl<'a> Editor<'a> {
+    /// A refusal has the byte at which the path went wrong.
+    fn set(
+        &mut self,
+        node: &'a Node<'a>,
+        path: &[Value],
+        text: &str,
+    ) -> Result<(), (usize, &'static str)> {
+        let refuse = |why| Err((node.start(), why));
+        match (node, path) {
+            (Node::Object(_) | Node::Array(_), []) => refuse("it is an object or an array"),
+            (Node::StringLit(old), []) if old.value == text => Ok(()),
+            (_, []) => {
+                // A boolean or a number stays one, if the new text can.
+                let keeps_type = match (node, serde_json::from_str(text)) {
+                    (Node::BooleanLit(_), Ok(Value::Bool(_))) => true,
+                    (Node::NumberLit(_), Ok(Value::Number(_))) => true,
+                    _ => false,
+                };
+                let new = if keeps_type {
+                    text.trim().to_owned()
+                } else {
+                    Value::from(text).to_string()
+                };
+                self.splices.insert(node.start()..node.end(), new);
+                Ok(())
+            }
+            (Node::Array(array), [Value::Number(index), rest @ ..]) => {
+                let from_end = |index: i64| {
+                    if index < 0 {
+                        index + array.elements.len() as i64
+                    } else {
+                        index
+                    }
+                };
+                let index = index
+                    .as_i64()
+                    .and_then(|index| usize::try_from(from_end(index)).ok());
+                match index.and_then(|index| array.elements.get(index)) {
+                    Some(element) => self.set(element, rest, text),
+                    None => refuse("the array has no such element"),
+                }
+            }
+            (Node::Object(object), [Value::String(key), rest @ ..]) => {
+                let mut named = object.properties.iter().filter(|p| p.name.as_str() == key);
+                match (named.next(), named.next()) {
+                    (Some(_), Some(again)) => {
+                        Err((again.start(), "ambiguous, as its key is there twice"))
+                    }
+                    (Some(property), None) => self.set(&property.value, rest, text),
+                    (None, _) => {
+                        let (_, new) = self
+                            .additions
+                            .entry(object.start())
+                            .or_insert((object, Map::new()));
+                        add(new, path, text)
+                            .ok_or((node.start(), "only an object's keys can be added"))
+                    }
+                }
+            }
+            _ => refuse("the file has nothing there to hold it"),
+        }
+    }
+
+    /// New keys go after the last one, spaced as it is.
+    fn finish(mut self) -> Vec<(Range<usize>, String)> {
+        let text = &self.page.text;
+        for (start, (object, new)) in self.additions {
+            let (at, lead, colon) = match object.properties.last() {
+                Some(last) => {
+                    let before = &text[..last.start()];
+                    let lead = match before[before.trim_end().len()..].rsplit_once('\n') {
+                        Some((_, indent)) => format!(",{}{indent}", self.page.newline(start)),
+                        None if text[last.name.end()..last.value.start()].ends_with(' ') => {
+                            ", ".to_owned()
+                        }
+                        None => ",".to_owned(),
+                    };
+                    (
+                        last.end(),
+                        lead.clone(),
+                        if lead == "," { ":" } else { ": " },
+                    )
+                }
+                None => (start + 1, ", ".to_owned(), ": "),
+            };
+            let pairs = new
+                .into_iter()
+                .map(|(key, value)| format!("{}{colon}{value}", Value::from(key)));
+            let first = if object.properties.is_empty() {
+                ""
+            } else {
+                &lead
+            };
+            self.splices.insert(
+                at..at,
+                format!("{first}{}", Vec::from_iter(pairs).join(&lead)),
+            );
+        }
+        self.splices.into_iter().collect()
+    }
+}
+
+fn add(object: &mut Map<String, Value>, path: &[Value], text: &str) -> Option<()> {
+    let (key, rest) = path.split_first()?;
+    let entry = object.entry(key.as_str()?);
+    match rest {
+        [] => entry.or_insert(text.into()).is_string().then_some(()),
+        _ => add(
+            entry.or_insert(Map::new().into()).as_object_mut()?,
+            rest,
+            text,
+        ),
+    }
+}

@@ -1,0 +1,382 @@
+//! Changes named cells of a table that people keep, found by the text that a reader sees.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use indexmap::IndexMap;
+
+use super::claim::{Claim, settle};
+use super::foreign;
+use super::grid::Grid;
+use super::page::Page;
+use super::visible::{Outline, SeenRow, as_cell, folded, seen, without_aside};
+use crate::config::{AddRows, nearest};
+use crate::error::{Error, Result};
+
+/// Every text here is Markdown.
+pub struct TableEdit {
+    pub heading: Option<String>,
+    /// The columns that identify a row.
+    pub key_columns: Vec<String>,
+    pub cells: Vec<Cell>,
+    pub add_rows: AddRows,
+    pub add_columns: bool,
+}
+
+pub struct Cell {
+    /// The row's text in each key column.
+    pub row: Vec<String>,
+    pub column: String,
+    /// Whether the column's name was typed out, and so may hold a typing mistake.
+    pub literal: bool,
+    pub claim: Claim,
+}
+
+/// Finds rows or columns by their texts.
+struct Finder {
+    exact: HashMap<Vec<String>, Vec<usize>>,
+    /// By their texts without asides; those that another key names exactly are left out.
+    loose: HashMap<Vec<String>, Vec<(usize, Vec<String>)>>,
+}
+
+impl Finder {
+    fn new(present: impl Iterator<Item = Vec<String>>, wanted: &HashSet<&Vec<String>>) -> Self {
+        let (mut exact, mut loose) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (index, texts) in present.enumerate() {
+            let texts: Vec<_> = texts.iter().map(|text| folded(text)).collect();
+            exact.entry(texts.clone()).or_default().push(index);
+            if !wanted.contains(&texts) {
+                loose.entry(bare(&texts)).or_default().push((index, texts));
+            }
+        }
+        Self { exact, loose }
+    }
+
+    fn find(&self, wanted: &[String]) -> Vec<usize> {
+        let fits = |texts: &[String]| {
+            let mut pairs = texts.iter().zip(wanted);
+            pairs.all(|(text, wanted)| text == wanted || without_aside(text) == wanted)
+        };
+        self.exact.get(wanted).cloned().unwrap_or_else(|| {
+            let close = self.loose.get(&bare(wanted)).into_iter().flatten();
+            close
+                .filter(|(_, texts)| fits(texts))
+                .map(|(index, _)| *index)
+                .collect()
+        })
+    }
+}
+
+fn bare(texts: &[String]) -> Vec<String> {
+    let before_aside =
+        |text: &String| without_aside(text.split(" (").next().unwrap_or(text)).to_owned();
+    texts.iter().map(before_aside).collect()
+}
+
+fn key(markdown: &[String]) -> Vec<String> {
+    markdown.iter().map(|text| folded(&seen(text))).collect()
+}
+
+fn column_key(markdown: &String) -> Vec<String> {
+    key(std::slice::from_ref(markdown))
+}
+
+/// The cells that lanes share, by the keys of their row and column.
+type Shared<'a> = IndexMap<(Vec<String>, Vec<String>), Vec<&'a Cell>>;
+
+impl TableEdit {
+    pub fn apply(&self, page: &mut Page) -> Result<()> {
+        let mut shared = Shared::new();
+        for cell in &self.cells {
+            let address = (key(&cell.row), column_key(&cell.column));
+            shared.entry(address).or_default().push(cell);
+        }
+        let key_columns: Vec<_> = self.key_columns.iter().map(column_key).collect();
+        let set_columns: HashSet<_> = shared.keys().map(|(_, column)| column).collect();
+        let named = set_columns.iter().copied().chain(&key_columns).collect();
+        let columns =
+            |rows: &[SeenRow]| Finder::new(rows[0].cells.iter().map(|c| vec![c.clone()]), &named);
+
+        let outline = Outline::of(&page.text);
+        let has = |rows: &[SeenRow], wanted: &HashSet<&Vec<String>>| {
+            let columns = columns(rows);
+            wanted.iter().all(|column| !columns.find(column).is_empty())
+        };
+        let keys = key_columns.iter().collect();
+        let rows = self.choose(
+            page,
+            &outline,
+            |rows| has(rows, &keys),
+            |rows| has(rows, &set_columns),
+        )?;
+        let start = rows[0].range.start;
+        foreign::refuse(page, start)?;
+
+        let mut editor = Editor {
+            edit: self,
+            page,
+            grid: Grid::parse(page, rows),
+            columns: columns(rows),
+            rows,
+        };
+        let height = editor.fill(&key_columns, &shared)?;
+        let grid = editor.grid;
+        page.text.replace_range(grid.range.clone(), &grid.to_text());
+
+        let tables = Outline::of(&page.text).tables;
+        let intact = |now: &Vec<SeenRow>| now[0].range.start == start && now.len() == height;
+        match tables.iter().any(intact) {
+            true => Ok(()),
+            false => Err(page
+                .error(start, "the new text would break this table")
+                .remedy("give the table outer pipes, or start its cells with ordinary text")),
+        }
+    }
+
+    /// The one table under the heading that has the key columns.
+    fn choose<'a>(
+        &self,
+        page: &Page,
+        outline: &'a Outline,
+        has_keys: impl Fn(&[SeenRow]) -> bool,
+        has_all: impl Fn(&[SeenRow]) -> bool,
+    ) -> Result<&'a [SeenRow]> {
+        let sections = self.sections(page, outline)?;
+        let inside = |at: usize| sections.iter().any(|section| section.contains(&at));
+        let start = |rows: &[SeenRow]| rows[0].range.start;
+        let all = outline.tables.iter().map(Vec::as_slice);
+        let all: Vec<_> = all.filter(|rows| inside(start(rows))).collect();
+        let mut tables: Vec<_> = all.iter().copied().filter(|rows| has_keys(rows)).collect();
+        let directly_under = |rows: &[SeenRow]| {
+            let above = outline.headings.iter().rfind(|h| h.start < start(rows));
+            self.heading.is_some()
+                && above.is_some_and(|h| sections.iter().any(|s| s.start == h.start))
+        };
+        for better in [&has_all as &dyn Fn(&[SeenRow]) -> bool, &directly_under] {
+            if tables.iter().any(|rows| better(rows)) {
+                tables.retain(|rows| better(rows));
+            }
+        }
+        let html = outline.html_tables.iter().find(|at| inside(**at));
+        let wanted = self.key_columns.join("`, `");
+        Err(match (tables.as_slice(), html, all.first()) {
+            ([only], ..) => return Ok(only),
+            ([first, ..], ..) => {
+                let lines = lines(page, tables.iter().map(|rows| start(rows)));
+                let several = format!("ambiguous: the tables on lines {lines} all have `{wanted}`");
+                (page.error(start(first), several))
+                    .remedy("name a `heading` that has only one of them")
+            }
+            (_, Some(html), _) => page
+                .error(
+                    *html,
+                    "this is an HTML table, and only Markdown pipe tables can be edited",
+                )
+                .remedy("rewrite it as a pipe table, or generate it with a `block` target"),
+            (_, _, Some(other)) => page
+                .error(
+                    start(other),
+                    format!("no table here has the column `{wanted}`"),
+                )
+                .remedy(closest(&self.key_columns[0], &other[0].cells)),
+            _ => page
+                .error(sections[0].start, "there is no Markdown table here")
+                .remedy("write the table's header row and the rule below it"),
+        })
+    }
+
+    /// From each heading that fits to the next of its rank.
+    fn sections(&self, page: &Page, outline: &Outline) -> Result<Vec<Range<usize>>> {
+        let (headings, end) = (&outline.headings, page.text.len());
+        let Some(heading) = &self.heading else {
+            return Ok(std::iter::once(0..end).collect());
+        };
+        let wanted = folded(&seen(heading.trim_start_matches('#')));
+        let forms: [fn(&str) -> &str; 2] = [
+            |text| text,
+            |text| {
+                without_aside(text)
+                    .trim_matches(|c: char| !c.is_alphanumeric() && !"+#".contains(c))
+            },
+        ];
+        for form in forms {
+            let fitting = headings
+                .iter()
+                .filter(|h| form(&folded(&h.text)) == form(&wanted));
+            let section = |own: &super::visible::Heading| {
+                let next = headings
+                    .iter()
+                    .find(|h| h.start > own.start && h.level <= own.level);
+                own.start..next.map_or(end, |next| next.start)
+            };
+            let sections: Vec<_> = fitting.map(section).collect();
+            if !sections.is_empty() {
+                return Ok(sections);
+            }
+        }
+        let known: Vec<_> = headings.iter().map(|h| h.text.clone()).collect();
+        let absent = Error::usage(format!("there is no heading `{heading}`")).at(page.path);
+        Err(absent.remedy(closest(heading, &known)))
+    }
+}
+
+struct Editor<'a> {
+    edit: &'a TableEdit,
+    page: &'a Page<'a>,
+    grid: Grid,
+    /// As they were, the header first.
+    rows: &'a [SeenRow],
+    columns: Finder,
+}
+
+impl Editor<'_> {
+    /// Returns how many rows the table has afterwards, with its header.
+    fn fill(&mut self, key_columns: &[Vec<String>], shared: &Shared) -> Result<usize> {
+        let mut keys = Vec::new();
+        for column in key_columns {
+            keys.extend(self.column(column)?);
+        }
+        let body = &self.rows[1..];
+        let texts = |row: &SeenRow| keys.iter().map(|at| row.cells[*at].clone()).collect();
+        let mut rows = Finder::new(
+            body.iter().map(texts),
+            &shared.keys().map(|(row, _)| row).collect(),
+        );
+        let (mut height, mut written) = (body.len(), HashSet::new());
+        for ((row_key, column_key), cells) in shared {
+            let Some(text) = settle(&Vec::from_iter(cells.iter().map(|cell| &cell.claim))) else {
+                continue;
+            };
+            let column = match self.column(column_key)? {
+                Some(column) => column,
+                None => self.add_column(column_key, cells[0])?,
+            };
+            let name = cells[0].row.join(", ");
+            let row = match rows.find(row_key).as_slice() {
+                [row] => *row,
+                [] if self.edit.add_rows == AddRows::Never => {
+                    let absent = format!("this table has no row `{name}`");
+                    return Err(self
+                        .error(absent)
+                        .remedy("add it, or allow that with `add-rows`"));
+                }
+                [] => {
+                    rows.exact.insert(row_key.clone(), vec![height]);
+                    height += 1;
+                    self.add_row(&keys, &cells[0].row)
+                }
+                several => {
+                    let lines = lines(self.page, several.iter().map(|at| body[*at].range.start));
+                    let ambiguous =
+                        format!("ambiguous: the rows on lines {lines} all fit `{name}`");
+                    return Err(self
+                        .error(ambiguous)
+                        .remedy("add a column that tells them apart to `row`"));
+                }
+            };
+            if keys.contains(&column) || !written.insert((row, column)) {
+                let twice = format!(
+                    "ambiguous: the cell `{}` of `{name}` is named twice",
+                    cells[0].column
+                );
+                return Err(self
+                    .error(twice)
+                    .remedy("spell out its row and column once, in `row` or `set`"));
+            }
+            self.grid.set(row, column, &as_cell(text));
+        }
+        if self.adds_at_top(keys[0], body.len()) {
+            self.grid.raise_rows(body.len());
+        }
+        Ok(height + 1)
+    }
+
+    fn column(&self, key: &[String]) -> Result<Option<usize>> {
+        match self.columns.find(key).as_slice() {
+            [_, _, ..] => Err(self
+                .error(format!("ambiguous: several columns fit `{}`", key[0]))
+                .remedy("give the column's whole title, or rename one of them")),
+            found => Ok(found.first().copied()),
+        }
+    }
+
+    fn add_column(&mut self, key: &[String], cell: &Cell) -> Result<usize> {
+        let titles = &self.rows[0].cells;
+        let mistyped = |title: &String| {
+            let distance = strsim::damerau_levenshtein(&folded(title), &key[0]);
+            distance <= key[0].len().div_ceil(8).min(2)
+                && numbers(title) == numbers(&key[0])
+                && key[0].len() > 3
+        };
+        let words = |title: &str| title.split(' ').all(|word| word.len() > 1);
+        if !self.edit.add_columns || (cell.literal && words(&key[0]) && titles.iter().any(mistyped))
+        {
+            let absent = self.error(format!("this table has no column `{}`", cell.column));
+            return Err(absent.remedy(format!(
+                "{} (or add the column)",
+                closest(&cell.column, titles)
+            )));
+        }
+        let column = self.grid.add_column(&as_cell(&cell.column));
+        self.columns.exact.insert(key.to_vec(), vec![column]);
+        Ok(column)
+    }
+
+    fn add_row(&mut self, keys: &[usize], texts: &[String]) -> usize {
+        let styled = |(column, text): (&usize, &String)| {
+            let is_code = |cell: &str| cell.starts_with('`') && cell.ends_with('`');
+            let as_code = self.rows.len() > 1
+                && self
+                    .grid
+                    .column(*column)
+                    .take(self.rows.len() - 1)
+                    .all(is_code);
+            let plain = !text.is_empty() && seen(text) == *text && !text.contains('`');
+            (
+                *column,
+                as_cell(&if as_code && plain {
+                    format!("`{text}`")
+                } else {
+                    text.clone()
+                }),
+            )
+        };
+        let cells: Vec<_> = keys.iter().zip(texts).map(styled).collect();
+        self.grid.add_row(&cells)
+    }
+
+    /// `old` is the number of rows that were there before.
+    fn adds_at_top(&self, column: usize, old: usize) -> bool {
+        if self.edit.add_rows != AddRows::Auto {
+            return self.edit.add_rows == AddRows::Top;
+        }
+        let versions: Vec<_> = self
+            .grid
+            .column(column)
+            .map(|cell| numbers(&seen(cell)))
+            .collect();
+        let (before, added) = versions.split_at(old);
+        old >= 2
+            && !before[old - 1].is_empty()
+            && before.is_sorted_by(|a, b| a >= b)
+            && before[0] > before[old - 1]
+            && added.iter().all(|version| *version >= before[0])
+    }
+
+    fn error(&self, message: String) -> Error {
+        self.page.error(self.rows[0].range.start, message)
+    }
+}
+
+fn numbers(text: &str) -> Vec<u64> {
+    let runs = text.split(|c: char| !c.is_ascii_digit());
+    runs.filter_map(|run| run.parse().ok()).collect()
+}
+
+fn closest(wanted: &str, known: &[String]) -> String {
+    nearest(wanted, &Vec::from_iter(known.iter().map(String::as_str)))
+}
+
+fn lines(page: &Page, starts: impl Iterator<Item = usize>) -> String {
+    Vec::from_iter(starts.take(10).map(|at| page.line(at).to_string())).join(", ")
+}

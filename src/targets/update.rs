@@ -1,0 +1,98 @@
+//! Brings the working tree up to date with new records, or says what that would change.
+
+use super::{Edits, Renderer, edits, regenerate};
+use crate::error::{Error, Result};
+use crate::plan::Project;
+use crate::record::{Admitted, Record, Records};
+
+/// What recording did, or would do.
+#[derive(Default)]
+pub struct Update {
+    /// The records that were not there yet.
+    pub added: Vec<Record>,
+    /// Every changed file, records included.
+    pub files: Vec<String>,
+    /// Only when nothing is written.
+    pub diff: String,
+    /// Receipts and targets that were left out.
+    pub refused: Vec<Error>,
+}
+
+impl Update {
+    pub fn of_work_tree(project: &Project, admitted: &[Admitted], writes: bool) -> Result<Self> {
+        let mut update = Self::default();
+        let read = |path: &str| edits::read(project, path);
+        let stored = Records::read(project);
+        let new = update.add_records(admitted, read);
+        // Records go first, so that no later failure can lose one.
+        update.apply(project, &new, writes)?;
+        let mut records = match stored {
+            Ok(records) => records,
+            Err(error) => {
+                update.refused.push(error);
+                return Ok(update);
+            }
+        };
+        records.extend(update.added.iter().cloned());
+        let (mut pages, refused) = Renderer::new(project, &records).edits(read);
+        update.refused.extend(refused);
+        match regenerate(project, &new.into_iter().chain(pages.clone()).collect()) {
+            Ok(generated) => pages.extend(generated),
+            Err(error) => update.refused.push(error),
+        }
+        update.apply(project, &pages, writes)?;
+        Ok(update)
+    }
+
+    /// The files of the records that `read` does not have yet. A record is never rewritten.
+    pub fn add_records(
+        &mut self,
+        admitted: &[Admitted],
+        read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
+    ) -> Edits {
+        let mut files = Edits::new();
+        for new in admitted {
+            let path = new.record.path();
+            let stored = files.get(&path).cloned().map_or_else(|| read(&path), Ok);
+            let stored =
+                stored.and_then(|json| json.map(|json| Record::parse(&path, &json)).transpose());
+            match stored {
+                Ok(None) => {
+                    files.insert(path, Some(new.json.as_bytes().to_vec()));
+                    self.added.push(new.record.clone());
+                }
+                Ok(Some(old)) if old.receipt == new.record.receipt => {}
+                Ok(Some(_)) => {
+                    let altered = Error::usage(format!(
+                        "differs from the receipt that {path} was taken from"
+                    ));
+                    self.refused.push(
+                        altered
+                            .at(&new.place)
+                            .remedy("delete the one that was edited"),
+                    );
+                }
+                Err(error) => self.refused.push(error),
+            }
+        }
+        files
+    }
+
+    fn apply(&mut self, project: &Project, files: &Edits, writes: bool) -> Result<()> {
+        for (path, new) in files {
+            let (old, new) = (edits::read(project, path)?, new.as_deref());
+            if old.as_deref() == new {
+                continue;
+            }
+            if !writes {
+                self.diff += &edits::diff(path, old.as_deref(), new);
+            } else if let Err(error) = edits::write(project, path, new) {
+                self.added.retain(|record| record.path() != *path);
+                self.refused.push(error);
+                continue;
+            }
+            self.files.push(path.clone());
+        }
+        Ok(())
+    }
+}

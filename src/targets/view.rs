@@ -1,0 +1,239 @@
+//! What a target's templates see, and how their values stay text.
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+use minijinja::{Environment, HtmlEscape, Value};
+
+use crate::config::Place;
+use crate::console;
+use crate::error::Result;
+use crate::markdown;
+use crate::plan::markers::{has_extension, is_markdown};
+use crate::plan::{Lane, Placement};
+use crate::record::Record;
+use crate::redact::Redacted;
+use crate::template::{self, Variables, identifier};
+
+pub type Context = BTreeMap<String, Value>;
+
+pub const UNKNOWN: &str = "unknown";
+
+/// How values are written into a file.
+#[derive(Clone, Copy)]
+pub enum Markup {
+    Markdown,
+    Html,
+    /// One line of plain text.
+    Plain,
+    /// As they are: the JSON editor quotes them.
+    Json,
+}
+
+impl Markup {
+    pub fn of(path: &str) -> Self {
+        match has_extension(path, &["html", "htm", "xml", "svg", "vue", "astro"]) {
+            true => Self::Html,
+            false if is_markdown(path) => Self::Markdown,
+            false => Self::Plain,
+        }
+    }
+
+    fn escape(self, text: &str) -> String {
+        match self {
+            Self::Markdown => markdown::text(text),
+            Self::Html => HtmlEscape(&markdown::one_line(text))
+                .to_string()
+                .replace('{', "&#123;"),
+            Self::Plain => markdown::one_line(text),
+            Self::Json => text.to_owned(),
+        }
+    }
+}
+
+pub struct View<'a> {
+    placement: &'a Placement<'a>,
+    vars: &'a Variables,
+    environment: Environment<'static>,
+    /// Names that every lane of the target answers to, if only with `unknown`.
+    captures: IndexSet<&'a String>,
+    tools: IndexSet<&'a String>,
+    /// What stands in for a value that no record gives.
+    unknown: &'static str,
+}
+
+impl<'a> View<'a> {
+    pub fn new(
+        placement: &'a Placement,
+        vars: &'a Variables,
+        markup: Markup,
+        unknown: &'static str,
+    ) -> Self {
+        let mut environment = template::environment();
+        environment.set_formatter(move |out, _, value| match value.is_safe() {
+            true => Ok(out.write_str(&value.to_string())?),
+            false => Ok(out.write_str(&markup.escape(&value.to_string()))?),
+        });
+        if let Markup::Markdown = markup {
+            environment.add_filter("code", |text: String| {
+                Value::from_safe_string(markdown::code(&text))
+            });
+            environment.add_filter("fenced", |text: String| {
+                Value::from_safe_string(markdown::fenced(&text))
+            });
+        }
+        let lanes = || placement.lanes.iter();
+        let captures = lanes()
+            .flat_map(|lane| &lane.steps)
+            .flat_map(|step| step.capture.keys());
+        Self {
+            captures: captures.collect(),
+            tools: lanes().flat_map(|lane| &lane.settings.tools).collect(),
+            placement,
+            vars,
+            environment,
+            unknown,
+        }
+    }
+
+    /// The top-level `[vars]`.
+    pub fn vars(&self) -> Context {
+        strings(self.vars)
+            .chain([("vars".to_owned(), Value::from_pairs(strings(self.vars)))])
+            .collect()
+    }
+
+    /// A lane with one of its records. `status` is an outcome, `stale` or `missing`.
+    pub fn entry(
+        &self,
+        lane: &Lane,
+        record: Option<&Record>,
+        status: &str,
+        fresh: bool,
+    ) -> Result<Context> {
+        let or_unknown = |names: &mut dyn Iterator<Item = &String>, known: Option<Variables>| {
+            let unknown = names.map(|name| (name.clone(), self.unknown.to_owned()));
+            unknown
+                .chain(known.unwrap_or_default())
+                .collect::<Variables>()
+        };
+        let captures = record.map(|record| {
+            let value = |value: &Option<String>| value.as_deref().unwrap_or(UNKNOWN).to_owned();
+            record
+                .captures
+                .iter()
+                .map(|(k, v)| (k.clone(), value(v)))
+                .collect()
+        });
+        let captures = or_unknown(&mut self.captures.iter().copied(), captures);
+        let tools = or_unknown(
+            &mut self.tools.iter().copied(),
+            record.map(|r| r.tools.clone()),
+        );
+        let tested = or_unknown(&mut self.vars.keys(), record.map(|r| r.vars.clone()));
+        let given = or_unknown(&mut lane.required(), record.map(|r| r.set.clone()));
+        let table = |variables: &Variables| Value::from_pairs(strings(variables));
+        let text = |field: fn(&Record) -> Option<String>| {
+            Value::from(record.and_then(field).unwrap_or_default())
+        };
+        let description = lane.settings.description.clone();
+        let fields = [
+            ("outcome", Value::from(status)),
+            ("fresh", fresh.into()),
+            ("lane", lane.id.clone().into()),
+            ("policy", lane.policy().to_string().into()),
+            ("description", description.unwrap_or_default().into()),
+            ("date", text(|r| Some(r.date()))),
+            ("commit", text(|r| Some(r.short_commit().to_owned()))),
+            ("sha", text(|r| Some(r.commit.clone()))),
+            ("by", text(|r| Some(r.by.clone()))),
+            ("url", text(|r| r.url().map(str::to_owned))),
+            (
+                "reason",
+                text(|r| Some(r.reason.as_ref()?.kind.to_string())),
+            ),
+            ("message", text(|r| Some(r.explanation().to_owned()))),
+            ("failure", text(|r| r.failure.clone())),
+            ("judge", text(|r| r.judge.clone())),
+            (
+                "attested",
+                record.is_some_and(|r| r.attestation.is_some()).into(),
+            ),
+            (
+                "caveats",
+                Value::from_iter(caveats(lane, record).into_iter().cloned()),
+            ),
+            ("axes", table(&lane.axes)),
+            ("set", table(record.map_or(&Variables::new(), |r| &r.set))),
+            ("tools", table(&tools)),
+            ("captures", table(&captures)),
+            ("tested", table(&tested)),
+        ];
+        let mut context = self.vars();
+        context.extend(fields.map(|(name, value)| (name.to_owned(), value)));
+        let mut variables = lane.variables();
+        variables.extend(record.iter().flat_map(|record| record.variables.clone()));
+        context.extend(
+            strings(&captures)
+                .chain(strings(&variables))
+                .chain(strings(&given)),
+        );
+
+        let word = match self.placement.target.words.get(status) {
+            Some(word) => self.render("words", word, &context)?.into_inner(),
+            None => default_word(status).to_owned(),
+        };
+        context.insert("status".to_owned(), Value::from_safe_string(word));
+        Ok(context)
+    }
+
+    /// `key` is the target's key that holds `source`.
+    pub fn render(&self, key: &str, source: &str, context: &Context) -> Result<Redacted<String>> {
+        if !template::is_template(source) {
+            return Ok(console::redactor().composed(source));
+        }
+        let rendered = self
+            .environment
+            .render_str(source, Value::from_pairs(context.clone()));
+        let rendered = rendered.map_err(|error| {
+            let place: Place = self.placement.place.child(key).child(source);
+            let used = template::names(source).unwrap_or_default();
+            match used.iter().find(|name| !context.contains_key(*name)) {
+                Some(name) => place.unknown("variable", name, context.keys()),
+                None => {
+                    let at = error.range().and_then(|range| source.get(range));
+                    let at = at.map(|text| format!(", at `{text}`")).unwrap_or_default();
+                    let mistake = place.error(format!("{}{at}", template::describe(&error)));
+                    mistake.remedy(
+                        "correct the template; `| default(\"…\")` covers what only some lanes have",
+                    )
+                }
+            }
+        })?;
+        Ok(console::redactor().composed(&rendered))
+    }
+}
+
+pub fn default_word(status: &str) -> &str {
+    if status == "missing" {
+        "not run"
+    } else {
+        status
+    }
+}
+
+/// The lane's own caveats and its record's. One with a variable is known only once it has run.
+pub fn caveats<'a>(lane: &'a Lane, record: Option<&'a Record>) -> IndexSet<&'a String> {
+    let declared = lane
+        .settings
+        .caveats
+        .iter()
+        .filter(|text| !template::is_template(text));
+    declared
+        .chain(record.iter().flat_map(|record| &record.caveats))
+        .collect()
+}
+
+fn strings(variables: &IndexMap<String, String>) -> impl Iterator<Item = (String, Value)> {
+    (variables.iter()).map(|(name, value)| (identifier(name), value.as_str().into()))
+}
