@@ -97,7 +97,7 @@ fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String {
     }
     let blocks = generated
         .blocks
-        .keys()
+        .iter()
         .map(|file| format!("{file} (between its markers)"));
     let unwatched: Vec<_> = generated
         .paths

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::plan::{self, Assignments, Plan, Project, Request};
+use crate::receipt::{Found, Outcome};
+use crate::{check, console, targets};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Selection {
@@ -36,18 +38,35 @@ impl Selection {
         let runbook = &project.runbook;
         let assignments = Assignments::parse(&self.set)?;
         plan::validate(runbook, &assignments)?;
-        project.vars()?;
+        targets::validate(project)?;
         let mut fingerprints = project.fingerprints()?;
         let fingerprints = runbook.lanes.iter().map(|lane| fingerprints.of(lane));
-        let _fingerprints: Vec<_> = fingerprints.collect::<Result<_>>()?;
+        let fingerprints: Vec<_> = fingerprints.collect::<Result<_>>()?;
+        let mut passed = check::passed(project)?;
+        // A job whose needs all failed to start has no folder at all.
+        let found = Found::search(self.needs_from.iter().filter(|path| path.exists())).verified();
+        for error in &found.refused {
+            console::warn(format!("a receipt was not consulted: {error}"));
+        }
+        for (index, passed) in &mut passed {
+            let receipts = found.receipts.iter().map(|stored| &stored.receipt);
+            let newest = receipts
+                .filter(|r| {
+                    r.lane == runbook.lanes[*index].id && r.fingerprint == fingerprints[*index]
+                })
+                .max_by_key(|receipt| (receipt.finished, receipt.outcome != Outcome::Pass));
+            *passed = newest.map_or(*passed, |receipt| receipt.outcome == Outcome::Pass);
+        }
+        let pending =
+            (self.pending).then(|| check::pending(project, self.profile.as_deref(), &self.lanes));
         let request = Request {
             selectors: self.lanes.clone(),
             profile: self.profile.clone(),
             assignments,
             allow_paid: self.allow_paid,
             exact: self.exact,
-            pending: None,
-            passed: Default::default(),
+            pending: pending.transpose()?,
+            passed,
         };
         Plan::new(runbook, &request)
     }

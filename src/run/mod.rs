@@ -24,6 +24,7 @@ mod text;
 mod tools;
 mod workspace;
 
+pub use environment::inherited;
 pub use lane::{Person, Testimony};
 pub use process::keeper;
 pub use progress::badge;
