@@ -12,6 +12,8 @@ use crate::support::{PRETAG, Ran, Sandbox, files_under, project_path};
 /// Where the tests pretend that pretag's action is published.
 pub const ACTION: &str = "acme/pretag@0123456789abcdef0123456789abcdef01234567";
 
+pub const WORKFLOW: &str = ".github/workflows/pretag.yml";
+
 pub struct Act<'a> {
     sandbox: &'a Sandbox,
     hub: &'a StandIn,

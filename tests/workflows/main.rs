@@ -2,7 +2,9 @@
 //! `cargo test` may ask for: run them with `.ci/with-tools cargo test --test workflows`.
 
 mod act;
+mod generated;
 mod install;
+mod lint;
 #[path = "../it/standin/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
 mod standin;
