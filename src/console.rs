@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
 
 use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
@@ -91,7 +91,24 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// A result, on stdout.
 pub fn out(text: impl Display) -> Result<()> {
     let text = redactor().composed(&format!("{text}\n"));
+    if let Some(kept) = kept().as_mut() {
+        kept.push_str(&text);
+    }
     write_stdout(&defuse(text.as_bytes())).map(drop)
+}
+
+/// Keeps a copy of what [`out`] prints from now on, for the job summary.
+pub fn keep_results() {
+    *kept() = Some(String::new());
+}
+
+pub fn kept_results() -> String {
+    kept().take().unwrap_or_default()
+}
+
+fn kept() -> MutexGuard<'static, Option<String>> {
+    static KEPT: Mutex<Option<String>> = Mutex::new(None);
+    KEPT.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A result as JSON, on stdout.

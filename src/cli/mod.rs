@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod action;
 mod attest;
 mod check;
 mod completions;
@@ -86,14 +87,17 @@ enum Command {
 
 /// Runs the command that this process's arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
-    match std::env::args_os().nth(1) {
+    let ended = match std::env::args_os().nth(1) {
         Some(role) if role == crate::jq::ROLE => return crate::jq::serve(),
         Some(role) if role == keeper::ROLE => return keeper::serve(),
-        _ => {}
-    }
-    let cli = Cli::parse();
-    console::init(cli.color, cli.verbose);
-    let exit = start(cli).unwrap_or_else(|error| {
+        Some(role) if role == action::ROLE => action::serve(),
+        _ => {
+            let cli = Cli::parse();
+            console::init(cli.color, cli.verbose);
+            start(cli)
+        }
+    };
+    let exit = ended.unwrap_or_else(|error| {
         console::error(&error);
         error.exit()
     });

@@ -63,7 +63,7 @@ fn as_json(plan: &Plan, project: &Project, generated: &Generated) -> Result<Valu
     }))
 }
 
-fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String {
+pub fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String {
     let planned = plan.lanes.iter().map(|planned| planned.lane);
     let ids = planned.chain(plan.omitted.iter().map(|omitted| omitted.lane));
     let width = ids.map(|lane| lane.id.chars().count()).max().unwrap_or(0);

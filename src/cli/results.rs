@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Format;
 use crate::config::Policy;
@@ -19,17 +19,7 @@ pub fn print(
     format: Format,
 ) -> Result<()> {
     if format == Format::Json {
-        let lanes = receipts.iter().map(|(receipt, path)| {
-            json!({
-                "lane": receipt.lane,
-                "outcome": receipt.outcome,
-                "reason": receipt.reason,
-                "policy": receipt.policy,
-                "dirty": receipt.dirty,
-                "receipt": path.display().to_string(),
-            })
-        });
-        return console::json(&json!({ "lanes": Vec::from_iter(lanes) }));
+        return console::json(&json!({ "lanes": as_json(receipts) }));
     }
     let mut lines = Vec::new();
     let mut counts = BTreeMap::<_, usize>::new();
@@ -72,6 +62,20 @@ pub fn print(
     advice.extend(next_steps(receipts));
     lines.extend(advice.iter().map(|step| format!("Next: {step}")));
     console::out(lines.join("\n"))
+}
+
+pub fn as_json(receipts: &[(&Receipt, &Path)]) -> Value {
+    let lanes = receipts.iter().map(|(receipt, path)| {
+        json!({
+            "lane": receipt.lane,
+            "outcome": receipt.outcome,
+            "reason": receipt.reason,
+            "policy": receipt.policy,
+            "dirty": receipt.dirty,
+            "receipt": path.display().to_string(),
+        })
+    });
+    lanes.collect()
 }
 
 /// Advisory lanes never decide, unless nothing ran at all.

@@ -62,7 +62,6 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     results::print(&receipts, advice, context.format)?;
     Ok(match results::exit(&receipts) {
         _ if session.was_cancelled() => Exit::Cancelled,
-        _ if args.selection.pending && lanes.is_empty() && by_hand.is_empty() => Exit::Done,
-        exit => exit,
+        exit => args.selection.exit_if_idle(&plan).unwrap_or(exit),
     })
 }

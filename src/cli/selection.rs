@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::error::{Exit, Result};
 use crate::plan::{self, Assignments, Plan, Project, Request};
 use crate::receipt::{Found, Outcome};
 use crate::{check, console, targets};
@@ -33,6 +33,18 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The exit code for a plan that has no lane.
+    pub fn exit_if_idle(&self, plan: &Plan) -> Option<Exit> {
+        let awaits_person = plan.omitted.iter().any(|omitted| omitted.awaits_person);
+        let all_done = self.pending && !awaits_person;
+        let exit = if all_done {
+            Exit::Done
+        } else {
+            Exit::Incomplete
+        };
+        plan.lanes.is_empty().then_some(exit)
+    }
+
     /// Validates the config and its targets, and decides what would run.
     pub fn plan<'a>(&self, project: &'a Project) -> Result<Plan<'a>> {
         let runbook = &project.runbook;

@@ -37,10 +37,14 @@ impl GitHub {
         let route = Route::new(format!("actions/runs/{run}/artifacts"));
         let mut artifacts: Vec<Artifact> = self.list(&route).await?;
         // A workflow that uploads receipts by itself may call them anything.
-        let named = artifacts.iter().any(|artifact| artifact.name.starts_with(PREFIX));
+        let named = artifacts
+            .iter()
+            .any(|artifact| artifact.name.starts_with(PREFIX));
         artifacts.retain(|artifact| !named || artifact.name.starts_with(PREFIX));
 
-        let downloads = artifacts.iter().map(|artifact| self.save(artifact, folder.path()));
+        let downloads = artifacts
+            .iter()
+            .map(|artifact| self.save(artifact, folder.path()));
         let saved: Vec<_> = stream::iter(downloads).buffered(AT_ONCE).collect().await;
         let (mut zips, mut lost) = (Vec::new(), Vec::new());
         for (artifact, saved) in artifacts.iter().zip(saved) {
@@ -76,8 +80,10 @@ impl GitHub {
             downloaded => downloaded?,
         };
         if artifact.matches(&zip) == Some(false) {
-            return Err(Error::internal("the download does not match GitHub's SHA-256 digest")
-                .remedy("fetch it again with `pretag show --run ID`"));
+            return Err(
+                Error::internal("the download does not match GitHub's SHA-256 digest")
+                    .remedy("fetch it again with `pretag show --run ID`"),
+            );
         }
         crate::files::write(&path, &zip)?;
         Ok(path)

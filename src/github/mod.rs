@@ -1,7 +1,9 @@
 //! Everything that talks to GitHub's REST API.
 
 mod api_error;
+mod artifacts;
 mod client;
+mod follow;
 mod identity;
 mod retry;
 mod route;
@@ -9,6 +11,7 @@ mod runs;
 
 pub use api_error::ApiError;
 pub use client::GitHub;
+pub use follow::Ended;
 pub use http::Method;
 pub use retry::Replay;
 pub use route::Route;

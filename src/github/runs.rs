@@ -18,7 +18,6 @@ const SEARCHES: u32 = 10;
 pub struct Run {
     pub id: u64,
     pub html_url: Option<String>,
-    pub head_sha: Option<String>,
     display_title: Option<String>,
     status: Option<String>,
     conclusion: Option<String>,
@@ -115,6 +114,17 @@ impl GitHub {
             };
             if let Some(run) = runs.find(is_ours) {
                 return Ok(Some(run.id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The id of what a branch or tag points at.
+    pub async fn named_object(&self, name: &str) -> Result<Option<String>, ApiError> {
+        for kind in ["heads", "tags"] {
+            let route = Route::new(format!("git/ref/{kind}/{name}"));
+            if let Some(found) = self.find::<Value>(&route).await? {
+                return Ok(found["object"]["sha"].as_str().map(str::to_owned));
             }
         }
         Ok(None)

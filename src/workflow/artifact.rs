@@ -1,6 +1,5 @@
 //! The names under which receipts are uploaded.
 
-use crate::error::Result;
 use crate::receipt::{WorkflowRun, random_id};
 
 pub const PREFIX: &str = "pretag-receipts-";
@@ -8,7 +7,7 @@ const SLUG_CHARS: usize = 60;
 
 /// Says whose receipts it holds and from which attempt. GitHub refuses a name that is taken, and two
 /// jobs may run the same lane, so the end is random.
-pub fn name(first_lane: Option<&str>) -> Result<String> {
+pub fn name(first_lane: Option<&str>) -> String {
     let lane = first_lane.unwrap_or("all");
     let (gate, rest) = lane.split_once('/').unwrap_or((lane, ""));
     let attempt = WorkflowRun::current().map_or(1, |run| run.attempt);
@@ -19,7 +18,7 @@ pub fn name(first_lane: Option<&str>) -> Result<String> {
         random_id(),
     ];
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    Ok(format!("{PREFIX}{}", parts.join("-")))
+    format!("{PREFIX}{}", parts.join("-"))
 }
 
 /// Fit for a job's id, an artifact's name and a folder's.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::Jobs;
 use super::jobs::SETTLE_JOB;
-use crate::plan::Lane;
+use crate::plan::Plan;
 
 /// GitHub's limit for one matrix.
 const LEGS_PER_JOB: usize = 256;
@@ -19,24 +19,35 @@ pub fn lanes_per_leg(in_job: usize, in_run: usize) -> usize {
         .max(1)
 }
 
-/// The legs of every job, each written as the action's `lanes` input takes it. A lane comes with
-/// whether its steps will run; one whose steps will not is kept away from its secrets.
-pub fn matrices<'a>(jobs: &'a Jobs, lanes: &[(&Lane, bool)]) -> IndexMap<&'a str, Vec<String>> {
+/// The legs of every job, each written as the action's `lanes` input takes it. A lane whose steps
+/// will not run is kept away from its secrets. `attest` is the result that a person gives.
+pub fn matrices<'a>(
+    jobs: &'a Jobs,
+    plan: &Plan,
+    attest: Option<&str>,
+) -> IndexMap<&'a str, Vec<String>> {
     let mut running: IndexMap<_, Vec<_>> = jobs
         .all
         .iter()
         .map(|job| (job.id.as_str(), Vec::new()))
         .collect();
-    // By gate, because a job finds the receipts that it needs by the gate in an artifact's name.
     let mut settled: IndexMap<_, Vec<_>> = IndexMap::new();
-    for (lane, runs) in lanes {
-        match jobs.of(lane).filter(|_| *runs) {
+    for planned in &plan.lanes {
+        let lane = planned.lane;
+        let runs = match attest {
+            Some(result) => result == "pass" && lane.is_checklist(),
+            None => planned.refusal.is_none(),
+        };
+        // A job finds the receipts that it needs by the gate in an artifact's name. Attestations
+        // stay together, since one may need another.
+        let leg = attest.is_none().then_some(&lane.gate);
+        match jobs.of(lane).filter(|_| runs) {
             Some(job) => running.entry(&job.id).or_default().push(&lane.id),
-            None => settled.entry(&lane.gate).or_default().push(&lane.id),
+            None => settled.entry(leg).or_default().push(&lane.id),
         }
     }
     let running = running.into_iter().map(|(job, ids)| {
-        let legs = ids.chunks(lanes_per_leg(ids.len(), lanes.len()));
+        let legs = ids.chunks(lanes_per_leg(ids.len(), plan.lanes.len()));
         (job, legs.map(shell_words::join).collect())
     });
     let settled = (

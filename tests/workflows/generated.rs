@@ -26,10 +26,14 @@ fn merge(sandbox: &Sandbox, hub: &StandIn) {
 
 /// The sandbox's `check`, as each lane's state.
 fn states(sandbox: &Sandbox) -> Vec<String> {
-    let verdict = sandbox.pretag(&["check", "HEAD", "--format", "json"]).json();
+    let verdict = sandbox
+        .pretag(&["check", "HEAD", "--format", "json"])
+        .json();
     let lanes = verdict["lanes"].as_array().unwrap().iter();
     let word = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    lanes.map(|lane| format!("{} {}", word(&lane["lane"]), word(&lane["state"]))).collect()
+    lanes
+        .map(|lane| format!("{} {}", word(&lane["lane"]), word(&lane["state"])))
+        .collect()
 }
 
 #[test]
@@ -38,10 +42,22 @@ fn a_new_user_gets_from_init_to_ready() {
     sandbox.pretag(&["init", "--action", ACTION]).exits(0);
     let guide = std::fs::read_to_string(crate::support::project_path("docs/getting-started.md"));
     let guide = guide.unwrap();
-    let gates = guide.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let gates = guide
+        .split("```toml")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     sandbox.write("pretag.toml", sandbox.read("pretag.toml") + gates);
-    sandbox.write_script("scripts/login.sh", r#"echo "logged in with $SERVICE_TOKEN""#);
-    sandbox.write_script("scripts/live.sh", r#"echo "$1 called with $PROVIDER_API_KEY""#);
+    sandbox.write_script(
+        "scripts/login.sh",
+        r#"echo "logged in with $SERVICE_TOKEN""#,
+    );
+    sandbox.write_script(
+        "scripts/live.sh",
+        r#"echo "$1 called with $PROVIDER_API_KEY""#,
+    );
     let hub = publish(&sandbox);
     sandbox.pretag(&["check"]).exits(1);
 
@@ -49,16 +65,28 @@ fn a_new_user_gets_from_init_to_ready() {
         .secret("SERVICE_TOKEN", KEY)
         .secret("PROVIDER_API_KEY", OTHER_KEY)
         .input("allow-paid", "true");
-    act.dispatch(WORKFLOW).exits(0).never_says(KEY).never_says(OTHER_KEY);
+    act.dispatch(WORKFLOW)
+        .exits(0)
+        .never_says(KEY)
+        .never_says(OTHER_KEY);
 
     // What each step was handed, before pretag narrows it for the gate.
     let mut handed: Vec<_> = (act.starts().iter())
         .map(|start| {
-            let held = [("login-key", KEY), ("live-key", OTHER_KEY), ("token", TOKEN)];
-            let held = held.into_iter().filter(|(_, value)| start.env.contains(value));
+            let held = [
+                ("login-key", KEY),
+                ("live-key", OTHER_KEY),
+                ("token", TOKEN),
+            ];
+            let held = held
+                .into_iter()
+                .filter(|(_, value)| start.env.contains(value));
             let step = [start.input("COMMAND"), start.input("LANES")];
             let words = step.into_iter().chain(held.map(|(name, _)| name));
-            words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+            words
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+                .join(" ")
         })
         .filter(|step| !step.is_empty())
         .collect();
@@ -105,9 +133,15 @@ fn a_pass_and_a_fail_reach_one_pull_request_and_no_secret_reaches_an_artifact() 
         "#,
     );
     let hub = publish(&sandbox);
-    let act = Act::new(&sandbox, &hub, 1).secret("API_KEY", KEY).secret("PAID_KEY", OTHER_KEY);
+    let act = Act::new(&sandbox, &hub, 1)
+        .secret("API_KEY", KEY)
+        .secret("PAID_KEY", OTHER_KEY);
     act.dispatch(WORKFLOW).exits(1).never_says(KEY);
-    assert!(act.starts().iter().all(|start| !start.env.contains(OTHER_KEY)));
+    assert!(
+        act.starts()
+            .iter()
+            .all(|start| !start.env.contains(OTHER_KEY))
+    );
 
     assert_eq!(act.artifacts().len(), 5);
     let uploaded = act.uploaded_text();
@@ -117,16 +151,24 @@ fn a_pass_and_a_fail_reach_one_pull_request_and_no_secret_reaches_an_artifact() 
     assert!(!uploaded.contains(&KEY[..8]) && !uploaded.contains(&encoded[..8]));
 
     let body = hub.pulls()[0].body.clone();
-    assert!(body.contains("call/good one") && body.contains("call/bad"), "{body}");
+    assert!(
+        body.contains("call/good one") && body.contains("call/bad"),
+        "{body}"
+    );
     merge(&sandbox, &hub);
     let matrix = sandbox.read("docs/compatibility.md");
-    assert!(matrix.contains("bad uses [REDACTED:API_KEY]") && !matrix.contains(KEY), "{matrix}");
+    assert!(
+        matrix.contains("bad uses [REDACTED:API_KEY]") && !matrix.contains(KEY),
+        "{matrix}"
+    );
     assert!(matrix.contains("/actions/runs/1"), "{matrix}");
     let states = states(&sandbox);
     for state in ["call/good one pass", "call/bad fail", "after/good one pass"] {
         assert!(states.iter().any(|found| found == state), "{states:?}");
     }
-    assert!(uploaded.contains(r#""kind": "needs""#) && uploaded.contains(r#""kind": "not-authorised""#));
+    assert!(
+        uploaded.contains(r#""kind": "needs""#) && uploaded.contains(r#""kind": "not-authorised""#)
+    );
 }
 
 #[test]
@@ -149,7 +191,9 @@ fn inputs_full_of_shell_syntax_stay_text() {
     let act = Act::new(&sandbox, &hub, 2).input("lanes", &format!("'{text}'"));
     act.dispatch(WORKFLOW).exits(1).says("no lane matches");
 
-    let act = Act::new(&sandbox, &hub, 3).input("lanes", "look").input("attest", "pass");
+    let act = Act::new(&sandbox, &hub, 3)
+        .input("lanes", "look")
+        .input("attest", "pass");
     act.input("note", &text).dispatch(WORKFLOW).exits(0);
     assert!(!sandbox.outside("mark").exists());
 
@@ -159,7 +203,11 @@ fn inputs_full_of_shell_syntax_stay_text() {
     let mut records = records.iter().map(|file| crate::support::read_json(file));
     let look = records.find(|record| record["lane"] == "look").unwrap();
     assert_eq!(look["by"], "release-manager");
-    assert!(look.to_string().contains(&serde_json::json!(text).to_string()), "{look:#}");
+    assert!(
+        look.to_string()
+            .contains(&serde_json::json!(text).to_string()),
+        "{look:#}"
+    );
 
     // Nothing is left to do, and a dry run does nothing anyway.
     let requests = hub.requests().len();
@@ -188,7 +236,10 @@ fn a_lane_whose_job_died_in_setup_is_reported_and_the_others_are_recorded() {
     let ran = Act::new(&sandbox, &hub, 1).dispatch(WORKFLOW).exits(1);
     let output = ran.output();
     let mut lines = output.lines();
-    assert!(lines.any(|line| line.contains("doomed") && line.contains("no receipt")), "{output}");
+    assert!(
+        lines.any(|line| line.contains("doomed") && line.contains("no receipt")),
+        "{output}"
+    );
     merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["sound pass", "doomed missing"]);
 }

@@ -41,7 +41,9 @@ setup = "./.github/actions/setup"
 fn lint(sandbox: &Sandbox) {
     Ran::of(sandbox.command("actionlint").arg(WORKFLOW)).exits(0);
     let zizmor = ["--offline", "--strict-collection", WORKFLOW];
-    Ran::of(sandbox.command("zizmor").args(zizmor)).exits(0).says("No findings");
+    Ran::of(sandbox.command("zizmor").args(zizmor))
+        .exits(0)
+        .says("No findings");
 }
 
 #[test]
@@ -71,6 +73,8 @@ fn the_workflow_passes_only_inputs_that_the_action_has() {
     let sandbox = Sandbox::new(&format!("{EVERY_OPTION}token-secret = 'BOT'"));
     let action = std::fs::read(crate::support::project_path("action.yml")).unwrap();
     sandbox.write("pretag/action.yml", action);
-    sandbox.pretag(&["workflow", "--action", "./pretag"]).exits(0);
+    sandbox
+        .pretag(&["workflow", "--action", "./pretag"])
+        .exits(0);
     lint(&sandbox);
 }

@@ -1,0 +1,196 @@
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use super::{count, project, runs, uploads};
+use crate::standin::{Fault, Run};
+use crate::support::{PRETAG, Ran, eventually};
+use crate::workflow::WORKFLOW;
+
+#[test]
+fn a_run_is_started_followed_and_summed_up_with_its_pull_request() {
+    let (sandbox, hub) = project();
+    sandbox.pretag(&["run", "unit"]).exits(0);
+    sandbox.pretag(&["record", "--pr"]).exits(0);
+    hub.state().actions.next = Run {
+        stages: vec![
+            ("queued", vec![("plan", "queued")]),
+            ("waiting", vec![("plan", "success"), ("live", "waiting")]),
+            (
+                "in_progress",
+                vec![("plan", "success"), ("live", "in_progress")],
+            ),
+            (
+                "success",
+                vec![
+                    ("plan", "success"),
+                    ("live", "success"),
+                    ("settle", "skipped"),
+                ],
+            ),
+        ],
+        artifacts: uploads(&sandbox, &["live/beta one"]),
+        ..Run::default()
+    };
+    let args = [
+        "dispatch",
+        "live/beta one",
+        "--allow-paid",
+        "--set",
+        "model=it's $big",
+    ];
+    let ran = sandbox
+        .pretag(&args)
+        .exits(0)
+        .never_says("warning")
+        .never_says("settle");
+    let ran = ran
+        .says("Waiting for a reviewer's approval")
+        .says("running   live");
+    assert_eq!(ran.stderr.matches("done      plan").count(), 1);
+    assert!(ran.stdout.contains("live/beta one") && ran.stdout.contains("/acme/widget/pull/1"));
+
+    let inputs = hub.state().actions.runs[0].inputs.clone();
+    let words = |name: &str| shell_words::split(inputs[name].as_str().unwrap()).unwrap();
+    assert_eq!(words("lanes"), ["live/beta one"]);
+    assert_eq!(words("variables"), ["model=it's $big"]);
+    assert_eq!(inputs["allow-paid"], "true");
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn the_run_is_found_among_others_when_github_does_not_name_it() {
+    let (sandbox, hub) = project();
+    let unknown = "\"return_run_details\" is not a permitted key.";
+    hub.fault_on("POST", "/dispatches", Fault::Refuse(422, unknown));
+    hub.state().actions.hides_run_id = true;
+    for id in [1, 2] {
+        let ran = sandbox.pretag(&["dispatch", "--format", "json"]).exits(0);
+        assert_eq!(ran.json()["run"]["id"], id);
+        assert_eq!(ran.lane("unit")["outcome"], "pass");
+    }
+    assert_eq!(runs(&hub), 2);
+}
+
+#[test]
+fn a_dispatch_that_may_have_happened_is_never_sent_again() {
+    for fault in [Fault::LoseReply, Fault::FailAfter(502)] {
+        let (sandbox, hub) = project();
+        hub.fault_on("POST", "/dispatches", fault);
+        sandbox
+            .pretag(&["dispatch"])
+            .exits(0)
+            .says("not starting another");
+        assert_eq!((count(&hub, "/dispatches"), runs(&hub)), (1, 1));
+    }
+}
+
+#[test]
+fn someone_elses_run_is_not_taken_for_one_that_never_started() {
+    let (sandbox, hub) = project();
+    hub.state().actions.runs.push(Run::default());
+    hub.fault_on("POST", "/dispatches", Fault::Refuse(500, "Server Error"));
+    let sandbox = sandbox.with_env("PRETAG_GITHUB_TIMEOUT", "1500ms");
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(4)
+        .says("Server Error")
+        .says("before you dispatch again");
+    assert_eq!(count(&hub, "/dispatches"), 1);
+}
+
+#[test]
+fn a_mistake_is_caught_before_anything_starts() {
+    let (sandbox, hub) = project();
+    sandbox
+        .pretag(&["dispatch", "lvie"])
+        .exits(2)
+        .says("did you mean `live`");
+    sandbox.pretag(&["dispatch", "--set", "mdoel=big"]).exits(2);
+    sandbox.git(&["checkout", "-q", "--detach"]);
+    sandbox.pretag(&["dispatch"]).exits(2).says("--ref");
+    assert!(hub.requests().is_empty());
+}
+
+#[test]
+fn each_refusal_names_what_to_change() {
+    let (sandbox, hub) = project();
+    sandbox.git(&["checkout", "-q", "-b", "fix#1"]);
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(4)
+        .says("push `fix#1` first");
+
+    sandbox.write(WORKFLOW, "on: workflow_dispatch\n");
+    sandbox.commit();
+    sandbox.git(&["push", "-q", "origin", "HEAD"]);
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(4)
+        .says("Unexpected inputs")
+        .says("pretag workflow");
+
+    sandbox.git(&["rm", "-q", WORKFLOW]);
+    sandbox.commit();
+    sandbox.git(&["push", "-q", "origin", "HEAD:main"]);
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(4)
+        .says("default branch");
+
+    hub.deny("actions");
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(4)
+        .says("`actions: write`");
+    assert_eq!(runs(&hub), 0);
+}
+
+#[test]
+fn work_that_github_does_not_have_gets_a_warning() {
+    let (sandbox, hub) = project();
+    let pushed = hub.git(&["rev-parse", "--short=12", "main"]);
+    sandbox.write("src/app.txt", "two\n");
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(0)
+        .says("uncommitted changes");
+    let local = sandbox.commit();
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(0)
+        .says("warning")
+        .says(&pushed)
+        .says(&local[..12]);
+}
+
+#[test]
+fn a_dry_run_and_no_wait_download_nothing() {
+    let (sandbox, hub) = project();
+    let started = sandbox
+        .pretag(&["dispatch", "--no-wait", "--format", "json"])
+        .exits(0);
+    assert_eq!(started.json()["run"]["id"], 1);
+    assert_eq!(started.json()["lanes"], json!([]));
+    sandbox.pretag(&["dispatch", "--dry-run"]).exits(0);
+    assert_eq!(hub.state().actions.runs[1].inputs["dry-run"], "true");
+    assert_eq!(count(&hub, "/artifacts"), 0);
+}
+
+#[test]
+fn an_interrupt_leaves_the_run_going_and_says_how_to_get_back_to_it() {
+    let (sandbox, hub) = project();
+    hub.state().actions.next.stages = vec![("in_progress", vec![])];
+    let mut command = sandbox.command(PRETAG);
+    let child = command
+        .arg("dispatch")
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("the run is followed", || count(&hub, "/jobs") > 0);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    Ran::from(child.wait_with_output().unwrap())
+        .exits(130)
+        .says("pretag show --run 1");
+}
