@@ -65,6 +65,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         results::print(&[], Vec::new(), context.format)?;
         return Ok(Exit::Incomplete);
     }
+    let inputs = args.inputs()?;
     let reference = args
         .reference
         .clone()
@@ -80,7 +81,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     warn_about_local_work(&github, repo, &reference).await?;
 
     let file = WORKFLOW_PATH.rsplit('/').next().unwrap_or_default();
-    let id = github.dispatch(file, &reference, args.inputs()).await?;
+    let id = github.dispatch(file, &reference, inputs).await?;
     let resume = format!("the run goes on; `pretag show --run {id}` fetches its receipts");
     let report = tokio::select! {
         biased;
@@ -100,7 +101,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
 
 impl Args {
     /// Only what differs from the workflow's defaults.
-    fn inputs(&self) -> Map<String, Value> {
+    fn inputs(&self) -> Result<Map<String, Value>> {
         let selection = &self.selection;
         let flag = |on: bool| if on { "true" } else { "" }.to_owned();
         let inputs = [
@@ -112,16 +113,17 @@ impl Args {
             ("dry-run", flag(self.dry_run)),
         ];
         let given = inputs.into_iter().filter(|(_, value)| !value.is_empty());
-        // Anyone who can see the run can see its inputs.
-        let redactor = console::redactor();
-        given
-            .map(|(name, value)| {
-                (
-                    name.to_owned(),
-                    redactor.composed(&value).into_inner().into(),
-                )
-            })
-            .collect()
+        let checked =
+            given.map(
+                |(name, value)| match *console::redactor().composed(&value) == value {
+                    true => Ok((name.to_owned(), value.into())),
+                    false => Err(Error::usage(format!(
+                        "the input {name} holds a secret, and anyone can read a run's inputs"
+                    ))
+                    .remedy("list it under the gate's `secrets` instead")),
+                },
+            );
+        checked.collect()
     }
 }
 

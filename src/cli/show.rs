@@ -1,12 +1,14 @@
 use std::borrow::Cow;
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Context, Format};
-use crate::error::{Cause, Error, Exit, Result};
-use crate::receipt::{Found, Receipt};
+use crate::config::RECEIPTS_FOLDER;
+use crate::error::{Error, Exit, Result};
+use crate::git::Repo;
+use crate::github::GitHub;
+use crate::receipt::{Folder, Found, Receipt};
 use crate::report::{self, Review};
+use crate::workflow::runner::{self, SUMMARY_VARIABLE};
 use crate::{console, files};
 
 /// Read receipts for a reviewer, and export them
@@ -16,6 +18,9 @@ pub struct Args {
     /// Folders or zips of receipts
     #[arg(default_value = "pretag-receipts")]
     receipts: Vec<PathBuf>,
+    /// Download the receipts of this workflow run into pretag-receipts, and show those
+    #[arg(long, value_name = "ID", conflicts_with = "receipts")]
+    run: Option<u64>,
     /// Write the report as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -40,12 +45,23 @@ const EXAMPLES: &str = "\
 Examples:
   pretag show                                 What is in pretag-receipts?
   pretag show artifact.zip --html report.html
+  pretag show --run 1234567890                The receipts of a run on GitHub
   pretag show --zip evidence-v1.4.0.zip       Keep the evidence after the artifacts expire
 
 The exit code is 0 whatever the lanes' outcomes, and 2 if a receipt cannot be read.";
 
 pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    let found = Found::search(&args.receipts).verified();
+    let found = match args.run {
+        Some(run) => download(run).await?,
+        None => Found::search(&args.receipts),
+    };
+    let found = found.verified();
+    let worst = found
+        .refused
+        .iter()
+        .map(Error::exit)
+        .max_by_key(|exit| exit.code());
+    let exit = worst.unwrap_or(Exit::Done);
     found.refused.iter().for_each(console::error);
     let receipts = found.receipts.iter().map(|stored| &stored.receipt);
     let review = Review::new(receipts, found.refused.len());
@@ -54,7 +70,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     }
     match (found.receipts.len(), found.refused.len()) {
         (0, 0) => return Err(no_receipts()),
-        (0, _) => return Ok(Exit::Usage),
+        (0, _) => return Ok(exit),
         _ => {}
     }
     match context.format {
@@ -62,11 +78,24 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         Format::Json => console::json(&review)?,
     }
     export(&args, &review, &found)?;
-    Ok(if found.refused.is_empty() {
-        Exit::Done
-    } else {
-        Exit::Usage
-    })
+    Ok(exit)
+}
+
+async fn download(run: u64) -> Result<Found> {
+    // GITHUB_REPOSITORY will do in place of a checkout.
+    let repo = Repo::discover().unwrap_or(Repo::at("."));
+    let github = GitHub::connect_as_person(repo.root())?;
+    if github
+        .run(run)
+        .await
+        .is_ok_and(|run| run.conclusion().is_none())
+    {
+        console::warn(format!(
+            "run {run} has not ended, so receipts may still be missing"
+        ));
+    }
+    let folder = Folder::create(&repo.root().join(RECEIPTS_FOLDER))?;
+    github.receipts_of_run(run, &folder).await
 }
 
 pub fn no_receipts() -> Error {
@@ -131,17 +160,15 @@ fn write(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 fn tell_github(review: &Review) -> Result<()> {
-    const VARIABLE: &str = "GITHUB_STEP_SUMMARY";
-    let path = std::env::var_os(VARIABLE).ok_or_else(|| {
-        Error::usage(format!("--github: {VARIABLE} is not set"))
-            .remedy("use it in a step of a GitHub Actions job")
-    })?;
+    if std::env::var_os(SUMMARY_VARIABLE).is_none() {
+        return Err(
+            Error::usage(format!("--github: {SUMMARY_VARIABLE} is not set"))
+                .remedy("use it in a step of a GitHub Actions job"),
+        );
+    }
     for annotation in report::annotations(review) {
         let title = [("title", &*annotation.title)];
         console::workflow_command(annotation.severity, &title, &annotation.message);
     }
-    let summary = console::redactor().composed(&report::job_summary(review)?);
-    let file = OpenOptions::new().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(summary.as_bytes()))
-        .or_internal(|| format!("cannot write the job summary to {}", path.display()))
+    runner::append(SUMMARY_VARIABLE, &report::job_summary(review)?)
 }

@@ -1,6 +1,5 @@
 //! The report in headless Chromium. `CHROMIUM` names the program if it is not `chromium`.
 
-
 #[path = "../it/report/sample.rs"]
 mod sample;
 #[path = "../it/support/mod.rs"]

@@ -4,7 +4,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{count, project, runs, uploads};
-use crate::standin::{Fault, Run};
+use crate::standin::{Fault, Run, TOKEN};
 use crate::support::{PRETAG, Ran, eventually};
 use crate::workflow::WORKFLOW;
 
@@ -108,6 +108,12 @@ fn a_mistake_is_caught_before_anything_starts() {
         .exits(2)
         .says("did you mean `live`");
     sandbox.pretag(&["dispatch", "--set", "mdoel=big"]).exits(2);
+    let leak = format!("model={TOKEN}");
+    sandbox
+        .pretag(&["dispatch", "--set", &leak])
+        .exits(2)
+        .says("holds a secret")
+        .never_says(TOKEN);
     sandbox.git(&["checkout", "-q", "--detach"]);
     sandbox.pretag(&["dispatch"]).exits(2).says("--ref");
     assert!(hub.requests().is_empty());
