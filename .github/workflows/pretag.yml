@@ -90,6 +90,7 @@ jobs:
         with:
           command: run
           lanes: ${{ matrix.lanes }}
+          allow-paid: ${{ inputs.allow-paid }}
           variables: ${{ inputs.variables }}
           needs-from: ${{ runner.temp }}/pretag-needs
           attest: ${{ inputs.attest }}
