@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use clap::{ColorChoice, Parser};
 
 use super::selection::Selection;
-use super::{Cli, Context, Format, plan, start};
+use super::{Cli, Context, Format, plan, show, start};
 use crate::config::{RECEIPTS_FOLDER, WORKFLOW_PATH};
 use crate::console;
 use crate::error::{Cause, Error, Exit, Result};
 use crate::git::Repo;
 use crate::plan::{Assignments, Generated, Runbook};
+use crate::receipt::Found;
 use crate::workflow::runner::{output, summarise};
 use crate::workflow::{Inputs, Jobs, artifact, matrices};
 
@@ -147,7 +148,7 @@ impl Action {
             artifact::name(lanes.first().map(String::as_str)),
         )?;
         let exit = self.execute(command, options, lanes)?;
-        if let Err(error) = self.execute("show", vec!["--github".into()], [receipts]) {
+        if let Err(error) = show::tell_github(&show::review(&Found::search([receipts]))) {
             console::warn(error.at("no job summary").message());
         }
         Ok(exit)

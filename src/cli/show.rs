@@ -63,8 +63,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         .max_by_key(|exit| exit.code());
     let exit = worst.unwrap_or(Exit::Done);
     found.refused.iter().for_each(console::error);
-    let receipts = found.receipts.iter().map(|stored| &stored.receipt);
-    let review = Review::new(receipts, found.refused.len());
+    let review = review(&found);
     if args.github {
         tell_github(&review)?;
     }
@@ -79,6 +78,11 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     }
     export(&args, &review, &found)?;
     Ok(exit)
+}
+
+pub fn review(found: &Found) -> Review<'_> {
+    let receipts = found.receipts.iter().map(|stored| &stored.receipt);
+    Review::new(receipts, found.refused.len())
 }
 
 async fn download(run: u64) -> Result<Found> {
@@ -159,7 +163,7 @@ fn write(path: &Path, content: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn tell_github(review: &Review) -> Result<()> {
+pub fn tell_github(review: &Review) -> Result<()> {
     if std::env::var_os(SUMMARY_VARIABLE).is_none() {
         return Err(
             Error::usage(format!("--github: {SUMMARY_VARIABLE} is not set"))

@@ -55,10 +55,6 @@ impl<'a> Act<'a> {
         self.option("--input", name, value)
     }
 
-    pub fn env(self, name: &str, value: &str) -> Self {
-        self.option("--env", name, value)
-    }
-
     fn option(mut self, flag: &str, name: &str, value: &str) -> Self {
         self.args
             .extend([flag.to_owned(), format!("{name}={value}")]);

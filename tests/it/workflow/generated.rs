@@ -203,7 +203,7 @@ fn drift_is_shown_and_mended_and_line_ends_are_no_drift() {
 #[test]
 fn the_wiring_digest_never_changes() {
     let plan = job(&with_workflow(TWO_BACKENDS), "plan");
-    assert!(plan.contains(r#"wiring: "e849aedd8f275f96""#), "{plan}");
+    assert!(plan.contains(r#"wiring: "e7835eecf069347b""#), "{plan}");
 }
 
 #[test]
