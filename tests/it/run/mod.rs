@@ -1,1 +1,8 @@
-
+mod expectations;
+mod isolation;
+mod publishing;
+mod scheduling;
+mod signals;
+mod steps;
+mod supervision;
+mod totals;

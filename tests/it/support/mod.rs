@@ -1,5 +1,9 @@
 //! A throwaway git repository, and the real binary run in it with a clean environment.
 
+mod lanes;
+
+pub use lanes::{ending, signal, step_cases};
+
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -1,0 +1,205 @@
+//! Blocked or failed. The messages follow what the CLIs print; their framing is written here.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, step_cases};
+
+const ERRORS: [(&str, &str); 20] = [
+    ("Not logged in · Please run /login", "auth"),
+    ("Invalid API key · Fix external API key", "auth"),
+    ("You've hit your limit · resets 1pm", "quota"),
+    (
+        "API Error: Request rejected (429) · slow down",
+        "rate-limit",
+    ),
+    ("API Error: Repeated 529 Overloaded errors.", "overloaded"),
+    (
+        "There's an issue with the selected model (m). It may not exist",
+        "model-access",
+    ),
+    (
+        "API Error: Unable to connect to API (ECONNREFUSED)",
+        "network",
+    ),
+    (
+        r#"{"type":"assistant","error":"billing_error","is_api_error_message":true}"#,
+        "quota",
+    ),
+    (
+        r#"{"type":"result","subtype":"success","is_error":true,"api_error_status":429}"#,
+        "rate-limit",
+    ),
+    (
+        "ERROR: unexpected status 401 Unauthorized: no key, url: http://127.0.0.1/responses",
+        "auth",
+    ),
+    (
+        "ERROR: You\u{2019}ve hit your usage limit. Try again tomorrow.",
+        "quota",
+    ),
+    (
+        "ERROR: We\u{2019}re currently experiencing high demand, which may cause errors.",
+        "overloaded",
+    ),
+    (
+        r#"{"type":"turn.failed","error":{"message":"exceeded retry limit, last status: 429 Too Many Requests"}}"#,
+        "rate-limit",
+    ),
+    (
+        "{\n  \"error\": {\n    \"message\": \"Please set an Auth method in your settings\",\n    \"code\": 41\n  }\n}",
+        "auth",
+    ),
+    (
+        "An unexpected critical error occurred: who are you (Status: 401)",
+        "auth",
+    ),
+    (
+        "An unexpected critical error occurred: You have exhausted your daily quota on this model. (Status: 429)",
+        "quota",
+    ),
+    ("\x1b[91m\x1b[1mError: \x1b[0minvalid x-api-key", "auth"),
+    ("\x1b[91m\x1b[1mError: \x1b[0mOverloaded", "overloaded"),
+    (
+        r#"{"type":"error","error":{"name":"APIError","data":{"message":"no","statusCode":401}}}"#,
+        "auth",
+    ),
+    (
+        "sandbox could not be applied: socket deny resolution failed",
+        "environment",
+    ),
+];
+
+/// Each text is printed by a step with these other keys, and must end its lane this way.
+#[track_caller]
+fn printing(cases: impl IntoIterator<Item = (String, String)>, script: &str, keys: &str) {
+    let (texts, ends): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+    let names: Vec<_> = (0..texts.len()).map(|n| format!("said{n}")).collect();
+    let steps: Vec<_> = names
+        .iter()
+        .map(|name| format!("run = 'cat {name} {script}'\n{keys}"))
+        .collect();
+    let pairs = |a: &'_ [String], b: &'_ [String]| -> Vec<(String, String)> {
+        a.iter().cloned().zip(b.iter().cloned()).collect()
+    };
+    let (files, cases) = (pairs(&names, &texts), pairs(&steps, &ends));
+    step_cases(&borrowed(&files), &borrowed(&cases));
+}
+
+fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
+    pairs
+        .iter()
+        .map(|(a, b)| (a.as_str(), b.as_str()))
+        .collect()
+}
+
+fn errors(frame: fn(&str) -> String) -> impl Iterator<Item = (String, String)> {
+    ERRORS
+        .into_iter()
+        .map(move |(text, kind)| (frame(text), format!("blocked {kind}")))
+}
+
+#[test]
+fn a_providers_error_blocks_on_either_stream_and_after_exit_0() {
+    printing(
+        errors(|text| format!("starting\n{text}\n")),
+        ">&2; exit 1",
+        "",
+    );
+    printing(
+        errors(str::to_owned),
+        "",
+        "expect = [{ contains = 'the marker' }]",
+    );
+}
+
+#[test]
+fn a_providers_error_blocks_behind_a_wrappers_escaping() {
+    let wrapped = |text: &str| {
+        let inner = json!({ "output": format!("{text}\n") })
+            .to_string()
+            .replace('\u{2019}', "\\u2019");
+        format!(
+            "FAIL e2e: Error: child failed: {}\n    at main (e2e.mjs:1:1)\n",
+            json!(inner)
+        )
+    };
+    printing(errors(wrapped), "; exit 1", "");
+}
+
+#[test]
+fn a_step_that_passed_is_not_examined() {
+    printing(
+        errors(str::to_owned).map(|(text, _)| (text, "pass".to_owned())),
+        "",
+        "",
+    );
+}
+
+#[test]
+fn an_ordinary_failure_stays_a_failure() {
+    let failures = [
+        "FAIL login: expected 200, got 401 Unauthorized",
+        "test rate_limit::backs_off ... FAILED\nrate limit exceeded, status 429",
+        "worker became blocked; permission denied; quota exceeded; overloaded",
+        "AssertionError: expected output to contain: \"Credit balance is too low\"",
+        "ok 3 - shows: Not logged in · Please run /login\nnot ok 4",
+        r#"{"error":"rate_limit","statusCode":429}"#,
+        r#"{"type":"rate_limit_event","status":"allowed"} {"subtype":"error_max_turns"}"#,
+        "Error: Overloaded operator is ambiguous",
+        "{\"subtype\":\"api_retry\",\"error_status\":429}\n{\"type\":\"result\",\"result\":\"wrong\"}",
+        "Attempt 1 failed with status 503. Retrying with backoff... {\"message\":\"The model is overloaded. Please try again later.\"}\nwrong",
+        "--------\nuser\nExplain this:\nQuota exceeded. Check your plan and billing details.\ncodex\nwrong",
+    ];
+    printing(
+        failures.map(|text| (text.to_owned(), "fail exit".to_owned())),
+        "; exit 1",
+        "",
+    );
+}
+
+#[test]
+fn a_timeout_is_blocked_only_when_the_last_word_explains_it() {
+    let retry = "{\"subtype\":\"api_retry\",\"error_status\":401}\n";
+    let cases = [
+        (retry.to_owned(), "blocked auth"),
+        ("Credit balance is too low".to_owned(), "blocked quota"),
+        (
+            format!("{retry}{{\"type\":\"assistant\"}}\n"),
+            "fail timeout",
+        ),
+        (String::new(), "fail timeout"),
+    ];
+    printing(
+        cases.map(|(text, end)| (text, end.to_owned())),
+        "; sleep 600",
+        "timeout = '2s'",
+    );
+}
+
+#[test]
+fn a_gate_adds_its_own_signals_or_turns_the_known_ones_off() {
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.own]
+        signals = [{ name = "vpn", kind = "network", matches = 'tunnel \d+ is down' }]
+        run = "echo before; echo 'the tunnel 4 is down'; echo after; false"
+        [gates.off]
+        builtin-signals = false
+        run = "echo 'Credit balance is too low'; false"
+        [[gates.refusal.steps]]
+        run = "echo 'Not logged in · Please run /login'"
+        exit = 1
+        expect = [{ contains = "Not logged in · Please run /login" }]
+        "#,
+    );
+    sandbox.run(&[]).ends(&[
+        ("own", "blocked network"),
+        ("off", "fail exit"),
+        ("refusal", "fail exit"),
+    ]);
+    let reason = &sandbox.receipt("own")["reason"];
+    assert_eq!(
+        [&reason["rule"], &reason["line"]],
+        ["vpn", "the tunnel 4 is down"]
+    );
+}

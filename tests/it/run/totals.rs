@@ -1,0 +1,101 @@
+//! JUnit and TAP, as test runners really write them.
+
+use crate::support::step_cases;
+
+const FAIL: &str = "fail expectation";
+
+fn case(file: &str, options: &str) -> String {
+    format!("expect = [{{ files = '{file}', tests = {{ {options} }} }}]")
+}
+
+#[test]
+fn junit_is_counted_by_its_cases() {
+    let mixed = "\u{feff}<?xml version=\"1.0\"?>\r\n<testsuites tests=\"99\"><testsuite><testsuite>\
+        <testcase name=\"a\"><system-out><![CDATA[<failure/>]]></system-out></testcase>\
+        <testcase name=\"b\"><flakyFailure/></testcase>\
+        <testcase name=\"c\"><skipped/></testcase><testcase name=\"d\" status=\"notrun\"/>\
+        <testcase classname=\"host\" name=\"e &amp; f\"><error>boom</error></testcase>\
+        </testsuite></testsuite></testsuites>";
+    let known = "known-failures = { 'host.e & f' = 'fixed upstream' }";
+    let files = [
+        ("mixed", mixed),
+        ("bare", "<testsuite><testcase name='a'/></testsuite>"),
+        (
+            "skips",
+            "<testsuite><testcase name='a'><skipped/></testcase></testsuite>",
+        ),
+        ("none", "<testsuites tests='5'/>"),
+        ("cut", "<testsuite><testcase name='a'/>"),
+        (
+            "crashed",
+            "<testsuite errors='1'><testcase name='a'/></testsuite>",
+        ),
+        ("page", "<html></html>"),
+    ];
+    step_cases(
+        &files,
+        &[
+            (&case("mixed", ""), FAIL),
+            (
+                &case(
+                    "mixed",
+                    &format!("min-passed = 2, max-skipped = 2, {known}"),
+                ),
+                "pass",
+            ),
+            (&case("mixed", &format!("min-passed = 3, {known}")), FAIL),
+            (&case("mixed", &format!("max-skipped = 1, {known}")), FAIL),
+            (&case("bare", ""), "pass"),
+            (&case("{bare,skips}", "max-skipped = 0"), FAIL),
+            (&case("skips", ""), FAIL),
+            (&case("none", "min-passed = 0"), FAIL),
+            (&case("cut", ""), FAIL),
+            (&case("crashed", ""), FAIL),
+            (&case("page", ""), FAIL),
+        ],
+    )
+    .says("found 2 passed, 1 failed, 2 skipped: e & f");
+}
+
+#[test]
+fn tap_is_held_to_its_plan() {
+    let nested = "TAP version 14\n# Subtest: suite\n    ok 1 - a\n      ---\n      output: |\n        not ok 9\n      ...\n\
+        \x20   not ok 2 - b\n    1..2\nnot ok 1 - suite\n  ---\n  failures: 1\n  ...\nok 2 - c\n1..2\n";
+    let files = [
+        (
+            "plain",
+            "> npm test\r\n\r\n1..4\r\nok 1 - a \\# skip\r\nok\r\nok 3 # SKIP no host\r\nnot ok 4 later # TODO\r\nokay\r\n",
+        ),
+        ("nested", nested),
+        ("short", "1..3\nok 1\nok 2\n"),
+        ("unplanned", "ok 1\n"),
+        ("bailed", "1..1\nok 1\nBail out! no database\n"),
+        ("unset", "1..0 # SKIP no host\n"),
+    ];
+    step_cases(
+        &files,
+        &[
+            (&case("plain", "min-passed = 2, max-skipped = 2"), "pass"),
+            (&case("plain", "min-passed = 3"), FAIL),
+            (&case("nested", ""), FAIL),
+            (
+                &case("nested", "min-passed = 2, known-failures = { b = 'known' }"),
+                "pass",
+            ),
+            (
+                &case("nested", "min-passed = 3, known-failures = { b = 'known' }"),
+                FAIL,
+            ),
+            (&case("short", ""), FAIL),
+            (&case("unplanned", ""), FAIL),
+            (&case("bailed", ""), FAIL),
+            (&case("unset", ""), FAIL),
+            (
+                "run = 'echo 1..1; echo ok'\nexpect = [{ tests = {} }]",
+                "pass",
+            ),
+        ],
+    )
+    .says("TAP planned 3 tests and reported 2")
+    .says("Bail out! no database");
+}
