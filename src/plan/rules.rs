@@ -109,7 +109,7 @@ fn environment(lane: &Lane, place: &Place) -> Result<()> {
     }
     for name in settings.secrets.iter().chain(&settings.pass_env) {
         place.child(name).requires(
-            !is_runner_private(name),
+            !(is_env_name(name) && is_runner_private(name)),
             &format!("`{name}` belongs to the runner, and no gate receives it"),
             "store a token with the rights that the gate needs under another name",
         )?;

@@ -134,8 +134,6 @@ impl Draft {
         }
         let path = folder.0.join(self.receipt.folder_name());
         let write = || {
-            // A gate may have cleaned the checkout, this folder included.
-            fs::create_dir_all(&folder.0)?;
             let staging = tempfile::Builder::new()
                 .prefix(".partial-")
                 .tempdir_in(&folder.0)?;

@@ -17,7 +17,7 @@ use super::{rubric, text};
 use crate::config::{Exits, Expectation, OnFailure, Period, Step, expression};
 use crate::console;
 use crate::receipt::{Outcome, ReasonKind};
-use crate::redact::Secret;
+use crate::redact::{Redactor, Secret};
 use crate::template::Syntax;
 
 /// Checking has a limit of its own: a command that ended just in time has not timed out.
@@ -139,7 +139,7 @@ impl<'a> Attempt<'a> {
             };
             match value {
                 Some(value) if wanted.secret => {
-                    console::guard(&[Secret::new(name, value.into_bytes())], &[])
+                    guard(Secret::new(name, value.into_bytes()))
                 }
                 None if wanted.secret => {}
                 value => drop(self.captures.insert(name.clone(), value)),
@@ -275,4 +275,10 @@ impl<'a> Attempt<'a> {
 
 fn checking(stage: &Stage) -> Limit {
     Limit::for_teardown(&stage.session.cancel, CHECKING)
+}
+
+fn guard(secret: Secret) {
+    let secrets = [secret];
+    Redactor::new(&secrets, &[]).warnings().into_iter().for_each(console::warn);
+    console::guard(&secrets, &[]);
 }

@@ -49,7 +49,7 @@ pub fn files(draft: &mut Draft, stage: &Stage, redactor: &Redactor) {
                 true => Err(format!(
                     "past the limit of {COUNT_LIMIT} files, or of the time left after a cancel"
                 )),
-                false => read(&found.path, stage, TOTAL_LIMIT - total),
+                false => read(&found.path, stage, redactor, TOTAL_LIMIT - total),
             };
             match content {
                 Ok(content) => {
@@ -87,7 +87,7 @@ fn published_name(found: &Found, stage: &Stage) -> String {
     within.map_or(found.name.clone(), |path| path.display().to_string())
 }
 
-fn read(path: &Path, stage: &Stage, room: u64) -> Result<Vec<u8>, String> {
+fn read(path: &Path, stage: &Stage, redactor: &Redactor, room: u64) -> Result<Vec<u8>, String> {
     let real = path
         .canonicalize()
         .map_err(|error| format!("cannot be read: {error}"))?;
@@ -102,8 +102,10 @@ fn read(path: &Path, stage: &Stage, room: u64) -> Result<Vec<u8>, String> {
     if stage.secret_files.iter().any(|file| file.path == real) {
         return Err("it is a secret's file".to_owned());
     }
-    if inside.iter().any(|part| part == ".git") {
-        return Err("git's own data can hold credentials".to_owned());
+    // A link's innocent name must not carry out a file that is withheld by its own.
+    let by_name = redactor.file(&inside.to_string_lossy(), &[], &mut Default::default());
+    if let Some((_, reason)) = by_name.withheld.into_iter().next() {
+        return Err(reason);
     }
     let text = files::open(&real).map_err(|error| format!("cannot be read: {error}"))?;
     if text.len() > room.min(WHOLE_LIMIT) {

@@ -11,7 +11,7 @@ use crate::config::SignalKind;
 
 /// How much of the end of each stream is examined.
 const TAIL: u64 = 1 << 20;
-const START: &str = r#"(?:^\s*|[:=|>\]]\s*["'`]?|[(\[,]\s*["'`])"#;
+const START: &str = r#"(?:^\s*|[:=|>\]]\s*(?:b?["'`])?|[(\[,]\s*["'`])"#;
 
 #[derive(Debug)]
 pub struct Rule {
@@ -36,7 +36,7 @@ static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     }
     let data: Data = toml::from_str(include_str!("signals.toml")).expect("valid built-in signals");
     let compile = |written: Written| Rule {
-        expression: format!("(?m-u){}", written.matches.replace("START", START))
+        expression: format!("(?-u){}", written.matches.replace("START", START))
             .parse()
             .expect("a valid pattern"),
         name: written.name,
@@ -120,13 +120,9 @@ impl Examination<'_> {
     }
 }
 
-/// The few words before a match, on its own line.
+/// The few words before a match.
 fn lead(line: &str, at: usize) -> &[u8] {
-    let before = &line.as_bytes()[at.saturating_sub(80)..at];
-    before
-        .rsplit(|byte| *byte == b'\n')
-        .next()
-        .unwrap_or_default()
+    &line.as_bytes()[at.saturating_sub(80)..at]
 }
 
 /// The last lines of a stream, readable, each with its offset.
@@ -136,15 +132,16 @@ fn lines(stream: &Text) -> Vec<(u64, String)> {
     let mut lines: Vec<(u64, String)> = Vec::new();
     let mut in_prompt = false;
     for raw in tail.split_inclusive(|byte| *byte == b'\n') {
-        let line = readable(raw);
-        // Codex echoes the prompt under its banner, and the prompt may say anything.
-        let opens_prompt = matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user");
-        let is_codex = ["ERROR", "warning:", "codex", "thinking", "20"]
-            .iter()
-            .any(|word| line.starts_with(word));
-        in_prompt = if in_prompt { !is_codex } else { opens_prompt };
-        if !in_prompt && !line.is_empty() {
-            lines.push((offset, line));
+        // A wrapper may have escaped many lines into one.
+        for line in readable(raw).lines().map(str::trim_end) {
+            // Codex echoes the prompt under its banner, and the prompt may say anything.
+            in_prompt = match in_prompt {
+                true => !["ERROR", "warning:", "codex", "thinking", "20"].iter().any(|word| line.starts_with(word)),
+                false => matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user"),
+            };
+            if !in_prompt && !line.is_empty() {
+                lines.push((offset, line.to_owned()));
+            }
         }
         offset += raw.len() as u64;
     }
@@ -173,8 +170,6 @@ fn readable(line: &[u8]) -> String {
             (_, Some(itself)) => itself.to_owned(),
         }
     });
-    plain(unescaped.as_bytes())
-        .replace('\u{2019}', "'")
-        .trim_end()
-        .to_owned()
+    // The second is the same apostrophe, escaped byte by byte.
+    plain(unescaped.as_bytes()).replace('\u{2019}', "'").replace("\u{e2}\u{80}\u{99}", "'")
 }

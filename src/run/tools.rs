@@ -96,14 +96,16 @@ fn version_in(output: &str) -> Option<&str> {
 }
 
 fn satisfies(version: &str, range: &str) -> bool {
-    let parse = || {
-        let version = version_in(version)?;
+    let check = || {
+        let (version, range) = (version_in(version)?, Range::parse(range).ok()?);
         let (numbers, suffix) = version.split_at(version.find('-').unwrap_or(version.len()));
         let mut numbers = numbers.split('.').chain(["0", "0"]).map(str::parse::<u64>);
         let [major, minor, patch] = [(); 3].map(|()| numbers.next()?.ok());
-        Version::parse(format!("{}.{}.{}{suffix}", major?, minor?, patch?)).ok()
+        let release = format!("{}.{}.{}", major?, minor?, patch?);
+        let exact = Version::parse(release.clone() + suffix).ok()?;
+        // Unlike npm, a nightly or a vendor's build counts where the release that it leads to does.
+        let as_release = range.satisfies_with_prerelease(&exact, true) && range.satisfies(&Version::parse(release).ok()?);
+        Some(range.satisfies(&exact) || as_release)
     };
-    let both = parse().zip(Range::parse(range).ok());
-    // A nightly or a vendor's build is still that version.
-    both.is_some_and(|(version, range)| range.satisfies_with_prerelease(&version, true))
+    check().unwrap_or(false)
 }

@@ -75,7 +75,7 @@ fn a_value_that_could_be_misread_is_refused() {
         ("[gates.a\nrun = 'x'", &["pretag.toml:1:"]),
         (
             "[gates.a]\nrun = 'x'\nlanes = { python = [3.10] }",
-            &[":3:21", "quoted string"],
+            &[":3:20", "quoted string"],
         ),
         (
             "[gates.a]\nrun = 'x'\ntimeout = '10M'",

@@ -28,7 +28,7 @@ fn captures_reach_later_steps_and_the_receipt_and_unknown_is_not_zero() {
     step_cases(
         &[],
         &[(
-            "run = 'echo none'\ncapture = { id = { matches = 'id: (.+)' } }",
+            "run = 'echo none'\ncapture = { session = { matches = 'id: (.+)' } }",
             "fail expectation",
         )],
     );

@@ -95,7 +95,7 @@ impl Ran {
     }
 }
 
-pub fn ending(lane: &Value) -> String {
+fn ending(lane: &Value) -> String {
     let words = [&lane["outcome"], &lane["reason"]["kind"]].map(Value::as_str);
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

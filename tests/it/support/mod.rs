@@ -2,7 +2,7 @@
 
 mod lanes;
 
-pub use lanes::{ending, signal, step_cases};
+pub use lanes::{signal, step_cases};
 
 use std::ffi::OsStr;
 use std::fs;
