@@ -133,6 +133,10 @@ impl Draft {
             .remedy("keep the value out of step names, variables and captures"));
         }
         let path = folder.0.join(self.receipt.folder_name());
+        // A gate may have cleaned the checkout, this folder included.
+        if !folder.0.exists() {
+            Folder::create(&folder.0)?;
+        }
         let write = || {
             let staging = tempfile::Builder::new()
                 .prefix(".partial-")
