@@ -1,6 +1,10 @@
 //! Drives `less` and `vi` fifty times each, while every core is kept busy.
 
-#[allow(dead_code, unused_imports, reason = "shared with the other test targets")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "shared with the other test targets"
+)]
 #[path = "it/support/mod.rs"]
 mod support;
 

@@ -1,10 +1,137 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
 use super::Context;
-use crate::error::{Error, Exit, Result};
+use crate::config::DEFAULT_MATRIX;
+use crate::console::{self, STRONG, paint};
+use crate::error::{Cause, Error, Exit, Remedy, Result};
+use crate::git::Repo;
+use crate::helper;
+use crate::receipt::random_id;
 
-/// Not built yet
+const FILES: [(&str, &str); 2] = [
+    (
+        "pretag.toml",
+        include_str!("../../fixtures/examples/demo/pretag.toml"),
+    ),
+    ("greet", include_str!("../../fixtures/examples/demo/greet")),
+];
+
+/// Take the tour: really plan, run, record and check in a small new repository
+///
+/// Needs no network and no credential.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A new or empty folder for the repository [default: a temporary one]
+    dir: Option<PathBuf>,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
+    context.text_only("demo")?;
+    if context.config.is_some() {
+        return Err(Error::usage("the demo brings its own config").remedy("leave out --config"));
+    }
+    let tour = Tour {
+        repo: Repo::at(folder(args.dir)?),
+        key: format!("made-up-{}{}", random_id(), random_id()),
+    };
+    let root = tour.repo.root();
+    for (name, content) in FILES {
+        crate::files::write(&root.join(name), content.as_bytes())?;
+    }
+    tour.git(&["init", "-q", "-b", "main"])?;
+    tour.commit("Add the program and its gates")?;
+
+    heading("Which lanes would run?", "pretag plan")?;
+    tour.pretag("plan", Exit::Done)?;
+    heading(
+        "Run them. The program prints its made-up key, twice; one gate fails, and one has no key.",
+        "pretag run",
+    )?;
+    tour.pretag("run", Exit::Failed)?;
+    heading("Write the results down, and commit them.", "pretag record")?;
+    tour.pretag("record", Exit::Done)?;
+    tour.commit("Record the gates")?;
+    heading("The matrix:", &format!("cat {DEFAULT_MATRIX}"))?;
+    let matrix = fs::read_to_string(root.join(DEFAULT_MATRIX));
+    console::out(matrix.or_internal(|| DEFAULT_MATRIX)?.trim_end())?;
+    heading("May this commit be tagged?", "pretag check HEAD")?;
+    tour.pretag("check", Exit::Done)?;
+    console::out(format!(
+        "\nThe repository is in {}. Edit `greet` there, and `pretag check` calls the evidence stale.",
+        root.display()
+    ))?;
+    Ok(Exit::Done)
+}
+
+fn folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
+    let Some(folder) = wanted else {
+        let made = tempfile::Builder::new().prefix("pretag-demo-").tempdir();
+        return Ok(made
+            .or_internal(|| "cannot make a temporary folder")?
+            .keep());
+    };
+    let entries = fs::create_dir_all(&folder).and_then(|()| fs::read_dir(&folder));
+    let remedy = "name a new or empty folder";
+    match entries.or_usage(|| folder.display()).remedy(remedy)?.next() {
+        None => Ok(folder),
+        Some(_) => Err(Error::usage("this folder is not empty")
+            .at(folder.display())
+            .remedy(remedy)),
+    }
+}
+
+fn heading(story: &str, command: &str) -> Result<()> {
+    console::out(format!("\n{}\n$ {command}", paint(STRONG, story)))
+}
+
+struct Tour {
+    repo: Repo,
+    key: String,
+}
+
+impl Tour {
+    fn git(&self, args: &[&str]) -> Result<()> {
+        Repo::finish(isolate(&mut self.repo.command(args), self.repo.root()), &[]).map(drop)
+    }
+
+    fn commit(&self, message: &str) -> Result<()> {
+        self.git(&["add", "-A"])?;
+        let author = [
+            "-c",
+            "user.name=demo",
+            "-c",
+            "user.email=demo@example.invalid",
+        ];
+        self.git(&[&author[..], &["commit", "-q", "-m", message]].concat())
+    }
+
+    fn pretag(&self, name: &str, wanted: Exit) -> Result<()> {
+        let mut command = helper::command(name)?;
+        command.args((name == "check").then_some("HEAD"));
+        let command = isolate(&mut command, self.repo.root()).env("DEMO_API_KEY", &self.key);
+        // The gates' own output is half of the show, so it goes where the rest of the tour does.
+        let status = command.stderr(std::io::stdout()).status();
+        match status.or_internal(|| "cannot run pretag")? {
+            status if status.code() == Some(wanted.code().into()) => Ok(()),
+            status => Err(Error::internal(format!(
+                "the tour stopped: `pretag {name}` gave {status}"
+            ))
+            .remedy("it needs git and bash on PATH; see what it printed above")),
+        }
+    }
+}
+
+/// The user's own git settings, hooks and CI variables have no part in the tour.
+fn isolate<'a>(command: &'a mut Command, root: &Path) -> &'a mut Command {
+    let kept = ["PATH", "TMPDIR", "TERM", "NO_COLOR"];
+    let kept = kept
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command
+        .env_clear()
+        .envs(kept)
+        .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("USER", "demo")])
+        .current_dir(root)
 }

@@ -1,10 +1,43 @@
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+
 use super::Context;
-use crate::error::{Error, Exit, Result};
+use crate::config::Config;
+use crate::console;
+use crate::error::{Exit, Result};
+use crate::receipt::Receipt;
+use crate::record::Record;
 
-/// Not built yet
+/// Print the JSON Schema of the config, or of a stored format
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  pretag schema > pretag.schema.json    For an editor; start pretag.toml with `#:schema ./pretag.schema.json`
+  pretag schema record")]
+pub struct Args {
+    #[arg(default_value = "config")]
+    of: Subject,
+}
 
-pub async fn execute(_args: Args, _context: &Context) -> Result<Exit> {
-    Err(Error::internal("not built yet"))
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Subject {
+    Config,
+    Receipt,
+    Record,
+}
+
+pub async fn execute(args: Args, _context: &Context) -> Result<Exit> {
+    console::json(&match args.of {
+        Subject::Config => schema::<Config>(),
+        Subject::Receipt => schema::<Receipt>(),
+        Subject::Record => schema::<Record>(),
+    })?;
+    Ok(Exit::Done)
+}
+
+/// In the draft that TOML editors understand.
+fn schema<T: JsonSchema>() -> Schema {
+    SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<T>()
 }

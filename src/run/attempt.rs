@@ -138,9 +138,7 @@ impl<'a> Attempt<'a> {
                 None => stage.variables.shift_remove(name),
             };
             match value {
-                Some(value) if wanted.secret => {
-                    guard(Secret::new(name, value.into_bytes()))
-                }
+                Some(value) if wanted.secret => guard(Secret::new(name, value.into_bytes())),
                 None if wanted.secret => {}
                 value => drop(self.captures.insert(name.clone(), value)),
             }
@@ -279,6 +277,9 @@ fn checking(stage: &Stage) -> Limit {
 
 fn guard(secret: Secret) {
     let secrets = [secret];
-    Redactor::new(&secrets, &[]).warnings().into_iter().for_each(console::warn);
+    Redactor::new(&secrets, &[])
+        .warnings()
+        .into_iter()
+        .for_each(console::warn);
     console::guard(&secrets, &[]);
 }

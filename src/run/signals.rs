@@ -136,8 +136,12 @@ fn lines(stream: &Text) -> Vec<(u64, String)> {
         for line in readable(raw).lines().map(str::trim_end) {
             // Codex echoes the prompt under its banner, and the prompt may say anything.
             in_prompt = match in_prompt {
-                true => !["ERROR", "warning:", "codex", "thinking", "20"].iter().any(|word| line.starts_with(word)),
-                false => matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user"),
+                true => !["ERROR", "warning:", "codex", "thinking", "20"]
+                    .iter()
+                    .any(|word| line.starts_with(word)),
+                false => {
+                    matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user")
+                }
             };
             if !in_prompt && !line.is_empty() {
                 lines.push((offset, line.to_owned()));
@@ -171,5 +175,7 @@ fn readable(line: &[u8]) -> String {
         }
     });
     // The second is the same apostrophe, escaped byte by byte.
-    plain(unescaped.as_bytes()).replace('\u{2019}', "'").replace("\u{e2}\u{80}\u{99}", "'")
+    plain(unescaped.as_bytes())
+        .replace('\u{2019}', "'")
+        .replace("\u{e2}\u{80}\u{99}", "'")
 }

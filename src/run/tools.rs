@@ -104,7 +104,8 @@ fn satisfies(version: &str, range: &str) -> bool {
         let release = format!("{}.{}.{}", major?, minor?, patch?);
         let exact = Version::parse(release.clone() + suffix).ok()?;
         // Unlike npm, a nightly or a vendor's build counts where the release that it leads to does.
-        let as_release = range.satisfies_with_prerelease(&exact, true) && range.satisfies(&Version::parse(release).ok()?);
+        let as_release = range.satisfies_with_prerelease(&exact, true)
+            && range.satisfies(&Version::parse(release).ok()?);
         Some(range.satisfies(&exact) || as_release)
     };
     check().unwrap_or(false)

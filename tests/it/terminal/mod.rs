@@ -39,21 +39,48 @@ fn a_script_types_presses_resizes_and_takes_snapshots() {
     );
     sandbox.run(&[]).exits(0);
     assert_eq!(sandbox.receipt("a")["captures"]["size"], "12 50");
-    assert!(sandbox.published("a", "screen-last.txt").contains("\x1b[32mhello a"));
+    assert!(
+        sandbox
+            .published("a", "screen-last.txt")
+            .contains("\x1b[32mhello a")
+    );
     assert!(sandbox.published("a", "report.html").contains("size 10 40"));
 }
 
 #[test]
 fn a_wait_that_is_never_met_fails_and_shows_the_last_screen() {
-    let step = |run: &str, script: &str| format!("run = '{run}'\ntimeout = '2s'\nterminal = {{ script = [{script}] }}");
-    step_cases(&[], &[
-        (&step("echo the last screen; sleep 600", "{ wait = 'prompt' }"), "fail timeout"),
-        (&step("true", "{ wait = 'prompt' }"), "fail expectation"),
-        (&step("echo prompt; sleep 600", "{ wait = 'prompt' }"), "fail timeout"),
-        (&step("echo prompt; false", "{ wait = 'prompt' }"), "fail exit"),
-        (&step("echo Credit balance is too low; sleep 600", "{ wait = 'prompt' }"), "blocked quota"),
-        (&step("trap \"\" HUP; sleep 600 &", ""), "fail leaked-process"),
-    ])
+    let step = |run: &str, script: &str| {
+        format!("run = '{run}'\ntimeout = '2s'\nterminal = {{ script = [{script}] }}")
+    };
+    step_cases(
+        &[],
+        &[
+            (
+                &step("echo the last screen; sleep 600", "{ wait = 'prompt' }"),
+                "fail timeout",
+            ),
+            (&step("true", "{ wait = 'prompt' }"), "fail expectation"),
+            (
+                &step("echo prompt; sleep 600", "{ wait = 'prompt' }"),
+                "fail timeout",
+            ),
+            (
+                &step("echo prompt; false", "{ wait = 'prompt' }"),
+                "fail exit",
+            ),
+            (
+                &step(
+                    "echo Credit balance is too low; sleep 600",
+                    "{ wait = 'prompt' }",
+                ),
+                "blocked quota",
+            ),
+            (
+                &step("trap \"\" HUP; sleep 600 &", ""),
+                "fail leaked-process",
+            ),
+        ],
+    )
     .says("while waiting for the screen to show `prompt`")
     .says("| the last screen");
 }
@@ -75,14 +102,28 @@ fn a_secret_that_is_typed_wrapped_or_redrawn_is_masked() {
     let config = [
         gate("typed", "true"),
         gate("scrolled", "echo"),
-        gate("boxed", r#"printf '\033[2J\033[H'; echo "$key" | fold -w 14 | sed 's/.*/| & |/' | tail -n 2"#),
-        gate("redrawn", r#"for n in $(seq 39); do printf '\033[2J\033[H> %s' "${key:0:n}"; done"#),
-        gate("coloured", r#"printf '\033[2J\033[H'; for n in $(seq 0 11); do printf '\033[3%sm%s' $((n % 7)) "${key:n:1}"; done"#),
+        gate(
+            "boxed",
+            r#"printf '\033[2J\033[H'; echo "$key" | fold -w 14 | sed 's/.*/| & |/' | tail -n 2"#,
+        ),
+        gate(
+            "redrawn",
+            r#"for n in $(seq 39); do printf '\033[2J\033[H> %s' "${key:0:n}"; done"#,
+        ),
+        gate(
+            "coloured",
+            r#"printf '\033[2J\033[H'; for n in $(seq 0 11); do printf '\033[3%sm%s' $((n % 7)) "${key:n:1}"; done"#,
+        ),
     ];
     let sandbox = Sandbox::new(&config.concat()).with_env("KEY", KEY);
     let ran = sandbox.run(&[]).exits(1);
     sandbox.keeps_secret(&ran, KEY);
     for lane in ran.ids() {
-        assert!(sandbox.published(&lane, "screen-last.txt").contains("[REDACTED:KEY]"), "{lane}");
+        assert!(
+            sandbox
+                .published(&lane, "screen-last.txt")
+                .contains("[REDACTED:KEY]"),
+            "{lane}"
+        );
     }
 }
