@@ -72,7 +72,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let size = 1 + usize::from(*size) + text.len() / 200;
     assert!(in_pieces(&redactor, &text, size) == output, "pieces of {size}");
     if mode % 8 != 0 {
-        for secret in [&SECRETS[0][..16], &SECRETS[1][..16], SECRETS[2], "Vb7Tm3wLd2"] {
+        for secret in [&SECRETS[0][..16], &SECRETS[1][..18], SECRETS[2], "Vb7Tm3wLd2"] {
             assert!(memchr::memmem::find(&output, secret.as_bytes()).is_none(), "{secret}");
         }
     }

@@ -1,9 +1,12 @@
 use std::io::{self, Read};
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
 
 use super::Context;
 use crate::console;
 use crate::error::{Cause, Error, Exit, Result};
-use crate::redact::{Pattern, Secret};
+use crate::redact::{Pattern, Secret, Stream};
 
 /// Filter stdin to stdout, masking secrets in any spelling; needs no config
 #[derive(Debug, clap::Args)]
@@ -31,20 +34,46 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let redactor = console::redactor();
     redactor.warnings().into_iter().for_each(console::warn);
 
-    let mut stream = redactor.stream();
-    let mut buffer = vec![0; 128 << 10];
-    loop {
-        let output = match io::stdin().read(&mut buffer) {
-            Ok(0) => break,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            read => stream.push(&buffer[..read.or_usage(|| "cannot read stdin")?]),
-        };
-        if !console::out_bytes(&output)? {
-            break;
-        }
-    }
-    console::out_bytes(&stream.finish())?;
+    filter(redactor.stream())?;
     Ok(Exit::Done)
+}
+
+/// Reads, redacts and writes at the same time. A read takes what is there, so nothing waits.
+fn filter(mut stream: Stream) -> Result<()> {
+    const BUFFER: usize = 2 << 20;
+    let (recycle, empty) = mpsc::channel();
+    let (fill, filled) = mpsc::channel();
+    let (write, redacted) = mpsc::sync_channel(1);
+    // Not joined: it may wait for input that nobody wants any more.
+    thread::spawn(move || {
+        for mut buffer in [vec![0; BUFFER], vec![0; BUFFER]].into_iter().chain(empty) {
+            let length = io::stdin().read(&mut buffer);
+            if matches!(length, Ok(0)) || fill.send((buffer, length)).is_err() {
+                break;
+            }
+        }
+    });
+    thread::scope(|scope| {
+        let writer = scope.spawn(move || {
+            let mut writes = redacted.iter().map(|bytes| console::out_bytes(&bytes));
+            writes
+                .find(|still_read| !matches!(still_read, Ok(true)))
+                .transpose()
+        });
+        for (buffer, length) in filled {
+            let length = length.or_usage(|| "cannot read stdin")?;
+            if write.send(stream.push(&buffer[..length])).is_err() {
+                break;
+            }
+            let _ = recycle.send(buffer);
+        }
+        let _ = write.send(stream.finish());
+        drop(write);
+        writer
+            .join()
+            .unwrap_or_else(|panic| resume_unwind(panic))
+            .map(drop)
+    })
 }
 
 /// A misspelt name must not let its secret through, so a missing value stops the filter.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use regex_automata::util::prefilter::Prefilter;
+use regex_automata::{MatchKind, Span};
 
 /// The strings under each key are joined apart from those under the others.
 pub const KEYS: [&str; 20] = [
@@ -29,90 +30,125 @@ pub const KEYS: [&str; 20] = [
     "stderr",
 ];
 
-/// As much of one string as has arrived.
-pub struct Value {
+/// Only the ends of a long string can join its neighbours, so only they are read.
+const EDGE: usize = 128;
+
+/// A string, or one end of a long one.
+pub struct Piece {
     pub key: usize,
     pub range: Range<usize>,
-    pub ended: bool,
+    /// Whether the middle of the string, which is left out, comes next.
+    pub is_cut: bool,
 }
 
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, PartialEq)]
 enum State {
     #[default]
     Outside,
     AfterKey(usize),
-    Inside {
-        key: usize,
-        escaped: bool,
-    },
+    Inside(Inside),
 }
 
-#[derive(Default)]
+#[derive(Clone, PartialEq)]
+struct Inside {
+    key: usize,
+    /// How many bytes before the cursor may still be handed out.
+    pending: usize,
+    head_taken: bool,
+    /// Whether a backslash quotes the byte at the cursor.
+    escaped: bool,
+}
+
+#[derive(Default, Clone, PartialEq)]
 pub struct Deltas {
     at: usize,
     state: State,
 }
 
 impl Deltas {
-    pub fn next(&mut self, text: &[u8]) -> Option<Value> {
-        static KEY_END: LazyLock<Finder> = LazyLock::new(|| Finder::new("\":"));
-        while self.at < text.len() {
-            match self.state {
+    pub fn next(&mut self, text: &[u8], last: bool) -> Option<Piece> {
+        /// The last two letters of each key, and its `":`.
+        static KEY_ENDS: LazyLock<Prefilter> = LazyLock::new(|| {
+            let ends = KEYS.map(|key| format!("{}\":", &key[key.len() - 2..]));
+            Prefilter::new(MatchKind::LeftmostFirst, &ends).expect("literals that are not empty")
+        });
+        loop {
+            match std::mem::take(&mut self.state) {
                 State::Outside => {
-                    let Some(found) = KEY_END.find(&text[self.at..]) else {
-                        self.at = text.len() - 1;
+                    let Some(found) = KEY_ENDS.find(text, Span::from(self.at..text.len())) else {
+                        self.at = self.at.max(text.len().saturating_sub(3));
                         return None;
                     };
-                    let end = self.at + found;
-                    self.state = key_before(&text[..end]).map_or(State::Outside, State::AfterKey);
-                    self.at = end + 2;
+                    let key = key_before(&text[..found.end - 2]);
+                    self.state = key.map_or(State::Outside, State::AfterKey);
+                    self.at = found.end;
                 }
-                State::AfterKey(key) => {
-                    let escaped = false;
-                    match text[self.at] {
-                        b' ' => {}
-                        b'"' => self.state = State::Inside { key, escaped },
-                        _ => self.state = State::Outside,
+                State::AfterKey(key) => match text.get(self.at) {
+                    None => {
+                        self.state = State::AfterKey(key);
+                        return None;
                     }
-                    self.at += 1;
-                }
-                State::Inside { key, escaped } => return Some(self.read(text, key, escaped)),
+                    Some(b' ') => (self.at, self.state) = (self.at + 1, State::AfterKey(key)),
+                    Some(b'"') => {
+                        self.at += 1;
+                        self.state = State::Inside(Inside {
+                            key,
+                            pending: 0,
+                            head_taken: false,
+                            escaped: false,
+                        });
+                    }
+                    Some(_) => {}
+                },
+                State::Inside(inside) => return self.read(text, last, inside),
             }
         }
-        None
     }
 
-    /// `escaped` says whether a backslash quotes the first byte.
-    fn read(&mut self, text: &[u8], key: usize, escaped: bool) -> Value {
-        let start = self.at;
+    fn read(&mut self, text: &[u8], last: bool, mut inside: Inside) -> Option<Piece> {
+        let (key, from) = (inside.key, self.at);
         let is_escaped = |at: usize| {
-            let backslashes = text[start..at]
+            let backslashes = text[from..at]
                 .iter()
                 .rev()
                 .take_while(|&&byte| byte == b'\\');
             let backslashes = backslashes.count();
-            (backslashes % 2 == 1) != (escaped && at - backslashes == start)
+            (backslashes % 2 == 1) != (inside.escaped && at - backslashes == from)
         };
-        let end = memchr::memchr2_iter(b'"', b'\n', &text[start..])
-            .map(|at| start + at)
-            .find(|&at| text[at] == b'\n' || !is_escaped(at));
+        let end = memchr::memchr2_iter(b'"', b'\n', &text[from..])
+            .map(|at| from + at)
+            .find(|&at| text[at] == b'\n' || !is_escaped(at))
+            .or(last.then_some(text.len()));
         self.at = end.unwrap_or(text.len());
-        self.state = match end {
-            Some(_) => State::Outside,
-            None => State::Inside {
-                key,
-                escaped: is_escaped(text.len()),
-            },
+        inside.escaped = is_escaped(self.at);
+        inside.pending += self.at - from;
+        let start = self.at - inside.pending;
+        let is_cut = !inside.head_taken && inside.pending > 2 * EDGE;
+        inside.head_taken |= is_cut;
+        if inside.head_taken {
+            inside.pending = EDGE;
+        }
+        let range = if is_cut {
+            start..start + EDGE
+        } else {
+            self.at - inside.pending..self.at
         };
-        Value {
-            key,
-            range: start..self.at,
-            ended: end.is_some(),
+        if is_cut || end.is_none() {
+            self.state = State::Inside(inside);
+        }
+        (is_cut || end.is_some()).then_some(Piece { key, range, is_cut })
+    }
+
+    /// Where the part of a string starts that may still be handed out.
+    pub fn pending(&self) -> Option<usize> {
+        match &self.state {
+            State::Inside(inside) => Some(self.at - inside.pending),
+            _ => None,
         }
     }
 
     pub fn oldest(&self) -> usize {
-        self.at
+        self.pending().unwrap_or(self.at)
     }
 
     pub fn shift(&mut self, count: usize) {
@@ -121,8 +157,7 @@ impl Deltas {
 }
 
 fn key_before(text: &[u8]) -> Option<usize> {
-    KEYS.iter().position(|key| {
-        text.last() == key.as_bytes().last()
-            && (text.strip_suffix(key.as_bytes())).is_some_and(|before| before.ends_with(b"\""))
-    })
+    let length = text.iter().rev().take(32).position(|&byte| byte == b'"')?;
+    let name = &text[text.len() - length..];
+    KEYS.iter().position(|key| key.as_bytes() == name)
 }

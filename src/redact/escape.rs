@@ -2,7 +2,7 @@
 
 pub const ESC: u8 = 0x1b;
 /// The first byte of the characters that terminal programs draw boxes with.
-const BOX: u8 = 0xe2;
+pub const BOX: u8 = 0xe2;
 
 pub enum Reading {
     /// More bytes must follow.
@@ -47,6 +47,37 @@ pub fn read(text: &[u8]) -> Reading {
         | [ESC, b'7' | b'8' | b'=' | b'>' | b'M']
         | [BOX, _, 0x80..=0xbf] => Nothing,
         _ => Literal,
+    }
+}
+
+/// Reads the commonest escapes at the start of `text` in one go, and gives their length. What
+/// could be part of another escape, or is cut off, is left to [`read`].
+#[inline]
+pub fn common(text: &[u8]) -> Option<(Reading, usize)> {
+    let byte = |digits, length| {
+        let byte = u8::try_from(value(digits, 16)?).ok()?;
+        (byte.is_ascii() && !opens(byte)).then_some((Byte(byte), length))
+    };
+    match text {
+        [ESC, b'[', rest @ ..] => {
+            let end = rest
+                .iter()
+                .take(64)
+                .position(|byte| !matches!(byte, b'0'..=b'?'))?;
+            (matches!(rest[end], b'@'..=b'~') && !opens(rest[end])).then_some((Nothing, end + 3))
+        }
+        [b'&', rest @ ..] => {
+            let end = rest
+                .iter()
+                .take(8)
+                .position(|byte| !byte.is_ascii_alphanumeric());
+            let end = rest.get(end.unwrap_or(7))?;
+            (!matches!(end, b'#' | b';') && !opens(*end)).then_some((Literal, 1))
+        }
+        [b'%', _, _, ..] => byte(&text[1..3], 3),
+        [b'\\', b'x', _, _, ..] => byte(&text[2..4], 4),
+        [b'\\', b'u', _, _, _, _, ..] => byte(&text[2..6], 6),
+        _ => None,
     }
 }
 

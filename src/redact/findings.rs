@@ -16,12 +16,13 @@ pub enum Label {
     Shape(&'static str),
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Span {
     pub range: Range<usize>,
     pub label: Label,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq)]
 pub struct Findings {
     spans: Vec<Span>,
     /// Every span that starts before this has been handed out.

@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
 use super::parts::{self, SHORTEST};
-use super::view::{View, is_layout};
+use super::plain::is_layout;
+use super::view::View;
 
 /// A fragment of this many characters is masked.
 pub const FRAGMENT: usize = 16;
@@ -82,7 +83,7 @@ fn add_encoded(value: &[u8], forms: &mut Vec<Form>) {
     {
         for order in [u16::to_le_bytes, u16::to_be_bytes] {
             let view = View::of(&text.encode_utf16().flat_map(order).collect::<Vec<_>>());
-            forms.push(source.encoded_form(view.bytes(), view.bytes().len(), FRAGMENT - 4));
+            forms.push(source.encoded_form(view.bytes(), view.bytes().len(), FRAGMENT - 2));
         }
     }
 }

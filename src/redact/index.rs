@@ -12,6 +12,7 @@ use super::Secret;
 use super::forms::{self, Form};
 
 const NONE: u32 = u32::MAX;
+const FILTER_WORDS: usize = 1 << 14;
 
 /// Bytes of a text that equal bytes of a form, and cannot be extended.
 #[derive(Clone)]
@@ -43,7 +44,7 @@ pub struct Index {
     chain: Vec<u32>,
     entries: Vec<Entry>,
     buckets: Vec<u32>,
-    /// 64 bits for each bucket, so that nearly every sample ends at one load.
+    /// A bit for each gram's hash, so that nearly every sample ends at one load.
     filter: Vec<u64>,
     gram: usize,
     stride: usize,
@@ -104,12 +105,13 @@ impl Index {
         self.stride = shortest + 1 - self.gram;
         let size = self.forms.len().next_power_of_two();
         self.buckets = vec![NONE; size];
-        self.filter = vec![0; size];
+        self.filter = vec![0; FILTER_WORDS];
         self.chain = vec![NONE; self.forms.len()];
         for entry in &self.entries {
             for place in entry.range.start..=entry.range.end - self.gram {
-                let (bucket, bit) = self.slot(word(&self.forms, place));
-                self.filter[bucket] |= bit;
+                let hash = hash(word(&self.forms, place), self.gram);
+                self.filter[hash / 64] |= 1 << (hash % 64);
+                let bucket = hash % size;
                 self.chain[place] = std::mem::replace(&mut self.buckets[bucket], place as u32);
             }
         }
@@ -119,20 +121,11 @@ impl Index {
         self.entries.is_empty()
     }
 
-    #[inline]
-    fn slot(&self, word: u64) -> (usize, u64) {
-        let hash = word.wrapping_mul(0x9e37_79b9_7f4a_7c15 << (64 - 8 * self.gram));
-        (
-            (hash >> 40) as usize & (self.filter.len() - 1),
-            1 << (hash >> 58),
-        )
-    }
-
     /// The places in the forms that hold the gram at `text[at]`.
     fn places(&self, text: &[u8], at: usize) -> impl Iterator<Item = usize> {
         let gram = word(text, at);
         let link = |place: u32| (place != NONE).then_some(place as usize);
-        let first = link(self.buckets[self.slot(gram).0]);
+        let first = link(self.buckets[hash(gram, self.gram) & (self.buckets.len() - 1)]);
         std::iter::successors(first, move |&place| link(self.chain[place]))
             .filter(move |&place| (word(&self.forms, place) ^ gram) << (64 - 8 * self.gram) == 0)
     }
@@ -140,14 +133,24 @@ impl Index {
     /// The first sample from `at` on whose gram may be in a form.
     #[inline]
     fn next_hit(&self, text: &[u8], mut at: usize) -> Option<usize> {
-        while at + self.gram <= text.len() {
-            let (bucket, bit) = self.slot(word(text, at));
-            if self.filter[bucket] & bit != 0 {
-                return Some(at);
+        let (filter, gram, stride) = (&self.filter[..FILTER_WORDS], self.gram, self.stride);
+        let is_hit = |word| {
+            let hash = hash(word, gram);
+            filter[hash / 64] >> (hash % 64) & 1 == 1
+        };
+        // A window of fixed size needs one bounds check for eight samples.
+        while let Some(window) = text.get(at..).and_then(<[u8]>::first_chunk::<128>) {
+            if let Some(offset) = (0..8)
+                .map(|sample| sample * (stride % 16))
+                .find(|&offset| is_hit(word(window, offset)))
+            {
+                return Some(at + offset);
             }
-            at += self.stride;
+            at += 8 * stride;
         }
-        None
+        (at..(text.len() + 1).saturating_sub(gram))
+            .step_by(stride)
+            .find(|&at| is_hit(word(text, at)))
     }
 
     /// Every match that counts.
@@ -185,12 +188,13 @@ impl Index {
             matches.extend(inner.map(|place| self.extend(text, at, place)));
         }
         // Of those shorter than a gram only the longest matters, and no such match counts yet.
-        let mut starts = text.len().saturating_sub(self.gram - 1)..text.len();
-        matches.extend(starts.find_map(|start| {
+        let starts = (text.len().saturating_sub(self.gram - 1)..text.len()).rev();
+        let short = starts.map_while(|start| {
             let place = memmem::find(&self.forms, &text[start..])?;
             let range = start..text.len();
             Some(Match { range, place })
-        }));
+        });
+        matches.extend(short.last());
         matches
     }
 
@@ -234,6 +238,13 @@ impl Index {
         }
         start..end
     }
+}
+
+/// A bit of the filter, from the first `gram` bytes of `word`.
+#[inline]
+fn hash(word: u64, gram: usize) -> usize {
+    (word.wrapping_mul(0x9e37_79b9_7f4a_7c15 << (64 - 8 * gram)) >> (58 - FILTER_WORDS.ilog2()))
+        as usize
 }
 
 /// The eight bytes at `at`, with zeros past the end.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::deltas::{self, Deltas};
+use super::deltas::{self, Deltas, Piece};
 use super::findings::{Findings, Label};
 use super::index::{Index, Match};
 use super::view::View;
@@ -14,6 +14,7 @@ const GAP: usize = 4096;
 /// would wait for the next one, because its last character could begin a wrapped fragment.
 const HEAD: usize = 5;
 
+#[derive(Clone, PartialEq)]
 pub struct Known {
     /// How much of the text has been read.
     read: usize,
@@ -21,8 +22,7 @@ pub struct Known {
     unfinished: usize,
     decoded: Reading,
     deltas: Deltas,
-    /// One for each of [`deltas::KEYS`] that has been met.
-    joined: Vec<Reading>,
+    joined: [Reading; deltas::KEYS.len()],
 }
 
 impl Known {
@@ -32,7 +32,7 @@ impl Known {
             unfinished: 0,
             decoded: Reading::new(b'\n'),
             deltas: Deltas::default(),
-            joined: Vec::new(),
+            joined: std::array::from_fn(|_| Reading::new(b'"')),
         }
     }
 
@@ -40,18 +40,20 @@ impl Known {
         self.scan_verbatim(index, text, last, findings);
         self.decoded.view.extend(text, self.read);
         self.decoded.scan(index, text, last, findings);
-        while let Some(deltas::Value { key, range, ended }) = self.deltas.next(text) {
-            if self.joined.len() <= key {
-                self.joined.resize_with(key + 1, || Reading::new(b'"'));
-            }
+        while let Some(Piece { key, range, is_cut }) = self.deltas.next(text, last) {
             let view = &mut self.joined[key].view;
             view.extend(&text[..range.end], range.start);
-            if ended {
-                view.settle();
+            view.settle();
+            if is_cut {
+                view.interrupt(range.end);
             }
         }
+        let handed_out = &text[..self.deltas.pending().unwrap_or(text.len())];
+        findings.hold(handed_out.len());
         for reading in &mut self.joined {
-            reading.scan(index, text, last, findings);
+            if reading.view.oldest().is_some() {
+                reading.scan(index, handed_out, last, findings);
+            }
         }
         self.read = text.len();
     }
@@ -104,6 +106,7 @@ impl Known {
     }
 }
 
+#[derive(Clone, PartialEq)]
 struct Reading {
     view: View,
     /// How much of the view has been searched.

@@ -11,6 +11,7 @@ mod index;
 mod known;
 mod parts;
 mod pattern;
+mod plain;
 mod shapes;
 mod stream;
 #[cfg(test)]

@@ -68,10 +68,17 @@ impl Pattern {
     }
 }
 
+#[derive(Clone)]
 pub struct PatternScan {
     number: usize,
     at: usize,
     cache: Option<Cache>,
+}
+
+impl PartialEq for PatternScan {
+    fn eq(&self, other: &Self) -> bool {
+        self.at == other.at
+    }
 }
 
 impl PatternScan {

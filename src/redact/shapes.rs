@@ -97,15 +97,39 @@ static BY_FIRST_BYTE: LazyLock<[Vec<(&[u8], &Shape)>; 256]> = LazyLock::new(|| {
     table
 });
 
-static PREFIXES: LazyLock<Prefilter> = LazyLock::new(|| {
-    let all = || BY_FIRST_BYTE.iter().flatten().map(|(prefix, _)| *prefix);
-    let shortest: Vec<_> = all()
-        .filter(|prefix| !all().any(|other| other != *prefix && prefix.starts_with(other)))
-        .collect();
-    Prefilter::new(MatchKind::LeftmostFirst, &shortest).expect("literals that are not empty")
+/// Three bytes of each prefix, those least like a word, since every hit costs time.
+static ANCHORS: LazyLock<Prefilter> = LazyLock::new(|| {
+    let commonness = |anchor: &&[u8]| -> usize {
+        let weight = |byte: &u8| {
+            usize::from(byte.is_ascii_lowercase()) * 2 + usize::from(b"etaoinsr".contains(byte))
+        };
+        anchor.iter().map(weight).sum()
+    };
+    let prefixes = BY_FIRST_BYTE.iter().flatten().map(|(prefix, _)| *prefix);
+    let mut prefixes = Vec::from_iter(prefixes);
+    prefixes.sort_by_key(|prefix| prefix.len());
+    let mut anchors = Vec::new();
+    for prefix in prefixes {
+        if !prefix.windows(3).any(|part| anchors.contains(&part)) {
+            anchors.extend(prefix.windows(3).min_by_key(commonness));
+        }
+    }
+    Prefilter::new(MatchKind::LeftmostFirst, &anchors).expect("literals that are not empty")
 });
 
-const LONGEST_PREFIX: usize = 32;
+/// Where the first whole prefix from `from` on starts.
+fn next_prefix(text: &[u8], mut from: usize) -> Option<usize> {
+    loop {
+        let anchor = ANCHORS.find(text, Span::from(from..text.len()))?.start;
+        let mut starts = from.max(anchor.saturating_sub(LONGEST_PREFIX))..=anchor;
+        if let Some(start) = starts.find(|&start| prefix_length(&text[start..]) > 0) {
+            return Some(start);
+        }
+        from = anchor + 1;
+    }
+}
+
+const LONGEST_PREFIX: usize = 25;
 
 fn beginning_like(text: &[u8]) -> impl Iterator<Item = &(&'static [u8], &'static Shape)> {
     let first = text.first().into_iter();
@@ -114,11 +138,12 @@ fn beginning_like(text: &[u8]) -> impl Iterator<Item = &(&'static [u8], &'static
 
 /// The length of the provider's prefix that `value` starts with.
 pub fn prefix_length(value: &[u8]) -> usize {
-    let prefixes = beginning_like(value).filter(|(prefix, _)| value.starts_with(prefix));
+    let prefixes = beginning_like(value)
+        .filter(|(prefix, _)| value.get(1) == prefix.get(1) && value.starts_with(prefix));
     prefixes.map(|(prefix, _)| prefix.len()).max().unwrap_or(0)
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq)]
 pub struct ShapeScan {
     at: usize,
 }
@@ -130,10 +155,10 @@ impl ShapeScan {
         } else {
             cut_prefix(text, self.at)
         };
-        while let Some(prefix) = PREFIXES.find(text, Span::from(self.at..text.len()))
-            && prefix.start < open
+        while let Some(start) = next_prefix(text, self.at)
+            && start < open
         {
-            match read(redactor, text, prefix.start, last) {
+            match read(redactor, text, start, last) {
                 Ok(Some((range, label))) => {
                     self.at = range.end;
                     findings.add(text, range, label);
@@ -141,8 +166,8 @@ impl ShapeScan {
                         open = cut_prefix(text, self.at);
                     }
                 }
-                Ok(None) => self.at = prefix.start + 1,
-                Err(Undecided) => open = prefix.start,
+                Ok(None) => self.at = start + 1,
+                Err(Undecided) => open = start,
             }
         }
         self.at = open;

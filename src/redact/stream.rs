@@ -1,6 +1,8 @@
 //! Runs the scanners over bytes as they arrive, and writes the masks.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::thread;
 
 use super::findings::{CONTEXT, Findings, Label};
 use super::known::Known;
@@ -9,16 +11,21 @@ use super::shapes::ShapeScan;
 use super::{MASK_START, Redacted, Redactor, Tally};
 
 /// Input is scanned in blocks that fit the processor's cache.
-const BLOCK: usize = 32 << 10;
+const BLOCK: usize = 64 << 10;
+/// The least input that is worth a thread, and how far before its share that thread starts.
+const SHARE: usize = 256 << 10;
+const RUN_UP: usize = 8 << 10;
 
 /// Redacts bytes that arrive in pieces. What `push` returns is safe whatever follows, and the
 /// whole output is the same wherever the input was cut.
+#[derive(Clone)]
 pub struct Stream {
     redactor: Redactor,
     /// The input that is held back, after what the scanners still need to look back at.
     text: Vec<u8>,
     /// How much of `text` has been written or masked.
     written: usize,
+    /// The latest mask, while a span could still overlap it.
     last_mask: Option<Label>,
     findings: Findings,
     known: Known,
@@ -44,7 +51,62 @@ impl Stream {
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
-        self.advance(bytes, false)
+        static THREADS: LazyLock<usize> =
+            LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+        match bytes.len() / SHARE {
+            0 | 1 => self.advance(bytes, false),
+            shares => self.advance_in_shares(bytes, shares.min(*THREADS), RUN_UP),
+        }
+    }
+
+    /// Gives each later share to a fresh stream on another thread. Its work counts only if, after
+    /// its run-up, it stood exactly where this stream arrives; else this stream does the share too.
+    pub(super) fn advance_in_shares(
+        &mut self,
+        bytes: &[u8],
+        shares: usize,
+        run_up: usize,
+    ) -> Redacted<Vec<u8>> {
+        let cut = |share: usize| bytes.len() * share / shares;
+        let fresh = &self.fresh();
+        thread::scope(|scope| {
+            let helpers: Vec<_> = (1..shares)
+                .map(|share| {
+                    let (before, own) = bytes[..cut(share + 1)].split_at(cut(share));
+                    let helper = thread::Builder::new().spawn_scoped(scope, move || {
+                        let mut stream = fresh.clone();
+                        stream.advance(&before[before.len().saturating_sub(run_up)..], false);
+                        stream.counts.clear();
+                        (stream.clone(), stream.advance(own, false), stream)
+                    });
+                    (own, helper)
+                })
+                .collect();
+            let mut output = self.advance(&bytes[..cut(1)], false);
+            for (own, helper) in helpers {
+                let more = match helper.ok().and_then(|helper| helper.join().ok()) {
+                    Some((start, more, end)) if self.stands_like(&start) => {
+                        for (label, count) in std::mem::replace(self, end).counts {
+                            *self.counts.entry(label).or_default() += count;
+                        }
+                        more
+                    }
+                    _ => self.advance(own, false),
+                };
+                output.0.extend_from_slice(&more);
+            }
+            output
+        })
+    }
+
+    fn stands_like(&self, other: &Self) -> bool {
+        (&self.text, self.written, self.last_mask) == (&other.text, other.written, other.last_mask)
+            && (&self.findings, &self.known) == (&other.findings, &other.known)
+            && (&self.shapes, &self.patterns) == (&other.shapes, &other.patterns)
+    }
+
+    fn fresh(&self) -> Self {
+        Self::new(self.redactor.clone(), self.patterns.len())
     }
 
     /// Releases what was held back. Whatever is pushed afterwards is a new text.
@@ -56,7 +118,7 @@ impl Stream {
         let output = self.advance(bytes, true);
         *self = Self {
             counts: std::mem::take(&mut self.counts),
-            ..Self::new(self.redactor.clone(), self.patterns.len())
+            ..self.fresh()
         };
         output
     }
@@ -133,6 +195,8 @@ impl Stream {
             self.written = end;
             self.last_mask = Some(span.label);
         }
+        self.last_mask
+            .take_if(|_| self.written <= self.findings.decided());
         let decided = self.findings.decided().max(self.written);
         output.extend_from_slice(&self.text[self.written..decided]);
         self.written = decided;

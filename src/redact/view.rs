@@ -2,38 +2,14 @@
 //! the same. Each byte remembers where it came from.
 
 use super::escape::{self, Reading};
+use super::plain::{self, is_layout};
 
 /// How many escapes may be open inside one another.
 const DEPTH: usize = 4;
 /// How many original bytes one escape may take, with all that is nested in it.
 const LONGEST_ESCAPE: u32 = 256;
 
-/// What wrapping, indenting, quoting and UTF-16 put between the characters of a value.
-pub const fn is_layout(byte: u8) -> bool {
-    matches!(byte, 0..=b' ' | 0x7f | b'"' | b'\'' | b'\\' | b'|')
-}
-
-const DROP: u8 = 0;
-const KEEP: u8 = 1;
-const DECODE: u8 = 2;
-
-/// What to do with a byte: in the first half as a rule, in the second after a backslash.
-static ACTIONS: [u8; 512] = {
-    let mut actions = [KEEP; 512];
-    let mut index = 0;
-    while index < actions.len() {
-        let (byte, quoted) = (index as u8, index >= 256);
-        if byte != b'\\' && escape::opens(byte) || quoted && escape::continues_backslash(byte) {
-            actions[index] = DECODE;
-        } else if is_layout(byte) || quoted && escape::names_space(byte) {
-            actions[index] = DROP;
-        }
-        index += 1;
-    }
-    actions
-};
-
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct View {
     /// Both are longer than `len`, so that the hot loop can write before it decides.
     bytes: Vec<u8>,
@@ -43,6 +19,15 @@ pub struct View {
     escapes: Vec<(u32, u32)>,
     /// Where the unfinished escapes begin in `bytes`, outermost first.
     open: Vec<usize>,
+}
+
+impl PartialEq for View {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes[..self.len] == other.bytes[..other.len]
+            && self.starts[..self.len] == other.starts[..other.len]
+            && self.escapes == other.escapes
+            && self.open == other.open
+    }
 }
 
 impl View {
@@ -77,20 +62,17 @@ impl View {
 
     /// Adds `text[from..]`.
     pub fn extend(&mut self, text: &[u8], from: usize) {
-        let room = self.len + (text.len() - from) + 256;
+        let room = self.len + (text.len() - from) + plain::ROOM;
         if self.bytes.len() < room {
             self.bytes.resize(room, 0);
             self.starts.resize(room, 0);
         }
         let mut at = from;
         while at < text.len() {
-            if self.open.is_empty() {
-                let taken = self.copy_plain(&text[at..text.len().min(at + 255)], at as u32);
-                at += taken;
-                if taken > 0 && text[at - 1] == b'\\' {
-                    self.feed(b'\\', at as u32 - 1, at as u32);
-                }
-            }
+            at += match self.open.is_empty() {
+                true => self.shortcut(text, at),
+                false => 0,
+            };
             if let Some(&byte) = text.get(at) {
                 self.feed(byte, at as u32, at as u32 + 1);
                 at += 1;
@@ -98,29 +80,55 @@ impl View {
         }
     }
 
-    /// Does what [`Self::feed`] would, without a branch per byte, until something needs decoding.
+    /// Does what [`Self::feed`] would, much faster, for as long as the text is ordinary.
     #[inline]
-    fn copy_plain(&mut self, text: &[u8], start: u32) -> usize {
-        let (Some(bytes), Some(starts)) = (
-            self.bytes[self.len..].first_chunk_mut::<256>(),
-            self.starts[self.len..].first_chunk_mut::<256>(),
-        ) else {
-            return 0;
-        };
-        let (mut kept, mut half, mut taken) = (0u8, 0, 0);
-        for &byte in text {
-            let action = ACTIONS[half + usize::from(byte)];
-            if action == DECODE {
+    fn shortcut(&mut self, text: &[u8], from: usize) -> usize {
+        let mut at = from;
+        while let Some(&first) = text.get(at) {
+            if escape::opens(first) {
+                match escape::common(&text[at..]) {
+                    Some((Reading::Nothing, length)) => at += length,
+                    Some((Reading::Byte(byte), length)) => {
+                        if !is_layout(byte) {
+                            self.escapes.push((at as u32, (at + length) as u32));
+                            self.put(byte, at as u32);
+                        }
+                        at += length;
+                    }
+                    Some(_) => {
+                        self.put(first, at as u32);
+                        at += 1;
+                    }
+                    None if first == b'\\' => {}
+                    None => break,
+                }
+                if text
+                    .get(at)
+                    .is_none_or(|&next| next != b'\\' && escape::opens(next))
+                {
+                    continue;
+                }
+            }
+            let (Some(bytes), Some(starts)) = (
+                self.bytes[self.len..].first_chunk_mut(),
+                self.starts[self.len..].first_chunk_mut(),
+            ) else {
+                break;
+            };
+            let mut output = plain::Output {
+                bytes,
+                starts,
+                kept: 0,
+            };
+            at = plain::copy(text, at, &mut output);
+            self.len += output.kept;
+            if text[at - 1] == b'\\' {
+                // What it quotes is still to come.
+                at -= 1;
                 break;
             }
-            bytes[usize::from(kept)] = byte;
-            starts[usize::from(kept)] = start + taken;
-            kept = kept.wrapping_add(action);
-            half = usize::from(byte == b'\\') << 8;
-            taken += 1;
         }
-        self.len += usize::from(kept);
-        taken as usize
+        at - from
     }
 
     /// Takes one byte. What an escape yields is taken again, which undoes any nesting.
@@ -193,6 +201,11 @@ impl View {
                 self.put(self.bytes[index], self.starts[index]);
             }
         }
+    }
+
+    /// Ends every match here, with a byte that no form has.
+    pub fn interrupt(&mut self, at: usize) {
+        self.put(b'\n', at as u32);
     }
 
     /// Drops the first `count` bytes.
