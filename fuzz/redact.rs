@@ -30,7 +30,10 @@ fn expand(data: &[u8]) -> Vec<u8> {
     let mut text = Vec::new();
     let mut bytes = data.iter().map(|&byte| usize::from(byte));
     while let Some(byte) = bytes.next() {
-        match byte.checked_sub(0xf8).and_then(|number| SECRETS.get(number)) {
+        match byte
+            .checked_sub(0xf8)
+            .and_then(|number| SECRETS.get(number))
+        {
             Some(secret) => {
                 let (skip, take) = (bytes.next().unwrap_or(0), bytes.next().unwrap_or(63));
                 text.extend(secret.bytes().skip(skip % 32).take(take % 64));
@@ -70,10 +73,27 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     };
     let output = in_pieces(&redactor, &text, usize::MAX);
     let size = 1 + usize::from(*size) + text.len() / 200;
-    assert!(in_pieces(&redactor, &text, size) == output, "pieces of {size}");
+    assert!(
+        in_pieces(&redactor, &text, size) == output,
+        "pieces of {size}"
+    );
+    let mut stream = redactor.stream();
+    let most = stream.advance_in_shares(&text, 2, size + 64);
+    assert!(
+        [&most[..], &stream.finish()].concat() == output,
+        "in shares"
+    );
     if mode % 8 != 0 {
-        for secret in [&SECRETS[0][..16], &SECRETS[1][..18], SECRETS[2], "Vb7Tm3wLd2"] {
-            assert!(memchr::memmem::find(&output, secret.as_bytes()).is_none(), "{secret}");
+        for secret in [
+            &SECRETS[0][..16],
+            &SECRETS[1][..18],
+            SECRETS[2],
+            "Vb7Tm3wLd2",
+        ] {
+            assert!(
+                memchr::memmem::find(&output, secret.as_bytes()).is_none(),
+                "{secret}"
+            );
         }
     }
 });

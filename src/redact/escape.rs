@@ -1,5 +1,7 @@
 //! Reads one escape: backslash, percent, entity, terminal sequence or box-drawing character.
 
+/// How many escapes may be open inside one another.
+pub const DEPTH: usize = 4;
 pub const ESC: u8 = 0x1b;
 /// The first byte of the characters that terminal programs draw boxes with.
 pub const BOX: u8 = 0xe2;
@@ -54,29 +56,42 @@ pub fn read(text: &[u8]) -> Reading {
 /// could be part of another escape, or is cut off, is left to [`read`].
 #[inline]
 pub fn common(text: &[u8]) -> Option<(Reading, usize)> {
-    let byte = |digits, length| {
-        let byte = u8::try_from(value(digits, 16)?).ok()?;
+    let ascii = |code: u32, length| {
+        let byte = u8::try_from(code).ok()?;
         (byte.is_ascii() && !opens(byte)).then_some((Byte(byte), length))
     };
-    match text {
-        [ESC, b'[', rest @ ..] => {
+    match *text {
+        [b'\\', b'\\', ..] => Some((Nothing, 1)),
+        [b'\\', b'x', _, _, ..] => ascii(value(&text[2..4], 16)?, 4),
+        [b'\\', b'u', _, _, _, _, ..] => ascii(value(&text[2..6], 16)?, 6),
+        [b'\\', next, ..] => names_space(next).then_some((Nothing, 2)),
+        [first, ..] if text.first_chunk() == Some(&[first; DEPTH + 1]) => Some((Literal, DEPTH)),
+        [ESC, b'[', ref rest @ ..] => {
             let end = rest
                 .iter()
                 .take(64)
                 .position(|byte| !matches!(byte, b'0'..=b'?'))?;
             (matches!(rest[end], b'@'..=b'~') && !opens(rest[end])).then_some((Nothing, end + 3))
         }
-        [b'&', rest @ ..] => {
+        [b'&', b'#', ref rest @ ..] => {
+            let end = rest.iter().take(4).position(|&byte| byte == b';')?;
+            match &rest[..end] {
+                [b'x', digits @ ..] => ascii(value(digits, 16)?, end + 3),
+                digits => ascii(value(digits, 10)?, end + 3),
+            }
+        }
+        [b'&', ref rest @ ..] => {
             let end = rest
                 .iter()
-                .take(8)
-                .position(|byte| !byte.is_ascii_alphanumeric());
-            let end = rest.get(end.unwrap_or(7))?;
-            (!matches!(end, b'#' | b';') && !opens(*end)).then_some((Literal, 1))
+                .take(7)
+                .take_while(|byte| byte.is_ascii_alphanumeric())
+                .count();
+            match *rest.get(end)? {
+                b';' => ascii(named(&rest[..end])?, end + 2),
+                next => (!opens(next)).then_some((Literal, 1)),
+            }
         }
-        [b'%', _, _, ..] => byte(&text[1..3], 3),
-        [b'\\', b'x', _, _, ..] => byte(&text[2..4], 4),
-        [b'\\', b'u', _, _, _, _, ..] => byte(&text[2..6], 6),
+        [b'%', _, _, ..] => ascii(value(&text[1..3], 16)?, 3),
         _ => None,
     }
 }
@@ -170,6 +185,7 @@ fn named(name: &[u8]) -> Option<u32> {
     match name {
         b"amp" => Some('&'.into()),
         b"lt" => Some('<'.into()),
+        b"quot" => Some('"'.into()),
         b"gt" => Some('>'.into()),
         _ => CODES.get(name).copied(),
     }

@@ -15,11 +15,44 @@ pub struct Undecided;
 
 type Found = Result<Option<Range<usize>>, Undecided>;
 
+/// The bytes that a token is made of.
+pub struct Class([bool; 256]);
+
+impl Class {
+    /// Letters, digits and these.
+    pub const fn with(others: &[u8]) -> Self {
+        let (mut members, mut index) = ([false; 256], 0);
+        while index < members.len() {
+            members[index] |= (index as u8).is_ascii_alphanumeric();
+            if index < others.len() {
+                members[others[index] as usize] = true;
+            }
+            index += 1;
+        }
+        Self(members)
+    }
+
+    pub const fn without_lowercase(mut self) -> Self {
+        let mut letter = b'a';
+        while letter <= b'z' {
+            self.0[letter as usize] = false;
+            letter += 1;
+        }
+        self
+    }
+
+    fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+}
+
+pub const BASE64: &Class = &Class::with(b"+/=");
+
 pub enum Body {
     /// At least so many bytes of a class.
-    Token(fn(u8) -> bool, usize),
+    Token(&'static Class, usize),
     /// Between so many bytes of a class, after a prefix that must begin a word.
-    Word(fn(u8) -> bool, usize, usize),
+    Word(&'static Class, usize, usize),
     /// The value of a header or setting.
     Header,
     PrivateKey,
@@ -40,7 +73,9 @@ impl Body {
                 return Ok(cursor.eat(b"]")?.then_some(start..cursor.at));
             }
         };
-        let body = cursor.run(LONGEST_TOKEN.min(most.saturating_add(1)), class)?;
+        let body = cursor.run(LONGEST_TOKEN.min(most.saturating_add(1)), |byte| {
+            class.has(byte)
+        })?;
         let cut_short =
             most < usize::MAX && cursor.peek()?.is_some_and(|b| b.is_ascii_alphanumeric());
         let fits = (least..=most).contains(&body.len()) && !cut_short;
@@ -81,7 +116,8 @@ fn header(mut cursor: Cursor) -> Found {
         "negotiate",
         "ntlm",
     ];
-    let class = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte);
+    const CREDENTIAL: &Class = &Class::with(b"-._~+/=");
+    let class = |byte| CREDENTIAL.has(byte);
     cursor.skip_decoration()?;
     if cursor.run(2, |byte| b":=>,".contains(&byte))?.is_empty() {
         return Ok(None);
@@ -124,9 +160,7 @@ fn private_key(start: usize, mut cursor: Cursor) -> Found {
             end = if cursor.eat(b"END ")? { last_word } else { end };
             break;
         }
-        let run = cursor.run(LONGEST_KEY, |byte| {
-            byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
-        })?;
+        let run = cursor.run(LONGEST_KEY, |byte| BASE64.has(byte))?;
         if run.len() >= LINE {
             first.get_or_insert(cursor.at - run.len());
             end = cursor.at;

@@ -156,13 +156,18 @@ impl Index {
     /// Every match that counts.
     pub fn find(&self, text: &[u8], mut found: impl FnMut(Match)) {
         let mut running: Vec<Match> = Vec::new();
-        let mut fruitless = None;
+        // The last place where each gram led to nothing.
+        let mut fruitless = [None; 16];
         let mut next = 0;
         while let Some(at) = self.next_hit(text, next) {
             next = at + self.stride;
-            // A run of one byte would try the same places again at every sample.
+            // Text that repeats itself would try the same places again at every sample.
+            let fruitless = &mut fruitless[hash(word(text, at), self.gram) % 16];
             let around = |at: usize| text.get(at.checked_sub(self.widest)?..at + self.widest);
-            if around(at).is_some() && fruitless.and_then(around) == around(at) {
+            if fruitless
+                .and_then(around)
+                .is_some_and(|tried| Some(tried) == around(at))
+            {
                 continue;
             }
             running.retain(|earlier| earlier.range.end > at);
@@ -175,7 +180,7 @@ impl Index {
                     }
                 }
             }
-            fruitless = running.is_empty().then_some(at);
+            *fruitless = running.is_empty().then_some(at);
         }
     }
 
@@ -202,8 +207,7 @@ impl Index {
         let form = &self.entry(place).range;
         let before = (text[..at].iter().rev()).zip(self.forms[form.start..place].iter().rev());
         let before = before.take_while(|(a, b)| a == b).count();
-        let after = text[at..].iter().zip(&self.forms[place..form.end]);
-        let after = after.take_while(|(a, b)| a == b).count();
+        let after = shared_start(&text[at..], &self.forms[place..form.end]);
         Match {
             range: at - before..at + after,
             place: place - before,
@@ -245,6 +249,17 @@ impl Index {
 fn hash(word: u64, gram: usize) -> usize {
     (word.wrapping_mul(0x9e37_79b9_7f4a_7c15 << (64 - 8 * gram)) >> (58 - FILTER_WORDS.ilog2()))
         as usize
+}
+
+fn shared_start(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    let whole = 8 * words.take_while(|(a, b)| a == b).count();
+    whole
+        + a[whole..]
+            .iter()
+            .zip(&b[whole..])
+            .take_while(|(a, b)| a == b)
+            .count()
 }
 
 /// The eight bytes at `at`, with zeros past the end.

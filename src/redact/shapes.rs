@@ -7,7 +7,7 @@ use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{MatchKind, Span};
 
 use super::findings::{Findings, Label};
-use super::grammar::{Body, Cursor, Undecided};
+use super::grammar::{BASE64, Body, Class, Cursor, Undecided};
 use super::{MASK_START, Redactor};
 
 pub struct Shape {
@@ -24,29 +24,13 @@ const fn shape(name: &'static str, prefixes: &'static [&'static str], body: Body
     }
 }
 
-fn alnum(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric()
-}
+const ALNUM: &Class = &Class::with(b"");
+const CAPITALS: &Class = &Class::with(b"").without_lowercase();
+const WORD: &Class = &Class::with(b"_");
+const URL: &Class = &Class::with(b"_-");
+const DOTTED: &Class = &Class::with(b"_-.");
 
-fn word(byte: u8) -> bool {
-    alnum(byte) || byte == b'_'
-}
-
-fn url(byte: u8) -> bool {
-    word(byte) || byte == b'-'
-}
-
-fn dotted(byte: u8) -> bool {
-    url(byte) || byte == b'.'
-}
-
-fn base64(byte: u8) -> bool {
-    alnum(byte) || matches!(byte, b'+' | b'/' | b'=')
-}
-
-fn slack(byte: u8) -> bool {
-    base64(byte) || matches!(byte, b'-' | b'%')
-}
+const SLACK: &Class = &Class::with(b"+/=-%");
 
 /// Providers lengthen their tokens without notice, so only a prefix that is common in other text
 /// has an upper limit. The first shape that fits wins.
@@ -55,31 +39,31 @@ pub const SHAPES: &[Shape] = {
     use Body::{Header, PrivateKey, Token, Word};
     const ANY: usize = usize::MAX;
     &[
-        shape("github-token", &["ghs_"], Token(dotted, 36)),
-        shape("github-token", &["ghp_", "gho_", "ghu_", "ghr_"], Token(alnum, 36)),
-        shape("github-token", &["github_pat_"], Token(word, 60)),
-        shape("anthropic-key", &["sk-ant-"], Word(url, 32, ANY)),
-        shape("anthropic-key", &["sk-ant-api0", "sk-ant-admin0", "sk-ant-oat0", "sk-ant-ort0"], Token(url, 20)),
-        shape("openai-key", &["sk-proj-", "sk-svcacct-", "sk-admin-"], Token(url, 40)),
-        shape("openrouter-key", &["sk-or-v1-"], Token(alnum, 40)),
-        shape("api-key", &["sk-"], Word(alnum, 32, ANY)),
-        shape("google-key", &["AIza"], Word(url, 35, 40)),
-        shape("google-key", &["AQ."], Word(url, 50, ANY)),
-        shape("google-token", &["ya29."], Token(dotted, 20)),
-        shape("xai-key", &["xai-"], Word(url, 70, ANY)),
-        shape("groq-key", &["gsk_"], Token(alnum, 48)),
-        shape("huggingface-token", &["hf_", "api_org_"], Word(alnum, 34, ANY)),
-        shape("aws-key-id", &["AKIA", "ASIA", "ABIA", "ACCA"], Word(|byte| alnum(byte) && !byte.is_ascii_lowercase(), 16, 16)),
+        shape("github-token", &["ghs_"], Token(DOTTED, 36)),
+        shape("github-token", &["ghp_", "gho_", "ghu_", "ghr_"], Token(ALNUM, 36)),
+        shape("github-token", &["github_pat_"], Token(WORD, 60)),
+        shape("anthropic-key", &["sk-ant-"], Word(URL, 32, ANY)),
+        shape("anthropic-key", &["sk-ant-api0", "sk-ant-admin0", "sk-ant-oat0", "sk-ant-ort0"], Token(URL, 20)),
+        shape("openai-key", &["sk-proj-", "sk-svcacct-", "sk-admin-"], Token(URL, 40)),
+        shape("openrouter-key", &["sk-or-v1-"], Token(ALNUM, 40)),
+        shape("api-key", &["sk-"], Word(ALNUM, 32, ANY)),
+        shape("google-key", &["AIza"], Word(URL, 35, 40)),
+        shape("google-key", &["AQ."], Word(URL, 50, ANY)),
+        shape("google-token", &["ya29."], Token(DOTTED, 20)),
+        shape("xai-key", &["xai-"], Word(URL, 70, ANY)),
+        shape("groq-key", &["gsk_"], Token(ALNUM, 48)),
+        shape("huggingface-token", &["hf_", "api_org_"], Word(ALNUM, 34, ANY)),
+        shape("aws-key-id", &["AKIA", "ASIA", "ABIA", "ACCA"], Word(CAPITALS, 16, 16)),
         shape("aws-secret-key", &["ecret_access_key", "ECRET_ACCESS_KEY", "ecretAccessKey"], Header),
-        shape("aws-bedrock-key", &["ABSK"], Word(base64, 109, 300)),
-        shape("aws-bedrock-key", &["bedrock-api-key-"], Token(base64, 40)),
-        shape("slack-token", &["xoxb-", "xoxp-", "xoxc-", "xoxd-", "xoxe-", "xoxe.xoxb-", "xoxe.xoxp-"], Token(slack, 24)),
-        shape("slack-token", &["xapp-"], Word(slack, 32, ANY)),
-        shape("slack-webhook", &["hooks.slack.com/services/"], Token(base64, 32)),
-        shape("npm-token", &["npm_"], Token(alnum, 36)),
-        shape("pypi-token", &["pypi-AgEIcHlwaS5vcmc"], Token(url, 50)),
-        shape("cargo-token", &["cio_tp_"], Token(alnum, 32)),
-        shape("cargo-token", &["cio"], Word(alnum, 32, 32)),
+        shape("aws-bedrock-key", &["ABSK"], Word(BASE64, 109, 300)),
+        shape("aws-bedrock-key", &["bedrock-api-key-"], Token(BASE64, 40)),
+        shape("slack-token", &["xoxb-", "xoxp-", "xoxc-", "xoxd-", "xoxe-", "xoxe.xoxb-", "xoxe.xoxp-"], Token(SLACK, 24)),
+        shape("slack-token", &["xapp-"], Word(SLACK, 32, ANY)),
+        shape("slack-webhook", &["hooks.slack.com/services/"], Token(BASE64, 32)),
+        shape("npm-token", &["npm_"], Token(ALNUM, 36)),
+        shape("pypi-token", &["pypi-AgEIcHlwaS5vcmc"], Token(URL, 50)),
+        shape("cargo-token", &["cio_tp_"], Token(ALNUM, 32)),
+        shape("cargo-token", &["cio"], Word(ALNUM, 32, 32)),
         shape("private-key", &["PRIVATE KEY"], PrivateKey),
         shape("authorization", &["uthorization", "UTHORIZATION", "-api-key", "-Api-Key", "-API-Key", "-API-KEY"], Header),
     ]
@@ -122,7 +106,9 @@ fn next_prefix(text: &[u8], mut from: usize) -> Option<usize> {
     loop {
         let anchor = ANCHORS.find(text, Span::from(from..text.len()))?.start;
         let mut starts = from.max(anchor.saturating_sub(LONGEST_PREFIX))..=anchor;
-        if let Some(start) = starts.find(|&start| prefix_length(&text[start..]) > 0) {
+        if let Some(start) = starts.find(|&start| {
+            beginning_like(&text[start..]).any(|(prefix, _)| begins(&text[start..], prefix))
+        }) {
             return Some(start);
         }
         from = anchor + 1;
@@ -136,10 +122,14 @@ fn beginning_like(text: &[u8]) -> impl Iterator<Item = &(&'static [u8], &'static
     first.flat_map(|&first| &BY_FIRST_BYTE[usize::from(first)])
 }
 
+/// As `starts_with`, without a call to `memcmp` for each of these short prefixes.
+fn begins(text: &[u8], prefix: &[u8]) -> bool {
+    text.len() >= prefix.len() && prefix.iter().zip(text).all(|(a, b)| a == b)
+}
+
 /// The length of the provider's prefix that `value` starts with.
 pub fn prefix_length(value: &[u8]) -> usize {
-    let prefixes = beginning_like(value)
-        .filter(|(prefix, _)| value.get(1) == prefix.get(1) && value.starts_with(prefix));
+    let prefixes = beginning_like(value).filter(|(prefix, _)| begins(value, prefix));
     prefixes.map(|(prefix, _)| prefix.len()).max().unwrap_or(0)
 }
 
@@ -199,7 +189,7 @@ fn read(
     last: bool,
 ) -> Result<Option<(Range<usize>, Label)>, Undecided> {
     for (prefix, shape) in beginning_like(&text[start..]) {
-        if !text[start..].starts_with(prefix) {
+        if !begins(&text[start..], prefix) {
             continue;
         }
         let cursor = Cursor::new(text, start + prefix.len(), last);

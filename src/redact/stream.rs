@@ -11,7 +11,7 @@ use super::shapes::ShapeScan;
 use super::{MASK_START, Redacted, Redactor, Tally};
 
 /// Input is scanned in blocks that fit the processor's cache.
-const BLOCK: usize = 64 << 10;
+const BLOCK: usize = 32 << 10;
 /// The least input that is worth a thread, and how far before its share that thread starts.
 const SHARE: usize = 256 << 10;
 const RUN_UP: usize = 8 << 10;
@@ -82,7 +82,11 @@ impl Stream {
                     (own, helper)
                 })
                 .collect();
-            let mut output = self.advance(&bytes[..cut(1)], false);
+            let mut output = self.advance_into(
+                Vec::with_capacity(bytes.len() + CONTEXT),
+                &bytes[..cut(1)],
+                false,
+            );
             for (own, helper) in helpers {
                 let more = match helper.ok().and_then(|helper| helper.join().ok()) {
                     Some((start, more, end)) if self.stands_like(&start) => {
@@ -147,8 +151,16 @@ impl Stream {
         Some(self.redactor.name(*label).into())
     }
 
-    fn advance(&mut self, mut bytes: &[u8], last: bool) -> Redacted<Vec<u8>> {
-        let mut output = Vec::with_capacity(bytes.len() + CONTEXT);
+    fn advance(&mut self, bytes: &[u8], last: bool) -> Redacted<Vec<u8>> {
+        self.advance_into(Vec::with_capacity(bytes.len() + CONTEXT), bytes, last)
+    }
+
+    fn advance_into(
+        &mut self,
+        mut output: Vec<u8>,
+        mut bytes: &[u8],
+        last: bool,
+    ) -> Redacted<Vec<u8>> {
         loop {
             let (block, rest) = bytes.split_at(bytes.len().min(BLOCK));
             let last = last && rest.is_empty();

@@ -1,11 +1,9 @@
 //! Text with its escapes decoded and its layout dropped, so that every spelling of a secret reads
 //! the same. Each byte remembers where it came from.
 
-use super::escape::{self, Reading};
+use super::escape::{self, DEPTH, Reading};
 use super::plain::{self, is_layout};
 
-/// How many escapes may be open inside one another.
-const DEPTH: usize = 4;
 /// How many original bytes one escape may take, with all that is nested in it.
 const LONGEST_ESCAPE: u32 = 256;
 
@@ -69,69 +67,64 @@ impl View {
         }
         let mut at = from;
         while at < text.len() {
-            at += match self.open.is_empty() {
-                true => self.shortcut(text, at),
-                false => 0,
-            };
-            if let Some(&byte) = text.get(at) {
-                self.feed(byte, at as u32, at as u32 + 1);
-                at += 1;
+            // A full stack gives way to the next escape in any case, and the shortcut is faster.
+            if self.open.len() == DEPTH && text[at] != b'\\' && escape::opens(text[at]) {
+                self.settle();
             }
+            let taken = if self.open.is_empty() {
+                self.shortcut(text, at)
+            } else {
+                0
+            };
+            if taken == 0 {
+                self.feed(text[at], at as u32, at as u32 + 1);
+            }
+            at += taken.max(1);
         }
     }
 
-    /// Does what [`Self::feed`] would, much faster, for as long as the text is ordinary.
+    /// Does for ordinary text what [`Self::feed`] would, much faster. Returns how much it took.
     #[inline]
-    fn shortcut(&mut self, text: &[u8], from: usize) -> usize {
-        let mut at = from;
-        while let Some(&first) = text.get(at) {
-            if escape::opens(first) {
-                match escape::common(&text[at..]) {
-                    Some((Reading::Nothing, length)) => at += length,
-                    Some((Reading::Byte(byte), length)) => {
-                        if !is_layout(byte) {
-                            self.escapes.push((at as u32, (at + length) as u32));
-                            self.put(byte, at as u32);
-                        }
-                        at += length;
-                    }
-                    Some(_) => {
-                        self.put(first, at as u32);
-                        at += 1;
-                    }
-                    None if first == b'\\' => {}
-                    None => break,
-                }
-                if text
-                    .get(at)
-                    .is_none_or(|&next| next != b'\\' && escape::opens(next))
-                {
-                    continue;
-                }
-            }
-            let (Some(bytes), Some(starts)) = (
-                self.bytes[self.len..].first_chunk_mut(),
-                self.starts[self.len..].first_chunk_mut(),
-            ) else {
-                break;
-            };
-            let mut output = plain::Output {
-                bytes,
-                starts,
-                kept: 0,
-            };
-            at = plain::copy(text, at, &mut output);
-            self.len += output.kept;
-            if text[at - 1] == b'\\' {
-                // What it quotes is still to come.
-                at -= 1;
-                break;
-            }
+    fn shortcut(&mut self, text: &[u8], at: usize) -> usize {
+        if !escape::opens(text[at]) {
+            return self.copy_plain(text, at);
         }
-        at - from
+        let Some((reading, length)) = escape::common(&text[at..]) else {
+            return 0;
+        };
+        match reading {
+            Reading::Byte(byte) if !is_layout(byte) => {
+                self.escapes.push((at as u32, (at + length) as u32));
+                self.put(byte, at as u32);
+            }
+            Reading::Literal if !is_layout(text[at]) => {
+                (at..at + length).for_each(|at| self.put(text[at], at as u32));
+            }
+            _ => {}
+        }
+        length
+    }
+
+    fn copy_plain(&mut self, text: &[u8], at: usize) -> usize {
+        let (Some(bytes), Some(starts)) = (
+            self.bytes[self.len..].first_chunk_mut(),
+            self.starts[self.len..].first_chunk_mut(),
+        ) else {
+            return 0;
+        };
+        let mut output = plain::Output {
+            bytes,
+            starts,
+            kept: 0,
+        };
+        let end = plain::copy(text, at, &mut output);
+        self.len += output.kept;
+        // A last backslash waits for what it quotes.
+        end - at - usize::from(text[end - 1] == b'\\')
     }
 
     /// Takes one byte. What an escape yields is taken again, which undoes any nesting.
+    #[inline(always)]
     fn feed(&mut self, byte: u8, start: u32, end: u32) {
         if (self.open.first()).is_some_and(|&first| end - self.starts[first] > LONGEST_ESCAPE) {
             self.settle();
@@ -161,7 +154,7 @@ impl View {
             Reading::Literal => self.settle(),
             Reading::Quoting => {
                 self.close(open);
-                self.feed(byte, start, end);
+                self.feed_again(&[byte], start, end);
             }
             Reading::Nothing => self.close(open),
             Reading::Byte(byte) => self.replace(open, &[byte], end),
@@ -169,6 +162,7 @@ impl View {
         }
     }
 
+    #[inline]
     fn put(&mut self, byte: u8, start: u32) {
         self.bytes[self.len] = byte;
         self.starts[self.len] = start;
@@ -185,6 +179,10 @@ impl View {
         self.close(open);
         while self.escapes.pop_if(|inner| inner.0 >= start).is_some() {}
         self.escapes.push((start, end));
+        self.feed_again(bytes, start, end);
+    }
+
+    fn feed_again(&mut self, bytes: &[u8], start: u32, end: u32) {
         for &byte in bytes {
             self.feed(byte, start, end);
         }

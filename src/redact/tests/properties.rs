@@ -84,7 +84,7 @@ fn troublesome() -> impl Strategy<Value = Vec<u8>> {
         "abcdefghijklmnopqrstuvwxyz0123456789", "sk-", "Authorization: ", "Bearer ", "own_",
         "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "0000000000",
     ];
-    prop::collection::vec(select(&PIECES[..]), 0..60).prop_map(|pieces| pieces.concat().into())
+    prop::collection::vec(select(&PIECES[..]), 0..200).prop_map(|pieces| pieces.concat().into())
 }
 
 proptest! {
@@ -187,6 +187,12 @@ proptest! {
                 .collect();
             Redactor::new(&secrets, &[Pattern::new("OWN", r"\bown_\w{4,}|pw\s(?<secret>\S+)$").unwrap()])
         });
-        redact(&REDACTOR, &input, &sizes);
+        let output = redact(&REDACTOR, &input, &sizes);
+
+        let (mut alone, mut shared) = (REDACTOR.stream(), REDACTOR.stream());
+        alone.finish_with(&input);
+        let most = shared.advance_in_shares(&input, 1 + sizes.len(), sizes[0] + 70);
+        prop_assert_eq!([&most[..], &shared.finish()].concat(), output);
+        prop_assert_eq!(shared.tally(), alone.tally());
     }
 }
