@@ -15,7 +15,7 @@ const UNDECIDED: usize = 8 << 10;
 /// and may then grow to this many.
 const LONGEST: usize = 1 << 20;
 
-/// One of the user's own patterns. If it has a group named `secret`, only that is masked.
+/// One of the user's own patterns, over bytes: `\w`, `\d`, `\s` and `\b` are ASCII. If it has a group named `secret`, only that is masked.
 #[derive(Debug, Clone)]
 pub struct Pattern {
     pub(super) name: String,
@@ -37,19 +37,20 @@ impl Pattern {
         if name.is_empty() || !name.chars().all(super::fits_mask) {
             return Err("a pattern's name takes only letters, digits, `_`, `-` and `.`".into());
         }
-        let compiled = RegexBuilder::new(regex).multi_line(true).crlf(true).build();
+        let compiled = RegexBuilder::new(regex)
+            .unicode(false)
+            .multi_line(true)
+            .crlf(true)
+            .build();
         let compiled = compiled.map_err(|error| error.to_string())?;
         if compiled.is_match(b"") {
             return Err("the pattern matches empty text; make it require a character".into());
         }
         let stepper = DFA::builder()
-            .configure(
-                DFA::config()
-                    .unicode_word_boundary(true)
-                    .skip_cache_capacity_check(true),
-            )
+            .configure(DFA::config().skip_cache_capacity_check(true))
             .syntax(
                 syntax::Config::new()
+                    .unicode(false)
                     .utf8(false)
                     .multi_line(true)
                     .crlf(true),
@@ -99,7 +100,7 @@ impl PatternScan {
             && let Some(found) = pattern.regex.find_at(text, self.at)
             && found.start() < open
         {
-            if !last && found.end() + 4 > text.len() && (UNDECIDED..LONGEST).contains(&found.len())
+            if !last && found.end() + 1 >= text.len() && (UNDECIDED..LONGEST).contains(&found.len())
             {
                 open = found.start();
                 break;
@@ -129,11 +130,8 @@ impl PatternScan {
         // Running out of steps only holds text back for longer.
         let mut steps = 16 * UNDECIDED;
         let mut starts = self.at.max(text.len().saturating_sub(UNDECIDED))..text.len();
-        let open = starts.find(|&start| {
-            is_open(dfa, cache, text, start, &mut steps)
-                // The stepper cannot judge `\b` beside a character outside ASCII.
-                .unwrap_or_else(|| !text[start..].contains(&b'\n'))
-        });
+        let open =
+            starts.find(|&start| is_open(dfa, cache, text, start, &mut steps).unwrap_or(true));
         open.unwrap_or(text.len())
     }
 
@@ -158,16 +156,14 @@ fn is_open(
     for &byte in &text[start..] {
         state = dfa.next_state(cache, state, byte).ok()?;
         *steps = steps.saturating_sub(1);
-        if state.is_quit() {
-            return None;
-        } else if state.is_dead() || *steps == 0 {
+        if state.is_dead() || *steps == 0 {
             return Some(!state.is_dead());
         }
     }
     // A match is reported one byte late, so the automaton outlives it by that byte.
     let goes_on = |byte| {
         let next = dfa.next_state(cache, state, byte);
-        next.is_ok_and(|next| !next.is_dead() && !next.is_quit())
+        next.is_ok_and(|next| !next.is_dead())
     };
     Some(!state.is_match() || (0..=u8::MAX).any(goes_on))
 }

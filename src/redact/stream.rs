@@ -61,7 +61,7 @@ impl Stream {
 
     /// Gives each later share to a fresh stream on another thread. Its work counts only if, after
     /// its run-up, it stood exactly where this stream arrives; else this stream does the share too.
-    pub(super) fn advance_in_shares(
+    pub fn advance_in_shares(
         &mut self,
         bytes: &[u8],
         shares: usize,

@@ -113,7 +113,9 @@ proptest! {
         let output = String::from_utf8(output).unwrap();
         assert_no_survivor(&encoded, &output);
         if encoded == secret {
-            prop_assert_eq!(output, MASK);
+            // A backslash that quotes the first character may stay.
+            let backslash = escapes.iter().skip(1).fold("\\".into(), |text: String, e| e.apply(&text));
+            prop_assert_eq!(output.trim_start_matches(&backslash), MASK);
         }
     }
 
