@@ -10,7 +10,7 @@ use crate::config::Policy;
 use crate::console::{self, STRONG, paint};
 use crate::error::{Exit, Result};
 use crate::receipt::{Outcome, ReasonKind, Receipt};
-use crate::run::badge;
+use crate::report::badge;
 
 /// Prints each receipt's result, and then what to do next. `advice` goes before the usual kind.
 pub fn print(

@@ -21,6 +21,8 @@ pub struct Found {
     /// Oldest first, and each once. Their files have not been verified.
     pub receipts: Vec<Stored>,
     pub refused: Vec<Error>,
+    /// How many of those are receipts whose `receipt.json` cannot be believed.
+    pub damaged: usize,
 }
 
 impl Found {
@@ -138,7 +140,10 @@ impl Found {
     fn add(&mut self, stored: Result<Stored>) {
         match stored {
             Ok(stored) => self.receipts.push(stored),
-            Err(error) => self.refused.push(error),
+            Err(error) => {
+                self.damaged += 1;
+                self.refused.push(error);
+            }
         }
     }
 }

@@ -33,6 +33,7 @@ impl Admission<'_> {
         let Found {
             receipts,
             mut refused,
+            ..
         } = found.verified();
         let mut admitted = Vec::new();
         for stored in &receipts {

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::{RECORD_VERSION, Record};
 use crate::config::RECORDS_FOLDER;
 use crate::error::{Cause, Error, Remedy, Result};
-use crate::git::{Entry, Snapshot};
+use crate::git::{Entry, Repo, Snapshot};
 use crate::plan::{Project, markers};
 use crate::receipt::{Outcome, Stored, contradiction, is_commit_id, versioned};
 
@@ -24,11 +24,14 @@ pub struct Records(HashMap<String, Vec<Record>>);
 
 impl Records {
     pub fn read(project: &Project) -> Result<Self> {
-        let records = match project.snapshot.is_work_tree {
-            true => on_disk(project)?,
-            false => Self::parse_files(&project.snapshot, |_| true)?,
-        };
-        Ok(Self::from_iter(records))
+        match project.snapshot.is_work_tree {
+            true => Self::in_work_tree(&project.repo),
+            false => Self::parse_files(&project.snapshot, |_| true).map(Self::from_iter),
+        }
+    }
+
+    pub fn in_work_tree(repo: &Repo) -> Result<Self> {
+        on_disk(repo).map(Self::from_iter)
     }
 
     /// Those records of a commit whose path is `wanted`.
@@ -120,8 +123,8 @@ fn is_record(path: &str) -> bool {
 }
 
 /// Not through git, which may have been told to ignore them.
-fn on_disk(project: &Project) -> Result<Vec<Record>> {
-    let root = project.repo.root();
+fn on_disk(repo: &Repo) -> Result<Vec<Record>> {
+    let root = repo.root();
     let folder = root.join(RECORDS_FOLDER);
     let mut records = Vec::new();
     for entry in WalkDir::new(&folder)

@@ -77,7 +77,7 @@ impl<'a> Attempt<'a> {
             duration: review::duration(elapsed),
             seconds: format!("{:.3}", review::seconds(elapsed)),
             date: receipt.finished.format("%Y-%m-%d %H:%M UTC").to_string(),
-            link: link.filter(|url| url.starts_with("https://") || url.starts_with("http://")),
+            link: link.filter(|url| crate::markdown::is_web_address(url)),
             unmet: review::unmet(receipt).collect(),
         }
     }

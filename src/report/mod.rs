@@ -16,4 +16,4 @@ pub use html::{html, page};
 pub use markup::junit;
 pub use review::Review;
 pub use statement::statement;
-pub use text::text;
+pub use text::{badge, text};

@@ -36,7 +36,7 @@ pub fn text(review: &Review) -> String {
         let elapsed = paint(FAINT, review::duration(receipt.finished - receipt.started));
         lines.push(format!(
             "  {} {id:width$}  {elapsed}",
-            word(receipt.outcome)
+            badge(receipt.outcome)
         ));
     }
     let passed = (review.lanes.iter())
@@ -171,8 +171,8 @@ fn field(name: impl Display, value: &str) -> Vec<String> {
         .collect()
 }
 
-fn word(outcome: Outcome) -> String {
-    paint(style(outcome), format!("{:<9}", outcome.to_string()))
+pub fn badge(outcome: Outcome) -> String {
+    paint(style(outcome), format!("{:<8}", outcome.to_string()))
 }
 
 fn style(outcome: Outcome) -> Style {

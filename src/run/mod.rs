@@ -27,6 +27,6 @@ mod workspace;
 pub use environment::inherited;
 pub use lane::{Person, Testimony};
 pub use process::keeper;
-pub use progress::badge;
+
 pub use scheduler::run_plan;
 pub use session::{Finished, Options, Session};

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::console::{self, BAD, FAINT, GOOD, STRONG, UNSURE, paint};
+use crate::console::{self, FAINT, STRONG, paint};
 use crate::plan::Lane;
 use crate::receipt::{Draft, Outcome, Receipt};
 use crate::redact::Stream;
+use crate::report::badge;
 
 /// How much of one stream is shown. The receipt has more.
 const ECHO_LIMIT: usize = 256 << 10;
@@ -150,15 +151,6 @@ impl<'a> Display<'a> {
 }
 
 /// An outcome in its colour, padded to a column.
-pub fn badge(outcome: Outcome) -> String {
-    let style = match outcome {
-        Outcome::Pass => GOOD,
-        Outcome::Fail => BAD,
-        _ => UNSURE,
-    };
-    paint(style, format!("{:<8}", outcome.to_string()))
-}
-
 /// One line for a finished lane; and for a terminal step that failed, its last screen.
 pub fn announce(receipt: &Receipt) {
     let seconds = (receipt.finished - receipt.started).as_seconds_f64();

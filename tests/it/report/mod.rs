@@ -1,3 +1,4 @@
 mod exports;
 mod sample;
 mod show;
+mod verify;
