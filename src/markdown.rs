@@ -1,7 +1,5 @@
 //! Writes text into Markdown or MDX so that it stays text: no markup, HTML, expression or mention.
 
-use std::fmt::Write;
-
 /// One line that is safe in a paragraph, a list item or a table cell.
 pub fn text(text: &str) -> String {
     let line: Vec<char> = one_line(text).chars().collect();
@@ -79,11 +77,12 @@ pub fn is_web_address(address: &str) -> bool {
 /// A table of cells that are Markdown already.
 pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rule = vec!["---".to_owned(); header.len()];
-    let mut table = String::new();
-    for row in [header.to_vec(), rule].into_iter().chain(rows) {
-        let _ = writeln!(table, "| {} |", row.join(" | "));
-    }
-    table
+    let lines = [header.to_vec(), rule].into_iter().chain(rows);
+    lines.map(|cells| row(&cells)).collect()
+}
+
+pub fn row(cells: &[String]) -> String {
+    format!("| {} |\n", cells.join(" | "))
 }
 
 pub fn one_line(text: &str) -> String {

@@ -3,6 +3,7 @@ use crate::check::{Evidence, Report, Scope};
 use crate::console;
 use crate::error::{Exit, Result};
 use crate::git::Repo;
+use crate::github::GitHub;
 use crate::plan::Project;
 
 /// Say whether a commit may be tagged
@@ -17,6 +18,12 @@ pub struct Args {
     /// Judge only the lanes of this profile
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+    /// Also read the open bot pull requests: a newer fail there counts
+    #[arg(long)]
+    remote: bool,
+    /// Post the verdict as a commit status; implies --remote, and HEAD if no commit is named
+    #[arg(long)]
+    status: bool,
     /// Print only the disclosures, as Markdown for release notes
     #[arg(long)]
     notes: bool,
@@ -30,20 +37,42 @@ Examples:
   pretag check --status                 Post the verdict on HEAD as a commit status";
 
 pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    let project = match &args.rev {
-        Some(rev) => Project::at_commit(Repo::discover()?, context.config.as_deref(), rev)?,
-        None => context.project()?,
-    };
+    let repo = Repo::discover()?;
+    let rev = args.rev.as_deref().or(args.status.then_some("HEAD"));
+    let commit = rev.map(|rev| repo.resolve(rev)).transpose()?;
+    let github = (args.remote || args.status).then(|| GitHub::connect_as_person(repo.root()));
+    let github = github.transpose()?;
     let scope = Scope {
         profile: args.profile,
         require: args.require,
     };
-    let report = Report::new(&project, &Evidence::gather(&project)?, &scope)?;
+    let verdict = async {
+        let project = match &commit {
+            Some(commit) => Project::at_commit(repo, context.config.as_deref(), commit)?,
+            None => context.project()?,
+        };
+        let mut evidence = Evidence::gather(&project)?;
+        if let Some(github) = &github {
+            github.consult(&project, &mut evidence).await?;
+        }
+        Report::new(&project, &evidence, &scope)
+    };
+    let verdict = verdict.await;
+    let posted = match github.as_ref().zip(commit).filter(|_| args.status) {
+        Some((github, commit)) => {
+            github
+                .post_status(&commit, scope.profile.as_deref(), &verdict)
+                .await
+        }
+        None => Ok(()),
+    };
+    let report = verdict?;
     match context.format {
         Format::Json => console::json(&report)?,
         Format::Text if args.notes => console::out(report.notes())?,
         Format::Text => console::out(&report)?,
     }
+    posted?;
     Ok(if report.ready {
         Exit::Done
     } else {

@@ -1,11 +1,13 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Context, Format};
 use crate::config::{RECEIPTS_FOLDER, RECORDS_FOLDER};
-use crate::console::{self, FAINT, paint};
+use crate::console;
 use crate::error::{Error, Exit, Result};
+use crate::github::{BotPr, Proposed};
 use crate::plan::Project;
 use crate::receipt::{Found, is_commit_id};
 use crate::record::{Admission, Admitted};
@@ -17,6 +19,12 @@ use crate::targets::Update;
 pub struct Args {
     /// Folders or zips of receipts [default: pretag-receipts]
     receipts: Vec<PathBuf>,
+    /// Record through the bot pull request, and leave the checkout untouched
+    #[arg(long, conflicts_with = "check")]
+    pr: bool,
+    /// The branch that the pull request is for [default: the current branch]
+    #[arg(long, value_name = "BRANCH", requires = "pr")]
+    base: Option<String>,
     /// Print the diff, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -42,18 +50,51 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let project = context.project()?;
     let (admitted, mut refused) = admit(&args, &project)?;
     let writes = !args.dry_run && !args.check;
-    let update = Update::of_work_tree(&project, &admitted, writes);
-    refused.extend(update.iter().flat_map(|update| update.refused.clone()));
     refused.iter().for_each(console::error);
-    let update = update?;
+    let Proposed { update, pull } = match args.pr {
+        true => {
+            let bot = BotPr {
+                checkout: &project.repo,
+                config: context
+                    .config
+                    .as_ref()
+                    .map(|_| project.runbook.source.name.as_str()),
+                base: args.base.as_deref(),
+                writes,
+            };
+            bot.record(&admitted).await?
+        }
+        false => Proposed {
+            update: Update::of_work_tree(&project, &admitted, writes)?,
+            pull: None,
+        },
+    };
+    update.refused.iter().for_each(console::error);
+    refused.extend(update.refused.clone());
 
     match context.format {
-        Format::Json => console::json(&as_json(&admitted, &update, &refused, writes))?,
-        Format::Text if writes => console::out(summary(&admitted, &update))?,
+        Format::Json => console::json(&json!({
+            "lanes": lanes(&admitted, &update),
+            "files": update.files,
+            "diff": (!writes).then_some(&update.diff),
+            "refused": Vec::from_iter(refused.iter().map(Error::message)),
+            "pull_request": pull.map(|pull| json!({ "number": pull.number, "url": pull.url })),
+        }))?,
+        Format::Text if writes => {
+            let next = match pull {
+                Some(pull) => format!("Pull request #{}: {}", pull.number, pull.url),
+                None if !update.files.is_empty() => {
+                    "Commit these files, then ask `pretag check`.".to_owned()
+                }
+                None => "Nothing changed: there is no new receipt to record.".to_owned(),
+            };
+            console::out(format!("{}{next}", summary(&update)))?;
+        }
         Format::Text if update.files.is_empty() => console::out("Everything is up to date.")?,
         Format::Text => console::out(update.diff.trim_end_matches('\n'))?,
     }
-    if writes && !update.added.is_empty() && project.repo.ignores(&update.added[0].path()) {
+    let stored = update.added.first().filter(|_| writes && !args.pr);
+    if stored.is_some_and(|record| project.repo.ignores(&record.path())) {
         console::warn(format!(
             "git ignores {RECORDS_FOLDER}, so the records cannot be committed"
         ));
@@ -99,41 +140,29 @@ fn admit(args: &Args, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> 
     Ok(admission.admit(found))
 }
 
-fn summary(admitted: &[Admitted], update: &Update) -> String {
+fn summary(update: &Update) -> String {
     let records = update
         .added
         .iter()
-        .map(|r| format!("Recorded {}: {}", r.lane, r.outcome));
+        .map(|r| format!("Recorded {}: {}\n", r.lane, r.outcome));
     let pages = update
         .files
         .iter()
         .filter(|path| !path.starts_with(RECORDS_FOLDER));
-    let mut lines: Vec<_> = records
-        .chain(pages.map(|path| format!("Updated {path}")))
-        .collect();
-    lines.push(match (update.files.is_empty(), admitted.is_empty()) {
-        (true, true) => "Nothing changed: there is no receipt to record.".to_owned(),
-        (true, false) => "Nothing changed: there is no new receipt.".to_owned(),
-        (false, _) => paint(FAINT, "Commit these files, then ask `pretag check`."),
-    });
-    lines.join("\n")
+    records
+        .chain(pages.map(|path| format!("Updated {path}\n")))
+        .collect()
 }
 
-fn as_json(
-    admitted: &[Admitted],
-    update: &Update,
-    refused: &[Error],
-    writes: bool,
-) -> serde_json::Value {
-    let added: std::collections::HashSet<_> = update.added.iter().map(|r| &r.receipt.id).collect();
+fn lanes(admitted: &[Admitted], update: &Update) -> Vec<Value> {
+    let added: HashSet<_> = update
+        .added
+        .iter()
+        .map(|record| &record.receipt.id)
+        .collect();
     let lanes = admitted.iter().map(|Admitted { record, .. }| {
         let new = added.contains(&record.receipt.id);
         json!({ "lane": record.lane, "outcome": record.outcome, "record": record.path(), "new": new })
     });
-    json!({
-        "lanes": Vec::from_iter(lanes),
-        "files": update.files,
-        "diff": (!writes).then_some(&update.diff),
-        "refused": Vec::from_iter(refused.iter().map(Error::message)),
-    })
+    lanes.collect()
 }

@@ -1,6 +1,7 @@
 //! Reads a repository by running `git`.
 
 mod changes;
+mod compose;
 mod repo;
 mod scratch;
 mod snapshot;
@@ -8,4 +9,4 @@ mod snapshot;
 pub use changes::Differences;
 pub use repo::Repo;
 pub use scratch::Scratch;
-pub use snapshot::{Entry, Snapshot};
+pub use snapshot::{Entry, FILE, SUBMODULE, Snapshot};

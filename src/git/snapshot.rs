@@ -11,10 +11,10 @@ use std::os::unix::fs::MetadataExt;
 use super::Repo;
 use crate::error::{Cause, Result};
 
-const FILE: u32 = 0o100644;
+pub const FILE: u32 = 0o100644;
 const EXECUTABLE: u32 = 0o100755;
 const LINK: u32 = 0o120000;
-const SUBMODULE: u32 = 0o160000;
+pub const SUBMODULE: u32 = 0o160000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {

@@ -36,17 +36,13 @@ impl Records {
 
     /// Those records of a commit whose path is `wanted`.
     pub fn parse_files(snapshot: &Snapshot, wanted: impl Fn(&str) -> bool) -> Result<Vec<Record>> {
-        let entries = Self::files(snapshot).filter(|entry| wanted(&entry.path));
+        let below = snapshot.entries[snapshot.range(RECORDS_FOLDER)].iter();
+        let entries = below.filter(|entry| Record::is_path(&entry.path) && wanted(&entry.path));
         let entries: Vec<_> = entries.collect();
         let contents = entries.iter().zip(snapshot.read_all(&entries)?);
         contents
             .map(|(entry, json)| Record::parse(&entry.path, &json))
             .collect()
-    }
-
-    pub fn files(snapshot: &Snapshot) -> impl Iterator<Item = &Entry> {
-        let below = &snapshot.entries[snapshot.range(&format!("{RECORDS_FOLDER}/"))];
-        below.iter().filter(|entry| is_record(&entry.path))
     }
 
     pub fn of_lane(&self, lane: &str) -> &[Record] {
@@ -98,6 +94,14 @@ impl Record {
         )
     }
 
+    /// Whether a file is read as a record. macOS leaves `._` twins beside real files.
+    pub fn is_path(path: &str) -> bool {
+        let name = path
+            .strip_prefix(RECORDS_FOLDER)
+            .filter(|name| name.starts_with('/'));
+        name.is_some_and(|name| markers::has_extension(name, &["json"]) && !name.contains("/._"))
+    }
+
     pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
         let read = || {
             let damaged = |why: &str| Err(Error::usage(why).remedy(RESTORE));
@@ -118,10 +122,6 @@ impl Record {
     }
 }
 
-fn is_record(path: &str) -> bool {
-    markers::has_extension(path, &["json"]) && !path.contains("/._")
-}
-
 /// Not through git, which may have been told to ignore them.
 fn on_disk(repo: &Repo) -> Result<Vec<Record>> {
     let root = repo.root();
@@ -134,7 +134,7 @@ fn on_disk(repo: &Repo) -> Result<Vec<Record>> {
         let entry = entry.or_internal(|| "cannot list the records")?;
         let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
         let path = path.to_string_lossy();
-        if entry.file_type().is_dir() || !is_record(&path) {
+        if entry.file_type().is_dir() || !Record::is_path(&path) {
             continue;
         }
         if !entry.file_type().is_file() {

@@ -15,8 +15,8 @@ mod update;
 mod view;
 mod visible;
 
-pub use edits::{Edits, diff, read};
+pub use edits::{Edits, read};
 pub use matrix::{details, result};
-pub use regenerate::regenerate;
+
 pub use render::{Renderer, validate};
 pub use update::Update;

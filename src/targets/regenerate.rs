@@ -21,7 +21,10 @@ const OUTPUT_READ: u64 = 4 << 20;
 const LINES_SHOWN: usize = 30;
 
 /// What the generator changes once `edits` are made. It runs the project's own code, and no other.
-pub fn regenerate(project: &Project, edits: &Edits) -> Result<Edits> {
+pub fn regenerate<'a>(
+    project: &Project,
+    edits: impl Iterator<Item = (&'a String, &'a Option<Vec<u8>>)>,
+) -> Result<Edits> {
     let runbook = &project.runbook;
     let Some(options) = &runbook.config.record.regenerate else {
         return Ok(Edits::new());

@@ -1,6 +1,7 @@
 //! Brings the working tree up to date with new records, or says what that would change.
 
-use super::{Edits, Renderer, edits, regenerate};
+use super::regenerate::regenerate;
+use super::{Edits, Renderer, edits};
 use crate::error::{Error, Result};
 use crate::plan::Project;
 use crate::record::{Admitted, Record, Records};
@@ -34,20 +35,33 @@ impl Update {
             }
         };
         records.extend(update.added.iter().cloned());
-        let (mut pages, refused) = Renderer::new(project, &records).edits(read);
-        update.refused.extend(refused);
-        match regenerate(project, &new.into_iter().chain(pages.clone()).collect()) {
-            Ok(generated) => pages.extend(generated),
-            Err(error) => update.refused.push(error),
-        }
+        let pages = update.render(project, &Renderer::new(project, &records), read, &new);
         update.apply(project, &pages, writes)?;
         Ok(update)
     }
 
-    /// The files of the records that `read` does not have yet. A record is never rewritten.
-    pub fn add_records(
+    /// The targets that differ from what `read` gives, and what the generator makes of them.
+    /// `earlier` is how `read` differs from the project's own files.
+    pub fn render(
         &mut self,
-        admitted: &[Admitted],
+        project: &Project,
+        renderer: &Renderer,
+        read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
+        earlier: &Edits,
+    ) -> Edits {
+        let (mut pages, refused) = renderer.edits(read);
+        self.refused.extend(refused);
+        match regenerate(project, earlier.iter().chain(&pages)) {
+            Ok(generated) => pages.extend(generated),
+            Err(error) => self.refused.push(error),
+        }
+        pages
+    }
+
+    /// The files of the records that `read` does not have yet. A record is never rewritten.
+    pub fn add_records<'a>(
+        &mut self,
+        admitted: impl IntoIterator<Item = &'a Admitted>,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
     ) -> Edits {
         let mut files = Edits::new();

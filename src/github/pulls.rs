@@ -1,0 +1,119 @@
+//! The bot's pull requests.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::{ApiError, GitHub, Method, Replay, Route};
+
+/// Followed by the base branch. Not `pretag/`, which a branch named `pretag` would rule out.
+pub const BRANCH_PREFIX: &str = "pretag-records/";
+/// How many of a base's pull requests are remembered.
+const REMEMBERED: usize = 20;
+const LABEL_TRIES: u32 = 4;
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Pull {
+    pub number: u64,
+    #[serde(rename = "html_url")]
+    pub url: String,
+    state: String,
+    pub(super) body: Option<String>,
+    pub(super) head: Head,
+    #[serde(default)]
+    labels: Vec<Label>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub(super) struct Head {
+    /// For a closed pull request, where its branch stood then.
+    pub sha: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Label {
+    name: String,
+}
+
+impl Pull {
+    pub(super) fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+}
+
+impl GitHub {
+    pub async fn open_bot_pull(&self, base: &str) -> Result<Option<Pull>, ApiError> {
+        Ok(self.bot_pulls(base).await?.into_iter().find(Pull::is_open))
+    }
+
+    /// Open or not, newest first.
+    pub(super) async fn bot_pulls(&self, base: &str) -> Result<Vec<Pull>, ApiError> {
+        let route = Route::new("pulls")
+            .query("state", "all")
+            .query(
+                "head",
+                format!("{}:{BRANCH_PREFIX}{base}", self.repository.owner),
+            )
+            .query("base", base)
+            .query("per_page", REMEMBERED);
+        let mut pulls: Vec<Pull> = self.get(&route).await?;
+        pulls.sort_by_key(|pull| std::cmp::Reverse(pull.number));
+        Ok(pulls)
+    }
+
+    pub(super) async fn create_pull(
+        &self,
+        base: &str,
+        title: &str,
+        body: &str,
+        draft: bool,
+    ) -> Result<Pull, ApiError> {
+        let head = format!("{BRANCH_PREFIX}{base}");
+        let pull =
+            json!({ "head": head, "base": base, "title": title, "body": body, "draft": draft });
+        self.write(Method::POST, &Route::new("pulls"), &pull, Replay::Never)
+            .await
+    }
+
+    pub(super) async fn describe_pull(&self, pull: &Pull, body: &str) -> Result<Pull, ApiError> {
+        let route = Route::new(format!("pulls/{}", pull.number));
+        self.write(
+            Method::PATCH,
+            &route,
+            &json!({ "body": body }),
+            Replay::Safe,
+        )
+        .await
+    }
+
+    pub(super) async fn label_pull(&self, pull: &Pull, labels: &[String]) -> Result<(), ApiError> {
+        let has = |name: &String| {
+            pull.labels
+                .iter()
+                .any(|l| l.name.eq_ignore_ascii_case(name))
+        };
+        if labels.iter().all(has) {
+            return Ok(());
+        }
+        let route = Route::new(format!("issues/{}/labels", pull.number));
+        let (body, mut tries) = (json!({ "labels": labels }), 0);
+        loop {
+            tries += 1;
+            match self
+                .write::<IgnoredAny>(Method::POST, &route, &body, Replay::Safe)
+                .await
+            {
+                // For a moment, parts of GitHub do not know of a new pull request.
+                Err(error)
+                    if tries < LABEL_TRIES
+                        && (error.status() == Some(404) || error.says("could not resolve")) =>
+                {
+                    tokio::time::sleep(Duration::from_millis(250) * tries.pow(2)).await;
+                }
+                done => return done.map(drop),
+            }
+        }
+    }
+}
