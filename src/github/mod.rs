@@ -5,7 +5,6 @@ mod artifacts;
 mod bot_branch;
 mod bot_pr;
 mod client;
-mod client;
 mod follow;
 mod git_data;
 mod identity;

@@ -24,7 +24,7 @@ pub struct State {
     pub(super) prefix: String,
     /// The second port, which serves artifacts.
     pub(super) storage: String,
-    pub(super) pulls: Vec<Pull>,
+    pub pulls: Vec<Pull>,
     pub(super) statuses: Vec<Value>,
     pub(super) faults: Vec<(Trigger, Fault)>,
     pub(super) received: usize,
@@ -173,7 +173,7 @@ impl State {
     }
 
     /// Where a ref such as `heads/main` points.
-    pub(super) fn tip(&self, name: &str) -> Option<String> {
+    pub fn tip(&self, name: &str) -> Option<String> {
         let name = format!("refs/{name}");
         self.git(&["show-ref", "--verify", "--hash", &name]).ok()
     }
