@@ -47,8 +47,7 @@ inputs:
   status:
     description: true to post the verdict as a commit status (check).
   token:
-    description: The GitHub token. Only record and check receive it.
-    default: ${{ github.token }}
+    description: The GitHub token, which only record and check receive. Defaults to the job's own.
   binary:
     description: The path of a pretag binary to use.
   download-url:
@@ -108,7 +107,7 @@ runs:
       shell: bash
       env:
         PRETAG_BINARY: ${{ steps.install.outputs.binary }}
-        GITHUB_TOKEN: ${{ (inputs.command == 'record' || inputs.command == 'check') && inputs.token || '' }}
+        GITHUB_TOKEN: ${{ (inputs.command == 'record' || inputs.command == 'check') && (inputs.token || github.token) || '' }}
         PRETAG_INPUT_COMMAND: ${{ inputs.command }}
         PRETAG_INPUT_CONFIG: ${{ inputs.config }}
         PRETAG_INPUT_LANES: ${{ inputs.lanes }}

@@ -97,7 +97,7 @@ pub fn out(text: impl Display) -> Result<()> {
     write_stdout(&defuse(text.as_bytes())).map(drop)
 }
 
-/// Keeps a copy of what [`out`] prints from now on, for the job summary.
+/// Keeps a copy of what [`out`] and [`error`] print from now on, for the job summary.
 pub fn keep_results() {
     *kept() = Some(String::new());
 }
@@ -134,6 +134,9 @@ pub fn warn(text: impl Display) {
 }
 
 pub fn error(error: &Error) {
+    if let Some(kept) = kept().as_mut() {
+        kept.push_str(&format!("error: {error}\n"));
+    }
     note(format!("{}: {error}", paint(BAD, "error")));
 }
 

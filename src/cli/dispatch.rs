@@ -177,7 +177,10 @@ async fn watch(
     }
     if let Some(folder) = folder {
         report.found = github.receipts_of_run(id, folder).await?.verified();
-        report.pull_request = None;
+        match github.pull_for_run_on(base).await {
+            Ok(pull) => report.pull_request = pull.map(|pull| (pull.number, pull.url)),
+            Err(error) => console::warn(Error::from(error).at("cannot find the pull request")),
+        }
     }
     Ok(report)
 }

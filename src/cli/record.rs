@@ -12,6 +12,7 @@ use crate::plan::Project;
 use crate::receipt::{Found, is_commit_id};
 use crate::record::{Admission, Admitted};
 use crate::targets::Update;
+use crate::workflow::runner;
 
 /// Turn receipts into records, and update the pages that show them
 #[derive(Debug, clap::Args)]
@@ -71,6 +72,10 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     };
     update.refused.iter().for_each(console::error);
     refused.extend(update.refused.clone());
+    if let Some(pull) = &pull {
+        runner::output("pull-request-number", pull.number)?;
+        runner::output("pull-request-url", &pull.url)?;
+    }
 
     match context.format {
         Format::Json => console::json(&json!({

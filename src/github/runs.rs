@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::pulls::Pull;
 use super::{ApiError, GitHub, Method, Replay, Route};
 use crate::console;
 use crate::error::{Error, Result};
@@ -128,6 +129,18 @@ impl GitHub {
             }
         }
         Ok(None)
+    }
+
+    /// The open bot PR that a run on this branch or tag adds to. A tag's goes to the default branch.
+    pub async fn pull_for_run_on(&self, name: &str) -> Result<Option<Pull>, ApiError> {
+        let pull = self.open_bot_pull(name).await?;
+        let tag = Route::new(format!("git/ref/tags/{name}"));
+        if pull.is_some() || self.find::<Value>(&tag).await?.is_none() {
+            return Ok(pull);
+        }
+        let repository: Value = self.get(&Route::new("")).await?;
+        self.open_bot_pull(repository["default_branch"].as_str().unwrap_or(name))
+            .await
     }
 
     pub async fn run(&self, id: u64) -> Result<Run, ApiError> {

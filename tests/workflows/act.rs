@@ -21,22 +21,6 @@ pub struct Act<'a> {
     args: Vec<String>,
 }
 
-/// One start of the binary by the action.
-pub struct Start {
-    /// The whole environment of the step, one variable to a line.
-    pub env: String,
-}
-
-impl Start {
-    pub fn input(&self, name: &str) -> &str {
-        let prefix = format!("PRETAG_INPUT_{name}=");
-        let mut lines = self.env.lines();
-        lines
-            .find_map(|line| line.strip_prefix(&prefix))
-            .unwrap_or_default()
-    }
-}
-
 impl<'a> Act<'a> {
     pub fn new(sandbox: &'a Sandbox, hub: &'a StandIn, run_id: u32) -> Self {
         Self {
@@ -159,12 +143,11 @@ impl<'a> Act<'a> {
         bin
     }
 
-    pub fn starts(&self) -> Vec<Start> {
+    /// The whole environment of every start of the binary, one variable to a line.
+    pub fn environments(&self) -> Vec<String> {
         let files = files_under(&self.folder("starts")).into_iter();
         files
-            .map(|file| Start {
-                env: fs::read_to_string(file).unwrap(),
-            })
+            .map(|file| fs::read_to_string(file).unwrap())
             .collect()
     }
 

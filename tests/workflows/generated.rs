@@ -1,8 +1,12 @@
 //! The generated workflow, from a dispatch to a pull request.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
 use crate::act::{ACTION, Act, WORKFLOW};
 use crate::standin::{StandIn, TOKEN};
-use crate::support::{KEY, Sandbox};
+use crate::support::{KEY, Sandbox, files_under, project_path, read_json};
 
 const OTHER_KEY: &str = "OTHERm3Xv8Kd1Qs6Lz9Bt4Nw7Hc2Rf5Jy0Pg";
 
@@ -30,7 +34,7 @@ fn states(sandbox: &Sandbox) -> Vec<String> {
         .pretag(&["check", "HEAD", "--format", "json"])
         .json();
     let lanes = verdict["lanes"].as_array().unwrap().iter();
-    let word = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+    let word = |value: &Value| value.as_str().unwrap().to_owned();
     lanes
         .map(|lane| format!("{} {}", word(&lane["lane"]), word(&lane["state"])))
         .collect()
@@ -40,7 +44,7 @@ fn states(sandbox: &Sandbox) -> Vec<String> {
 fn a_new_user_gets_from_init_to_ready() {
     let sandbox = Sandbox::empty();
     sandbox.pretag(&["init", "--action", ACTION]).exits(0);
-    let guide = std::fs::read_to_string(crate::support::project_path("docs/getting-started.md"));
+    let guide = std::fs::read_to_string(project_path("docs/getting-started.md"));
     let guide = guide.unwrap();
     let gates = guide
         .split("```toml")
@@ -70,37 +74,29 @@ fn a_new_user_gets_from_init_to_ready() {
         .never_says(KEY)
         .never_says(OTHER_KEY);
 
-    // What each step was handed, before pretag narrows it for the gate.
-    let mut handed: Vec<_> = (act.starts().iter())
-        .map(|start| {
-            let held = [
-                ("login-key", KEY),
-                ("live-key", OTHER_KEY),
-                ("token", TOKEN),
-            ];
-            let held = held
-                .into_iter()
-                .filter(|(_, value)| start.env.contains(value));
-            let step = [start.input("COMMAND"), start.input("LANES")];
-            let words = step.into_iter().chain(held.map(|(name, _)| name));
-            words
-                .filter(|word| !word.is_empty())
-                .collect::<Vec<_>>()
-                .join(" ")
-        })
-        .filter(|step| !step.is_empty())
-        .collect();
-    handed.sort();
+    // All that each job's steps were handed, before pretag narrows it for a gate.
+    let mut handed = BTreeMap::<_, BTreeSet<_>>::new();
+    for env in act.environments() {
+        let job = env
+            .lines()
+            .find_map(|line| line.strip_prefix("GITHUB_JOB="));
+        let held = [KEY, OTHER_KEY, TOKEN]
+            .into_iter()
+            .filter(|value| env.contains(value));
+        handed
+            .entry(job.unwrap().to_owned())
+            .or_default()
+            .extend(held);
+    }
     assert_eq!(
-        handed,
-        [
-            "plan",
-            "record no-conflict-markers login live/alpha live/beta token",
-            "run live/alpha live-key",
-            "run live/beta live-key",
-            "run login login-key",
-            "run no-conflict-markers",
-        ]
+        json!(handed),
+        json!({
+            "plan": [],
+            "gate-no-conflict-markers": [],
+            "gate-login": [KEY],
+            "gate-live": [OTHER_KEY],
+            "record": [TOKEN],
+        })
     );
 
     merge(&sandbox, &hub);
@@ -137,11 +133,7 @@ fn a_pass_and_a_fail_reach_one_pull_request_and_no_secret_reaches_an_artifact() 
         .secret("API_KEY", KEY)
         .secret("PAID_KEY", OTHER_KEY);
     act.dispatch(WORKFLOW).exits(1).never_says(KEY);
-    assert!(
-        act.starts()
-            .iter()
-            .all(|start| !start.env.contains(OTHER_KEY))
-    );
+    assert!(!act.environments().concat().contains(OTHER_KEY));
 
     assert_eq!(act.artifacts().len(), 5);
     let uploaded = act.uploaded_text();
@@ -199,13 +191,12 @@ fn inputs_full_of_shell_syntax_stay_text() {
 
     merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["echo pass", "plain pass", "look pass"]);
-    let records = crate::support::files_under(&sandbox.path(".pretag/records"));
-    let mut records = records.iter().map(|file| crate::support::read_json(file));
+    let records = files_under(&sandbox.path(".pretag/records"));
+    let mut records = records.iter().map(|file| read_json(file));
     let look = records.find(|record| record["lane"] == "look").unwrap();
     assert_eq!(look["by"], "release-manager");
     assert!(
-        look.to_string()
-            .contains(&serde_json::json!(text).to_string()),
+        look.to_string().contains(&json!(text).to_string()),
         "{look:#}"
     );
 
@@ -234,12 +225,48 @@ fn a_lane_whose_job_died_in_setup_is_reported_and_the_others_are_recorded() {
     sandbox.write(".gitignore", "tools-installed\n");
     let hub = publish(&sandbox);
     let ran = Act::new(&sandbox, &hub, 1).dispatch(WORKFLOW).exits(1);
-    let output = ran.output();
-    let mut lines = output.lines();
-    assert!(
-        lines.any(|line| line.contains("doomed") && line.contains("no receipt")),
-        "{output}"
-    );
+    ran.says("doomed: this lane left no usable receipt");
     merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["sound pass", "doomed missing"]);
+}
+
+#[test]
+fn the_action_guards_a_release_in_a_workflow_of_ones_own() {
+    let sandbox = Sandbox::new("gates.unit = { run = 'true', watch = ['src/**'] }");
+    let own = ".github/workflows/release.yml";
+    let workflow = r#"
+on: workflow_dispatch
+jobs:
+  release:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - id: gate
+        uses: ACTION
+        with: { command: check, commit: "${{ github.sha }}", status: true }
+      - run: echo "tagging, since ready is $READY"
+        env: { READY: "${{ steps.gate.outputs.ready }}" }
+"#;
+    sandbox.write(own, workflow.replace("ACTION", ACTION));
+    let hub = publish(&sandbox);
+    Act::new(&sandbox, &hub, 1)
+        .dispatch(own)
+        .exits(1)
+        .never_says("tagging");
+
+    Act::new(&sandbox, &hub, 2)
+        .dispatch(WORKFLOW)
+        .exits(0)
+        .says("pull-request-number=1");
+    merge(&sandbox, &hub);
+    Act::new(&sandbox, &hub, 3)
+        .dispatch(own)
+        .exits(0)
+        .says("since ready is true");
+    let posted: Vec<_> = hub
+        .statuses()
+        .iter()
+        .map(|status| status["state"].clone())
+        .collect();
+    assert_eq!(posted, ["failure", "success"]);
 }

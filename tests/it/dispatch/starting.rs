@@ -57,6 +57,14 @@ fn a_run_is_started_followed_and_summed_up_with_its_pull_request() {
     assert_eq!(words("variables"), ["model=it's $big"]);
     assert_eq!(inputs["allow-paid"], "true");
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+
+    sandbox.git(&["tag", "-a", "-m", "candidate", "v1-rc"]);
+    sandbox.git(&["push", "-q", "origin", "v1-rc"]);
+    let tagged = sandbox.pretag(&["dispatch", "--ref", "v1-rc", "--format", "json"]);
+    assert_eq!(
+        tagged.exits(0).never_says("warning").json()["pull_request"]["number"],
+        1
+    );
 }
 
 #[test]
