@@ -77,6 +77,9 @@ fn add_encoded(value: &[u8], forms: &mut Vec<Form>) {
             forms.push(source.encoded_form(text.as_bytes(), text.len(), fragment));
         }
     }
+    // A list of bytes, as Rust, Python and JavaScript print one.
+    let list = Vec::from_iter(value.iter().map(u8::to_string)).join(",");
+    forms.push(source.encoded_form(list.as_bytes(), list.len(), FRAGMENT * 2));
     // A view drops NUL bytes, which leaves nothing to add for ASCII in UTF-16.
     if let Ok(text) = str::from_utf8(value)
         && !text.is_ascii()

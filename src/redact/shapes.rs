@@ -69,8 +69,10 @@ pub const SHAPES: &[Shape] = {
     ]
 };
 
+type Prefix = (&'static [u8], &'static Shape);
+
 /// Every prefix with its shape, by its first byte.
-static BY_FIRST_BYTE: LazyLock<[Vec<(&[u8], &Shape)>; 256]> = LazyLock::new(|| {
+static BY_FIRST_BYTE: LazyLock<[Vec<Prefix>; 256]> = LazyLock::new(|| {
     static MASK: Shape = shape("", &[MASK_START], Body::Mask);
     let mut table = [const { Vec::new() }; 256];
     for shape in SHAPES.iter().chain([&MASK]) {
@@ -117,7 +119,7 @@ fn next_prefix(text: &[u8], mut from: usize) -> Option<usize> {
 
 const LONGEST_PREFIX: usize = 25;
 
-fn beginning_like(text: &[u8]) -> impl Iterator<Item = &(&'static [u8], &'static Shape)> {
+fn beginning_like(text: &[u8]) -> impl Iterator<Item = &Prefix> {
     let first = text.first().into_iter();
     first.flat_map(|&first| &BY_FIRST_BYTE[usize::from(first)])
 }

@@ -55,8 +55,9 @@ struct Section<'a> {
     #[serde(flatten)]
     attempt: Attempt<'a>,
     anchor: String,
-    /// The lane's id without its gate.
-    label: String,
+    /// Its place in the grid: the last axis names the tile, and the others its row.
+    row: String,
+    tile: Option<&'a str>,
     /// One for each step.
     bars: Vec<Option<Bar>>,
     previews: BTreeMap<&'a str, Preview>,
@@ -69,11 +70,12 @@ impl<'a> Section<'a> {
         let steps = || receipt.steps.iter();
         let of_steps = || steps().flat_map(|step| step.logs.iter().chain(&step.snapshots));
         let paths = previews.keys().copied();
-        let values: Vec<_> = receipt.axes.values().map(String::as_str).collect();
+        let mut values: Vec<_> = receipt.axes.values().map(String::as_str).collect();
         Self {
             attempt: Attempt::new(receipt),
             anchor: format!("lane-{number}"),
-            label: values.join(" / "),
+            tile: values.pop(),
+            row: values.join(" / "),
             bars: steps().map(|step| Bar::new(receipt, step)).collect(),
             collected: paths
                 .filter(|&path| of_steps().all(|file| file.path != path))

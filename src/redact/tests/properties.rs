@@ -25,7 +25,7 @@ fn encoding() -> impl Strategy<Value = Encoding> {
         1 => (0..4usize).prop_map(Encoding::Base64),
         1 => (0..4usize).prop_map(Encoding::Base64Url),
         1 => select(&["", " ", ":"][..]).prop_map(Encoding::Hex),
-        1 => Just(Encoding::UpperHex),
+        1 => select(&[Encoding::UpperHex, Encoding::Bytes][..]),
     ]
 }
 

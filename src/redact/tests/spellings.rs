@@ -98,6 +98,7 @@ pub enum Encoding {
     Base64Url(usize),
     Hex(&'static str),
     UpperHex,
+    Bytes,
 }
 
 impl Encoding {
@@ -111,6 +112,7 @@ impl Encoding {
                 let pairs: Vec<_> = text.bytes().map(|byte| format!("{byte:02x}")).collect();
                 pairs.join(separator)
             }
+            Self::Bytes => format!("{:?}", text.as_bytes()),
             Self::UpperHex => hex::encode_upper(text),
         }
     }
