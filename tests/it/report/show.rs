@@ -173,3 +173,37 @@ fn a_job_summary_that_would_be_dropped_is_shortened() {
         summary.len() < 1 << 20 && summary.contains("Shortened") && summary.contains("many/002")
     );
 }
+
+#[test]
+fn the_page_has_terminal_screens_and_a_judges_answers() {
+    let sandbox = Sandbox::new(
+        r#"
+        [judge]
+        run = '''echo '{"criteria":[{"id":1,"met":false,"reason":"It is <empty>.","quote":"TODO"}]}' '''
+
+        [[gates.ui.steps]]
+        name = "picker"
+        run = 'printf "\033[7mone\033[0m ready"; read -r _'
+        terminal = { script = [{ wait = "ready" }, { snapshot = "menu" }, { press = "enter" }] }
+
+        [[gates.ui.steps]]
+        name = "write"
+        run = "echo TODO"
+        expect = [{ rubric = ["Is filled in"] }]
+        "#,
+    );
+    sandbox.pretag(&["run"]).exits(1);
+    let shown = sandbox.pretag(&["show", "--html", "r.html"]).exits(0);
+    shown
+        .says("Judged by a model: ui")
+        .says("Is filled in: It is <empty>.");
+    let page = sandbox.read("r.html");
+    for part in [
+        "screen: menu",
+        "background:var(--c7);\">one",
+        "The model says: It is &lt;empty&gt;.",
+        "<blockquote>TODO",
+    ] {
+        assert!(page.contains(part), "{part} is not in {page}");
+    }
+}
