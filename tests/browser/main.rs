@@ -3,7 +3,7 @@
 #[path = "../it/report/sample.rs"]
 mod sample;
 #[path = "../it/support/mod.rs"]
-#[allow(dead_code, reason = "shared with the main test binary")]
+#[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
 mod support;
 
 use std::sync::{Arc, Mutex};
