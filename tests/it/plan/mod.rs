@@ -1,2 +1,3 @@
 mod fingerprint;
 mod selection;
+mod stability;
