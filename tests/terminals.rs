@@ -47,7 +47,11 @@ fn less_and_vi_never_flake_on_a_loaded_machine() {
     let done = AtomicBool::new(false);
     let ran = std::thread::scope(|scope| {
         for _ in 0..2 * std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop();
+                }
+            });
         }
         let ran = sandbox.run(&["--jobs", "4"]);
         done.store(true, Ordering::Relaxed);

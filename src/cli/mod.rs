@@ -27,7 +27,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::console;
 use crate::error::{Cause, Exit, Result};
-use crate::run::keeper;
+use crate::run::{hide_memory, keeper};
 use context::{Context, Format};
 
 /// Runs manual release gates with secret credentials, records redacted evidence, and says
@@ -105,6 +105,7 @@ pub fn main() -> ExitCode {
 }
 
 fn start(cli: Cli) -> Result<Exit> {
+    hide_memory().or_internal(|| "cannot hide pretag's environment from what it runs")?;
     if let Some(directory) = &cli.directory {
         std::env::set_current_dir(directory)
             .or_usage(|| format!("cannot enter {}", directory.display()))

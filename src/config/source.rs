@@ -34,6 +34,14 @@ impl Source {
         Ok(Self { name, text })
     }
 
+    /// Each word that could be the name of an environment variable, once.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let words = self
+            .text
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        std::collections::BTreeSet::from_iter(words.filter(|word| !word.is_empty())).into_iter()
+    }
+
     pub fn parse(&self) -> Result<Config> {
         let config = toml::from_str(&self.text).map_err(|error| self.explain(&error))?;
         validate::config(&config, self)?;
@@ -53,8 +61,23 @@ impl Source {
                 .error_at(error.span(), format!("unknown {what} `{word}`"))
                 .remedy(nearest(word, known)),
             _ => self
-                .error_at(error.span(), error.message())
-                .remedy("correct the TOML there; `pretag schema` describes every key"),
+                .error_at(error.span(), in_plain_words(error.message()))
+                .remedy(self.advice(error.span().unwrap_or_default())),
+        }
+    }
+
+    /// Text that was copied from a page brings along things that are hard to see.
+    fn advice(&self, span: Range<usize>) -> String {
+        let end = self.text.ceil_char_boundary(span.end.saturating_add(1));
+        let line = self.text[..end].lines().last().unwrap_or_default();
+        let is_odd = |c: &char| !c.is_ascii() && (c.is_whitespace() || "“”‘’\u{200b}".contains(*c));
+        match line.chars().find(is_odd) {
+            Some(odd) => format!(
+                "replace U+{:04X} with a plain space or quote",
+                u32::from(odd)
+            ),
+            None if line.starts_with("```") => "remove the Markdown code fence".to_owned(),
+            None => "correct the TOML there; `pretag schema` describes every key".to_owned(),
         }
     }
 
@@ -88,6 +111,23 @@ impl Source {
         }
         span
     }
+}
+
+/// serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    let Some((found, wanted)) = message.rsplit_once(", expected ") else {
+        return message.to_owned();
+    };
+    let wanted = match wanted {
+        "usize" | "u16" => "a whole number",
+        "u8" => "a number from 0 to 255",
+        "a nonzero u8" => "a number from 1 to 255",
+        "a sequence" => "a list in [ ]",
+        _ if wanted.starts_with("a nonzero") => "a whole number above 0",
+        _ if wanted.starts_with("struct ") || wanted == "a map" => "a table",
+        other => other,
+    };
+    format!("{found}, expected {wanted}")
 }
 
 struct Child<'a> {

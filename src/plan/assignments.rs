@@ -27,37 +27,51 @@ impl Assignments {
         reaching.map(|(k, v)| (k.clone(), v.clone())).collect()
     }
 
-    /// Every assignment must reach one of the lanes, and every required variable must be given.
-    pub fn check(&self, lanes: &[&Lane]) -> Result<()> {
-        for name in self.0.keys() {
-            let refuse = |why: String| Err(Error::usage(why).at(format!("--set {name}")));
-            if BUILT_INS.contains(&name.as_str()) {
-                return refuse("a built-in variable cannot be changed".to_owned());
-            }
-            for lane in lanes {
-                let why = if lane.axes.contains_key(name) {
-                    "is an axis; select a lane by its id instead"
-                } else if lane.fixed.contains(&template::identifier(name)) {
-                    "decides what is watched, needed or given; change it in the config instead"
-                } else if lane
-                    .steps
-                    .iter()
-                    .any(|step| step.capture.contains_key(name))
-                {
-                    "is captured by a step; choose another name"
-                } else {
-                    continue;
-                };
-                return refuse(format!("in {}, `{name}` {why}", lane.id));
-            }
-            if !lanes.is_empty() && !lanes.iter().any(|lane| uses(lane, name)) {
-                let known = lanes.iter().flat_map(|lane| lane.settings.vars.keys());
-                let known: IndexSet<_> = known.map(String::as_str).collect();
-                return refuse("no selected lane has this variable in its `vars`".to_owned())
-                    .map_err(|error| error.remedy(nearest(name, &Vec::from_iter(known))));
-            }
+    /// Refuses to change what defines one of the lanes.
+    pub fn check_fixed(&self, lanes: &[&Lane]) -> Result<()> {
+        for (name, lane) in self
+            .0
+            .keys()
+            .flat_map(|name| lanes.iter().map(move |lane| (name, lane)))
+        {
+            let (what, remedy) = if BUILT_INS.contains(&name.as_str()) {
+                ("is built-in", "choose another name")
+            } else if lane.axes.contains_key(name) {
+                ("is an axis", "select a lane by its id instead")
+            } else if lane.fixed.contains(&template::identifier(name)) {
+                (
+                    "decides what is watched, needed or given",
+                    "change it in the config instead",
+                )
+            } else if lane
+                .steps
+                .iter()
+                .any(|step| step.capture.contains_key(name))
+            {
+                ("is captured by a step", "choose another name")
+            } else {
+                continue;
+            };
+            let refusal = Error::usage(format!("in {}, `{name}` {what}", lane.id));
+            return Err(refusal.at(format!("--set {name}")).remedy(remedy));
         }
         Ok(())
+    }
+
+    /// Refuses an assignment that would reach none of the lanes.
+    pub fn check_used(&self, lanes: &[&Lane]) -> Result<()> {
+        let is_unused =
+            |name: &&String| !lanes.is_empty() && !lanes.iter().any(|lane| uses(lane, name));
+        let Some(name) = self.0.keys().find(is_unused) else {
+            return Ok(());
+        };
+        let known = lanes.iter().flat_map(|lane| lane.settings.vars.keys());
+        let known: IndexSet<_> = known.map(String::as_str).collect();
+        Err(
+            Error::usage("no selected lane has this variable in its `vars`")
+                .at(format!("--set {name}"))
+                .remedy(nearest(name, &Vec::from_iter(known))),
+        )
     }
 
     pub fn check_required(&self, lane: &Lane) -> Result<()> {

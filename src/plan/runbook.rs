@@ -93,7 +93,13 @@ impl Runbook {
 
     /// From here on, nothing that leaves the process can show a declared secret.
     fn guarded(source: Source) -> Result<Self> {
-        let runbook = Self::new(source)?;
+        // An error quotes the file, and which of its words name secrets is not known then.
+        let runbook = Self::new(source.clone()).inspect_err(|_| {
+            let words = source
+                .words()
+                .filter(|word| !["HOME", "PATH", "PWD"].contains(word));
+            console::guard(&Vec::from_iter(words.filter_map(Secret::from_env)), &[]);
+        })?;
         let names = runbook.secret_names().into_iter();
         let secrets: Vec<_> = names.filter_map(|name| Secret::from_env(name)).collect();
         let patterns = runbook.config.redact.patterns.iter();

@@ -110,7 +110,12 @@ impl<'a> Plan<'a> {
             plan.lanes.push(planned);
         }
         let planned: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
-        request.assignments.check(&planned)?;
+        request.assignments.check_fixed(&planned)?;
+        // What is pending changes from run to run, and the same command must go on working.
+        request.assignments.check_used(&match request.pending {
+            Some(_) => lanes.iter().collect(),
+            None => planned,
+        })?;
         Ok(plan)
     }
 }

@@ -15,6 +15,7 @@ mod progress;
 mod provenance;
 mod rubric;
 mod scheduler;
+mod scribe;
 mod session;
 mod signals;
 mod stage;
@@ -26,7 +27,6 @@ mod workspace;
 
 pub use environment::inherited;
 pub use lane::{Person, Testimony};
-pub use process::keeper;
-
+pub use process::{hide_memory, keeper};
 pub use scheduler::run_plan;
 pub use session::{Finished, Options, Session};

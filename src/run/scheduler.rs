@@ -36,7 +36,8 @@ pub fn run_plan(session: &Session, plan: &Plan) -> Result<Vec<Finished>> {
                         Err(Error::internal("pretag failed, and wrote no receipt")
                             .at(&planned.lane.id))
                     };
-                    sender.send((index, catch_unwind(work).unwrap_or_else(bug)))
+                    // The loop below listens for as long as a lane runs.
+                    let _ = sender.send((index, catch_unwind(work).unwrap_or_else(bug)));
                 });
             }
             let Some((index, result)) = state.running.first().and_then(|_| results.recv().ok())

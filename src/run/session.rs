@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::environment::{Environment, is_credential};
 use super::limit::Cancel;
 use super::provenance::Provenance;
-use super::{process, workspace};
+use super::workspace;
 use crate::console;
-use crate::error::{Cause, Result};
+use crate::error::Result;
 use crate::plan::{Lane, Project};
 use crate::receipt::{Folder, Receipt, current_user};
 use crate::redact::Secret;
@@ -46,7 +46,6 @@ pub struct Finished {
 impl<'a> Session<'a> {
     /// Finds out all that could keep a receipt from being written, before anything is spent.
     pub fn open(project: &'a Project, lanes: &[&Lane], options: &Options) -> Result<Self> {
-        process::hide_memory().or_internal(|| "cannot hide pretag's environment from gates")?;
         let parent =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         let parent: Environment = parent.collect();

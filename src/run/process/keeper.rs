@@ -134,10 +134,6 @@ fn start(launch: &Launch) -> io::Result<Pid> {
             .map_or(Stdio::null(), |_| Stdio::piped());
         command.stdin(stdin).process_group(0);
     }
-    #[expect(
-        clippy::zombie_processes,
-        reason = "the caller waits for every descendant"
-    )]
     let mut child = command.spawn()?;
     if let (Some(mut pipe), Some(text)) = (child.stdin.take(), launch.stdin.clone()) {
         // A command is free not to read its input.

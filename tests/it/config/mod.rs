@@ -1,6 +1,6 @@
 //! Mistakes in the config, and configs as editors really save them.
 
-use crate::support::Sandbox;
+use crate::support::{KEY, Sandbox};
 
 #[track_caller]
 fn refuses(cases: &[(&str, &[&str])]) {
@@ -72,6 +72,13 @@ fn an_unknown_word_gets_its_place_and_the_nearest_spelling() {
 fn a_value_that_could_be_misread_is_refused() {
     refuses(&[
         ("", &["no gate is declared"]),
+        ("[gates.a]\nrun =\u{a0}'x'", &["U+00A0"]),
+        ("```toml\n[gates.a]\nrun = 'x'\n```", &["code fence"]),
+        (
+            "[gates.a]\nrun = 'x'\nmax-parallel = '2'",
+            &["a whole number above 0"],
+        ),
+        ("[gates.a]\nrun = 'x'\nneeds = 'b'", &["a list in [ ]"]),
         ("[gates.a\nrun = 'x'", &["pretag.toml:1:"]),
         (
             "[gates.a]\nrun = 'x'\nlanes = { python = [3.10] }",
@@ -263,4 +270,15 @@ fn the_config_is_found_from_anywhere_in_the_repository() {
         .pretag(&["plan", "-C", "../home"])
         .exits(2)
         .says("git init");
+}
+
+#[test]
+fn an_error_does_not_quote_a_secret_that_was_pasted_into_the_config() {
+    let sandbox = Sandbox::new(&format!("[gates.a]\nsecrets = ['API_KEY']\nrun = {KEY}"))
+        .with_env("API_KEY", KEY);
+    sandbox
+        .pretag(&["plan"])
+        .exits(2)
+        .says("run = [REDACTED:API_KEY]")
+        .never_says("CANARY");
 }

@@ -189,13 +189,33 @@ fn completions_cover_the_commands() {
 #[test]
 fn imports_follow_the_architecture_page() {
     let page = std::fs::read_to_string(project_path("docs/architecture.md")).unwrap();
-    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
-    let order: Vec<_> = rows.flat_map(|names| names.split(", ")).map(|name| name.trim_matches('`')).collect();
-    let rank = |module: &str| order.iter().position(|name| *name == module).unwrap_or_else(|| panic!("{module} is not listed"));
+    let rows = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
+    let order: Vec<_> = rows
+        .flat_map(|names| names.split(", "))
+        .map(|name| name.trim_matches('`'))
+        .collect();
+    let rank = |module: &str| {
+        order
+            .iter()
+            .position(|name| *name == module)
+            .unwrap_or_else(|| panic!("{module} is not listed"))
+    };
     let import = Regex::new(r"crate::(\w+|\{[\w, ]+\})").unwrap();
     let source = project_path("src");
-    for file in files_under(&source).iter().filter(|file| !file.ends_with("lib.rs") && !file.ends_with("main.rs")) {
-        let module = file.strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap();
+    for file in files_under(&source)
+        .iter()
+        .filter(|file| !file.ends_with("lib.rs") && !file.ends_with("main.rs"))
+    {
+        let module = file
+            .strip_prefix(&source)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap();
         let own = rank(module.trim_end_matches(".rs"));
         for found in import.captures_iter(&std::fs::read_to_string(file).unwrap()) {
             for other in found[1].trim_matches(['{', '}']).split(", ") {

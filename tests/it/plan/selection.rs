@@ -218,4 +218,14 @@ fn set_changes_a_variable_and_nothing_that_defines_the_lane() {
     assert_eq!(sandbox.published("a/one", "stdout.log"), value);
     assert_eq!(sandbox.receipt("a/one")["set"]["model"], value);
     assert_eq!(sandbox.receipt("b")["set"], serde_json::json!({}));
+    sandbox
+        .pretag(&["record", sandbox.receipt_folder("a/one").to_str().unwrap()])
+        .exits(0);
+    assert_eq!(
+        sandbox
+            .run(&["--pending", "--set", "model=m"])
+            .exits(0)
+            .ids(),
+        ["b"]
+    );
 }

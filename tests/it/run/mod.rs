@@ -1,4 +1,5 @@
 mod expectations;
+mod formats;
 mod isolation;
 mod publishing;
 mod scheduling;
