@@ -2,6 +2,7 @@
 //! environment for them to read.
 
 use std::io::{self, BufRead, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
@@ -37,7 +38,8 @@ impl Query {
         let mut command = helper::command(ROLE).map_err(|error| error.to_string())?;
         let ended = (|| {
             let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
-            let mut child = piped.stderr(Stdio::null()).spawn()?;
+            // In a group of its own, or Ctrl-C would end it and look like a failed check.
+            let mut child = piped.stderr(Stdio::null()).process_group(0).spawn()?;
             if let Some(mut stdin) = child.stdin.take() {
                 writeln!(stdin, "{}", serde_json::to_string(self)?)?;
                 stdin.write_all(input)?;

@@ -72,6 +72,7 @@ impl Action {
             allow_paid: inputs.flag("allow-paid")?,
             set: inputs.words("variables")?,
             exact: attest.is_some(),
+            attesting: attest.is_some(),
             needs_from: None,
         };
         inputs.finish("plan")?;

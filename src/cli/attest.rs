@@ -72,6 +72,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         lanes: args.lanes.clone(),
         set: args.set.clone(),
         exact: true,
+        attesting: true,
         needs_from: Some(out.clone()),
         ..Selection::default()
     };

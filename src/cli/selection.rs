@@ -30,6 +30,8 @@ pub struct Selection {
     /// Take the results of needed lanes from these receipts
     #[arg(long, value_name = "DIR")]
     pub needs_from: Option<PathBuf>,
+    #[arg(skip)]
+    pub attesting: bool,
 }
 
 impl Selection {
@@ -77,6 +79,7 @@ impl Selection {
             assignments,
             allow_paid: self.allow_paid,
             exact: self.exact,
+            attesting: self.attesting,
             pending: pending.transpose()?,
             passed,
         };

@@ -10,7 +10,7 @@ use crate::config::{
     Config, Cost, Expectation, Form, Gate, Home, Place, Policy, Publish, Settings, Source, Step,
     When, Workdir,
 };
-use crate::error::Result;
+use crate::error::{Remedy, Result};
 use crate::template::{self, Syntax, Variables};
 
 pub const BUILT_INS: [&str; 5] = ["id", "gate", "nonce", "repo", "scratch"];
@@ -304,7 +304,9 @@ fn fill(
 
 /// The variables that a template uses, each of which must be one of `variables`.
 pub fn known_names(text: &str, variables: &Variables, place: &Place) -> Result<BTreeSet<String>> {
-    let used = place.accepts(template::names(text))?;
+    let used = place
+        .accepts(template::names(text))
+        .remedy("correct the template; for a plain `{{`, write `{{ '{{' }}`")?;
     let known = || variables.keys().map(|name| template::identifier(name));
     match used
         .iter()

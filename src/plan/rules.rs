@@ -1,12 +1,20 @@
 //! The rules that hold for a lane, once overrides and `where` have been applied.
 
+use indexmap::IndexSet;
+
 use super::Lane;
 use super::lane::{BUILT_INS, PLATFORMS, env_name};
 use crate::config::{Action, Config, Form, Place, stays_inside};
 use crate::console::PLATFORM_TOKENS;
 use crate::error::Result;
 
-pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+/// `secrets` are those of all the gate's lanes.
+pub fn check(
+    lane: &Lane,
+    secrets: &IndexSet<&String>,
+    config: &Config,
+    place: &Place,
+) -> Result<()> {
     let settings = &lane.settings;
     let gate = &config.gates[&lane.gate];
     place.conflicts(&[(
@@ -47,7 +55,7 @@ pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
     )?;
     variables(lane, place)?;
     environment(lane, place)?;
-    steps(lane, place)
+    steps(lane, secrets, place)
 }
 
 fn variables(lane: &Lane, place: &Place) -> Result<()> {
@@ -117,24 +125,23 @@ fn environment(lane: &Lane, place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn steps(lane: &Lane, place: &Place) -> Result<()> {
+fn steps(lane: &Lane, secrets: &IndexSet<&String>, place: &Place) -> Result<()> {
     let place = place.child("steps");
     let mut running = Vec::new();
     let mut past_checklist = false;
     for step in &lane.steps {
-        let all = &lane.settings.secrets;
         if let Some(name) = step
             .secrets
             .iter()
             .flatten()
-            .find(|name| !all.contains(name))
+            .find(|name| !secrets.contains(name))
         {
             let error = place
                 .child(name)
-                .error(format!("`{name}` is not a secret of {}", lane.id));
+                .error(format!("`{name}` is not a secret of {}", lane.gate));
             return Err(error.remedy("a step can only narrow the lane's `secrets`; add it there"));
         }
-        let own = step.secrets.as_ref().unwrap_or(all);
+        let own = step.secrets.as_ref().unwrap_or(&lane.settings.secrets);
         for action in step.terminal.iter().flat_map(|terminal| &terminal.script) {
             match action {
                 Action::TypeSecret(name) if !own.contains(name) => {

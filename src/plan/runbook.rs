@@ -27,8 +27,14 @@ impl Runbook {
         let config = source.parse()?;
         let mut lanes = lane::expand(&config, &source)?;
         needs::link(&mut lanes, &config, &source)?;
-        for lane in &lanes {
-            check(lane, &config, &lane.place(&source))?;
+        for gate in lanes.chunk_by(|a, b| a.gate == b.gate) {
+            let secrets = gate
+                .iter()
+                .flat_map(|lane| &lane.settings.secrets)
+                .collect();
+            for lane in gate {
+                check(lane, &secrets, &config, &lane.place(&source))?;
+            }
         }
         let runbook = Self {
             config,

@@ -15,6 +15,8 @@ pub struct Request {
     pub allow_paid: bool,
     /// Add no lane for a need.
     pub exact: bool,
+    /// A person gives the results, so a variable may go without its value.
+    pub attesting: bool,
     /// With `--pending`: the lanes that `check` still wants.
     pub pending: Option<BTreeSet<usize>>,
     /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
@@ -103,7 +105,7 @@ impl<'a> Plan<'a> {
                 needs: lane.needs.iter().map(need).collect(),
                 refusal: refusal(lane, request),
             };
-            if planned.refusal.is_none() {
+            if planned.refusal.is_none() && !request.attesting {
                 request.assignments.check_required(lane)?;
             }
             positions.insert(index, plan.lanes.len());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
+use crate::config::RECEIPTS_FOLDER;
 use crate::error::{Cause, Error, Remedy, Result};
 use crate::redact::{Redacted, Redactor};
 
@@ -22,7 +23,8 @@ impl Folder {
         let prepare = || {
             fs::create_dir_all(path)?;
             // A folder that holds other things is the user's, and must not vanish from git.
-            if fs::read_dir(path)?.next().is_none() {
+            let is_ours = path.ends_with(RECEIPTS_FOLDER) || fs::read_dir(path)?.next().is_none();
+            if is_ours && !path.join(".gitignore").exists() {
                 fs::write(path.join(".gitignore"), "*\n")?;
             }
             tempfile::tempfile_in(path)?;

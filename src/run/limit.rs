@@ -32,6 +32,10 @@ impl Cancel {
             (SignalKind::quit(), "SIGQUIT"),
         ];
         for (kind, name) in signals {
+            // Under `nohup`, a closed terminal is meant to change nothing.
+            if kind == SignalKind::hangup() && super::process::ignores_hangup() {
+                continue;
+            }
             let mut arrivals = signal(kind).or_internal(|| format!("cannot listen for {name}"))?;
             let cancel = cancel.clone();
             tokio::spawn(async move {

@@ -14,6 +14,11 @@ pub fn hide_memory() -> io::Result<()> {
     Ok(())
 }
 
+/// There is no safe way to ask, so a hangup cancels under `nohup` too.
+pub fn ignores_hangup() -> bool {
+    false
+}
+
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }

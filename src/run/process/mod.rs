@@ -17,7 +17,7 @@ use std::collections::HashMap;
 use rustix::process::Pid;
 
 pub use keeper::{Ending, Launch};
-pub use os::hide_memory;
+pub use os::{hide_memory, ignores_hangup};
 pub use output::Sink;
 pub use supervised::{Process, stop_all};
 

@@ -148,3 +148,13 @@ fn on_a_terminal_each_item_is_asked() {
     assert_eq!(receipt["attestation"]["items"][0]["outcome"], "pass");
     assert_eq!(sandbox.receipt("modal/zsh")["outcome"], "cancelled");
 }
+
+#[test]
+fn a_waiver_needs_neither_the_lanes_variables_nor_its_secrets() {
+    let sandbox = Sandbox::new(
+        "[gates.a]\nvars = { model = { required = true } }\nsecrets = ['KEY']\nrun = 'true'",
+    );
+    attest(&sandbox, &["a", "--waive", "--note", "No account"])
+        .exits(0)
+        .ends(&[("a", "waived attested")]);
+}

@@ -188,3 +188,19 @@ fn a_gate_cannot_read_pretags_environment_or_memory() {
     }
     Ran::of(command.arg("run")).exits(0);
 }
+
+#[test]
+fn a_step_may_list_secrets_that_only_some_lanes_have() {
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.a]
+        lanes = { to = ["one", "two"] }
+        secrets = ["{{ to | upper }}", "SHARED"]
+        steps = [{ run = 'echo ${ONE+one}${TWO+two}${SHARED+shared}', secrets = ["ONE", "TWO"], expect = [{ equals = "{{ to }}" }] }]
+        "#,
+    );
+    let sandbox = ["ONE", "TWO", "SHARED"]
+        .iter()
+        .fold(sandbox, |sandbox, name| sandbox.with_env(name, KEY));
+    sandbox.run(&[]).exits(0);
+}

@@ -146,3 +146,12 @@ fn a_killed_pretag_leaves_no_process_no_scratch_and_no_half_receipt() {
     });
     assert!(sandbox.receipt_folders().is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let sandbox =
+        Sandbox::new("[gates.a]\nrun = \"kill -HUP $(cut -d' ' -f4 /proc/$PPID/stat); sleep 0.5\"");
+    let script = format!("trap '' HUP; exec '{PRETAG}' run");
+    Ran::of(sandbox.command("bash").args(["-c", &script])).exits(0);
+}
