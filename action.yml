@@ -29,7 +29,7 @@ inputs:
   attest:
     description: pass, fail, blocked or waive, to give the lanes the actor's result instead of a run's (plan, run).
   note:
-    description: What the person saw, or why they waive (run, with attest).
+    description: What the person saw, or why they waive (with attest).
   wiring:
     description: Set by the generated workflow, so that plan notices when the config has outgrown it.
   receipts:

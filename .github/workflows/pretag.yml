@@ -65,6 +65,7 @@ jobs:
           allow-paid: ${{ inputs.allow-paid }}
           variables: ${{ inputs.variables }}
           attest: ${{ inputs.attest }}
+          note: ${{ inputs.note }}
           wiring: "f4ac4eb003e04f9b"
 
   # Lanes that get a result without running, and so without secrets: a person attests them, or

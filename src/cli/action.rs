@@ -64,6 +64,7 @@ struct Action {
 impl Action {
     fn plan(&self, mut inputs: Inputs) -> Result<Exit> {
         let attest = inputs.choice("attest", "none", &RESULTS)?;
+        let note = inputs.text("note");
         let wiring = inputs.text("wiring");
         let selection = Selection {
             lanes: inputs.words("lanes")?,
@@ -76,10 +77,7 @@ impl Action {
             needs_from: None,
         };
         inputs.finish("plan")?;
-        if attest.is_some() && selection.lanes.is_empty() {
-            return Err(Error::usage("an attestation is never for all lanes")
-                .remedy("name the lanes that it is for"));
-        }
+        check_attestation(attest, note.is_some(), &selection.lanes)?;
         let context = Context {
             config: self.config.clone(),
             format: Format::Text,
@@ -227,6 +225,23 @@ impl Action {
         cli.config.clone_from(&self.config);
         start(cli)
     }
+}
+
+/// Refuses at the plan what a later job would refuse, or pass over.
+fn check_attestation(result: Option<&str>, has_note: bool, lanes: &[String]) -> Result<()> {
+    let (cause, remedy) = match result {
+        Some(_) if lanes.is_empty() => (
+            "an attestation is never for all lanes",
+            "name the lanes that it is for",
+        ),
+        Some("waive") if !has_note => ("a waiver needs a reason", "give it in the input note"),
+        None if has_note => (
+            "a note goes with an attestation",
+            "choose a result in the input attest",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::usage(cause).remedy(remedy))
 }
 
 fn receipts_folder(inputs: &mut Inputs) -> String {

@@ -140,7 +140,17 @@ fn current_branch(repo: &Repo) -> Result<String> {
 
 async fn warn_about_local_work(github: &GitHub, repo: &Repo, reference: &str) -> Result<()> {
     let local = repo.resolve("HEAD")?;
-    if let Some(remote) = github.named_object(reference).await?
+    let remote = match github.named_object(reference).await {
+        // Starting a workflow takes no right to read the contents.
+        Err(error) if error.status() == Some(403) => {
+            console::warn(format!(
+                "this token cannot see which commit of {reference} will run"
+            ));
+            None
+        }
+        remote => remote?,
+    };
+    if let Some(remote) = remote
         && remote != local
         // An annotated tag is an object of its own.
         && repo.resolve(&remote).ok().as_ref() != Some(&local)

@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use secrecy::SecretString;
 use url::Url;
 
 use crate::console;
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::redact::Secret;
 
 const PUBLIC_HOST: &str = "github.com";
@@ -78,7 +79,11 @@ pub(super) fn environment_token() -> Result<Option<SecretString>> {
 /// The token that the `gh` command is logged in with, guarded from now on.
 pub(super) fn login_token(site: &str) -> Result<Option<SecretString>> {
     let host = site.split_once("://").map_or(site, |(_, host)| host);
-    let token = output_of(Command::new("gh").args(["auth", "token", "--hostname", host]));
+    let asked = Command::new("gh")
+        .args(["auth", "token", "--hostname", host])
+        .output();
+    let answer = asked.ok().filter(|answer| answer.status.success());
+    let token = answer.and_then(|answer| filled(&String::from_utf8_lossy(&answer.stdout)));
     token.map(|token| guarded("GH_LOGIN", token)).transpose()
 }
 
@@ -94,10 +99,9 @@ fn guarded(name: &str, token: String) -> Result<SecretString> {
 }
 
 fn origin_repository(root: &Path, api_is_named: bool) -> Result<Repository> {
-    let mut git = Command::new("git");
-    git.current_dir(root)
-        .args(["config", "--get", "remote.origin.url"]);
-    let remote = output_of(&mut git);
+    let remote = Repo::at(root)
+        .text(&["config", "--get", "remote.origin.url"])
+        .ok();
     let Some((host, repository)) = remote.as_deref().and_then(parse_remote) else {
         return Err(Error::usage("cannot tell which GitHub repository this is")
             .remedy("add it as the remote `origin`, or set GITHUB_REPOSITORY to OWNER/NAME"));
@@ -132,11 +136,6 @@ fn parse_remote(remote: &str) -> Option<(String, Repository)> {
 
 pub(super) fn variable(name: &str) -> Option<String> {
     filled(&std::env::var_os(name)?.to_string_lossy())
-}
-
-fn output_of(command: &mut Command) -> Option<String> {
-    let output = command.stdin(Stdio::null()).output().ok()?;
-    filled(&String::from_utf8_lossy(&output.stdout)).filter(|_| output.status.success())
 }
 
 fn filled(text: &str) -> Option<String> {

@@ -93,7 +93,12 @@ fn only_a_lane_that_will_really_run_goes_to_the_job_with_its_secrets() {
             json!(["'live/a b' live/c"])
         )
     );
-    let waived = plan(&[("lanes", "live/c\r\npoke"), ("attest", "waive")]).matrices();
+    let waived = plan(&[
+        ("lanes", "live/c\r\npoke"),
+        ("attest", "waive"),
+        ("note", "down"),
+    ])
+    .matrices();
     assert_eq!(
         waived,
         matrices(json!([]), json!([]), json!([]), json!(["live/c poke"]))
@@ -170,6 +175,7 @@ fn an_input_that_cannot_be_honoured_is_refused() {
         ("run", ("lanes", "--allow-paid"), "no lane matches"),
         ("run", ("jobs", "many"), "many"),
         ("plan", ("attest", "waive"), "name the lanes"),
+        ("plan", ("note", "fine"), "goes with an attestation"),
         ("plan", ("colour", "red"), "no use for the input colour"),
         ("deploy", ("lanes", ""), "plan, run, record"),
     ] {

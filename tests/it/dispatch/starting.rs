@@ -170,6 +170,15 @@ fn work_that_github_does_not_have_gets_a_warning() {
         .pretag(&["dispatch"])
         .exits(0)
         .says("uncommitted changes");
+    hub.fault_on(
+        "GET",
+        "/git/ref/",
+        Fault::Refuse(403, "Resource not accessible"),
+    );
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(0)
+        .says("cannot see which commit");
     let local = sandbox.commit();
     sandbox
         .pretag(&["dispatch"])
