@@ -5,6 +5,7 @@ mod act;
 mod generated;
 mod install;
 mod lint;
+mod openapi;
 #[path = "../it/standin/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
 mod standin;
