@@ -3,12 +3,13 @@
 //!
 //! The command line is the interface: this library exposes only its entry point.
 #![cfg(unix)]
-#![allow(dead_code, unused_imports)] // TEMPORARY
 
 mod check;
 mod cli;
 mod config;
 mod console;
+mod cut;
+mod environment;
 mod error;
 mod files;
 mod git;

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use super::verdict::Judged;
 use super::{Scope, Waiting};
 use crate::config::{Form, RECEIPTS_FOLDER};
+use crate::cut;
 use crate::error::Result;
 use crate::markdown::one_line;
 use crate::plan::{Fingerprints, Lane, Project};
 use crate::record::{Record, State};
 
 const FILES_NAMED: usize = 5;
-const MESSAGE_CHARS: usize = 200;
+const MESSAGE_BYTES: usize = 200;
 
 /// The watched files that differ from a commit, by commit and lane id. A commit that git lacks is absent.
 pub type Changed<'a> = HashMap<(&'a str, &'a str), Vec<String>>;
@@ -102,11 +103,7 @@ fn story(record: &Record) -> String {
 }
 
 pub fn brief(message: &str) -> String {
-    let mut line = one_line(message);
-    if let Some((cut, _)) = line.char_indices().nth(MESSAGE_CHARS) {
-        line.replace_range(cut.., "…");
-    }
-    line
+    cut::head(&one_line(message), MESSAGE_BYTES)
 }
 
 fn staleness(judged: &Judged, record: &Record, changed: Option<&Vec<String>>) -> String {

@@ -40,7 +40,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let repo = Repo::discover()?;
     let rev = args.rev.as_deref().or(args.status.then_some("HEAD"));
     let commit = rev.map(|rev| repo.resolve(rev)).transpose()?;
-    let github = (args.remote || args.status).then(|| GitHub::connect_as_person(repo.root()));
+    let github = (args.remote || args.status).then(|| GitHub::connect(repo.root()));
     let github = github.transpose()?;
     let scope = Scope {
         profile: args.profile,

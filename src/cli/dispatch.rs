@@ -70,7 +70,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         .reference
         .clone()
         .map_or_else(|| current_branch(repo), Ok)?;
-    let github = GitHub::connect_as_person(repo.root())?;
+    let github = GitHub::connect(repo.root())?;
     let out = args
         .out
         .clone()

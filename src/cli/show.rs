@@ -88,7 +88,7 @@ pub fn review(found: &Found) -> Review<'_> {
 async fn download(run: u64) -> Result<Found> {
     // GITHUB_REPOSITORY will do in place of a checkout.
     let repo = Repo::discover().unwrap_or(Repo::at("."));
-    let github = GitHub::connect_as_person(repo.root())?;
+    let github = GitHub::connect(repo.root())?;
     if github
         .run(run)
         .await

@@ -9,6 +9,7 @@ use super::proposal::Proposal;
 use super::pulls::{BRANCH_PREFIX, Pull};
 use super::{ApiError, GitHub, pull_body};
 use crate::console;
+use crate::environment::variable;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::record::Admitted;
@@ -42,7 +43,7 @@ enum Round {
 
 impl BotPr<'_> {
     pub async fn record(&self, admitted: &[Admitted]) -> Result<Proposed> {
-        let github = GitHub::connect_as_person(self.checkout.root())?;
+        let github = GitHub::connect(self.checkout.root())?;
         let origin = Origin::new(self.checkout, &github)?;
         let base = self.base_branch(&origin)?;
         let config = self.config.map(|name| origin.repo().root().join(name));
@@ -90,7 +91,6 @@ impl BotPr<'_> {
 
     /// `--base`, else the current branch, else the workflow's, else the default branch of `origin`.
     fn base_branch(&self, origin: &Origin) -> Result<String> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let current = || self.checkout.text(&["symbolic-ref", "-q", "HEAD"]).ok();
         let current = || {
             current()

@@ -17,6 +17,7 @@ use super::identity::{self, Identity, Repository};
 use super::retry::{self, Replay, Retries};
 use super::route::Route;
 use crate::console;
+use crate::environment::variable;
 use crate::error::{Cause, Error, Remedy, Result, chain};
 
 const TIMEOUT_VARIABLE: &str = "PRETAG_GITHUB_TIMEOUT";
@@ -68,17 +69,8 @@ struct Reply {
 }
 
 impl GitHub {
-    /// Finds the repository and the token in the environment. Sends nothing yet.
+    /// Finds the repository and the token in the environment, else in `gh`'s login. Sends nothing yet.
     pub fn connect(root: &Path) -> Result<Self> {
-        let identity = Identity::find(root)?;
-        let token = identity::environment_token()?.ok_or_else(|| {
-            Error::usage("no GitHub token").remedy("set GITHUB_TOKEN or GH_TOKEN")
-        })?;
-        Self::new(identity, token)
-    }
-
-    /// Like [`Self::connect`], for commands that a person runs: `gh`'s login will do as well.
-    pub fn connect_as_person(root: &Path) -> Result<Self> {
         let identity = Identity::find(root)?;
         let token = match identity::environment_token()? {
             Some(token) => token,
@@ -121,7 +113,7 @@ impl GitHub {
             BASE64_STANDARD.encode(format!("x-access-token:{}", self.token.expose_secret()));
         // The empty value drops a header that a checkout has left behind: GitHub refuses two.
         let values = [String::new(), format!("Authorization: Basic {login}")];
-        let inherited: usize = identity::variable("GIT_CONFIG_COUNT")
+        let inherited: usize = variable("GIT_CONFIG_COUNT")
             .and_then(|count| count.parse::<u16>().ok())
             .map_or(0, usize::from);
         let count = (inherited + values.len()).to_string();
@@ -312,7 +304,7 @@ fn transport(error: &(dyn std::error::Error + 'static)) -> Failure {
 }
 
 fn timeout() -> Result<Duration> {
-    let Some(text) = identity::variable(TIMEOUT_VARIABLE) else {
+    let Some(text) = variable(TIMEOUT_VARIABLE) else {
         return Ok(TIMEOUT);
     };
     humantime::parse_duration(&text)

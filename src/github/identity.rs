@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use crate::console;
+use crate::environment::variable;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::redact::Secret;
@@ -83,7 +84,8 @@ pub(super) fn login_token(site: &str) -> Result<Option<SecretString>> {
         .args(["auth", "token", "--hostname", host])
         .output();
     let answer = asked.ok().filter(|answer| answer.status.success());
-    let token = answer.and_then(|answer| filled(&String::from_utf8_lossy(&answer.stdout)));
+    let token = answer.map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned());
+    let token = token.filter(|token| !token.is_empty());
     token.map(|token| guarded("GH_LOGIN", token)).transpose()
 }
 
@@ -132,14 +134,6 @@ fn parse_remote(remote: &str) -> Option<(String, Repository)> {
     let (name, owner) = (parts.next()?, parts.next()?);
     let repository = Repository::parse(&format!("{owner}/{name}"))?;
     Some((host.to_ascii_lowercase(), repository))
-}
-
-pub(super) fn variable(name: &str) -> Option<String> {
-    filled(&std::env::var_os(name)?.to_string_lossy())
-}
-
-fn filled(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 #[cfg(test)]

@@ -20,7 +20,11 @@ pub struct Marker<'a> {
 
 /// Every marker of a file, but for those that a Markdown page only quotes as code.
 pub fn all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
-    let code = is_markdown(path).then(|| code(text)).unwrap_or_default();
+    let code = if is_markdown(path) {
+        code(text)
+    } else {
+        Vec::new()
+    };
     let markers = MARKER.captures_iter(text).filter_map(|found| {
         Some(Marker {
             name: found.get(3)?.as_str(),

@@ -21,5 +21,5 @@ pub use lane::{Lane, env_name};
 pub use project::Project;
 pub use rules::{is_env_name, is_runner_private};
 pub use runbook::Runbook;
-pub use schedule::{Need, Omitted, Plan, Planned, Request};
+pub use schedule::{Need, Plan, Planned, Request};
 pub use validate::validate;

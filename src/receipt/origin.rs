@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::environment::variable;
 use crate::git::Repo;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,8 +57,4 @@ pub fn current_user(repo: &Repo) -> Option<String> {
             .filter(|name| !name.is_empty())
     };
     actor.or_else(git_user).or_else(|| variable("USER"))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

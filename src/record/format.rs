@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Publish, RECORDS_FOLDER};
+use crate::cut;
 use crate::error::{Error, Result};
 use crate::markdown;
 use crate::receipt::{Attestation, Host, Outcome, Reason, Stored, WorkflowRun, digest};
@@ -123,19 +124,12 @@ impl Record {
     /// Redacts what came from a gate or a person, and only then cuts it: half a secret is not found.
     pub(super) fn bound(&mut self, redactor: &Redactor) {
         if let Some(failure) = &mut self.failure {
-            *failure = redactor.text(failure).into_inner();
-            let start = failure.ceil_char_boundary(failure.len().saturating_sub(FAILURE_BYTES));
-            if start > 0 {
-                failure.replace_range(..start, "…");
-            }
+            *failure = cut::tail(&redactor.text(failure), FAILURE_BYTES);
         }
         let reason = self.reason.iter_mut();
         let reason = reason.flat_map(|r| r.line.iter_mut().chain([&mut r.message]));
         for text in reason.chain(self.captures.values_mut().flatten()) {
-            *text = redactor.text(text).into_inner();
-            if text.len() > TEXT_BYTES {
-                text.replace_range(text.floor_char_boundary(TEXT_BYTES).., "…");
-            }
+            *text = cut::head(&redactor.text(text), TEXT_BYTES);
         }
     }
 

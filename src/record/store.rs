@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::{RECORD_VERSION, Record};
 use crate::config::RECORDS_FOLDER;
 use crate::error::{Cause, Error, Remedy, Result};
-use crate::git::{Entry, Repo, Snapshot};
+use crate::git::{Repo, Snapshot};
 use crate::plan::{Project, markers};
 use crate::receipt::{Outcome, Stored, contradiction, is_commit_id, versioned};
 

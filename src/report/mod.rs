@@ -10,6 +10,7 @@ mod review;
 mod statement;
 mod text;
 
+pub use ansi::plain;
 pub use bundle::bundle;
 pub use github::{annotations, job_summary};
 pub use html::{html, page};

@@ -10,15 +10,15 @@ use super::expect::{self, Baseline, Finding, Observed, Outputs};
 use super::limit::Limit;
 use super::problem::Problem;
 use super::process::{Ending, Process};
+use super::rubric;
 use super::signals::{Examination, Rule};
 use super::stage::Stage;
 use super::terminal::Screen;
-use super::{rubric, text};
 use crate::config::{Exits, Expectation, OnFailure, Period, Step, expression};
-use crate::console;
 use crate::receipt::{Outcome, ReasonKind};
 use crate::redact::{Redactor, Secret};
 use crate::template::Syntax;
+use crate::{console, cut};
 
 /// Checking has a limit of its own: a command that ended just in time has not timed out.
 const CHECKING: Period = Period(Duration::from_secs(600));
@@ -235,7 +235,7 @@ impl<'a> Attempt<'a> {
                 name: signal
                     .name
                     .clone()
-                    .unwrap_or(text::first(&signal.matches, 100)),
+                    .unwrap_or(cut::head(&signal.matches, 100)),
                 kind: signal.kind,
                 expression: expression(&pattern).ok()?,
                 is_retry: false,

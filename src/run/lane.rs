@@ -9,9 +9,9 @@ use super::problem::Problem;
 use super::progress::Display;
 use super::stage::Stage;
 use super::step::Performance;
-use super::text::first;
 use super::{Finished, Session, tools};
 use crate::config::{Config, Period};
+use crate::cut;
 use crate::error::Result;
 use crate::plan::{Lane, Planned};
 use crate::receipt::{Attestation, Outcome, ReasonKind};
@@ -58,7 +58,7 @@ impl Session<'_> {
             evidence.decide_by(attempt);
         }
         if !leaked.is_empty() && lane.settings.allow_leaks != Some(true) {
-            let names = first(&leaked.join(", "), 300);
+            let names = cut::head(&leaked.join(", "), 300);
             let message = format!(
                 "killed what outlived the lane: {names}; stop it in a teardown step, or set `allow-leaks`"
             );

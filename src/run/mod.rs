@@ -3,10 +3,10 @@
 mod attempt;
 mod capture;
 mod collect;
-mod environment;
 mod evidence;
 mod expect;
 mod files;
+mod inheritance;
 mod lane;
 mod limit;
 mod problem;
@@ -25,7 +25,7 @@ mod text;
 mod tools;
 mod workspace;
 
-pub use environment::inherited;
+pub use inheritance::inherited;
 pub use lane::{Person, Testimony};
 pub use process::{hide_memory, keeper};
 pub use scheduler::run_plan;

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::console::{self, FAINT, STRONG, paint};
 use crate::plan::Lane;
-use crate::receipt::{Draft, Outcome, Receipt};
+use crate::receipt::{Draft, Receipt};
 use crate::redact::Stream;
 use crate::report::badge;
 

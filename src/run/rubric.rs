@@ -10,11 +10,11 @@ use super::signals::Examination;
 use super::stage::Stage;
 use super::text::Sample;
 use crate::config::{Command, Expectation, Judge, Period};
-use crate::console;
 use crate::judge::{self, Answer, Question, Unusable};
 use crate::receipt::{Criterion, Outcome, ReasonKind, random_id};
 use crate::redact::Secret;
 use crate::template::Syntax;
+use crate::{console, cut};
 
 const TIMEOUT: Period = Period(Duration::from_secs(120));
 /// Cutting the evidence could hide the very passage that fails a criterion.
@@ -206,7 +206,7 @@ fn ask_command(
         text: String::from_utf8_lossy(&text).into_owned(),
         model: options.model.clone().unwrap_or(format!(
             "command: {}",
-            super::text::first(&command.items().join(" "), 100)
+            cut::head(&command.items().join(" "), 100)
         )),
     })
 }

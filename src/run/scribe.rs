@@ -8,16 +8,17 @@ use super::expect::Finding;
 use super::problem::Problem;
 use super::process::Ending;
 use super::stage::slug;
-use super::text::{Sample, Text, first, last, plain};
+use super::text::{Sample, Text, plain};
 use crate::config::{Expectation, Form};
+use crate::cut;
 use crate::receipt::{Draft, ExpectationReport, NamedFile, Outcome, Reason, StepReport};
 use crate::redact::Redactor;
 
 /// A longer log keeps only its head and its tail.
 const LOG_LIMIT: u64 = 16 << 20;
 const LOG_PART: u64 = 2 << 20;
-const FAILURE_CHARACTERS: usize = 1500;
-const MESSAGE_CHARACTERS: usize = 2000;
+const FAILURE_BYTES: usize = 1500;
+const MESSAGE_BYTES: usize = 2000;
 
 pub struct Scribe<'a> {
     pub draft: &'a mut Draft,
@@ -146,7 +147,7 @@ impl Scribe<'_> {
     }
 
     fn message(&self, text: &str, sample: Option<&Sample>) -> String {
-        let text = first(&self.redactor.text(text), MESSAGE_CHARACTERS);
+        let text = cut::head(&self.redactor.text(text), MESSAGE_BYTES);
         match sample
             .filter(|_| self.quotes_output)
             .map(|sample| sample.show(self.redactor))
@@ -175,7 +176,7 @@ impl Scribe<'_> {
             .filter_map(|file| self.draft.content(&file.path))
             .map(|content| {
                 let end = &content[content.len().saturating_sub(64 << 10)..];
-                last(plain(end).trim_end(), FAILURE_CHARACTERS)
+                cut::tail(plain(end).trim_end(), FAILURE_BYTES)
             });
         let failure = ends.collect::<Vec<_>>().join("\n");
         Some(failure).filter(|failure| !failure.trim().is_empty() && self.quotes_output)

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::environment::{Environment, is_credential};
+use super::inheritance::is_credential;
 use super::limit::Cancel;
 use super::provenance::Provenance;
 use super::workspace;
 use crate::console;
+use crate::environment::{self, Environment};
 use crate::error::Result;
 use crate::plan::{Lane, Project};
 use crate::receipt::{Folder, Receipt, current_user};
@@ -46,9 +47,7 @@ pub struct Finished {
 impl<'a> Session<'a> {
     /// Finds out all that could keep a receipt from being written, before anything is spent.
     pub fn open(project: &'a Project, lanes: &[&Lane], options: &Options) -> Result<Self> {
-        let parent =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        let parent: Environment = parent.collect();
+        let parent = environment::all();
         // Passed by its exact name, a credential is the gate's to use, but still not to publish.
         let passed = lanes.iter().flat_map(|lane| &lane.settings.pass_env);
         let passed = passed.filter(|name| {

@@ -7,14 +7,15 @@ use std::path::Path;
 use secrecy::ExposeSecret;
 
 use super::Session;
-use super::environment::{Environment, inherited};
 use super::expect::{Outputs, Scene};
 use super::files::Roots;
+use super::inheritance::inherited;
 use super::problem::Problem;
 use super::process::{Launch, Process, Sink};
 use super::progress::Echo;
 use super::workspace::{SecretFile, Workspace, XDG_FOLDERS};
 use crate::config::{Command, Form, Home, Step};
+use crate::environment::Environment;
 use crate::plan::{Lane, Planned, env_name};
 use crate::receipt::{ReasonKind, random_id};
 use crate::redact::Secret;

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use crate::redact::{Redacted, Redactor, Tally};
+use crate::{cut, report};
 
 /// The most that a check which needs all of the text at once will read.
 pub const WHOLE_LIMIT: u64 = 64 << 20;
 const CHUNK: u64 = 1 << 20;
 /// How much around an excerpt the redactor sees, so that a cut never splits a secret.
 const MARGIN: u64 = 32 << 10;
-const SAMPLE_CHARACTERS: usize = 400;
+const SAMPLE_BYTES: usize = 400;
 
 #[derive(Debug, Clone, Default)]
 pub struct Text(Vec<Piece>);
@@ -149,7 +150,7 @@ impl Text {
 
     /// The line that holds this offset.
     pub fn line_at(&self, offset: u64) -> Option<Sample> {
-        let from = offset.saturating_sub(SAMPLE_CHARACTERS as u64 / 2);
+        let from = offset.saturating_sub(SAMPLE_BYTES as u64 / 2);
         let lead = self.read(from..offset).ok()?;
         let start = from + memchr::memrchr(b'\n', &lead).map_or(0, |at| at as u64 + 1);
         Some(Sample {
@@ -208,37 +209,16 @@ impl Sample {
         let redacted = self.text.redact(self.range(), redactor, &mut Tally::new());
         let text = redacted.map_or(String::new(), |bytes| plain(&bytes));
         match self.focus {
-            Focus::Head => first(text.trim(), SAMPLE_CHARACTERS),
-            Focus::Line(_) => first(
-                text.trim().lines().next().unwrap_or_default(),
-                SAMPLE_CHARACTERS,
-            ),
-            Focus::Tail => last(text.trim(), SAMPLE_CHARACTERS),
+            Focus::Head => cut::head(text.trim(), SAMPLE_BYTES),
+            Focus::Line(_) => {
+                cut::head(text.trim().lines().next().unwrap_or_default(), SAMPLE_BYTES)
+            }
+            Focus::Tail => cut::tail(text.trim(), SAMPLE_BYTES),
         }
     }
 }
 
 /// Bytes as text, without colour codes and other terminal controls.
 pub fn plain(bytes: &[u8]) -> String {
-    static CONTROLS: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        let pattern =
-            r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f]";
-        regex::Regex::new(pattern).expect("a valid pattern")
-    });
-    let text = String::from_utf8_lossy(bytes);
-    CONTROLS.replace_all(&text, "").into_owned()
-}
-
-pub fn first(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((at, _)) => format!("{}…", &text[..at]),
-        None => text.to_owned(),
-    }
-}
-
-pub fn last(text: &str, characters: usize) -> String {
-    match text.char_indices().nth_back(characters) {
-        Some((at, cut)) => format!("…{}", &text[at + cut.len_utf8()..]),
-        None => text.to_owned(),
-    }
+    report::plain(&String::from_utf8_lossy(bytes))
 }

@@ -10,10 +10,10 @@ use super::limit::Limit;
 use super::problem::Problem;
 use super::process::Ending;
 use super::stage::Stage;
-use super::text::{Sample, first, plain};
+use super::text::{Sample, plain};
 use crate::config::{Form, Period, Tool, expression, first_match};
-use crate::console;
 use crate::receipt::ReasonKind;
+use crate::{console, cut};
 
 const TIMEOUT: Period = Period(Duration::from_secs(60));
 
@@ -73,7 +73,7 @@ fn read(name: &str, tool: &Tool, stage: &Stage, limit: &Limit) -> Result<String,
         ),
     };
     version
-        .map(|version| first(version.trim(), 100))
+        .map(|version| cut::head(version.trim(), 100))
         .ok_or_else(|| {
             let message = format!("nothing that {name} printed fits its `matches`");
             Problem::new(ReasonKind::ToolVersion, message).showing(Sample::of(&said))

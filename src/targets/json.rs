@@ -159,11 +159,11 @@ impl<'a> Editor<'a> {
             (Node::StringLit(old), []) if old.value == text => Ok(()),
             (_, []) => {
                 // A boolean or a number stays one, if the new text can.
-                let keeps_type = match (node, serde_json::from_str(text)) {
-                    (Node::BooleanLit(_), Ok(Value::Bool(_))) => true,
-                    (Node::NumberLit(_), Ok(Value::Number(_))) => true,
-                    _ => false,
-                };
+                let keeps_type = matches!(
+                    (node, serde_json::from_str(text)),
+                    (Node::BooleanLit(_), Ok(Value::Bool(_)))
+                        | (Node::NumberLit(_), Ok(Value::Number(_)))
+                );
                 let new = if keeps_type {
                     text.trim().to_owned()
                 } else {

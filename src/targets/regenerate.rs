@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Edits;
 use crate::config::{Form, Glob, Regenerate};
-use crate::error::{Cause, Error, Remedy, Result};
+use crate::error::{Cause, Error, Result};
 use crate::git::Scratch;
 use crate::plan::{Project, Runbook};
 use crate::template::{self, Variables};
@@ -149,8 +149,7 @@ fn lend_ignored(project: &Project, options: &Regenerate, scratch: &Scratch) -> R
 
 fn execute(project: &Project, options: &Regenerate, scratch: &Scratch) -> Result<()> {
     let arguments = arguments(&project.runbook, &project.vars()?)?;
-    let parent =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    let parent = crate::environment::all();
     let secrets = Vec::from_iter(project.runbook.secret_names());
     let limit = options.timeout.map_or(TIMEOUT, |period| period.0);
     let supervise = || {
@@ -159,11 +158,7 @@ fn execute(project: &Project, options: &Regenerate, scratch: &Scratch) -> Result
             .args(&arguments[1..])
             .current_dir(scratch.repo.root())
             .env_clear()
-            .envs(run::inherited(
-                &parent.collect(),
-                &options.pass_env,
-                &secrets,
-            ))
+            .envs(run::inherited(&parent, &options.pass_env, &secrets))
             .process_group(0)
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)

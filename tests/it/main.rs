@@ -1,5 +1,4 @@
 //! Every test here drives the real binary, real git and loopback servers.
-#![allow(dead_code)] // TEMPORARY
 
 mod action;
 mod attest;

@@ -1,12 +1,10 @@
 //! Which of pretag's own environment variables a gate inherits.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use crate::config::Glob;
+use crate::environment::Environment;
 use crate::plan::is_runner_private;
-
-pub type Environment = BTreeMap<String, OsString>;
 
 const ALLOWED: [&str; 22] = [
     "ALL_PROXY",
