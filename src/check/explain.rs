@@ -9,6 +9,7 @@ use crate::cut;
 use crate::error::Result;
 use crate::markdown::one_line;
 use crate::plan::{Fingerprints, Lane, Project};
+use crate::receipt::ReasonKind;
 use crate::record::{Record, State};
 
 const FILES_NAMED: usize = 5;
@@ -97,6 +98,9 @@ fn story(record: &Record) -> String {
     let parts = std::iter::once(when(record)).chain(record.witnesses());
     let story = Vec::from_iter(parts).join(", ");
     match &record.reason {
+        Some(reason) if reason.kind == ReasonKind::Attested => {
+            format!("{story}: {}", brief(&reason.message))
+        }
         Some(reason) => format!("{story}: {}: {}", reason.kind, brief(&reason.message)),
         None => story,
     }

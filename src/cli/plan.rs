@@ -134,6 +134,8 @@ fn details(planned: &Planned, project: &Project) -> String {
         Need::Met => format!("{} has passed", needed.id),
         Need::Unmet => format!("needs {}, which has no fresh pass", needed.id),
     }));
+    let unjudged = lane.has_rubric() && project.runbook.config.judge.is_none();
+    parts.extend(unjudged.then(|| "will be blocked: its rubric has no [judge]".to_owned()));
     let secrets = lane.secrets_with_judge(&project.runbook.config).into_iter();
     parts.extend(secrets.map(|name| match Secret::from_env(name) {
         Some(_) => format!("uses {name}"),

@@ -83,6 +83,18 @@ impl Selection {
             pending: pending.transpose()?,
             passed,
         };
-        Plan::new(runbook, &request)
+        let plan = Plan::new(runbook, &request)?;
+        let has_needs = plan.lanes.iter().any(|planned| !planned.needs.is_empty());
+        if let Some(folder) = self
+            .needs_from
+            .as_ref()
+            .filter(|path| has_needs && !self.attesting && !path.exists())
+        {
+            console::warn(format!(
+                "--needs-from {}: there is no such folder, so only records decide",
+                folder.display()
+            ));
+        }
+        Ok(plan)
     }
 }

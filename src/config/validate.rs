@@ -46,7 +46,7 @@ pub fn config(config: &Config, source: &Source) -> Result<()> {
         judge(options, &at(&["judge"]))?;
     }
     for (name, declared) in &config.gates {
-        gate(name, declared, config, &at(&["gates", name]))?;
+        gate(name, declared, &at(&["gates", name]))?;
     }
     for (index, change) in config.overrides.iter().enumerate() {
         let place = at(&["overrides", &index.to_string()]);
@@ -104,7 +104,7 @@ fn judge(judge: &Judge, place: &Place) -> Result<()> {
     }
 }
 
-fn gate(name: &str, gate: &Gate, config: &Config, place: &Place) -> Result<()> {
+fn gate(name: &str, gate: &Gate, place: &Place) -> Result<()> {
     let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
     place.requires(
         name.starts_with(char::is_alphanumeric) && name.chars().all(plain) && name.len() <= 100,
@@ -137,8 +137,6 @@ fn gate(name: &str, gate: &Gate, config: &Config, place: &Place) -> Result<()> {
                 condition(&expected.r#where, &[gate], &place)?;
                 expectation(expected, declared, &place)?;
                 if !expected.rubric.is_empty() {
-                    let remedy = "add a `[judge]` table with `provider`, `model` and `secret`";
-                    place.requires(config.judge.is_some(), "a rubric needs a judge", remedy)?;
                     place.requires(
                         key == "expect" && declared.poll.is_none(),
                         "a rubric here would be put to the judge again and again",

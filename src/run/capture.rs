@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::expect::{Finding, Observed, Scene, compile};
-use super::text::Sample;
 use crate::config::{Capture, first_match};
 use crate::template::Syntax;
 
@@ -20,8 +19,7 @@ pub fn capture(name: &str, wanted: &Capture, scene: &Scene) -> (Option<String>, 
     };
     let value = read(wanted, scene);
     let observed = match &value {
-        Ok(_) if wanted.secret => Observed::new(true, "a secret value"),
-        Ok(value) => Observed::new(true, "a value").showing(Sample::of(value)),
+        Ok(_) => Observed::new(true, "a value"),
         Err(missing) if wanted.optional => {
             Observed::new(true, format!("unknown ({})", missing.found))
         }

@@ -94,8 +94,27 @@ impl<'a> Evidence<'a> {
         let receipt = &mut self.draft.receipt;
         (receipt.commit, receipt.fingerprint, receipt.vars) =
             (tested.commit, tested.fingerprint, tested.vars);
-        receipt.dirty = !tested.uncommitted.is_empty();
-        receipt.uncommitted = tested.uncommitted.into_iter().take(LISTED).collect();
+        self.uncommitted(tested.uncommitted);
+    }
+
+    /// A pass vouches for the commit only if the files stayed as they were. A fail stands anyway.
+    pub fn confirm_tested(&mut self) {
+        let Session {
+            provenance,
+            project,
+            ..
+        } = self.session;
+        if !self.is_decided() && !self.draft.receipt.dirty {
+            match provenance.changed_since(project, self.lane, &self.draft.receipt.commit) {
+                Ok(changed) => self.uncommitted(changed),
+                Err(error) => self.decide(Problem::environment(error)),
+            }
+        }
+    }
+
+    fn uncommitted(&mut self, files: Vec<String>) {
+        self.draft.receipt.dirty = !files.is_empty();
+        self.draft.receipt.uncommitted = files.into_iter().take(LISTED).collect();
     }
 
     pub fn tool(&mut self, name: &str, version: Option<String>) {
@@ -142,9 +161,10 @@ impl<'a> Evidence<'a> {
             receipt.steps.push(report);
             receipt.judge = attempt.judge.clone().or(receipt.judge.take());
             for (name, value) in &attempt.captures {
+                // A capture is a cut of raw output, and may be a short piece of a secret.
                 let value = value
                     .as_ref()
-                    .map(|value| redactor.text(value).into_inner());
+                    .map(|value| redactor.screen(value, &mut receipt.masked).into_inner());
                 receipt.captures.insert(name.clone(), value);
             }
         }

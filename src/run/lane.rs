@@ -64,6 +64,7 @@ impl Session<'_> {
             );
             evidence.decide(Problem::new(ReasonKind::LeakedProcess, message));
         }
+        evidence.confirm_tested();
         evidence.gather(&performance, leaked)?;
         display.close(evidence.draft());
         drop(performance);
@@ -172,6 +173,12 @@ fn preconditions(lane: &Lane, config: &Config) -> Result<(), Problem> {
         return Err(Problem::environment(format!(
             "the lane is for {platform}, and this is {here}"
         )));
+    }
+    if lane.has_rubric() && config.judge.is_none() {
+        return Err(Problem::new(
+            ReasonKind::Judge,
+            "the lane has a rubric; add a `[judge]` table to the config",
+        ));
     }
     let is_optional = |name: &String| {
         config

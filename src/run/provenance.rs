@@ -1,4 +1,4 @@
-//! What content a lane really tests, judged when it starts.
+//! What content a lane really tests.
 
 use std::collections::HashMap;
 
@@ -42,6 +42,26 @@ impl Provenance {
         }
         let snapshot = Snapshot::of_work_tree(&project.repo)?;
         Ok(describe(project, &snapshot, &[lane])?.remove(0))
+    }
+
+    /// The tracked files that a lane watches and that were changed while it ran.
+    pub fn changed_since(
+        &self,
+        project: &Project,
+        lane: &Lane,
+        commit: &str,
+    ) -> Result<Vec<String>> {
+        if project.snapshot.stamp() == self.stamp {
+            return Ok(Vec::new());
+        }
+        let on_disk = Snapshot::of_work_tree(&project.repo)?;
+        let committed = Snapshot::of_commit(&project.repo, commit)?;
+        let mut there = Fingerprints::new(&project.runbook, &committed)?;
+        let mut changed =
+            Fingerprints::new(&project.runbook, &on_disk)?.changed(&mut there, lane)?;
+        // A new file is what a gate leaves behind; it was not there to be tested.
+        changed.retain(|path| committed.get(path).is_some());
+        Ok(changed)
     }
 }
 

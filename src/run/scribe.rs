@@ -147,7 +147,11 @@ impl Scribe<'_> {
     }
 
     fn message(&self, text: &str, sample: Option<&Sample>) -> String {
-        let text = cut::head(&self.redactor.text(text), MESSAGE_BYTES);
+        // It may hold a captured value, which can be a short piece of a secret.
+        let text = cut::head(
+            &self.redactor.screen(text, &mut Default::default()),
+            MESSAGE_BYTES,
+        );
         match sample
             .filter(|_| self.quotes_output)
             .map(|sample| sample.show(self.redactor))

@@ -6,12 +6,12 @@ use super::inheritance::is_credential;
 use super::limit::Cancel;
 use super::provenance::Provenance;
 use super::workspace;
-use crate::console;
 use crate::environment::{self, Environment};
 use crate::error::Result;
-use crate::plan::{Lane, Project};
+use crate::plan::{Generated, Lane, Project};
 use crate::receipt::{Folder, Receipt, current_user};
 use crate::redact::Secret;
+use crate::{console, cut};
 
 pub struct Options<'a> {
     pub out: &'a Path,
@@ -64,6 +64,7 @@ impl<'a> Session<'a> {
             .into_iter()
             .for_each(console::warn);
 
+        warn_of_untracked(project, lanes)?;
         Ok(Self {
             provenance: Provenance::new(project, lanes)?,
             base: workspace::base(lanes.iter().any(|lane| lane.is_isolated()))?,
@@ -82,4 +83,31 @@ impl<'a> Session<'a> {
     pub fn was_cancelled(&self) -> bool {
         self.cancel.problem().is_some()
     }
+}
+
+/// The default `watch` covers tracked files, so a gate could rest on one that the commit lacks.
+fn warn_of_untracked(project: &Project, lanes: &[&Lane]) -> Result<()> {
+    let generated = Generated::of(&project.runbook, &project.snapshot)?;
+    let is_ours = |path: &&str| {
+        generated
+            .paths
+            .iter()
+            .any(|own| Path::new(path).starts_with(own))
+    };
+    let untracked = project
+        .snapshot
+        .entries
+        .iter()
+        .filter(|entry| !entry.is_tracked());
+    let untracked: Vec<_> = untracked
+        .map(|entry| entry.path.as_str())
+        .filter(|path| !is_ours(path))
+        .collect();
+    if !untracked.is_empty() && lanes.iter().any(|lane| lane.settings.watch.is_empty()) {
+        let files = cut::head(&untracked.join(", "), 200);
+        console::warn(format!(
+            "git does not track {files}; add and commit any that a gate depends on"
+        ));
+    }
+    Ok(())
 }

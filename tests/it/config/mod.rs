@@ -145,10 +145,6 @@ fn a_gate_that_could_not_fail_is_refused() {
             &["only a terminal step"],
         ),
         (
-            &step("expect = [{ rubric = ['Good'] }]"),
-            &["needs a judge"],
-        ),
-        (
             "[[gates.a.steps]]\nexpect = [{ lacks = 'x' }]",
             &["no output to read"],
         ),

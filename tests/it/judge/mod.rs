@@ -291,3 +291,11 @@ fn a_command_reads_the_prompt_and_gets_only_its_own_key() {
         .ends(&[("a", "blocked judge")])
         .says("more than 256 KiB of evidence");
 }
+
+#[test]
+fn without_a_judge_the_lane_is_blocked_before_it_spends() {
+    let sandbox = Sandbox::new(GATE).with_env("KEY", KEY);
+    sandbox.pretag(&["plan"]).exits(0).says("has no [judge]");
+    sandbox.run(&[]).exits(3).ends(&[("a", "blocked judge")]);
+    assert_eq!(sandbox.receipt("a")["steps"], json!([]));
+}

@@ -132,15 +132,26 @@ fn it_survives_a_version_bump_and_what_pretag_writes() {
 }
 
 #[test]
-fn a_lane_is_dirty_when_an_earlier_one_changed_what_it_watches() {
-    let sandbox =
-        Sandbox::new("[gates.a]\nrun = 'echo two >> src/app.txt'\n[gates.b]\nrun = 'true'");
+fn a_lane_is_dirty_when_what_it_watches_changes_before_it_or_under_it() {
+    let sandbox = Sandbox::new(
+        "[gates.output]\nwatch = ['src']\nrun = 'touch src/new; touch src/app.txt'\n\
+         [gates.failing]\nrun = 'echo two >> src/app.txt; false'\n\
+         [gates.later]\nrun = 'git checkout src/app.txt'\n\
+         [gates.editing]\nrun = 'echo two >> src/app.txt'",
+    );
+    sandbox.pretag(&["run"]).says("commit your changes");
+    for (lane, dirty) in [
+        ("output", false),
+        ("failing", false),
+        ("later", true),
+        ("editing", true),
+    ] {
+        assert_eq!(sandbox.receipt(lane)["dirty"], dirty, "{lane}");
+    }
+    assert_eq!(sandbox.receipt("editing")["uncommitted"][0], "src/app.txt");
     sandbox
-        .pretag(&["run"])
-        .exits(0)
-        .says("commit your changes");
-    assert_eq!(sandbox.receipt("a")["dirty"], false);
-    assert_eq!(sandbox.receipt("b")["uncommitted"][0], "src/app.txt");
+        .pretag(&["run", "later"])
+        .says("does not track src/new");
 }
 
 #[test]

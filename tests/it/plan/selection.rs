@@ -109,6 +109,9 @@ fn a_need_is_met_by_a_fresh_record_or_by_given_receipts() {
         .exits(3)
         .ends(&[(lane, "skipped needs")]);
     sandbox
+        .run(&["--exact", "--needs-from", "absent", lane])
+        .says("absent: there is no such folder");
+    sandbox
         .run(&["setup/claude", "--out", "../earlier"])
         .exits(0);
     let given = ["--exact", "--needs-from", "../earlier", lane];

@@ -228,3 +228,17 @@ fn receipts_stay_out_of_git_after_a_gate_has_cleaned_the_checkout() {
     assert_eq!(sandbox.receipt("a")["outcome"], "pass");
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_capture_cannot_carry_out_a_piece_of_a_secret() {
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.a]
+        secrets = ["KEY"]
+        steps = [{ run = "echo token=$KEY", capture.piece = { matches = 'token=(.{14})' }, expect = [{ lacks = "{{ piece }}" }] }]
+        "#,
+    )
+    .with_env("KEY", KEY);
+    sandbox.keeps_secret(&sandbox.run(&[]).exits(1), KEY);
+    assert_eq!(sandbox.receipt("a")["captures"]["piece"], "[REDACTED:KEY]");
+}
