@@ -71,6 +71,13 @@ impl View {
             if self.open.len() == DEPTH && text[at] != b'\\' && escape::opens(text[at]) {
                 self.settle();
             }
+            // So does a lone backslash to the next.
+            if text[at] == b'\\'
+                && self.open == [self.len.wrapping_sub(1)]
+                && self.bytes[self.len - 1] == b'\\'
+            {
+                self.close(self.len - 1);
+            }
             let taken = if self.open.is_empty() {
                 self.shortcut(text, at)
             } else {
