@@ -56,15 +56,20 @@ impl Line {
         }
     }
 
-    /// An empty first or last cell needs an outer pipe to be seen at all.
-    fn close_ends(&mut self) {
-        let blank = |cell: Option<&String>| cell.is_some_and(|cell| cell.trim().is_empty());
-        if blank(self.cells.first()) && !self.lead.ends_with('|') {
-            self.lead.push('|');
-        }
-        if blank(self.cells.last()) && self.tail.is_empty() {
-            self.tail.push('|');
-        }
+    fn to_text(&self) -> String {
+        // An empty first or last cell needs an outer pipe to be seen at all.
+        let pipe = |cell: Option<&String>, open: bool| match cell {
+            Some(cell) if open && cell.trim().is_empty() => "|",
+            _ => "",
+        };
+        let left = pipe(self.cells.first(), !self.lead.ends_with('|'));
+        let right = pipe(self.cells.last(), self.tail.is_empty());
+        format!(
+            "{}{left}{}{right}{}",
+            self.lead,
+            self.cells.join("|"),
+            self.tail
+        )
     }
 }
 
@@ -122,7 +127,6 @@ impl Grid {
             self.rows[row].cells.push(blank);
         }
         self.rows[row].cells[column] = self.padded(column, text, &self.rows[row].cells[column]);
-        self.rows[row].close_ends();
     }
 
     /// Adds a row at the end with these cells, by column, and returns its index.
@@ -140,7 +144,7 @@ impl Grid {
             .collect();
         line.tail = line.tail.trim_end().to_owned();
         line.end = self.newline.to_owned();
-        line.close_ends();
+
         self.rows.push(line);
         self.rows.len() - 1
     }
@@ -235,7 +239,7 @@ impl Grid {
             } else {
                 &line.end
             };
-            text += &format!("{}{}{}{end}", line.lead, line.cells.join("|"), line.tail);
+            text += &(line.to_text() + end);
         }
         if lines().any(|line| line.end.is_empty()) {
             text.truncate(text.trim_end_matches(['\r', '\n']).len());

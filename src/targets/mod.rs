@@ -8,6 +8,8 @@ mod grid;
 mod json;
 mod matrix;
 mod page;
+#[cfg(test)]
+mod properties;
 mod regenerate;
 mod render;
 mod table;
