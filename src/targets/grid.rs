@@ -174,7 +174,7 @@ impl Grid {
         self.rule
             .cells
             .push(format!("{rule_space}{dashes}{rule_end}"));
-        self.header.cells.push(String::new());
+        self.header.cells.push(space.to_owned());
         self.header.cells[column] = self.padded(column, title, "");
         let blank = self.padded(column, "", "");
         if open_ended && last_width.is_none() {
