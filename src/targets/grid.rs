@@ -56,6 +56,18 @@ impl Line {
         }
     }
 
+    /// A last cell with no pipe after it gets one now, and so the space before it.
+    fn push(&mut self, cell: String, space: &str) {
+        if let Some(last) = self
+            .cells
+            .last_mut()
+            .filter(|last| self.tail.is_empty() && !last.ends_with(' '))
+        {
+            *last += space;
+        }
+        self.cells.push(cell);
+    }
+
     fn to_text(&self) -> String {
         // An empty first or last cell needs an outer pipe to be seen at all.
         let pipe = |cell: Option<&String>, open: bool| match cell {
@@ -113,7 +125,7 @@ impl Grid {
     }
 
     pub fn set(&mut self, row: usize, column: usize, text: &str) {
-        let present = self.rows[row].cells.len();
+        let (present, space) = (self.rows[row].cells.len(), self.space());
         if self.rows[row]
             .cells
             .get(column)
@@ -124,7 +136,7 @@ impl Grid {
         }
         for missing in present..=column {
             let blank = self.padded(missing, "", "");
-            self.rows[row].cells.push(blank);
+            self.rows[row].push(blank, space);
         }
         self.rows[row].cells[column] = self.padded(column, text, &self.rows[row].cells[column]);
     }
@@ -159,8 +171,8 @@ impl Grid {
         let column = self.header.cells.len();
         let space = self.space();
         let lines_up = self.widths.iter().flatten().count() * 2 >= column;
-        let (last, last_width) = (column - 1, self.widths[column - 1]);
-        let rule = self.rule.cells[last].clone();
+
+        let rule = self.rule.cells[column - 1].clone();
         let rule_space = if rule.starts_with(' ') { " " } else { "" };
         let width = (title.width() + 2 * space.len()).max(3 + 2 * rule_space.len());
         let dashes = match lines_up {
@@ -172,14 +184,11 @@ impl Grid {
         let open_ended = self.header.tail.is_empty();
         let rule_end = if open_ended { "" } else { rule_space };
         self.rule
-            .cells
-            .push(format!("{rule_space}{dashes}{rule_end}"));
-        self.header.cells.push(space.to_owned());
+            .push(format!("{rule_space}{dashes}{rule_end}"), rule_space);
+        self.header.push(space.to_owned(), space);
         self.header.cells[column] = self.padded(column, title, "");
         let blank = self.padded(column, "", "");
-        if open_ended && last_width.is_none() {
-            self.header.cells[last] += space;
-        }
+
         // A row that leaves out its last cells, or its last pipe, shows an empty cell as it is.
         for row in self.rows.iter_mut().filter(|row| row.cells.len() >= column) {
             if row.cells.len() > column || !row.tail.is_empty() {
