@@ -138,8 +138,9 @@ fn details(planned: &Planned, project: &Project) -> String {
     parts.extend(unjudged.then(|| "will be blocked: its rubric has no [judge]".to_owned()));
     let secrets = lane.secrets_with_judge(&project.runbook.config).into_iter();
     parts.extend(secrets.map(|name| match Secret::from_env(name) {
-        Some(_) => format!("uses {name}"),
-        None => format!("uses {name} (not set here)"),
+        // The workflow's plan job has no secrets.
+        None if !console::in_actions() => format!("uses {name} (not set here)"),
+        _ => format!("uses {name}"),
     }));
     parts.extend(
         planned

@@ -137,6 +137,7 @@ fn next_steps(receipts: &[(&Receipt, &Path)]) -> Vec<String> {
 /// The advice to record what a local command has written.
 pub fn to_record(receipts: &[(&Receipt, &Path)], out: Option<&Path>) -> Option<String> {
     let folder = out.map_or(String::new(), |out| format!(" {}", out.display()));
-    let any = receipts.iter().any(|(receipt, _)| !receipt.dirty);
+    // In the workflow, the record job does it.
+    let any = !console::in_actions() && receipts.iter().any(|(receipt, _)| !receipt.dirty);
     any.then(|| format!("`pretag record{folder}` writes these results down"))
 }
