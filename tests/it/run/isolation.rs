@@ -160,7 +160,10 @@ fn a_gate_cannot_read_pretags_environment_or_memory() {
 
     use crate::support::{PRETAG, Ran};
 
-    let sandbox = Sandbox::new(
+    // Not in TMPDIR, which may be closed to other users, as it is inside a gate.
+    let sandbox = Sandbox::empty_in(Path::new("/tmp"));
+    sandbox.write(
+        "pretag.toml",
         r#"
         [gates.a]
         run = '''
@@ -173,6 +176,7 @@ fn a_gate_cannot_read_pretags_environment_or_memory() {
         '''
         "#,
     );
+    sandbox.commit();
     // Root may read anything, and an ordinary user may not reach the build folder.
     let program = sandbox.outside("pretag");
     Ran::of(sandbox.command("cp").arg(PRETAG).arg(&program)).exits(0);

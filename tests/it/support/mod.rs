@@ -27,8 +27,12 @@ pub struct Sandbox {
 impl Sandbox {
     /// An empty repository on branch `main`, with no commit.
     pub fn empty() -> Self {
+        Self::empty_in(&std::env::temp_dir())
+    }
+
+    pub fn empty_in(folder: &Path) -> Self {
         let sandbox = Self {
-            dir: TempDir::new().unwrap(),
+            dir: TempDir::new_in(folder).unwrap(),
             env: Vec::new(),
         };
         for folder in ["repo", "home", "tmp"] {
