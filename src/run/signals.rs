@@ -175,7 +175,8 @@ fn readable(line: &[u8]) -> String {
         }
     });
     // The second is the same apostrophe, escaped byte by byte.
-    plain(unescaped.as_bytes())
+    let straight = unescaped
         .replace('\u{2019}', "'")
-        .replace("\u{e2}\u{80}\u{99}", "'")
+        .replace("\u{e2}\u{80}\u{99}", "'");
+    plain(straight.as_bytes())
 }

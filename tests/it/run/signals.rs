@@ -124,6 +124,8 @@ fn a_providers_error_blocks_behind_a_wrappers_escaping() {
         )
     };
     printing(errors(wrapped), "; exit 1", "");
+    let as_bytes = |text: &str| format!("RuntimeError: b'{}'", text.as_bytes().escape_ascii());
+    printing(errors(as_bytes), "; exit 1", "");
 }
 
 #[test]
