@@ -3,27 +3,21 @@
 //!
 //! The command line is the interface: this library exposes only its entry point.
 
-mod actions;
-mod bot_pr;
 mod cli;
 mod config;
-mod doctor;
+mod evidence;
 mod expect;
-mod git;
+mod fingerprint;
 mod github;
-mod jq;
-mod judge;
-mod plan;
-mod process;
-mod receipt;
-mod record;
+mod init;
+mod lanes;
 mod redact;
+mod regions;
 mod report;
 mod run;
 mod support;
+mod sys;
 mod targets;
-mod tested;
-mod trust;
 mod verdict;
 
 pub use cli::main;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::selection::Selection;
 use super::{Context, interview, results};
 use crate::config::RECEIPTS_FOLDER;
-use crate::plan::{Need, Planned};
-use crate::receipt::{Outcome, current_user};
+use crate::evidence::receipt::{Outcome, current_user};
+use crate::lanes::{Need, Planned};
 use crate::run::{Answer, Attested, Options, Performer, Person, Session, run_plan};
 use crate::support::error::{Cause, Error, Exit, Remedy, Result};
 
@@ -184,7 +184,7 @@ impl Args {
                 "run or attest that lane first".to_owned(),
             );
         }
-        crate::plan::Assignments::parse(&self.set)?.check_required(lane)
+        crate::lanes::Assignments::parse(&self.set)?.check_required(lane)
     }
 
     fn attested(&self, outcome: Outcome, user: Option<String>) -> Result<Attested> {

@@ -8,15 +8,15 @@ use serde_json::json;
 
 use super::{Context, Format, judging};
 use crate::config::RECEIPTS_FOLDER;
-use crate::git::{Repo, Snapshot};
-use crate::plan::Project;
-use crate::receipt::Found;
-use crate::record::{Record, Records, Seal};
+use crate::evidence::receipt::Found;
+use crate::evidence::record::{Record, Records, Seal};
+use crate::evidence::trust::Anchors;
+use crate::fingerprint::Project;
 use crate::report::{self, Files, Review, Verdict};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
 use crate::support::{console, files};
-use crate::trust::Anchors;
+use crate::sys::git::{Repo, Snapshot};
 use crate::verdict::{Audit, Rederived, Zipped, as_sealed};
 
 /// A seal's verdict, derived again, and what it rests on.

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use super::counting::Counting;
 use super::{Context, Format, judging};
-use crate::actions;
-use crate::git::Repo;
-use crate::github::GitHub;
+use crate::github::api::GitHub;
+use crate::github::workflow;
+use crate::sys::git::Repo;
 
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -63,8 +63,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             evidence.add_records(records, &format!("{base} and its bot pull request"));
             if let Some(pull) = github.open_bot_pull(base).await? {
                 unmerged = Some(pull.number);
-                actions::runner::output(&project.redactor(), "pull-request-number", pull.number)?;
-                actions::runner::output(&project.redactor(), "pull-request-url", &pull.url)?;
+                workflow::runner::output(&project.redactor(), "pull-request-number", pull.number)?;
+                workflow::runner::output(&project.redactor(), "pull-request-url", &pull.url)?;
             }
         }
         args.counting
@@ -80,7 +80,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let verdict = verdict.await;
     let posted = match github.as_ref().zip(commit).filter(|_| args.status) {
         Some((github, commit)) => {
-            actions::post_status(github, &commit, scope.profile.as_deref(), &verdict).await
+            workflow::post_status(github, &commit, scope.profile.as_deref(), &verdict).await
         }
         None => Ok(()),
     };

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use clap::ColorChoice;
 
-use crate::bot_pr::BotPr;
-use crate::git::{Repo, Snapshot};
-use crate::plan::Project;
-use crate::process::protect;
-use crate::receipt;
+use crate::evidence::receipt;
+use crate::fingerprint::Project;
+use crate::github::bot_pr::BotPr;
 use crate::redact::Secrets;
 use crate::support::console;
 use crate::support::error::{Cause, Error, Exit, Result};
+use crate::sys::git::{Repo, Snapshot};
+use crate::sys::process::protect;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

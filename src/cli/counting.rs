@@ -2,11 +2,11 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::bot_pr;
-use crate::git::Snapshot;
-use crate::github::GitHub;
-use crate::plan::Project;
+use crate::fingerprint::Project;
+use crate::github::api::GitHub;
+use crate::github::bot_pr;
 use crate::support::error::Result;
+use crate::sys::git::Snapshot;
 use crate::verdict::{Evidence, Scope};
 
 #[derive(Debug, Default, clap::Args)]

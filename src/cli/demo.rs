@@ -4,12 +4,12 @@ use std::process::Command;
 
 use super::Context;
 use crate::config::DEFAULT_MATRIX;
-use crate::git::Repo;
-use crate::process::helper;
-use crate::receipt::random_id;
+use crate::evidence::receipt::random_id;
 use crate::support::console::{self, STRONG, paint};
 use crate::support::environment::{self, is_needed_by_system, key};
 use crate::support::error::{Cause, Error, Exit, Remedy, Result};
+use crate::sys::git::Repo;
+use crate::sys::process::helper;
 
 const FILES: [(&str, &str); 3] = [
     (

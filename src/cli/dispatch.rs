@@ -5,14 +5,14 @@ use serde_json::json;
 
 use super::selection::Selection;
 use super::{Context, Format, results};
-use crate::actions;
 use crate::config::RECEIPTS_FOLDER;
-use crate::git::Repo;
-use crate::github::{Ended, GitHub};
-use crate::receipt::{Folder, Found};
+use crate::evidence::receipt::{Folder, Found};
+use crate::github::api::{Ended, GitHub};
+use crate::github::workflow;
 use crate::redact::{Redacted, Redactor};
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
+use crate::sys::git::Repo;
 
 /// Start the workflow on GitHub, follow it, and download its receipts
 ///
@@ -98,7 +98,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let resume = format!("the run goes on; `pretag show --run {id}` fetches its receipts");
     let report = tokio::select! {
         biased;
-        Ok(()) = crate::process::interrupt() => {
+        Ok(()) = crate::sys::process::interrupt() => {
             console::note(format!("Stopped following: {resume}"));
             return Ok(Exit::Cancelled);
         }
@@ -220,7 +220,7 @@ async fn watch(
         report.ended = Some(github.follow(run).await?);
     }
     if let Some(folder) = folder {
-        report.found = actions::receipts_of_run(github, id, folder)
+        report.found = workflow::receipts_of_run(github, id, folder)
             .await?
             .verified();
         match github.pull_for_run_on(base).await {

@@ -2,15 +2,15 @@ use serde_json::json;
 
 use super::workflow::{as_meant, read_text};
 use super::{Context, Format};
-use crate::actions::demands;
-use crate::bot_pr::{Origin, branch_in_the_way};
-use crate::doctor::{Facts, File, Finding, Status};
-use crate::git::{Repo, Snapshot};
-use crate::github::{GitHub, Hidden};
-use crate::plan::Runbook;
+use crate::github::api::{GitHub, Hidden};
+use crate::github::bot_pr::{Origin, branch_in_the_way};
+use crate::github::doctor::{Facts, File, Finding, Status};
+use crate::github::workflow::demands;
+use crate::lanes::Runbook;
 use crate::support::console::{self, BAD, FAINT, GOOD, UNSURE, paint};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::markdown::one_line;
+use crate::sys::git::{Repo, Snapshot};
 
 /// Check the repository on GitHub before the first paid run
 #[derive(Debug, clap::Args)]

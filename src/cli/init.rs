@@ -5,12 +5,13 @@ use serde::Serialize;
 
 use super::workflow::read_text;
 use super::{Context, Format};
-use crate::actions::{ActionReference, Jobs, Workflow, starter};
 use crate::config::{CONFIG_PATHS, Source, WORKFLOW_PATH};
-use crate::git::Repo;
-use crate::plan::Runbook;
+use crate::github::workflow::{ActionReference, Jobs, Workflow};
+use crate::init::starter;
+use crate::lanes::Runbook;
 use crate::support::console::{self, STRONG};
 use crate::support::error::{Cause, Exit, Result};
+use crate::sys::git::Repo;
 
 /// Write a starter pretag.toml and the workflow; overwrite nothing
 #[derive(Debug, clap::Args)]
@@ -76,7 +77,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             runbook
         }
         None => {
-            let starter = starter(&repo, action.as_ref())?;
+            let starter = starter(&repo, action.as_ref().map(ActionReference::as_str))?;
             (outcome.release_tools, outcome.warnings) = (starter.release_tools, starter.warnings);
             let source = Source::new(name.clone(), starter.config.clone().into_bytes())?;
             files.push((name, config_path, starter.config));

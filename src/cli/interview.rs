@@ -1,6 +1,6 @@
 //! Takes a person through a checklist on the terminal.
 
-use crate::receipt::Outcome;
+use crate::evidence::receipt::Outcome;
 use crate::run::Answer;
 use crate::support::console::{self, STRONG, paint};
 

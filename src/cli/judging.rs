@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::Context;
-use crate::actions::runner::{self, SUMMARY_VARIABLE};
 use crate::config::{CONFIG_PATHS, RECEIPTS_FOLDER};
-use crate::git::Repo;
-use crate::github;
-use crate::plan::Project;
-use crate::receipt::{Found, Receipt, Stored};
-use crate::record::Record;
+use crate::evidence::receipt::{Found, Receipt, Stored};
+use crate::evidence::record::Record;
+use crate::fingerprint::Project;
+use crate::github::api as github;
+use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
 use crate::report::{self, Files, Review, Verdict};
 use crate::support::error::Result;
 use crate::support::{console, files};
+use crate::sys::git::Repo;
 use crate::verdict::{Evidence, Report, Scope, Waiting};
 
 /// Takes what `report` was made from. `release` is its name, where the caller knows it.

@@ -31,9 +31,9 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::process::{janitor, keeper};
 use crate::support::console;
 use crate::support::error::{Cause, Exit, Result};
+use crate::sys::process::{janitor, keeper};
 use context::{Context, Format, block_on};
 
 /// Runs manual release gates with secret credentials, records redacted evidence, and says
@@ -97,7 +97,7 @@ enum Command {
 /// Runs the command that this process's arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
     let ended = match std::env::args_os().nth(1) {
-        Some(role) if role == crate::jq::ROLE => return crate::jq::serve(),
+        Some(role) if role == crate::sys::jq::ROLE => return crate::sys::jq::serve(),
         Some(role) if role == keeper::ROLE => return keeper::serve(),
         Some(role) if role == janitor::ROLE => return janitor::serve(),
         Some(role) if role == action::ROLE => action::serve(),

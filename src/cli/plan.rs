@@ -2,9 +2,11 @@ use serde_json::{Value, json};
 
 use super::selection::Selection;
 use super::{Context, Format};
-use crate::plan::{Generated, Need, Plan, Planned, Project};
-use crate::receipt::Spend;
+use crate::evidence::receipt::Spend;
+use crate::fingerprint::Project;
+use crate::lanes::{Need, Plan, Planned};
 use crate::redact::Secret;
+use crate::regions::Generated;
 use crate::support::console::{self, FAINT, STRONG, paint};
 use crate::support::error::{Exit, Result};
 use crate::verdict::last_spends;

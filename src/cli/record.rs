@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 
 use super::signing::{Signing, warn_of_untrusted};
 use super::{Context, Format};
-use crate::actions::runner;
-use crate::bot_pr::{BotPr, Proposed};
 use crate::config::{RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::git::Repo;
-use crate::plan::Project;
-use crate::receipt::{Found, is_commit_id};
-use crate::record::{Admission, Admitted, Pair, Records};
+use crate::evidence::receipt::{Found, is_commit_id};
+use crate::evidence::record::{Admission, Admitted, Pair, Records};
+use crate::fingerprint::Project;
+use crate::github::bot_pr::{BotPr, Proposed};
+use crate::github::workflow::runner;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
+use crate::sys::git::Repo;
 use crate::targets::{Update, wait_for_turn};
 
 /// Turn receipts into records, and update the pages that show them

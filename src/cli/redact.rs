@@ -1,10 +1,10 @@
 use std::io;
 
 use super::Context;
-use crate::process::widen_stdin;
 use crate::redact::{Pattern, Secret, Stopped, Stream};
 use crate::support::console;
 use crate::support::error::{Cause, Error, Exit, Result};
+use crate::sys::process::widen_stdin;
 
 /// Filter stdin to stdout, masking secrets in any spelling; needs no config
 #[derive(Debug, clap::Args)]

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::Format;
 use crate::config::Policy;
-use crate::plan::Runbook;
-use crate::receipt::{Outcome, ReasonKind, Receipt, Spend};
-use crate::record::Demand;
+use crate::evidence::receipt::{Outcome, ReasonKind, Receipt, Spend};
+use crate::evidence::record::Demand;
+use crate::lanes::Runbook;
 use crate::report::{badge_in, badge_width};
 use crate::support::console::{self, STRONG, paint};
 use crate::support::error::{Exit, Result};

@@ -3,8 +3,8 @@ use schemars::{JsonSchema, Schema};
 
 use super::Context;
 use crate::config::Config;
-use crate::receipt::Receipt;
-use crate::record::{Pair, Record, Seal};
+use crate::evidence::receipt::Receipt;
+use crate::evidence::record::{Pair, Record, Seal};
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 

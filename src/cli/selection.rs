@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::config::Amount;
-use crate::plan::{Assignments, Plan, Project, Request};
+use crate::fingerprint::Project;
+use crate::lanes::{Assignments, Plan, Request};
 
 use crate::support::error::{Exit, Result};
 

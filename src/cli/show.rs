@@ -1,16 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use super::{Context, Format, judging};
-use crate::actions;
-use crate::actions::runner::{self, SUMMARY_VARIABLE};
 use crate::config::RECEIPTS_FOLDER;
-use crate::git::Repo;
-use crate::github::GitHub;
-use crate::receipt::{Folder, Found};
+use crate::evidence::receipt::{Folder, Found};
+use crate::github::api::GitHub;
+use crate::github::workflow;
+use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
 use crate::redact::Redactor;
 use crate::report::{self, Files, Review, Verdict};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, files};
+use crate::sys::git::Repo;
 use crate::verdict::Scope;
 
 /// Read receipts for a reviewer, and export them
@@ -106,7 +106,7 @@ async fn download(run: u64, context: &Context) -> Result<Found> {
         ));
     }
     let folder = Folder::create(&repo.root().join(RECEIPTS_FOLDER))?;
-    actions::receipts_of_run(&github, run, &folder).await
+    workflow::receipts_of_run(&github, run, &folder).await
 }
 
 pub fn no_receipts() -> Error {

@@ -8,12 +8,12 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use super::Format;
-use crate::plan::Project;
-use crate::receipt::Outcome;
-use crate::record::{Admitted, Demand, Record, Records};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{Admitted, Demand, Record, Records};
+use crate::evidence::trust::{SIGNATURE_LIMIT, Signature, SigningKey};
+use crate::fingerprint::Project;
 use crate::support::error::{Cause, Error, Exit, Result};
 use crate::support::{console, files};
-use crate::trust::{SIGNATURE_LIMIT, Signature, SigningKey};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Signing {

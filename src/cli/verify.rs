@@ -5,12 +5,12 @@ use serde_json::json;
 
 use super::show::no_receipts;
 use super::{Context, Format, audit};
-use crate::git::Repo;
-use crate::receipt::{Found, RECEIPT_FILE, Stored};
-use crate::record::Records;
+use crate::evidence::receipt::{Found, RECEIPT_FILE, Stored};
+use crate::evidence::record::Records;
 use crate::support::console::{self, BAD, GOOD, paint};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
+use crate::sys::git::Repo;
 use crate::verdict::Zipped;
 
 /// Check receipts against their digests, and against their records; or a sealed release

@@ -3,11 +3,11 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{Context, Format};
-use crate::actions::{ActionReference, Workflow};
-use crate::git::Repo;
-use crate::plan::Runbook;
+use crate::github::workflow::{ActionReference, Workflow};
+use crate::lanes::Runbook;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
+use crate::sys::git::Repo;
 
 /// Write the GitHub workflow, .github/workflows/pretag.yml, from the config
 #[derive(Debug, clap::Args)]

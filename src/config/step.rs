@@ -11,8 +11,8 @@ use super::expect::patterns;
 use super::{
     Capture, Command, Expectation, Form, OnFailure, Period, Scalar, SpendSource, Terminal, Where,
 };
-use crate::process::ProcessSignal;
 use crate::support::template::Syntax;
+use crate::sys::process::ProcessSignal;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::step_output::Input;
 use super::{Finding, Observed, StepOutput, totals};
 use crate::config::{Expectation, expression};
-use crate::jq::Query;
 use crate::support::template::Syntax;
 use crate::support::text::{Sample, Text};
+use crate::sys::jq::Query;
 
 type Checked = Result<Observed, Observed>;
 

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::judge::Criterion;
-use crate::receipt::{Outcome, TestTotals};
+use crate::evidence::receipt::{Outcome, TestTotals};
+use crate::expect::judge::Criterion;
 
 use crate::support::text::Sample;
 

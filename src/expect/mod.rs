@@ -3,6 +3,7 @@
 mod content;
 pub mod files;
 mod finding;
+pub mod judge;
 mod reports;
 mod step_output;
 mod totals;

@@ -5,7 +5,7 @@ use super::reports::{self, Case, Report, Status};
 use super::step_output::Input;
 use super::{Observed, StepOutput};
 use crate::config::Tests;
-use crate::receipt::TestTotals;
+use crate::evidence::receipt::TestTotals;
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
 

@@ -1,28 +1,6 @@
-//! The client for GitHub's REST API.
+//! Everything that is specific to GitHub.
 
-mod api_error;
-mod body;
-
-mod client;
-mod follow;
-mod graphql;
-
-mod identity;
-
-mod pulls;
-mod retry;
-mod route;
-mod runs;
-mod settings;
-
-pub use api_error::ApiError;
-
-pub use body::{Body, MergeMethod, StatusState, TreeEntry, TreeObject};
-pub use client::GitHub;
-pub use follow::Ended;
-pub use http::Method;
-pub use identity::repository_name;
-pub use pulls::{BRANCH_PREFIX, Pull};
-pub use retry::Replay;
-pub use route::Route;
-pub use settings::{Hidden, Seen, Settings};
+pub mod api;
+pub mod bot_pr;
+pub mod doctor;
+pub mod workflow;

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::review;
 use super::trouble::Trouble;
-use crate::receipt::{Receipt, Spend, Values};
-use crate::record::Record;
+use crate::evidence::receipt::{Receipt, Spend, Values};
+use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 
 /// The two share the names of their fields.

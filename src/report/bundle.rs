@@ -6,7 +6,7 @@ use std::io::{Cursor, Write};
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
 
-use crate::receipt::{RECEIPT_FILE, Stored};
+use crate::evidence::receipt::{RECEIPT_FILE, Stored};
 use crate::redact::Redacted;
 use crate::support::error::{Cause, Result};
 

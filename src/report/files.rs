@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::receipt::{Draft, Receipt, Stored};
+use crate::evidence::receipt::{Draft, Receipt, Stored};
 use crate::support::error::Result;
 use crate::support::files;
 

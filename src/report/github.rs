@@ -8,7 +8,7 @@ use super::rows::{Part, Rows};
 use super::top::Top;
 use super::verdict::Verdict;
 use super::{markup, text};
-use crate::receipt::Outcome;
+use crate::evidence::receipt::Outcome;
 use crate::support::error::Result;
 
 /// GitHub drops a step's whole summary past 1 MiB. The rest is for what else the step writes.

@@ -13,7 +13,7 @@ use super::rows::Rows;
 use super::top::Top;
 use super::verdict::Verdict;
 use super::{grid, markup};
-use crate::receipt::{Draft, RECEIPT_FILE, REPORT_FILE, Receipt, StepReport};
+use crate::evidence::receipt::{Draft, RECEIPT_FILE, REPORT_FILE, Receipt, StepReport};
 use crate::support::error::Result;
 
 /// The `report.html` of one receipt.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::wording::natural;
 use crate::config::Policy;
-use crate::receipt::{Outcome, Receipt, ordered};
+use crate::evidence::receipt::{Outcome, Receipt, ordered};
 
 const WORST_FIRST: [Outcome; 6] = [
     Outcome::Fail,

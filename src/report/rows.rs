@@ -8,8 +8,8 @@ use super::attempt::{Attempt, Source};
 use super::review::{self, Review};
 use super::verdict::{Judgement, Verdict};
 use crate::config::Policy;
-use crate::receipt::Receipt;
-use crate::record::State;
+use crate::evidence::receipt::Receipt;
+use crate::evidence::record::State;
 use crate::support::template::Variables;
 
 const WORST_FIRST: [&str; 10] = [

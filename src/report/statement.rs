@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::review::{self, Lane, Review};
-use crate::receipt::Outcome;
+use crate::evidence::receipt::Outcome;
 use crate::support::error::{Error, Result};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]

@@ -10,7 +10,7 @@ use super::review::{self, Lane, Review};
 use super::trouble::Trouble;
 use super::verdict::Verdict;
 use super::wording::as_text;
-use crate::receipt::{Outcome, ReasonKind, Receipt};
+use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
 
 use crate::support::ansi::plain;
 use crate::support::console::{BAD, FAINT, GOOD, STRONG, UNSURE, paint};

@@ -8,7 +8,7 @@ use super::review::Review;
 use super::rows::Rows;
 use super::verdict::Verdict;
 use super::wording::natural;
-use crate::receipt::{Outcome, Spend};
+use crate::evidence::receipt::{Outcome, Spend};
 use crate::support::cut;
 
 const NAMED: usize = 5;

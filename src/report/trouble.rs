@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::wording::before_excerpt;
-use crate::receipt::{CriterionReport, ExpectationReport, FailedTest, Outcome, Reason, Receipt};
+use crate::evidence::receipt::{
+    CriterionReport, ExpectationReport, FailedTest, Outcome, Reason, Receipt,
+};
 use crate::redact::Redacted;
 use crate::support::cut;
 use crate::support::markdown::one_line;

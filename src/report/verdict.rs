@@ -1,7 +1,7 @@
 //! The verdict as a report takes it: plain data, decided elsewhere.
 
 use crate::config::Policy;
-use crate::record::{Disclosure, Record, State};
+use crate::evidence::record::{Disclosure, Record, State};
 use crate::support::template::Variables;
 
 const NOT_YET: &str = "Not ready to tag yet";

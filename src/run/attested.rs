@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::receipt::Outcome;
+use crate::evidence::receipt::Outcome;
 
 #[derive(Debug, Clone)]
 pub struct Attested {

@@ -4,8 +4,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::problem::Problem;
 use crate::config::Amount;
-use crate::plan::Lane;
-use crate::receipt::{ReasonKind, Spend};
+use crate::evidence::receipt::{ReasonKind, Spend};
+use crate::lanes::Lane;
 use crate::support::{console, cut};
 
 /// The whole run's.

@@ -8,8 +8,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use secrecy::ExposeSecret;
 
 use super::problem::Problem;
-use crate::plan::{Lane, Project, read_secret_file};
-use crate::receipt::ReasonKind;
+use crate::evidence::receipt::ReasonKind;
+use crate::fingerprint::Project;
+use crate::lanes::{Lane, read_secret_file};
 use crate::redact::Secret;
 
 pub struct Credentials<'a> {

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::config::Expectation;
 use crate::expect::{self, Input, StepOutput};
-use crate::plan::Lane;
+use crate::lanes::Lane;
 use crate::support::text::Text;
 
 /// File times come from a clock that may lag by this much.

@@ -13,9 +13,9 @@ use super::trials::{self, Played};
 use super::{Attested, Finished, Person, Session, progress, rotation, tools};
 use crate::support::environment;
 
-use crate::plan::{Lane, Planned};
-use crate::process::Limit;
-use crate::receipt::ReasonKind;
+use crate::evidence::receipt::ReasonKind;
+use crate::lanes::{Lane, Planned};
+use crate::sys::process::Limit;
 
 use crate::report;
 use crate::support::text::Sample;

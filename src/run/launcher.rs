@@ -7,7 +7,6 @@ use std::path::Path;
 use indexmap::IndexMap;
 use secrecy::ExposeSecret;
 
-use super::inheritance::inherited;
 use super::logins::Login;
 use super::machine::Machine;
 use super::problem::Problem;
@@ -16,18 +15,19 @@ use super::values::Values;
 use super::visibility::{Unlearnt, Visibility};
 use super::workspace::Workspace;
 use crate::config::{Command, Form, Step};
+use crate::evidence::receipt::{ReasonKind, random_id};
 use crate::expect::files::Roots;
 use crate::expect::{Outputs, StepOutput};
-use crate::git::Snapshot;
-use crate::plan::{Lane, env_name};
-use crate::process::{Bash, Launch, Process, Sink};
-use crate::receipt::{ReasonKind, random_id};
+use crate::lanes::inherited;
+use crate::lanes::{Lane, env_name};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
 use crate::support::files;
 use crate::support::template::{self, Variables};
 use crate::support::text::Sample;
+use crate::sys::git::Snapshot;
+use crate::sys::process::{Bash, Launch, Process, Sink};
 
 pub struct Launcher<'a> {
     pub machine: &'a Machine<'a>,

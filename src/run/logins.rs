@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::visibility::{END, Unlearnt};
 use crate::config::Config;
-use crate::plan::read_secret_file;
+use crate::lanes::read_secret_file;
 use crate::redact::{Secret, Secrets};
 use crate::support::files;
 

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use super::credentials::Credentials;
-use super::inheritance::is_credential;
 use super::workspace;
 use crate::config::RECEIPTS_FOLDER;
-use crate::plan::{Lane, Project};
-use crate::process::{Cancel, Janitor};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
+use crate::lanes::is_credential;
 use crate::redact::{Redactor, Secret, Secrets};
 use crate::support::environment::{self, Environment};
 use crate::support::error::{Cause, Result};
+use crate::sys::process::{Cancel, Janitor};
 
 pub struct Machine<'a> {
     pub project: &'a Project,

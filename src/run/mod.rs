@@ -1,12 +1,12 @@
 //! Runs lanes and turns what happened into receipts.
 
 mod attested;
+mod blocked_patterns;
 mod budget;
 mod capture;
 mod collect;
 mod credentials;
 mod failed_files;
-mod inheritance;
 mod lane;
 mod launcher;
 mod logins;
@@ -21,10 +21,10 @@ mod rubric;
 mod runner;
 mod scheduler;
 mod session;
-mod signals;
 mod spending;
 mod step;
 mod terminal;
+mod tested;
 mod tools;
 mod trials;
 mod upstream;
@@ -33,7 +33,6 @@ mod visibility;
 mod workspace;
 
 pub use attested::{Answer, Attested, Person};
-pub use inheritance::inherited;
 pub use lane::Performer;
 pub use scheduler::run_plan;
 pub use session::{Finished, Options, Session};

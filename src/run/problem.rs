@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
+use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::expect::{Finding, Observed};
-use crate::process::Stop;
-use crate::receipt::{Outcome, ReasonKind};
 use crate::support::text::Sample;
+use crate::sys::process::Stop;
 
 #[derive(Debug, Clone)]
 pub struct Problem {

@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::plan::Lane;
-use crate::receipt::{Draft, Outcome, Receipt};
+use crate::evidence::receipt::{Draft, Outcome, Receipt};
+use crate::lanes::Lane;
 use crate::report::badge;
 use crate::support::console::{self, FAINT, STRONG, Spinner, paint};
 use crate::support::echo::{ECHO_LIMIT, quote};

@@ -11,16 +11,16 @@ use super::step::StepRun;
 use super::values::Values;
 use super::visibility::{END, Shown, Visibility};
 use crate::config::Expectation;
-use crate::expect::{CountedTests, FailedCase, Finding};
-use crate::process::{Ending, Process};
-use crate::receipt::{
+use crate::evidence::receipt::{
     CriterionReport, Draft, ExpectationReport, FailedTest, JudgeUsage, NamedFile, Outcome, Reason,
     ReasonKind, StepReport, TestResults, Withheld, digest,
 };
+use crate::expect::{CountedTests, FailedCase, Finding};
 use crate::redact::{Redacted, Redactor};
 use crate::support::cut;
 use crate::support::template::{self, Variables};
 use crate::support::text::{Sample, Text, plain};
+use crate::sys::process::{Ending, Process};
 
 /// A longer log keeps only its head and its tail.
 const LOG_LIMIT: u64 = 16 << 20;

@@ -2,9 +2,9 @@
 
 use super::problem::Problem;
 use crate::config::{Form, Shell, Step};
-use crate::process::Launch;
-use crate::receipt::ReasonKind;
+use crate::evidence::receipt::ReasonKind;
 use crate::support::version::{satisfies, version_in};
+use crate::sys::process::Launch;
 
 pub const PROGRAM: &str = "pwsh";
 const HOST: &str = include_str!("pwsh.ps1");

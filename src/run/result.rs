@@ -9,16 +9,16 @@ use super::step::StepRun;
 use super::values::Values;
 use super::visibility::{END, Shown, Visibility};
 use super::{Attested, Session, collect};
-use crate::plan::Planned;
-use crate::receipt::{
+use crate::evidence::receipt::{
     Attestation, ChecklistItem, Draft, Host, Outcome, RECEIPT_VERSION, Reason, ReasonKind, Receipt,
     WorkflowRun, random_id,
 };
+use crate::lanes::Planned;
 use crate::redact::Redactor;
+use crate::run::tested::{Stay, Tested};
 use crate::support::console;
 use crate::support::error::{Cause, Result};
 use crate::support::template::Variables;
-use crate::tested::{Stay, Tested};
 
 /// How many uncommitted files, or leaked processes, a receipt names.
 const LISTED: usize = 20;

@@ -11,11 +11,11 @@ use super::launcher::Launcher;
 use super::machine::Machine;
 use super::problem::Problem;
 use crate::config::WriteBack;
-use crate::plan::{Lane, read_secret_file};
-use crate::process::{Ending, Limit, TICK};
-use crate::receipt::digest;
+use crate::evidence::receipt::digest;
+use crate::lanes::{Lane, read_secret_file};
 use crate::redact::Secret;
 use crate::support::{console, files};
+use crate::sys::process::{Ending, Limit, TICK};
 
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
 const WRITE_BACK_TIMEOUT: Duration = Duration::from_secs(120);

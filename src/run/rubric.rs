@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
+use super::blocked_patterns::Examination;
 use super::launcher::Launcher;
 use super::problem::Problem;
-use super::signals::Examination;
 use super::visibility::Shown;
 use crate::config::{Answerer, Command, Expectation, Judge};
+use crate::evidence::receipt::{JudgeUsage, Outcome, ReasonKind, random_id};
+use crate::expect::judge::{self, Answer, Criterion, Dialect, Question, Unusable};
 use crate::expect::{Finding, Observed, StepOutput};
-use crate::judge::{self, Answer, Criterion, Dialect, Question, Unusable};
-use crate::process::Ending;
-use crate::process::{Limit, TICK};
-use crate::receipt::{JudgeUsage, Outcome, ReasonKind, random_id};
 use crate::redact::Secret;
 use crate::support::cut;
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
+use crate::sys::process::Ending;
+use crate::sys::process::{Limit, TICK};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 /// Cutting the evidence could hide the very passage that fails a criterion.

@@ -10,11 +10,11 @@ use super::rotation;
 use super::step::StepRun;
 use super::terminal;
 use crate::config::{Command, Step, Work};
-use crate::process::{Limit, TICK};
-use crate::process::{Process, ProcessSignal, stop_all};
-use crate::receipt::{Outcome, ReasonKind, Spend};
+use crate::evidence::receipt::{Outcome, ReasonKind, Spend};
 use crate::support::template;
 use crate::support::text::TextStore;
+use crate::sys::process::{Limit, TICK};
+use crate::sys::process::{Process, ProcessSignal, stop_all};
 
 /// For processes that teardown has just told to stop.
 const LEAK_PATIENCE: Duration = Duration::from_millis(500);

@@ -6,8 +6,8 @@ use std::sync::mpsc;
 use super::problem::Problem;
 use super::{Finished, Performer, Session};
 use crate::config::Config;
-use crate::plan::{Lane, Need, Plan, Planned};
-use crate::receipt::{Outcome, ReasonKind};
+use crate::evidence::receipt::{Outcome, ReasonKind};
+use crate::lanes::{Lane, Need, Plan, Planned};
 use crate::support::error::{Error, Result};
 
 /// The lanes' receipts, in the plan's order. If one cannot be written, nothing more is started.

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use super::budget::Budget;
 use super::machine::Machine;
 use crate::config::{Amount, RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::git::Snapshot;
-use crate::plan::{Generated, Lane, Project};
-use crate::process::{Cancel, Janitor};
-use crate::receipt::{Folder, Found, Receipt, Spare, current_user};
-use crate::record::Known;
+use crate::evidence::receipt::{Folder, Found, Receipt, Spare, current_user};
+use crate::evidence::record::Known;
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
+use crate::regions::Generated;
+use crate::sys::git::Snapshot;
+use crate::sys::process::{Cancel, Janitor};
 
+use crate::run::tested::Provenance;
 use crate::support::error::{Cause, Remedy, Result};
 use crate::support::{console, cut};
-use crate::tested::Provenance;
 
 pub struct Options<'a> {
     pub out: &'a Path,

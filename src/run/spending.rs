@@ -3,10 +3,10 @@
 use super::capture::capture;
 use super::launcher::Launcher;
 use crate::config::{Amount, SpendSource, Step};
+use crate::evidence::receipt::Spend;
 use crate::expect::{Finding, Observed, Outputs};
-use crate::process::Limit;
-use crate::receipt::Spend;
 use crate::support::console;
+use crate::sys::process::Limit;
 
 /// An amount that cannot be read fails nothing. It is unknown, and a warning says where and why.
 pub fn read(

@@ -5,21 +5,21 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
+use super::blocked_patterns::{Examination, Rule};
 use super::capture::{Miss, capture, secret_values, strays};
 use super::failed_files::failed_files;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::rubric;
-use super::signals::{Examination, Rule};
 use super::spending;
 use super::terminal::Screen;
 use super::values::Captured;
 use super::visibility::{END, Unlearnt};
 use crate::config::{Exits, Expectation, OnFailure, Step, expression};
+use crate::evidence::receipt::{JudgeUsage, Outcome, ReasonKind, Spend};
 use crate::expect::{self, Baseline, Finding, Observed, Outputs};
-use crate::process::Limit;
-use crate::process::{Ending, Process};
-use crate::receipt::{JudgeUsage, Outcome, ReasonKind, Spend};
+use crate::sys::process::Limit;
+use crate::sys::process::{Ending, Process};
 
 use crate::support::cut;
 use crate::support::template::Syntax;

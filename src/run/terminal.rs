@@ -8,13 +8,13 @@ use secrecy::ExposeSecret;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use crate::config::{Action, Step, Terminal, expression};
+use crate::evidence::receipt::ReasonKind;
 use crate::expect::{Finding, Observed};
-use crate::process::Limit;
-use crate::process::{Ending, Launch, Process, Pty, Sink, stop_all};
-use crate::receipt::ReasonKind;
 use crate::redact::{Redacted, Redactor, Tally};
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
+use crate::sys::process::Limit;
+use crate::sys::process::{Ending, Launch, Process, Pty, Sink, stop_all};
 
 const ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
 const COLS: NonZeroU16 = NonZeroU16::new(80).unwrap();

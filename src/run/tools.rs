@@ -6,14 +6,14 @@ use super::launcher::Launcher;
 use super::problem::Problem;
 use super::pwsh;
 use crate::config::{Command, Form, Step, expression, first_match, is_range};
-use crate::plan::Planned;
-use crate::process::{Ending, Limit};
-use crate::receipt::ReasonKind;
+use crate::evidence::receipt::ReasonKind;
+use crate::lanes::Planned;
 use crate::redact::MASK_START;
 use crate::support::cut;
 use crate::support::template::{self, Variables, identifier};
 use crate::support::text::{Sample, plain};
 use crate::support::version::{Version, satisfies, version_in};
+use crate::sys::process::{Ending, Limit};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 

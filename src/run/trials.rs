@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::problem::Problem;
 use crate::config::TrialRule;
-use crate::receipt::{
+use crate::evidence::receipt::{
     Draft, JudgeUsage, Outcome, Reason, ReasonKind, Receipt, Spend, Trial, Trials,
 };
 use crate::redact::Redactor;

@@ -7,10 +7,11 @@ use super::launcher::Launcher;
 use super::machine::Machine;
 use super::problem::Problem;
 use super::tools;
-use crate::plan::{Lane, Project};
-use crate::process::Limit;
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::support::template::Variables;
+use crate::sys::process::Limit;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 

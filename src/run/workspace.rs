@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::config::Workdir;
-use crate::git::Snapshot;
-use crate::plan::{Lane, Project};
-use crate::process::PrivateFolder;
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
 use crate::support::files::TEMPORARY;
+use crate::sys::git::Snapshot;
+use crate::sys::process::PrivateFolder;
 
 use crate::support::error::{Cause, Error, Remedy, Result};
 use crate::support::{console, files};

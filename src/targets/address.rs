@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::plan::{Lane, Project};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
 use crate::support::template::{self, Variables, identifier, reads_field};
 
 /// The `$names` in a jq path.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::foreign;
 use super::page::Page;
-use crate::plan::markers::{self, MATRIX_HEADING, MATRIX_TITLE, has_extension, is_markdown};
+use crate::regions::markers::{self, MATRIX_HEADING, MATRIX_TITLE, has_extension, is_markdown};
 use crate::support::error::{Error, Result};
 
 /// What to do about a page that lacks a block's markers.

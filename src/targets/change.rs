@@ -17,9 +17,9 @@ use super::source::Source;
 use super::status::Status;
 use super::view::{Context, View};
 use crate::config::{Target, TargetKind};
-use crate::plan::Placement;
-use crate::record::{Demand, Freshness, Record, State, standing};
+use crate::evidence::record::{Demand, Freshness, Record, State, standing};
 use crate::redact::Redacted;
+use crate::regions::Placement;
 use crate::support::error::Result;
 
 /// The release that a target with `each` is rehearsed with.

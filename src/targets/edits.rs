@@ -7,7 +7,7 @@ use std::path::Path;
 
 use similar::TextDiff;
 
-use crate::plan::Project;
+use crate::fingerprint::Project;
 use crate::support::error::{Cause, Error, Remedy, Result};
 use crate::support::files;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::plan::visible::{folded, seen, without_aside};
+use crate::regions::visible::{folded, seen, without_aside};
 
 pub struct Finder {
     pub exact: HashMap<Vec<String>, Vec<usize>>,

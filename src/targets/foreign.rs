@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::page::Page;
-use crate::plan::markers;
+use crate::regions::markers;
 use crate::support::error::Result;
 use crate::support::markdown::one_line;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_width::UnicodeWidthStr;
 
 use super::page::Page;
-use crate::plan::visible::SeenRow;
+use crate::regions::visible::SeenRow;
 
 pub struct Grid {
     pub range: Range<usize>,

@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 use super::claim::{Claim, settle};
 use super::order;
 use super::page::Page;
-use crate::jq::{self, Lookup};
-use crate::plan::parse_json;
+use crate::regions::parse_json;
 use crate::support::error::{Error, Result};
 use crate::support::template::Variables;
+use crate::sys::jq::{self, Lookup};
 
 pub struct Assignment {
     pub filter: String,

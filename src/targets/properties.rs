@@ -12,8 +12,8 @@ use super::page::Page;
 use super::status::Status;
 use super::table::{Cell, TableEdit};
 use crate::config::AddRows;
-use crate::plan::visible::Outline;
 use crate::redact::Redactor;
+use crate::regions::visible::Outline;
 use crate::support::error::Result;
 use crate::support::markdown;
 

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use super::Edits;
 use crate::config::{Form, Glob, Regenerate};
-use crate::git::Scratch;
-use crate::plan::{Project, Runbook};
-use crate::process::{Bash, Cancel, Ending, Launch, Limit, Process, Sink, Stop};
+use crate::fingerprint::Project;
+use crate::lanes;
+use crate::lanes::Runbook;
 use crate::redact::{Redactor, Tally};
-use crate::run;
 use crate::support::error::{Cause, Error, Result};
 use crate::support::template::{self, Variables};
 use crate::support::text::{Text, plain};
 use crate::support::{console, files};
+use crate::sys::git::Scratch;
+use crate::sys::process::{Bash, Cancel, Ending, Launch, Limit, Process, Sink, Stop};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 const OUTPUT_READ: u64 = 64 << 10;
@@ -154,7 +155,7 @@ fn execute(project: &Project, options: &Regenerate, scratch: &Scratch) -> Result
     let secrets = Vec::from_iter(project.runbook.secret_names());
     let timeout = options.timeout.map_or(TIMEOUT, |period| period.0);
     let launch = Launch {
-        environment: Vec::from_iter(run::inherited(&parent, &options.pass_env, &secrets)),
+        environment: Vec::from_iter(lanes::inherited(&parent, &options.pass_env, &secrets)),
         folder: scratch.repo.root().into(),
         stdin: None,
         terminal: false,

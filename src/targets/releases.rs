@@ -7,9 +7,11 @@ use super::results::Results;
 use super::status::Status;
 use super::view::UNKNOWN;
 use crate::config::Settings;
-use crate::plan::{Lane, Runbook};
-use crate::receipt::as_variables;
-use crate::record::{Demand, Freshness, Pair, Record, Records, Seal, SealedLane, State, tried};
+use crate::evidence::receipt::as_variables;
+use crate::evidence::record::{
+    Demand, Freshness, Pair, Record, Records, Seal, SealedLane, State, tried,
+};
+use crate::lanes::{Lane, Runbook};
 use crate::support::template::Variables;
 
 pub struct Release<'a> {

@@ -7,8 +7,8 @@ use super::page::Page;
 use super::releases::{Release, retired_lanes};
 use super::source::Source;
 use super::{Edits, edits, regenerate};
-use crate::plan::Project;
-use crate::record::{Pair, Records, Seal};
+use crate::evidence::record::{Pair, Records, Seal};
+use crate::fingerprint::Project;
 use crate::support::error::{Cause, Error, Remedy, Result};
 
 pub struct Renderer {

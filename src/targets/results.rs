@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 
 use super::status::Status;
 use super::view::UNKNOWN;
-use crate::plan::Lane;
-use crate::receipt::Outcome;
-use crate::record::{
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{
     Demand, Freshness, Record, State, Tried, Versions, by_version, standing, tried,
 };
+use crate::lanes::Lane;
 use crate::support::version::Version;
 
 pub struct Results<'a> {

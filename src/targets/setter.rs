@@ -8,8 +8,9 @@ use super::source::Source;
 use super::status::Status;
 use super::view::{Context, View};
 use crate::config::TargetKind;
-use crate::plan::{Lane, Placement};
-use crate::record::{Record, State};
+use crate::evidence::record::{Record, State};
+use crate::lanes::Lane;
+use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::template;
 

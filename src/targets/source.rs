@@ -7,8 +7,10 @@ use super::releases::Release;
 use super::results::{OnVersion, Results};
 use super::view::{Markup, UNKNOWN, View};
 use crate::config::TargetKind;
-use crate::plan::{Lane, Placement, Project};
-use crate::record::{Freshness, Pair, Record, Records};
+use crate::evidence::record::{Freshness, Pair, Record, Records};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
+use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::template::Variables;
 

@@ -1,7 +1,7 @@
 //! What a page says of a lane.
 
-use crate::receipt::Outcome;
-use crate::record::Record;
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::Record;
 
 /// An outcome, or one of the three states that have none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

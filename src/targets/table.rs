@@ -11,9 +11,9 @@ use super::grid::Grid;
 use super::order::{self, RowOrder, numbers};
 use super::page::Page;
 use crate::config::{AddRows, nearest};
-use crate::plan::Name;
-use crate::plan::tables::{Columns, Section, heading_key};
-use crate::plan::visible::{Outline, SeenRow, as_cell, folded, seen};
+use crate::regions::Name;
+use crate::regions::tables::{Columns, Section, heading_key};
+use crate::regions::visible::{Outline, SeenRow, as_cell, folded, seen};
 use crate::support::error::{Error, Result};
 
 /// Every text here is Markdown.

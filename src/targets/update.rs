@@ -5,12 +5,12 @@ use std::fs::File;
 use super::regenerate::regenerate;
 use super::{Edits, Renderer, edits};
 use crate::config::{OWN_FOLDERS, RECORDS_FOLDER};
-use crate::git::Repo;
-use crate::plan::Project;
-use crate::record::{Admitted, Pair, Record, Records, Seal, prove};
+use crate::evidence::record::{Admitted, Pair, Record, Records, Seal, prove};
+use crate::evidence::trust::Signatures;
+use crate::fingerprint::Project;
 use crate::support::console;
 use crate::support::error::{Cause, Error, Remedy, Result};
-use crate::trust::Signatures;
+use crate::sys::git::Repo;
 
 /// What recording did, or would do.
 #[derive(Default)]

@@ -7,11 +7,12 @@ use minijinja::{Environment, HtmlEscape, Value};
 
 use super::status::Status;
 use crate::config::Place;
-use crate::plan::markers::{has_extension, is_markdown};
-use crate::plan::{Lane, Placement};
-use crate::receipt::as_variables;
-use crate::record::Record;
+use crate::evidence::receipt::as_variables;
+use crate::evidence::record::Record;
+use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
+use crate::regions::Placement;
+use crate::regions::markers::{has_extension, is_markdown};
 
 use crate::support::error::Result;
 use crate::support::markdown;

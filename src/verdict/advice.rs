@@ -5,8 +5,9 @@ use indexmap::IndexSet;
 use super::policy::Judged;
 use super::{Scope, Waiting};
 use crate::config::EvidenceRule;
-use crate::plan::{Lane, Project};
-use crate::record::Demand;
+use crate::evidence::record::Demand;
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
 
 /// `wanted` are the lanes whose policy is not met; `uncommitted` is whether they watch an edited file.
 pub fn command(project: &Project, wanted: &[&Judged], scope: &Scope, uncommitted: bool) -> String {

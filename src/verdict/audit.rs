@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::sealing::{Occasion, Sealing};
 use super::{Evidence, Report, Scope};
-use crate::plan::Project;
-use crate::record::{Record, RecordLink, Records, Seal, SealedLane};
+use crate::evidence::record::{Record, RecordLink, Records, Seal, SealedLane};
+use crate::fingerprint::Project;
 use crate::support::error::Result;
 
 /// What a seal is held against.

@@ -1,9 +1,9 @@
 //! What a release's readers should be told, in Markdown that is fit to paste into release notes.
 
 use super::policy::Judged;
-use crate::plan::Lane;
-use crate::receipt::Outcome;
-use crate::record::{Disclosure, DisclosureKind, Record, State, fails_elsewhere, tried};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{Disclosure, DisclosureKind, Record, State, fails_elsewhere, tried};
+use crate::lanes::Lane;
 use crate::redact::Redactor;
 use crate::support::markdown::{code, link, one_line, prose};
 

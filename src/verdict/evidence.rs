@@ -3,13 +3,13 @@
 use chrono::{DateTime, Utc};
 
 use crate::config::{RECEIPTS_FOLDER, RECORDS_FOLDER};
-use crate::git::{Repo, Snapshot};
-use crate::plan::{Fingerprints, Project};
-use crate::receipt::Found;
-use crate::record::{Pair, Record, Records, Seal, prove};
+use crate::evidence::receipt::Found;
+use crate::evidence::record::{Pair, Record, Records, Seal, prove};
+use crate::evidence::trust::Trust;
+use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
 use crate::support::error::Result;
-use crate::trust::Trust;
+use crate::sys::git::{Repo, Snapshot};
 
 pub struct Evidence {
     pub records: Records,

@@ -1,9 +1,10 @@
 //! What a plan is likely to cost, by the records.
 
 use super::Briefing;
-use crate::plan::{Plan, Planned, Project};
-use crate::receipt::Spend;
-use crate::record::Record;
+use crate::evidence::receipt::Spend;
+use crate::evidence::record::Record;
+use crate::fingerprint::Project;
+use crate::lanes::{Plan, Planned};
 use crate::support::error::Result;
 
 /// For each planned lane, what its last attempt with a known amount spent.

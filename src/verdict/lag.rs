@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::policy::Judged;
-use crate::plan::{Lag, Project};
-use crate::record::{Record, by_level};
+use crate::evidence::record::{Record, by_level};
+use crate::fingerprint::Project;
+use crate::lanes::Lag;
 use crate::run::Upstream;
 use crate::support::console;
 use crate::support::error::Result;

@@ -3,9 +3,9 @@
 use super::policy::{Judged, judge};
 use super::report::LaneReport;
 use super::{Evidence, Report, Scope, Waiting};
-use crate::plan::Project;
-use crate::receipt::Outcome;
-use crate::record::{Record, State};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{Record, State};
+use crate::fingerprint::Project;
 use crate::report::{Judgement, Verdict};
 use crate::support::error::Result;
 

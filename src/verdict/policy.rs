@@ -6,9 +6,10 @@ use chrono::{DateTime, Utc};
 
 use super::{Evidence, Waiting};
 use crate::config::Policy;
-use crate::plan::{Fingerprints, Lag, Lane, Project, Runbook};
-use crate::receipt::Outcome;
-use crate::record::{Freshness, Pair, Record, Standing, State, standing};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{Freshness, Pair, Record, Standing, State, standing};
+use crate::fingerprint::{Fingerprints, Project};
+use crate::lanes::{Lag, Lane, Runbook};
 use crate::support::error::Result;
 
 /// Which lanes are judged.

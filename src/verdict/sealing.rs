@@ -8,12 +8,12 @@ use super::policy::{Judged, judge};
 use super::weakened::rules;
 use super::{Evidence, Report, Scope, disclosures};
 
-use crate::plan::Project;
-use crate::receipt::Outcome;
-use crate::record::{
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{
     Admitted, Disclosure, DisclosureKind, Record, RecordLink, Records, Rules, SEAL_VERSION, Seal,
     SealedLane, SignatureLink, fails_elsewhere, tried,
 };
+use crate::fingerprint::Project;
 
 use crate::support::error::{Error, Result};
 use crate::support::markdown::{code, prose};

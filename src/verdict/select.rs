@@ -7,13 +7,14 @@ use chrono::Utc;
 
 use super::policy::{assess, judge, selected};
 use super::{Briefing, Scope, Waiting};
-use crate::plan::{self, Plan, Project, Request, Runbook};
-use crate::receipt::{Found, Outcome};
-use crate::record::{Record, State};
+use crate::evidence::receipt::{Found, Outcome};
+use crate::evidence::record::{Record, State};
+use crate::evidence::trust::Stage;
+use crate::fingerprint::Project;
+use crate::lanes::{self, Plan, Request, Runbook};
 use crate::support::console;
 use crate::support::error::Result;
 use crate::targets;
-use crate::trust::Stage;
 
 /// Validates the config and its targets, and decides what would run. With `only_pending`, that is
 /// what `check` still wants. The receipts in `needs_from` count for needs as if they were recorded;
@@ -27,7 +28,7 @@ pub fn select<'a>(
     briefing: &Briefing,
 ) -> Result<Plan<'a>> {
     let runbook = &project.runbook;
-    plan::validate(runbook, &request.assignments)?;
+    lanes::validate(runbook, &request.assignments)?;
     targets::validate(project)?;
     let mut fingerprints = project.fingerprints()?;
     runbook

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::policy::{Judged, Scope};
 use crate::config::{Form, Glob, Policy, TrialRule};
-use crate::plan::{Lane, Project};
-use crate::record::{Disclosure, DisclosureKind, Rules, Seal, SealedLane};
+use crate::evidence::record::{Disclosure, DisclosureKind, Rules, Seal, SealedLane};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
 use crate::support::markdown::code;
 use crate::support::version::Version;

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::audit::as_sealed;
 use crate::config::Policy;
-use crate::receipt::Archive;
-use crate::record::{Demand, Record, Records, Seal, SealedLane, State};
+use crate::evidence::receipt::Archive;
+use crate::evidence::record::{Demand, Record, Records, Seal, SealedLane, State};
+use crate::evidence::trust::{Anchors, Trust, canonical};
 use crate::redact::Redactor;
 use crate::support::error::{Cause, Error, Result};
-use crate::trust::{Anchors, Trust, canonical};
 
 const WORKFLOW: &str = "trust/workflow.json";
 const SIGNERS: &str = "trust/allowed_signers";

@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::step::{Action, RESULTS, check_attestation, receipts_folder};
-use crate::actions::{Inputs, Terms, artifact};
 use crate::cli::context::block_on;
 use crate::cli::selection::Selection;
 use crate::cli::{attest, judging, run, show};
-use crate::plan::Assignments;
-use crate::receipt::{Found, Outcome, Receipt};
+use crate::evidence::receipt::{Found, Outcome, Receipt};
+use crate::github::workflow::{Inputs, Terms, artifact};
+use crate::lanes::Assignments;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 use crate::support::template::Variables;

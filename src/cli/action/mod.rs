@@ -12,8 +12,8 @@ use clap::ColorChoice;
 
 use super::context::block_on;
 use super::{Context, Format};
-use crate::actions::Inputs;
-use crate::actions::runner::summarise;
+use crate::github::workflow::Inputs;
+use crate::github::workflow::runner::summarise;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use step::Action;

@@ -1,11 +1,12 @@
 //! The action's `plan`: which lanes each job of the workflow runs, and on what terms.
 
 use super::step::{Action, RESULTS, check_attestation};
-use crate::actions::{Inputs, Jobs, Terms, matrices};
 use crate::cli::plan::as_text;
 use crate::cli::selection::Selection;
-use crate::plan::{Generated, Project};
-use crate::record::Seal;
+use crate::evidence::record::Seal;
+use crate::fingerprint::Project;
+use crate::github::workflow::{Inputs, Jobs, Terms, matrices};
+use crate::regions::Generated;
 use crate::support::error::{Cause, Error, Exit, Result};
 use crate::support::{console, cut};
 use crate::verdict::last_spends;

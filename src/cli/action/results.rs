@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::step::{Action, receipts_folder};
-use crate::actions::Inputs;
 use crate::cli::context::block_on;
 use crate::cli::counting::{Counting, time};
 use crate::cli::{check, record, seal};
+use crate::github::workflow::Inputs;
 use crate::redact::Secret;
 use crate::support::error::{Cause, Error, Exit, Result};
 

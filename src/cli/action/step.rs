@@ -1,9 +1,9 @@
 //! What the action's commands share.
 
-use crate::actions::{Inputs, runner};
 use crate::cli::Context;
 use crate::config::RECEIPTS_FOLDER;
-use crate::receipt::Outcome;
+use crate::evidence::receipt::Outcome;
+use crate::github::workflow::{Inputs, runner};
 use crate::support::error::{Error, Result};
 
 pub const RESULTS: [(&str, Outcome); 4] = [

@@ -6,10 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::cell::{Cells, LINE_BREAK};
 use super::record::{details, pairs, release, result};
-use crate::plan::markers::has_extension;
-use crate::plan::{Lane, Placement};
-use crate::receipt::Outcome;
-use crate::record::{Demand, Freshness, Record, standing};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{Demand, Freshness, Record, standing};
+use crate::lanes::Lane;
+use crate::regions::Placement;
+use crate::regions::markers::has_extension;
 use crate::support::error::Result;
 use crate::support::markdown::{code, link, table, text};
 use crate::targets::source::Source;

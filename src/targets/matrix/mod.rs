@@ -10,7 +10,7 @@ pub use record::{details, result};
 
 use super::source::Source;
 use super::view::View;
-use crate::plan::Placement;
+use crate::regions::Placement;
 use crate::support::error::Result;
 
 pub fn render<'a>(placement: &Placement<'a>, view: &View, source: &Source<'a>) -> Result<String> {

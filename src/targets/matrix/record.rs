@@ -1,7 +1,7 @@
 //! One record as Markdown.
 
-use crate::receipt::{Outcome, Values};
-use crate::record::Record;
+use crate::evidence::receipt::{Outcome, Values};
+use crate::evidence::record::Record;
 use crate::redact::Redacted;
 use crate::support::markdown::{code, fenced, link, text};
 use crate::targets::status::Status;

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cell::{Cells, LINE_BREAK, listed};
-use crate::plan::{Lane, Placement};
-use crate::record::State;
+use crate::evidence::record::State;
+use crate::lanes::Lane;
+use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::markdown::{table, text};
 use crate::targets::releases::Release;

@@ -1,0 +1,82 @@
+//! A pair of fingerprints, version 1: what a `v1` fingerprint stands for at one commit. Stored by
+//! users: a field may be added, with a default, and none may change.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::files::{Kept, SIZE_LIMIT};
+use crate::config::PAIRS_FOLDER;
+use crate::evidence::receipt::{digest, is_commit_id, versioned};
+use crate::fingerprint::Project;
+use crate::support::error::{Error, Result};
+use crate::sys::git::{Repo, Snapshot};
+
+const PAIR_VERSION: u32 = 1;
+const PROVE_AGAIN: &str = "delete it, and run `pretag record` in a full clone";
+const PAIRS: Kept = Kept {
+    folder: PAIRS_FOLDER,
+    limit: SIZE_LIMIT,
+    remedy: PROVE_AGAIN,
+    share: 500,
+};
+
+/// Lets a clone without a record's commit tell whether that record is fresh.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Pair {
+    /// The version of this format.
+    pub version: u32,
+    pub lane: String,
+    /// The tested commit.
+    pub commit: String,
+    /// The fingerprint that the lane's records of this commit hold.
+    pub recorded: String,
+    /// The fingerprint that a run of this commit would be given now.
+    pub current: String,
+}
+
+impl Pair {
+    pub(super) fn new(lane: &str, commit: &str, recorded: &str, current: String) -> Self {
+        Self {
+            version: PAIR_VERSION,
+            lane: lane.to_owned(),
+            commit: commit.to_owned(),
+            recorded: recorded.to_owned(),
+            current,
+        }
+    }
+
+    /// The pairs that a commit holds, or those on disk. One that cannot be read is an error.
+    pub fn read(project: &Project) -> Result<Vec<Self>> {
+        Self::stored_in(&project.repo, &project.snapshot)
+    }
+
+    pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Self>> {
+        PAIRS.stored(repo, snapshot, Self::parse)
+    }
+
+    pub fn is_path(path: &str) -> bool {
+        super::files::is_kept_in(PAIRS_FOLDER, path)
+    }
+
+    pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
+        let pair = versioned(json, PAIR_VERSION, |pair: &Self| pair.version, PROVE_AGAIN);
+        let pair = pair.map_err(|error| error.at(path))?;
+        match is_commit_id(&pair.commit) && pair.path() == path {
+            true => Ok(pair),
+            false => Err(Error::usage("damaged: its content does not fit its name")
+                .at(path)
+                .remedy(PROVE_AGAIN)),
+        }
+    }
+
+    /// Named after its content, so that branches merge without conflict and an edit shows.
+    pub fn path(&self) -> String {
+        let content = [&self.lane, &self.commit, &self.recorded, &self.current].map(String::as_str);
+        let unique = digest(content.join("\n").as_bytes());
+        format!("{PAIRS_FOLDER}/{:.7}-{unique:.16}.json", self.commit)
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        format!("{:#}\n", serde_json::json!(self)).into_bytes()
+    }
+}

@@ -1,0 +1,299 @@
+//! A seal, version 1: the verdict of one release. Stored by users: a field may be added, with a
+//! default, and none may change.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Pair, State, files};
+use crate::config::{EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When};
+use crate::evidence::receipt::{Values, digest, is_commit_id, versioned};
+use crate::fingerprint::Project;
+use crate::redact::Redacted;
+use crate::support::error::{Error, Result};
+use crate::support::version::Version;
+use crate::sys::git::{Repo, Snapshot};
+
+pub const SEAL_VERSION: u32 = 1;
+/// Room for the most lanes that a config may have.
+const SIZE_LIMIT: usize = 32 << 20;
+const RESTORE: &str = "restore it from git's history";
+const SEALS: files::Kept = files::Kept {
+    folder: SEALS_FOLDER,
+    limit: SIZE_LIMIT,
+    remedy: RESTORE,
+    share: 8,
+};
+
+/// The verdict of one release.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Seal {
+    /// The version of this format.
+    pub version: u32,
+    pub tag: Redacted<String>,
+    pub commit: String,
+    /// When it was sealed.
+    pub time: DateTime<Utc>,
+    /// The time of the verdict, where `--as-of` gave another.
+    pub as_of: Option<DateTime<Utc>>,
+    pub profile: Option<String>,
+    /// The commit whose config and `[trust]` judged it, where `--config-from` gave another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_from: Option<String>,
+    /// The tag of the seal that its rules were compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Redacted<String>>,
+    /// The selectors that `--require` gave.
+    pub require: Vec<Redacted<String>>,
+    /// The config's top-level `[vars]` at the commit.
+    pub vars: Values,
+    pub ready: bool,
+    /// Why it shipped although it was not ready.
+    pub unready: Option<Redacted<String>>,
+    /// The lanes that counted.
+    pub lanes: Vec<SealedLane>,
+    pub disclosures: Vec<Disclosure>,
+    /// The proof for those of its records that have a `v1` fingerprint and need one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<Pair>,
+    /// The version of pretag that wrote this.
+    pub pretag: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SealedLane {
+    pub lane: String,
+    pub fingerprint: String,
+    /// Its `v1` fingerprint, where that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub v1: Option<String>,
+    pub rules: Rules,
+    /// Whether it is an advisory lane that `--require` made must-pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub raised: bool,
+    pub state: State,
+    /// Whether the state met the policy.
+    pub met: bool,
+    /// The record that explains the state.
+    pub record: Option<RecordLink>,
+    /// Who signed that record: a principal, or the workflow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<Redacted<String>>,
+    /// The other records that the state or a disclosure depends on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_records: Vec<RecordLink>,
+}
+
+/// What was asked of a lane, apart from its fingerprint.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rules {
+    pub policy: Policy,
+    pub when: When,
+    /// In seconds.
+    pub max_age: Option<u64>,
+    pub watch: Vec<Redacted<String>>,
+    /// A glob, or `GLOB: EXPRESSION` for a part of a file.
+    pub ignore: Vec<Redacted<String>>,
+    /// By tool.
+    pub track: IndexMap<String, Track>,
+    #[serde(default)]
+    pub evidence: EvidenceRule,
+    #[serde(default)]
+    pub waivers: WaiverRule,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trials: Option<TrialRule>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RecordLink {
+    pub path: String,
+    /// Of the file with LF line endings.
+    pub sha256: String,
+    /// The signatures that it had then, sound or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<SignatureLink>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SignatureLink {
+    pub path: String,
+    /// Of the file with LF line endings.
+    pub sha256: String,
+}
+
+impl SealedLane {
+    pub fn records(&self) -> impl Iterator<Item = &RecordLink> {
+        self.record.iter().chain(&self.other_records)
+    }
+}
+
+/// Something that a release's readers should be told.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Disclosure {
+    /// Null for one about the whole release.
+    pub lane: Option<String>,
+    pub kind: DisclosureKind,
+    pub markdown: Redacted<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DisclosureKind {
+    Waiver,
+    Fail,
+    Override,
+    PassAfterFail,
+    FailedTrial,
+    FailOnOtherVersion,
+    AsOf,
+    Unready,
+    Weakened,
+}
+
+impl Seal {
+    /// Newest version first. One that cannot be read is an error.
+    pub fn read(project: &Project) -> Result<Vec<Self>> {
+        Self::stored_in(&project.repo, &project.snapshot)
+    }
+
+    pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Self>> {
+        let mut seals = SEALS.stored(repo, snapshot, Self::parse)?;
+        Self::sort(&mut seals);
+        Ok(seals)
+    }
+
+    /// Newest version first. Tags without a version come last, newest first.
+    pub fn sort(seals: &mut [Self]) {
+        seals.sort_by_cached_key(|seal| {
+            std::cmp::Reverse((Version::parse(&seal.tag), seal.time, seal.tag.clone()))
+        });
+    }
+
+    pub fn is_path(path: &str) -> bool {
+        files::is_kept_in(SEALS_FOLDER, path)
+    }
+
+    pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
+        let damaged = |why: &str| {
+            Err(Error::usage(format!("damaged: {why}"))
+                .at(path)
+                .remedy(RESTORE))
+        };
+        if json.len() > SIZE_LIMIT {
+            return damaged("too large to be a seal");
+        }
+        let seal = versioned(json, SEAL_VERSION, |seal: &Self| seal.version, RESTORE);
+        let seal = seal.map_err(|error| error.at(path))?;
+        let all_met = !seal.lanes.is_empty() && seal.lanes.iter().all(|lane| lane.met);
+        match seal {
+            _ if seal.path() != path => damaged("its `tag` does not fit its name"),
+            _ if !is_commit_id(&seal.commit) => damaged("its `commit` is not a commit id"),
+            _ if seal.ready != all_met || seal.ready == seal.unready.is_some() => {
+                damaged("its `ready` contradicts its lanes or its `unready`")
+            }
+            seal => Ok(seal),
+        }
+    }
+
+    pub fn path(&self) -> String {
+        path_of(&self.tag)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &RecordLink> {
+        self.lanes.iter().flat_map(SealedLane::records)
+    }
+
+    /// When its verdict held: a record after this was learned later.
+    pub fn judged_at(&self) -> DateTime<Utc> {
+        self.as_of.unwrap_or(self.time)
+    }
+
+    /// The error for sealing another commit under this one's name.
+    pub fn refuse_other(&self, commit: &str) -> Result<()> {
+        if self.commit == commit {
+            return Ok(());
+        }
+        let other = format!(
+            "{} is sealed at {:.12}, not at {commit:.12}",
+            self.tag, self.commit
+        );
+        Err(Error::usage(other)
+            .at(self.path())
+            .remedy("a seal is never rewritten: name that commit, or release under another tag"))
+    }
+}
+
+/// The tag itself where every file system takes it. Else a digest keeps similar tags apart.
+fn path_of(tag: &str) -> String {
+    static PLAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[a-z0-9][a-z0-9._+-]{0,79}$").expect("a valid pattern"));
+
+    if PLAIN.is_match(tag) && !crate::support::files::is_device(tag) {
+        return format!("{SEALS_FOLDER}/{tag}.json");
+    }
+    let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    let name = String::from_iter(tag.chars().take(80).map(plain));
+    format!("{SEALS_FOLDER}/{name}={:.12}.json", digest(tag.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tag_has_a_safe_file_of_its_own() {
+        let long = "é".repeat(300);
+        let tags = [
+            "v1.2.0",
+            "V1.2.0",
+            "pkg/v1",
+            "pkg_v1",
+            "../../x",
+            "._v1",
+            "nul.1",
+            "@a/b@1.0.0",
+            &long,
+        ];
+        let names = tags.map(|tag| path_of(tag)[SEALS_FOLDER.len() + 1..].to_lowercase());
+        assert_eq!(names[0], "v1.2.0.json");
+        assert!(names.iter().all(|name| name.len() < 100
+            && !name.contains('/')
+            && !name.starts_with('.')
+            && !name.starts_with("nul.")));
+        assert_eq!(
+            std::collections::BTreeSet::from_iter(&names).len(),
+            tags.len()
+        );
+    }
+
+    #[test]
+    fn all_free_text_has_been_through_the_redactor() {
+        let names_and_digests = [
+            "commit",
+            "config_from",
+            "disclosures.lane",
+            "lanes.fingerprint",
+            "lanes.lane",
+            "lanes.other_records.path",
+            "lanes.other_records.sha256",
+            "lanes.other_records.signatures.path",
+            "lanes.other_records.signatures.sha256",
+            "lanes.record.path",
+            "lanes.record.sha256",
+            "lanes.record.signatures.path",
+            "lanes.record.signatures.sha256",
+            "lanes.v1",
+            "pairs.commit",
+            "pairs.current",
+            "pairs.lane",
+            "pairs.recorded",
+            "pretag",
+            "profile",
+        ];
+        assert_eq!(crate::redact::plain_strings::<Seal>(), names_and_digests);
+    }
+}
