@@ -14,7 +14,8 @@ use support::cost;
 const FIRST_RELEASE: &str = "017f70f";
 
 fn main() {
-    let (project, folder) = (env!("CARGO_MANIFEST_DIR"), tempfile::tempdir().unwrap());
+    let project = env!("CARGO_MANIFEST_DIR");
+    let folder = tempfile::tempdir().unwrap();
     let export = format!("git -C \"$0\" archive {FIRST_RELEASE} | tar -x");
     let mut bash = Command::new("bash");
     bash.args(["-o", "pipefail", "-c", &export, project]);

@@ -19,7 +19,8 @@ fn main() {
         bash.args(["-c", &script]);
         let round = || [cost(&mut bash, 0), run(&tiny), run(&large)];
         let [bare, tiny, large] = medians(5, round).map(|cost| cost.seconds);
-        let (over_bare, over_tiny) = (tiny / bare, large / tiny);
+        let over_bare = tiny / bare;
+        let over_tiny = large / tiny;
         println!(
             "{USUAL_LANES} lanes{what}: {over_bare:.1} times a shell loop ({tiny:.3} s over {bare:.3} s)"
         );
@@ -29,10 +30,8 @@ fn main() {
 }
 
 fn run(sandbox: &Sandbox) -> Cost {
-    let (cost, receipts) = (
-        pretag(sandbox, &["run", "--jobs", "1"], 0),
-        sandbox.path("pretag-receipts"),
-    );
+    let cost = pretag(sandbox, &["run", "--jobs", "1"], 0);
+    let receipts = sandbox.path("pretag-receipts");
     assert_eq!(
         std::fs::read_dir(&receipts).unwrap().count(),
         USUAL_LANES + 1

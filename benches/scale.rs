@@ -14,8 +14,10 @@ const USUAL_SEALS: usize = 10;
 
 fn main() {
     let both = [1, 10].map(|times| {
-        let (lanes, seals) = (USUAL_LANES * times, USUAL_SEALS * times);
-        let (files, records) = (lanes * FILES_PER_LANE, lanes * RECORDS_PER_LANE);
+        let lanes = USUAL_LANES * times;
+        let seals = USUAL_SEALS * times;
+        let files = lanes * FILES_PER_LANE;
+        let records = lanes * RECORDS_PER_LANE;
         println!("{lanes} lanes, {files} files, {records} records, {seals} seals");
         let sandbox = project(lanes, 1);
         add_seals(&sandbox, seals);
@@ -34,7 +36,7 @@ fn main() {
         );
     };
     let command = |line: &str, exit| {
-        let args = Vec::from_iter(line.split(' '));
+        let args: Vec<_> = line.split(' ').collect();
         compare(line, 5, &|sandbox| pretag(sandbox, &args, exit));
     };
     for line in [

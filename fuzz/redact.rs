@@ -34,7 +34,8 @@ fn expand(data: &[u8]) -> Vec<u8> {
             .and_then(|number| SECRETS.get(number))
         {
             Some(secret) => {
-                let (skip, take) = (bytes.next().unwrap_or(0), bytes.next().unwrap_or(63));
+                let skip = bytes.next().unwrap_or(0);
+                let take = bytes.next().unwrap_or(63);
                 text.extend(secret.bytes().skip(skip % 32).take(take % 64));
             }
             None if byte == 0xff => text.extend([b' '; 1400]),

@@ -132,7 +132,7 @@ fn nothing_is_sent_shown_or_left_behind() {
     );
     let long = sandbox.outside(&format!("tmp/{}", "t".repeat(120)));
     std::fs::create_dir(&long).unwrap();
-    let secret = format!("{KEY}{}", String::from_iter(KEY.chars().rev()));
+    let secret = format!("{KEY}{}", KEY.chars().rev().collect::<String>());
     let sandbox = sandbox
         .with_env("A_KEY", &secret)
         .with_env("TMPDIR", long.to_str().unwrap());

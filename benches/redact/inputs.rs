@@ -12,19 +12,22 @@ pub type Secrets = BTreeMap<String, String>;
 
 /// Texts to repeat, each the slowest known of its kind, and whether it is made from the secrets.
 pub fn hostile(secrets: &Secrets, log: &[u8]) -> Vec<(&'static str, String, bool)> {
-    let values = Vec::from_iter(secrets.values().map(|value| Vec::from_iter(value.chars())));
+    let values: Vec<_> = secrets
+        .values()
+        .map(|value| value.chars().collect::<Vec<_>>())
+        .collect();
     let mut random = Random(3);
     let mut drawn = |unit: &dyn Fn(&mut Random, &[char]) -> String| {
         let next = |_| {
             let value = &values[random.below(values.len())];
             unit(&mut random, value)
         };
-        String::from_iter((0..20_000).map(next))
+        (0..20_000).map(next).collect::<String>()
     };
     let text = |characters: &[char]| String::from_iter(characters);
     let piece = |random: &mut Random, value: &[char], length: usize| {
         let start = random.below(value.len().saturating_sub(length) + 1);
-        String::from_iter(value[start..].iter().take(length))
+        value[start..].iter().take(length).collect::<String>()
     };
     let sample = String::from_utf8_lossy(&log[..log.len().min(1 << 20)]);
     vec![

@@ -20,7 +20,10 @@ const LOG: usize = 128 << 20;
 const HOSTILE: usize = 16 << 20;
 
 fn main() -> io::Result<()> {
-    let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
+    let arguments: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--bench")
+        .collect();
     let (secrets, log) = if let [log, secrets] = &arguments[..] {
         (serde_json::from_slice(&fs::read(secrets)?)?, fs::read(log)?)
     } else {
@@ -106,8 +109,13 @@ fn growth(secrets: &Secrets, log: &[u8]) -> io::Result<()> {
         "\n{:<32}{:>9}{:>14}{:>9}{:>9}",
         "From a pipe", "seconds", "peak MiB", "growth", "of peak"
     );
-    let (line, start) = (&log[..log.len().min(200)], &log[..log.len().min(1 << 20)]);
-    let one_line = Vec::from_iter(start.iter().copied().filter(|&byte| byte != b'\n'));
+    let line = &log[..log.len().min(200)];
+    let start = &log[..log.len().min(1 << 20)];
+    let one_line: Vec<_> = start
+        .iter()
+        .copied()
+        .filter(|&byte| byte != b'\n')
+        .collect();
     let jobs = |scale: usize| {
         [
             (
@@ -158,17 +166,16 @@ fn cost(mut command: Command, block: &[u8], repeats: usize) -> io::Result<(f64, 
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()?;
-    let (mut stdin, mut stdout) = (
-        child.stdin.take().expect("piped"),
-        child.stdout.take().expect("piped"),
-    );
+    let mut stdin = child.stdin.take().expect("piped");
+    let mut stdout = child.stdout.take().expect("piped");
     // The peak can only be read while the process lives, so its input stays open until all is out.
     thread::scope(|scope| {
         let writer = scope.spawn(|| {
             (0..repeats).try_for_each(|_| stdin.write_all(block))?;
             stdin.write_all(END)
         });
-        let (mut buffer, mut end) = (vec![0; 1 << 16], Vec::new());
+        let mut buffer = vec![0; 1 << 16];
+        let mut end = Vec::new();
         while !end.ends_with(END) {
             let length = stdout.read(&mut buffer)?;
             assert!(length > 0, "pretag ended early");

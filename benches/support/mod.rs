@@ -50,7 +50,7 @@ pub fn cost(command: &mut Command, exit: i32) -> Cost {
 
 /// The median cost of each part of a round. They take turns, so that a busy moment weighs on all.
 pub fn medians<const N: usize>(rounds: usize, mut round: impl FnMut() -> [Cost; N]) -> [Cost; N] {
-    let mut rounds = Vec::from_iter((0..rounds).map(|_| round()));
+    let mut rounds: Vec<_> = (0..rounds).map(|_| round()).collect();
     std::array::from_fn(|part| {
         rounds.sort_by(|a, b| a[part].seconds.total_cmp(&b[part].seconds));
         rounds[rounds.len() / 2][part]
@@ -73,7 +73,8 @@ pub fn with_files(config: &str, files: usize) -> Sandbox {
     sandbox.git(&["config", "gc.auto", "0"]);
     sandbox.write("shared/lib.txt", "one");
     for file in 0..files {
-        let (package, module) = (file / FILES_PER_LANE, file % 10);
+        let package = file / FILES_PER_LANE;
+        let module = file % 10;
         let path = format!("packages/p{package}/m{module}/f{file}.txt");
         sandbox.write(&path, file.to_string());
     }
@@ -123,7 +124,8 @@ pub fn add_seals(sandbox: &Sandbox, seals: usize) {
     let mut seal = read_json(&sandbox.path(".pretag/releases/v2.0.0.json"));
     seal["lanes"].as_array_mut().unwrap().truncate(USUAL_LANES);
     for minor in 1..seals {
-        let (tag, age) = (format!("v1.{minor}.0"), 1 + minor % (RECORDS_PER_LANE - 1));
+        let tag = format!("v1.{minor}.0");
+        let age = 1 + minor % (RECORDS_PER_LANE - 1);
         seal["tag"] = tag.as_str().into();
         for lane in seal["lanes"].as_array_mut().unwrap() {
             (lane["fingerprint"], lane["v1"]) = (old_fingerprint(age), Value::Null);

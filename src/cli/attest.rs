@@ -229,15 +229,16 @@ impl Args {
     fn person(&self, word: Attested) -> Person {
         let all_hold = self.pass;
         Arc::new(move |lane, items| {
-            let answers = match all_hold {
-                true => vec![
+            let answers = if all_hold {
+                vec![
                     Answer {
                         outcome: Outcome::Pass,
                         note: None
                     };
                     items.len()
-                ],
-                false => interview::ask(lane, items)?,
+                ]
+            } else {
+                interview::ask(lane, items)?
             };
             let has = |outcome: &Outcome| answers.iter().any(|answer| answer.outcome == *outcome);
             let outcome = [Outcome::Fail, Outcome::Blocked].into_iter().find(has);

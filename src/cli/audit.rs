@@ -41,7 +41,8 @@ pub fn derive(
         .iter()
         .map(|name| Snapshot::of_commit(repo, name));
     let others = others.collect::<Result<Vec<_>>>()?;
-    let (mut records, mut seals) = (Vec::new(), Vec::new());
+    let mut records = Vec::new();
+    let mut seals = Vec::new();
     for snapshot in [&checkout.snapshot].into_iter().chain(&others) {
         match Records::stored_in(repo, snapshot) {
             // One of its own records that has been damaged has been changed.
@@ -97,7 +98,8 @@ fn derive_from(
 }
 
 pub fn print(seal: &Seal, differences: &[String], format: Format) -> Result<Exit> {
-    let (tag, holds) = (&seal.tag, differences.is_empty());
+    let tag = &seal.tag;
+    let holds = differences.is_empty();
     match format {
         Format::Json => console::json(
             &json!({ "tag": tag, "commit": seal.commit, "holds": holds, "differences": differences }),
@@ -115,9 +117,13 @@ pub fn print(seal: &Seal, differences: &[String], format: Format) -> Result<Exit
 
 impl Derived {
     pub fn write_zip(&self, path: &Path) -> Result<()> {
-        let (records, redactor) = (&self.zipped.records, self.release.redactor());
+        let records = &self.zipped.records;
+        let redactor = self.release.redactor();
         let folder = self.release.repo.root().join(RECEIPTS_FOLDER);
-        let wanted = BTreeSet::from_iter(records.iter().map(|record| &record.receipt.sha256));
+        let wanted: BTreeSet<_> = records
+            .iter()
+            .map(|record| &record.receipt.sha256)
+            .collect();
         let mut receipts = Found::search(folder.exists().then_some(folder)).receipts;
         receipts.retain(|stored| {
             wanted.contains(&stored.digest)
@@ -177,7 +183,8 @@ pub struct Verified {
 
 impl Verified {
     pub fn of(zipped: &Zipped, repo: Option<&Repo>, context: &Context) -> Result<Self> {
-        let (seal, mut derived) = (&zipped.seal, false);
+        let seal = &zipped.seal;
+        let mut derived = false;
         let mut differences = zipped.contradictions()?;
         if let Some(repo) = repo {
             let checkout = Snapshot::of_work_tree(repo).ok();
@@ -224,7 +231,7 @@ impl std::fmt::Display for Verified {
             self.commit
         );
         if !self.differences.is_empty() {
-            let differences = Vec::from_iter(self.differences.iter().map(|it| one_line(it)));
+            let differences: Vec<_> = self.differences.iter().map(|it| one_line(it)).collect();
             return write!(f, "{seal} does not hold:\n  {}", differences.join("\n  "));
         }
         match (self.derived, &self.config_from) {
@@ -238,7 +245,13 @@ impl std::fmt::Display for Verified {
                  That does not rule out a forgery: verify it in a clone that has the commit."
             )?,
         }
-        match Vec::from_iter(self.signers.iter().map(|name| one_line(name))).join(", ") {
+        match self
+            .signers
+            .iter()
+            .map(|name| one_line(name))
+            .collect::<Vec<_>>()
+            .join(", ")
+        {
             names if names.is_empty() => write!(f, "\nNo deciding record is signed."),
             names => write!(f, "\nSigned by: {names}"),
         }

@@ -53,7 +53,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         .then(|| GitHub::connect(repo.root(), &context.secrets));
     let github = github.transpose()?;
     let scope = args.counting.scope();
-    let (mut grounds, mut unmerged) = (None, None);
+    let mut grounds = None;
+    let mut unmerged = None;
     let verdict = async {
         let config_from = args.counting.config_from.as_deref();
         let (project, protected) = context.project_under(commit.as_deref(), config_from)?;
@@ -90,8 +91,9 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         Format::Text if args.notes => console::out(report.notes())?,
         Format::Text => console::out(&report)?,
     }
-    if let Some((project, evidence)) =
-        (grounds.as_ref()).filter(|_| args.summary || args.html.is_some())
+    if let Some((project, evidence)) = grounds
+        .as_ref()
+        .filter(|_| args.summary || args.html.is_some())
     {
         let mut verdict = judging::verdict(&report, project, evidence, &scope, None)?;
         verdict.unmerged = unmerged;

@@ -98,7 +98,8 @@ fn text(findings: &[Finding], repository: &str) -> String {
         }
     }
     let count = |status| findings.iter().filter(|it| it.status == status).count();
-    let (ok, unknown) = (count(Status::Ok), count(Status::Unknown));
+    let ok = count(Status::Ok);
+    let unknown = count(Status::Unknown);
     let problems = match count(Status::Problem) {
         1 => "1 problem".to_owned(),
         count => format!("{count} problems"),

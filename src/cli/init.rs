@@ -54,7 +54,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let existing =
         exists(&config_path).then(|| Runbook::read(&repo, Some(&config_path), &context.secrets));
     let existing = existing.transpose()?;
-    let file = (existing.as_ref())
+    let file = existing
+        .as_ref()
         .map_or(WORKFLOW_PATH, |it| it.config.workflow.path())
         .to_owned();
     let workflow_path = root.join(&file);
@@ -156,11 +157,10 @@ impl Outcome {
         }
         lines.extend(self.warnings.iter().map(|warning| format!("  {warning}")));
         lines.push(console::paint(STRONG, "\nNext"));
-        lines.push(match is_new {
-            true => format!(
-                "  Describe your gates in {config}, commit, and try them with `pretag run`."
-            ),
-            false => "  `pretag check` says which gates still need a result.".to_owned(),
+        lines.push(if is_new {
+            format!("  Describe your gates in {config}, commit, and try them with `pretag run`.")
+        } else {
+            "  `pretag check` says which gates still need a result.".to_owned()
         });
         if self.settings.is_empty() {
             return lines.join("\n");

@@ -95,7 +95,8 @@ pub fn of_receipts(found: &Found, scope: &Scope, context: &Context) -> Option<Ve
 fn judge(found: &Found, scope: &Scope, context: &Context) -> Result<Option<Verdict>> {
     let review = Review::new(found.receipts.iter().map(|stored| &stored.receipt), 0);
     let mut project = context.project()?;
-    let (head, mut fingerprints) = (project.snapshot.commit.clone(), project.fingerprints()?);
+    let head = project.snapshot.commit.clone();
+    let mut fingerprints = project.fingerprints()?;
     let mut fits = |receipt: &Receipt| {
         let halves = project
             .runbook

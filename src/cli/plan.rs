@@ -82,7 +82,7 @@ fn as_json(
             "description": lane.settings.description,
             "policy": lane.policy(),
             "cost": lane.settings.cost.unwrap_or_default(),
-            "needs": Vec::from_iter(planned.needs.iter().map(|(lane, _)| &lane.id)),
+            "needs": planned.needs.iter().map(|(lane, _)| &lane.id).collect::<Vec<_>>(),
             "secrets": lane.secrets_with_judge(&project.runbook.config),
             "tools": lane.settings.tools,
             "set": planned.set,
@@ -138,8 +138,10 @@ pub fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String 
         .blocks
         .iter()
         .map(|file| format!("{file} (between its markers)"));
-    let parts =
-        (generated.parts.iter()).map(|file| format!("{file} (its target's table or values)"));
+    let parts = generated
+        .parts
+        .iter()
+        .map(|file| format!("{file} (its target's table or values)"));
     let unwatched: Vec<_> = generated
         .paths
         .iter()

@@ -69,24 +69,23 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         pull,
         ready,
         warnings,
-    } = match args.pr {
-        true => {
-            let bot = BotPr {
-                checkout: &project.repo,
-                config: context
-                    .config
-                    .as_ref()
-                    .map(|_| project.runbook.source.name.as_str()),
-                base: args.base.as_deref(),
-                writes,
-                secrets: &context.secrets,
-            };
-            bot.record(&admitted, None).await?
-        }
-        false => Proposed {
+    } = if args.pr {
+        let bot = BotPr {
+            checkout: &project.repo,
+            config: context
+                .config
+                .as_ref()
+                .map(|_| project.runbook.source.name.as_str()),
+            base: args.base.as_deref(),
+            writes,
+            secrets: &context.secrets,
+        };
+        bot.record(&admitted, None).await?
+    } else {
+        Proposed {
             update: Update::of_work_tree(&project, &admitted, None, writes)?,
             ..Proposed::default()
-        },
+        }
     };
     update.refused.iter().for_each(console::error);
     refused.extend(update.refused.clone());
@@ -101,7 +100,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             "lanes": lanes(&admitted, &update),
             "files": update.files,
             "diff": (!writes).then_some(&update.diff),
-            "refused": Vec::from_iter(refused.iter().map(Error::message)),
+            "refused": refused.iter().map(Error::message).collect::<Vec<_>>(),
             "pull_request": pull.map(|pull| json!({ "number": pull.number, "url": pull.url })),
             "ready": ready,
             "warnings": warnings,
@@ -141,9 +140,10 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
 
 fn admit(args: &Args, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> {
     let usual = project.repo.root().join(RECEIPTS_FOLDER);
-    let mut found = match args.receipts.is_empty() {
-        true => Found::search((!args.check && usual.exists()).then_some(usual)),
-        false => Found::search(&args.receipts),
+    let mut found = if args.receipts.is_empty() {
+        Found::search((!args.check && usual.exists()).then_some(usual))
+    } else {
+        Found::search(&args.receipts)
     };
     let named = args.receipts.first().filter(|_| args.expect.is_empty());
     if let Some(folder) = named.filter(|_| found.receipts.is_empty() && found.refused.is_empty()) {
@@ -153,9 +153,12 @@ fn admit(args: &Args, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> 
             .push(empty.remedy("name the folder that `pretag run` wrote to"));
     }
     // A whole id needs no object, which a shallow clone may lack.
-    let commit = args.commit.as_ref().map(|rev| match is_commit_id(rev) {
-        true => Ok(rev.to_lowercase()),
-        false => project.repo.resolve(rev),
+    let commit = args.commit.as_ref().map(|rev| {
+        if is_commit_id(rev) {
+            Ok(rev.to_lowercase())
+        } else {
+            project.repo.resolve(rev)
+        }
     });
     let commit = commit.transpose()?;
     // If they cannot be read, the update says so.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Format;
 use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt, Spend};
-use crate::evidence::record::Demand;
+use crate::evidence::record::SignaturePolicy;
 use crate::lanes::Runbook;
 use crate::report::{badge_in, badge_width};
 use crate::support::console::{self, STRONG, paint};
@@ -45,7 +45,7 @@ pub fn print(
                 .map(|trials| format!("{trials} trials")),
             (receipt.spent().is_reported()).then(|| format!("spent {}", receipt.spent())),
         ];
-        let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
+        let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let notes = if notes.is_empty() {
             notes
         } else {
@@ -175,7 +175,7 @@ pub fn to_record(
         .iter()
         .filter_map(|(receipt, _)| runbook.lane(&receipt.lane));
     let signs = runbook.config.trust.signers.is_some()
-        && lanes.any(|lane| Demand::of(lane).asks_for_signature());
+        && lanes.any(|lane| SignaturePolicy::of(lane).asks_for_signature());
     let sign = if signs { " --sign" } else { "" };
     let folder = out.map_or(String::new(), |out| format!(" {}", out.display()));
     // In the workflow, the record job does it.

@@ -15,7 +15,7 @@ use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
 use crate::targets::{Update, wait_for_turn};
-use crate::verdict::sealing::{self, Occasion, Sealing};
+use crate::verdict::sealing::{self, SealOptions, Sealing};
 use crate::verdict::{Evidence, Report, baseline};
 
 const TAG_LIMIT: usize = 250;
@@ -99,9 +99,10 @@ async fn seal(args: &Args, context: &Context) -> Result<Exit> {
             return audit::print(&seal, &derived.err().unwrap_or_default(), context.format);
         }
 
-        return match args.notes {
-            true => print_notes(&seal, context.format),
-            false => print(&seal, &Proposed::default(), writes, context.format),
+        return if args.notes {
+            print_notes(&seal, context.format)
+        } else {
+            print(&seal, &Proposed::default(), writes, context.format)
         };
     }
     let commit = args.commit(&checkout.repo)?;
@@ -140,7 +141,7 @@ async fn seal(args: &Args, context: &Context) -> Result<Exit> {
         .await?;
     let unready = args.unready.as_deref().map(str::trim);
     let scope = args.counting.scope();
-    let occasion = Occasion {
+    let occasion = SealOptions {
         tag: &args.tag,
         time: Utc::now(),
         unready,
@@ -209,7 +210,8 @@ impl Args {
     }
 
     fn validate(&self, checkout: &Project) -> Result<()> {
-        let (tag, note) = (&self.tag, self.unready.as_deref().map(str::trim));
+        let tag = &self.tag;
+        let note = self.unready.as_deref().map(str::trim);
         let (cause, remedy) = match note {
             _ if tag.trim().is_empty()
                 || tag.len() > TAG_LIMIT
@@ -354,7 +356,7 @@ fn print(
             "notes": sealing::notes(seal),
             "files": update.files,
             "diff": (!writes).then_some(&update.diff),
-            "refused": Vec::from_iter(update.refused.iter().map(Error::message)),
+            "refused": update.refused.iter().map(Error::message).collect::<Vec<_>>(),
             "pull_request": pull.as_ref().map(|pull| json!({ "number": pull.number, "url": pull.url })),
         }))?,
         Format::Text if !is_new && update.refused.is_empty() => console::out(format!(
@@ -369,7 +371,7 @@ fn print(
                 .files
                 .iter()
                 .filter(|path| !path.starts_with(RECORDS_FOLDER));
-            let files = String::from_iter(files.map(|path| format!("Wrote {path}\n")));
+            let files: String = files.map(|path| format!("Wrote {path}\n")).collect();
             let next = pull
                 .as_ref()
                 .map_or("Commit these files.".to_owned(), |pull| {

@@ -45,7 +45,7 @@ pub struct Selection {
     #[arg(skip)]
     pub out: Option<PathBuf>,
     #[arg(skip)]
-    pub briefing: verdict::Briefing,
+    pub briefing: verdict::WorkflowContext,
 }
 
 impl Selection {

@@ -69,7 +69,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let verdict = is_read
         .then(|| judging::of_receipts(&found, &Scope::default(), context))
         .flatten();
-    let (review, verdict) = (review(&found), verdict.as_ref());
+    let review = review(&found);
+    let verdict = verdict.as_ref();
     let redactor = context.secrets.redactor();
     if args.github {
         tell_github(&review, verdict, &redactor)?;

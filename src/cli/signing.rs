@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Format;
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Admitted, Demand, Record, Records};
+use crate::evidence::record::{Admitted, Record, Records, SignaturePolicy};
 use crate::evidence::trust::{SIGNATURE_LIMIT, Signature, SigningKey};
 use crate::fingerprint::Project;
 use crate::support::error::{Cause, Error, Exit, Result};
@@ -48,7 +48,7 @@ impl Signing {
         if let Some(key) = own {
             sign(admitted.iter_mut(), &key, project)?;
         }
-        let signed = (self.job_key.as_ref()).map(|key| {
+        let signed = self.job_key.as_ref().map(|key| {
             sign_in_job(admitted, key.expose_secret(), project)
                 .map_err(|error| error.at("the records are not signed"))
         });
@@ -93,14 +93,15 @@ fn sign<'a>(
 ) -> Result<()> {
     // If they cannot be read, the update says so.
     let recorded = Records::read(project).unwrap_or_default();
-    let (mut new, mut unsigned) = (Vec::new(), 0);
+    let mut new = Vec::new();
+    let mut unsigned = 0;
     for Admitted { record, .. } in admitted {
         let mut own = recorded.of_lane(&record.lane).iter();
         match own.find(|old| old.receipt.id == record.receipt.id) {
             Some(old) => {
                 unsigned += usize::from(
                     old.vouchers.signatures().is_empty()
-                        && Demand::in_project(project, old).asks_for_signature(),
+                        && SignaturePolicy::in_project(project, old).asks_for_signature(),
                 )
             }
             None => new.push(record),
@@ -111,7 +112,7 @@ fn sign<'a>(
             "Only new records are signed. To sign one that is there, delete it and record its receipt again.",
         );
     }
-    let signatures = key.sign(&Vec::from_iter(new.iter().map(|record| &*record.file)))?;
+    let signatures = key.sign(&new.iter().map(|record| &*record.file).collect::<Vec<_>>())?;
     for (record, signature) in new.into_iter().zip(signatures) {
         record
             .vouchers
@@ -183,12 +184,12 @@ pub fn export(
 pub fn warn_of_untrusted(added: &[Record], project: &Project) {
     let asked = added
         .iter()
-        .filter(|record| Demand::in_project(project, record) != Demand::NONE);
+        .filter(|record| SignaturePolicy::in_project(project, record) != SignaturePolicy::NONE);
     let records = Records::new(project, asked.cloned());
     let mut records = Vec::from_iter(records.all());
     records.sort_by_key(|record| record.path());
     for record in records {
-        if let Some(objection) = Demand::in_project(project, record).objection(record) {
+        if let Some(objection) = SignaturePolicy::in_project(project, record).objection(record) {
             console::warn(format!("{} does not count: {objection}", record.path()));
         }
     }

@@ -55,7 +55,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     });
     let repo = repo.ok();
     let mut records = repo.as_ref().map(Records::in_work_tree).transpose()?;
-    let (mut releases, mut zips) = (Vec::new(), Vec::new());
+    let mut releases = Vec::new();
+    let mut zips = Vec::new();
     for (path, zipped) in sealed {
         // A release's receipts may all have expired.
         let empty = format!("{}: this zip holds no {RECEIPT_FILE}", path.display());
@@ -73,7 +74,9 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         }
     }
     found.refused.iter().for_each(console::error);
-    let mut verified: Vec<_> = (found.receipts.iter())
+    let mut verified: Vec<_> = found
+        .receipts
+        .iter()
         .map(|stored| verify(stored, records.as_ref()))
         .collect();
     for one in verified.iter_mut().filter(|one| one.record.is_none()) {
@@ -96,7 +99,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             "verified": exit == Exit::Done,
             "lanes": verified,
             "releases": releases,
-            "refused": Vec::from_iter(found.refused.iter().map(|error| error.message())),
+            "refused": found.refused.iter().map(|error| error.message()).collect::<Vec<_>>(),
         }))?,
         Format::Text => (verified.iter().map(line))
             .chain(releases.iter().map(ToString::to_string))
@@ -106,7 +109,12 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn verify<'a>(stored: &'a Stored, records: Option<&Records>) -> Verified<'a> {
-    let mut differences = Vec::from_iter(stored.verify().err().map(|error| error.message().into()));
+    let mut differences: Vec<_> = stored
+        .verify()
+        .err()
+        .map(|error| error.message().into())
+        .into_iter()
+        .collect();
     let record = records.and_then(|records| records.of_receipt(stored));
     if let Some(record) = record
         && let fields @ [_, ..] = &record.disagreements(stored)[..]

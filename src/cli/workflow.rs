@@ -35,7 +35,8 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let action = ActionReference::choose(args.action, Some(&runbook), Some(&found))?;
     let workflow = Workflow::new(&repo, &runbook, &action, is_given, &found)?;
     workflow.warnings.iter().for_each(console::warn);
-    let (wanted, is_excused) = (workflow.text, args.check && workflow.has_first_form);
+    let wanted = workflow.text;
+    let is_excused = args.check && workflow.has_first_form;
     if is_excused {
         console::note(
             "An earlier pretag wrote it; `pretag workflow` adds what has come since, such as turns for `exclusive` lanes.",

@@ -89,9 +89,10 @@ impl Config {
             file: DEFAULT_MATRIX.to_owned(),
             ..Target::default()
         };
-        match self.targets.is_empty() {
-            true => vec![default],
-            false => self.targets.clone(),
+        if self.targets.is_empty() {
+            vec![default]
+        } else {
+            self.targets.clone()
         }
     }
 }

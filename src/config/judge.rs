@@ -127,7 +127,8 @@ impl Judge {
 
     /// The error is what is wrong with its keys, which validation reports.
     pub fn answerer(&self) -> Result<Answerer<'_>, &'static str> {
-        let (base_url, max_tokens) = (self.base_url.as_deref(), self.max_tokens);
+        let base_url = self.base_url.as_deref();
+        let max_tokens = self.max_tokens;
         match (self.provider, &self.model, &self.run) {
             (Some(provider), Some(name), None) => Ok(Answerer::Model(Model {
                 provider,

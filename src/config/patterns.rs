@@ -114,7 +114,8 @@ impl Glob {
 
     /// Whether it could match some path within this folder.
     pub fn reaches_into(&self, folder: &str) -> bool {
-        let (folder, prefix) = (format!("{folder}/"), self.prefix());
+        let folder = format!("{folder}/");
+        let prefix = self.prefix();
         let is_alive = || {
             let automaton = self.automaton.get_or_init(|| {
                 let bytes = syntax::Config::new().utf8(false).dot_matches_new_line(true);
@@ -151,9 +152,10 @@ impl Glob {
 
     /// How many parts a matching path can have.
     pub fn depth(&self) -> usize {
-        match self.pattern.contains("**") {
-            true => usize::MAX,
-            false => self.pattern.split('/').count(),
+        if self.pattern.contains("**") {
+            usize::MAX
+        } else {
+            self.pattern.split('/').count()
         }
     }
 }

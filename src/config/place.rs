@@ -47,9 +47,10 @@ impl Place<'_> {
     }
 
     pub fn requires(&self, holds: bool, message: &str, remedy: &str) -> Result<()> {
-        match holds {
-            true => Ok(()),
-            false => Err(self.error(message).remedy(remedy)),
+        if holds {
+            Ok(())
+        } else {
+            Err(self.error(message).remedy(remedy))
         }
     }
 

@@ -51,7 +51,8 @@ fn fill<'i>(
     let DeValue::Table(keys) = step.get_mut() else {
         return Ok(());
     };
-    let (mut next, mut chain) = (keys.get("use").cloned(), Vec::new());
+    let mut next = keys.get("use").cloned();
+    let mut chain = Vec::new();
     while let Some(used) = next
         && let Some(name) = used.get_ref().as_str()
     {
@@ -67,10 +68,11 @@ fn fill<'i>(
             return Err(refuse(circle, "remove one `use`"));
         }
         let Some(definition) = shared.get(name) else {
-            let known = Vec::from_iter(shared.keys().map(|key| &**key.get_ref()));
-            let remedy = match known.is_empty() {
-                true => format!("define it as `[steps.{name}]`"),
-                false => nearest(name, &known),
+            let known: Vec<_> = shared.keys().map(|key| &**key.get_ref()).collect();
+            let remedy = if known.is_empty() {
+                format!("define it as `[steps.{name}]`")
+            } else {
+                nearest(name, &known)
             };
             return Err(refuse(format!("unknown step `{name}`"), &remedy));
         };

@@ -107,7 +107,8 @@ impl Source {
 
     pub(super) fn locate(&self, place: &[String]) -> Option<Range<usize>> {
         let root = DeValue::Table(self.table().ok()?.into_inner());
-        let (mut span, mut node) = (None, &root);
+        let mut span = None;
+        let mut node = &root;
         for part in place {
             let found = (children(node).find(|child| child.key == *part))
                 .or_else(|| search(node, part))

@@ -4,7 +4,8 @@ use super::{Action, Capture, Expectation, Place, Step, Stream};
 use crate::support::error::Result;
 
 pub fn step(step: &Step, place: &Place) -> Result<()> {
-    let (runs, awaits) = (step.run.is_some(), step.r#await.is_some());
+    let runs = step.run.is_some();
+    let awaits = step.r#await.is_some();
     place.requires(
         runs || awaits
             || step.spend.is_some()
@@ -12,7 +13,8 @@ pub fn step(step: &Step, place: &Place) -> Result<()> {
         "this step does nothing",
         "give it `run`, `expect`, `capture`, `signal` or `await`",
     )?;
-    let (terminal, polls) = (step.terminal.is_some(), step.poll.is_some());
+    let terminal = step.terminal.is_some();
+    let polls = step.poll.is_some();
     let installs = !step.installs.is_empty();
     let needs = [
         ("stdin", step.stdin.is_some(), "run", runs),
@@ -47,8 +49,10 @@ pub fn step(step: &Step, place: &Place) -> Result<()> {
 }
 
 pub fn expectation(expected: &Expectation, step: &Step, place: &Place) -> Result<()> {
-    let (files, unchanged) = (expected.files.is_some(), expected.unchanged.is_some());
-    let (contains, matches) = (expected.contains.is_some(), expected.matches.is_some());
+    let files = expected.files.is_some();
+    let unchanged = expected.unchanged.is_some();
+    let contains = expected.contains.is_some();
+    let matches = expected.matches.is_some();
     place.requires(
         expected.reads_text() || files || unchanged,
         "this expectation checks nothing",
@@ -101,9 +105,10 @@ pub fn expectation(expected: &Expectation, step: &Step, place: &Place) -> Result
             "give the text to look for",
         )?;
     }
-    match expected.reads_text() {
-        true => input(expected.from, &expected.snapshot, files, step, place),
-        false => Ok(()),
+    if expected.reads_text() {
+        input(expected.from, &expected.snapshot, files, step, place)
+    } else {
+        Ok(())
     }
 }
 

@@ -54,7 +54,10 @@ fn config(config: &Config, source: &Source) -> Result<()> {
     for (name, pattern) in &config.redact.patterns {
         at(&["redact", "patterns", name]).accepts(Pattern::new(name, pattern))?;
     }
-    (config.workflow).check(&Vec::from_iter(config.profiles.keys()), &at(&["workflow"]))?;
+    (config.workflow).check(
+        &config.profiles.keys().collect::<Vec<_>>(),
+        &at(&["workflow"]),
+    )?;
     if let Some(options) = &config.judge {
         judge(options, &at(&["judge"]))?;
     }

@@ -130,7 +130,9 @@ fn is_cron(text: &str) -> bool {
         let number = |word: &str| word.parse::<u8>().ok().filter(|_| !word.starts_with('+'));
         let is_value = |word: &str| match number(word) {
             Some(number) => (least..=most).contains(&number),
-            None => (names.split_whitespace()).any(|name| name.eq_ignore_ascii_case(word)),
+            None => names
+                .split_whitespace()
+                .any(|name| name.eq_ignore_ascii_case(word)),
         };
         field.split(',').all(|part| {
             let (range, step) = part.split_once('/').unwrap_or((part, "1"));

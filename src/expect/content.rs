@@ -58,7 +58,8 @@ pub fn evaluate(expected: &Expectation, inputs: &[Input], produced: &StepOutput)
         "match",
         &often,
         &|pattern, text| {
-            let (pattern, whole) = (compile(pattern)?, text.whole()?);
+            let pattern = compile(pattern)?;
+            let whole = text.whole()?;
             let mut found = pattern
                 .find_iter(&whole)
                 .map(|found| found.start() as u64)

@@ -51,7 +51,8 @@ impl Roots {
     pub fn find(&self, pattern: &str) -> io::Result<Matches> {
         let glob = Glob::new(pattern).map_err(io::Error::other)?;
         let fixed = &glob.prefix()[..glob.prefix().rfind('/').map_or(0, |at| at + 1)];
-        let (root, mut matches) = (self.resolve(fixed), Matches::default());
+        let root = self.resolve(fixed);
+        let mut matches = Matches::default();
         if !root.is_dir() {
             return Ok(matches);
         }

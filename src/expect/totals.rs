@@ -18,9 +18,10 @@ pub fn wanted(tests: &Tests) -> String {
             .max_skipped
             .map(|most| format!("at most {most} skipped")),
     );
-    parts.push(match tests.known_failures.is_empty() {
-        true => "none failed".to_owned(),
-        false => "only known failures".to_owned(),
+    parts.push(if tests.known_failures.is_empty() {
+        "none failed".to_owned()
+    } else {
+        "only known failures".to_owned()
     });
     parts.join(", ")
 }
@@ -66,7 +67,11 @@ pub fn evaluate(
         },
         failures: failures.collect(),
     };
-    let names = Vec::from_iter(unknown.iter().map(|case| case.name.as_str())).join(", ");
+    let names = unknown
+        .iter()
+        .map(|case| case.name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
     // Alone after the totals, they would read as the skipped ones.
     let names = Sample::of(&format!("{names} failed")).filter(|_| !unknown.is_empty());
     Ok(Observed {

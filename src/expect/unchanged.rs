@@ -39,11 +39,12 @@ impl Baseline {
                 .iter()
                 .map(|glob| produced.render(Syntax::Glob, glob));
             baseline.except = except.collect::<Result<_, _>>()?;
-            match baseline.root.exists() {
-                true => baseline.read(produced),
-                false => Err(Observed::error(
+            if baseline.root.exists() {
+                baseline.read(produced)
+            } else {
+                Err(Observed::error(
                     "that it did not exist when the step started",
-                )),
+                ))
             }
         });
         Some(baseline)
@@ -92,7 +93,8 @@ impl Baseline {
         let mut state = State::new();
         for entry in WalkDir::new(&self.root).into_iter().filter_entry(counts) {
             let entry = entry.map_err(io::Error::from)?;
-            let (path, mut hasher) = (entry.path(), Sha256::new());
+            let path = entry.path();
+            let mut hasher = Sha256::new();
             if entry.file_type().is_dir() || path.is_dir() && entry.depth() == 0 {
                 continue;
             } else if entry.file_type().is_file() || path.is_file() && entry.depth() == 0 {

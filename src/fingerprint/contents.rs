@@ -73,12 +73,11 @@ impl<'a> Contents<'a> {
             content = ignored.replace_all(&content, b"").into_owned();
         }
         // A file that holds nothing but pretag's part may not have existed before pretag wrote it.
-        let state = match own != Own::Nothing && content.is_empty() {
-            true => OUT,
-            false => {
-                let id = format!("part:{:x}", Sha256::digest(content));
-                self.digests.intern((entry.mode, id))
-            }
+        let state = if own != Own::Nothing && content.is_empty() {
+            OUT
+        } else {
+            let id = format!("part:{:x}", Sha256::digest(content));
+            self.digests.intern((entry.mode, id))
         };
         self.known.insert(key, state);
         Ok(state)
@@ -90,10 +89,13 @@ impl<'a> Contents<'a> {
         }
         let entry = &self.snapshot.entries[at];
         // Read as `v1` reads it, so that a file of which `v1` missed nothing comes out the same.
-        let only_blocks = (placements.iter()).all(|p| p.target.kind == TargetKind::Block);
-        let mut content = with_lf(match only_blocks {
-            true => self.snapshot.read_stored(&[entry])?.concat(),
-            false => self.snapshot.read_all(&[entry])?.concat(),
+        let only_blocks = placements
+            .iter()
+            .all(|p| p.target.kind == TargetKind::Block);
+        let mut content = with_lf(if only_blocks {
+            self.snapshot.read_stored(&[entry])?.concat()
+        } else {
+            self.snapshot.read_all(&[entry])?.concat()
         });
         if let Ok(text) = str::from_utf8(&content) {
             let text = text.trim_start_matches(|c| c == '\u{feff}' && !only_blocks);
@@ -108,7 +110,9 @@ impl<'a> Contents<'a> {
     pub fn identify(&mut self, untracked: Vec<usize>) -> Result<Vec<(usize, State)>> {
         let entries = &self.snapshot.entries;
         let key = |at: usize| (at, Own::Nothing, Vec::new());
-        let new = (untracked.iter()).filter(|at| !self.known.contains_key(&key(**at)));
+        let new = untracked
+            .iter()
+            .filter(|at| !self.known.contains_key(&key(**at)));
         let (new, wanted): (Vec<usize>, Vec<_>) = new.map(|at| (*at, &entries[*at])).unzip();
         if !new.is_empty() {
             for (at, entry) in new.into_iter().zip(self.snapshot.identify(&wanted)?) {
@@ -116,15 +120,17 @@ impl<'a> Contents<'a> {
                 self.known.insert(key(at), state);
             }
         }
-        Ok(Vec::from_iter(
-            untracked.into_iter().map(|at| (at, self.known[&key(at)])),
-        ))
+        Ok(untracked
+            .into_iter()
+            .map(|at| (at, self.known[&key(at)]))
+            .collect::<Vec<_>>())
     }
 }
 
 /// A checkout may turn LF into CRLF, which must not look like an edit.
 fn with_lf(content: Vec<u8>) -> Vec<u8> {
-    let (mut plain, mut from) = (Vec::with_capacity(content.len()), 0);
+    let mut plain = Vec::with_capacity(content.len());
+    let mut from = 0;
     for at in memchr::memmem::find_iter(&content, b"\r\n") {
         plain.extend_from_slice(&content[from..at]);
         from = at + 1;

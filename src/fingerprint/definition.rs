@@ -45,7 +45,9 @@ impl<'a> Definition<'a> {
     pub fn of(lane: &'a Lane, config: &'a Config) -> Self {
         let settings = &lane.settings;
         let tools = settings.tools.iter().map(String::as_str);
-        let mut tools = Vec::from_iter(tools.map(|name| (name, config.tools.get(name).map(tool))));
+        let mut tools: Vec<_> = tools
+            .map(|name| (name, config.tools.get(name).map(tool)))
+            .collect();
         tools.sort_by_key(|(name, _)| Value::from(*name).to_string());
         let (container, services) = lane.job.definition();
         Self {

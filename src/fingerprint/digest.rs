@@ -72,7 +72,9 @@ impl<'a> Digests<'a> {
             _ => {}
         }
         let entries = &self.snapshot.entries;
-        let (mut hasher, mut line, mut at) = (Sha256::new(), String::new(), range.start);
+        let mut hasher = Sha256::new();
+        let mut line = String::new();
+        let mut at = range.start;
         for (stretch, state) in &own {
             at = at.max(stretch.start);
             while at < stretch.end {

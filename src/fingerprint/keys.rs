@@ -20,8 +20,9 @@ pub fn changed_keys(then: &Runbook, now: &Runbook, lane: &Lane) -> Vec<String> {
         &as_written(lane, now),
         &mut keys,
     );
-    let (old, new) = (&old.settings, &lane.settings);
-    let set = |globs: &[String]| BTreeSet::from_iter(globs.iter().cloned());
+    let old = &old.settings;
+    let new = &lane.settings;
+    let set = |globs: &[String]| globs.iter().cloned().collect::<BTreeSet<_>>();
     let others = [
         ("watch", set(&old.watch) != set(&new.watch)),
         ("ignore", old.ignore != new.ignore),
@@ -70,7 +71,10 @@ fn compare(path: &str, then: &Value, now: &Value, keys: &mut BTreeSet<String>) {
         }
         _ if is_table(then) && is_table(now) && !path.ends_with(".exit") => {
             let tables = [then, now].into_iter().filter_map(Value::as_object);
-            for key in BTreeSet::from_iter(tables.flat_map(|table| table.keys())) {
+            for key in tables
+                .flat_map(|table| table.keys())
+                .collect::<BTreeSet<_>>()
+            {
                 let inner = match (path, key.as_str()) {
                     ("", "scratch-workdir" | "checkout-workdir") => "workdir".to_owned(),
                     ("", "scratch-home") => "home".to_owned(),
@@ -120,7 +124,8 @@ mod tests {
             ("run = 'a'", "run = 'a'\nshell = 'pwsh'", "shell"),
             (two, two, ""),
         ] {
-            let (then, now) = (runbook(then), runbook(now));
+            let then = runbook(then);
+            let now = runbook(now);
             assert_eq!(changed_keys(&then, &now, &now.lanes[0]).join(" "), expected);
         }
     }

@@ -40,9 +40,10 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// `v1` where that missed nothing, else `v2`.
     pub fn current(&self) -> String {
-        match self.missed.is_empty() {
-            true => self.v1.clone(),
-            false => format!("v2:{:x}", Sha256::digest(self.v1.clone() + &self.missed)),
+        if self.missed.is_empty() {
+            self.v1.clone()
+        } else {
+            format!("v2:{:x}", Sha256::digest(self.v1.clone() + &self.missed))
         }
     }
 }
@@ -87,7 +88,8 @@ impl<'a> Fingerprints<'a> {
     }
 
     fn lines(&self, selection: &Selection) -> String {
-        let (mut lines, digests) = (String::new(), &self.watched.contents.digests);
+        let mut lines = String::new();
+        let digests = &self.watched.contents.digests;
         for (at, state) in &selection.missed {
             digests.add_line(&mut lines, *at, *state, 0);
         }
@@ -99,7 +101,8 @@ impl<'a> Fingerprints<'a> {
         let mut is_watched = vec![false; self.snapshot.entries.len()];
         for lane in lanes {
             let Selection { v1, missed } = self.watched.select(lane)?;
-            (v1.all()).for_each(|(stretch, _)| is_watched[stretch].fill(true));
+            v1.all()
+                .for_each(|(stretch, _)| is_watched[stretch].fill(true));
             missed.keys().for_each(|at| is_watched[*at] = true);
         }
         let entries = self.snapshot.entries.iter().zip(is_watched);
@@ -110,7 +113,8 @@ impl<'a> Fingerprints<'a> {
 
     /// The lane's watched files that differ in `other`, which is the same runbook on other files.
     pub fn changed(&mut self, other: &mut Fingerprints, lane: &Lane) -> Result<Arc<[String]>> {
-        let (here, there) = (self.watched.select(lane)?, other.watched.select(lane)?);
+        let here = self.watched.select(lane)?;
+        let there = other.watched.select(lane)?;
         let contents = [self.content(&here), other.content(&there)];
         if contents[0] == contents[1] {
             return Ok(Arc::default());
@@ -118,7 +122,8 @@ impl<'a> Fingerprints<'a> {
         if let Some(known) = self.changes.get(&contents) {
             return Ok(known.clone());
         }
-        let (here, there) = (self.versions(&here), other.versions(&there));
+        let here = self.versions(&here);
+        let there = other.versions(&there);
         let paths: BTreeSet<_> = here.keys().chain(there.keys()).collect();
         let changed = paths.into_iter().filter(|p| here.get(*p) != there.get(*p));
         let changed = Arc::from_iter(changed.map(|path| (*path).to_owned()));

@@ -45,7 +45,8 @@ impl<'a> Matches<'a> {
     }
 
     fn find(&mut self, pattern: &str, glob: &Glob) -> Vec<Stretch> {
-        let (snapshot, range) = (self.snapshot, self.snapshot.range(glob.prefix()));
+        let snapshot = self.snapshot;
+        let range = self.snapshot.range(glob.prefix());
         let covers = |at: &usize| glob.covers(&snapshot.entries[*at].path);
         if self.words.is_none() && range.len() >= LARGE && !glob.is_plain() {
             self.words = Some(self.index().unwrap_or_default());
@@ -71,7 +72,8 @@ impl<'a> Matches<'a> {
         let words = IndexSet::<_>::from_iter(patterns.flat_map(|pattern| Glob::words(pattern)));
         // A path is too short for a prefilter to pay.
         let searcher = AhoCorasick::builder().prefilter(false).build(&words).ok()?;
-        let (mut lists, mut path) = (vec![Vec::new(); words.len()], String::from("/"));
+        let mut lists = vec![Vec::new(); words.len()];
+        let mut path = String::from("/");
         for (at, entry) in self.snapshot.entries.iter().enumerate() {
             let at = u32::try_from(at).ok()?;
             path.truncate(1);

@@ -50,7 +50,11 @@ impl States {
     /// Those of these ascending indexes that count.
     pub fn among(&self, ascending: &[usize]) -> Vec<usize> {
         if ascending.len() < self.0.len() {
-            return Vec::from_iter(ascending.iter().copied().filter(|at| self.get(*at) != OUT));
+            return ascending
+                .iter()
+                .copied()
+                .filter(|at| self.get(*at) != OUT)
+                .collect::<Vec<_>>();
         }
         let from = |start| ascending.partition_point(|at| *at < start);
         let inside = self.0.iter().map(|(own, _)| from(own.start)..from(own.end));
@@ -106,7 +110,8 @@ mod tests {
     fn stretches_say_what_a_state_for_each_file_would() {
         let marks = vec((btree_set(0..24usize, 0..24), 0..3u32), 1..6);
         let played = TestRunner::deterministic().run(&marks, |marks| {
-            let (mut states, mut each) = (States::default(), [OUT; 24]);
+            let mut states = States::default();
+            let mut each = [OUT; 24];
             for (indexes, state) in marks {
                 let indexes = Vec::from_iter(indexes);
                 let counting = indexes.iter().copied().filter(|at| each[*at] != OUT);

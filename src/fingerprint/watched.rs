@@ -27,7 +27,10 @@ pub struct Selection {
 impl Selection {
     /// The entries that count.
     pub fn states(&self) -> impl Iterator<Item = (usize, State)> {
-        let v1 = (self.v1.all()).flat_map(|(stretch, state)| stretch.map(move |at| (at, state)));
+        let v1 = self
+            .v1
+            .all()
+            .flat_map(|(stretch, state)| stretch.map(move |at| (at, state)));
         let seen = v1.filter(|(at, _)| !self.missed.contains_key(at));
         seen.chain(self.missed.iter().map(|(at, state)| (*at, *state)))
     }
@@ -70,7 +73,8 @@ impl<'a> Watched<'a> {
             links: None,
             reached: HashMap::new(),
         };
-        let (own, place) = (Generated::wholly(runbook), runbook.source.at(&["record"]));
+        let own = Generated::wholly(runbook);
+        let place = runbook.source.at(&["record"]);
         let paths = own.paths.iter().map(|path| globset::escape(path));
         let mut written = States::default();
         for pattern in paths.chain(own.globs.clone()) {
@@ -103,9 +107,15 @@ impl<'a> Watched<'a> {
 
     /// Refuses a `watch` or `fixture` that would let evidence stay fresh for ever.
     pub fn check(&mut self, lane: &Lane, selection: &Selection) -> Result<()> {
-        let (place, settings) = (lane.place(&self.runbook.source), &lane.settings);
-        let watch = (settings.watch.iter()).map(|glob| ("watch", glob, glob.clone()));
-        let fixture = (settings.fixtures()).map(|(key, path)| (key, path, globset::escape(path)));
+        let place = lane.place(&self.runbook.source);
+        let settings = &lane.settings;
+        let watch = settings
+            .watch
+            .iter()
+            .map(|glob| ("watch", glob, glob.clone()));
+        let fixture = settings
+            .fixtures()
+            .map(|(key, path)| (key, path, globset::escape(path)));
         for (key, written, pattern) in watch.chain(fixture) {
             let place = place.child(key).child(written);
             place.requires(
@@ -126,7 +136,8 @@ impl<'a> Watched<'a> {
     }
 
     pub fn select(&mut self, lane: &Lane) -> Result<Selection> {
-        let (snapshot, settings) = (self.snapshot, &lane.settings);
+        let snapshot = self.snapshot;
+        let settings = &lane.settings;
         let place = lane.place(&self.runbook.source);
         let mut v1 = States::default();
         if settings.watch.is_empty() {
@@ -187,7 +198,8 @@ impl<'a> Watched<'a> {
         let mut untracked = v1.among(&self.untracked);
         untracked.retain(|at| v1.get(*at) == WHOLE);
         v1.set_each(self.contents.identify(untracked)?);
-        let untracked = (missed.iter())
+        let untracked = missed
+            .iter()
             .filter(|(at, state)| **state == WHOLE && !snapshot.entries[**at].is_tracked());
         missed.extend(
             self.contents
@@ -226,7 +238,8 @@ impl<'a> Watched<'a> {
 
     /// What `ignore` cuts from an entry under either of its paths; `None` if that is all of it.
     fn cuts(&mut self, lane: &Lane, at: usize, alias: &str) -> Result<Option<Vec<String>>> {
-        let (entry, place) = (&self.snapshot.entries[at], lane.place(&self.runbook.source));
+        let entry = &self.snapshot.entries[at];
+        let place = lane.place(&self.runbook.source);
         let mut cuts = Vec::new();
         for ignored in &lane.settings.ignore {
             let (pattern, cut) = match ignored {
@@ -249,7 +262,7 @@ impl<'a> Watched<'a> {
     /// How a file counts without its targets' parts and what is `ignored` in it.
     fn state(&mut self, at: usize, ignored: &[String], place: &Place) -> Result<State> {
         let indexes = self.pages.get(&at).into_iter().flatten();
-        let placements = Vec::from_iter(indexes.map(|index| &self.placements[*index]));
+        let placements: Vec<_> = indexes.map(|index| &self.placements[*index]).collect();
         let own = match placements.is_empty() {
             _ if !self.snapshot.entries[at].is_file() => return Ok(WHOLE),
             true if ignored.is_empty() => return Ok(WHOLE),

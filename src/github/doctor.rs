@@ -59,9 +59,10 @@ fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Answer {
 
 /// `right` is the permission of a fine-grained token, and `page` where a person can look.
 fn unseen(question: &str, hidden: &Hidden, right: &str, page: &str) -> Answer {
-    let again = match hidden.is_forbidden {
-        true => format!("use a token that may read \"{right}\""),
-        false => "run this again".to_owned(),
+    let again = if hidden.is_forbidden {
+        format!("use a token that may read \"{right}\"")
+    } else {
+        "run this again".to_owned()
     };
     let message = format!("cannot tell whether {question} ({})", hidden.cause);
     unknown(message, format!("look under {page}, or {again}"))
@@ -110,10 +111,8 @@ impl Facts<'_> {
     }
 
     fn workflow(&self) -> Answer {
-        let (path, remedy) = (
-            &self.demands.path,
-            "run `pretag workflow`, then commit and push",
-        );
+        let path = &self.demands.path;
+        let remedy = "run `pretag workflow`, then commit and push";
         match self.in_checkout {
             File::Current => ok(format!("{path} fits the config")),
             File::Drifted => problem(format!("{path} has drifted from the config"), remedy),
@@ -220,10 +219,8 @@ impl Facts<'_> {
     }
 
     fn environment(&self, name: &str) -> Answer {
-        let (question, page) = (
-            format!("the environment `{name}` exists"),
-            "Settings > Environments",
-        );
+        let question = format!("the environment `{name}` exists");
+        let page = "Settings > Environments";
         match &self.settings.environments {
             Ok(names) if holds(names, name) => ok(question),
             Ok(_) => problem(
@@ -237,12 +234,11 @@ impl Facts<'_> {
     }
 
     fn secret(&self, secret: &NamedSecret) -> Answer {
-        let (settings, name) = (self.settings, &secret.name);
+        let settings = self.settings;
+        let name = &secret.name;
         let mut places = Vec::new();
-        let (mut what, mut set) = (
-            format!("the secret {name}"),
-            format!("gh secret set {name}"),
-        );
+        let mut what = format!("the secret {name}");
+        let mut set = format!("gh secret set {name}");
         if let Some(environment) = &secret.environment {
             what += &format!(" for `{environment}`");
             set += &format!(" --env {}", quote(environment));

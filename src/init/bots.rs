@@ -8,10 +8,15 @@ use super::{npm, release_please};
 
 pub fn recognise(bump: &mut Bump) -> Vec<&'static str> {
     let files = bump.tree.matching(".github/workflows/*.{yml,yaml}");
-    let texts = Vec::from_iter(files.iter().filter_map(|file| bump.tree.read(file)));
+    let texts: Vec<_> = files
+        .iter()
+        .filter_map(|file| bump.tree.read(file))
+        .collect();
     let lines = texts.iter().flat_map(|text| text.lines());
-    let workflows =
-        Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with('#'))).join("\n");
+    let workflows = lines
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .collect::<Vec<_>>()
+        .join("\n");
     let tools = [
         (
             "release-please",
@@ -21,14 +26,14 @@ pub fn recognise(bump: &mut Bump) -> Vec<&'static str> {
         ("semantic-release", semantic_release(bump, &workflows)),
         ("release-plz", release_plz(bump, &workflows)),
     ];
-    let found = Vec::from_iter(
-        tools
-            .into_iter()
-            .filter_map(|(name, is)| is.then_some(name)),
-    );
-    match found.is_empty() {
-        true => vec!["plain tags"],
-        false => found,
+    let found: Vec<_> = tools
+        .into_iter()
+        .filter_map(|(name, is)| is.then_some(name))
+        .collect();
+    if found.is_empty() {
+        vec!["plain tags"]
+    } else {
+        found
     }
 }
 
@@ -65,7 +70,11 @@ fn semantic_release(bump: &mut Bump, workflows: &str) -> bool {
     // A config may be JSON, YAML or a script, and an option looks alike in all three.
     let option = r#"(?m)\b(changelogFile|pkgRoot)["']?\s*:\s*["'`]?([\w./@-]+)["'`]?\s*([,}#]|$)"#;
     configs.push("package.json");
-    let text = Vec::from_iter(configs.iter().filter_map(|file| tree.read(file))).join("\n");
+    let text = configs
+        .iter()
+        .filter_map(|file| tree.read(file))
+        .collect::<Vec<_>>()
+        .join("\n");
     for found in Regex::new(option)
         .iter()
         .flat_map(|option| option.captures_iter(&text))

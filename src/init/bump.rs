@@ -112,10 +112,12 @@ impl<'a> Bump<'a> {
             .shortened(&self.files)
             .into_iter()
             .chain(self.globs.clone());
-        let mut parts = Vec::from_iter(whole.map(|file| Part {
-            file,
-            matches: None,
-        }));
+        let mut parts: Vec<_> = whole
+            .map(|file| Part {
+                file,
+                matches: None,
+            })
+            .collect();
         // These go first: they spell out text that a general expression might cut away.
         let mut cuts = IndexMap::<_, IndexSet<_>>::new();
         for (file, spots) in std::mem::take(&mut self.spots) {
@@ -155,9 +157,10 @@ impl<'a> Bump<'a> {
                     .iter()
                     .all(|file| files.contains(*file))
             };
-            match paths.len() > 1 && is_exact() {
-                true => vec![family],
-                false => paths,
+            if paths.len() > 1 && is_exact() {
+                vec![family]
+            } else {
+                paths
             }
         });
         globs.collect()

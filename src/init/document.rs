@@ -65,9 +65,13 @@ impl Document {
     /// The value of `key` in the table that holds `leaf`.
     pub fn beside(&self, leaf: &Leaf, key: &str) -> Option<&str> {
         let (_, table) = leaf.keys.split_last()?;
-        self.value(&Vec::from_iter(
-            table.iter().map(String::as_str).chain([key]),
-        ))
+        self.value(
+            &table
+                .iter()
+                .map(String::as_str)
+                .chain([key])
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn add(&mut self, keys: Vec<String>, value: &str, span: Range<usize>) {
@@ -121,7 +125,9 @@ impl Document {
         // Each open key with twice its column. An item gets one more, as it may stand right under its key.
         let mut open: Vec<(usize, String)> = Vec::new();
         for found in line.captures_iter(text) {
-            let (indent, dash, key) = (found[1].len(), found.get(2), found.get(3));
+            let indent = found[1].len();
+            let dash = found.get(2);
+            let key = found.get(3);
             if dash.is_some() {
                 let depth = 2 * indent + 1;
                 let previous = open.iter().find(|(at, _)| *at == depth);
@@ -138,7 +144,7 @@ impl Document {
             let Some(value) = value.filter(|_| dash.or(key).is_some()) else {
                 continue;
             };
-            let keys = Vec::from_iter(open.iter().map(|(_, key)| key.clone()));
+            let keys: Vec<_> = open.iter().map(|(_, key)| key.clone()).collect();
             if value.as_str().starts_with('[') {
                 for (index, item) in item.find_iter(value.as_str()).enumerate() {
                     let span = value.start() + item.start()..value.start() + item.end();

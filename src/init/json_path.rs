@@ -29,7 +29,8 @@ fn parse(path: &str) -> Option<Vec<Step>> {
         \.?(?<key>[\w*@-]+) | \.?\[["']?(?<quoted>[^\]"'?(),]*)["']?\]
         | \.?\[\?\(@\.(?<tested>[\w-]+)(?:\.value)?\s*===?\s*["'](?<value>[^"']*)["']\)\])"#;
     let step = Regex::new(step).ok()?;
-    let (mut rest, mut steps) = (path.strip_prefix('$').unwrap_or(path), Vec::new());
+    let mut rest = path.strip_prefix('$').unwrap_or(path);
+    let mut steps = Vec::new();
     while !rest.is_empty() {
         if let Some(after) = rest.strip_prefix("..") {
             steps.push(Step::Descend);
@@ -55,7 +56,11 @@ fn leads_to(document: &Document, steps: &[Step], keys: &[String], at: usize) -> 
         Step::Descend => (at..keys.len()).any(goes_on),
         Step::Key(wanted) => (wanted == "*" || wanted == key) && goes_on(at + 1),
         Step::Having(tested, value) => {
-            let tested = Vec::from_iter(keys[..=at].iter().chain([tested]).map(String::as_str));
+            let tested: Vec<_> = keys[..=at]
+                .iter()
+                .chain([tested])
+                .map(String::as_str)
+                .collect();
             goes_on(at + 1) && document.value(&tested) == Some(value)
         }
     }

@@ -45,7 +45,10 @@ pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
         ("python", python::test(&tree)),
         ("go", tree.has("go.mod").then_some("go test ./...")),
     ];
-    let tests = Vec::from_iter(tests.iter().filter(|(_, command)| command.is_some()));
+    let tests: Vec<_> = tests
+        .iter()
+        .filter(|(_, command)| command.is_some())
+        .collect();
     let context = json!({
         "tests": tests,
         "release": bump.release,

@@ -29,7 +29,10 @@ pub fn bump(bump: &mut Bump, root: &str) {
         return;
     }
     let members = members(tree, root);
-    let folders = Vec::from_iter([root].into_iter().chain(members.iter().map(String::as_str)));
+    let folders: Vec<_> = [root]
+        .into_iter()
+        .chain(members.iter().map(String::as_str))
+        .collect();
     for folder in &folders {
         own_version(bump, &join(folder, MANIFEST));
         bump.changelog(folder);
@@ -83,7 +86,10 @@ fn members(tree: &Tree, root: &str) -> BTreeSet<String> {
         pnpm.values(&["packages", "*"]),
     ];
     let mut include = globs.concat();
-    let exclude = Vec::from_iter(include.iter().filter_map(|glob| glob.strip_prefix('!')));
+    let exclude: Vec<_> = include
+        .iter()
+        .filter_map(|glob| glob.strip_prefix('!'))
+        .collect();
     include.retain(|glob| !glob.starts_with('!'));
     tree.members(root, MANIFEST, &include, &exclude)
 }

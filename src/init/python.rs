@@ -13,9 +13,10 @@ const RELEASE: &str =
 pub const MODULE_VERSION: &str = r#"(?m)^__version__(: str)? ?= ?["']"#;
 
 pub fn test(tree: &Tree) -> Option<&'static str> {
-    let command = match tree.has("uv.lock") {
-        true => "uv run pytest",
-        false => "python3 -m pytest",
+    let command = if tree.has("uv.lock") {
+        "uv run pytest"
+    } else {
+        "python3 -m pytest"
     };
     (tree.has(MANIFEST) || tree.has("setup.py")).then_some(command)
 }
@@ -38,7 +39,7 @@ pub fn bump(bump: &mut Bump, root: &str) {
         .iter()
         .map(|folder| tree.document(&join(folder, MANIFEST)));
     let manifests = Vec::from_iter(manifests);
-    let names = Vec::from_iter(manifests.iter().filter_map(module_name));
+    let names: Vec<_> = manifests.iter().filter_map(module_name).collect();
     for (folder, manifest) in members.iter().zip(&manifests) {
         let file = join(folder, MANIFEST);
         bump.values(&file, manifest, &manifest.all(&["project", "version"]));

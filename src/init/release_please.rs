@@ -47,11 +47,13 @@ pub fn recognise(bump: &mut Bump, workflows: &str) -> bool {
         }
     };
     let packages = config["packages"].as_object().into_iter().flatten();
-    let packages = Vec::from_iter(packages.map(|(folder, own)| Package {
-        folder: join("", folder),
-        own,
-        shared: &config,
-    }));
+    let packages: Vec<_> = packages
+        .map(|(folder, own)| Package {
+            folder: join("", folder),
+            own,
+            shared: &config,
+        })
+        .collect();
     for package in &packages {
         package.add_to(
             bump,
@@ -65,7 +67,7 @@ pub fn recognise(bump: &mut Bump, workflows: &str) -> bool {
         .flat_map(|plugin| [plugin, &plugin["type"]])
         .any(|name| name == "node-workspace")
     {
-        let folders = Vec::from_iter(packages.iter().map(|package| &*package.folder));
+        let folders: Vec<_> = packages.iter().map(|package| &*package.folder).collect();
         let names = folders
             .iter()
             .filter_map(|folder| npm::package_name(tree, folder));
@@ -157,9 +159,10 @@ impl Package<'_> {
                     .or(extra["path"].as_str())
                     .unwrap_or_default(),
             );
-            let files = match extra["glob"] == true {
-                true => bump.tree.matching(&path),
-                false => vec![&*path],
+            let files = if extra["glob"] == true {
+                bump.tree.matching(&path)
+            } else {
+                vec![&*path]
             };
             for file in files {
                 self.extra_file(bump, file, extra);
@@ -178,7 +181,10 @@ impl Package<'_> {
             json_path::select(&document, extra["jsonpath"].as_str().unwrap_or("$.version"));
         // In YAML and TOML it replaces the whole value, and so drops a `v`.
         let version = |span| Spot::find(&document.text, span, &format!("v?{SEMVER}"));
-        let mut spots = Vec::from_iter(values.iter().filter_map(|leaf| version(leaf.span.clone())));
+        let mut spots: Vec<_> = values
+            .iter()
+            .filter_map(|leaf| version(leaf.span.clone()))
+            .collect();
         if matches!(kind, None | Some("generic")) {
             let date = literal(self.option("date-format").as_str().unwrap_or("%Y-%m-%d"));
             let date = date
@@ -187,12 +193,13 @@ impl Package<'_> {
                 .replace("%d", r"\d\d");
             spots.extend(marked(&document.text, &date));
         }
-        match spots.is_empty() {
-            true => bump.cannot_place(
+        if spots.is_empty() {
+            bump.cannot_place(
                 file,
                 "pretag cannot find the version that `extra-files` means",
-            ),
-            false => bump.spots(file, spots),
+            )
+        } else {
+            bump.spots(file, spots)
         }
     }
 }
@@ -203,7 +210,9 @@ fn marked(text: &str, date: &str) -> Vec<Spot> {
     let Ok(marker) = Regex::new(marker) else {
         return Vec::new();
     };
-    let (mut spots, mut block, mut start) = (Vec::new(), None, 0);
+    let mut spots = Vec::new();
+    let mut block = None;
+    let mut start = 0;
     for line in text.split_inclusive('\n') {
         let found = marker.captures(line);
         let named = found

@@ -50,7 +50,8 @@ pub fn expressions(text: &str, spots: &[Spot]) -> Option<Vec<String>> {
     spots.sort_by_key(|spot| spot.span.start);
     spots.dedup_by(|later, earlier| later.span.start < earlier.span.end);
     // From the end, since an expression reaches back and may take earlier spots with it.
-    let (mut left, mut found) = (spots.as_slice(), Vec::new());
+    let mut left = spots.as_slice();
+    let mut found = Vec::new();
     while let Some(last) = left.last() {
         let rest = text[last.span.end..].split('\n').next()?;
         let end = last.span.end + if last.needs_line_end { rest.len() } else { 0 };
@@ -94,13 +95,15 @@ pub fn literal(text: &str) -> String {
 pub fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     format!(
         "({})",
-        Vec::from_iter(texts.into_iter().map(literal)).join("|")
+        texts.into_iter().map(literal).collect::<Vec<_>>().join("|")
     )
 }
 
 /// Also says whether it holds a word besides `version`, which a later dependency may have too.
 fn spell(text: &str, range: Range<usize>, spots: &[Spot]) -> (String, bool) {
-    let (mut body, mut is_telling, mut from) = (String::new(), false, range.start);
+    let mut body = String::new();
+    let mut is_telling = false;
+    let mut from = range.start;
     let places = spots.iter().map(|spot| (spot.span.clone(), &*spot.shape));
     for (span, shape) in places.chain([(range.end..range.end, "")]) {
         let between = &text[from..span.start];
@@ -121,6 +124,8 @@ pub fn matches_only(pattern: &str, text: &str, spots: &[Spot]) -> bool {
     matches.peek().is_some()
         && matches.all(|found| {
             let last_line = line_start(text, found.end()).max(found.start());
-            (spots.iter()).any(|spot| last_line <= spot.span.start && spot.span.end <= found.end())
+            spots
+                .iter()
+                .any(|spot| last_line <= spot.span.start && spot.span.end <= found.end())
         })
 }

@@ -22,7 +22,10 @@ pub fn expand(
     let mut lanes = Vec::new();
     for (name, gate) in &config.gates {
         let place = source.at(&["gates", name]);
-        let count = (gate.lanes.values()).fold(1_usize, |n, values| n.saturating_mul(values.len()));
+        let count = gate
+            .lanes
+            .values()
+            .fold(1_usize, |n, values| n.saturating_mul(values.len()));
         place.requires(
             count.saturating_add(lanes.len()) <= LANE_LIMIT,
             &format!("the config has more than {LANE_LIMIT} lanes"),
@@ -141,7 +144,7 @@ fn settle(
     let required: Vec<_> = lane.required().cloned().collect();
     let captures = lane.steps.iter().flat_map(|step| step.capture.keys());
     let own_names = variables.keys().chain(&required).chain(captures);
-    let own_names = Vec::from_iter(own_names.map(|name| env_name(name)));
+    let own_names: Vec<_> = own_names.map(|name| env_name(name)).collect();
     let Lane {
         settings,
         steps,
@@ -247,7 +250,8 @@ fn later_templates(lane: &Lane, config: &Config) -> Vec<String> {
     if config.vars.is_empty() {
         return Vec::new();
     }
-    let (listed, variables) = (&lane.settings.tools, lane.variables());
+    let listed = &lane.settings.tools;
+    let variables = lane.variables();
     let tools = listed
         .iter()
         .filter_map(|name| config.tools.get(&template::render(name, &variables).ok()?));

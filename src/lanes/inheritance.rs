@@ -35,8 +35,14 @@ const ALLOWED: [&str; 22] = [
 /// What a lane with this `pass-env` gets of `parent`. `secrets` are all the declared names.
 pub fn inherited(parent: &Environment, pass_env: &[String], secrets: &[&String]) -> Environment {
     let glob = |pattern: &str| Glob::new(&key(pattern)).ok();
-    let globs = Vec::from_iter(pass_env.iter().filter_map(|pattern| glob(pattern)));
-    let denied = Vec::from_iter(pass_env.iter().filter_map(|it| glob(it.strip_prefix('!')?)));
+    let globs: Vec<_> = pass_env
+        .iter()
+        .filter_map(|pattern| glob(pattern))
+        .collect();
+    let denied: Vec<_> = pass_env
+        .iter()
+        .filter_map(|it| glob(it.strip_prefix('!')?))
+        .collect();
     let passes = |name: &str, value: &OsString| {
         let name = &key(name);
         let is_it = |other: &String| key(other) == *name;

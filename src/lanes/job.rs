@@ -114,7 +114,8 @@ impl JobKeys {
 
     /// Why the lane cannot run here, if that is so.
     pub fn obstacle(&self) -> Option<String> {
-        let (wanted, found) = (self.mark()?, variable(JOB_VARIABLE));
+        let wanted = self.mark()?;
+        let found = variable(JOB_VARIABLE);
         let key = match (&self.container, self.services.is_empty()) {
             (Some(_), _) => "container",
             (_, false) => "services",
@@ -175,13 +176,14 @@ fn permission(scope: &str, access: Access, place: &Place) -> Result<()> {
 }
 
 fn known(what: &str, name: &str, words: &str, place: &Place) -> Result<()> {
-    match words.split(' ').any(|word| word == name) {
-        true => Ok(()),
-        false => Err(place.unknown(
+    if words.split(' ').any(|word| word == name) {
+        Ok(())
+    } else {
+        Err(place.unknown(
             what,
             name,
-            &Vec::from_iter(words.split(' ').map(String::from)),
-        )),
+            &words.split(' ').map(String::from).collect::<Vec<_>>(),
+        ))
     }
 }
 
@@ -246,7 +248,7 @@ impl Filler<'_> {
 
     /// Fills in the axes around the expressions, which must come out as they went in.
     fn text(&mut self, key: &str, text: &str, place: &Place) -> Result<String> {
-        let written = Vec::from_iter(EXPRESSION.find_iter(text).map(|it| it.as_str()));
+        let written: Vec<_> = EXPRESSION.find_iter(text).map(|it| it.as_str()).collect();
         for expression in &written {
             let inner = expression[3..expression.len() - 2].trim();
             let axis = inner.strip_prefix("matrix.").unwrap_or(inner);

@@ -22,7 +22,7 @@ pub use job::{JOB_VARIABLE, JobKeys, expressions_in};
 pub use lane::{Lane, env_name};
 pub use rules::{is_env_name, is_runner_private};
 pub use runbook::Runbook;
-pub use schedule::{Lag, Need, Plan, Planned, Request};
+pub use schedule::{Need, Plan, Planned, Request, UntestedVersion};
 pub use secret_files::read_secret_file;
 pub use validate::validate;
 pub use vars::var;

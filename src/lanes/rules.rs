@@ -76,10 +76,8 @@ pub fn check(
 
 /// A rule that nobody could meet is a mistake.
 fn trust(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
-    let (signers, workflow) = (
-        config.trust.signers.is_some(),
-        config.trust.workflow.is_some(),
-    );
+    let signers = config.trust.signers.is_some();
+    let workflow = config.trust.workflow.is_some();
     let (can_be_met, remedy) = match lane.evidence() {
         EvidenceRule::Any => (true, ""),
         EvidenceRule::Signed => (
@@ -157,7 +155,7 @@ fn variables<'a>(lane: &Lane, place: &Place<'a>) -> Result<()> {
 fn environment(lane: &Lane, place: &Place) -> Result<()> {
     let settings = &lane.settings;
     let tables = lane.steps.iter().map(|step| (step.place(place), &step.env));
-    let tables = Vec::from_iter(tables.chain([(place.clone(), &settings.env)]));
+    let tables: Vec<_> = tables.chain([(place.clone(), &settings.env)]).collect();
     let declared = tables.iter().flat_map(|(place, env)| {
         env.keys()
             .map(|name| (name, place.child("env").child(name)))

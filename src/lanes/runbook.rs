@@ -168,7 +168,8 @@ impl Runbook {
 
     /// The names by which records, pages and commands find things.
     fn names(&self) -> indexmap::IndexSet<&str> {
-        let (config, lanes) = (&self.config, self.lanes.iter());
+        let config = &self.config;
+        let lanes = self.lanes.iter();
         let of_lanes = lanes.flat_map(|lane| {
             let captures = lane.steps.iter().flat_map(|step| step.capture.keys());
             let axes = lane.axes.iter().flat_map(|(axis, value)| [axis, value]);

@@ -22,7 +22,7 @@ pub struct Request {
     /// With `--pending`: the lanes for which `check` lacks only the record of a receipt.
     pub unrecorded: BTreeSet<usize>,
     /// With `--pending`: the lanes that are wanted only because an upstream version has no result.
-    pub lagging: BTreeMap<usize, Lag>,
+    pub lagging: BTreeMap<usize, UntestedVersion>,
     /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
     pub passed: BTreeMap<usize, bool>,
 }
@@ -45,12 +45,12 @@ pub struct Planned<'a> {
     pub needs: Vec<(&'a Lane, Need)>,
     /// Why it will be skipped, as not authorised.
     pub refusal: Option<String>,
-    pub lag: Option<Lag>,
+    pub lag: Option<UntestedVersion>,
 }
 
 /// Why a lane's results are not known to cover the current version of a tracked tool.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-pub struct Lag {
+pub struct UntestedVersion {
     pub why: String,
     /// For each tracked tool, the levels that have a fresh result.
     pub settled: Vec<BTreeSet<Vec<u64>>>,

@@ -45,11 +45,12 @@ pub fn read_secret_file(path: &Path) -> io::Result<Vec<u8>> {
     File::open(path)?
         .take(SIZE_LIMIT + 1)
         .read_to_end(&mut content)?;
-    match content.len() as u64 > SIZE_LIMIT {
-        true => Err(io::Error::other(format!(
+    if content.len() as u64 > SIZE_LIMIT {
+        Err(io::Error::other(format!(
             "it is past the limit of {} MiB",
             SIZE_LIMIT >> 20
-        ))),
-        false => Ok(content),
+        )))
+    } else {
+        Ok(content)
     }
 }

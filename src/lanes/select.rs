@@ -10,9 +10,10 @@ impl Runbook {
     /// The indexes of the lanes that a selector matches. Matching none is an error.
     pub fn select(&self, selector: &str) -> Result<Vec<usize>> {
         let wanted = selector.trim_end_matches('/');
-        let glob = match wanted.contains(GLOB_CHARACTERS) {
-            true => Some(Glob::new(wanted).map_err(Error::usage)?),
-            false => None,
+        let glob = if wanted.contains(GLOB_CHARACTERS) {
+            Some(Glob::new(wanted).map_err(Error::usage)?)
+        } else {
+            None
         };
         let fits = |part: &str| glob.as_ref().map_or(part == wanted, |g| g.matches(part));
         let found = (0..self.lanes.len()).filter(|at| leading_parts(&self.lanes[*at]).any(fits));

@@ -58,10 +58,8 @@ pub fn validate(runbook: &Runbook, assignments: &Assignments) -> Result<()> {
         }
         check(lane.closing_templates().collect(), &variables, &place)?;
         for name in &lane.settings.tools {
-            let (tool, place) = (
-                &runbook.config.tools[name],
-                runbook.source.at(&["tools", name]),
-            );
+            let tool = &runbook.config.tools[name];
+            let place = runbook.source.at(&["tools", name]);
             let arguments = match &tool.version {
                 Some(Form::Long(arguments)) => arguments.as_slice(),
                 _ => &[],

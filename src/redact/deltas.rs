@@ -114,7 +114,8 @@ impl Deltas {
     }
 
     fn read(&mut self, text: &[u8], last: bool, mut inside: Inside) -> Option<Piece> {
-        let (key, from) = (inside.key, self.at);
+        let key = inside.key;
+        let from = self.at;
         let is_escaped = |at: usize| {
             let backslashes = text[from..at]
                 .iter()
@@ -167,7 +168,8 @@ impl Deltas {
 fn key_before(text: &[u8]) -> Option<usize> {
     /// The last four letters of each key, as a number.
     const ENDS: [u32; KEYS.len()] = {
-        let (mut ends, mut number) = ([0; KEYS.len()], 0);
+        let mut ends = [0; KEYS.len()];
+        let mut number = 0;
         while number < KEYS.len() {
             ends[number] = u32::from_le_bytes(*KEYS[number].as_bytes().last_chunk().unwrap());
             number += 1;

@@ -196,9 +196,9 @@ fn named(name: &[u8]) -> Option<u32> {
     static CODES: LazyLock<Vec<(u64, u32)>> = LazyLock::new(|| {
         let key = |name: &str| word(name.as_bytes(), 0);
         let lists = NAMES.iter();
-        let mut codes = Vec::from_iter(
-            lists.flat_map(|&(first, names)| names.split(' ').map(key).zip(first.into()..)),
-        );
+        let mut codes: Vec<_> = lists
+            .flat_map(|&(first, names)| names.split(' ').map(key).zip(first.into()..))
+            .collect();
         codes.sort_unstable();
         codes
     });

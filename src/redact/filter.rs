@@ -48,7 +48,9 @@ impl Stream {
         let fresh = self.fresh();
         let _ = pass.send(Box::new((self, write)));
         for _ in 0..THREADS.min(MOST_THREADS) {
-            let (source, fresh, end) = (source.clone(), fresh.clone(), end.clone());
+            let source = source.clone();
+            let fresh = fresh.clone();
+            let end = end.clone();
             // Not joined: it may wait for input that nobody wants any more.
             thread::spawn(move || {
                 if let Some(result) =

@@ -127,7 +127,8 @@ fn add_plain(source: &Source, fragment: usize, add: &mut dyn FnMut(Form)) {
         source.text_form(view.bytes().to_vec(), &starts, fragment)
     };
     let form = decoded(value);
-    let (kept, is_unchanged) = (form.bytes.len(), form.bytes == value);
+    let kept = form.bytes.len();
+    let is_unchanged = form.bytes == value;
     add(form);
     if value.contains(&b' ') {
         let plus = |&byte| if byte == b' ' { b'+' } else { byte };
@@ -220,7 +221,8 @@ impl<'a> Source<'a> {
         let public = parts::public(value);
         let mut telling = vec![usize::MAX; value.len()];
         // Where the nearest private byte ends, and the nearest few that differ.
-        let (mut private, mut different) = (usize::MAX, [(None, usize::MAX); VARIETY]);
+        let mut private = usize::MAX;
+        let mut different = [(None, usize::MAX); VARIETY];
         for (at, &byte) in value.iter().enumerate().rev() {
             if !public[at] {
                 private = at + 1;
@@ -278,7 +280,8 @@ impl<'a> Source<'a> {
     ) {
         let mut roles = vec![Role::new(None, true); texts[0].len()];
         let origin = |index: usize| Origin::of(index, self.value.len(), own.max(1));
-        let (mut start, mut end) = (origin(0), origin(fragment));
+        let mut start = origin(0);
+        let mut end = origin(fragment);
         for (index, role) in roles[..own].iter_mut().enumerate() {
             let counts = index + fragment <= own && self.telling[start.at] <= end.at;
             *role = Role::new(counts.then_some(fragment), self.public[start.at]);

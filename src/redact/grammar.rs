@@ -161,7 +161,9 @@ fn header(mut cursor: Cursor) -> Found {
     let before_digit = cursor.run_of(LONGEST_TOKEN, NO_DIGITS)?.len();
     cursor.run_of(LONGEST_TOKEN - before_digit, CREDENTIAL)?;
     let mut value = &cursor.text[from..cursor.at];
-    let named = (SCHEMES.iter()).any(|scheme| value.eq_ignore_ascii_case(scheme.as_bytes()));
+    let named = SCHEMES
+        .iter()
+        .any(|scheme| value.eq_ignore_ascii_case(scheme.as_bytes()));
     if named {
         cursor.skip_decoration()?;
         value = cursor.run_of(LONGEST_TOKEN, CREDENTIAL)?;
@@ -169,11 +171,10 @@ fn header(mut cursor: Cursor) -> Found {
     let start = cursor.at - value.len();
     let value = &value[..value.len() - full_stops(value)];
     // Prose and source code have words in this place too.
-    let is_credential = match named {
-        true => {
-            value.len() >= 16 || value.len() >= 8 && !value[1..].iter().all(u8::is_ascii_lowercase)
-        }
-        false => value.len() >= 16 && before_digit < value.len(),
+    let is_credential = if named {
+        value.len() >= 16 || value.len() >= 8 && !value[1..].iter().all(u8::is_ascii_lowercase)
+    } else {
+        value.len() >= 16 && before_digit < value.len()
     };
     // A value of the longest length is masked in any case, so that nothing reads it twice.
     Ok((is_credential || cursor.at - start == LONGEST_TOKEN).then_some(start..start + value.len()))
@@ -192,7 +193,9 @@ fn private_key(start: usize, mut cursor: Cursor) -> Found {
         return Ok(None);
     }
     let limit = cursor.at + LONGEST_KEY;
-    let (mut first, mut end, mut last_word) = (None, cursor.at, cursor.at);
+    let mut first = None;
+    let mut end = cursor.at;
+    let mut last_word = cursor.at;
     while cursor.at < limit.min(end + BETWEEN) {
         if cursor.peek()? == Some(b'-') && cursor.eat(b"-----")? {
             end = if cursor.eat(b"END ")? { last_word } else { end };
@@ -256,7 +259,8 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn run_of(&mut self, most: usize, class: &'static Class) -> Result<&'a [u8], Undecided> {
-        let (from, limit) = (self.at, self.text.len().min(self.at + most));
+        let from = self.at;
+        let limit = self.text.len().min(self.at + most);
         self.at = self.runs.end(class, self.text, from, limit);
         if self.at - from < most {
             self.peek()?;

@@ -16,7 +16,7 @@ const GAP: usize = 4096;
 const HEAD: usize = 5;
 
 #[derive(Clone, PartialEq)]
-pub struct Known {
+pub struct SecretScanner {
     /// How much of the text has been read.
     read: usize,
     /// Where the earliest unfinished match starts in the text as it is.
@@ -26,7 +26,7 @@ pub struct Known {
     joined: [Reading; deltas::KEYS.len()],
 }
 
-impl Known {
+impl SecretScanner {
     pub fn new() -> Self {
         Self {
             read: 0,
@@ -140,7 +140,10 @@ impl Reading {
             }
         });
         let input = Input::new(index, &self.view, text, last);
-        let near_ellipsis = (self.shortened.as_mut()).map(|scan| scan.scan(&input, findings));
+        let near_ellipsis = self
+            .shortened
+            .as_mut()
+            .map(|scan| scan.scan(&input, findings));
         if !last {
             let needed = self.hold(index, text, findings);
             let needed = near_ellipsis.map_or(needed, |near| near.min(needed));
@@ -161,7 +164,8 @@ impl Reading {
                 let range = run.whole_characters();
                 let mut first = range.start.max(self.after_head(text, run.range.start));
                 while first < range.end {
-                    let (start, end) = (starts[first] as usize, starts[range.end - 1] as usize);
+                    let start = starts[first] as usize;
+                    let end = starts[range.end - 1] as usize;
                     let divider = memchr::memchr3(b'\n', b'\r', self.divider, &text[start..end]);
                     let next = divider.map_or(range.end, |at| self.index_after(first, start + at));
                     findings.add(text, start..self.view.end(next - 1), label);

@@ -209,7 +209,8 @@ impl Redactor {
 
     /// Piece by piece, so that a long text is not held twice.
     fn leaves_as_it_is(&self, text: &[u8]) -> bool {
-        let (mut stream, mut rest) = (Stream::composing(self.clone()), text);
+        let mut stream = Stream::composing(self.clone());
+        let mut rest = text;
         let mut comes_next = |out: &[u8]| rest.split_off(..out.len()) == Some(out);
         (text.chunks(1 << 20)).all(|piece| comes_next(&stream.push(piece)))
             && comes_next(&stream.finish())
@@ -223,7 +224,8 @@ impl Redactor {
                 .into_iter()
                 .map(|item| self.json_value(item))
                 .collect(),
-            Value::Object(members) => (members.into_iter())
+            Value::Object(members) => members
+                .into_iter()
                 .map(|(key, member)| (self.composed(&key).0, self.json_value(member)))
                 .collect(),
             other => other,
@@ -254,9 +256,10 @@ impl Redactor {
         let Rules {
             secrets, indexes, ..
         } = &*self.rules;
-        let index = match self.for_screens {
-            true => indexes.screen(secrets),
-            false => indexes.text(secrets),
+        let index = if self.for_screens {
+            indexes.screen(secrets)
+        } else {
+            indexes.text(secrets)
         };
         (!index.is_empty()).then_some(index)
     }

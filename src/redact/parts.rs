@@ -64,7 +64,7 @@ fn add(value: &[u8], parts: &mut Vec<Part>) {
 
 fn add_leaves(key: &str, value: &Value, parts: &mut Vec<Part>) {
     match value {
-        Value::Object(members) => (members.iter()).for_each(|(k, v)| add_leaves(k, v, parts)),
+        Value::Object(members) => members.iter().for_each(|(k, v)| add_leaves(k, v, parts)),
         Value::Array(items) => items.iter().for_each(|item| add_leaves(key, item, parts)),
         // An expiry time shares most of its characters with every other time of that day.
         Value::String(leaf) if chrono::DateTime::parse_from_rfc3339(leaf).is_ok() => {}

@@ -92,9 +92,10 @@ impl PatternScan {
     }
 
     pub fn scan(&mut self, pattern: &Pattern, text: &[u8], last: bool, findings: &mut Findings) {
-        let mut open = match last {
-            true => text.len(),
-            false => self.first_open(pattern, text),
+        let mut open = if last {
+            text.len()
+        } else {
+            self.first_open(pattern, text)
         };
         while self.at < open
             && let Some(found) = pattern.regex.find_at(text, self.at)

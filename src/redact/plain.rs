@@ -19,7 +19,8 @@ fn copy_bytewise(text: &[u8], mut at: usize, output: &mut Output) -> usize {
         let mut actions = [[DECODE; 256]; 2];
         let mut index = 0;
         while index < 512 {
-            let (byte, quoted) = (index as u8, index >= 256);
+            let byte = index as u8;
+            let quoted = index >= 256;
             if !needs_decoding(byte, quoted) {
                 actions[quoted as usize][byte as usize] = !is_dropped(byte, quoted) as u8;
             }
@@ -27,7 +28,8 @@ fn copy_bytewise(text: &[u8], mut at: usize, output: &mut Output) -> usize {
         }
         actions
     };
-    let (mut kept, mut quoted) = (0, false);
+    let mut kept = 0;
+    let mut quoted = false;
     for &byte in text[at..].iter().take(RUN) {
         let action = ACTIONS[usize::from(quoted)][usize::from(byte)];
         if action == DECODE {

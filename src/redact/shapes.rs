@@ -84,7 +84,8 @@ static PREFIXES: LazyLock<Prefixes> = LazyLock::new(|| {
     static MASK: Shape = shape("", &[MASK_START], Body::Mask);
     /// First bytes that share a bucket of the sieve, chosen so that few words get through it.
     const BUCKETS: [&[u8]; 7] = [b"g", b"sc", b"A", b"EPU[", b"xy-", b"hn", b"eb"];
-    let (mut by_first_byte, mut sieve) = ([const { Vec::new() }; 256], Sieve::default());
+    let mut by_first_byte = [const { Vec::new() }; 256];
+    let mut sieve = Sieve::default();
     for shape in SHAPES.iter().chain([&MASK]) {
         for bytes in shape.prefixes.iter().map(|prefix| prefix.as_bytes()) {
             let bucket = BUCKETS.iter().position(|first| first.contains(&bytes[0]));
@@ -126,7 +127,8 @@ impl ShapeScan {
         } else {
             cut_prefix(text, self.at)
         };
-        let (mut hits, mut runs) = (PREFIXES.sieve.hits(text), Runs::default());
+        let mut hits = PREFIXES.sieve.hits(text);
+        let mut runs = Runs::default();
         while let Some(start) = hits.next(self.at)
             && start < open
         {
@@ -176,7 +178,8 @@ fn read(
     last: bool,
     runs: &mut Runs,
 ) -> Result<Option<(Range<usize>, Label)>, Undecided> {
-    let (rest, first) = (&text[start..], word(text, start));
+    let rest = &text[start..];
+    let first = word(text, start);
     for Prefix {
         bytes: prefix,
         head,

@@ -51,14 +51,16 @@ pub const ESCAPING: [Quoting; 10] = [
 /// Each spelling of the value that differs from it.
 pub fn quoted(value: &[u8], quotings: &[Quoting]) -> impl Iterator<Item = Quoted> {
     // Most secrets are tokens that no shell quotes.
-    let is_token =
-        (value.iter()).all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=.".contains(byte));
+    let is_token = value
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=.".contains(byte));
     let (text, quotings) = match str::from_utf8(value) {
         Ok(text) if !is_token => (text, quotings),
         _ => ("", &[][..]),
     };
     let apply = move |quoting: &Quoting| {
-        let (mut quoted, mut before) = (Quoted::default(), ' ');
+        let mut quoted = Quoted::default();
+        let mut before = ' ';
         for (at, character) in text.char_indices() {
             match quoting(character, before) {
                 Some(spelled) => quoted.bytes.extend(spelled.bytes()),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::thread;
 
 use super::findings::{CONTEXT, Findings, Label};
-use super::known::Known;
+use super::known::SecretScanner;
 use super::numbers::Numbers;
 use super::pattern::PatternScan;
 use super::shapes::ShapeScan;
@@ -32,7 +32,7 @@ pub struct Stream {
     /// The latest mask, while a span could still overlap it.
     last_mask: Option<Label>,
     findings: Findings,
-    known: Known,
+    known: SecretScanner,
     shapes: ShapeScan,
     patterns: Vec<PatternScan>,
     /// Whether the redactor's public names stay whole.
@@ -57,7 +57,7 @@ impl Stream {
             written: 0,
             last_mask: None,
             findings: Findings::default(),
-            known: Known::new(),
+            known: SecretScanner::new(),
             shapes: ShapeScan::default(),
             patterns: (0..patterns).map(PatternScan::new).collect(),
             numbers: Numbers::default(),
@@ -93,8 +93,8 @@ impl Stream {
             let helpers: Vec<_> = (1..shares)
                 .map(|share| {
                     let (before, own) = bytes[..cut(share + 1)].split_at(cut(share));
-                    let (fresh, before) =
-                        (self.fresh(), &before[before.len().saturating_sub(run_up)..]);
+                    let fresh = self.fresh();
+                    let before = &before[before.len().saturating_sub(run_up)..];
                     let helper = thread::Builder::new()
                         .spawn_scoped(scope, move || fresh.guess(before, own));
                     (own, helper)
@@ -215,7 +215,8 @@ impl Stream {
     }
 
     fn scan(&mut self, last: bool) {
-        let (text, findings) = (&self.text, &mut self.findings);
+        let text = &self.text;
+        let findings = &mut self.findings;
         if let Some(index) = self.redactor.index() {
             self.known.scan(index, text, last, findings);
         }
@@ -227,7 +228,8 @@ impl Stream {
 
     fn write(&mut self, last: bool, output: &mut Vec<u8>) {
         for span in self.findings.take(&self.text, last) {
-            let (start, end) = (span.range.start, span.range.end);
+            let start = span.range.start;
+            let end = span.range.end;
             if end <= self.written
                 || (self.spares_names && self.redactor.spares(&self.text[start..end]))
             {
@@ -249,9 +251,10 @@ impl Stream {
         }
         self.last_mask
             .take_if(|_| self.written <= self.findings.decided());
-        let end = match last {
-            true => self.text.len(),
-            false => (self.numbers).releasable(&self.text, self.findings.decided()),
+        let end = if last {
+            self.text.len()
+        } else {
+            (self.numbers).releasable(&self.text, self.findings.decided())
         };
         let end = end.max(self.written);
         self.numbers.copy(&self.text, self.written..end, output);
@@ -265,7 +268,7 @@ impl Stream {
         let known = self.redactor.index().map(|_| &mut self.known);
         let oldest = (self.patterns.iter().map(PatternScan::oldest))
             .chain([self.written])
-            .chain(known.as_deref().map(Known::oldest))
+            .chain(known.as_deref().map(SecretScanner::oldest))
             .fold(
                 self.findings.decided().min(self.shapes.oldest()),
                 usize::min,

@@ -86,7 +86,8 @@ mod avx2 {
         macro_rules! tables {
             ($($halves:ident)*) => { [$((table!(&$halves[0]), table!(&$halves[1]))),*] };
         }
-        let (tables, half) = (tables!(a b c d), _mm256_set1_epi8(15));
+        let tables = tables!(a b c d);
+        let half = _mm256_set1_epi8(15);
         while let Some(span) = text
             .get(at..)
             .and_then(<[u8]>::first_chunk::<{ SPAN + WIDTH }>)
@@ -122,7 +123,8 @@ mod avx2 {
         let mut sets = [[0; 16]; 6];
         let mut byte = 0u8;
         while byte < 128 {
-            let (low, high) = (byte as usize & 15, byte >> 4);
+            let low = byte as usize & 15;
+            let high = byte >> 4;
             sets[0][low] |= (is_dropped(byte, false) as u8) << high;
             sets[1][low] |= (is_dropped(byte, true) as u8) << high;
             sets[2][low] |= (needs_decoding(byte, false) as u8) << high;
@@ -139,7 +141,8 @@ mod avx2 {
         let mut places = [[0; 8]; 256];
         let mut index = 0usize;
         while index < 256 * 8 {
-            let (bits, place) = (index / 8, index % 8);
+            let bits = index / 8;
+            let place = index % 8;
             if bits >> place & 1 == 1 {
                 places[bits][(bits & ((1 << place) - 1)).count_ones() as usize] = place as u8;
             }
@@ -150,8 +153,11 @@ mod avx2 {
 
     #[target_feature(enable = "avx2,popcnt")]
     fn copy(text: &[u8], mut at: usize, output: &mut Output) -> usize {
-        let (bytes_out, starts_out) = (&mut *output.bytes, &mut *output.starts);
-        let (mut kept, mut carry, limit) = (0, 0, at + RUN);
+        let bytes_out = &mut *output.bytes;
+        let starts_out = &mut *output.starts;
+        let mut kept = 0;
+        let mut carry = 0;
+        let limit = at + RUN;
         while at < limit
             && let Some(chunk) = text[at..].first_chunk::<48>()
         {
@@ -184,7 +190,8 @@ mod avx2 {
             if stops != 0 {
                 // Source code is full of ampersands that begin no entity. Adding one's bit to those
                 // of the name after it carries over to the byte that decides.
-                let (ampersands, later) = (equal!(bytes, b'&'), load!(chunk, 16));
+                let ampersands = equal!(bytes, b'&');
+                let later = load!(chunk, 16);
                 let names = u64::from(within!(bytes, 4)) | u64::from(within!(later, 4)) << 16;
                 let telling = u64::from(within!(bytes, 5) | equal!(bytes, escape::BOX))
                     | u64::from(within!(later, 5) | equal!(later, escape::BOX)) << 16

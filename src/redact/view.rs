@@ -160,7 +160,11 @@ impl View {
     /// Takes one byte. What an escape yields is taken again, which undoes any nesting.
     #[inline(always)]
     fn feed(&mut self, byte: u8, start: u32, end: u32) {
-        if (self.open.first()).is_some_and(|&first| end - self.starts[first] > LONGEST_ESCAPE) {
+        if self
+            .open
+            .first()
+            .is_some_and(|&first| end - self.starts[first] > LONGEST_ESCAPE)
+        {
             self.settle();
         }
         let innermost = self.open.last().copied();

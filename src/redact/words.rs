@@ -26,7 +26,8 @@ pub fn word_before(text: &[u8], at: usize) -> u64 {
 /// How many bytes are equal at the start of both.
 #[inline]
 pub fn shared_start(a: &[u8], b: &[u8]) -> usize {
-    let (most, mut shared) = (a.len().min(b.len()), 0);
+    let most = a.len().min(b.len());
+    let mut shared = 0;
     while shared < most {
         match word(a, shared) ^ word(b, shared) {
             0 => shared += 8,
@@ -39,7 +40,8 @@ pub fn shared_start(a: &[u8], b: &[u8]) -> usize {
 /// How many bytes are equal at the end of both.
 #[inline]
 pub fn shared_end(a: &[u8], b: &[u8]) -> usize {
-    let (most, mut shared) = (a.len().min(b.len()), 0);
+    let most = a.len().min(b.len());
+    let mut shared = 0;
     while shared < most {
         match word_before(a, a.len() - shared) ^ word_before(b, b.len() - shared) {
             0 => shared += 8,

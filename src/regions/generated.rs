@@ -68,7 +68,8 @@ impl Generated {
 fn other_releases<'a>(runbook: &'a Runbook, vars: &Variables) -> Vec<(String, Placement<'a>)> {
     const NUMBER: char = '\u{e000}';
     let generalise = |value: &String| {
-        let mut chars: Vec<_> = (value.chars())
+        let mut chars: Vec<_> = value
+            .chars()
             .map(|c| if c.is_ascii_digit() { NUMBER } else { c })
             .collect();
         chars.dedup_by(|a, b| *a == NUMBER && *b == NUMBER);
@@ -91,16 +92,17 @@ fn sealed_releases<'a>(runbook: &'a Runbook, vars: &Variables) -> Vec<(String, P
     let targets = runbook.config.targets.iter().enumerate();
     let mut found = IndexMap::new();
     for (index, target) in targets.filter(|(_, target)| target.each.is_some()) {
-        let (number, wildcards) = (
-            pattern("[0-9]+"),
-            pattern(&format!("(?i)({ANY}|{VERSION})+")),
-        );
+        let number = pattern("[0-9]+");
+        let wildcards = pattern(&format!("(?i)({ANY}|{VERSION})+"));
         // The first keeps a value's dots and slashes, for a template that needs them.
         let readings: [&dyn Fn(&str) -> String; 2] = [
             &|value| number.replace_all(value, VERSION).into_owned(),
-            &|value| match value.contains('/') {
-                true => value.to_owned(),
-                false => in_any_release(value, target.each).to_owned(),
+            &|value| {
+                if value.contains('/') {
+                    value.to_owned()
+                } else {
+                    in_any_release(value, target.each).to_owned()
+                }
             },
         ];
         for reading in readings {
@@ -115,11 +117,10 @@ fn sealed_releases<'a>(runbook: &'a Runbook, vars: &Variables) -> Vec<(String, P
             }
         }
     }
-    Vec::from_iter(
-        found
-            .into_iter()
-            .map(|((_, glob, _), placement)| (glob, placement)),
-    )
+    found
+        .into_iter()
+        .map(|((_, glob, _), placement)| (glob, placement))
+        .collect()
 }
 
 /// A tag as one part of a path, and as the name in a marker.

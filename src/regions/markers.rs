@@ -43,9 +43,11 @@ pub fn all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
 
 /// Removes blocks with their markers. What is left is the same before and after pretag writes.
 pub fn without_blocks(path: &str, text: &str, is_ours: impl Fn(&str) -> bool) -> String {
-    let (mut rest, mut from) = (String::new(), 0);
+    let mut rest = String::new();
+    let mut from = 0;
     for pair in all(path, text).windows(2) {
-        let (open, close) = (&pair[0], &pair[1]);
+        let open = &pair[0];
+        let close = &pair[1];
         if !open.closes
             && close.closes
             && open.name.eq_ignore_ascii_case(close.name)

@@ -32,7 +32,8 @@ impl Parts {
                 TargetKind::Matrix | TargetKind::Block => {
                     parts.has_matrix |= target.kind == TargetKind::Matrix;
                     let name = target.name.as_deref().unwrap_or("matrix");
-                    let names = (readings.flatten())
+                    let names = readings
+                        .flatten()
                         .filter_map(|values| fill(name, &values, str::to_owned))
                         .map(|name| name.to_ascii_lowercase());
                     parts.blocks.push(Name::new(BTreeSet::from_iter(names)));
@@ -50,11 +51,11 @@ impl Parts {
                             let filled = readings
                                 .iter()
                                 .filter_map(|values| fill(source, values, markdown::text));
-                            BTreeSet::from_iter(filled.map(|text| key(&text)))
+                            filled.map(|text| key(&text)).collect::<BTreeSet<_>>()
                         };
                         let title = |source| spellings(source, |text| folded(&seen(text)));
                         let heading = target.heading.as_ref().map(|h| spellings(h, heading_key));
-                        let keys = Vec::from_iter(target.row.keys().map(title));
+                        let keys: Vec<_> = target.row.keys().map(title).collect();
                         let set = tables.entry((heading, keys)).or_default();
                         set.extend(target.set.keys().map(title));
                     }
@@ -90,7 +91,9 @@ impl Parts {
             // pretag adds these two along with the markers.
             let mut lines = rest.split_inclusive('\n').peekable();
             lines.next_if(|line| line.trim_end() == MATRIX_TITLE);
-            rest = String::from_iter(lines.filter(|line| line.trim_end() != MATRIX_HEADING));
+            rest = lines
+                .filter(|line| line.trim_end() != MATRIX_HEADING)
+                .collect::<String>();
         }
         rest.trim_end().to_owned()
     }

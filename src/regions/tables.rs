@@ -25,12 +25,14 @@ pub struct Columns {
 
 impl Columns {
     fn has(&self, rows: &[SeenRow], wanted: &[Name]) -> bool {
-        let titles = Vec::from_iter(rows[0].cells.iter().map(|title| folded(title)));
+        let titles: Vec<_> = rows[0].cells.iter().map(|title| folded(title)).collect();
         let is_named = |title: &str| self.keys.iter().chain(&self.set).any(|n| n.fits(title));
         let fits = |name: &Name, title: &str| {
             name.fits(title) || (name.fits(without_aside(title)) && !is_named(title))
         };
-        (wanted.iter()).all(|name| titles.iter().any(|title| fits(name, title)))
+        wanted
+            .iter()
+            .all(|name| titles.iter().any(|title| fits(name, title)))
     }
 }
 
@@ -55,12 +57,16 @@ impl<'a> Section<'a> {
         };
         let headings = &outline.headings;
         let range = |own: &Heading| {
-            let next = (headings.iter()).find(|h| h.start > own.start && h.level <= own.level);
+            let next = headings
+                .iter()
+                .find(|h| h.start > own.start && h.level <= own.level);
             own.start..next.map_or(usize::MAX, |next| next.start)
         };
         let forms: [fn(&str) -> &str; 2] = [|text| text, bare];
         forms.into_iter().find_map(|form| {
-            let fitting = (headings.iter()).filter(|h| form(&folded(&h.text)) == form(wanted));
+            let fitting = headings
+                .iter()
+                .filter(|h| form(&folded(&h.text)) == form(wanted));
             let ranges: Vec<_> = fitting.map(range).collect();
             (!ranges.is_empty()).then(|| section(ranges))
         })
@@ -92,7 +98,11 @@ impl<'a> Section<'a> {
         let keyed = self.tables().filter(|r| columns.has(r, &columns.keys));
         let mut tables: Vec<_> = keyed.collect();
         let directly_under = |rows: &[SeenRow]| {
-            let above = (self.outline.headings.iter()).rfind(|h| h.start < rows[0].range.start);
+            let above = self
+                .outline
+                .headings
+                .iter()
+                .rfind(|h| h.start < rows[0].range.start);
             self.has_heading
                 && above.is_some_and(|h| self.ranges.iter().any(|range| range.start == h.start))
         };
@@ -111,7 +121,8 @@ impl<'a> Section<'a> {
             return only(self.best(columns));
         }
         // The column may be there already, or be added to the table that fits best without it.
-        let fitting = (self.tables())
+        let fitting = self
+            .tables()
             .filter(|rows| columns.has(rows, &columns.keys) && columns.has(rows, &columns.set));
         let otherwise = only(self.narrowed(columns, |_| false));
         fitting.chain(otherwise).collect()
@@ -156,7 +167,8 @@ pub fn without_tables(page: &str, addresses: &[TableAddress]) -> String {
             written.extend(tables.iter().map(|rows| (rows[0].range.start, rows.len())));
         }
     }
-    let (mut rest, mut from) = (String::new(), 0);
+    let mut rest = String::new();
+    let mut from = 0;
     for (start, rows) in written {
         let lines = page[start..].split_inclusive('\n').take(rows + 1);
         rest += page.get(from..start).unwrap_or_default();

@@ -38,7 +38,9 @@ pub type Expressions = BTreeMap<String, (String, Variables)>;
 /// For the paths that a key of `set` may name.
 pub fn paths_of(key: &str, values: &Variables) -> Option<(String, (String, Variables))> {
     let mut filter = wildcards::fill(key, values, |text| Syntax::Jq.escape(text))?;
-    let (mut bindings, mut bound, mut open) = (String::new(), Variables::new(), Vec::new());
+    let mut bindings = String::new();
+    let mut bound = Variables::new();
+    let mut open = Vec::new();
     let words = key.split('$').skip(1);
     let names = words.filter_map(|rest| {
         rest.split(|c: char| !c.is_alphanumeric() && c != '_')
@@ -63,7 +65,9 @@ pub fn paths_of(key: &str, values: &Variables) -> Option<(String, (String, Varia
 fn widened(filter: &str, open: &str) -> Result<String, regex::Error> {
     let filter = Regex::new(&format!(r"==\s*(?:{open})"))?.replace_all(filter, "!= null");
     let filter = Regex::new(&format!(r"(?:{open})\s*=="))?.replace_all(&filter, "null !=");
-    let (open, mut rest, mut widened) = (Regex::new(open)?, filter.as_ref(), String::new());
+    let open = Regex::new(open)?;
+    let mut rest = filter.as_ref();
+    let mut widened = String::new();
     while let Some(start) = rest.find("select(") {
         let mut depth = 0;
         let close = rest[start..].find(|c| {
@@ -90,7 +94,9 @@ pub fn without_values(text: &str, expressions: &Expressions) -> String {
         return text.to_owned();
     };
     let document = Value::from(root.clone());
-    let (mut lookup, mut paths, mut for_jq) = (Lookup::new(&document), Vec::new(), Vec::new());
+    let mut lookup = Lookup::new(&document);
+    let mut paths = Vec::new();
+    let mut for_jq = Vec::new();
     for (expression, (filter, variables)) in expressions {
         match lookup.paths(filter, variables) {
             Some(found) => paths.extend(found),
@@ -119,7 +125,8 @@ fn without_paths(text: &str, root: &Node, paths: Vec<Vec<Value>>, prepends: bool
         cuts.extend([root.start()..root.start() + 1, root.end() - 1..root.end()]);
     }
     cuts.sort_by_key(|range| range.start);
-    let (mut rest, mut from) = (String::new(), 0);
+    let mut rest = String::new();
+    let mut from = 0;
     for range in cuts {
         rest += text.get(from..range.start).unwrap_or_default();
         from = from.max(range.end);

@@ -32,7 +32,9 @@ impl Outline {
             | Options::ENABLE_FOOTNOTES;
         // Not the parser's own option, which takes any two rules in the page for front matter.
         let body = front_matter(page);
-        let (mut outline, mut text, mut cells) = (Self::default(), String::new(), Vec::new());
+        let mut outline = Self::default();
+        let mut text = String::new();
+        let mut cells = Vec::new();
         for (event, range) in Parser::new_ext(&page[body..], options).into_offset_iter() {
             let range = body + range.start..body + range.end;
             match event {
@@ -91,7 +93,12 @@ pub fn seen(markdown: &str) -> String {
 
 /// Markdown that cannot end its cell or row.
 pub fn as_cell(markdown: &str) -> String {
-    let line = Vec::from_iter(markdown.trim().lines().map(str::trim)).join(" ");
+    let line = markdown
+        .trim()
+        .lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ");
     line.replace('\r', " ")
         .replace("\\|", "|")
         .replace('|', "\\|")
@@ -99,7 +106,7 @@ pub fn as_cell(markdown: &str) -> String {
 
 fn spaced(text: &str) -> String {
     let text = text.replace(['\u{200b}', '\u{fe0f}', '\u{feff}'], "");
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub fn folded(text: &str) -> String {

@@ -36,7 +36,9 @@ pub fn in_any_release(value: &str, each: Option<Each>) -> &str {
 /// The text with a wildcard for what is left of [`SOME_TAG`].
 pub fn with_any_tag(text: &str) -> String {
     let spellings = [SOME_TAG, &SOME_TAG.to_uppercase(), &SOME_TAG[1..]];
-    (spellings.iter()).fold(text.to_owned(), |text, tag| text.replace(tag, ANY))
+    spellings
+        .iter()
+        .fold(text.to_owned(), |text, tag| text.replace(tag, ANY))
 }
 
 /// What a lane's addresses see: once with the top-level variables as they are, once with any version.
@@ -86,9 +88,12 @@ pub fn fill(source: &str, values: &Variables, escape: fn(&str) -> String) -> Opt
     }
     let mut environment = template::environment();
     environment.add_filter("code", |text: String| text);
-    environment.set_formatter(move |out, _, value| match value.is_safe() {
-        true => Ok(out.write_str(&value.to_string())?),
-        false => Ok(out.write_str(&escape(&value.to_string()))?),
+    environment.set_formatter(move |out, _, value| {
+        if value.is_safe() {
+            Ok(out.write_str(&value.to_string())?)
+        } else {
+            Ok(out.write_str(&escape(&value.to_string()))?)
+        }
     });
     let value = |name: &str| match name {
         "tag" if values.get(name).is_some_and(|tag| tag == ANY) => SOME_TAG.into(),

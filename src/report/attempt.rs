@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::review;
-use super::trouble::Trouble;
+use super::trouble::FailureDetail;
 use crate::evidence::receipt::{Receipt, Spend, Values};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
@@ -31,7 +31,7 @@ pub struct Attempt<'a> {
     tally: Option<String>,
     spent: Option<String>,
     tokens: Option<String>,
-    pub trouble: Trouble<'a>,
+    pub trouble: FailureDetail<'a>,
     #[serde(skip)]
     pub gist: Gist<'a>,
 }
@@ -49,7 +49,8 @@ impl<'a> Attempt<'a> {
     pub fn new(source: Source<'a>) -> Self {
         macro_rules! shared {
             ($result:ident, $trouble:expr, $tokens:expr) => {{
-                let (elapsed, spend) = ($result.finished - $result.started, $result.spent());
+                let elapsed = $result.finished - $result.started;
+                let spend = $result.spent();
                 let url = $result.workflow.as_ref().and_then(|run| run.url.as_ref());
                 Self {
                     source,
@@ -76,11 +77,16 @@ impl<'a> Attempt<'a> {
         match source {
             Source::Receipt(receipt) => {
                 let tokens = receipt.judge_usage.map(|usage| usage.to_string());
-                shared!(receipt, Trouble::of(receipt), tokens)
+                shared!(receipt, FailureDetail::of(receipt), tokens)
             }
             Source::Record(record) => {
-                let (reason, failure) = (record.reason.as_ref(), record.failure.as_ref());
-                shared!(record, Trouble::new(reason, failure, Vec::new()), None)
+                let reason = record.reason.as_ref();
+                let failure = record.failure.as_ref();
+                shared!(
+                    record,
+                    FailureDetail::new(reason, failure, Vec::new()),
+                    None
+                )
             }
         }
     }

@@ -29,7 +29,8 @@ pub fn bundle(
     others
         .iter()
         .try_for_each(|(path, content)| add(path, content))?;
-    let folders: BTreeMap<_, _> = (receipts.iter())
+    let folders: BTreeMap<_, _> = receipts
+        .iter()
         .map(|stored| ((stored.receipt.folder_name(), &stored.digest), stored))
         .collect();
     for ((folder, _), stored) in folders {

@@ -69,7 +69,11 @@ fn axes<'a>(row: &'a Row) -> impl Iterator<Item = (&'a str, &'a str)> {
 
 impl<'a> Gate<'a> {
     fn new(name: &'a str, mut lanes: Vec<&'a Row>) -> Self {
-        lanes.sort_by_cached_key(|row| Vec::from_iter(axes(row).map(|(_, value)| natural(value))));
+        lanes.sort_by_cached_key(|row| {
+            axes(row)
+                .map(|(_, value)| natural(value))
+                .collect::<Vec<_>>()
+        });
         let last_axis = lanes.iter().find_map(|row| Some(axes(row).last()?.0));
         let mut groups = IndexMap::<_, Vec<_>>::new();
         for row in &lanes {
@@ -105,7 +109,8 @@ impl<'a> Cluster<'a> {
         if count < 2 || count == lanes.len() || names.len() < 2 {
             return None;
         }
-        let (mut shared, mut spread) = (Vec::new(), Vec::new());
+        let mut shared = Vec::new();
+        let mut spread = Vec::new();
         for axis in names {
             let mut shares = IndexMap::new();
             for (row, value) in lanes
@@ -120,7 +125,10 @@ impl<'a> Cluster<'a> {
                 share.of += 1;
                 share.count += usize::from(row.state == state);
             }
-            let mut shares = Vec::from_iter(shares.into_values().filter(|share| share.count > 0));
+            let mut shares: Vec<_> = shares
+                .into_values()
+                .filter(|share| share.count > 0)
+                .collect();
             shares.sort_by_cached_key(|share| natural(share.value));
             match &shares[..] {
                 [] => continue,

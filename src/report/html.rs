@@ -67,7 +67,8 @@ impl<'a> Contents<'a> {
         let link = |path| folder.as_ref().map(|folder| address(folder, path));
         let mut files = BTreeMap::new();
         for path in receipt.files.keys().filter(|path| *path != REPORT_FILE) {
-            let (address, preview) = (link(path), previews.of(&source.read(receipt, path)?));
+            let address = link(path);
+            let preview = previews.of(&source.read(receipt, path)?);
             files.insert(
                 &**path,
                 File {
@@ -101,7 +102,8 @@ struct Bar {
 
 impl Bar {
     fn new(receipt: &Receipt, step: &StepReport) -> Option<Self> {
-        let (started, finished) = (step.started?, step.finished?);
+        let started = step.started?;
+        let finished = step.finished?;
         let whole = review::seconds(receipt.finished - receipt.started);
         let percent = |elapsed| (100.0 * review::seconds(elapsed) / whole).round() as u8;
         let left = percent(started - receipt.started).min(99);

@@ -10,7 +10,11 @@ use crate::support::error::Result;
 
 /// A suite for each gate and a case for each lane. Only a pass has no child element.
 pub fn junit(review: &Review) -> Result<String> {
-    let lanes = Vec::from_iter(review.lanes.iter().map(|lane| Attempt::of(lane.receipt)));
+    let lanes: Vec<_> = review
+        .lanes
+        .iter()
+        .map(|lane| Attempt::of(lane.receipt))
+        .collect();
     render(
         "junit.xml",
         Value::from_pairs([("lanes", Value::from(Serde(lanes)))]),

@@ -73,10 +73,12 @@ impl Previews {
 
 /// Where the part that is left out begins and ends: between lines, unless one is too long for that.
 fn middle(content: &[u8]) -> (usize, usize) {
-    let (end, start) = (TEXT / 4, content.len() - TEXT / 4 * 3);
+    let end = TEXT / 4;
+    let start = content.len() - TEXT / 4 * 3;
     let after_break = |at: &usize| content[at - 1] == b'\n';
     let starts_character = |at: &usize| content[*at] & 0xc0 != 0x80;
-    let (before, after) = ((end / 2..=end).rev(), start..start + TEXT / 4);
+    let before = (end / 2..=end).rev();
+    let after = start..start + TEXT / 4;
     (
         (before.clone().find(after_break))
             .or(before.clone().find(starts_character))

@@ -68,7 +68,8 @@ impl<'a> Review<'a> {
                 .filter(|lane| lane.receipt.outcome == outcome)
                 .count()
         };
-        let counts: IndexMap<_, _> = (WORST_FIRST.into_iter())
+        let counts: IndexMap<_, _> = WORST_FIRST
+            .into_iter()
             .map(|outcome| (outcome, count(outcome)))
             .filter(|&(_, count)| count > 0)
             .collect();
@@ -94,7 +95,9 @@ impl<'a> Review<'a> {
     /// The lanes that did not pass: those that hold a release up, then the others, each worst first.
     pub fn troubled(&self) -> impl Iterator<Item = &Lane<'a>> {
         let lanes = self.lanes.iter();
-        let mut lanes = Vec::from_iter(lanes.filter(|lane| lane.receipt.outcome != Outcome::Pass));
+        let mut lanes: Vec<_> = lanes
+            .filter(|lane| lane.receipt.outcome != Outcome::Pass)
+            .collect();
         lanes.sort_by_key(|Lane { receipt, .. }| {
             (
                 !holds_up(receipt),

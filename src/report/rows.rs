@@ -72,18 +72,21 @@ impl<'a> Rows<'a> {
         let newest = || review.lanes.iter().map(|lane| lane.receipt);
         let by_lane: HashMap<_, _> = newest().map(|it| (&it.lane, it)).collect();
         let judged = verdict.iter().flat_map(|verdict| &verdict.lanes);
-        let mut lanes = Vec::from_iter(judged.map(|judged| {
-            let (record, newest) = (judged.result.as_ref(), by_lane.get(&judged.lane).copied());
-            let source = record.map(|record| match by_id.get(&record.receipt.id) {
-                Some(receipt) if receipt.outcome == record.outcome => Source::Receipt(receipt),
-                _ => Source::Record(record),
-            });
-            match (judged.policy, newest) {
-                (None, Some(receipt)) => Row::ran(receipt, Some("not required")),
-                (None, None) => Row::judged(judged, None),
-                _ => Row::judged(judged, source.or(newest.map(Source::Receipt))),
-            }
-        }));
+        let mut lanes: Vec<_> = judged
+            .map(|judged| {
+                let record = judged.result.as_ref();
+                let newest = by_lane.get(&judged.lane).copied();
+                let source = record.map(|record| match by_id.get(&record.receipt.id) {
+                    Some(receipt) if receipt.outcome == record.outcome => Source::Receipt(receipt),
+                    _ => Source::Record(record),
+                });
+                match (judged.policy, newest) {
+                    (None, Some(receipt)) => Row::ran(receipt, Some("not required")),
+                    (None, None) => Row::judged(judged, None),
+                    _ => Row::judged(judged, source.or(newest.map(Source::Receipt))),
+                }
+            })
+            .collect();
         let mut shown = HashSet::new();
         shown.extend(
             lanes

@@ -7,7 +7,7 @@ use anstyle::Style;
 
 use super::attempt::{Attempt, Source};
 use super::review::{self, Lane, Review};
-use super::trouble::Trouble;
+use super::trouble::FailureDetail;
 use super::verdict::Verdict;
 use super::wording::as_text;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
@@ -59,14 +59,16 @@ pub fn text(review: &Review, verdict: Option<&Verdict>) -> String {
         ];
         let notes = paint(
             FAINT,
-            Vec::from_iter(notes.into_iter().flatten()).join(", "),
+            notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
         );
         lines.push(format!(
             "  {} {id:width$}  {notes}",
             badge_in(receipt.outcome, badges)
         ));
     }
-    let passed = (review.lanes.iter())
+    let passed = review
+        .lanes
+        .iter()
         .filter(|lane| lane.receipt.outcome == Outcome::Pass && ids.len() <= FEW);
     for lane in review.troubled().chain(passed) {
         let outcome = lane.receipt.outcome;
@@ -98,20 +100,22 @@ fn opening(review: &Review, verdict: &Verdict) -> Vec<String> {
     )];
     let shown = HashSet::<_>::from_iter(review.receipts().map(|receipt| &receipt.id));
     let in_the_way = verdict.lanes.iter().filter(|lane| lane.is_in_the_way());
-    let unexplained = Vec::from_iter(in_the_way.filter_map(|lane| {
-        let elsewhere = lane
-            .result
-            .as_ref()
-            .filter(|it| !shown.contains(&it.receipt.id));
-        let reason = elsewhere.map(|record| Attempt::new(Source::Record(record)).trouble.line);
-        let why = lane.why.clone().or(reason)?;
-        Some(format!(
-            "  {} {}: {}",
-            lane.state,
-            lane.lane,
-            one_line(&as_text(&why))
-        ))
-    }));
+    let unexplained: Vec<_> = in_the_way
+        .filter_map(|lane| {
+            let elsewhere = lane
+                .result
+                .as_ref()
+                .filter(|it| !shown.contains(&it.receipt.id));
+            let reason = elsewhere.map(|record| Attempt::new(Source::Record(record)).trouble.line);
+            let why = lane.why.clone().or(reason)?;
+            Some(format!(
+                "  {} {}: {}",
+                lane.state,
+                lane.lane,
+                one_line(&as_text(&why))
+            ))
+        })
+        .collect();
     lines.extend(unexplained.iter().take(FEW).map(|line| plain(line)));
     if unexplained.len() > FEW {
         lines.push(format!("  and {} more", unexplained.len() - FEW));
@@ -130,7 +134,8 @@ const SHOWN_TESTS: usize = 10;
 
 /// Why the lane did not pass, line by line.
 pub fn trouble(receipt: &Receipt) -> Vec<String> {
-    let (trouble, mut lines) = (Trouble::of(receipt), Vec::new());
+    let trouble = FailureDetail::of(receipt);
+    let mut lines = Vec::new();
     if let Some((reason, message)) = receipt.reason.as_ref().zip(trouble.message) {
         lines.extend(match reason.kind {
             ReasonKind::Attested => field(reason.kind, &message),
@@ -197,12 +202,11 @@ fn facts(Lane { receipt, earlier }: &Lane) -> Vec<String> {
         ("ran", vec![when(receipt)]),
         (
             "run",
-            Vec::from_iter(
-                receipt
-                    .workflow
-                    .iter()
-                    .filter_map(|run| run.url.as_deref().cloned()),
-            ),
+            receipt
+                .workflow
+                .iter()
+                .filter_map(|run| run.url.as_deref().cloned())
+                .collect::<Vec<_>>(),
         ),
         (
             "steps",
@@ -213,11 +217,20 @@ fn facts(Lane { receipt, earlier }: &Lane) -> Vec<String> {
         ("attested", attested.collect()),
         (
             "judged by",
-            Vec::from_iter(receipt.judge.as_deref().cloned()),
+            receipt
+                .judge
+                .as_deref()
+                .cloned()
+                .into_iter()
+                .collect::<Vec<_>>(),
         ),
         (
             "judge's tokens",
-            Vec::from_iter(receipt.judge_usage.map(|usage| usage.to_string())),
+            receipt
+                .judge_usage
+                .map(|usage| usage.to_string())
+                .into_iter()
+                .collect::<Vec<_>>(),
         ),
         (
             "tools",

@@ -37,7 +37,7 @@ pub struct Top<'a> {
 
 impl<'a> Top<'a> {
     pub fn new(review: &Review<'a>, verdict: Option<&'a Verdict>, rows: &Rows<'a>) -> Self {
-        let runs = BTreeSet::from_iter(rows.attempts().filter_map(|attempt| attempt.link));
+        let runs: BTreeSet<_> = rows.attempts().filter_map(|attempt| attempt.link).collect();
         let versions = review
             .lanes
             .iter()
@@ -70,11 +70,14 @@ impl<'a> Top<'a> {
             (top.project, top.release) = (verdict.project.as_deref(), verdict.release.as_deref());
             (top.commit, top.work_tree) = (Some(verdict.commit.as_str()), verdict.work_tree);
             (top.profile, top.next) = (verdict.profile.as_deref(), verdict.next.as_deref());
-            top.disclosures =
-                Vec::from_iter(verdict.disclosures.iter().map(|it| it.markdown.as_str()));
+            top.disclosures = verdict
+                .disclosures
+                .iter()
+                .map(|it| it.markdown.as_str())
+                .collect::<Vec<_>>();
             top.notices.extend(verdict.notices.iter().cloned());
             let unrecorded = rows.lanes.iter().filter(|row| row.is_unrecorded);
-            let unrecorded = Vec::from_iter(unrecorded.map(|row| row.lane));
+            let unrecorded: Vec<_> = unrecorded.map(|row| row.lane).collect();
             if !unrecorded.is_empty() {
                 top.notices.push(format!(
                     "Not recorded yet: {}",
@@ -134,7 +137,7 @@ fn facts(rows: &Rows) -> Vec<(&'static str, String)> {
             .insert((natural(version), version.as_str()));
     }
     let tools = tools.into_iter().map(|(tool, versions)| {
-        let versions = Vec::from_iter(versions.into_iter().map(|(_, version)| version));
+        let versions: Vec<_> = versions.into_iter().map(|(_, version)| version).collect();
         format!("{tool} {}", cut::list(&versions, NAMED))
     });
     let spend: Spend = rows.attempts().map(|attempt| attempt.gist.spend).sum();

@@ -13,7 +13,7 @@ use crate::support::markdown::one_line;
 const LINE_BYTES: usize = 240;
 
 #[derive(Serialize, Default)]
-pub struct Trouble<'a> {
+pub struct FailureDetail<'a> {
     /// What the reason says beyond `unmet`.
     pub message: Option<String>,
     /// The line that a rule matched, if the message lacks it.
@@ -38,7 +38,7 @@ pub struct Unmet<'a> {
     pub criteria: &'a [CriterionReport],
 }
 
-impl<'a> Trouble<'a> {
+impl<'a> FailureDetail<'a> {
     pub fn of(receipt: &'a Receipt) -> Self {
         // Of several trials, the last with the lane's outcome speaks for it.
         let mut each = receipt
@@ -85,7 +85,7 @@ impl<'a> Trouble<'a> {
         };
         let message =
             Some(brief(rest.trim_matches([';', ' '])).to_owned()).filter(|it| !it.is_empty());
-        let mut unmet = Vec::from_iter(expectations.into_iter().map(Unmet::new));
+        let mut unmet: Vec<_> = expectations.into_iter().map(Unmet::new).collect();
         for unmet in unmet.iter_mut().filter(|it| is_in_output(it.excerpt)) {
             unmet.excerpt = "";
         }
@@ -101,7 +101,7 @@ impl<'a> Trouble<'a> {
         let output = failure
             .map(|output| from_a_whole_line(output))
             .filter(is_new);
-        let tests = Vec::from_iter(unmet.iter().flat_map(|it| &it.tests));
+        let tests: Vec<_> = unmet.iter().flat_map(|it| &it.tests).collect();
         let line = match tests[..] {
             [] => brief(whole).to_owned(),
             [test] => format!("test {} failed: {}", test.name, test.message),
@@ -120,7 +120,7 @@ impl<'a> Trouble<'a> {
 impl<'a> Unmet<'a> {
     fn new((step, expectation): (&'a str, &'a ExpectationReport)) -> Self {
         let failures = expectation.tests.iter().flat_map(|tests| &tests.failures);
-        let tests = Vec::from_iter(failures.filter(|test| !test.known));
+        let tests: Vec<_> = failures.filter(|test| !test.known).collect();
         let (found, excerpt) = before_excerpt(&expectation.found);
         // Their names would stand twice.
         let lists = |test: &&FailedTest| excerpt.starts_with(&format!(": {}", test.name));

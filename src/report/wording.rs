@@ -56,10 +56,15 @@ pub fn disclosure(markdown: &str) -> String {
 
 /// A key by which runs of digits sort as numbers, so that 3.9 comes before 3.13.
 pub fn natural(text: &str) -> Vec<(usize, &[u8])> {
-    let runs = (text.as_bytes()).chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| match run[0].is_ascii_digit() {
-        true => (run.iter().skip_while(|digit| **digit == b'0').count(), run),
-        false => (usize::MAX, run),
+    let runs = text
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| {
+        if run[0].is_ascii_digit() {
+            (run.iter().skip_while(|digit| **digit == b'0').count(), run)
+        } else {
+            (usize::MAX, run)
+        }
     })
     .collect()
 }

@@ -168,13 +168,12 @@ fn lines(stream: &Text) -> Vec<(u64, String)> {
         // A wrapper may have escaped many lines into one.
         for line in readable(raw).lines().map(str::trim_end) {
             // Codex echoes the prompt under its banner, and the prompt may say anything.
-            in_prompt = match in_prompt {
-                true => !["ERROR", "warning:", "codex", "thinking", "20"]
+            in_prompt = if in_prompt {
+                !["ERROR", "warning:", "codex", "thinking", "20"]
                     .iter()
-                    .any(|word| line.starts_with(word)),
-                false => {
-                    matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user")
-                }
+                    .any(|word| line.starts_with(word))
+            } else {
+                matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user")
             };
             if !in_prompt && !line.is_empty() {
                 lines.push((offset, line.to_owned()));

@@ -19,7 +19,7 @@ impl Budget {
         let silent = lanes
             .iter()
             .filter(|lane| lane.is_paid() && !lane.reports_spend());
-        let silent = Vec::from_iter(silent.map(|lane| lane.id.as_str()));
+        let silent: Vec<_> = silent.map(|lane| lane.id.as_str()).collect();
         if limit.is_some() && !silent.is_empty() {
             console::warn(format!(
                 "--budget cannot count what {} will spend; give the step that pays a `spend`",

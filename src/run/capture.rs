@@ -71,10 +71,8 @@ fn candidates(
 ) -> Result<Vec<String>, Observed> {
     Ok(match wanted.pick() {
         Pick::Match(pattern) => {
-            let (pattern, whole) = (
-                compile(&produced.render(Syntax::Regex, pattern)?)?,
-                text.whole()?,
-            );
+            let pattern = compile(&produced.render(Syntax::Regex, pattern)?)?;
+            let whole = text.whole()?;
             let mut seen = IndexSet::new();
             let found = matches(&pattern, &whole).filter(|value| seen.insert(value.clone()));
             found.take(most).collect()
@@ -125,7 +123,7 @@ pub fn secret_values(
     wanted: &Capture,
     produced: &StepOutput,
 ) -> (Vec<Secret>, Option<Miss>) {
-    let texts = |inputs: Vec<_>| Vec::from_iter(inputs.iter().map(Input::open));
+    let texts = |inputs: Vec<_>| inputs.iter().map(Input::open).collect::<Vec<_>>();
     let mut texts = produced.inputs(wanted.subject()).map_or(Vec::new(), texts);
     let mut miss = texts.is_empty().then_some(Miss::NoInput);
     if wanted.matches.is_some() && wanted.files.is_none() {
@@ -144,7 +142,9 @@ pub fn secret_values(
         .into_iter()
         .filter(|value| value.len() <= SIZE_LIMIT)
         .take(COUNT_LIMIT);
-    let secrets = Vec::from_iter(fitting.map(|value| Secret::new(name, value.into_bytes())));
+    let secrets: Vec<_> = fitting
+        .map(|value| Secret::new(name, value.into_bytes()))
+        .collect();
     let miss = miss.or(match count {
         0 => Some(Miss::NoMatch),
         _ if secrets.len() < count => Some(Miss::TooLarge),

@@ -17,8 +17,10 @@ const TOTAL_LIMIT: u64 = 256 << 20;
 const COUNT_LIMIT: usize = 2000;
 
 pub fn files(publisher: &mut Publisher, launcher: &Launcher) {
-    let (roots, variables) = (launcher.roots(), launcher.values.real());
-    let (mut seen, mut total) = (BTreeSet::new(), 0);
+    let roots = launcher.roots();
+    let variables = launcher.values.real();
+    let mut seen = BTreeSet::new();
+    let mut total = 0;
     for template in &launcher.lane.settings.collect {
         let pattern = Syntax::Glob.render(template, &variables);
         let matches = match pattern
@@ -55,17 +57,17 @@ pub fn files(publisher: &mut Publisher, launcher: &Launcher) {
             } else {
                 format!("{template} ({number})")
             };
-            let content = match seen.len() > COUNT_LIMIT || launcher.machine.cancel.is_out_of_time()
-            {
-                true => Err(format!(
+            let content = if seen.len() > COUNT_LIMIT || launcher.machine.cancel.is_out_of_time() {
+                Err(format!(
                     "past the limit of {COUNT_LIMIT} files, or of the time left after a cancel"
-                )),
-                false => read(
+                ))
+            } else {
+                read(
                     &found.path,
                     launcher,
                     publisher.redactor,
                     TOTAL_LIMIT - total,
-                ),
+                )
             };
             match content {
                 Ok(content) => {

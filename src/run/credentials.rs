@@ -83,11 +83,11 @@ impl<'a> Credentials<'a> {
     pub fn require(&self, lane: &Lane) -> Result<(), Problem> {
         let config = &self.project.runbook.config;
         let is_optional = |name: &&String| config.secrets.get(*name).is_some_and(|it| it.optional);
-        let mut wanted = Vec::from_iter(
-            lane.secrets_with_judge(config)
-                .into_iter()
-                .filter(|name| !is_optional(name)),
-        );
+        let mut wanted: Vec<_> = lane
+            .secrets_with_judge(config)
+            .into_iter()
+            .filter(|name| !is_optional(name))
+            .collect();
         // A login from a variable has no other place to go.
         let unplaced = lane
             .rotating(config)
@@ -103,25 +103,29 @@ impl<'a> Credentials<'a> {
                 missing.push(from.map_or(name.clone(), |from| format!("{name} (nor in {from})")));
             }
         }
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(Problem::new(
+        if missing.is_empty() {
+            Ok(())
+        } else {
+            Err(Problem::new(
                 ReasonKind::MissingSecret,
                 format!("not set, or empty: {}", missing.join(", ")),
-            )),
+            ))
         }
     }
 
     /// Notes a rotation. `is_in_source`: its `from` has it, and is where it is read.
     pub fn rotate(&self, login: &Secret, is_in_source: bool, is_saved: bool) {
-        let (mut rotated, name) = (self.rotated(), login.name.clone());
-        match is_in_source {
-            true => rotated.held.remove(&name),
-            false => rotated.held.insert(name.clone(), login.clone()),
+        let mut rotated = self.rotated();
+        let name = login.name.clone();
+        if is_in_source {
+            rotated.held.remove(&name)
+        } else {
+            rotated.held.insert(name.clone(), login.clone())
         };
-        match is_saved {
-            true => rotated.unsaved.remove(&name),
-            false => rotated.unsaved.insert(name),
+        if is_saved {
+            rotated.unsaved.remove(&name)
+        } else {
+            rotated.unsaved.insert(name)
         };
     }
 

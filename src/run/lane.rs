@@ -9,7 +9,7 @@ use super::problem::Problem;
 use super::progress::Display;
 use super::result::LaneResult;
 use super::runner::StepRunner;
-use super::trials::{self, Played};
+use super::trials::{self, TrialResult};
 use super::{Attested, Finished, Person, Session, progress, rotation, tools};
 use crate::support::environment;
 
@@ -47,7 +47,8 @@ impl Session<'_> {
                 return self.publish(played(&result, None)?);
             }
         };
-        let (machine, rule) = (&self.machine, lane.trials());
+        let machine = &self.machine;
+        let rule = lane.trials();
         let turn = preconditions(lane, machine).and_then(|()| rotation::take_turn(lane, machine));
         let _turn = match turn {
             Ok(turn) => turn,
@@ -92,8 +93,9 @@ impl Session<'_> {
         planned: &Planned,
         person: Option<&Person>,
         number: Option<usize>,
-    ) -> Result<Played> {
-        let (lane, mut result) = (planned.lane, LaneResult::new(self, planned));
+    ) -> Result<TrialResult> {
+        let lane = planned.lane;
+        let mut result = LaneResult::new(self, planned);
         let prepare = || {
             let stay = self.provenance.enter(lane).map_err(Problem::environment)?;
             let checkout = self.provenance.checkout(lane);
@@ -134,11 +136,11 @@ impl Session<'_> {
 
     fn publish(
         &self,
-        Played {
+        TrialResult {
             draft,
             refused,
             was_live,
-        }: Played,
+        }: TrialResult,
     ) -> Result<Finished> {
         // Only now, since a later trial may have told of a secret.
         if !was_live {
@@ -199,17 +201,19 @@ impl Session<'_> {
             display.step(&runner.launcher.show(&runner.runs[index].name()));
             runner.perform(
                 index,
-                &match step.always {
-                    true => Limit::for_teardown(
+                &if step.always {
+                    Limit::for_teardown(
                         &self.machine.cancel,
                         step.timeout.map_or(TEARDOWN_TIMEOUT, |period| period.0),
-                    ),
-                    false => limit.within("step", step.timeout.map(|period| period.0)),
+                    )
+                } else {
+                    limit.within("step", step.timeout.map(|period| period.0))
                 },
             );
             result.decide_by(&runner.runs[index]);
             let is_last = !step.always && (result.is_decided() || Some(index) == last_tested);
-            let (step_passed, launcher) = (runner.runs[index].problem.is_none(), &runner.launcher);
+            let step_passed = runner.runs[index].problem.is_none();
+            let launcher = &runner.launcher;
             let probing = Limit::new(&self.machine.cancel, "probe", TEARDOWN_TIMEOUT);
             // A step with a PATH of its own may have seen another program of the same name.
             let has_path = step.env.keys().any(|name| environment::key(name) == "PATH");
@@ -235,7 +239,8 @@ impl Session<'_> {
             .iter()
             .try_for_each(|item| launcher.render(item).map(drop))?;
         let items = checklist.iter().map(|item| launcher.show(item)).collect();
-        let (person, id) = (Arc::clone(person), launcher.lane.id.clone());
+        let person = Arc::clone(person);
+        let id = launcher.lane.id.clone();
         let answer = Limit::new(&self.machine.cancel, "checklist", THINKING_TIME)
             .race(move || person(&id, items))?;
         answer.ok_or_else(|| {
@@ -247,8 +252,8 @@ impl Session<'_> {
     }
 }
 
-fn played(result: &LaneResult, runner: Option<&StepRunner>) -> Result<Played> {
-    Ok(Played {
+fn played(result: &LaneResult, runner: Option<&StepRunner>) -> Result<TrialResult> {
+    Ok(TrialResult {
         draft: result.draft(runner)?,
         refused: result.refused(),
         was_live: runner.is_some_and(|runner| runner.launcher.is_live),
@@ -280,8 +285,9 @@ fn preconditions(lane: &Lane, machine: &Machine) -> Result<(), Problem> {
             "the lane has a rubric; add a `[judge]` table to the config",
         ));
     }
-    match lane.steps.is_empty() {
-        true => Ok(()),
-        false => machine.credentials.require(lane),
+    if lane.steps.is_empty() {
+        Ok(())
+    } else {
+        machine.credentials.require(lane)
     }
 }

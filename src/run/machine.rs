@@ -33,7 +33,8 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     /// For one lane at a time. Learns the secrets that these lanes could come across.
     pub fn new(project: &'a Project, lanes: &[&Lane], needs_isolation: bool) -> Result<Self> {
-        let (parent, runbook) = (environment::all(), &project.runbook);
+        let parent = environment::all();
+        let runbook = &project.runbook;
         // Passed by its exact name, a credential is the gate's to use, but still not to publish.
         let passed = lanes.iter().flat_map(|lane| &lane.settings.pass_env);
         let passed = passed.filter(|name| {

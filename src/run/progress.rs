@@ -63,13 +63,12 @@ impl<'a> Display<'a> {
 pub fn show_held(draft: &Draft) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let steps = Vec::from_iter(
-        draft
-            .receipt
-            .steps
-            .iter()
-            .filter(|step| !step.logs.is_empty()),
-    );
+    let steps: Vec<_> = draft
+        .receipt
+        .steps
+        .iter()
+        .filter(|step| !step.logs.is_empty())
+        .collect();
     if steps.is_empty() {
         return;
     }
@@ -84,13 +83,14 @@ pub fn show_held(draft: &Draft) {
 }
 
 fn heading(title: &str) {
-    match console::in_actions() {
-        true => console::workflow_command("group", &[], title),
-        false => console::note(format!(
+    if console::in_actions() {
+        console::workflow_command("group", &[], title)
+    } else {
+        console::note(format!(
             "{} {}",
             paint(FAINT, "running "),
             paint(STRONG, title)
-        )),
+        ))
     }
 }
 

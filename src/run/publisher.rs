@@ -74,7 +74,8 @@ impl<'a> Publisher<'a> {
             Shown::Redacted => return Some(self.draft.add(&self.text(path), content)),
             Shown::Nothing(why) => self.withhold(path, why),
             Shown::Digest => {
-                let (path, reason) = (self.text(path), Redacted::fixed(SUMMARY));
+                let path = self.text(path);
+                let reason = Redacted::fixed(SUMMARY);
                 let sha256 = Some(digest(&content));
                 self.draft.receipt.withheld.push(Withheld {
                     path,
@@ -131,13 +132,16 @@ impl<'a> Publisher<'a> {
     }
 
     pub fn add_step(&mut self, run: &StepRun) -> io::Result<()> {
-        let (step, index, name) = (run.step, run.index, self.template(&run.name()));
+        let step = run.step;
+        let index = run.index;
+        let name = self.template(&run.name());
         let stem = format!(
             "steps/{:02}-{}",
             index + 1,
             slug(step.name.as_ref().map_or("run", |_| &name))
         );
-        let (mut logs, mut snapshots) = (Vec::new(), Vec::new());
+        let mut logs = Vec::new();
+        let mut snapshots = Vec::new();
         // What a terminal drew can hold a secret in pieces that only its screens put together.
         if let Some(process) = run.process.as_ref().filter(|_| step.terminal.is_none()) {
             let streams = [("stdout", process.stdout()), ("stderr", process.stderr())];
@@ -162,8 +166,9 @@ impl<'a> Publisher<'a> {
             }));
         }
         let unchecked = step.expect.iter().filter(|_| !run.was_checked);
-        let unchecked =
-            Vec::from_iter(unchecked.map(|expected| Finding::skipped("expect", spelled(expected))));
+        let unchecked: Vec<_> = unchecked
+            .map(|expected| Finding::skipped("expect", spelled(expected)))
+            .collect();
         let findings = run.findings.iter().chain(&unchecked);
         let ending = run.process.as_ref().and_then(Process::ending);
         let report = StepReport {
@@ -205,7 +210,8 @@ impl<'a> Publisher<'a> {
     }
 
     fn add_log(&mut self, step: usize, path: &str, text: &Text) -> io::Result<Option<String>> {
-        let (length, masked) = (text.len(), &mut self.draft.receipt.masked);
+        let length = text.len();
+        let masked = &mut self.draft.receipt.masked;
         if length <= LOG_LIMIT {
             let content = text.redact(0..length, self.redactor, masked)?;
             return Ok(self.add(step, path, content));
@@ -245,7 +251,11 @@ impl<'a> Publisher<'a> {
                 step,
             ),
             criteria: criteria.collect(),
-            tests: (finding.observed.tests.as_ref()).map(|tests| self.tests(tests, step)),
+            tests: finding
+                .observed
+                .tests
+                .as_ref()
+                .map(|tests| self.tests(tests, step)),
         }
     }
 
@@ -253,7 +263,10 @@ impl<'a> Publisher<'a> {
         let failed = |case: &FailedCase| {
             Some(FailedTest {
                 name: self.excerpt(&case.name, step)?,
-                group: (case.group.as_ref()).and_then(|group| self.excerpt(group, step)),
+                group: case
+                    .group
+                    .as_ref()
+                    .and_then(|group| self.excerpt(group, step)),
                 message: self.excerpt(&case.message, step)?,
                 known: case.is_known,
             })
@@ -312,12 +325,17 @@ impl<'a> Publisher<'a> {
     /// The end of the deciding step's output, and the passage that failed a check if it lies elsewhere.
     fn failure(&self, problem: &Problem, deciding: usize) -> Option<Redacted<String>> {
         let end = self.end_of_output(deciding).unwrap_or_default();
-        let passage = (problem.sample.as_ref())
+        let passage = problem
+            .sample
+            .as_ref()
             .filter(|sample| problem.kind == ReasonKind::Expectation && sample.is_passage())
             .and_then(|sample| self.excerpt(sample, deciding))
             .filter(|passage| !end.contains(passage.trim_matches('…')));
         let parts = [end, passage.unwrap_or_default().into_inner()];
-        let failure = Vec::from_iter(parts.into_iter().filter(|part| !part.trim().is_empty()));
+        let failure: Vec<_> = parts
+            .into_iter()
+            .filter(|part| !part.trim().is_empty())
+            .collect();
         (!failure.is_empty()).then(|| self.redactor.composed(&failure.join("\n")))
     }
 

@@ -39,11 +39,17 @@ pub fn is_due(step: Option<&Step>, steps: &[Step]) -> bool {
     let is_installed =
         || (steps.iter().flat_map(|step| &step.installs)).any(|name| name == PROGRAM);
     let has_own = |step: &Step| {
-        is_installed() || (step.env.keys()).any(|name| name.eq_ignore_ascii_case("PATH"))
+        is_installed()
+            || step
+                .env
+                .keys()
+                .any(|name| name.eq_ignore_ascii_case("PATH"))
     };
     match step {
         Some(step) => script_of(step).is_some() && has_own(step),
-        None => (steps.iter()).any(|step| script_of(step).is_some() && !has_own(step)),
+        None => steps
+            .iter()
+            .any(|step| script_of(step).is_some() && !has_own(step)),
     }
 }
 
@@ -57,14 +63,15 @@ pub fn accept(said: &str) -> Result<(), Problem> {
     let version = version_in(said, PROGRAM).ok_or_else(|| missing("named no version"))?;
     // A preview counts as its release.
     let release = version.split('-').next().unwrap_or_default();
-    match satisfies(release, &format!(">={OLDEST}")) {
-        true => Ok(()),
-        false => Err(Problem::new(
+    if satisfies(release, &format!(">={OLDEST}")) {
+        Ok(())
+    } else {
+        Err(Problem::new(
             ReasonKind::ToolVersion,
             format!(
                 "PowerShell {version} does not stop at a failing native command; install {OLDEST} or later"
             ),
-        )),
+        ))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::evidence::receipt::{
 };
 use crate::lanes::Planned;
 use crate::redact::Redactor;
-use crate::run::tested::{Stay, Tested};
+use crate::run::tested::{CheckoutGuard, Tested};
 use crate::support::console;
 use crate::support::error::{Cause, Result};
 use crate::support::template::Variables;
@@ -52,7 +52,7 @@ impl<'a> LaneResult<'a> {
     }
 
     /// Call once none of the lane's processes is left.
-    pub fn confirm_tested(&mut self, mut stay: Stay) {
+    pub fn confirm_tested(&mut self, mut stay: CheckoutGuard) {
         if let Err(error) = stay.leave(!self.is_decided()) {
             self.decide(Problem::environment(error));
         }
@@ -91,7 +91,8 @@ impl<'a> LaneResult<'a> {
 
     /// `runner` is absent when no step could start. All of the lane's secrets are known by now.
     pub fn draft(&self, runner: Option<&StepRunner>) -> Result<Draft> {
-        let (lane, redactor) = (self.planned.lane, self.session.project.redactor());
+        let lane = self.planned.lane;
+        let redactor = self.session.project.redactor();
         let given = lane
             .template_variables()
             .into_iter()
@@ -130,7 +131,8 @@ impl<'a> LaneResult<'a> {
             added.or_internal(|| format!("cannot read the output of {}", lane.id))?;
             collect::files(&mut publisher, &runner.launcher);
             publisher.add_captures(values);
-            let (receipt, spend) = (&mut publisher.draft.receipt, runner.spend());
+            let receipt = &mut publisher.draft.receipt;
+            let spend = runner.spend();
             (receipt.spend, receipt.spend_incomplete) = (spend.known, spend.is_incomplete);
         }
         let caveats = lane
@@ -170,7 +172,8 @@ impl<'a> LaneResult<'a> {
 
     /// A receipt with all that comes from the config and the command line.
     fn heading(&self, redactor: &Redactor) -> Receipt {
-        let (lane, set) = (self.planned.lane, &self.planned.set);
+        let lane = self.planned.lane;
+        let set = &self.planned.set;
         let composed = |(name, value): (&String, &String)| (name.clone(), redactor.composed(value));
         let text = |(name, value): (&String, &String)| (name.clone(), redactor.text(value));
         let uncommitted = self.tested.differences.paths().take(LISTED);

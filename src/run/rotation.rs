@@ -25,7 +25,9 @@ const WRITE_BACK_TIMEOUT: Duration = Duration::from_secs(120);
 pub fn take_turn(lane: &Lane, machine: &Machine) -> Result<Vec<File>, Problem> {
     let logins = lane.rotating(&machine.project.runbook.config);
     // In one order for all, so that two commands cannot wait for each other.
-    let locks = BTreeMap::from_iter(logins.map(|(name, _)| (lock_path(name, machine), name)));
+    let locks: BTreeMap<_, _> = logins
+        .map(|(name, _)| (lock_path(name, machine), name))
+        .collect();
     let limit = Limit::new(&machine.cancel, "wait", LONGEST_WAIT);
     let lock = |(path, name): (PathBuf, &String)| {
         let cannot = |error| {
@@ -110,7 +112,7 @@ pub fn save(launcher: &mut Launcher) {
             };
             Some(run_write_back(command, &secrets, &new, launcher))
         });
-        let results = Vec::from_iter(in_source.into_iter().chain(written_back));
+        let results: Vec<_> = in_source.into_iter().chain(written_back).collect();
         for cause in results.iter().filter_map(|result| result.as_ref().err()) {
             console::warn(format!(
                 "{name} has rotated, and {cause}; log in again before the next run"

@@ -36,7 +36,8 @@ pub fn judge(
 ) -> RubricResult {
     let subject = produced.describe(expected.subject());
     let wanted = format!("a model to find that {subject} meets every criterion");
-    let (mut model, mut usage) = (None, Vec::new());
+    let mut model = None;
+    let mut usage = Vec::new();
     let (observed, criteria, blocked) =
         match verdict(expected, step, produced, launcher, &mut model, &mut usage) {
             Ok(mut criteria) => {
@@ -89,8 +90,10 @@ fn verdict(
     let lowered = options.and_then(|options| Some((options, options.answerer().ok()?)));
     let (options, answerer) =
         lowered.ok_or_else(|| Problem::new(ReasonKind::Judge, "the config has no judge"))?;
-    let key =
-        (options.secret.as_deref()).and_then(|name| launcher.machine.credentials.get(name).ok()?);
+    let key = options
+        .secret
+        .as_deref()
+        .and_then(|name| launcher.machine.credentials.get(name).ok()?);
     let question = question(expected, step, produced, launcher).map_err(|observed| {
         Problem::new(
             ReasonKind::Judge,
@@ -106,7 +109,8 @@ fn verdict(
             ..problem
         }
     };
-    let (mut votes, mut dialect) = (Vec::new(), Dialect::default());
+    let mut votes = Vec::new();
+    let mut dialect = Dialect::default();
     for _ in 0..options.votes.map_or(1, Into::into) {
         let limit = Limit::new(
             &launcher.machine.cancel,
@@ -144,11 +148,13 @@ fn question(
     produced: &StepOutput,
     launcher: &Launcher,
 ) -> Result<Question, Observed> {
-    let (redactor, visibility) = (launcher.machine.redactor(), launcher.visibility());
+    let redactor = launcher.machine.redactor();
+    let visibility = launcher.visibility();
     if let Shown::Nothing(why) = visibility.of(step) {
         return Err(Observed::error(format!("evidence that is withheld: {why}")));
     }
-    let (mut evidence, mut size) = (Vec::new(), 0);
+    let mut evidence = Vec::new();
+    let mut size = 0;
     for input in produced.inputs(expected.subject())? {
         let text = input.open()?;
         size += text.len();
@@ -162,9 +168,10 @@ fn question(
             .ok()
             .filter(|content| !content.contains('\0'));
         let content = content.ok_or_else(|| Observed::error("evidence that is not UTF-8 text"))?;
-        let content = match produced.may_quote(&input) {
-            true => redactor.text(&content),
-            false => redactor.screen(&content, &mut Default::default()),
+        let content = if produced.may_quote(&input) {
+            redactor.text(&content)
+        } else {
+            redactor.screen(&content, &mut Default::default())
         };
         evidence.push((redactor.text(input.name().unwrap_or("output")), content));
     }
@@ -212,7 +219,8 @@ fn ask_command(
     launch.stdin = Some(format!("{}\n\n{}", judge::INSTRUCTIONS, question.prompt()));
     let mut process = launcher.spawn(&launch, "judge", false)?;
     let ending = process.wait(limit)?;
-    let (stdout, stderr) = (process.stdout(), process.stderr());
+    let stdout = process.stdout();
+    let stderr = process.stderr();
     if ending != Ending::Code(0) {
         let failed = Problem::new(
             ReasonKind::Judge,

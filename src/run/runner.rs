@@ -117,7 +117,8 @@ impl<'a> StepRunner<'a> {
     }
 
     fn try_once(&mut self, index: usize, limit: &Limit) -> Result<(), Problem> {
-        let (run, launcher) = (&mut self.runs[index], &mut self.launcher);
+        let run = &mut self.runs[index];
+        let launcher = &mut self.launcher;
         let step = run.step;
         run.take_spend(launcher);
         (run.tries, run.owes_spend) = (run.tries + 1, true);
@@ -164,7 +165,8 @@ impl<'a> StepRunner<'a> {
         command: &Command,
         limit: &Limit,
     ) -> Result<(), Problem> {
-        let (run, launcher) = (&mut self.runs[index], &mut self.launcher);
+        let run = &mut self.runs[index];
+        let launcher = &mut self.launcher;
         (run.tries, run.owes_spend) = (1, true);
         run.process =
             Some(launcher.spawn(&launcher.step_launch(run.step, command)?, &run.name(), true)?);
@@ -312,9 +314,10 @@ impl<'a> StepRunner<'a> {
                 if let (Some(exits), Some(Some(ending))) = (exits, ending) {
                     run.check_exit(&exits, ending, on_purpose);
                 }
-                match is_lost {
-                    true => run.first_failure(),
-                    false => run.check_expectations(&mut self.launcher),
+                if is_lost {
+                    run.first_failure()
+                } else {
+                    run.check_expectations(&mut self.launcher)
                 }
             });
             run.conclude(result, &self.launcher);
@@ -358,7 +361,9 @@ impl<'a> StepRunner<'a> {
             run.learn_secrets(&mut self.launcher);
         }
         let processes = self.runs.iter().flat_map(|run| &run.process);
-        let texts = Vec::from_iter(processes.flat_map(|it| [it.stdout(), it.stderr()]));
+        let texts: Vec<_> = processes
+            .flat_map(|it| [it.stdout(), it.stderr()])
+            .collect();
         self.runs
             .iter()
             .for_each(|run| run.learn_strays(&texts, &self.launcher));

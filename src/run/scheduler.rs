@@ -36,7 +36,8 @@ pub fn run_plan(session: &Session, plan: &Plan, performer: &Performer) -> Result
             {
                 queue.waiting.retain(|other| *other != index);
                 queue.running.push(index);
-                let (planned, sender) = (&plan.lanes[index], sender.clone());
+                let planned = &plan.lanes[index];
+                let sender = sender.clone();
                 let obstacle = queue.obstacle(planned, session).filter(|_| !is_word);
                 scope.spawn(move || {
                     let work = AssertUnwindSafe(|| match obstacle {

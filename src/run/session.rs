@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::budget::Budget;
 use super::machine::Machine;
 use crate::config::{Amount, RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{Folder, Found, Receipt, Spare, current_user};
-use crate::evidence::record::Known;
+use crate::evidence::receipt::{Folder, Found, Receipt, ResultBackup, current_user};
+use crate::evidence::record::LatestResultTimes;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::regions::Generated;
@@ -28,7 +28,7 @@ pub struct Session<'a> {
     pub(super) project: &'a Project,
     pub(super) provenance: Provenance<'a>,
     pub(super) receipts: Folder,
-    pub(super) known: Known,
+    pub(super) known: LatestResultTimes,
     pub(super) machine: Machine<'a>,
     pub(super) budget: Budget,
     pub(super) user: String,
@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
             (!project.snapshot.is_work_tree).then(|| Snapshot::of_work_tree(&project.repo));
         let elsewhere = elsewhere.transpose()?;
         Ok(Self {
-            known: Known::read(
+            known: LatestResultTimes::read(
                 &project.repo,
                 elsewhere.iter().chain([&project.snapshot]),
                 receipts.path(),
@@ -105,7 +105,7 @@ fn spare(
     receipts: &Path,
     janitor: &Janitor,
     base: &Path,
-) -> std::io::Result<Spare> {
+) -> std::io::Result<ResultBackup> {
     let root = project.repo.root();
     // Beside git's own data a copy can be a hard link.
     let near = project
@@ -113,7 +113,7 @@ fn spare(
         .git_folder()
         .ok()
         .and_then(|folder| janitor.folder(&folder).ok());
-    let spare = Spare::new(near.map_or_else(|| janitor.folder(base), Ok)?);
+    let spare = ResultBackup::new(near.map_or_else(|| janitor.folder(base), Ok)?);
     let records = [RECORDS_FOLDER, SIGNATURES_FOLDER]
         .into_iter()
         .flat_map(|folder| &project.snapshot.entries[project.snapshot.range(folder)]);

@@ -16,7 +16,8 @@ pub fn read(
     launcher: &Launcher,
     limit: &Limit,
 ) -> (Spend, Finding) {
-    let (wanted, produced) = (source.as_capture(), launcher.step_output(outputs));
+    let wanted = source.as_capture();
+    let produced = launcher.step_output(outputs);
     let taken = limit.race(move || capture("spend", &wanted, &produced));
     let wanted = taken
         .as_ref()

@@ -126,10 +126,8 @@ impl<'a> StepRun<'a> {
             .iter()
             .any(|expected| expected.unchanged.is_some())
         {
-            let (expectations, produced) = (
-                self.step.expect.clone(),
-                launcher.step_output(Outputs::default()),
-            );
+            let expectations = self.step.expect.clone();
+            let produced = launcher.step_output(Outputs::default());
             let take = move || {
                 expectations
                     .iter()
@@ -164,10 +162,8 @@ impl<'a> StepRun<'a> {
     pub fn take_captures(&mut self, launcher: &mut Launcher) -> Result<(), Problem> {
         self.learn_secrets(launcher);
         for (name, wanted) in &self.step.capture {
-            let (produced, own) = (
-                launcher.step_output(self.outputs()),
-                (name.clone(), wanted.clone()),
-            );
+            let produced = launcher.step_output(self.outputs());
+            let own = (name.clone(), wanted.clone());
             let (value, finding) =
                 checking(launcher).race(move || capture(&own.0, &own.1, &produced))?;
             self.findings.push(finding);
@@ -203,10 +199,8 @@ impl<'a> StepRun<'a> {
             if !reads_files && !has_output {
                 continue;
             }
-            let (produced, own) = (
-                launcher.step_output(self.outputs()),
-                (name.clone(), wanted.clone()),
-            );
+            let produced = launcher.step_output(self.outputs());
+            let own = (name.clone(), wanted.clone());
             let found = checking(launcher).race(move || secret_values(&own.0, &own.1, &produced));
             let (secrets, miss) = found.unwrap_or((Vec::new(), Some(Miss::CutShort)));
             launcher.machine.secrets().learn(secrets);
@@ -262,8 +256,8 @@ impl<'a> StepRun<'a> {
         if expectations.is_empty() {
             return Ok(Vec::new());
         }
-        let (produced, expectations) =
-            (launcher.step_output(self.outputs()), expectations.to_vec());
+        let produced = launcher.step_output(self.outputs());
+        let expectations = expectations.to_vec();
         let baselines = self.baselines.clone();
         Ok(checking(launcher).race(move || {
             let baseline = |index: usize| baselines.get(index)?.as_ref();
@@ -389,7 +383,8 @@ impl<'a> StepRun<'a> {
         if printed.is_some() || !self.was_checked {
             return printed;
         }
-        let (expectations, began) = (self.step.expect.clone(), launcher.began);
+        let expectations = self.step.expect.clone();
+        let began = launcher.began;
         let produced = launcher.step_output(self.outputs());
         let files = checking(launcher).race(move || failed_files(&expectations, &produced, began));
         examination.of_every(&files.ok()??)

@@ -131,14 +131,12 @@ pub fn is_news(versions: &Variables, planned: &Planned) -> Result<(), Problem> {
 
 /// A script is a template only if all that it names is the lane's: tools have `{{ … }}` formats too.
 fn filled_in(script: &str, launcher: &Launcher) -> Result<Command, Problem> {
-    let (names, variables) = (
-        template::names(script).unwrap_or_default(),
-        launcher.values.real(),
-    );
-    let used =
-        Vec::from_iter(variables.iter().filter(|(name, _)| {
-            names.contains(&identifier(name.split('.').next().unwrap_or(name)))
-        }));
+    let names = template::names(script).unwrap_or_default();
+    let variables = launcher.values.real();
+    let used: Vec<_> = variables
+        .iter()
+        .filter(|(name, _)| names.contains(&identifier(name.split('.').next().unwrap_or(name))))
+        .collect();
     if used.is_empty() || used.len() < names.len() {
         return Ok(Form::Short(script.to_owned()));
     }
@@ -167,14 +165,15 @@ fn read(
     let is_cut = ["", "."]
         .iter()
         .any(|joint| said.contains(&format!("{version}{joint}{MASK_START}")));
-    match is_cut && tool.track.is_some() {
-        true => Err(Problem::new(
+    if is_cut && tool.track.is_some() {
+        Err(Problem::new(
             ReasonKind::ToolVersion,
             format!(
                 "a part of the version of {name} is masked, so it cannot be tracked; narrow the pattern or change the secret"
             ),
-        )),
-        false => Ok(version),
+        ))
+    } else {
+        Ok(version)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::evidence::receipt::{
 use crate::redact::Redactor;
 
 /// One go through a lane's steps, already redacted.
-pub struct Played {
+pub struct TrialResult {
     pub draft: Draft,
     /// The secrets that a provider refused, or whose quota is spent.
     pub refused: Vec<String>,
@@ -18,7 +18,7 @@ pub struct Played {
     pub was_live: bool,
 }
 
-pub fn tally(rule: TrialRule, played: &[Played]) -> Trials {
+pub fn tally(rule: TrialRule, played: &[TrialResult]) -> Trials {
     let each = played
         .iter()
         .map(|it| &it.draft.receipt)
@@ -30,18 +30,20 @@ pub fn tally(rule: TrialRule, played: &[Played]) -> Trials {
     Trials::new(rule, each.collect())
 }
 
-pub fn spent(played: &[Played]) -> Spend {
+pub fn spent(played: &[TrialResult]) -> Spend {
     played.iter().map(|it| it.draft.receipt.spent()).sum()
 }
 
 /// `stop` is what ended the trials before they had decided. `None` if there were none.
 pub fn join(
     rule: TrialRule,
-    played: Vec<Played>,
+    played: Vec<TrialResult>,
     stop: Option<&Problem>,
     redactor: &Redactor,
-) -> Option<Played> {
-    let (trials, spend, last) = (tally(rule, &played), spent(&played), played.last()?);
+) -> Option<TrialResult> {
+    let trials = tally(rule, &played);
+    let spend = spent(&played);
+    let last = played.last()?;
     let outcome = match stop {
         // Or a tight budget would be a way to leave a likely fail off the record.
         Some(stop) if stop.kind == ReasonKind::Budget && trials.failed > 0 => Outcome::Fail,
@@ -94,7 +96,7 @@ pub fn join(
         ));
     }
     receipt.trials = Some(trials);
-    Some(Played {
+    Some(TrialResult {
         draft,
         refused,
         was_live,
@@ -104,7 +106,7 @@ pub fn join(
 /// Trials on different versions of a tool add up to a pass for neither.
 fn agree_on_tools(receipt: &mut Receipt, each: &[Receipt], redactor: &Redactor) {
     receipt.tools = each.iter().flat_map(|trial| trial.tools.clone()).collect();
-    for tool in Vec::from_iter(receipt.tools.keys().cloned()) {
+    for tool in receipt.tools.keys().cloned().collect::<Vec<_>>() {
         let versions = each
             .iter()
             .filter_map(|trial| Some(trial.tools.get(&tool)?.as_str()));

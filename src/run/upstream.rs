@@ -36,7 +36,8 @@ impl<'a> Upstream<'a> {
         tool: &str,
         set: &Variables,
     ) -> Option<Result<String, String>> {
-        let (machine, settings) = (&self.machine, &lane.settings);
+        let machine = &self.machine;
+        let settings = &lane.settings;
         let declared = &machine.project.runbook.config.tools[tool];
         let is_installed_later = lane
             .steps

@@ -156,8 +156,8 @@ impl Style {
     }
 
     fn css(&self) -> String {
-        let (mut foreground, mut background) =
-            (self.foreground.as_deref(), self.background.as_deref());
+        let mut foreground = self.foreground.as_deref();
+        let mut background = self.background.as_deref();
         if self.inverse {
             (foreground, background) = (
                 background.or(Some("var(--c0)")),

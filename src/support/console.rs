@@ -198,7 +198,8 @@ impl Spinner {
     }
 
     pub fn show(&self, text: impl Display) {
-        let (bar, text) = (self.0.clone(), redactor().composed(&text.to_string()));
+        let bar = self.0.clone();
+        let text = redactor().composed(&text.to_string());
         stderr::later(move |_| bar.set_message(text.into_inner()));
     }
 }

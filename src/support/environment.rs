@@ -80,9 +80,10 @@ impl IntoIterator for Environment {
 
 /// The same for all spellings of one variable: Windows does not mind the case.
 pub fn key(name: &str) -> String {
-    match cfg!(windows) {
-        true => name.to_uppercase(),
-        false => name.to_owned(),
+    if cfg!(windows) {
+        name.to_uppercase()
+    } else {
+        name.to_owned()
     }
 }
 

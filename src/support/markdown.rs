@@ -9,7 +9,8 @@ pub fn text(text: &str) -> String {
             let neighbour = at.and_then(|at| line.get(at));
             neighbour.is_some_and(|c| c.is_alphanumeric())
         };
-        let (after_word, before_word) = (in_word(at.checked_sub(1)), in_word(Some(at + 1)));
+        let after_word = in_word(at.checked_sub(1));
+        let before_word = in_word(Some(at + 1));
         let numbers_a_list = || {
             let digits = (1..=9).contains(&at) && line[..at].iter().all(char::is_ascii_digit);
             digits && line.get(at + 1).is_none_or(|next| *next == ' ')
@@ -33,12 +34,13 @@ pub fn text(text: &str) -> String {
         }
     }
     // At the start of a line, MDX runs these as JavaScript.
-    match ["import ", "export "]
+    if ["import ", "export "]
         .iter()
         .any(|w| escaped.starts_with(w))
     {
-        true => format!("&#{};{}", escaped.as_bytes()[0], &escaped[1..]),
-        false => escaped,
+        format!("&#{};{}", escaped.as_bytes()[0], &escaped[1..])
+    } else {
+        escaped
     }
 }
 
@@ -70,9 +72,10 @@ pub fn fenced(text: &str) -> String {
 
 /// A link, or just its label when the address is not a plain web address.
 pub fn link(label: &str, address: &str) -> String {
-    match is_web_address(address) {
-        true => format!("[{}]({address})", text(label)),
-        false => text(label),
+    if is_web_address(address) {
+        format!("[{}]({address})", text(label))
+    } else {
+        text(label)
     }
 }
 
@@ -94,7 +97,10 @@ pub fn row(cells: &[String]) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    Vec::from_iter(printable(text).split_whitespace()).join(" ")
+    printable(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Without colour codes and control characters, and with LF between lines.
@@ -132,7 +138,8 @@ mod tests {
     /// The text that a reader sees, and how many other things the parser found.
     fn parsed(page: &str) -> (String, usize) {
         let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_MATH;
-        let (mut seen, mut markup) = (String::new(), 0);
+        let mut seen = String::new();
+        let mut markup = 0;
         for event in Parser::new_ext(page, options) {
             match event {
                 Event::Text(text) | Event::Code(text) => seen += &text.replace('\u{200b}', ""),

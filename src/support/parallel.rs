@@ -21,7 +21,9 @@ pub fn in_shares<I: Sync, O: Send>(
     };
     thread::scope(|scope| {
         let first = shares.next().unwrap_or_default();
-        let others = Vec::from_iter(shares.map(|share| scope.spawn(|| run(share, share.len()))));
+        let others: Vec<_> = shares
+            .map(|share| scope.spawn(|| run(share, share.len())))
+            .collect();
         let mut all = run(first, items.len())?;
         for other in others {
             all.append(&mut joined(other)?);
@@ -32,7 +34,9 @@ pub fn in_shares<I: Sync, O: Send>(
 
 /// What a thread gave. Its panic becomes this one's.
 pub fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    (thread.join()).unwrap_or_else(|bug| std::panic::resume_unwind(bug))
+    thread
+        .join()
+        .unwrap_or_else(|bug| std::panic::resume_unwind(bug))
 }
 
 #[cfg(test)]
@@ -50,9 +54,10 @@ mod tests {
             });
             assert_eq!(copied.unwrap(), items);
             let failed = in_shares(&items, 2, |share, _: &mut Vec<()>| {
-                match share.contains(&(count - 1)) {
-                    true => Err(Error::usage("the last")),
-                    false => Ok(()),
+                if share.contains(&(count - 1)) {
+                    Err(Error::usage("the last"))
+                } else {
+                    Ok(())
                 }
             });
             assert_eq!(failed.is_err(), count > 0);

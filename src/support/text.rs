@@ -1,5 +1,6 @@
 //! Raw output and files of any size, and the excerpts of them that may be shown.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -18,6 +19,12 @@ const CHUNK: u64 = 1 << 20;
 /// How much around an excerpt the redactor sees, so that a cut never splits a secret.
 const MARGIN: u64 = 32 << 10;
 const SAMPLE_BYTES: usize = 400;
+
+/// Turns bytes into text. They are UTF-8 unless a byte order mark says UTF-16; the mark is dropped.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Text(Vec<Piece>);
@@ -63,10 +70,12 @@ impl Text {
 
     /// Reads as much of `range` as exists.
     pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        let (mut bytes, mut offset) = (Vec::new(), 0);
+        let mut bytes = Vec::new();
+        let mut offset = 0;
         for piece in &self.0 {
             let within = |at: u64| at.saturating_sub(offset).min(piece.len()) as usize;
-            let (start, end) = (within(range.start), within(range.end.max(range.start)));
+            let start = within(range.start);
+            let end = within(range.end.max(range.start));
             match piece {
                 Piece::Memory(all) => bytes.extend(&all[start..end]),
                 Piece::File(file, own) => {
@@ -94,8 +103,11 @@ impl Text {
 
     /// How often `needle` occurs without overlap, and where it does first.
     pub fn find(&self, needle: &str) -> io::Result<(usize, Option<u64>)> {
-        let (finder, length) = (Finder::new(needle), needle.len() as u64);
-        let (mut count, mut first, mut start) = (0, None, 0);
+        let finder = Finder::new(needle);
+        let length = needle.len() as u64;
+        let mut count = 0;
+        let mut first = None;
+        let mut start = 0;
         while start < self.len() {
             let mut next = start + CHUNK;
             for at in finder.find_iter(&self.read(start..next + length - 1)?) {

@@ -60,15 +60,14 @@ fn group<'a>(pattern: &Regex, line: &'a str) -> Option<&'a str> {
 
 pub fn satisfies(version: &str, range: &str) -> bool {
     let check = || {
-        let (version, range) = (
-            dotted(version).or_else(|| group(&BARE, version))?,
-            Range::parse(range).ok()?,
-        );
+        let version = dotted(version).or_else(|| group(&BARE, version))?;
+        let range = Range::parse(range).ok()?;
         let end = version.find(|c: char| !c.is_ascii_digit() && c != '.');
         let (numbers, suffix) = version.split_at(end.unwrap_or(version.len()));
-        let suffix = &match suffix.starts_with(char::is_alphabetic) {
-            true => format!("-{suffix}"),
-            false => suffix.to_owned(),
+        let suffix = &if suffix.starts_with(char::is_alphabetic) {
+            format!("-{suffix}")
+        } else {
+            suffix.to_owned()
         };
         let mut numbers = numbers.split('.').chain(["0", "0"]).map(str::parse::<u64>);
         let [major, minor, patch] = [(); 3].map(|()| numbers.next()?.ok());
@@ -106,12 +105,14 @@ impl Version {
         let mut numbers: Vec<u64> = numbers.collect::<Option<_>>()?;
         while numbers.pop_if(|last| *last == 0).is_some() {}
         numbers.resize(numbers.len().max(3), 0);
-        let suffix = String::from_iter(
-            [2, 3].map(|group| found.get(group).map_or("", |part| part.as_str())),
-        );
+        let suffix: String = [2, 3]
+            .map(|group| found.get(group).map_or("", |part| part.as_str()))
+            .into_iter()
+            .collect();
         let parts = suffix.split('.').filter(|part| !part.is_empty());
-        let prerelease =
-            Vec::from_iter(parts.map(|part| part.parse().map_err(|_| part.to_owned())));
+        let prerelease: Vec<_> = parts
+            .map(|part| part.parse().map_err(|_| part.to_owned()))
+            .collect();
         Some(Self {
             numbers,
             is_release: prerelease.is_empty(),
@@ -132,14 +133,22 @@ impl Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Vec::from_iter(self.numbers.iter().map(u64::to_string)).join("."))?;
+        f.write_str(
+            &self
+                .numbers
+                .iter()
+                .map(u64::to_string)
+                .collect::<Vec<_>>()
+                .join("."),
+        )?;
         let parts = self
             .prerelease
             .iter()
             .map(|part| part.clone().map_or_else(|word| word, |n| n.to_string()));
-        match self.is_release {
-            true => Ok(()),
-            false => write!(f, "-{}", Vec::from_iter(parts).join(".")),
+        if self.is_release {
+            Ok(())
+        } else {
+            write!(f, "-{}", Vec::from_iter(parts).join("."))
         }
     }
 }

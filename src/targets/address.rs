@@ -30,7 +30,8 @@ pub struct Address {
 impl Address {
     /// A template with a mistake reads nothing; rendering it reports that.
     pub fn of<'t>(templates: impl IntoIterator<Item = &'t String>, project: &Project) -> Self {
-        let (config, mut address) = (&project.runbook.config, Self::default());
+        let config = &project.runbook.config;
+        let mut address = Self::default();
         for source in templates {
             let read = |table| move |field: &&String| reads_field(source, table, field);
             address
@@ -63,10 +64,9 @@ impl Address {
 
     /// Those of the top-level variables that it names.
     pub fn vars<'v>(&self, lane: &Lane, vars: &'v Variables) -> Vec<(&'v String, &'v String)> {
-        Vec::from_iter(
-            vars.iter()
-                .filter(|(name, _)| self.vars.contains(*name) || self.reads(lane, name)),
-        )
+        vars.iter()
+            .filter(|(name, _)| self.vars.contains(*name) || self.reads(lane, name))
+            .collect()
     }
 
     /// Whether it differs from release to release, in a target with `each`.

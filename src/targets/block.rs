@@ -24,9 +24,10 @@ pub fn replace(
     if_absent: &IfAbsent,
     hand_kept: bool,
 ) -> Result<()> {
-    let (open, close) = match has_extension(page.path, &["mdx"]) {
-        true => ("{/*", "*/}"),
-        false => ("<!--", "-->"),
+    let (open, close) = if has_extension(page.path, &["mdx"]) {
+        ("{/*", "*/}")
+    } else {
+        ("<!--", "-->")
     };
     let [open, close] = ["", "/"].map(|slash| format!("{open} {slash}pretag:{name} {close}"));
     if matches!(find(page, name), Ok(None)) {
@@ -68,7 +69,8 @@ pub fn replace(
 }
 
 fn add_markers(page: &mut Page, name: &str, pair: &str, if_absent: &IfAbsent) {
-    let (end, is_empty) = (page.text.len(), page.text.is_empty());
+    let end = page.text.len();
+    let is_empty = page.text.is_empty();
     let gap = if page.text.ends_with('\n') {
         "\n"
     } else {

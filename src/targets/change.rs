@@ -17,7 +17,7 @@ use super::source::Source;
 use super::status::Status;
 use super::view::{Context, View};
 use crate::config::{Target, TargetKind};
-use crate::evidence::record::{Demand, Freshness, Record, State, standing};
+use crate::evidence::record::{Freshness, Record, SignaturePolicy, State, standing};
 use crate::redact::Redacted;
 use crate::regions::Placement;
 use crate::support::error::Result;
@@ -66,7 +66,8 @@ struct Gathered {
 
 /// Each with the path of its file. `index` is the target's position in the config.
 pub fn changes(source: &Source, index: usize, target: &Target) -> Result<Vec<(String, Change)>> {
-    let (project, mut gathered) = (source.project, Gathered::default());
+    let project = source.project;
+    let mut gathered = Gathered::default();
     let place = Address::of([&target.file].into_iter().chain(&target.name), project);
     let mut lanes = project
         .runbook
@@ -90,7 +91,8 @@ pub fn changes(source: &Source, index: usize, target: &Target) -> Result<Vec<(St
         }
     }
     for release in source.releases.iter().filter(|_| target.each.is_some()) {
-        let (vars, tag) = (release.vars(&source.vars), Some(release.seal.tag.as_str()));
+        let vars = release.vars(&source.vars);
+        let tag = Some(release.seal.tag.as_str());
         for mut placement in project.runbook.place(index, target, &vars, tag)? {
             placement.lanes.retain(|lane| {
                 let is_sealed = |(name, _): &(&String, _)| release.seal.vars.contains_key(*name);
@@ -140,7 +142,8 @@ impl Gathered {
         view: &View,
         release: Option<&Release<'a>>,
     ) -> Result<()> {
-        let (target, file) = (&placement.target, placement.file.clone());
+        let target = &placement.target;
+        let file = placement.file.clone();
         if source.is_rehearsal() {
             for status in Status::ALL {
                 view.word(placement.lanes[0], None, status)?;
@@ -185,9 +188,14 @@ fn lists<'a>(
     view: &View,
     release: Option<&Release<'a>>,
 ) -> Result<Context> {
-    let (mut lanes, mut history) = (Vec::new(), Vec::new());
+    let mut lanes = Vec::new();
+    let mut history = Vec::new();
     // Each record that is listed has its signature verified.
-    let lists_records = (placement.target.template.iter()).any(|text| text.contains("records"));
+    let lists_records = placement
+        .target
+        .template
+        .iter()
+        .any(|text| text.contains("records"));
     for &lane in &placement.lanes {
         let entry = |record: Option<&Record>, status| {
             let fresh = record.is_some_and(|record| match release {
@@ -220,7 +228,10 @@ fn lists<'a>(
                     last,
                     last.map_or(absent, |last| last.outcome.into()),
                 )?);
-                (Vec::from_iter(source.history(lane)), Demand::of(lane))
+                (
+                    Vec::from_iter(source.history(lane)),
+                    SignaturePolicy::of(lane),
+                )
             }
         };
         for record in records

@@ -65,15 +65,16 @@ fn refuse_links(project: &Project, path: &str) -> Result<()> {
         let in_git = snapshot
             .get(part)
             .is_some_and(|e| is_folder || !e.is_file());
-        let other = match snapshot.is_work_tree {
-            true => (project.repo.root().join(part).symlink_metadata()).is_ok_and(|stat| {
+        let other = if snapshot.is_work_tree {
+            (project.repo.root().join(part).symlink_metadata()).is_ok_and(|stat| {
                 if is_folder {
                     !stat.is_dir()
                 } else {
                     !stat.is_file()
                 }
-            }),
-            false => !is_folder && !snapshot.range(&format!("{part}/")).is_empty(),
+            })
+        } else {
+            !is_folder && !snapshot.range(&format!("{part}/")).is_empty()
         };
         if in_git || other {
             let kind = if is_folder { "folder" } else { "file" };
@@ -92,7 +93,8 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> String {
         Some(_) => format!("{side}/{path}"),
         None => "/dev/null".to_owned(),
     };
-    let (old_name, new_name) = (name("a", before), name("b", after));
+    let old_name = name("a", before);
+    let new_name = name("b", after);
     match [before, after].map(|content| str::from_utf8(content.unwrap_or_default())) {
         [Ok(old), Ok(new)] => {
             let mut config = TextDiff::configure();

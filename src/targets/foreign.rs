@@ -68,7 +68,11 @@ fn generator<'a>(page: &'a Page, at: usize) -> Option<(usize, &'a str)> {
         }
         let claim = (whole.start, comment);
         // A sentence that happens to hold "start" or "end" is no marker.
-        let head = Vec::from_iter(comment.split_whitespace().take(6)).join(" ");
+        let head = comment
+            .split_whitespace()
+            .take(6)
+            .collect::<Vec<_>>()
+            .join(" ");
         let named = open.iter().rposition(|(_, name)| {
             let closed = comment.strip_prefix('/').map(str::split_whitespace);
             closed.is_some_and(|mut words| words.next() == name.split_whitespace().next())

@@ -98,7 +98,8 @@ impl Grid {
             end += line.len();
             Line::parse(line, from)
         };
-        let (header, rule) = (next(seen.first()), next(None));
+        let header = next(seen.first());
+        let rule = next(None);
         let rows: Vec<_> = seen[1..].iter().map(|row| next(Some(row))).collect();
         let width = |(column, title): (usize, &String)| {
             let fits = |line: &&Line| {
@@ -121,11 +122,14 @@ impl Grid {
 
     /// The Markdown of each row's cell in this column.
     pub fn column(&self, column: usize) -> impl Iterator<Item = &str> {
-        (self.rows.iter()).map(move |row| row.cells.get(column).map_or("", |cell| cell.trim()))
+        self.rows
+            .iter()
+            .map(move |row| row.cells.get(column).map_or("", |cell| cell.trim()))
     }
 
     pub fn set(&mut self, row: usize, column: usize, text: &str) {
-        let (present, space) = (self.rows[row].cells.len(), self.space());
+        let present = self.rows[row].cells.len();
+        let space = self.space();
         if self.rows[row]
             .cells
             .get(column)
@@ -176,7 +180,7 @@ impl Grid {
         if order.is_sorted() {
             return;
         }
-        let blanks = Vec::from_iter((0..order.len()).map(|at| self.padded(at, "", "")));
+        let blanks: Vec<_> = (0..order.len()).map(|at| self.padded(at, "", "")).collect();
         let space = self.space();
         for line in [&mut self.header, &mut self.rule]
             .into_iter()
@@ -185,7 +189,7 @@ impl Grid {
             for blank in blanks.iter().skip(line.cells.len()) {
                 line.push(blank.clone(), space);
             }
-            let mut cells = Vec::from_iter(order.iter().map(|at| line.cells[*at].clone()));
+            let mut cells: Vec<_> = order.iter().map(|at| line.cells[*at].clone()).collect();
             if line.tail.is_empty() {
                 // Only the last cell goes without the space before a pipe.
                 for cell in cells
@@ -211,9 +215,10 @@ impl Grid {
         let rule = self.rule.cells[column - 1].clone();
         let rule_space = if rule.starts_with(' ') { " " } else { "" };
         let width = (title.width() + 2 * space.len()).max(3 + 2 * rule_space.len());
-        let dashes = match lines_up {
-            true => "-".repeat(width - 2 * rule_space.len()),
-            false => "-".repeat(rule.trim().len().max(1)),
+        let dashes = if lines_up {
+            "-".repeat(width - 2 * rule_space.len())
+        } else {
+            "-".repeat(rule.trim().len().max(1))
         };
         self.widths.push(lines_up.then_some(width));
 
@@ -248,7 +253,8 @@ impl Grid {
         let outer_left = column == 0 && !self.rule.lead.ends_with('|');
         let outer_right = column + 1 == self.header.cells.len() && self.rule.tail.is_empty();
         let unless = |outer: bool| if outer { "" } else { self.space() };
-        let (mut left, mut right) = (unless(outer_left), unless(outer_right));
+        let mut left = unless(outer_left);
+        let mut right = unless(outer_right);
         if !old.trim().is_empty() {
             (left, right) = (
                 &old[..old.len() - old.trim_start().len()],

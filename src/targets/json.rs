@@ -103,7 +103,8 @@ pub fn apply(page: &mut Page, assignments: &[Assignment]) -> Result<()> {
     }
     let mut splices = editor.finish();
     splices.sort_by_key(|(range, _)| range.start);
-    let (mut text, mut from) = (String::new(), 0);
+    let mut text = String::new();
+    let mut from = 0;
     for (range, new) in splices {
         text.extend([&page.text[from..range.start], &new]);
         from = range.end;
@@ -118,7 +119,9 @@ fn paths(
     expressions: &IndexMap<String, Vec<&Assignment>>,
 ) -> Result<Vec<Vec<Vec<Value>>>, String> {
     let document = Value::from(root.clone());
-    let (mut lookup, mut answers, mut for_jq) = (Lookup::new(&document), Vec::new(), Vec::new());
+    let mut lookup = Lookup::new(&document);
+    let mut answers = Vec::new();
+    let mut for_jq = Vec::new();
     for (index, (expression, sharing)) in expressions.iter().enumerate() {
         let found = lookup.paths(&sharing[0].filter, &sharing[0].variables);
         for_jq.extend(found.is_none().then_some((index, expression.as_str())));
@@ -248,12 +251,16 @@ impl<'a> Editor<'a> {
                 }
                 None => (", ".to_owned(), ": "),
             };
-            let (old, new) = (&object.properties, Vec::from_iter(new));
+            let old = &object.properties;
+            let new = Vec::from_iter(new);
             let names = old.iter().map(|property| property.name.as_str());
-            let names = Vec::from_iter(names.chain(new.iter().map(|(key, _)| key.as_str())));
-            let order = match self.sorts {
-                true => order::keys(&names, old.len()),
-                false => Vec::from_iter(0..names.len()),
+            let names: Vec<_> = names
+                .chain(new.iter().map(|(key, _)| key.as_str()))
+                .collect();
+            let order = if self.sorts {
+                order::keys(&names, old.len())
+            } else {
+                Vec::from_iter(0..names.len())
             };
             let mut behind = None;
             for (position, index) in order.into_iter().enumerate() {
@@ -285,7 +292,7 @@ fn sorted(value: &Value) -> Value {
     let Value::Object(object) = value else {
         return value.clone();
     };
-    let keys = Vec::from_iter(object.keys().map(String::as_str));
+    let keys: Vec<_> = object.keys().map(String::as_str).collect();
     let order = order::keys(&keys, 0).into_iter();
     Value::from_iter(order.map(|at| (keys[at], sorted(&object[keys[at]]))))
 }

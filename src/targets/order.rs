@@ -32,7 +32,13 @@ struct Label<'a> {
 
 impl<'a> Label<'a> {
     fn of(text: &'a str) -> Self {
-        let dotted = || Vec::from_iter(numbers(text).iter().map(u64::to_string)).join(".");
+        let dotted = || {
+            numbers(text)
+                .iter()
+                .map(u64::to_string)
+                .collect::<Vec<_>>()
+                .join(".")
+        };
         Self {
             version: Version::parse(text).or_else(|| Version::parse(&dotted())),
             text,
@@ -69,7 +75,13 @@ pub fn rows(
     let Some((_, first)) = keys.first() else {
         return Vec::new();
     };
-    let labels = |key: usize| Vec::from_iter(keys[key].1.iter().map(|text| Label::of(text)));
+    let labels = |key: usize| {
+        keys[key]
+            .1
+            .iter()
+            .map(|text| Label::of(text))
+            .collect::<Vec<_>>()
+    };
     match (order, add_rows) {
         (RowOrder::Sorted(versioned), _)
             if add_rows == AddRows::Auto || versioned.contains(&true) =>
@@ -83,7 +95,7 @@ pub fn rows(
                 AddRows::Auto | AddRows::Never => &[NewestFirst, OldestFirst],
             };
             return merged(
-                &Vec::from_iter(from_left.into_iter().map(labels)),
+                &from_left.into_iter().map(labels).collect::<Vec<_>>(),
                 main,
                 old,
                 directions,
@@ -139,7 +151,7 @@ pub fn keys(keys: &[&str], old: usize) -> Vec<usize> {
 
 /// Whether the old rows list the newest version first, and the new ones are newer still.
 fn continues_upwards(texts: &[String], old: usize) -> bool {
-    let versions = Vec::from_iter(texts.iter().map(|text| numbers(text)));
+    let versions: Vec<_> = texts.iter().map(|text| numbers(text)).collect();
     let (before, added) = versions.split_at(old);
     old >= 2
         && !before[old - 1].is_empty()
@@ -166,7 +178,7 @@ fn merged(
         Some(main) => fields[main][a].by_version(&fields[main][b], direction),
         None => Ordering::Equal,
     };
-    let numbered = Vec::from_iter((0..old).filter(is_numbered));
+    let numbered: Vec<_> = (0..old).filter(is_numbered).collect();
     let misplaced = |rule: &_| {
         numbered
             .windows(2)
@@ -181,15 +193,18 @@ fn merged(
     // Items without a version follow the last that has one, sorted if those there are.
     let tail = numbered.last().map_or(0, |last| last + 1);
     let tail_is_sorted = (tail + 1..old).all(|at| compare(at - 1, at, (true, rule.1)).is_le());
-    let gap = |new: usize| match is_numbered(&new) {
-        true => (numbered
-            .iter()
-            .copied()
-            .find(|old| compare(*old, new, rule).is_gt()))
-        .unwrap_or(if tail == 0 { old } else { tail }),
-        false => (tail..old)
-            .find(|old| tail_is_sorted && compare(*old, new, (true, rule.1)).is_gt())
-            .unwrap_or(old),
+    let gap = |new: usize| {
+        if is_numbered(&new) {
+            (numbered
+                .iter()
+                .copied()
+                .find(|old| compare(*old, new, rule).is_gt()))
+            .unwrap_or(if tail == 0 { old } else { tail })
+        } else {
+            (tail..old)
+                .find(|old| tail_is_sorted && compare(*old, new, (true, rule.1)).is_gt())
+                .unwrap_or(old)
+        }
     };
     let mut order = Vec::from_iter(0..count);
     order[old.min(count)..].sort_by(|a, b| compare(*a, *b, (true, rule.1)));
@@ -208,7 +223,7 @@ mod tests {
     use super::*;
 
     fn placed(texts: &[&'static str], old: usize) -> Vec<&'static str> {
-        Vec::from_iter(keys(texts, old).into_iter().map(|at| texts[at]))
+        keys(texts, old).into_iter().map(|at| texts[at]).collect()
     }
 
     #[test]

@@ -109,7 +109,8 @@ proptest! {
         let mut expected = cells(&page);
         expected[row + 1][column] = markdown::one_line(&value);
         prop_assert_eq!(cells(&after), expected);
-        let (old, new) = (pieces(&page), pieces(&after));
+        let old = pieces(&page);
+let new = pieces(&after);
         prop_assert_eq!(old.len(), new.len());
         prop_assert_eq!(old.iter().zip(&new).filter(|(old, new)| old != new).count(), 1);
     }
@@ -131,7 +132,8 @@ proptest! {
 
     #[test]
     fn every_byte_outside_the_block_survives((page, _) in page(), value in HOSTILE, fenced: bool) {
-        let (before, after) = (format!("{page}\n\n<!-- pretag:x -->"), format!("<!-- /pretag:x -->\n\n{page}"));
+        let before = format!("{page}\n\n<!-- pretag:x -->");
+let after = format!("<!-- /pretag:x -->\n\n{page}");
         let content = if fenced { markdown::fenced(&value) } else { markdown::text(&value) };
         let text = edited(&format!("{before}\nold\n{after}"), |page| block::replace(page, "x", &content, &block::IfAbsent::Refuse, false));
         prop_assert!(text.starts_with(&before) && text.ends_with(&after) && !text.contains("old"));

@@ -9,7 +9,7 @@ use super::view::UNKNOWN;
 use crate::config::Settings;
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::{
-    Demand, Freshness, Pair, Record, Records, Seal, SealedLane, State, tried,
+    Freshness, Pair, Record, Records, Seal, SealedLane, SignaturePolicy, State, tried,
 };
 use crate::lanes::{Lane, Runbook};
 use crate::support::template::Variables;
@@ -28,10 +28,13 @@ impl<'a> Release<'a> {
         pairs: &[Pair],
         seals: &'a [Seal],
     ) -> Vec<Self> {
-        let mut releases = Vec::from_iter(seals.iter().map(|seal| Self {
-            seal,
-            lanes: HashMap::new(),
-        }));
+        let mut releases: Vec<_> = seals
+            .iter()
+            .map(|seal| Self {
+                seal,
+                lanes: HashMap::new(),
+            })
+            .collect();
         let mut counted = HashMap::<_, Vec<_>>::new();
         for (at, seal) in seals.iter().enumerate() {
             for sealed in &seal.lanes {
@@ -39,22 +42,23 @@ impl<'a> Release<'a> {
             }
         }
         for lane in lanes {
-            let (mut index, mut known) = (None, HashMap::new());
+            let mut index = None;
+            let mut known = HashMap::new();
             let ids = lane.former_ids.iter().chain([&lane.id]);
             for &(at, sealed) in ids.filter_map(|id| counted.get(id)).flatten() {
                 let seal = &seals[at];
-                let proof = Vec::from_iter(
-                    seal.pairs
-                        .iter()
-                        .filter(|pair| lane.is_called(&pair.lane))
-                        .map(|pair| (&pair.commit, &pair.current)),
-                );
+                let proof: Vec<_> = seal
+                    .pairs
+                    .iter()
+                    .filter(|pair| lane.is_called(&pair.lane))
+                    .map(|pair| (&pair.commit, &pair.current))
+                    .collect();
                 let results = known
                     .entry((
                         &sealed.fingerprint,
                         &sealed.v1,
                         proof,
-                        Demand::of_release(lane, sealed),
+                        SignaturePolicy::of_release(lane, sealed),
                     ))
                     .or_insert_with(|| {
                         let index = index
@@ -64,12 +68,13 @@ impl<'a> Release<'a> {
                             index.results(lane, sealed, &freshness)
                         }))
                     });
-                let results = match has_lost_fail(sealed, results) {
-                    true => Rc::new(Results {
+                let results = if has_lost_fail(sealed, results) {
+                    Rc::new(Results {
                         status: Status::Fail,
                         ..Results::NONE
-                    }),
-                    false => results.clone(),
+                    })
+                } else {
+                    results.clone()
                 };
                 releases[at].lanes.insert(&lane.id, (sealed, results));
             }
@@ -133,12 +138,11 @@ impl<'a> Index<'a> {
 
     fn results(&self, lane: &Lane, sealed: &SealedLane, freshness: &Freshness) -> Results<'a> {
         let fingerprints = sealed.v1.iter().chain([&sealed.fingerprint]);
-        let mut records = Vec::from_iter(
-            fingerprints
-                .filter_map(|it| self.by_fingerprint.get(it))
-                .flatten()
-                .copied(),
-        );
+        let mut records: Vec<_> = fingerprints
+            .filter_map(|it| self.by_fingerprint.get(it))
+            .flatten()
+            .copied()
+            .collect();
         let mut seen = HashSet::<_>::from_iter(records.iter().map(|record| &record.receipt.id));
         let mut next = 0;
         while let Some(record) = records.get(next) {
@@ -148,16 +152,17 @@ impl<'a> Index<'a> {
         }
         let results = Results::of(lane, &records, freshness);
         // What ran on other content says nothing about a release.
-        match results
+        if results
             .record
             .is_some_and(|record| !freshness.may_count(record))
         {
-            true => Results {
+            Results {
                 status: Status::Missing,
                 record: None,
                 ..results
-            },
-            false => results,
+            }
+        } else {
+            results
         }
     }
 }
@@ -168,7 +173,8 @@ pub fn retired_lanes(runbook: &Runbook, seals: &[Seal]) -> Vec<Lane> {
         .lanes
         .iter()
         .flat_map(|lane| lane.former_ids.iter().chain([&lane.id]));
-    let (ids, mut retired) = (HashSet::<_>::from_iter(ids), BTreeMap::new());
+    let ids = HashSet::<_>::from_iter(ids);
+    let mut retired = BTreeMap::new();
     for sealed in seals
         .iter()
         .flat_map(|seal| &seal.lanes)

@@ -63,7 +63,8 @@ impl Renderer {
             .enumerate()
         {
             match changes(&source, index, target) {
-                Ok(changes) => (changes.into_iter())
+                Ok(changes) => changes
+                    .into_iter()
                     .for_each(|(file, change)| files.entry(file).or_default().push(change)),
                 Err(error) => refused.push(error),
             }
@@ -78,7 +79,8 @@ impl Renderer {
 
     /// The files that differ from what `read` gives, and every refusal.
     pub fn edits(&self, read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> (Edits, Vec<Error>) {
-        let (mut edits, mut refused) = (Edits::new(), self.refused.clone());
+        let mut edits = Edits::new();
+        let mut refused = self.refused.clone();
         for path in self.files.keys() {
             let edit = read(path).and_then(|old| {
                 let new = Some(self.render(path, old.as_deref())?);

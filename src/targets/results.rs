@@ -8,7 +8,8 @@ use super::status::Status;
 use super::view::UNKNOWN;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
-    Demand, Freshness, Record, State, Tried, Versions, by_version, standing, tried,
+    Freshness, Record, SignaturePolicy, State, VersionedResult, Versions, by_version, standing,
+    tried,
 };
 use crate::lanes::Lane;
 use crate::support::version::Version;
@@ -21,7 +22,7 @@ pub struct Results<'a> {
     pub versions: Vec<OnVersion<'a>>,
     /// The records of this content, trusted or not.
     pub records: Vec<&'a Record>,
-    pub demand: Demand,
+    pub demand: SignaturePolicy,
 }
 
 /// The pass, fail or waiver on one exact version of each tracked tool.
@@ -40,7 +41,7 @@ impl<'a> Results<'a> {
         record: None,
         versions: Vec::new(),
         records: Vec::new(),
-        demand: Demand::NONE,
+        demand: SignaturePolicy::NONE,
     };
 
     pub fn of(lane: &Lane, records: &[&'a Record], freshness: &Freshness) -> Self {
@@ -60,12 +61,11 @@ impl<'a> Results<'a> {
             record: standing.shown(),
             demand: freshness.demand.clone(),
             versions,
-            records: Vec::from_iter(
-                records
-                    .iter()
-                    .copied()
-                    .filter(|record| freshness.covers(record)),
-            ),
+            records: records
+                .iter()
+                .copied()
+                .filter(|record| freshness.covers(record))
+                .collect(),
         }
     }
 }
@@ -98,14 +98,17 @@ fn on_versions<'a>(
             *first = it.record;
         }
     }
-    let decides = |it: &Tried| std::ptr::eq(it.record, deciding);
-    let unnumbered = unnumbered.into_iter().filter(decides).map(|it| Tried {
-        versions: own(it.record),
-        ..it
-    });
+    let decides = |it: &VersionedResult| std::ptr::eq(it.record, deciding);
+    let unnumbered = unnumbered
+        .into_iter()
+        .filter(decides)
+        .map(|it| VersionedResult {
+            versions: own(it.record),
+            ..it
+        });
     let exact = by_version(numbered.iter().map(|it| it.record), freshness).into_values();
     let exact = exact.filter(|it| decides(it) || it.versions.iter().any(Option::is_some));
-    let on_version = |it: Tried<'a>| OnVersion {
+    let on_version = |it: VersionedResult<'a>| OnVersion {
         record: it.record,
         printed: printed(lane, &it),
         since: streaks
@@ -118,7 +121,7 @@ fn on_versions<'a>(
     unnumbered.chain(exact).map(on_version).collect()
 }
 
-fn printed(lane: &Lane, it: &Tried) -> Vec<String> {
+fn printed(lane: &Lane, it: &VersionedResult) -> Vec<String> {
     let tools = lane.tracked.iter().zip(&it.versions);
     let spell = |((tool, _), version): (&(String, _), &Option<Version>)| {
         let mut texts = [it.record]

@@ -37,7 +37,8 @@ impl<'s, 'a> Setter<'s, 'a> {
         view: &'s View<'s>,
         release: Option<&'s Release<'a>>,
     ) -> Self {
-        let (target, project) = (&placement.target, source.project);
+        let target = &placement.target;
+        let project = source.project;
         let key = |key| match target.kind {
             TargetKind::Json => Address::of_path(key, project),
             _ => Address::of([key], project),
@@ -110,11 +111,10 @@ impl<'s, 'a> Setter<'s, 'a> {
             )?]);
         }
         let on_version = |on: &OnVersion<'a>, status| claim(Some(on.record), status, &on.printed);
-        let mut claims = Vec::from_iter(
-            versions
-                .iter()
-                .map(|on| on_version(on, on.record.outcome.into())),
-        );
+        let mut claims: Vec<_> = versions
+            .iter()
+            .map(|on| on_version(on, on.record.outcome.into()))
+            .collect();
         if of_release.is_none() && view.has_word(Status::Stale) {
             claims.extend(
                 source
@@ -174,12 +174,12 @@ impl<'s, 'a> Setter<'s, 'a> {
     /// The newest release that counts the lane, and has the `[vars]` that the address names.
     fn shipped(&self, lane: &Lane, key: &Address) -> Option<&'s Release<'a>> {
         let vars = &self.source.vars;
-        let mut named = Vec::from_iter(
-            self.row
-                .iter()
-                .chain([&self.key_columns, key])
-                .flat_map(|address| address.vars(lane, vars)),
-        );
+        let mut named: Vec<_> = self
+            .row
+            .iter()
+            .chain([&self.key_columns, key])
+            .flat_map(|address| address.vars(lane, vars))
+            .collect();
         // A file or heading may also name a folder or a product, which is no release.
         let around = [&self.file, &self.heading]
             .into_iter()

@@ -40,7 +40,8 @@ impl<'a> Source<'a> {
         releases: Vec<Release<'a>>,
         retired: &'a [Lane],
     ) -> Result<Self> {
-        let (mut vars, redactor) = (project.vars()?, project.redactor());
+        let mut vars = project.vars()?;
+        let redactor = project.redactor();
         vars.values_mut()
             .for_each(|value| *value = redactor.composed(value).into_inner());
         Ok(Self {

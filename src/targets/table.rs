@@ -80,11 +80,12 @@ impl TableEdit {
 
         let tables = Outline::of(&page.text).tables;
         let intact = |now: &Vec<SeenRow>| now[0].range.start == start && now.len() == height;
-        match tables.iter().any(intact) {
-            true => Ok(()),
-            false => Err(page
+        if tables.iter().any(intact) {
+            Ok(())
+        } else {
+            Err(page
                 .error(start, "the new text would break this table")
-                .remedy("give the table outer pipes, or start its cells with ordinary text")),
+                .remedy("give the table outer pipes, or start its cells with ordinary text"))
         }
     }
 
@@ -155,9 +156,11 @@ impl Editor<'_> {
             body.iter().map(texts),
             &shared.keys().map(|(row, _)| row).collect(),
         );
-        let (mut height, mut written) = (body.len(), HashSet::new());
+        let mut height = body.len();
+        let mut written = HashSet::new();
         for ((row_key, column_key), cells) in shared {
-            let Some(text) = settle(&Vec::from_iter(cells.iter().map(|cell| &cell.claim))) else {
+            let Some(text) = settle(&cells.iter().map(|cell| &cell.claim).collect::<Vec<_>>())
+            else {
                 continue;
             };
             let column = match self.column(column_key)? {
@@ -200,7 +203,8 @@ impl Editor<'_> {
         }
         if height > body.len() {
             let texts = |at: &usize| (*at, self.grid.column(*at).map(seen).collect());
-            let (edit, keys) = (self.edit, Vec::from_iter(keys.iter().map(texts)));
+            let edit = self.edit;
+            let keys = keys.iter().map(texts).collect::<Vec<_>>();
             self.grid.reorder_rows(&order::rows(
                 &keys,
                 body.len(),
@@ -277,9 +281,16 @@ impl Editor<'_> {
 }
 
 fn closest(wanted: &str, known: &[String]) -> String {
-    nearest(wanted, &Vec::from_iter(known.iter().map(String::as_str)))
+    nearest(
+        wanted,
+        &known.iter().map(String::as_str).collect::<Vec<_>>(),
+    )
 }
 
 fn lines(page: &Page, starts: impl Iterator<Item = usize>) -> String {
-    Vec::from_iter(starts.take(10).map(|at| page.line(at).to_string())).join(", ")
+    starts
+        .take(10)
+        .map(|at| page.line(at).to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -213,7 +213,8 @@ impl Update {
 
     fn apply(&mut self, project: &Project, files: &Edits, writes: bool) -> Result<()> {
         for (path, new) in files {
-            let (old, new) = (edits::read(project, path)?, new.as_deref());
+            let old = edits::read(project, path)?;
+            let new = new.as_deref();
             if old.as_deref() == new {
                 continue;
             }

@@ -78,9 +78,12 @@ impl<'a> View<'a> {
         redactor: Redactor,
     ) -> Self {
         let mut environment = template::environment();
-        environment.set_formatter(move |out, _, value| match value.is_safe() {
-            true => Ok(out.write_str(&value.to_string())?),
-            false => Ok(out.write_str(&markup.escape(&value.to_string()))?),
+        environment.set_formatter(move |out, _, value| {
+            if value.is_safe() {
+                Ok(out.write_str(&value.to_string())?)
+            } else {
+                Ok(out.write_str(&markup.escape(&value.to_string()))?)
+            }
         });
         if let Markup::Markdown = markup {
             environment.add_filter("code", |text: String| {
@@ -313,5 +316,7 @@ fn checklist(lane: &Lane, record: Option<&Record>) -> Vec<String> {
 }
 
 fn strings(variables: &IndexMap<String, String>) -> impl Iterator<Item = (String, Value)> {
-    (variables.iter()).map(|(name, value)| (identifier(name), value.as_str().into()))
+    variables
+        .iter()
+        .map(|(name, value)| (identifier(name), value.as_str().into()))
 }

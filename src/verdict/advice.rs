@@ -5,14 +5,15 @@ use indexmap::IndexSet;
 use super::policy::Judged;
 use super::{Scope, Waiting};
 use crate::config::EvidenceRule;
-use crate::evidence::record::Demand;
+use crate::evidence::record::SignaturePolicy;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 
 /// `wanted` are the lanes whose policy is not met; `uncommitted` is whether they watch an edited file.
 pub fn command(project: &Project, wanted: &[&Judged], scope: &Scope, uncommitted: bool) -> String {
     let mut steps = IndexSet::new();
-    let (mut rest, mut remote) = (Vec::new(), Vec::new());
+    let mut rest = Vec::new();
+    let mut remote = Vec::new();
     let has_signers = project.runbook.config.trust.signers.is_some();
     let is_for_workflow = |lane: &Lane| match lane.evidence() {
         EvidenceRule::Any => false,
@@ -22,7 +23,7 @@ pub fn command(project: &Project, wanted: &[&Judged], scope: &Scope, uncommitted
     let signs = has_signers
         && wanted
             .iter()
-            .any(|judged| Demand::of(judged.lane).asks_for_signature());
+            .any(|judged| SignaturePolicy::of(judged.lane).asks_for_signature());
     let record = if signs {
         "pretag record --sign"
     } else {
@@ -111,14 +112,15 @@ fn awaits_history(project: &Project, judged: &Judged) -> bool {
 /// For a commit that is not checked out.
 fn elsewhere(project: &Project) -> String {
     let commit = &project.snapshot.commit;
-    match project.snapshot.is_work_tree
+    if project.snapshot.is_work_tree
         || project
             .repo
             .resolve("HEAD")
             .is_ok_and(|head| head == *commit)
     {
-        true => String::new(),
-        false => format!(" --at {commit:.12}"),
+        String::new()
+    } else {
+        format!(" --at {commit:.12}")
     }
 }
 
@@ -132,5 +134,9 @@ fn flags(project: &Project, lanes: &[&Lane]) -> String {
 }
 
 fn ids(lanes: &[&Lane]) -> String {
-    Vec::from_iter(lanes.iter().map(|lane| shell_words::quote(&lane.id))).join(" ")
+    lanes
+        .iter()
+        .map(|lane| shell_words::quote(&lane.id))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

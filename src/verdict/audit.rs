@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sealing::{Occasion, Sealing};
+use super::sealing::{SealOptions, Sealing};
 use super::{Evidence, Report, Scope};
 use crate::evidence::record::{Record, RecordLink, Records, Seal, SealedLane};
 use crate::fingerprint::Project;
@@ -35,7 +35,8 @@ pub fn as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>, Vec<Str
     at_hand
         .iter()
         .for_each(|record| by_path.entry(record.path()).or_default().push(record));
-    let (mut differences, mut then) = (indexmap::IndexSet::new(), Vec::new());
+    let mut differences = indexmap::IndexSet::new();
+    let mut then = Vec::new();
     for RecordLink {
         path,
         sha256,
@@ -70,16 +71,18 @@ pub fn as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>, Vec<Str
         differences.extend(lost.map(|link| format!("{} is gone, or has been changed", link.path)));
         then.push(record);
     }
-    match differences.is_empty() {
-        true => Ok(then),
-        false => Err(differences.into_iter().collect()),
+    if differences.is_empty() {
+        Ok(then)
+    } else {
+        Err(differences.into_iter().collect())
     }
 }
 
 impl Audit<'_> {
     /// The verdict, or how the seal differs from what its commit and its records say now.
     pub fn verdict(&self) -> Result<Result<Rederived, Vec<String>>> {
-        let (seal, project) = (self.seal, self.release);
+        let seal = self.seal;
+        let project = self.release;
         let then = match as_sealed(seal, self.records) {
             Ok(then) => then,
             Err(differences) => return Ok(Err(differences)),
@@ -116,7 +119,7 @@ impl Audit<'_> {
             at: seal.as_of,
             latest: false,
         };
-        let occasion = Occasion {
+        let occasion = SealOptions {
             tag: &seal.tag,
             time: seal.time,
             unready: seal.unready.as_ref().map(|note| note.as_str()),
@@ -161,8 +164,12 @@ fn differences(seal: &Seal, again: &Seal) -> Vec<String> {
         }
     }
     // Another version of pretag may choose other words.
-    let subjects =
-        |seal: &Seal| Vec::from_iter(seal.disclosures.iter().map(|it| (it.lane.clone(), it.kind)));
+    let subjects = |seal: &Seal| {
+        seal.disclosures
+            .iter()
+            .map(|it| (it.lane.clone(), it.kind))
+            .collect::<Vec<_>>()
+    };
     let is_same_pretag = seal.pretag == again.pretag;
     let parts = [
         ("`ready` differs", seal.ready == again.ready),

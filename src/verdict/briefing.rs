@@ -7,13 +7,13 @@ use super::policy::{Judged, judge};
 use super::{Evidence, Scope};
 use crate::evidence::record::{Record, State};
 use crate::fingerprint::Project;
-use crate::lanes::{Lag, Request, Runbook};
+use crate::lanes::{Request, Runbook, UntestedVersion};
 use crate::support::console;
 use crate::support::error::Result;
 use crate::support::template::Variables;
 
 #[derive(Debug, Default)]
-pub struct Briefing {
+pub struct WorkflowContext {
     /// The records of the base branch and of its open bot PR, which count as if they were merged.
     pub proposed: Vec<Record>,
     /// The lanes will run on other machines, so this one's versions of their tools say nothing.
@@ -23,10 +23,10 @@ pub struct Briefing {
     /// From the plan job: the ids of the needed lanes that have passed.
     pub met: BTreeSet<String>,
     /// From the plan job: the lanes that are wanted only for a new upstream version.
-    pub lags: BTreeMap<String, Lag>,
+    pub lags: BTreeMap<String, UntestedVersion>,
 }
 
-impl Briefing {
+impl WorkflowContext {
     pub(super) fn evidence(&self, project: &Project) -> Result<Evidence> {
         let mut evidence = Evidence::at_hand(project)?;
         evidence.records.extend(self.proposed.iter().cloned());
@@ -58,13 +58,15 @@ impl Briefing {
         project: &Project,
         request: &mut Request,
     ) -> Result<HashMap<String, String>> {
-        let (evidence, mut lags) = (self.evidence(project)?, self.lags(project));
+        let evidence = self.evidence(project)?;
+        let mut lags = self.lags(project);
         let scope = Scope {
             profile: request.profile.clone(),
             ..Scope::default()
         };
         let lanes = judge(project, &evidence, &scope)?;
-        let (mut due, mut left_out) = (BTreeSet::new(), HashMap::new());
+        let mut due = BTreeSet::new();
+        let mut left_out = HashMap::new();
         for (index, judged) in lanes.iter().enumerate() {
             let lane = judged.lane;
             if judged.policy.is_none() || (scope.profile.is_none() && lane.is_requested()) {
@@ -124,7 +126,8 @@ impl Prospects<'_> {
         if let Some(known) = self.known.get(&index) {
             return known.clone();
         }
-        let (lanes, lane) = (self.lanes, self.lanes[index].lane);
+        let lanes = self.lanes;
+        let lane = self.lanes[index].lane;
         let why = if lane.is_checklist() {
             Some("is a checklist for a person".to_owned())
         } else if lane.is_paid() && !self.allow_paid {

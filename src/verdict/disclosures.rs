@@ -11,10 +11,8 @@ const REASON_BYTES: usize = 200;
 
 /// `history` is the lane's records.
 pub fn of(judged: &Judged, history: &[Record], redactor: &Redactor) -> Vec<Disclosure> {
-    let (lane, counts) = (
-        judged.lane,
-        matches!(judged.state(), State::Pass | State::Fail | State::Waived),
-    );
+    let lane = judged.lane;
+    let counts = matches!(judged.state(), State::Pass | State::Fail | State::Waived);
     let Some(record) = judged.standing.record.filter(|_| counts) else {
         return Vec::new();
     };
@@ -26,9 +24,9 @@ pub fn of(judged: &Judged, history: &[Record], redactor: &Redactor) -> Vec<Discl
     let fails = all.iter().filter(|it| {
         it.record.outcome == Outcome::Fail && judged.freshness.has_content_of(it.record)
     });
-    let fails = Vec::from_iter(
-        fails.filter(|it| Some(&it.level) == level || it.level.iter().all(Option::is_none)),
-    );
+    let fails: Vec<_> = fails
+        .filter(|it| Some(&it.level) == level || it.level.iter().all(Option::is_none))
+        .collect();
     let after = fails.last().map(|fail| {
         let times = match fails.len() {
             1 => "once".to_owned(),
@@ -62,7 +60,8 @@ pub fn of(judged: &Judged, history: &[Record], redactor: &Redactor) -> Vec<Discl
             ));
         }
         (Outcome::Fail, _) if judged.is_met() => {
-            let (policy, why) = (lane.policy(), reason(record));
+            let policy = lane.policy();
+            let why = reason(record);
             found.push((
                 DisclosureKind::Fail,
                 format!("failed {date} and ships as {policy}: {why}"),
@@ -149,7 +148,7 @@ fn failed_trials<'a>(pass: &Record, attempts: impl Iterator<Item = &'a Record>) 
         .sum();
     let others =
         (others > 0).then(|| format!("{others} failed in attempts that ended without a result"));
-    let parts = Vec::from_iter(own.chain(others));
+    let parts: Vec<_> = own.chain(others).collect();
     match (
         parts.is_empty(),
         pass.trials.as_ref().is_some_and(|trials| trials.failed > 0),
@@ -162,7 +161,11 @@ fn failed_trials<'a>(pass: &Record, attempts: impl Iterator<Item = &'a Record>) 
 
 /// The disclosures as a Markdown list.
 pub fn list(disclosures: &[Disclosure]) -> String {
-    Vec::from_iter(disclosures.iter().map(|it| format!("- {}", it.markdown))).join("\n")
+    disclosures
+        .iter()
+        .map(|it| format!("- {}", it.markdown))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn day(record: &Record) -> String {

@@ -90,7 +90,8 @@ impl Evidence {
 
     /// Counts for an older commit's lane what was recorded under a name that it has in these later files.
     pub fn follow_renames(&mut self, project: &Project, later: &Snapshot) {
-        let (own, later) = (&project.runbook, project.runbook.as_in(later));
+        let own = &project.runbook;
+        let later = project.runbook.as_in(later);
         let renamed = later
             .iter()
             .flat_map(|later| &later.lanes)
@@ -108,7 +109,8 @@ impl Evidence {
 
     /// Takes the signers and roots from a protected commit, and the seals that it has.
     pub fn judge_by(&mut self, protected: &Project) -> Result<()> {
-        let (trust, commit) = (Trust::of(protected), &protected.snapshot.commit);
+        let trust = Trust::of(protected);
+        let commit = &protected.snapshot.commit;
         let waiting = self.unrecorded.iter_mut().map(|(_, records)| records);
         waiting
             .chain([&mut self.records])
@@ -174,7 +176,8 @@ impl Evidence {
     /// The stored pairs, and those that this clone can prove.
     pub(super) fn pairs(&self, project: &Project, fingerprints: &mut Fingerprints) -> Vec<Pair> {
         let waiting = self.unrecorded.iter().flat_map(|(_, all)| all.all());
-        let (results, stored) = (self.records.all().chain(waiting), &self.stored_pairs);
+        let results = self.records.all().chain(waiting);
+        let stored = &self.stored_pairs;
         let proved = prove(project, fingerprints, results, stored, &project.repo);
         [stored.clone(), proved].concat()
     }

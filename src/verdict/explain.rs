@@ -39,7 +39,7 @@ pub fn changes<'a>(
         return Ok(changed);
     }
     let runbook = &project.runbook;
-    let commits = Vec::from_iter(lanes.keys().copied());
+    let commits: Vec<_> = lanes.keys().copied().collect();
     for (commit, then, now) in project.narrowed_against(&commits)? {
         // It has the config only if that differs.
         let old_runbook = runbook.as_in(&then);
@@ -163,7 +163,7 @@ fn staleness(judged: &Judged, record: &Record, changed: Option<&Change>) -> Stri
         return "its watched files or definition changed (fetch that commit to see which)".into();
     };
     let definition = "its definition in the config changed";
-    let keys = Vec::from_iter(keys.iter().map(|key| format!("`{key}`")));
+    let keys: Vec<_> = keys.iter().map(|key| format!("`{key}`")).collect();
     match (files.is_empty(), keys.is_empty()) {
         (true, true) => definition.into(),
         (true, false) => format!("{definition}: {}", some_of(&keys)),

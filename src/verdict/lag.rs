@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::policy::Judged;
 use crate::evidence::record::{Record, by_level};
 use crate::fingerprint::Project;
-use crate::lanes::Lag;
+use crate::lanes::UntestedVersion;
 use crate::run::Upstream;
 use crate::support::console;
 use crate::support::error::Result;
@@ -38,8 +38,9 @@ impl<'a> Lags<'a> {
         judged: &Judged,
         results: impl IntoIterator<Item = &'r Record>,
         set: &Variables,
-    ) -> Result<Option<Lag>> {
-        let (lane, project) = (judged.lane, self.project);
+    ) -> Result<Option<UntestedVersion>> {
+        let lane = judged.lane;
+        let project = self.project;
         if lane.tracked.is_empty() {
             return Ok(None);
         }
@@ -88,7 +89,7 @@ impl<'a> Lags<'a> {
                 }
             }
         }
-        Ok((!reasons.is_empty()).then(|| Lag {
+        Ok((!reasons.is_empty()).then(|| UntestedVersion {
             why: reasons.join(", and "),
             settled,
         }))

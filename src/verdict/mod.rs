@@ -17,7 +17,7 @@ mod weakened;
 mod zipped;
 
 pub use audit::{Audit, Rederived, as_sealed};
-pub use briefing::Briefing;
+pub use briefing::WorkflowContext;
 pub use evidence::{Evidence, Waiting};
 pub use forecast::last_spends;
 pub use policy::Scope;

@@ -37,12 +37,16 @@ impl Report {
                 .map(|(judged, told)| judgement(judged, told, evidence))
                 .collect(),
             disclosures: self.disclosures.clone(),
-            notices: Vec::from_iter(scope.at.map(|time| {
-                format!(
-                    "This is the verdict as of {}",
-                    time.format("%Y-%m-%d %H:%M UTC")
-                )
-            })),
+            notices: scope
+                .at
+                .map(|time| {
+                    format!(
+                        "This is the verdict as of {}",
+                        time.format("%Y-%m-%d %H:%M UTC")
+                    )
+                })
+                .into_iter()
+                .collect(),
             next: self.next.clone(),
         })
     }

@@ -9,7 +9,7 @@ use crate::config::Policy;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Freshness, Pair, Record, Standing, State, standing};
 use crate::fingerprint::{Fingerprints, Project};
-use crate::lanes::{Lag, Lane, Runbook};
+use crate::lanes::{Lane, Runbook, UntestedVersion};
 use crate::support::error::Result;
 
 /// Which lanes are judged.
@@ -35,7 +35,7 @@ pub struct Judged<'a> {
     /// The result that will be the standing once it is recorded, and where it waits.
     pub upcoming: Option<(&'a Waiting, &'a Record)>,
     /// Set where [`Scope::latest`] finds its result outdated.
-    pub lag: Option<Lag>,
+    pub lag: Option<UntestedVersion>,
 }
 
 impl Judged<'_> {

@@ -60,7 +60,8 @@ fn list<S: Serializer>(shared: &Option<Arc<[String]>>, to: S) -> Result<S::Ok, S
 
 impl Report {
     pub fn new(project: &Project, evidence: &Evidence, scope: &Scope) -> Result<Self> {
-        let (mut lanes, mut lags) = (judge(project, evidence, scope)?, Lags::new(project));
+        let mut lanes = judge(project, evidence, scope)?;
+        let mut lags = Lags::new(project);
         let is_asked = |judged: &&mut Judged| {
             scope.latest && judged.policy.is_some() && judged.standing.is_decided()
         };
@@ -84,7 +85,8 @@ impl Report {
         scope: &Scope,
         baseline: Option<&Seal>,
     ) -> Result<Self> {
-        let (snapshot, redactor) = (&project.snapshot, project.redactor());
+        let snapshot = &project.snapshot;
+        let redactor = project.redactor();
         let counted = lanes.iter().filter(|lane| lane.policy.is_some()).count();
         let wanted: Vec<_> = lanes.iter().filter(|lane| !lane.is_met()).collect();
 
@@ -99,7 +101,8 @@ impl Report {
             change.is_some_and(|change| !change.files.is_empty())
         };
         let describe = |judged: &Judged| {
-            let (id, record) = (judged.lane.id.as_str(), judged.standing.record);
+            let id = judged.lane.id.as_str();
+            let record = judged.standing.record;
             let changed = outdated_commit(judged).and_then(|commit| changed.get(&(commit, id)));
             let counted = record.filter(|_| judged.policy.is_some());
             LaneReport {
@@ -121,7 +124,7 @@ impl Report {
                 claimed_by: counted.and_then(Record::claim).map(String::from),
             }
         };
-        let disclosures = (lanes.iter()).flat_map(|judged| {
+        let disclosures = lanes.iter().flat_map(|judged| {
             disclosures::of(judged, evidence.records.of_lane(&judged.lane.id), &redactor)
         });
         let weakened = baseline
@@ -209,9 +212,10 @@ impl fmt::Display for Report {
         }
         let consulted = format!("Consulted: {}", self.consulted.join(", "));
         writeln!(f, "\n{}", paint(FAINT, consulted))?;
-        let verdict = match self.ready {
-            true => paint(GOOD, "ready"),
-            false => paint(BAD, "not ready"),
+        let verdict = if self.ready {
+            paint(GOOD, "ready")
+        } else {
+            paint(BAD, "not ready")
         };
         let what = if self.work_tree {
             "The working tree at"

@@ -28,7 +28,7 @@ pub struct Sealing {
     pub unrecorded: Option<Error>,
 }
 
-pub struct Occasion<'a> {
+pub struct SealOptions<'a> {
     pub tag: &'a str,
     pub time: DateTime<Utc>,
     pub unready: Option<&'a str>,
@@ -39,12 +39,12 @@ pub struct Occasion<'a> {
 impl Sealing {
     /// `project` is the release's commit.
     pub fn new(
-        occasion: &Occasion,
+        occasion: &SealOptions,
         project: &Project,
         evidence: &Evidence,
         scope: &Scope,
     ) -> Result<Self> {
-        let Occasion {
+        let SealOptions {
             tag,
             time,
             unready,
@@ -57,12 +57,16 @@ impl Sealing {
         };
         let judged = judge(project, evidence, &scope)?;
         let report = Report::of(&judged, project, evidence, &scope, since)?;
-        let (redactor, mut fingerprints) = (project.redactor(), project.fingerprints()?);
+        let redactor = project.redactor();
+        let mut fingerprints = project.fingerprints()?;
         let known_pairs = evidence.pairs(project, &mut fingerprints);
-        let (mut lanes, mut pairs, mut records, mut unrecorded) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
+        let mut lanes = Vec::new();
+        let mut pairs = Vec::new();
+        let mut records = Vec::new();
+        let mut unrecorded = None;
         for judged in judged.iter().filter(|judged| judged.policy.is_some()) {
-            let (lane, history) = (judged.lane, evidence.records.of_lane(&judged.lane.id));
+            let lane = judged.lane;
+            let history = evidence.records.of_lane(&judged.lane.id);
             let halves = fingerprints.halves(lane)?;
             let others = grounds(judged, history);
             let is_ground = |record: &Record| {
@@ -181,7 +185,8 @@ impl Sealing {
 /// The records besides the deciding one that are needed to derive a lane's state and disclosures
 /// again. A pass that a later one on the same version repeats is not among them.
 fn grounds<'a>(judged: &Judged<'a>, history: &'a [Record]) -> Vec<&'a Record> {
-    let (all, deciding) = (tried(history, &judged.freshness), judged.standing.record);
+    let all = tried(history, &judged.freshness);
+    let deciding = judged.standing.record;
     let elsewhere = deciding.map_or(Vec::new(), |record| {
         fails_elsewhere(history, &judged.freshness, record)
     });
@@ -200,14 +205,13 @@ fn grounds<'a>(judged: &Judged<'a>, history: &'a [Record]) -> Vec<&'a Record> {
             passes.insert(&it.versions, it);
         }
     }
-    let mut needed = BTreeMap::from_iter(
-        fails
-            .chain(passes.into_values())
-            .chain(&elsewhere)
-            .map(|it| it.record)
-            .chain(deciding)
-            .map(|record| (record.path(), record)),
-    );
+    let mut needed: BTreeMap<_, _> = fails
+        .chain(passes.into_values())
+        .chain(&elsewhere)
+        .map(|it| it.record)
+        .chain(deciding)
+        .map(|record| (record.path(), record))
+        .collect();
     for it in all.iter().rev() {
         if let Some(lender) = it
             .borrowed
@@ -240,7 +244,7 @@ fn link(record: &Record) -> RecordLink {
 
 /// Those of these records that the seal names.
 pub fn named_by(seal: &Seal, records: &Records) -> Vec<Admitted> {
-    let paths = BTreeSet::from_iter(seal.records().map(|link| &link.path));
+    let paths: BTreeSet<_> = seal.records().map(|link| &link.path).collect();
     let all = records.all().map(|record| Admitted {
         record: record.clone(),
         place: record.path(),
@@ -250,29 +254,26 @@ pub fn named_by(seal: &Seal, records: &Records) -> Vec<Admitted> {
 
 /// The sealed verdict, for release notes.
 pub fn notes(seal: &Seal) -> String {
-    let (tag, commit, date) = (
-        code(&seal.tag),
-        code(&seal.commit[..7]),
-        seal.judged_at().format("%Y-%m-%d"),
-    );
+    let tag = code(&seal.tag);
+    let commit = code(&seal.commit[..7]);
+    let date = seal.judged_at().format("%Y-%m-%d");
     let mut counts = BTreeMap::<_, usize>::new();
     seal.lanes.iter().for_each(|lane| {
         *counts
             .entry((lane.state as u8, lane.state.to_string()))
             .or_default() += 1
     });
-    let counts = Vec::from_iter(
-        counts
-            .iter()
-            .map(|((_, state), count)| format!("{count} {state}")),
-    )
-    .join(", ");
+    let counts = counts
+        .iter()
+        .map(|((_, state), count)| format!("{count} {state}"))
+        .collect::<Vec<_>>()
+        .join(", ");
     let verdict = if seal.ready { "ready" } else { "**not ready**" };
-    let profile = String::from_iter(
-        seal.profile
-            .iter()
-            .map(|name| format!(" of the profile {}", code(name))),
-    );
+    let profile: String = seal
+        .profile
+        .iter()
+        .map(|name| format!(" of the profile {}", code(name)))
+        .collect();
     let counts = if counts.is_empty() { "none" } else { &counts };
     let notes = format!(
         "### Release gates\n\n{tag} ({commit}) was {verdict} on {date}. Lanes{profile}: {counts}.\n\n{}",

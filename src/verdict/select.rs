@@ -6,7 +6,7 @@ use std::path::Path;
 use chrono::Utc;
 
 use super::policy::{assess, judge, selected};
-use super::{Briefing, Scope, Waiting};
+use super::{Scope, Waiting, WorkflowContext};
 use crate::evidence::receipt::{Found, Outcome};
 use crate::evidence::record::{Record, State};
 use crate::evidence::trust::Stage;
@@ -25,7 +25,7 @@ pub fn select<'a>(
     only_pending: bool,
     needs_from: Option<&Path>,
     out: Option<&Path>,
-    briefing: &Briefing,
+    briefing: &WorkflowContext,
 ) -> Result<Plan<'a>> {
     let runbook = &project.runbook;
     lanes::validate(runbook, &request.assignments)?;
@@ -72,14 +72,15 @@ pub fn select<'a>(
 fn passed(
     project: &Project,
     of_this_run: &Found,
-    briefing: &Briefing,
+    briefing: &WorkflowContext,
 ) -> Result<BTreeMap<usize, bool>> {
     let lanes = &project.runbook.lanes;
-    let needed = BTreeSet::from_iter(lanes.iter().flat_map(|lane| &lane.needs));
+    let needed: BTreeSet<_> = lanes.iter().flat_map(|lane| &lane.needs).collect();
     if needed.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let (mut evidence, mut fingerprints) = (briefing.evidence(project)?, project.fingerprints()?);
+    let mut evidence = briefing.evidence(project)?;
+    let mut fingerprints = project.fingerprints()?;
     evidence
         .records
         .extend(of_this_run.receipts.iter().map(|stored| {
@@ -108,7 +109,7 @@ fn narrow_to_pending(
     project: &Project,
     request: &mut Request,
     out: Option<&Path>,
-    briefing: &Briefing,
+    briefing: &WorkflowContext,
 ) -> Result<()> {
     let named = selected(&project.runbook, &request.selectors, Runbook::named)?;
     let scope = Scope {
@@ -124,7 +125,8 @@ fn narrow_to_pending(
         Waiting::Receipts,
         elsewhere.map(|stored| Record::of(&stored)),
     );
-    let (mut pending, mut lags) = (BTreeSet::new(), briefing.lags(project));
+    let mut pending = BTreeSet::new();
+    let mut lags = briefing.lags(project);
     let takes_all = request.selectors.is_empty() || request.profile.is_some();
     for (index, mut judged) in judge(project, &evidence, &scope)?.into_iter().enumerate() {
         if named.contains(&index) {
@@ -139,7 +141,8 @@ fn narrow_to_pending(
         }
         let is_selected = judged.policy.is_some() && (takes_all || named.contains(&index));
         if is_selected && (judged.is_met() || waiting.is_some() || judged.state() == State::Fail) {
-            let (lane, set) = (judged.lane, request.assignments.reaching(judged.lane));
+            let lane = judged.lane;
+            let set = request.assignments.reaching(judged.lane);
             let unrecorded = evidence
                 .unrecorded_of(&lane.id)
                 .filter(|(place, _)| **place != Waiting::DirtyReceipts);

@@ -44,11 +44,14 @@ pub fn baseline<'a>(
     scope: &Scope,
     tag: Option<&str>,
 ) -> Option<&'a Seal> {
-    let mut seals = Vec::from_iter(seals.iter().filter(|seal| {
-        seal.profile == scope.profile
-            && Some(seal.tag.as_str()) != tag
-            && scope.at.is_none_or(|time| seal.time <= time)
-    }));
+    let mut seals: Vec<_> = seals
+        .iter()
+        .filter(|seal| {
+            seal.profile == scope.profile
+                && Some(seal.tag.as_str()) != tag
+                && scope.at.is_none_or(|time| seal.time <= time)
+        })
+        .collect();
     if let Some(own) = tag.and_then(Version::parse) {
         seals.sort_by_cached_key(|seal| Version::parse(&seal.tag).is_none_or(|other| other > own));
     }
@@ -64,7 +67,8 @@ pub fn baseline<'a>(
 
 /// `lanes` are all of the project's, in declared order.
 pub fn since(seal: &Seal, lanes: &[Judged], project: &Project) -> Vec<Disclosure> {
-    let (runbook, redactor) = (&project.runbook, project.redactor());
+    let runbook = &project.runbook;
+    let redactor = project.redactor();
     let ids = runbook.lanes.iter().enumerate().flat_map(|(index, lane)| {
         lane.former_ids
             .iter()
@@ -197,11 +201,14 @@ fn beyond(
     others: &[Redacted<String>],
     project: &Project,
 ) -> Vec<String> {
-    let changed = Vec::from_iter(globs.iter().filter(|glob| !others.contains(glob)));
+    let changed: Vec<_> = globs.iter().filter(|glob| !others.contains(glob)).collect();
     if changed.is_empty() {
         return Vec::new();
     }
-    let others = Vec::from_iter(others.iter().filter_map(|glob| Glob::new(glob).ok()));
+    let others: Vec<_> = others
+        .iter()
+        .filter_map(|glob| Glob::new(glob).ok())
+        .collect();
     let is_covered = |glob: Glob| {
         let paths = project.snapshot.entries.iter().map(|entry| &entry.path);
         let mut paths = paths.filter(|path| glob.covers(path)).peekable();

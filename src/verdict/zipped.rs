@@ -6,7 +6,7 @@ use std::path::Path;
 use super::audit::as_sealed;
 use crate::config::Policy;
 use crate::evidence::receipt::Archive;
-use crate::evidence::record::{Demand, Record, Records, Seal, SealedLane, State};
+use crate::evidence::record::{Record, Records, Seal, SealedLane, SignaturePolicy, State};
 use crate::evidence::trust::{Anchors, Trust, canonical};
 use crate::redact::Redactor;
 use crate::support::error::{Cause, Error, Result};
@@ -129,8 +129,16 @@ impl Zipped {
         records
             .iter_mut()
             .for_each(|record| record.vouchers.judge_by(&trust));
-        let by_path = BTreeMap::from_iter(records.iter().map(|record| (record.path(), record)));
-        let others = BTreeSet::from_iter(self.records.iter().map(Record::path)).into_iter();
+        let by_path: BTreeMap<_, _> = records
+            .iter()
+            .map(|record| (record.path(), record))
+            .collect();
+        let others = self
+            .records
+            .iter()
+            .map(Record::path)
+            .collect::<BTreeSet<_>>()
+            .into_iter();
         let others = others.filter(|path| !by_path.contains_key(path));
         let of_lanes = self.seal.lanes.iter().filter_map(|lane| {
             let record = lane
@@ -174,6 +182,6 @@ fn contradiction(lane: &SealedLane, record: Option<&Record>) -> Option<String> {
     }
     let signer = record.signer().map(|signer| signer.name());
     let is_other = signer != lane.signer.as_ref().map(|name| name.as_str());
-    (Demand::new(lane.rules.evidence, lane.rules.waivers).objection(record))
+    (SignaturePolicy::new(lane.rules.evidence, lane.rules.waivers).objection(record))
         .or_else(|| is_other.then(|| format!("its signer is {}", signer.unwrap_or("nobody"))))
 }

@@ -196,15 +196,11 @@ fn a_message_has_no_backticks_and_is_not_repeated(tab: &Tab) {
 }
 
 fn a_long_log_is_cut_between_lines_and_links_to_the_rest(tab: &Tab, within: &str) {
-    let (log, cut) = (
-        tab.one(&format!("{within}pre:has(.cut)")),
-        tab.one(&format!("{within}.cut")),
-    );
+    let log = tab.one(&format!("{within}pre:has(.cut)"));
+    let cut = tab.one(&format!("{within}.cut"));
     let (head, tail) = log.text.split_once(cut.text.trim()).unwrap();
-    let (last, first) = (
-        head.trim().lines().last().unwrap(),
-        tail.trim().lines().next().unwrap(),
-    );
+    let last = head.trim().lines().last().unwrap();
+    let first = tail.trim().lines().next().unwrap();
     let number = |line: &str| -> usize {
         let number = line
             .strip_prefix("line ")
@@ -261,7 +257,8 @@ fn only_a_ready_commit_is_green() {
         ];
         for (page, headline, detail) in pages {
             tab.open(page, PHONE);
-            let (h1, header) = (tab.one("h1"), tab.one("header"));
+            let h1 = tab.one("h1");
+            let header = tab.one("header");
             assert!(
                 h1.words() == headline && header.is_within(PHONE),
                 "{header:?}"
@@ -303,9 +300,15 @@ fn two_hundred_lanes_on_four_axes_show_what_the_failures_share() {
             );
             assert_eq!(tab.words(".gate h3"), ["matrix by mode"]);
 
-            let (labels, tiles) = (tab.all(".group p"), tab.all(".tile"));
+            let labels = tab.all(".group p");
+            let tiles = tab.all(".tile");
             assert_eq!((labels.len(), tiles.len()), (40, 200));
-            let pythons = Vec::from_iter(labels.iter().step_by(4).take(5).map(|it| it.words()));
+            let pythons: Vec<_> = labels
+                .iter()
+                .step_by(4)
+                .take(5)
+                .map(|it| it.words())
+                .collect();
             let rising = ["3.9", "3.10", "3.11", "3.12", "3.13"];
             assert_eq!(
                 pythons,
@@ -317,7 +320,12 @@ fn two_hundred_lanes_on_four_axes_show_what_the_failures_share() {
                     "{tile:?}"
                 );
                 let values = labels[number / 5].words();
-                let values = Vec::from_iter(values.split(' ').skip(1).step_by(2)).join("/");
+                let values = values
+                    .split(' ')
+                    .skip(1)
+                    .step_by(2)
+                    .collect::<Vec<_>>()
+                    .join("/");
                 has(
                     tile.label.as_ref().unwrap(),
                     &[&format!("matrix/{values}/{}: ", tile.words())],

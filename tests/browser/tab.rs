@@ -37,7 +37,7 @@ pub struct Element {
 impl Element {
     /// Its text in one line.
     pub fn words(&self) -> String {
-        Vec::from_iter(self.text.split_whitespace()).join(" ")
+        self.text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     pub fn is_within(&self, (width, height): (f64, f64)) -> bool {
@@ -116,10 +116,8 @@ impl Tab {
             tokio::sync::mpsc::unbounded_channel::<Value>(),
             mpsc::channel(),
         );
-        let (queue, strays) = (
-            Arc::new(tokio::sync::Mutex::new(queue)),
-            Arc::new(Mutex::new(Vec::new())),
-        );
+        let queue = Arc::new(tokio::sync::Mutex::new(queue));
+        let strays = Arc::new(Mutex::new(Vec::new()));
         let next = async move |answer: String| {
             let _ = answered.send(serde_json::from_str(&answer).unwrap());
             queue
@@ -130,7 +128,8 @@ impl Tab {
                 .unwrap_or_default()
                 .to_string()
         };
-        let (root, log) = (sandbox.path(""), strays.clone());
+        let root = sandbox.path("");
+        let log = strays.clone();
         let file = async move |uri: Uri| {
             let path = percent_encoding::percent_decode_str(&uri.path()[1..]).decode_utf8_lossy();
             match fs::read(root.join(&*path)) {

@@ -48,7 +48,8 @@ fn imports_follow_the_architecture_page() {
 
 /// Each Rust file below `src`, without its comments and tests.
 fn sources() -> BTreeMap<PathBuf, String> {
-    let (source, comment) = (project_path("src"), Regex::new(r"(?m)^\s*//.*$").unwrap());
+    let source = project_path("src");
+    let comment = Regex::new(r"(?m)^\s*//.*$").unwrap();
     let files = files_under(&source).into_iter().filter_map(|file| {
         let path = file.strip_prefix(&source).unwrap().to_owned();
         let text = std::fs::read_to_string(&file).unwrap();
@@ -67,7 +68,9 @@ fn calls_to_the_system_stand_in_two_places() {
         .iter()
         .filter(|(path, code)| call.is_match(code) && !path.starts_with("process"));
     assert_eq!(
-        Vec::from_iter(callers.map(|(path, _)| path.to_str().unwrap())),
+        callers
+            .map(|(path, _)| path.to_str().unwrap())
+            .collect::<Vec<_>>(),
         [
             "support/files/tripwires.rs",
             "support/files/unix.rs",
@@ -82,11 +85,10 @@ fn no_folder_has_an_import_circle() {
     let path = Regex::new(r"super::(\w+|\{[^}]*\})").unwrap();
     let export = Regex::new(r"pub use (\w+)::(\w+|\*|\{[^}]*\})").unwrap();
     let words = |list: &str| {
-        Vec::from_iter(
-            list.trim_matches(['{', '}'])
-                .split(',')
-                .map(|word| word.trim().to_owned()),
-        )
+        list.trim_matches(['{', '}'])
+            .split(',')
+            .map(|word| word.trim().to_owned())
+            .collect::<Vec<_>>()
     };
     // The sibling that defines a name, also when the name comes through `mod.rs`.
     let defining = |file: &PathBuf, name: &str| {

@@ -11,9 +11,9 @@ use std::time::Duration;
 type Done<T = ()> = Result<T, Box<dyn Error>>;
 
 fn main() -> Done {
-    let words = Vec::from_iter(std::env::args().skip(1));
+    let words: Vec<_> = std::env::args().skip(1).collect();
     let mut out = io::stdout();
-    match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+    match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--version"] => writeln!(out, "actor 1.2.3")?,
         ["say", words @ ..] => words.iter().try_for_each(|word| write!(out, "<{word}>"))?,
         ["env"] => {
@@ -34,7 +34,8 @@ fn main() -> Done {
             fs::set_permissions(path, permissions)?;
         }
         ["edit-and-restore", path] => {
-            let (content, modified) = (fs::read(path)?, fs::metadata(path)?.modified()?);
+            let content = fs::read(path)?;
+            let modified = fs::metadata(path)?.modified()?;
             fs::write(path, "edited")?;
             fs::write(path, content)?;
             File::options()

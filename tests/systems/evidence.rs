@@ -104,7 +104,7 @@ fn a_receipt_from_a_crlf_checkout_is_recorded_by_this_system_and_counts_for_the_
 #[test]
 fn every_command_that_needs_no_github_works() {
     let guest = project();
-    let works = |line: &str| guest.guest(&Vec::from_iter(line.split(' '))).exits(0);
+    let works = |line: &str| guest.guest(&line.split(' ').collect::<Vec<_>>()).exits(0);
     works("init --action acme/pretag@v1");
     assert!(
         guest
@@ -227,7 +227,9 @@ fn names_that_windows_cannot_hold_are_not_published_as_they_are() {
     let receipt = guest.receipt("a");
     let names = receipt["files"].as_object().unwrap().keys();
     assert_eq!(
-        Vec::from_iter(names.filter(|name| name.starts_with("files"))),
+        names
+            .filter(|name| name.starts_with("files"))
+            .collect::<Vec<_>>(),
         [
             "files-2/a",
             "files-2/l/2",

@@ -120,7 +120,8 @@ impl Lingerer {
         match line.trim_end().split_once(':').filter(|_| is_wine()) {
             None => line.trim_end().into(),
             Some((drive, rest)) => {
-                let (prefix, drive) = (std::env::var("WINEPREFIX").unwrap(), drive.to_lowercase());
+                let prefix = std::env::var("WINEPREFIX").unwrap();
+                let drive = drive.to_lowercase();
                 format!("{prefix}/dosdevices/{drive}:{}", rest.replace('\\', "/")).into()
             }
         }

@@ -24,7 +24,7 @@ const VALUES: [&str; 15] = [
 /// A gate in which `start` must print each of `values` between `<` and `>`.
 fn saying(start: &[&str], values: &[&str]) -> String {
     let run = serde_json::json!([start, values].concat());
-    let said = String::from_iter(values.iter().map(|value| format!("<{value}>")));
+    let said: String = values.iter().map(|value| format!("<{value}>")).collect();
     let said = serde_json::json!(said);
     format!("[[gates.a.steps]]\nrun = {run}\nexpect = [{{ equals = {said} }}]\n")
 }

@@ -31,7 +31,7 @@ run = ["actor", "say"]
     let values = |name: &str| {
         let pairs = log.lines().filter_map(|line| line.split_once('='));
         let named = pairs.filter(|(own, _)| own.eq_ignore_ascii_case(name));
-        Vec::from_iter(named.map(|(_, value)| value))
+        named.map(|(_, value)| value).collect::<Vec<_>>()
     };
     for name in ["UNWANTED", "PLAIN_WORD", "API_KEY"] {
         assert!(values(name).is_empty(), "{name} in {log}");

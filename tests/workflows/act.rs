@@ -167,7 +167,8 @@ impl<'a> Act<'a> {
 
     /// A folder with a `pretag` that notes its environment and then becomes the real one.
     fn spy(&self) -> PathBuf {
-        let (bin, starts) = (self.folder("bin"), self.folder("starts"));
+        let bin = self.folder("bin");
+        let starts = self.folder("starts");
         let script = format!(
             "#!/bin/sh\nenv >'{}'/$$\nexec '{PRETAG}' \"$@\"\n",
             starts.display()

@@ -25,7 +25,7 @@ fn generated(config: &str) -> Sandbox {
 
 /// A call that plans these gates, with whatever `changes` says.
 fn scene(sandbox: &Sandbox, gates: &[&str], changes: Value) -> Value {
-    let legs = |gate: &str| Vec::from_iter(gates.iter().filter(|it| **it == gate));
+    let legs = |gate: &str| gates.iter().filter(|it| **it == gate).collect::<Vec<_>>();
     let matrices = json!({ "gate-unit": legs("unit"), "gate-live": legs("live"), "gate-mac": legs("mac"), "settle": [] });
     let mut scene = json!({
         "github": { "event_name": "push", "ref_name": "main", "run_id": "7" },
@@ -49,7 +49,8 @@ fn step<'a>(played: &'a Value, job: &str, name: &str) -> Option<&'a Value> {
 #[test]
 fn each_job_starts_when_it_should_and_ready_is_true_only_if_all_was_recorded() {
     let sandbox = generated(CONFIG);
-    let (two, all) = (&["unit", "live"][..], &["unit", "live", "mac"][..]);
+    let two = &["unit", "live"][..];
+    let all = &["unit", "live", "mac"][..];
     for (gates, changes, started, ready) in [
         (
             all,
@@ -120,7 +121,10 @@ fn each_job_starts_when_it_should_and_ready_is_true_only_if_all_was_recorded() {
         let played = scene(&sandbox, gates, changes.clone());
         let jobs = played["jobs"].as_object().unwrap().iter();
         let jobs = jobs.filter(|(_, job)| job["result"] != "skipped");
-        let jobs = Vec::from_iter(jobs.map(|(id, _)| id.as_str())).join(" ");
+        let jobs = jobs
+            .map(|(id, _)| id.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
         assert_eq!(jobs, started, "{changes}");
         assert_eq!(played["outputs"]["ready"]["value"], ready, "{changes}");
         if jobs.contains("gate-live") {

@@ -256,7 +256,8 @@ fn windows_gets_its_exe_and_paths_in_its_own_form() {
     let on_drive =
         |path| format!("D:{}", runner.sandbox.outside(path).display()).replace('/', "\\");
     let here = |path: &str| path.strip_prefix("D:").unwrap().replace('\\', "/");
-    let (temp, cache) = (on_drive("tmp"), on_drive("tool-cache"));
+    let temp = on_drive("tmp");
+    let cache = on_drive("tool-cache");
     let install = |inputs: &[(&str, &str)]| {
         let given = [
             ("RUNNER_TEMP", &*temp),
@@ -267,7 +268,8 @@ fn windows_gets_its_exe_and_paths_in_its_own_form() {
         runner.install(&[&given, inputs].concat())
     };
     let installed = || {
-        let (binary, path) = (runner.output("binary"), runner.sandbox.read("path"));
+        let binary = runner.output("binary");
+        let path = runner.sandbox.read("path");
         assert_eq!(
             binary,
             format!(r"{}\pretag.exe", path.lines().last().unwrap())
@@ -284,7 +286,8 @@ fn windows_gets_its_exe_and_paths_in_its_own_form() {
     assert_eq!(installed(), "pretag as released\n");
 
     // As the generated workflow names it, on every system.
-    let (shared, digest) = (runner.output("shared"), runner.output("binary-sha256"));
+    let shared = runner.output("shared");
+    let digest = runner.output("binary-sha256");
     let named = format!("{shared}/pretag");
     let inputs = [
         ("PRETAG_BINARY", &*named),

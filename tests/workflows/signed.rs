@@ -73,7 +73,8 @@ fn the_record_job_signs_with_its_key_but_no_waiver() {
         "signers",
         format!("record-job {}", sandbox.read("../job.pub")),
     );
-    let (hub, key) = (publish(&sandbox), sandbox.read("../job"));
+    let hub = publish(&sandbox);
+    let key = sandbox.read("../job");
     let private = key.lines().nth(4).unwrap();
     let act = Act::new(&sandbox, &hub, 1).secret("SIGNING", key.trim());
     act.dispatch(WORKFLOW).exits(0).never_says(private);
@@ -82,7 +83,9 @@ fn the_record_job_signs_with_its_key_but_no_waiver() {
         .into_iter()
         .filter(|env| env.contains(private));
     assert_eq!(
-        Vec::from_iter(holders.map(|env| env.contains("GITHUB_JOB=record\n"))),
+        holders
+            .map(|env| env.contains("GITHUB_JOB=record\n"))
+            .collect::<Vec<_>>(),
         [true]
     );
 

@@ -8,12 +8,12 @@ use crate::cli::context::block_on;
 use crate::cli::selection::Selection;
 use crate::cli::{attest, judging, run, show};
 use crate::evidence::receipt::{Found, Outcome, Receipt};
-use crate::github::workflow::{Inputs, Terms, artifact};
+use crate::github::workflow::{Inputs, PlanHandoff, artifact};
 use crate::lanes::Assignments;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 use crate::support::template::Variables;
-use crate::verdict::{Briefing, Scope};
+use crate::verdict::{Scope, WorkflowContext};
 
 impl Action {
     pub fn run(&self, mut inputs: Inputs) -> Result<Exit> {
@@ -22,13 +22,15 @@ impl Action {
         let needs_from = inputs.text("needs-from").map(PathBuf::from);
         let terms = inputs
             .text("terms")
-            .map(|text| Terms::parse(&text))
+            .map(|text| PlanHandoff::parse(&text))
             .transpose()?;
         let mut share = None;
         if let Some(terms) = terms.as_ref().filter(|_| !lanes.is_empty()) {
             let found = Found::search(needs_from.iter().filter(|path| path.exists())).verified();
             let earlier = found.receipts.iter().map(|stored| &stored.receipt);
-            let earlier = Vec::from_iter(earlier.filter(|receipt| receipt.commit == terms.commit));
+            let earlier: Vec<_> = earlier
+                .filter(|receipt| receipt.commit == terms.commit)
+                .collect();
             share = terms.budget_of(&lanes, &earlier);
             lanes.retain(|lane| !has_passed(lane, &earlier));
             if lanes.is_empty() {
@@ -79,10 +81,10 @@ impl Action {
                     pending: inputs.flag("pending")?,
                     budget: inputs.amount("budget")?.into_iter().chain(share).min(),
                     exact: needs_from.is_some(),
-                    briefing: Briefing {
+                    briefing: WorkflowContext {
                         met: terms.met,
                         lags: terms.lags,
-                        ..Briefing::default()
+                        ..WorkflowContext::default()
                     },
                     at,
                     lanes,

@@ -5,7 +5,7 @@ use crate::cli::plan::as_text;
 use crate::cli::selection::Selection;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
-use crate::github::workflow::{Inputs, Jobs, Terms, matrices};
+use crate::github::workflow::{Inputs, Jobs, PlanHandoff, matrices};
 use crate::regions::Generated;
 use crate::support::error::{Cause, Error, Exit, Result};
 use crate::support::{console, cut};
@@ -62,7 +62,7 @@ impl Action {
 
         let plan = selection.plan(project)?;
         let matrices = serde_json::to_string(&matrices(&jobs, &plan, attest)?);
-        let mut terms = Terms::new(project, &plan, &jobs, selection.allow_paid);
+        let mut terms = PlanHandoff::new(project, &plan, &jobs, selection.allow_paid);
         if let Some(budget) = selection.budget {
             let unfunded = terms.divide(
                 budget,
@@ -147,7 +147,8 @@ fn follow_schedule(selection: &mut Selection, cron: &str, project: &Project) -> 
 /// The commit that `rev` names. Its code gets the secrets that this branch may have, so the branch
 /// must vouch for it.
 fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
-    let (repo, seals) = (&checkout.repo, Seal::read(checkout)?);
+    let repo = &checkout.repo;
+    let seals = Seal::read(checkout)?;
     let commit = match seals.iter().find(|seal| *seal.tag == rev) {
         Some(seal) => repo.resolve(&seal.commit)?,
         None => repo
@@ -158,11 +159,12 @@ fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
         repo.run(&["merge-base", "--is-ancestor", &commit, "HEAD"])
             .is_ok()
     };
-    match seals.iter().any(|seal| seal.commit == commit) || is_ancestor() {
-        true => Ok(commit),
-        false => Err(Error::usage(format!(
+    if seals.iter().any(|seal| seal.commit == commit) || is_ancestor() {
+        Ok(commit)
+    } else {
+        Err(Error::usage(format!(
             "`{rev}` is neither sealed nor an ancestor of the commit that the workflow runs on"
         ))
-        .remedy("start the workflow on a branch that has it, with `pretag dispatch --ref`")),
+        .remedy("start the workflow on a branch that has it, with `pretag dispatch --ref`"))
     }
 }

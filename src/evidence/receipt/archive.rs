@@ -55,9 +55,10 @@ impl Archive {
     pub fn copy(&self, path: &str, to: &mut impl Write) -> io::Result<()> {
         let (index, size) = *self.files.get(path).ok_or(io::ErrorKind::NotFound)?;
         let mut zip = self.zip.clone();
-        match io::copy(&mut zip.by_index(index)?.take(size.saturating_add(1)), to)? == size {
-            true => Ok(()),
-            false => Err(io::Error::other("its size is not what the zip says")),
+        if io::copy(&mut zip.by_index(index)?.take(size.saturating_add(1)), to)? == size {
+            Ok(())
+        } else {
+            Err(io::Error::other("its size is not what the zip says"))
         }
     }
 

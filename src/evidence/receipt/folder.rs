@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::Spare;
+use super::ResultBackup;
 use crate::config::RECEIPTS_FOLDER;
 use crate::support::error::{Cause, Remedy, Result};
 use crate::support::{console, files};
@@ -18,7 +18,7 @@ const TRIES: u32 = 5;
 
 pub struct Folder {
     path: PathBuf,
-    spare: Option<Spare>,
+    spare: Option<ResultBackup>,
     /// Space that is given up when a gate has filled the disk.
     reserve: Mutex<Option<File>>,
 }
@@ -47,12 +47,12 @@ impl Folder {
     }
 
     /// From now on [`Self::restore`] can bring back its receipts, and all else that `spare` keeps.
-    pub fn protect(&mut self, spare: Spare) {
+    pub fn protect(&mut self, spare: ResultBackup) {
         self.spare = Some(spare);
     }
 
     pub fn restore(&self) -> Result<()> {
-        let restored = self.spare.as_ref().map_or(Ok(0), Spare::restore);
+        let restored = self.spare.as_ref().map_or(Ok(0), ResultBackup::restore);
         if restored
             .or_internal(|| "a gate removed receipts or records, and they cannot be put back")
             .remedy("run those lanes again")?

@@ -133,7 +133,11 @@ impl Receipt {
 
     /// The files that make it dirty, for a message.
     pub fn uncommitted_files(&self) -> String {
-        Vec::from_iter(self.uncommitted.iter().map(|path| path.as_str())).join(", ")
+        self.uncommitted
+            .iter()
+            .map(|path| path.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 

@@ -24,7 +24,7 @@ pub use judge_usage::JudgeUsage;
 pub use origin::*;
 pub use outcome::*;
 pub use search::{Found, id_in};
-pub use spare::Spare;
+pub use spare::ResultBackup;
 pub use spend::Spend;
 pub use steps::*;
 pub use stored::{Stored, contradiction, is_commit_id, versioned};

@@ -82,7 +82,8 @@ impl Found {
                     continue;
                 }
             };
-            let (path, named) = (entry.path(), entry.depth() == 0);
+            let path = entry.path();
+            let named = entry.depth() == 0;
             let place = path.display().to_string();
             let holds = |name| path.join(name).symlink_metadata().is_ok();
             if entry.path_is_symlink() && !named {

@@ -11,14 +11,14 @@ use walkdir::WalkDir;
 use super::random_id;
 use crate::sys::process::PrivateFolder;
 
-pub struct Spare {
+pub struct ResultBackup {
     /// Out of `git clean`'s reach.
     folder: PrivateFolder,
     /// Each copy, by the path where its file belongs.
     copies: Mutex<BTreeMap<PathBuf, PathBuf>>,
 }
 
-impl Spare {
+impl ResultBackup {
     pub fn new(folder: PrivateFolder) -> Self {
         Self {
             folder,
@@ -50,7 +50,7 @@ impl Spare {
     /// Puts back what is gone, and says how many files that was.
     pub fn restore(&self) -> io::Result<usize> {
         let copies = self.copies.lock().unwrap_or_else(PoisonError::into_inner);
-        let gone = Vec::from_iter(copies.iter().filter(|(home, _)| !home.exists()));
+        let gone: Vec<_> = copies.iter().filter(|(home, _)| !home.exists()).collect();
         for (home, copy) in &gone {
             fs::create_dir_all(home.parent().unwrap_or(home))?;
             duplicate(copy, home)?;

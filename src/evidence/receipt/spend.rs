@@ -40,9 +40,10 @@ impl Spend {
 
     /// Takes in a running total. One below what is known cannot include that, and is added.
     pub fn up_to(self, total: Self) -> Self {
-        match total.known.is_some() && total.known >= self.known {
-            true => total,
-            false => self.plus(total),
+        if total.known.is_some() && total.known >= self.known {
+            total
+        } else {
+            self.plus(total)
         }
     }
 

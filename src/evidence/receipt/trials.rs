@@ -42,10 +42,8 @@ impl Trials {
     /// `None` while a further trial could change it.
     pub fn outcome(&self) -> Option<Outcome> {
         let TrialRule { run, pass } = self.rule;
-        let (left, spare) = (
-            run.saturating_sub(self.each.len()),
-            run.saturating_sub(pass),
-        );
+        let left = run.saturating_sub(self.each.len());
+        let spare = run.saturating_sub(pass);
         if self
             .each
             .iter()
@@ -103,7 +101,8 @@ mod tests {
     #[test]
     fn trials_stop_exactly_when_no_further_one_could_change_the_outcome() {
         for (run, pass) in (1..=5).flat_map(|run| (1..=run).map(move |pass| (run, pass))) {
-            let (rule, mut open) = (TrialRule { run, pass }, vec![Vec::new()]);
+            let rule = TrialRule { run, pass };
+            let mut open = vec![Vec::new()];
             while let Some(so_far) = open.pop() {
                 let each = so_far.iter().map(|&outcome| Trial {
                     outcome,

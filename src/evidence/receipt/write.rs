@@ -48,7 +48,8 @@ impl Draft {
         for (path, content) in trial.files {
             self.add(&redactor.composed(&moved(&path)), content);
         }
-        let (own, mut rest) = (&mut self.receipt, trial.receipt);
+        let own = &mut self.receipt;
+        let mut rest = trial.receipt;
         for mut step in rest.steps.drain(..) {
             let files = step.logs.iter_mut().chain(&mut step.snapshots);
             files.for_each(|file| file.path = moved(&file.path));
@@ -56,9 +57,10 @@ impl Draft {
             own.steps.push(step);
         }
         for mut withheld in rest.withheld.drain(..) {
-            withheld.path = match withheld.path.starts_with("steps/") {
-                true => redactor.composed(&moved(&withheld.path)),
-                false => marked(&withheld.path),
+            withheld.path = if withheld.path.starts_with("steps/") {
+                redactor.composed(&moved(&withheld.path))
+            } else {
+                marked(&withheld.path)
             };
             own.withheld.push(withheld);
         }
@@ -93,7 +95,7 @@ impl Draft {
         self.receipt = serde_json::from_str(&redactor.json(&self.receipt)?)
             .or_internal(|| format!("a secret's value is part of {RECEIPT_FILE} itself"))
             .remedy("give that secret a longer, random value")?;
-        for path in Vec::from_iter(self.files.keys().cloned()) {
+        for path in self.files.keys().cloned().collect::<Vec<_>>() {
             self.scan(&path, redactor);
         }
         let page = redactor.composed(&report(&self)?);
@@ -104,7 +106,7 @@ impl Draft {
             // The outcome matters more than its evidence.
             console::warn(format!("{}; its files are left out", error.message()));
             folder.free_reserve();
-            for path in Vec::from_iter(self.files.keys().cloned()) {
+            for path in self.files.keys().cloned().collect::<Vec<_>>() {
                 self.remove(&path, "it could not be written to the disk", redactor);
             }
             self.write(folder, redactor)
@@ -130,7 +132,7 @@ impl Draft {
             .files
             .iter()
             .map(|(name, content)| (name.as_str(), content.as_slice()));
-        let files = Vec::from_iter(files.chain([(RECEIPT_FILE, json.as_bytes())]));
+        let files: Vec<_> = files.chain([(RECEIPT_FILE, json.as_bytes())]).collect();
         let name = self.receipt.folder_name();
         let written = folder.add(&name, &files);
         written

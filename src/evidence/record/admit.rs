@@ -33,7 +33,8 @@ pub struct Admitted {
 impl Admission<'_> {
     /// The records of the sound receipts, and an error for each of the others.
     pub fn admit(&self, found: Found) -> (Vec<Admitted>, Vec<Error>) {
-        let (mut admitted, mut rejected) = (Vec::new(), Vec::new());
+        let mut admitted = Vec::new();
+        let mut rejected = Vec::new();
         for stored in &found.receipts {
             match stored
                 .verify()
@@ -80,7 +81,8 @@ impl Admission<'_> {
         let id = receipt.lane.escape_debug();
         let refuse = |why: String, remedy: &str| Err(Error::usage(why).remedy(remedy));
         // The lane of an old release may be gone from today's config.
-        let (repo, runbook) = (&self.project.repo, &self.project.runbook);
+        let repo = &self.project.repo;
+        let runbook = &self.project.runbook;
         let is_gone = receipt.ran_from.is_some() && runbook.lane(&receipt.lane).is_none();
         let then = is_gone
             .then(|| runbook.as_in(&Snapshot::of_commit(repo, &receipt.commit).ok()?))

@@ -76,10 +76,11 @@ pub fn prove<'a>(
     {
         by_lane.entry(&record.lane).or_default().push(record);
     }
-    let (mut questions, mut doubts) = (Questions::new(), Questions::new());
+    let mut questions = Questions::new();
+    let mut doubts = Questions::new();
     for lane in &project.runbook.lanes {
         let ids = lane.former_ids.iter().chain([&lane.id]);
-        let records = Vec::from_iter(ids.filter_map(|id| by_lane.get(id)).flatten());
+        let records: Vec<_> = ids.filter_map(|id| by_lane.get(id)).flatten().collect();
         if records.is_empty() {
             continue;
         }
@@ -87,7 +88,7 @@ pub fn prove<'a>(
             continue;
         };
         let content = Content::new(lane, &now, stored);
-        let open = (records.iter()).filter(|record| {
+        let open = records.iter().filter(|record| {
             record.fingerprint == now.v1 && content.proved.get(&record.commit) != Some(&true)
         });
         let asked = if now.missed.is_empty() {
@@ -106,18 +107,19 @@ pub fn prove<'a>(
     if questions.is_empty() {
         return Vec::new();
     }
-    let present = history.present(&Vec::from_iter(questions.keys().copied()));
+    let present = history.present(&questions.keys().copied().collect::<Vec<_>>());
     let pairs = present.into_iter().flatten().flat_map(|commit| {
         pairs_at(project, history, commit, questions[commit].values()).unwrap_or_default()
     });
-    let pairs = BTreeSet::from_iter(pairs.filter(|pair| !stored.contains(pair)));
+    let pairs: BTreeSet<_> = pairs.filter(|pair| !stored.contains(pair)).collect();
     pairs.into_iter().collect()
 }
 
 /// `v1` misses nothing of these lanes now. Keeps those of which it missed something that has since
 /// been removed. This is asked of nearly every lane, so it reads only the files that differ.
 fn had_missed_content<'a>(project: &Project, mut doubts: Questions<'a>) -> Result<Questions<'a>> {
-    let (commits, mut found) = (Vec::from_iter(doubts.keys().copied()), Questions::new());
+    let commits = doubts.keys().copied().collect::<Vec<_>>();
+    let mut found = Questions::new();
     if commits.is_empty() {
         return Ok(found);
     }

@@ -10,13 +10,13 @@ use crate::fingerprint::Project;
 use crate::lanes::Lane;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Demand {
+pub struct SignaturePolicy {
     rules: (EvidenceRule, WaiverRule),
     /// The other rules under which a release was sealed, and the digests of the records that it names.
     sealed: Option<((EvidenceRule, WaiverRule), BTreeSet<String>)>,
 }
 
-impl Demand {
+impl SignaturePolicy {
     pub const NONE: Self = Self::new(EvidenceRule::Any, WaiverRule::Any);
 
     pub const fn new(evidence: EvidenceRule, waivers: WaiverRule) -> Self {
@@ -40,10 +40,8 @@ impl Demand {
 
     /// Stricter rules do not take from a release the results that it was sealed with.
     pub fn of_release(lane: &Lane, sealed: &SealedLane) -> Self {
-        let (now, then) = (
-            Self::of(lane),
-            (sealed.rules.evidence, sealed.rules.waivers),
-        );
+        let now = Self::of(lane);
+        let then = (sealed.rules.evidence, sealed.rules.waivers);
         let named = || sealed.records().map(|link| link.sha256.clone()).collect();
         Self {
             sealed: (then != now.rules).then(|| (then, named())),
@@ -79,10 +77,13 @@ impl Demand {
         let verified = record.verified();
         let signers = verified.signers.iter();
         let found = signers.map(|signer| format!("it is signed by {}", signer.name()));
-        let found = Vec::from_iter(found.chain(verified.doubts.iter().take(3).cloned()));
-        Some(match found.is_empty() {
-            true => format!("{rule}, and this one has no signature"),
-            false => format!("{rule}, but {}", found.join(", and ")),
+        let found: Vec<_> = found
+            .chain(verified.doubts.iter().take(3).cloned())
+            .collect();
+        Some(if found.is_empty() {
+            format!("{rule}, and this one has no signature")
+        } else {
+            format!("{rule}, but {}", found.join(", and "))
         })
     }
 }

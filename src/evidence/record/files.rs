@@ -17,7 +17,7 @@ use crate::sys::git::{Repo, Snapshot};
 pub const SIZE_LIMIT: usize = 1 << 20;
 
 /// How the files of one folder are read.
-pub struct Kept {
+pub struct StoreFolder {
     pub folder: &'static str,
     /// One byte more is read from the disk.
     pub limit: usize,
@@ -40,7 +40,7 @@ pub fn is_kept_in(folder: &str, path: &str) -> bool {
     name.is_some_and(|name| markers::has_extension(name, kinds) && !name.contains("/._"))
 }
 
-impl Kept {
+impl StoreFolder {
     /// Those of a commit; or those on disk, and any that a sparse checkout leaves out.
     pub fn stored<T: Send>(
         &self,
@@ -96,7 +96,9 @@ impl Kept {
 
     /// Each path as git spells it, and as the disk does.
     fn list(&self, repo: &Repo) -> Result<Vec<(String, PathBuf)>> {
-        let (root, folder, mut listed) = (repo.root(), self.folder, Vec::new());
+        let root = repo.root();
+        let folder = self.folder;
+        let mut listed = Vec::new();
         let whole = root.join(folder);
         for entry in whole
             .exists()

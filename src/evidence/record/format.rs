@@ -13,7 +13,7 @@ use crate::evidence::receipt::{
     Attestation, Host, Outcome, REPORT_FILE, Reason, Spend, Stored, TestTotals, Trials, Values,
     WorkflowRun, digest, ordered,
 };
-use crate::evidence::trust::{Vouchers, canonical};
+use crate::evidence::trust::{RecordSignatures, canonical};
 use crate::redact::{Redacted, Redactor};
 use crate::support::cut;
 use crate::support::error::{Error, Result};
@@ -93,7 +93,7 @@ pub struct Record {
     #[serde(skip)]
     pub file: Arc<[u8]>,
     #[serde(skip)]
-    pub vouchers: Vouchers,
+    pub vouchers: RecordSignatures,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -140,7 +140,9 @@ impl Record {
             exit_code: step.exit_code.filter(|_| step.reason.is_some()),
             name: step.name,
             outcome: step.outcome,
-            tests: (step.expectations.iter())
+            tests: step
+                .expectations
+                .iter()
                 .filter_map(|expectation| Some(expectation.tests.as_ref()?.totals))
                 .take(MOST_TOTALS)
                 .collect(),
@@ -180,7 +182,7 @@ impl Record {
                 files: files.take(MOST_FILES).collect(),
             },
             file: Arc::default(),
-            vouchers: Vouchers::of_receipt(),
+            vouchers: RecordSignatures::of_receipt(),
         };
         if receipt.publish == Publish::Summary {
             record.drop_output();
@@ -328,9 +330,10 @@ impl Record {
 
 /// A time in the future would outrank every honest result until then.
 pub(super) fn refuse_future(time: DateTime<Utc>, skew: TimeDelta, remedy: &str) -> Result<()> {
-    match time > Utc::now() + skew {
-        true => Err(Error::usage(format!("it finished in the future, at {time}")).remedy(remedy)),
-        false => Ok(()),
+    if time > Utc::now() + skew {
+        Err(Error::usage(format!("it finished in the future, at {time}")).remedy(remedy))
+    } else {
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::content::Content;
-use super::{Demand, Pair, Record, Seal};
+use super::{Pair, Record, Seal, SignaturePolicy};
 use crate::config::Track;
 use crate::evidence::receipt::Outcome;
 use crate::fingerprint::Fingerprint;
@@ -16,7 +16,7 @@ pub struct Freshness {
     /// From `max-age`.
     pub(super) not_before: Option<DateTime<Utc>>,
     pub(super) tracked: Vec<(String, Track)>,
-    pub demand: Demand,
+    pub demand: SignaturePolicy,
 }
 
 impl Freshness {
@@ -25,14 +25,14 @@ impl Freshness {
         content: None,
         not_before: None,
         tracked: Vec::new(),
-        demand: Demand::NONE,
+        demand: SignaturePolicy::NONE,
     };
 
     /// For showing what last ran, on whatever content.
     pub fn any_content(lane: &Lane) -> Self {
         Self {
             tracked: lane.tracked.clone(),
-            demand: Demand::of(lane),
+            demand: SignaturePolicy::of(lane),
             ..Self::ANY
         }
     }
@@ -43,14 +43,12 @@ impl Freshness {
             .lanes
             .iter()
             .find(|sealed| lane.is_called(&sealed.lane))?;
-        let (current, v1) = (
-            sealed.fingerprint.clone(),
-            sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone(),
-        );
+        let current = sealed.fingerprint.clone();
+        let v1 = sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone();
         let content = Content::between(lane, current, v1, pairs.iter().chain(&seal.pairs));
         Some(Self {
             content: Some(content),
-            demand: Demand::of_release(lane, sealed),
+            demand: SignaturePolicy::of_release(lane, sealed),
             ..Self::any_content(lane)
         })
     }
@@ -66,7 +64,7 @@ impl Freshness {
             content: Some(Content::new(lane, fingerprint, pairs)),
             not_before: now.zip(lane.settings.max_age).map(|(now, age)| now - age.0),
             tracked: lane.tracked.clone(),
-            demand: Demand::of(lane),
+            demand: SignaturePolicy::of(lane),
         }
     }
 
@@ -80,7 +78,9 @@ impl Freshness {
     }
 
     pub fn has_content_of(&self, record: &Record) -> bool {
-        (self.content.as_ref()).is_none_or(|content| content.was_tested_by(record) == Some(true))
+        self.content
+            .as_ref()
+            .is_none_or(|content| content.was_tested_by(record) == Some(true))
     }
 
     /// Whether the record may be fresh, and only its commit could tell.

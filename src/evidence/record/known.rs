@@ -16,7 +16,7 @@ use crate::sys::git::{Repo, Snapshot};
 const HORIZON: TimeDelta = TimeDelta::days(2);
 
 /// The time of each lane's newest result.
-pub struct Known(HashMap<String, DateTime<Utc>>);
+pub struct LatestResultTimes(HashMap<String, DateTime<Utc>>);
 
 #[derive(Deserialize)]
 struct Dated {
@@ -25,7 +25,7 @@ struct Dated {
     after: Option<DateTime<Utc>>,
 }
 
-impl Known {
+impl LatestResultTimes {
     /// Passes over what it cannot read: that stops `check`, and need not stop a run.
     pub fn read<'a>(
         repo: &Repo,
@@ -47,7 +47,8 @@ impl Known {
             .map(|stored| stored.receipt);
         let receipts =
             receipts.map(|receipt| (receipt.lane, ordered(receipt.finished, receipt.after)));
-        let (mut newest, horizon) = (HashMap::new(), Utc::now() + HORIZON);
+        let mut newest = HashMap::new();
+        let horizon = Utc::now() + HORIZON;
         for (lane, time) in records.chain(receipts).filter(|(_, time)| *time < horizon) {
             let known = newest.entry(lane).or_insert(time);
             *known = time.max(*known);

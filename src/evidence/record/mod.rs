@@ -17,10 +17,10 @@ mod tried;
 
 pub use admit::{Admission, Admitted};
 pub use content::prove;
-pub use demand::Demand;
+pub use demand::SignaturePolicy;
 pub use format::{RECORD_VERSION, Record};
 pub use freshness::Freshness;
-pub use known::Known;
+pub use known::LatestResultTimes;
 pub use pairs::Pair;
 pub use seal::{
     Disclosure, DisclosureKind, RecordLink, Rules, SEAL_VERSION, Seal, SealedLane, SignatureLink,
@@ -28,4 +28,4 @@ pub use seal::{
 pub use standing::{Standing, by_level, by_version, fails_elsewhere, standing};
 pub use state::State;
 pub use store::Records;
-pub use tried::{Tried, Versions, tried};
+pub use tried::{VersionedResult, Versions, tried};

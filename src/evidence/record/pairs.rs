@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::{Kept, SIZE_LIMIT};
+use super::files::{SIZE_LIMIT, StoreFolder};
 use crate::config::PAIRS_FOLDER;
 use crate::evidence::receipt::{digest, is_commit_id, versioned};
 use crate::fingerprint::Project;
@@ -13,7 +13,7 @@ use crate::sys::git::{Repo, Snapshot};
 
 const PAIR_VERSION: u32 = 1;
 const PROVE_AGAIN: &str = "delete it, and run `pretag record` in a full clone";
-const PAIRS: Kept = Kept {
+const PAIRS: StoreFolder = StoreFolder {
     folder: PAIRS_FOLDER,
     limit: SIZE_LIMIT,
     remedy: PROVE_AGAIN,
@@ -61,11 +61,12 @@ impl Pair {
     pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
         let pair = versioned(json, PAIR_VERSION, |pair: &Self| pair.version, PROVE_AGAIN);
         let pair = pair.map_err(|error| error.at(path))?;
-        match is_commit_id(&pair.commit) && pair.path() == path {
-            true => Ok(pair),
-            false => Err(Error::usage("damaged: its content does not fit its name")
+        if is_commit_id(&pair.commit) && pair.path() == path {
+            Ok(pair)
+        } else {
+            Err(Error::usage("damaged: its content does not fit its name")
                 .at(path)
-                .remedy(PROVE_AGAIN)),
+                .remedy(PROVE_AGAIN))
         }
     }
 

@@ -22,7 +22,7 @@ pub const SEAL_VERSION: u32 = 1;
 /// Room for the most lanes that a config may have.
 const SIZE_LIMIT: usize = 32 << 20;
 const RESTORE: &str = "restore it from git's history";
-const SEALS: files::Kept = files::Kept {
+const SEALS: files::StoreFolder = files::StoreFolder {
     folder: SEALS_FOLDER,
     limit: SIZE_LIMIT,
     remedy: RESTORE,
@@ -236,7 +236,7 @@ fn path_of(tag: &str) -> String {
         return format!("{SEALS_FOLDER}/{tag}.json");
     }
     let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-    let name = String::from_iter(tag.chars().take(80).map(plain));
+    let name: String = tag.chars().take(80).map(plain).collect();
     format!("{SEALS_FOLDER}/{name}={:.12}.json", digest(tag.as_bytes()))
 }
 

@@ -50,13 +50,13 @@ impl Record {
 
     /// Who said so, when it was not a run alone: `attested by …`, `judged by …`, `signed by …`.
     pub fn witnesses(&self) -> impl Iterator<Item = String> {
-        let person = self
-            .attestation
-            .iter()
-            .map(|it| match self.is_claim(&it.by) {
-                true => format!("claimed to be attested by {}", it.by),
-                false => format!("attested by {}", it.by),
-            });
+        let person = self.attestation.iter().map(|it| {
+            if self.is_claim(&it.by) {
+                format!("claimed to be attested by {}", it.by)
+            } else {
+                format!("attested by {}", it.by)
+            }
+        });
         let judge = self.judge.iter().map(|model| format!("judged by {model}"));
         let trials = self.trials.iter().map(|trials| format!("{trials} trials"));
         trials.chain(person).chain(judge).chain(self.signatories())

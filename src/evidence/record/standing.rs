@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::tried::{Level, Tried, Versions, tried};
+use super::tried::{Level, VersionedResult, Versions, tried};
 use super::{Freshness, Record, State};
 use crate::evidence::receipt::Outcome;
 
@@ -62,7 +62,7 @@ pub fn standing<'a>(
 pub fn by_level<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
-) -> BTreeMap<Level, Tried<'a>> {
+) -> BTreeMap<Level, VersionedResult<'a>> {
     let all = tried(records, freshness);
     let levels = levels(all.iter().filter(|it| freshness.covers(it.record))).into_values();
     let deciding = levels.filter_map(|level| deciding(&level, freshness));
@@ -73,7 +73,7 @@ pub fn by_level<'a>(
 pub fn by_version<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
-) -> BTreeMap<Versions, Tried<'a>> {
+) -> BTreeMap<Versions, VersionedResult<'a>> {
     let all = tried(records, freshness).into_iter();
     let fresh = all.filter(|it| it.record.outcome.decides() && freshness.covers(it.record));
     let mut newest = BTreeMap::new();
@@ -91,7 +91,7 @@ pub fn fails_elsewhere<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
     deciding: &Record,
-) -> Vec<Tried<'a>> {
+) -> Vec<VersionedResult<'a>> {
     let all = tried(records, freshness);
     let Some(own) = all.iter().find(|it| std::ptr::eq(it.record, deciding)) else {
         return Vec::new();
@@ -101,7 +101,8 @@ pub fn fails_elsewhere<'a>(
         all.iter()
             .filter(|it| it.level != own.level && freshness.covers(it.record)),
     );
-    let has_fail = |results: &[&Tried]| results.iter().any(|it| it.record.outcome == Outcome::Fail);
+    let has_fail =
+        |results: &[&VersionedResult]| results.iter().any(|it| it.record.outcome == Outcome::Fail);
     let fails = (newer.into_iter().chain(fresh))
         .filter(|(level, results)| level.iter().any(Option::is_some) && has_fail(results))
         .filter_map(|(level, results)| Some((level, self::deciding(&results, freshness)?)))
@@ -109,7 +110,7 @@ pub fn fails_elsewhere<'a>(
     BTreeMap::from_iter(fails).into_values().cloned().collect()
 }
 
-fn best<'a>(oldest_first: &[&Tried<'a>], freshness: &Freshness) -> Option<&'a Record> {
+fn best<'a>(oldest_first: &[&VersionedResult<'a>], freshness: &Freshness) -> Option<&'a Record> {
     let mut levels = levels(oldest_first.iter().copied()).into_values().rev();
     let decided = levels.find_map(|level| deciding(&level, freshness));
     let newest = |is: fn(Outcome) -> bool| {
@@ -126,8 +127,8 @@ fn best<'a>(oldest_first: &[&Tried<'a>], freshness: &Freshness) -> Option<&'a Re
 
 /// The passes, fails and waivers at each level.
 fn levels<'t, 'a>(
-    oldest_first: impl Iterator<Item = &'t Tried<'a>>,
-) -> BTreeMap<&'t Level, Vec<&'t Tried<'a>>> {
+    oldest_first: impl Iterator<Item = &'t VersionedResult<'a>>,
+) -> BTreeMap<&'t Level, Vec<&'t VersionedResult<'a>>> {
     let mut levels = BTreeMap::<_, Vec<_>>::new();
     for it in oldest_first.filter(|it| it.record.outcome.decides()) {
         levels.entry(&it.level).or_default().push(it);
@@ -137,16 +138,16 @@ fn levels<'t, 'a>(
 
 /// Of one level. A pass or waiver clears the earlier fails on its own version and on lower ones.
 fn deciding<'t, 'a>(
-    oldest_first: &[&'t Tried<'a>],
+    oldest_first: &[&'t VersionedResult<'a>],
     freshness: &Freshness,
-) -> Option<&'t Tried<'a>> {
+) -> Option<&'t VersionedResult<'a>> {
     let mut results = oldest_first.iter().copied().rev();
     let newest = results.find(|it| freshness.trusts(it.record))?;
     if newest.record.outcome == Outcome::Fail {
         return Some(newest);
     }
     // With several tools, a pass must be at least as high in each.
-    let covers = |pass: &Tried, other: &Tried| {
+    let covers = |pass: &VersionedResult, other: &VersionedResult| {
         pass.versions
             .iter()
             .zip(&other.versions)

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use chrono::{DateTime, Utc};
 
-use super::files::{self, Kept, SIZE_LIMIT};
+use super::files::{self, SIZE_LIMIT, StoreFolder};
 use super::format::{STORED_SKEW, refuse_future};
 use super::{RECORD_VERSION, Record};
 use crate::config::{RECORDS_FOLDER, SIGNATURES_FOLDER};
@@ -21,13 +21,13 @@ use crate::sys::git::{Repo, Snapshot};
 const RESTORE: &str =
     "restore it from git's history, or record its receipt again after deleting it";
 
-pub(super) const RECORDS: Kept = Kept {
+pub(super) const RECORDS: StoreFolder = StoreFolder {
     folder: RECORDS_FOLDER,
     limit: SIZE_LIMIT,
     remedy: RESTORE,
     share: 500,
 };
-const SIGNATURES: Kept = Kept {
+const SIGNATURES: StoreFolder = StoreFolder {
     folder: SIGNATURES_FOLDER,
     limit: SIGNATURE_LIMIT,
     remedy: "restore it from git's history",
@@ -110,7 +110,8 @@ impl Records {
                 .transpose()
         };
         let records = RECORDS.stored(repo, snapshot, if_new)?;
-        let (count, signatures) = (records.len(), SIGNATURES.stored(repo, snapshot, unparsed)?);
+        let count = records.len();
+        let signatures = SIGNATURES.stored(repo, snapshot, unparsed)?;
         self.extend(records.into_iter().flatten().map(|record| *record));
         self.attach(&Signatures::from_iter(signatures));
         Ok(count)
@@ -148,13 +149,17 @@ impl Records {
 
     /// In place of the project's own `[trust]`.
     pub fn judge_by(&mut self, trust: Trust) {
-        (self.all.iter_mut()).for_each(|record| record.vouchers.judge_by(&trust));
+        self.all
+            .iter_mut()
+            .for_each(|record| record.vouchers.judge_by(&trust));
         self.trust = trust;
     }
 
     /// Gives each record those of these signatures that claim to be about it.
     pub fn attach(&mut self, signatures: &Signatures) {
-        (self.all.iter_mut()).for_each(|record| record.attach(signatures));
+        self.all
+            .iter_mut()
+            .for_each(|record| record.attach(signatures));
     }
 
     pub fn of_lane(&self, lane: &str) -> &[Record] {
@@ -174,7 +179,8 @@ impl Records {
     fn with_receipt_id(&self, id: &str) -> Option<&Record> {
         let places = self.by_receipt.get_or_init(|| {
             let all = self.all.iter().enumerate().rev();
-            HashMap::from_iter(all.map(|(at, record)| (record.receipt.id.clone(), at)))
+            all.map(|(at, record)| (record.receipt.id.clone(), at))
+                .collect::<HashMap<_, _>>()
         });
         self.all.get(*places.get(id)?)
     }
@@ -246,9 +252,10 @@ impl Extend<Record> for Records {
         let mut new = Vec::from_iter(records);
         new.iter_mut()
             .for_each(|record| record.vouchers.judge_by(&self.trust));
-        match self.all.is_empty() {
-            true => self.all = new,
-            false => self.all.append(&mut new),
+        if self.all.is_empty() {
+            self.all = new
+        } else {
+            self.all.append(&mut new)
         }
         self.arrange();
     }

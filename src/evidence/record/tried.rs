@@ -13,7 +13,7 @@ pub type Versions = Vec<Option<Version>>;
 pub type Level = Vec<Option<Vec<u64>>>;
 
 #[derive(Debug, Clone)]
-pub struct Tried<'a> {
+pub struct VersionedResult<'a> {
     pub record: &'a Record,
     pub versions: Versions,
     pub level: Level,
@@ -26,15 +26,18 @@ pub struct Tried<'a> {
 pub fn tried<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
-) -> Vec<Tried<'a>> {
-    let (mut records, tracked) = (Vec::from_iter(records), &freshness.tracked);
+) -> Vec<VersionedResult<'a>> {
+    let mut records = Vec::from_iter(records);
+    let tracked = &freshness.tracked;
     records.sort_by(|a, b| a.rank().cmp(&b.rank()));
-    let (mut decided, mut attempted) = (Lenders::new(), Lenders::new());
+    let mut decided = Lenders::new();
+    let mut attempted = Lenders::new();
     let place = |(index, &record): (usize, &&'a Record)| {
         let own = tracked
             .iter()
             .map(|(tool, _)| Version::parse(record.tools.get(tool)?));
-        let (mut versions, mut borrowed) = (Vec::from_iter(own), None);
+        let mut versions = Vec::from_iter(own);
+        let mut borrowed = None;
         // A waiver is often given because the newest version could not be tried.
         let lenders = match record.outcome {
             Outcome::Waived => &mut attempted,
@@ -63,7 +66,7 @@ pub fn tried<'a>(
             .iter()
             .zip(tracked)
             .map(|(version, (_, track))| Some(version.as_ref()?.level(*track as usize)));
-        Tried {
+        VersionedResult {
             record,
             level: level.collect(),
             versions,

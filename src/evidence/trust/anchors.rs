@@ -41,16 +41,18 @@ impl Anchors {
 }
 
 fn text(project: &Project, key: &str, path: &str) -> Result<String> {
-    let (snapshot, path) = (&project.snapshot, path.trim_start_matches("./"));
+    let snapshot = &project.snapshot;
+    let path = path.trim_start_matches("./");
     let place = project.runbook.source.at(&["trust", key]);
     let real = match snapshot.get(path) {
         Some(entry) if entry.is_file() => Some(path.to_owned()),
         _ => Links::of(snapshot)?.follow(path).path,
     };
     let Some(content) = real.map(|real| snapshot.read(&real)).transpose()?.flatten() else {
-        let holder = match snapshot.is_work_tree {
-            true => "the working tree".to_owned(),
-            false => format!("commit {:.12}", snapshot.commit),
+        let holder = if snapshot.is_work_tree {
+            "the working tree".to_owned()
+        } else {
+            format!("commit {:.12}", snapshot.commit)
         };
         let missing = place.error(format!("{holder} has no file {path}"));
         return Err(missing.remedy("add and commit it, or correct the path"));

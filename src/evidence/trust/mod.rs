@@ -13,4 +13,4 @@ pub use anchors::Anchors;
 pub use signature::{SIGNATURE_LIMIT, Signature, Signatures, canonical};
 pub use signing::SigningKey;
 pub use verifier::{Signed, Signer, Trust, Verified};
-pub use vouchers::{Stage, Vouchers};
+pub use vouchers::{RecordSignatures, Stage};

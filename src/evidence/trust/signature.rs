@@ -78,9 +78,10 @@ impl Signature {
     }
 
     pub(super) fn text(&self) -> Result<String, String> {
-        match self.content.len() > SIGNATURE_LIMIT {
-            true => Err(too_large()),
-            false => Ok(canonical(&self.content)),
+        if self.content.len() > SIGNATURE_LIMIT {
+            Err(too_large())
+        } else {
+            Ok(canonical(&self.content))
         }
     }
 
@@ -149,7 +150,8 @@ impl Signatures {
 
 impl FromIterator<Signature> for Signatures {
     fn from_iter<I: IntoIterator<Item = Signature>>(signatures: I) -> Self {
-        let (mut all, mut unreadable) = (Self::default(), BTreeSet::new());
+        let mut all = Self::default();
+        let mut unreadable = BTreeSet::new();
         for signature in signatures {
             match (!signature.is_ssh()).then(|| signature.subjects()) {
                 Some(Ok(subjects)) => {

@@ -43,12 +43,13 @@ impl Roots {
         };
         let documents = serde_json::Deserializer::from_str(own).into_iter::<Value>();
         let roots = documents.map(|json| Root::new(&json.or_usage(|| "not JSON")?.to_string()));
-        let roots = roots
-            .collect::<Result<Vec<_>>>()
-            .and_then(|roots| match roots.is_empty() {
-                true => Err(Error::usage("it is empty")),
-                false => Ok(Self(roots)),
-            });
+        let roots = roots.collect::<Result<Vec<_>>>().and_then(|roots| {
+            if roots.is_empty() {
+                Err(Error::usage("it is empty"))
+            } else {
+                Ok(Self(roots))
+            }
+        });
         (roots.map_err(|error| error.at("the file that `root` in [trust] names")))
             .remedy("write it again with `gh attestation trusted-root`")
     }
@@ -59,7 +60,7 @@ impl Roots {
             return Err("is no attestation".to_owned());
         };
         let subjects = Subject::all(envelope.payload.as_bytes())?;
-        let digests = Vec::from_iter(subjects.iter().filter_map(Subject::sha256));
+        let digests: Vec<_> = subjects.iter().filter_map(Subject::sha256).collect();
         // The signature is over the whole statement, so one subject stands for all.
         let first = digests
             .first()
@@ -133,7 +134,10 @@ impl Attested {
         ]
         .map(|claim| claim.as_deref().unwrap_or("none"));
         let is_allowed = |name: &str| {
-            (wanted.refs.iter()).any(|glob| Glob::new(glob).is_ok_and(|glob| glob.matches(name)))
+            wanted
+                .refs
+                .iter()
+                .any(|glob| Glob::new(glob).is_ok_and(|glob| glob.matches(name)))
         };
         // A caller on an allowed ref may call the workflow as another ref has it.
         let signers_ref = signer.strip_prefix(&format!("{repository}/{file}@"));

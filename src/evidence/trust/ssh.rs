@@ -72,7 +72,7 @@ impl AllowedSigners {
         let principals = listed
             .lines()
             .filter(|line| found.status.success() && !line.is_empty());
-        let principals = Vec::from_iter(principals.map(String::from));
+        let principals: Vec<_> = principals.map(String::from).collect();
         if principals.is_empty() {
             let said = question.complaint(&found);
             return Ok(Err(format!(
@@ -91,7 +91,8 @@ impl Question {
         principals: &[String],
         preferred: &str,
     ) -> Result<Result<String, String>> {
-        let (mut principals, mut said) = (Vec::from_iter(principals), String::new());
+        let mut principals = Vec::from_iter(principals);
+        let mut said = String::new();
         principals.sort_by_key(|principal| *principal != preferred);
         for principal in principals {
             let answer = self.ask(&["verify", "-n", NAMESPACE, "-I", principal])?;
@@ -100,9 +101,10 @@ impl Question {
             }
             said = self.complaint(&answer);
         }
-        Ok(Err(match said.contains("incorrect signature") {
-            true => "is over other bytes, or damaged".to_owned(),
-            false => format!("does not verify ({said})"),
+        Ok(Err(if said.contains("incorrect signature") {
+            "is over other bytes, or damaged".to_owned()
+        } else {
+            format!("does not verify ({said})")
         }))
     }
 
@@ -162,7 +164,7 @@ fn public_key(signature: &str) -> Option<Vec<u8>> {
         .strip_prefix("-----BEGIN SSH SIGNATURE-----")?;
     let armoured = armoured.strip_suffix("-----END SSH SIGNATURE-----")?;
     let blob = BASE64_STANDARD
-        .decode(String::from_iter(armoured.split_whitespace()))
+        .decode(armoured.split_whitespace().collect::<String>())
         .ok()?;
     let (length, rest) = blob
         .strip_prefix(b"SSHSIG")?

@@ -6,7 +6,7 @@ use super::signature::{Signature, Signatures};
 use super::verifier::{Signed, Trust, Verified};
 
 #[derive(Debug, Clone, Default)]
-pub struct Vouchers {
+pub struct RecordSignatures {
     pub stage: Stage,
     /// Sorted by path.
     signatures: Vec<Signature>,
@@ -26,7 +26,7 @@ pub enum Stage {
     OfThisRun,
 }
 
-impl Vouchers {
+impl RecordSignatures {
     pub fn of_receipt() -> Self {
         Self {
             stage: Stage::Waiting,
@@ -63,7 +63,9 @@ impl Vouchers {
     }
 
     pub fn can_be_signed_by_hand(&self) -> bool {
-        (self.trust.as_ref()).is_some_and(|trust| trust.anchors().signers.is_some())
+        self.trust
+            .as_ref()
+            .is_some_and(|trust| trust.anchors().signers.is_some())
     }
 
     pub fn verified<'a>(&self, signed: impl FnOnce() -> Signed<'a>) -> &Verified {
@@ -84,7 +86,7 @@ impl Vouchers {
 }
 
 /// A record is the same record whoever has signed it.
-impl PartialEq for Vouchers {
+impl PartialEq for RecordSignatures {
     fn eq(&self, _: &Self) -> bool {
         true
     }

@@ -46,7 +46,8 @@ pub async fn ask_provider(
             usage.pop();
         }
         let response = response.map_err(unreachable)?;
-        let (status, text) = (response.status(), text_of(response).await?);
+        let status = response.status();
+        let text = text_of(response).await?;
         let reply: Value = serde_json::from_str(&text).unwrap_or_default();
         if status.is_success() {
             usage.pop();

@@ -48,7 +48,9 @@ impl Question {
     pub fn prompt(&self) -> String {
         let mut prompt = String::new();
         for (name, content) in &self.evidence {
-            let (boundary, name, content) = (&self.boundary, name.escape_debug(), content.as_str());
+            let boundary = &self.boundary;
+            let name = name.escape_debug();
+            let content = content.as_str();
             prompt += &format!(
                 "BEGIN EVIDENCE {boundary} {name}\n{content}\nEND EVIDENCE {boundary}\n\n"
             );

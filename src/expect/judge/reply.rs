@@ -17,7 +17,8 @@ pub fn answer(provider: Provider, reply: &Value, raw: &str) -> Result<String, Un
             )
         }
         Provider::Openai => {
-            let (choice, message) = (&reply["choices"][0], &reply["choices"][0]["message"]);
+            let choice = &reply["choices"][0];
+            let message = &reply["choices"][0]["message"];
             match message["refusal"]
                 .as_str()
                 .filter(|refusal| !refusal.is_empty())

@@ -83,9 +83,10 @@ pub fn body(model: Model, question: &Question, dialect: Dialect) -> Value {
         ),
         Provider::Openai => {
             let system = json!({ "role": "system", "content": INSTRUCTIONS });
-            let limit = match model.plain_request || dialect.no_max_completion_tokens {
-                true => "max_tokens",
-                false => "max_completion_tokens",
+            let limit = if model.plain_request || dialect.no_max_completion_tokens {
+                "max_tokens"
+            } else {
+                "max_completion_tokens"
             };
             let named = json!({ "name": "verdict", "strict": true, "schema": schema });
             (

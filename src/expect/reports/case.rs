@@ -30,7 +30,10 @@ impl Case {
     }
 
     pub fn is_called(&self, wanted: &str) -> bool {
-        let rest = (self.group.as_ref()).and_then(|group| wanted.strip_prefix(group));
+        let rest = self
+            .group
+            .as_ref()
+            .and_then(|group| wanted.strip_prefix(group));
         let separator = rest.and_then(|rest| rest.strip_suffix(&self.name));
         wanted == self.name || matches!(separator, Some("." | "::" | "#" | " " | " > "))
     }

@@ -9,8 +9,9 @@ pub use case::{Case, Report, Status};
 /// Reads JUnit XML or TAP. The reason for a refusal may quote the report.
 pub fn read(text: &str) -> Result<Report, String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    match text.trim_start().starts_with('<') {
-        true => junit::read(&text),
-        false => tap::read(&text),
+    if text.trim_start().starts_with('<') {
+        junit::read(&text)
+    } else {
+        tap::read(&text)
     }
 }

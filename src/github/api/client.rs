@@ -206,7 +206,8 @@ impl GitHub {
         query: &'static str,
         input: Input<'_>,
     ) -> Result<(), ApiError> {
-        let (route, variables) = (Route::graphql(), Variables { input });
+        let route = Route::graphql();
+        let variables = Variables { input };
         let body = Body::Mutation { query, variables };
         let reply: Value = self
             .write(Method::POST, &route, &body, Replay::Safe)
@@ -258,9 +259,10 @@ impl GitHub {
     }
 
     async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Failure> {
-        let mut url = match request.route.is_graphql {
-            true => self.graphql.clone(),
-            false => request.route.below(&self.base),
+        let mut url = if request.route.is_graphql {
+            self.graphql.clone()
+        } else {
+            request.route.below(&self.base)
         };
         tracing::debug!("{} {url}", request.method);
         for _ in 0..=MAX_REDIRECTS {

@@ -64,7 +64,8 @@ impl Identity {
 
     /// Beside `/api/v3` on GitHub Enterprise Server, and below the API's root elsewhere.
     pub fn graphql(&self) -> Url {
-        let (mut url, path) = (self.api.clone(), self.api.path().trim_end_matches('/'));
+        let mut url = self.api.clone();
+        let path = self.api.path().trim_end_matches('/');
         url.set_path(&format!(
             "{}/graphql",
             path.strip_suffix("/v3").unwrap_or(path)
@@ -159,7 +160,8 @@ fn parse_remote(remote: &str) -> Option<(String, Repository)> {
     };
     let path = path.trim_end_matches('/');
     let mut parts = path.strip_suffix(".git").unwrap_or(path).rsplit('/');
-    let (name, owner) = (parts.next()?, parts.next()?);
+    let name = parts.next()?;
+    let owner = parts.next()?;
     let repository = Repository::parse(&format!("{owner}/{name}"))?;
     Some((host.to_ascii_lowercase(), repository))
 }

@@ -148,15 +148,19 @@ impl GitHub {
     pub async fn label_pull(&self, pull: &Pull, labels: &[String]) -> Result<(), ApiError> {
         let route = Route::new(format!("issues/{}/labels", pull.number));
         let redactor = self.redactor();
-        let labels = &Vec::from_iter(labels.iter().map(|label| redactor.composed(label)));
+        let labels = &labels
+            .iter()
+            .map(|label| redactor.composed(label))
+            .collect::<Vec<_>>();
         self.add_to_pull(&route, &Body::Labels { labels }).await
     }
 
     /// Each name is a login or `ORG/TEAM`.
     pub async fn request_reviews(&self, pull: &Pull, names: &[String]) -> Result<(), ApiError> {
         let route = Route::new(format!("pulls/{}/requested_reviewers", pull.number));
-        let (mut reviewers, mut team_reviewers, redactor) =
-            (Vec::new(), Vec::new(), self.redactor());
+        let mut reviewers = Vec::new();
+        let mut team_reviewers = Vec::new();
+        let redactor = self.redactor();
         for name in names {
             match name.split_once('/') {
                 Some((_, team)) => team_reviewers.push(redactor.composed(team)),

@@ -98,9 +98,10 @@ impl GitHub {
             actions: self.see("actions/permissions").await,
             actions_open_pulls: token.map(|it| it.can_approve_pull_request_reviews),
             workflow_state: workflow.map(|it| it.state),
-            environments: match environments.is_empty() {
-                true => Ok(Vec::new()),
-                false => self.names(Route::new("environments")).await,
+            environments: if environments.is_empty() {
+                Ok(Vec::new())
+            } else {
+                self.names(Route::new("environments")).await
             },
             repository_secrets: self.names(Route::new("actions/secrets")).await,
             organisation_secrets: match owner.as_deref() {

@@ -58,8 +58,8 @@ pub fn branch_in_the_way(origin: &Origin, base_name: &str) -> Result<Option<Stri
     let above = name.match_indices('/').map(|(at, _)| &name[..at]);
     let below = format!("{name}/*");
     let patterns = above.chain([below.as_str()]);
-    let patterns = Vec::from_iter(patterns.map(|name| format!("refs/heads/{name}")));
-    let found = origin.refs(&Vec::from_iter(patterns.iter().map(String::as_str)))?;
+    let patterns: Vec<_> = patterns.map(|name| format!("refs/heads/{name}")).collect();
+    let found = origin.refs(&patterns.iter().map(String::as_str).collect::<Vec<_>>())?;
     let other = found.keys().filter_map(|it| it.strip_prefix("refs/heads/"));
     Ok(other.min().map(str::to_owned))
 }
@@ -69,10 +69,8 @@ impl BotBranch {
     pub fn read(origin: &Origin, base_name: &str, pulls: &[Pull]) -> Result<Self> {
         let repo = origin.repo();
         let name = format!("{BRANCH_PREFIX}{base_name}");
-        let (base_ref, bot_ref) = (
-            format!("refs/heads/{base_name}"),
-            format!("refs/heads/{name}"),
-        );
+        let base_ref = format!("refs/heads/{base_name}");
+        let bot_ref = format!("refs/heads/{name}");
         let closed: Vec<_> = pulls.iter().filter(|pull| !pull.is_open()).collect();
         let heads: Vec<_> = closed
             .iter()
@@ -118,9 +116,12 @@ impl BotBranch {
                 branch_in_the_way(origin, base_name)?
             },
         };
-        let heads = repo.present(&Vec::from_iter(
-            closed.iter().map(|pull| pull.head.sha.as_str()),
-        ))?;
+        let heads = repo.present(
+            &closed
+                .iter()
+                .map(|pull| pull.head.sha.as_str())
+                .collect::<Vec<_>>(),
+        )?;
         if exists {
             let ended = closed.first().filter(|_| closed.len() == pulls.len());
             branch.follow(repo, base_name, ended.copied(), &heads)?;

@@ -21,8 +21,9 @@ pub fn sentences(proposal: &Proposal) -> IndexSet<String> {
         if lane.tracked.is_empty() || fails.clone().next().is_none() {
             continue;
         }
-        let passes =
-            Vec::from_iter(all.filter(|it| it.outcome == Outcome::Pass && freshness.trusts(it)));
+        let passes: Vec<_> = all
+            .filter(|it| it.outcome == Outcome::Pass && freshness.trusts(it))
+            .collect();
         sentences.extend(fails.filter_map(|fail| sentence(lane, fail, &passes)));
     }
     sentences
@@ -34,7 +35,9 @@ fn sentence(lane: &Lane, fail: &Record, passes: &[&Record]) -> Option<String> {
         lane.tracked.iter().map(version).collect()
     };
     let is_alike = |pass: &Record| pass.fingerprint == fail.fingerprint;
-    let pass = (passes.iter()).max_by_key(|pass| (is_alike(pass), versions(pass)))?;
+    let pass = passes
+        .iter()
+        .max_by_key(|pass| (is_alike(pass), versions(pass)))?;
     let sides = versions(pass).into_iter().zip(versions(fail));
     let risen = (lane.tracked.iter().zip(sides))
         .filter(|(_, (then, now))| then.is_some() && then < now)
@@ -42,11 +45,20 @@ fn sentence(lane: &Lane, fail: &Record, passes: &[&Record]) -> Option<String> {
     let risen = Vec::from_iter(risen);
     let named = |record: &Record| {
         let name = |tool: &&String| Some(code(&format!("{tool} {}", record.tools.get(*tool)?)));
-        Vec::from_iter(risen.iter().filter_map(name)).join(" with ")
+        risen
+            .iter()
+            .filter_map(name)
+            .collect::<Vec<_>>()
+            .join(" with ")
     };
-    let (lane, new, old) = (code(&lane.id), named(fail), named(pass));
-    (!risen.is_empty()).then(|| match is_alike(pass) {
-        true => format!("{new} breaks {lane}: the same content passed with {old}."),
-        false => format!("{new} may break {lane}: it passed with {old}, but on other content."),
+    let lane = code(&lane.id);
+    let new = named(fail);
+    let old = named(pass);
+    (!risen.is_empty()).then(|| {
+        if is_alike(pass) {
+            format!("{new} breaks {lane}: the same content passed with {old}.")
+        } else {
+            format!("{new} may break {lane}: it passed with {old}, but on other content.")
+        }
     })
 }

@@ -12,7 +12,7 @@ use crate::verdict::{Evidence, Waiting};
 pub async fn consult(github: &GitHub, project: &Project, evidence: &mut Evidence) -> Result<()> {
     let origin = Origin::new(&project.repo, github)?;
     let prefix = format!("refs/heads/{BRANCH_PREFIX}");
-    let mut branches = Vec::from_iter(origin.refs(&[&format!("{prefix}*")])?.into_keys());
+    let mut branches: Vec<_> = origin.refs(&[&format!("{prefix}*")])?.into_keys().collect();
     branches.sort();
     let before = evidence.consulted.len();
     for name in &branches {
@@ -25,7 +25,8 @@ pub async fn consult(github: &GitHub, project: &Project, evidence: &mut Evidence
         origin.fetch(&[name], 1)?;
         let tip = Snapshot::of_commit(origin.repo(), name)?;
         let records = Records::parse_files(&tip, |path| project.snapshot.get(path).is_none());
-        let (number, url) = (pull.number, pull.url);
+        let number = pull.number;
+        let url = pull.url;
         let place = format!("pull request #{number}");
         let records = records.map_err(|error| error.at(&place))?;
         let count = evidence.add(Waiting::PullRequest { number, url }, records);

@@ -6,7 +6,7 @@ use super::breaks;
 use super::proposal::Proposal;
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Demand, Freshness, Record, State, standing};
+use crate::evidence::record::{Freshness, Record, SignaturePolicy, State, standing};
 use crate::support::cut;
 use crate::support::error::Result;
 use crate::support::markdown::{self, code, fenced, link, text};
@@ -40,7 +40,7 @@ pub fn describe(
     records.sort_by(|a, b| (order(a), &a.lane, a.rank()).cmp(&(order(b), &b.lane, b.rank())));
     let row = |record: &&Record| {
         let mut any = Freshness::ANY;
-        any.demand = Demand::in_project(&proposal.project, record);
+        any.demand = SignaturePolicy::in_project(&proposal.project, record);
         let before = standing(proposal.merged.of_lane(&record.lane), &any).shown();
         let tools = record
             .tools
@@ -112,11 +112,10 @@ pub fn describe(
     } else {
         table + "\n"
     };
-    let cautions = String::from_iter(
-        cautions
-            .iter()
-            .map(|it| format!("> [!WARNING]\n> {it}\n\n")),
-    );
+    let cautions: String = cautions
+        .iter()
+        .map(|it| format!("> [!WARNING]\n> {it}\n\n"))
+        .collect();
     let breaks = breaks::sentences(proposal).into_iter();
     format!(
         "{}{}{cautions}{}This records {}.\n\n{table}{sections}{FOOTER}",
@@ -165,12 +164,11 @@ pub fn tally<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
     records
         .into_iter()
         .for_each(|record| *counts.entry(record.outcome).or_default() += 1);
-    let each = Vec::from_iter(
-        counts
-            .iter()
-            .map(|(outcome, count)| format!("{count} {outcome}")),
-    )
-    .join(", ");
+    let each = counts
+        .iter()
+        .map(|(outcome, count)| format!("{count} {outcome}"))
+        .collect::<Vec<_>>()
+        .join(", ");
     match counts.values().sum::<usize>() {
         0 => "no new result".to_owned(),
         1 => format!("1 result: {each}"),
@@ -184,11 +182,13 @@ fn bounded(items: impl Iterator<Item = String>, limit: usize) -> String {
 
 /// The whole items that fit, and a count of the rest with a hint where to find them.
 fn bounded_with(items: impl Iterator<Item = String>, limit: usize, hint: &str) -> String {
-    let (mut kept, mut omitted) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut omitted = 0;
     for item in items {
-        match kept.len() + item.len() <= limit {
-            true => kept += &item,
-            false => omitted += 1,
+        if kept.len() + item.len() <= limit {
+            kept += &item
+        } else {
+            omitted += 1
         }
     }
     if omitted > 0 {

@@ -16,10 +16,12 @@ pub struct Extras<'a> {
 impl Extras<'_> {
     /// Returns the warnings.
     pub async fn apply(&self) -> Vec<String> {
-        let (github, pull) = (self.github, self.pull);
+        let github = self.github;
+        let pull = self.pull;
         let mut warnings = Vec::new();
         let mut warn = |what: String, error: ApiError, remedy: &str| {
-            let (number, cause) = (pull.number, error.cause());
+            let number = pull.number;
+            let cause = error.cause();
             warnings.push(format!("pull request #{number} {what}: {cause}; {remedy}"));
         };
         let mut labels = self.options.labels.clone();

@@ -59,7 +59,9 @@ impl<'a> Commit<'a> {
     /// By the subject that git and GitHub's "Update branch" give it.
     fn merges(&self, base: &str) -> bool {
         let remote = || {
-            let rest = (self.subject()).strip_prefix("Merge remote-tracking branch '")?;
+            let rest = self
+                .subject()
+                .strip_prefix("Merge remote-tracking branch '")?;
             rest.split_once('/').map(|(_, name)| name)
         };
         let name = self
@@ -73,15 +75,17 @@ impl<'a> Commit<'a> {
 impl Lineage {
     /// `log` lists `BASE..TIP` in [`FORMAT`].
     pub fn of(log: &str, base_name: &str) -> Self {
-        let commits = Vec::from_iter(log.split('\0').filter_map(Commit::parse));
+        let commits: Vec<_> = log.split('\0').filter_map(Commit::parse).collect();
         let by_id: HashMap<_, _> = commits.iter().map(|it| (it.id, it)).collect();
         let is_first = |commit: &Commit| {
             let parent = |it: &Commit| by_id.get(it.parents.first()?).copied();
             let mut older = std::iter::successors(parent(commit), |it| parent(it));
             !older.any(|it| it.is_bots() && !it.is_squash())
         };
-        let (mut lineage, mut from_base) = (Self::default(), HashSet::<&str>::new());
-        let (mut is_newest, mut is_settled) = (true, false);
+        let mut lineage = Self::default();
+        let mut from_base = HashSet::<&str>::new();
+        let mut is_newest = true;
+        let mut is_settled = false;
         for commit in &commits {
             if from_base.contains(commit.id) {
                 from_base.extend(&commit.parents);

@@ -5,9 +5,11 @@ use super::proposal::Proposal;
 
 /// Up to the place of the bot's own trailers.
 pub fn opening(proposal: &Proposal, base_name: &str) -> String {
-    let (project, results) = (&proposal.project, tally(&proposal.update.added));
+    let project = &proposal.project;
+    let results = tally(&proposal.update.added);
     // A template that cannot be rendered must cost no record.
-    let written = (project.vars())
+    let written = project
+        .vars()
         .and_then(|vars| project.runbook.commit_message(&vars, base_name, &results))
         .unwrap_or_else(|_| format!("Record {results}"));
     let tags = proposal.seals.iter().map(|seal| seal.tag.as_str());
@@ -16,14 +18,14 @@ pub fn opening(proposal: &Proposal, base_name: &str) -> String {
 
 /// Git reads trailers only from the last paragraph, so a sign-off shares it with the bot's.
 fn compose<'a>(written: &str, sealed: impl Iterator<Item = &'a str>) -> String {
-    let lines = Vec::from_iter(written.trim().lines().map(str::trim_end));
+    let lines: Vec<_> = written.trim().lines().map(str::trim_end).collect();
     let is_trailer = |line: &&&str| {
         let name = line.split_once(": ").map_or("", |(name, _)| name);
         !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
     let count = lines.iter().skip(1).rev().take_while(is_trailer).count();
     let (text, trailers) = lines.split_at(lines.len() - count);
-    let seals = String::from_iter(sealed.map(|tag| format!("Seals {tag}\n")));
+    let seals: String = sealed.map(|tag| format!("Seals {tag}\n")).collect();
     let paragraphs = [text.join("\n"), seals].into_iter();
     let paragraphs = paragraphs.filter(|text| !text.is_empty());
     let paragraphs = paragraphs.map(|text| format!("{}\n\n", text.trim_end()));

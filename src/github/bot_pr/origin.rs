@@ -87,7 +87,7 @@ impl<'a> Origin<'a> {
         let settings = settings.into_iter().flat_map(|setting| ["-c", setting]);
         let mut command = self
             .checkout
-            .command(&Vec::from_iter(settings.chain(args.iter().copied())));
+            .command(&settings.chain(args.iter().copied()).collect::<Vec<_>>());
         command
             .env("GIT_DIR", self.repo().root().join(".git"))
             .envs(self.github.git_env());

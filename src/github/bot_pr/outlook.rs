@@ -9,7 +9,8 @@ use crate::support::error::Result;
 use crate::verdict::{Evidence, Report, Scope};
 
 pub fn verdict(proposal: &Proposal, branch: &BotBranch, config: Option<&Path>) -> Result<Report> {
-    let (base, scope) = (&proposal.project, Scope::default());
+    let base = &proposal.project;
+    let scope = Scope::default();
     let repo = &base.repo;
     let commit = repo.text(&[
         "-c",

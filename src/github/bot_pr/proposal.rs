@@ -83,7 +83,7 @@ impl Proposal {
             .iter()
             .flat_map(|new| new.record.vouchers.signatures());
         let paths = admitted.iter().map(|new| new.record.path());
-        let paths = BTreeSet::from_iter(paths.chain(signatures.map(|it| it.path.clone())));
+        let paths: BTreeSet<_> = paths.chain(signatures.map(|it| it.path.clone())).collect();
         let known = contents(
             &project.snapshot,
             paths.iter().filter_map(|path| stored(path)),
@@ -131,7 +131,7 @@ impl Proposal {
         made.extend(Update::add_pairs(&project, &records, &mut pairs, history));
         let mut seals = Seal::read(&project)?;
         seals.retain(|seal| !clean.contains_key(&seal.path()));
-        let merged_tags = Vec::from_iter(seals.iter().map(|seal| seal.tag.clone()));
+        let merged_tags: Vec<_> = seals.iter().map(|seal| seal.tag.clone()).collect();
         for (path, entry) in clean.iter().filter(|(path, _)| Seal::is_path(path)) {
             let json = content(&project.snapshot, entry.as_ref())?;
             seals.extend(json.map(|json| Seal::parse(path, &json)).transpose()?);
@@ -192,7 +192,12 @@ impl Proposal {
             .iter()
             .filter_map(|(path, new)| Some((path, new.as_deref()?)))
             .collect();
-        let ids = repo.store(&Vec::from_iter(written.iter().map(|(_, content)| *content)))?;
+        let ids = repo.store(
+            &written
+                .iter()
+                .map(|(_, content)| *content)
+                .collect::<Vec<_>>(),
+        )?;
         let identify = |entry: &Entry| (entry.mode, entry.id.clone());
         let mut changes: BTreeMap<_, _> = clean
             .iter()
@@ -251,7 +256,8 @@ impl Merger<'_> {
         (old, new): &(Option<Entry>, Option<Entry>),
         is_page: bool,
     ) -> Result<Option<Vec<u8>>> {
-        let (repo, snapshot) = (&self.project.repo, &self.project.snapshot);
+        let repo = &self.project.repo;
+        let snapshot = &self.project.snapshot;
         let base_wins = is_page && !self.branch.edited_by_person(repo, self.tip, path)?;
         let sides = [snapshot.get(path), old.as_ref(), new.as_ref()];
         let mut versions = Vec::new();

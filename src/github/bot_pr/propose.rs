@@ -7,7 +7,7 @@ use super::branch::BotBranch;
 use super::extras::Extras;
 use super::origin::Origin;
 use super::proposal::Proposal;
-use super::ways::Way;
+use super::ways::CandidateCommit;
 use super::{description, message, outlook, push::push};
 use crate::evidence::record::{Admitted, Record, Records, Seal};
 use crate::github::api::{ApiError, GitHub};
@@ -80,7 +80,9 @@ impl BotPr<'_> {
         let origin = Origin::new(self.checkout, &github)?;
         let base = self.base_branch(&origin)?;
         let config = self.config.map(|name| origin.repo().root().join(name));
-        let (mut added, mut last_tip, mut stalls) = (None, None, 0);
+        let mut added = None;
+        let mut last_tip = None;
+        let mut stalls = 0;
         for round in 1..=ROUNDS {
             let pulls = github.bot_pulls(&base).await?;
             let branch = BotBranch::read(&origin, &base, &pulls)?;
@@ -96,18 +98,14 @@ impl BotPr<'_> {
             let added = added.get_or_insert_with(|| proposal.update.added.clone());
             let open = pulls.into_iter().find(Pull::is_open);
             let verdict = outlook::verdict(&proposal, &branch, config.as_deref());
-            let ended = match self.writes {
-                true => {
-                    publish(&github, &origin, &base, &branch, &proposal, &verdict, open).await?
-                }
-                false => {
-                    let diff =
-                        origin
-                            .repo()
-                            .run(&["diff-tree", "-p", &branch.base, &proposal.tree])?;
-                    proposal.update.diff = String::from_utf8_lossy(&diff).into_owned();
-                    Ok(Round::Done(open.map(Box::new), Vec::new()))
-                }
+            let ended = if self.writes {
+                publish(&github, &origin, &base, &branch, &proposal, &verdict, open).await?
+            } else {
+                let diff = origin
+                    .repo()
+                    .run(&["diff-tree", "-p", &branch.base, &proposal.tree])?;
+                proposal.update.diff = String::from_utf8_lossy(&diff).into_owned();
+                Ok(Round::Done(open.map(Box::new), Vec::new()))
             };
             let tip = Some(branch.tip.map(|tip| tip.commit));
             stalls = if tip == last_tip { stalls + 1 } else { 1 };
@@ -195,13 +193,18 @@ async fn publish(
             Error::usage(clash).remedy(format!("rename or delete `{other}`, then run this again"))
         );
     }
-    let ways = Way::all(branch, proposal)?;
-    let (redactor, runbook) = (github.redactor(), &proposal.project.runbook);
+    let ways = CandidateCommit::all(branch, proposal)?;
+    let redactor = github.redactor();
+    let runbook = &proposal.project.runbook;
     // A `[vars]` that cannot be read has been reported with the targets, and must cost no record.
-    let title = (proposal.project.vars()).and_then(|vars| runbook.pull_request_title(&vars, base));
+    let title = proposal
+        .project
+        .vars()
+        .and_then(|vars| runbook.pull_request_title(&vars, base));
     let title =
         redactor.composed(&title.unwrap_or_else(|_| "Record release gate results".to_owned()));
-    let (opening, options) = (message::opening(proposal, base), &runbook.config.record);
+    let opening = message::opening(proposal, base);
+    let options = &runbook.config.record;
     let is_new = open.is_none();
 
     let requests = async {

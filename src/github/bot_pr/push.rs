@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::branch::BotBranch;
 use super::lineage::BASE;
 use super::proposal::Proposal;
-use super::ways::{Kind, Way};
+use super::ways::{CandidateCommit, PushStrategy};
 use crate::github::api::{ApiError, Body, GitHub, Method, Replay, Route, TreeEntry, TreeObject};
 use crate::sys::git::SUBMODULE;
 
@@ -21,12 +21,13 @@ pub async fn push<'w>(
     github: &GitHub,
     branch: &BotBranch,
     proposal: &Proposal,
-    ways: &'w [Way],
+    ways: &'w [CandidateCommit],
     opening: &str,
-) -> Result<(&'w Way, String), ApiError> {
+) -> Result<(&'w CandidateCommit, String), ApiError> {
     let mut rest = ways;
     loop {
-        let (way, others) = (&rest[0], &rest[1..]);
+        let way = &rest[0];
+        let others = &rest[1..];
         let pushed = match &way.done {
             Some(tip) => Ok(tip.clone()),
             None => commit(github, branch, proposal, way, opening).await,
@@ -35,7 +36,7 @@ pub async fn push<'w>(
             // If the branch was replaced after all, the next way is no fast-forward, and is refused.
             Err(error)
                 if !others.is_empty()
-                    && (way.kind == Kind::Afresh || error.may_be_about_workflows()) =>
+                    && (way.kind == PushStrategy::Afresh || error.may_be_about_workflows()) =>
             {
                 tracing::debug!(?error, "trying another commit");
                 rest = others;
@@ -45,7 +46,11 @@ pub async fn push<'w>(
     }
 }
 
-async fn tree(github: &GitHub, proposal: &Proposal, way: &Way) -> Result<String, ApiError> {
+async fn tree(
+    github: &GitHub,
+    proposal: &Proposal,
+    way: &CandidateCommit,
+) -> Result<String, ApiError> {
     if way.differences.is_empty() {
         return Ok(way.from_tree.clone());
     }
@@ -87,7 +92,7 @@ async fn commit(
     github: &GitHub,
     branch: &BotBranch,
     proposal: &Proposal,
-    way: &Way,
+    way: &CandidateCommit,
     opening: &str,
 ) -> Result<String, ApiError> {
     let message = format!("{opening}{BASE}{}\n{}", way.built_on, branch.trailer);
@@ -100,7 +105,7 @@ async fn commit(
 
     let name = &branch.name;
     let (method, path, body) = match &branch.tip {
-        Some(tip) if way.kind == Kind::Afresh => {
+        Some(tip) if way.kind == PushStrategy::Afresh => {
             github.replace_tip(name, &tip.commit, &sha).await?;
             return Ok(sha);
         }

@@ -10,7 +10,7 @@ use crate::sys::git::{Differences, Entry};
 const WORKFLOWS: &str = ".github/workflows/";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum PushStrategy {
     /// On the base alone, which sheds the commits that the base has dropped.
     Afresh,
     /// On the tip and the base.
@@ -19,8 +19,8 @@ pub enum Kind {
     Behind,
 }
 
-pub struct Way {
-    pub kind: Kind,
+pub struct CandidateCommit {
+    pub kind: PushStrategy,
     pub parents: Vec<String>,
     /// The state of the base that the tree is built on.
     pub built_on: String,
@@ -33,7 +33,7 @@ pub struct Way {
     pub left_out: Vec<String>,
 }
 
-impl Way {
+impl CandidateCommit {
     pub fn all(branch: &BotBranch, proposal: &Proposal) -> Result<Vec<Self>> {
         let repo = &proposal.project.repo;
         let on_base = |kind, parents, done| {
@@ -49,17 +49,21 @@ impl Way {
         };
         let base = vec![branch.base.clone()];
         let Some(tip) = &branch.tip else {
-            return Ok(vec![on_base(Kind::Merging, base, None)?]);
+            return Ok(vec![on_base(PushStrategy::Merging, base, None)?]);
         };
         let mut ways = Vec::new();
         if tip.lineage.dropped > 0 && !tip.has_persons_commit {
-            ways.push(on_base(Kind::Afresh, base, None)?);
+            ways.push(on_base(PushStrategy::Afresh, base, None)?);
         }
         let moved = tip.merge_base.as_ref() != Some(&branch.base);
         let parents = [tip.commit.clone()].into_iter();
         let parents = parents.chain(moved.then(|| branch.base.clone())).collect();
         let step = repo.differences(&tip.commit, &proposal.tree)?;
-        ways.push(on_base(Kind::Merging, parents, unchanged(tip, &step))?);
+        ways.push(on_base(
+            PushStrategy::Merging,
+            parents,
+            unchanged(tip, &step),
+        )?);
 
         let mut sent = step.keys().chain(proposal.differences.keys());
         if let Some(shared) = &tip.merge_base
@@ -76,7 +80,8 @@ impl Way {
         let in_base = repo.differences(shared, &branch.base)?;
         let on_branch = repo.differences(shared, &tip.commit)?;
         let identify = |entry: &Option<Entry>| entry.as_ref().map(|it| (it.mode, it.id.clone()));
-        let (mut changes, mut left_out) = (BTreeMap::new(), Vec::new());
+        let mut changes = BTreeMap::new();
+        let mut left_out = Vec::new();
         for (path, (_, new)) in &proposal.differences {
             if !in_base.contains_key(path) {
                 changes.insert(path.clone(), identify(new));
@@ -91,7 +96,7 @@ impl Way {
         }
         let differences = repo.differences(&tip.commit, &repo.tree_with(shared, &changes)?)?;
         Ok(Self {
-            kind: Kind::Behind,
+            kind: PushStrategy::Behind,
             parents: vec![tip.commit.clone()],
             built_on: shared.to_owned(),
             from_tree: repo.text(&["rev-parse", &format!("{}^{{tree}}", tip.commit)])?,
@@ -109,7 +114,7 @@ impl Way {
              bring those commits back."
                 .to_owned()
         });
-        let behind = (self.kind == Kind::Behind && !self.left_out.is_empty()).then(|| {
+        let behind = (self.kind == PushStrategy::Behind && !self.left_out.is_empty()).then(|| {
             "GitHub did not let this token merge in the base, which changed a workflow file. Every \
              record is here, but files that the base changed too are not updated. Press \"Update \
              branch\" and record again, or run `pretag record` after merging."
@@ -119,7 +124,7 @@ impl Way {
     }
 
     pub fn keeps_dropped(&self, branch: &BotBranch) -> bool {
-        self.kind != Kind::Afresh && branch.tip.iter().any(|tip| tip.lineage.dropped > 0)
+        self.kind != PushStrategy::Afresh && branch.tip.iter().any(|tip| tip.lineage.dropped > 0)
     }
 }
 

@@ -26,9 +26,12 @@ pub fn name(first_lane: Option<&str>, batch: &str) -> String {
 
 /// Fit for a job's id, an artifact's name and a folder's.
 pub fn slug(text: &str) -> String {
-    let fit = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
-        true => c.to_ascii_lowercase(),
-        false => '-',
+    let fit = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '_' {
+            c.to_ascii_lowercase()
+        } else {
+            '-'
+        }
     };
     text.chars().take(SLUG_CHARS).map(fit).collect()
 }

@@ -46,7 +46,8 @@ pub async fn receipts_of_run(github: &GitHub, run: u64, folder: &Folder) -> Resu
         .iter()
         .map(|artifact| save(github, artifact, folder.path()));
     let saved: Vec<_> = stream::iter(downloads).buffered(AT_ONCE).collect().await;
-    let (mut zips, mut lost) = (Vec::new(), Vec::new());
+    let mut zips = Vec::new();
+    let mut lost = Vec::new();
     for (artifact, saved) in artifacts.iter().zip(saved) {
         match saved {
             Ok(zip) if !named && Found::search([&zip]).receipts.is_empty() => {

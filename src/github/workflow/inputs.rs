@@ -49,7 +49,11 @@ impl Inputs {
         word.map(|(_, value)| Some(*value)).ok_or_else(|| {
             Error::usage(format!("the input {name} is `{given}`")).remedy(format!(
                 "write {} or {off}",
-                Vec::from_iter(words.iter().map(|(word, _)| *word)).join(", ")
+                words
+                    .iter()
+                    .map(|(word, _)| *word)
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ))
         })
     }

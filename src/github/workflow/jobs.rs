@@ -186,9 +186,15 @@ impl Jobs {
     }
 
     fn build_for(&mut self, runs_on: &[String]) -> &mut Build {
-        let labels = |all: &[String]| BTreeSet::from_iter(all.iter().map(|it| it.to_lowercase()));
-        let found =
-            (self.builds.iter()).position(|build| labels(&build.runs_on) == labels(runs_on));
+        let labels = |all: &[String]| {
+            all.iter()
+                .map(|it| it.to_lowercase())
+                .collect::<BTreeSet<_>>()
+        };
+        let found = self
+            .builds
+            .iter()
+            .position(|build| labels(&build.runs_on) == labels(runs_on));
         let place = found.unwrap_or(self.builds.len());
         self.builds.extend(found.is_none().then(|| Build {
             id: match place {
@@ -209,7 +215,7 @@ impl Jobs {
             let job = &self.all[place];
             let clashing = earlier
                 .filter(|other| other.clashes_with(job) && !job.waits_for.contains(&other.id));
-            let ids = Vec::from_iter(clashing.map(|other| other.id.clone()));
+            let ids: Vec<_> = clashing.map(|other| other.id.clone()).collect();
             self.all[place].follows = ids;
         }
     }
@@ -244,22 +250,24 @@ impl Jobs {
     /// A digest of everything about the jobs that a workflow file fixes. Such files hold it, so it
     /// must come out the same in every release.
     pub fn wiring(&self) -> String {
-        let mut later = json!(Vec::from_iter(self.all.iter().map(|job| (
-            &job.placement.keys,
-            job.is_exclusive,
-            &job.rotating
-        ))));
+        let mut later = json!(
+            self.all
+                .iter()
+                .map(|job| (&job.placement.keys, job.is_exclusive, &job.rotating))
+                .collect::<Vec<_>>()
+        );
         if let Some(signing) = &self.signing {
             later = json!([later, signing]);
         }
         later.sort_all_objects();
-        match self.are_plain() && !self.take_turns() {
-            true => self.first_wiring(),
-            false => format!(
+        if self.are_plain() && !self.take_turns() {
+            self.first_wiring()
+        } else {
+            format!(
                 "{}-{:.8}",
                 self.first_wiring(),
                 digest(later.to_string().as_bytes())
-            ),
+            )
         }
     }
 
@@ -285,7 +293,9 @@ impl Jobs {
                 attended,
                 ..
             } = &job.placement;
-            let (id, needs, minutes) = (&job.id, &job.needs, job.minutes);
+            let id = &job.id;
+            let needs = &job.needs;
+            let minutes = job.minutes;
             json!([
                 id,
                 secrets,
@@ -374,7 +384,8 @@ impl JobPlacement {
 
 fn unused_id(gate: &str, taken: &mut HashSet<String>) -> String {
     let base = format!("gate-{}", slug(gate));
-    let (mut id, mut number) = (base.clone(), 1);
+    let mut id = base.clone();
+    let mut number = 1;
     while !taken.insert(id.clone()) {
         number += 1;
         id = format!("{base}-{number}");

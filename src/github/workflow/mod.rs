@@ -25,4 +25,4 @@ pub use matrices::matrices;
 pub use reference::ActionReference;
 pub use render::Workflow;
 pub use status::post_status;
-pub use terms::Terms;
+pub use terms::PlanHandoff;

@@ -44,7 +44,9 @@ pub fn keep(wanted: &str, found: &str, unmarked: Option<&str>, given: Option<&st
     let marked = chosen
         .iter()
         .filter(|(action, _)| Some(**action) != unmarked);
-    let marks = String::from_iter(marked.map(|(action, pins)| format!(" {}", mark(action, pins))));
+    let marks: String = marked
+        .map(|(action, pins)| format!(" {}", mark(action, pins)))
+        .collect();
     let footer = found.lines().find_map(|line| line.strip_prefix(FOOTER));
     let is_same_choice = |action: &str, pins: &[&str]| match footer {
         _ if Some(action) == given => false,
@@ -61,9 +63,11 @@ pub fn keep(wanted: &str, found: &str, unmarked: Option<&str>, given: Option<&st
 
 /// `wanted`, with the pins that `found` has for the actions that `may_move` accepts.
 pub fn updated(wanted: &str, found: &str, may_move: impl Fn(&str, &[&str]) -> bool) -> String {
-    let (chosen, present) = (pins(wanted), pins(found));
+    let chosen = pins(wanted);
+    let present = pins(found);
     let update = |action: &str, pin: &str| {
-        let (chosen, present) = (chosen.get(action)?, present.get(action)?);
+        let chosen = chosen.get(action)?;
+        let present = present.get(action)?;
         let moved = match present.as_slice() {
             [only] => only,
             all if all.len() == chosen.len() => all[chosen.iter().position(|it| *it == pin)?],

@@ -19,9 +19,10 @@ impl ActionReference {
             Regex::new(r"(?-u)\A(\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./+-]+)\z")
                 .expect("a valid pattern")
         });
-        match REFERENCE.is_match(text) {
-            true => Ok(Self(text.to_owned())),
-            false => Err("an action is named as OWNER/REPOSITORY@COMMIT, or as ./FOLDER".into()),
+        if REFERENCE.is_match(text) {
+            Ok(Self(text.to_owned()))
+        } else {
+            Err("an action is named as OWNER/REPOSITORY@COMMIT, or as ./FOLDER".into())
         }
     }
 

@@ -42,7 +42,8 @@ impl Workflow {
         is_given: bool,
         found: &str,
     ) -> Result<Self> {
-        let (options, jobs) = (&runbook.config.workflow, Jobs::new(runbook)?);
+        let options = &runbook.config.workflow;
+        let jobs = Jobs::new(runbook)?;
         let secrets = rules::check(runbook, &jobs)?;
         let first = context(repo, runbook, &Jobs::at_first(runbook)?, action, &secrets)?;
         let context = context(repo, runbook, &jobs, action, &secrets)?;
@@ -85,9 +86,10 @@ impl Workflow {
             Err(Error::usage(cause).at(path).remedy(remedy))
         };
         if !found.contains(HEADER) {
-            return match found.trim().is_empty() || path == WORKFLOW_PATH {
-                true => Ok(()),
-                false => refuse("pretag did not write this workflow".to_owned()),
+            return if found.trim().is_empty() || path == WORKFLOW_PATH {
+                Ok(())
+            } else {
+                refuse("pretag did not write this workflow".to_owned())
             };
         }
         let named = CONFIG
@@ -115,12 +117,15 @@ fn context(
     action: &ActionReference,
     secrets: &BTreeSet<String>,
 ) -> Result<Value> {
-    let (config, options) = (&runbook.config, &runbook.config.workflow);
+    let config = &runbook.config;
+    let options = &runbook.config.workflow;
     let setup = rules::setup(runbook)?;
     let name = runbook.source.name.as_str();
     let is_usual = usual_config(repo).map_or(CONFIG_PATHS.contains(&name), |usual| usual == name);
-    let crons =
-        (options.schedule.iter()).map(|it| Vec::from_iter(it.cron.split_whitespace()).join(" "));
+    let crons = options
+        .schedule
+        .iter()
+        .map(|it| it.cron.split_whitespace().collect::<Vec<_>>().join(" "));
     // The actions that the workflow names are those of its own commit, whichever is tested.
     let local = setup.iter().map(String::as_str).chain([action.as_str()]);
     let local = local
@@ -182,7 +187,9 @@ fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
             .iter()
             .any(|it| it.eq_ignore_ascii_case("self-hosted"))
     };
-    let long = (jobs.all.iter())
+    let long = jobs
+        .all
+        .iter()
         .filter(|job| job.minutes > HOSTED_MINUTES && is_hosted(&job.placement.runs_on));
     let long = long.map(|job| {
         format!(
@@ -191,7 +198,7 @@ fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
         )
     });
     let config = &runbook.config;
-    let unwatched = (config.tools.iter()).filter(|(_, tool)| {
+    let unwatched = config.tools.iter().filter(|(_, tool)| {
         tool.track.is_some() && tool.latest.is_none() && !config.workflow.schedule.is_empty()
     });
     let unwatched = unwatched.map(|(name, _)| {
@@ -199,7 +206,7 @@ fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
             "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `latest`"
         )
     });
-    let rotating = BTreeSet::from_iter(jobs.all.iter().flat_map(|job| &job.rotating));
+    let rotating: BTreeSet<_> = jobs.all.iter().flat_map(|job| &job.rotating).collect();
     let unsaved = rotating
         .into_iter()
         .filter(|name| config.secrets[*name].write_back.is_none());
@@ -208,21 +215,26 @@ fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
     });
     let has_identity =
         |job: &&Job| job.placement.keys.permissions.get("id-token") == Some(&Access::Write);
-    let impostors =
-        (jobs.all.iter()).filter(|job| config.trust.workflow.is_some() && has_identity(job));
+    let impostors = jobs
+        .all
+        .iter()
+        .filter(|job| config.trust.workflow.is_some() && has_identity(job));
     let impostors = impostors.map(|job| {
         format!(
             "the job of {} has `id-token`, so it can attest any record as this workflow",
             job.placement.gate
         )
     });
-    let unsigned = (runbook.lanes.iter())
+    let unsigned = runbook
+        .lanes
+        .iter()
         .find(|lane| jobs.signing.is_none() && lane.evidence() != EvidenceRule::Any);
     let unsigned = unsigned.map(|lane| {
         format!("the workflow signs nothing, so its passes of {} will not count; set `sign-key-secret`, or `workflow` in [trust]", lane.gate)
     });
     let misplaced = runbook.lanes.iter().filter(|lane| !lane.steps.is_empty()).filter_map(|lane| {
-let (wanted, found) = (lane.settings.platform.as_ref()?, system_of(&runner(lane, config))?);
+let wanted = lane.settings.platform.as_ref()?;
+let found = system_of(&runner(lane, config))?;
 (wanted != found).then(|| format!("{} is for {wanted} and gets a {found} runner, where it is blocked; correct its `runs-on`", lane.gate))
 });
     // A gate may have several jobs.

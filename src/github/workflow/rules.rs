@@ -18,9 +18,10 @@ pub fn setup(runbook: &Runbook) -> Result<Option<String>> {
     let Some(setup) = &runbook.config.workflow.setup else {
         return Ok(None);
     };
-    let local = match setup.starts_with("./") || setup.contains('@') {
-        true => setup.clone(),
-        false => format!("./{setup}"),
+    let local = if setup.starts_with("./") || setup.contains('@') {
+        setup.clone()
+    } else {
+        format!("./{setup}")
     };
     let place = runbook.source.at(&["workflow", "setup"]);
     place.accepts(ActionReference::parse(&local))?;
@@ -29,7 +30,8 @@ pub fn setup(runbook: &Runbook) -> Result<Option<String>> {
 
 /// Returns the name of every secret that the workflow reads.
 pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
-    let (source, options) = (&runbook.source, &runbook.config.workflow);
+    let source = &runbook.source;
+    let options = &runbook.config.workflow;
     if !stays_inside(&source.name) || source.name.contains("${{") {
         return Err(Error::usage("a workflow cannot read this config")
             .at(&source.name)
@@ -105,7 +107,8 @@ fn secrets_of_keys(job: &JobPlacement, runbook: &Runbook) -> Result<Vec<String>>
         let pattern = r"(?i)'[^']*'|[^\w.-](secrets)\b(?:\s*\.\s*(\w+)|\s*\[\s*'(\w+)'\s*\])?";
         Regex::new(pattern).expect("a valid pattern")
     });
-    let (keys, of_gates) = (&job.keys, runbook.secret_names());
+    let keys = &job.keys;
+    let of_gates = runbook.secret_names();
     let parts = (keys.container.iter().map(|part| ("container", part)))
         .chain(keys.services.values().map(|part| ("services", part)))
         .chain(keys.setup.iter().map(|part| ("setup", part)));

@@ -32,7 +32,8 @@ pub fn summarise(redactor: &Redactor, title: &str, text: &str) -> Result<()> {
     } else {
         "The log has the rest.\n"
     };
-    let (title, shown) = (markdown::text(title), markdown::fenced(shown));
+    let title = markdown::text(title);
+    let shown = markdown::fenced(shown);
     append(
         redactor,
         SUMMARY_VARIABLE,

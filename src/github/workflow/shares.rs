@@ -13,7 +13,7 @@ pub fn shares(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
             .copied()
             .fold(Amount::default(), Amount::plus)
     };
-    let known = Vec::from_iter(expected.iter().flatten().copied());
+    let known: Vec<_> = expected.iter().flatten().copied().collect();
     let equal = budget.divided(expected.len());
     let guess = match sum(&known).divided(known.len()) {
         mean if mean > Amount::default() => mean,
@@ -21,8 +21,12 @@ pub fn shares(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
     };
     // A lane that was free last time must still be able to start.
     let least = equal.divided(100);
-    let wanted = Vec::from_iter(expected.iter().map(|it| it.unwrap_or(guess).max(least)));
-    let (total, mut left) = (sum(&wanted), budget);
+    let wanted: Vec<_> = expected
+        .iter()
+        .map(|it| it.unwrap_or(guess).max(least))
+        .collect();
+    let total = sum(&wanted);
+    let mut left = budget;
     let share = |wanted: &Amount| {
         let share = budget.share(*wanted, total).max(*wanted).min(left);
         left = left.minus(share);
@@ -47,10 +51,14 @@ mod tests {
             ("0", "? 1", "0.00 0.00"),
             ("1e9", "1e9 1e9", "1000000000.00 0.00"),
         ] {
-            let expected = Vec::from_iter(expected.split(' ').map(|it| it.parse().ok()));
+            let expected: Vec<_> = expected.split(' ').map(|it| it.parse().ok()).collect();
             let found = shares(budget.parse().unwrap(), &expected);
             assert_eq!(
-                Vec::from_iter(found.iter().map(|it| it.to_string())).join(" "),
+                found
+                    .iter()
+                    .map(|it| it.to_string())
+                    .collect::<Vec<_>>()
+                    .join(" "),
                 wanted
             );
         }

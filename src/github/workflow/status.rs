@@ -33,7 +33,7 @@ pub async fn post_status(
     };
     let redactor = github.redactor();
     let description = one_line(&redactor.composed(&description));
-    let description = String::from_iter(description.chars().take(DESCRIPTION_CHARS));
+    let description: String = description.chars().take(DESCRIPTION_CHARS).collect();
     // A profile's verdict must never stand for the whole.
     let context = profile.map_or("pretag".to_owned(), |name| format!("pretag/{name}"));
     let status = Body::Status {

@@ -10,12 +10,12 @@ use super::shares::shares;
 use crate::config::Amount;
 use crate::evidence::receipt::{Receipt, Spend, digest};
 use crate::fingerprint::Project;
-use crate::lanes::{Lag, Need, Plan};
+use crate::lanes::{Need, Plan, UntestedVersion};
 use crate::support::error::{Cause, Remedy, Result};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Terms {
+pub struct PlanHandoff {
     /// The commit that is tested.
     pub commit: String,
     /// Whether that is another than the run's own.
@@ -25,24 +25,25 @@ pub struct Terms {
     pub allow_paid: bool,
     /// The needed lanes that do not run, since they have passed.
     pub met: BTreeSet<String>,
-    pub lags: BTreeMap<String, Lag>,
+    pub lags: BTreeMap<String, UntestedVersion>,
     /// Under a budget: the share of each lane that may spend.
     pub shares: Option<BTreeMap<String, Amount>>,
     /// Today's names of the tested commit's gates, where they differ.
     pub renamed: BTreeMap<String, String>,
 }
 
-impl Terms {
+impl PlanHandoff {
     pub fn new(project: &Project, plan: &Plan, jobs: &Jobs, allow_paid: bool) -> Self {
-        let (lanes, commit) = (plan.lanes.iter(), project.snapshot.commit.clone());
-        let asked = Vec::from_iter(
-            lanes
-                .clone()
-                .map(|planned| (&planned.lane.id, &planned.set)),
-        );
+        let lanes = plan.lanes.iter();
+        let commit = project.snapshot.commit.clone();
+        let asked: Vec<_> = lanes
+            .clone()
+            .map(|planned| (&planned.lane.id, &planned.set))
+            .collect();
         let needs = lanes.clone().flat_map(|planned| &planned.needs);
         let renamed = lanes.clone().filter_map(|planned| {
-            let (then, now) = (&planned.lane.gate, &jobs.of(planned.lane)?.placement.gate);
+            let then = &planned.lane.gate;
+            let now = &jobs.of(planned.lane)?.placement.gate;
             (then != now).then(|| (then.clone(), now.clone()))
         });
         Self {
@@ -77,7 +78,7 @@ impl Terms {
         let expected =
             paying.map(|(it, last)| (it.lane.id.as_str(), last.known.or(it.lane.settings.budget)));
         let (ids, expected): (Vec<_>, Vec<_>) = expected.unzip();
-        let shares = Vec::from_iter(ids.into_iter().zip(shares(budget, &expected)));
+        let shares: Vec<_> = ids.into_iter().zip(shares(budget, &expected)).collect();
         self.shares = Some(
             shares
                 .iter()
@@ -98,11 +99,11 @@ impl Terms {
             .iter()
             .filter(|receipt| lanes.contains(&receipt.lane));
         let spent: Spend = earlier.map(|receipt| receipt.spent()).sum();
-        Some(match spent.is_incomplete {
-            true => Amount::default(),
-            false => own
-                .fold(Amount::default(), Amount::plus)
-                .minus(spent.known.unwrap_or_default()),
+        Some(if spent.is_incomplete {
+            Amount::default()
+        } else {
+            own.fold(Amount::default(), Amount::plus)
+                .minus(spent.known.unwrap_or_default())
         })
     }
 

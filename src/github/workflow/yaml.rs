@@ -8,7 +8,10 @@ pub fn inline(value: &Value) -> String {
         Value::String(text) => scalar(text),
         Value::Array(items) => match items.as_slice() {
             [only] => inline(only),
-            _ => format!("[{}]", Vec::from_iter(items.iter().map(inline)).join(", ")),
+            _ => format!(
+                "[{}]",
+                items.iter().map(inline).collect::<Vec<_>>().join(", ")
+            ),
         },
         other => other.to_string(),
     }
@@ -69,9 +72,12 @@ fn scalar(text: &str) -> String {
         return text.to_owned();
     }
     let quoted = Value::from(text).to_string();
-    let escaped = quoted.chars().map(|c| match needs_escape(c) {
-        true => format!("\\u{:04x}", u32::from(c)),
-        false => c.to_string(),
+    let escaped = quoted.chars().map(|c| {
+        if needs_escape(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
     });
     escaped.collect()
 }

@@ -14,7 +14,9 @@ impl Buckets {
         let size = buckets.next_power_of_two().max(2);
         let shift = 64 - size.ilog2();
         let mut starts = vec![0; size + 1];
-        (items.clone()).for_each(|(hash, _)| starts[(hash >> shift) as usize] += 1);
+        items
+            .clone()
+            .for_each(|(hash, _)| starts[(hash >> shift) as usize] += 1);
         let mut total = 0;
         for start in &mut starts {
             total += *start;

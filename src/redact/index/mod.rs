@@ -104,7 +104,8 @@ impl Index {
         }
         let table = Table::new(secrets, first, scope);
         if !table.entries.is_empty() {
-            let (ends, numbers) = (Ends::new(&table), first..secrets.len());
+            let ends = Ends::new(&table);
+            let numbers = first..secrets.len();
             self.parts.push(Arc::new(Part {
                 table,
                 ends,

@@ -77,15 +77,21 @@ pub fn add_long(
 impl Piece {
     /// `offset` is added to the match's range.
     pub(super) fn of(found: &Match, offset: usize, side: Side) -> Option<Self> {
-        let (form, is_plain) = (found.form, found.entry.is_plain);
-        let (start, end) = (found.at, found.at + found.range.len());
+        let form = found.form;
+        let is_plain = found.entry.is_plain;
+        let start = found.at;
+        let end = found.at + found.range.len();
         let (is_end, cut) = match side {
             Side::Before => (start == 0, end),
             Side::After => (end == form.len(), start),
         };
         // An ellipsis past a secret's end, or before its start, has left nothing out.
-        let (left, right) = (kind(form[cut.checked_sub(1)?]), kind(*form.get(cut)?));
-        let (mut private, mut kinds, mut previous, mut has_inner_capital) = (0, 0, 0, false);
+        let left = kind(form[cut.checked_sub(1)?]);
+        let right = kind(*form.get(cut)?);
+        let mut private = 0;
+        let mut kinds = 0;
+        let mut previous = 0;
+        let mut has_inner_capital = false;
         for (&byte, role) in form[start..end].iter().zip(&found.roles[start..end]) {
             if !role.is_public() {
                 let kind = kind(byte);
@@ -118,7 +124,8 @@ const SIGN: u8 = 8;
 #[inline(always)]
 fn kind(byte: u8) -> u8 {
     static KINDS: [u8; 256] = {
-        let (mut kinds, mut byte) = ([0; 256], 0u8);
+        let mut kinds = [0; 256];
+        let mut byte = 0u8;
         while byte < 128 {
             kinds[byte as usize] = match byte {
                 b'a'..=b'z' => SMALL,

@@ -102,8 +102,11 @@ impl Table {
             self.alphabet[usize::from(byte)] = true;
         }
         let gram = if self.shortest >= 10 { 6 } else { 5 };
-        let (forms, size) = (&self.forms[..], self.forms.len());
-        let grams = (self.entries.iter())
+        let forms = &self.forms[..];
+        let size = self.forms.len();
+        let grams = self
+            .entries
+            .iter()
             .flat_map(|entry| entry.range.start..entry.range.end + 1 - gram)
             .map(|place| (hash(word(forms, place), gram), place as u32));
         let mut filter = vec![0; size.next_power_of_two().clamp(1 << 10, 1 << 20)];
@@ -134,7 +137,9 @@ impl Table {
     /// The first sample from `at` on whose gram may be in a form.
     #[inline(never)]
     fn next_hit(&self, text: &[u8], mut at: usize, stride: usize) -> Option<usize> {
-        let (filter, factor, stride) = (&self.filter[..], hash(1, self.gram), stride % 16);
+        let filter = &self.filter[..];
+        let factor = hash(1, self.gram);
+        let stride = stride % 16;
         assert!(!filter.is_empty());
         // A window of fixed size needs one bounds check for all its samples.
         while let Some(window) = text.get(at..).and_then(<[u8]>::first_chunk::<64>) {
@@ -163,10 +168,12 @@ impl Table {
         let mut running: Vec<(usize, usize)> = Vec::new();
         // The last place where each gram led to nothing.
         let mut fruitless = [None; 16];
-        let (mut next, mut counted) = (0, 0);
+        let mut next = 0;
+        let mut counted = 0;
         while let Some(at) = self.next_hit(text, next, stride) {
             next = at + stride;
-            let (before, after) = (word_before(text, at), word(text, at));
+            let before = word_before(text, at);
+            let after = word(text, at);
             let hash = hash(after, self.gram);
             let places = self.places.get(hash);
             // Text that repeats itself would try the same places again at every sample.
@@ -230,16 +237,18 @@ impl Table {
     /// Where the forms hold these bytes, which are fewer than a gram. A large table only asks if it
     /// has each of them: a wrong yes holds a few bytes back until more text comes.
     fn short_place(&self, bytes: &[u8]) -> Option<usize> {
-        match self.forms.len() <= SEARCHABLE {
-            true => memmem::find(&self.forms, bytes),
-            false => (bytes.iter().all(|&byte| self.alphabet[usize::from(byte)])).then_some(0),
+        if self.forms.len() <= SEARCHABLE {
+            memmem::find(&self.forms, bytes)
+        } else {
+            (bytes.iter().all(|&byte| self.alphabet[usize::from(byte)])).then_some(0)
         }
     }
 
     pub fn holds(&self, bytes: &[u8]) -> bool {
-        match bytes.len() < self.gram {
-            true => self.short_place(bytes).is_some(),
-            false => (self.places(bytes, 0)).any(|place| self.forms[place..].starts_with(bytes)),
+        if bytes.len() < self.gram {
+            self.short_place(bytes).is_some()
+        } else {
+            (self.places(bytes, 0)).any(|place| self.forms[place..].starts_with(bytes))
         }
     }
 

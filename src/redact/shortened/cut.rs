@@ -156,7 +156,12 @@ impl<'a> Cut<'a> {
         self.find(Side::Before, before);
         self.sift(Side::Before, before);
         let first = before.iter().map(|piece| piece.range.start).min();
-        if let Some(&start) = (self.input.view.starts()).get(first.unwrap_or(self.ellipsis.end)) {
+        if let Some(&start) = self
+            .input
+            .view
+            .starts()
+            .get(first.unwrap_or(self.ellipsis.end))
+        {
             findings.hold(start as usize);
         }
         // A piece also weighs the end of a character that it shares with its neighbour.

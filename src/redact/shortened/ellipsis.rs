@@ -33,7 +33,8 @@ static IN_NOTE: Class = Class::with(b".*,+-").with_all_but_ascii();
 
 /// For each byte, a bit for each glyph that starts with it.
 static GLYPHS_BY_BYTE: [u16; 256] = {
-    let (mut table, mut number) = ([0; 256], 0);
+    let mut table = [0; 256];
+    let mut number = 0;
     while number < GLYPHS.len() {
         table[GLYPHS[number].0.as_bytes()[0] as usize] |= 1 << number;
         number += 1;
@@ -133,7 +134,8 @@ impl<'a> Starts<'a> {
                 .unwrap_or(tail)
                 .min(tail)
                 .max(searched);
-            let (nearby, mut inside) = (from.max(sign.saturating_sub(LONGEST_NOTE)), sign);
+            let nearby = from.max(sign.saturating_sub(LONGEST_NOTE));
+            let mut inside = sign;
             while inside > nearby && IN_NOTE.has(text[inside - 1]) {
                 inside -= 1;
             }
@@ -183,7 +185,8 @@ fn glyphs(text: &[u8], continues: bool) -> Ellipsis {
         candidates &= candidates - 1;
         let glyph = glyph.as_bytes();
         // How many bytes fit, and how many of those are of an unfinished glyph.
-        let (mut length, mut partial) = (0, 0);
+        let mut length = 0;
+        let mut partial = 0;
         while length < text.len() && text[length] == glyph[partial] {
             length += 1;
             partial = if partial + 1 == glyph.len() {
@@ -206,7 +209,8 @@ fn glyphs(text: &[u8], continues: bool) -> Ellipsis {
 fn note(text: &[u8], closer: u8) -> Ellipsis {
     let length = text[1..].iter().take(LONGEST_NOTE - 2);
     let length = length.take_while(|&&byte| IN_NOTE.has(byte)).count();
-    let (inside, next) = (&text[1..=length], text.get(length + 1));
+    let inside = &text[1..=length];
+    let next = text.get(length + 1);
     // Glyphs on both sides, since `<...tail>` is a shortened value in brackets.
     let is_dotted = || {
         let last = inside.last().filter(|last| !last.is_ascii_alphanumeric());

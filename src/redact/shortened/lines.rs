@@ -82,7 +82,8 @@ impl Lines {
         let limit = self.line_break.min(from + AFTER);
         let is_before = |start: &u32| (*start as usize) < limit;
         // Steps that double, since the end is often near.
-        let (mut end, mut step) = (self.end.max(at), 1);
+        let mut end = self.end.max(at);
+        let mut step = 1;
         while input.starts.get(end + step - 1).is_some_and(is_before) {
             (end, step) = (end + step, 2 * step);
         }

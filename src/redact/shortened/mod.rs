@@ -21,9 +21,11 @@ impl Shortened {
     /// Returns the first byte of the view that is still needed.
     pub fn scan(&mut self, input: &Input, findings: &mut Findings) -> usize {
         let bytes = input.bytes;
-        let (mut needed, mut waiting) = (bytes.len(), None);
-        let (mut starts, mut lines, mut pieces) =
-            (Starts::new(bytes), Lines::default(), Pieces::default());
+        let mut needed = bytes.len();
+        let mut waiting = None;
+        let mut starts = Starts::new(bytes);
+        let mut lines = Lines::default();
+        let mut pieces = Pieces::default();
         let mut at = self.at;
         while let Some(start) = starts.next(at) {
             let mut length = 0;

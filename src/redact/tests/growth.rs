@@ -111,7 +111,8 @@ fn escapes_are_read_alike_wherever_they_fall_in_a_vector() {
         "Zp4k&&#87;9\u{2502}…\\u00e9&l&#116;;xVb3Tm8w",
     ] {
         for indent in 0..70 {
-            let (before, after) = ("-".repeat(indent), " &self && ✓".repeat(8));
+            let before = "-".repeat(indent);
+            let after = " &self && ✓".repeat(8);
             let output = redactor.text(&format!("{before}{spelled}{after}"));
             assert_eq!(*output, format!("{before}[REDACTED:KEY]{after}"));
         }

@@ -188,7 +188,8 @@ proptest! {
         });
         let output = redact(&REDACTOR, &input, &sizes);
 
-        let (mut alone, mut shared) = (REDACTOR.stream(), REDACTOR.stream());
+        let mut alone = REDACTOR.stream();
+let mut shared = REDACTOR.stream();
         alone.finish_with(&input);
         let most = shared.advance_in_shares(&input, 1 + sizes.len(), sizes[0] + 70);
         prop_assert_eq!([&most[..], &shared.finish()].concat(), output);

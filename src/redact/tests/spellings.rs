@@ -143,9 +143,12 @@ pub fn broken(text: &str, width: usize, (before, after): (&str, &str)) -> String
     let characters: Vec<_> = text.chars().collect();
     let pieces = characters.chunks(width).map(String::from_iter);
     pieces
-        .map(|piece| match before.ends_with('"') {
-            true => format!("{before}{}{after}", Escape::PythonJson.apply(&piece)),
-            false => format!("{before}{piece}{after}"),
+        .map(|piece| {
+            if before.ends_with('"') {
+                format!("{before}{}{after}", Escape::PythonJson.apply(&piece))
+            } else {
+                format!("{before}{piece}{after}")
+            }
         })
         .collect()
 }

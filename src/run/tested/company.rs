@@ -13,14 +13,14 @@ use crate::support::files::Stamp;
 /// A file that is younger may be about to be locked.
 const ABANDONED: Duration = Duration::from_secs(60);
 
-pub struct Company {
+pub struct ConcurrentRuns {
     folder: PathBuf,
     own: NamedTempFile,
     /// The folder at the last look; `None` if another command was there then.
     when_alone: Option<Stamp>,
 }
 
-impl Company {
+impl ConcurrentRuns {
     /// `None` where the folder cannot be written or locked.
     pub fn join(folder: PathBuf) -> Option<Self> {
         fs::create_dir_all(&folder).ok()?;
@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn another_command_counts_until_a_look_has_found_it_gone() {
         let folder = tempfile::tempdir().unwrap();
-        let join = || Company::join(folder.path().into()).unwrap();
+        let join = || ConcurrentRuns::join(folder.path().into()).unwrap();
         fs::write(folder.path().join("of a killed command"), "").unwrap();
         let first = join();
         assert!(!first.was_there());

@@ -29,7 +29,10 @@ impl Differences {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        (other.0.iter()).for_each(|(path, cause)| self.add(*cause, [path]));
+        other
+            .0
+            .iter()
+            .for_each(|(path, cause)| self.add(*cause, [path]));
     }
 
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
@@ -47,7 +50,8 @@ impl Differences {
     /// Tells the user, if there are any.
     pub fn warn(&self, lanes: &[&str]) {
         if !self.is_empty() {
-            let (lanes, why) = (cut::list(lanes, NAMED), self.explain());
+            let lanes = cut::list(lanes, NAMED);
+            let why = self.explain();
             console::warn(format!(
                 "`record` will refuse {lanes} as dirty, for these watched files:{why}"
             ));
@@ -108,7 +112,7 @@ mod tests {
         differences.add(Cause::Uncommitted, "gfedcba".chars());
         differences.add(Cause::Gap(Gap::Absent), ["a", "z"]);
         let text = differences.explain();
-        let lines = Vec::from_iter(text.trim().lines());
+        let lines: Vec<_> = text.trim().lines().collect();
         assert_eq!(lines.len(), 2);
         assert!(lines[0].contains(": a, b, c, d, e and 2 more; commit"));
         assert!(lines[1].contains("not on disk: z; widen"));

@@ -9,15 +9,15 @@ use crate::fingerprint::Fingerprints;
 use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::support::files::tripwires::Tripwires;
-use crate::sys::git::{Footprint, Gap, Look, Snapshot};
+use crate::sys::git::{Gap, Snapshot, StatSnapshot, WatchedPaths};
 
 /// Where lanes keep writing in the checkout, guarding its folders costs more than it saves.
 const GUARDINGS: usize = 4;
 
 pub struct Disk {
-    footprint: Footprint,
+    footprint: WatchedPaths,
     /// Taken before `snapshot`, so that an edit between the two shows in the next look.
-    look: Look,
+    look: StatSnapshot,
     pub snapshot: Snapshot,
     gaps: Vec<(String, Gap)>,
     /// Untracked files that `snapshot` does not show.
@@ -32,7 +32,7 @@ pub struct Disk {
 impl Disk {
     /// `committed` is [`Expected::fingerprints`].
     pub fn new(expected: &Expected, committed: &mut Fingerprints, lanes: &[&Lane]) -> Result<Self> {
-        let footprint = Footprint::of(&expected.commit, &committed.files(lanes)?)?;
+        let footprint = WatchedPaths::of(&expected.commit, &committed.files(lanes)?)?;
         let look = footprint.look();
         let mut disk = Self {
             snapshot: Snapshot::of_work_tree(&expected.project.repo)?,
@@ -119,7 +119,7 @@ impl Disk {
             }
             if !self.gaps.is_empty() || !self.in_submodules.is_empty() {
                 let watched = committed.files(&[lane])?;
-                let paths = BTreeSet::from_iter(watched.iter().map(|entry| &entry.path));
+                let paths: BTreeSet<_> = watched.iter().map(|entry| &entry.path).collect();
                 for (path, gap) in self.gaps.iter().filter(|(path, _)| paths.contains(path)) {
                     differences.add(Cause::Gap(*gap), [path]);
                 }
@@ -137,11 +137,11 @@ impl Disk {
         lane: &Lane,
         paths: &BTreeSet<String>,
     ) -> Result<Vec<String>> {
-        let new = (paths.iter()).filter(|path| expected.commit.get(path).is_none());
-        let (files, differences) = (
-            expected.fingerprints()?.files(&[lane])?,
-            self.differences(expected, lane)?,
-        );
+        let new = paths
+            .iter()
+            .filter(|path| expected.commit.get(path).is_none());
+        let files = expected.fingerprints()?.files(&[lane])?;
+        let differences = self.differences(expected, lane)?;
         let known = files
             .iter()
             .map(|entry| &entry.path)
@@ -157,12 +157,18 @@ fn named<'p>(lane: &Lane, paths: impl IntoIterator<Item = &'p String>) -> Vec<St
     let glob = |pattern: &String| Glob::new(pattern).ok();
     let fixture = settings.fixtures().map(|(_, path)| globset::escape(path));
     let watched = settings.watch.iter().cloned().chain(fixture);
-    let watched = Vec::from_iter(watched.filter_map(|pattern| glob(&pattern)));
-    let ignored = Vec::from_iter(settings.ignore.iter().filter_map(|ignored| match ignored {
-        Form::Short(pattern) => glob(pattern),
-        Form::Long(_) => None,
-    }));
+    let watched: Vec<_> = watched.filter_map(|pattern| glob(&pattern)).collect();
+    let ignored: Vec<_> = settings
+        .ignore
+        .iter()
+        .filter_map(|ignored| match ignored {
+            Form::Short(pattern) => glob(pattern),
+            Form::Long(_) => None,
+        })
+        .collect();
     let any = |globs: &[Glob], path: &str| globs.iter().any(|glob| glob.covers(path));
-    let named = (paths.into_iter()).filter(|path| any(&watched, path) && !any(&ignored, path));
+    let named = paths
+        .into_iter()
+        .filter(|path| any(&watched, path) && !any(&ignored, path));
     named.cloned().collect()
 }

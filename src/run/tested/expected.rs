@@ -28,9 +28,10 @@ pub struct Expected<'a> {
 impl<'a> Expected<'a> {
     pub fn of(project: &'a Project) -> Result<Self> {
         let snapshot = &project.snapshot;
-        let commit = match snapshot.is_work_tree {
-            true => Cow::Owned(Snapshot::of_commit(&project.repo, &snapshot.commit)?),
-            false => Cow::Borrowed(snapshot),
+        let commit = if snapshot.is_work_tree {
+            Cow::Owned(Snapshot::of_commit(&project.repo, &snapshot.commit)?)
+        } else {
+            Cow::Borrowed(snapshot)
         };
         Ok(Self { project, commit })
     }

@@ -10,4 +10,4 @@ mod stay;
 
 pub use expected::Tested;
 pub use provenance::Provenance;
-pub use stay::Stay;
+pub use stay::CheckoutGuard;

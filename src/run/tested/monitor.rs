@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::company::Company;
+use super::company::ConcurrentRuns;
 use super::difference::{Cause, Differences};
 use super::disk::Disk;
 use super::expected::Expected;
@@ -14,7 +14,7 @@ use crate::support::error::Result;
 
 pub struct Monitor {
     pub disk: Disk,
-    company: Option<Company>,
+    company: Option<ConcurrentRuns>,
     /// By id, each with what was written while it was not alone.
     running: HashMap<String, (Lane, Differences)>,
 }
@@ -23,7 +23,7 @@ impl Monitor {
     pub fn new(expected: &Expected, disk: Disk) -> Self {
         let folder = expected.project.repo.git_path("pretag-running");
         Self {
-            company: folder.ok().and_then(Company::join),
+            company: folder.ok().and_then(ConcurrentRuns::join),
             disk,
             running: HashMap::new(),
         }
@@ -61,11 +61,13 @@ impl Monitor {
     }
 
     fn is_shared(&self) -> bool {
-        self.running.len() > 1 || self.company.as_ref().is_some_and(Company::was_there)
+        self.running.len() > 1 || self.company.as_ref().is_some_and(ConcurrentRuns::was_there)
     }
 
     fn watches_untracked(&self) -> bool {
-        (self.running.values()).any(|(lane, _)| lane.watches_untracked())
+        self.running
+            .values()
+            .any(|(lane, _)| lane.watches_untracked())
     }
 
     /// Listing untracked files takes a git process, of which most lanes have no need.
@@ -77,7 +79,7 @@ impl Monitor {
     fn refresh(&mut self, expected: &Expected, mut written: BTreeSet<String>) -> Result<()> {
         // Asked on both sides of the look at the disk, so that no visit falls between two looks.
         let was_shared = self.is_shared();
-        self.company.iter_mut().for_each(Company::look);
+        self.company.iter_mut().for_each(ConcurrentRuns::look);
         self.disk.refresh(expected, &mut written)?;
         if (was_shared || self.is_shared()) && !written.is_empty() {
             for (lane, beside) in self.running.values_mut() {

@@ -9,7 +9,7 @@ use super::difference::{Cause, Differences, NAMED};
 use super::disk::Disk;
 use super::expected::{Expected, Tested};
 use super::monitor::Monitor;
-use super::stay::Stay;
+use super::stay::CheckoutGuard;
 use crate::config::Form;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
@@ -35,21 +35,23 @@ pub struct Provenance<'a> {
 impl<'a> Provenance<'a> {
     pub fn new(project: &'a Project, lanes: &[&Lane]) -> Result<Self> {
         let expected = Expected::of(project)?;
-        let (mut committed, mut at_planning) = (expected.fingerprints()?, project.fingerprints()?);
-        let shared = Vec::from_iter(
-            lanes
-                .iter()
-                .copied()
-                .filter(|lane| !expected.is_private(lane)),
-        );
+        let mut committed = expected.fingerprints()?;
+        let mut at_planning = project.fingerprints()?;
+        let shared: Vec<_> = lanes
+            .iter()
+            .copied()
+            .filter(|lane| !expected.is_private(lane))
+            .collect();
         let disk = (!shared.is_empty()).then(|| Disk::new(&expected, &mut committed, &shared));
         let mut disk = disk.transpose()?;
-        let (vars, mut planned) = (project.vars()?, HashMap::new());
+        let vars = project.vars()?;
+        let mut planned = HashMap::new();
         let is_same = project.snapshot.entries == expected.commit.entries;
         for lane in lanes {
-            let mut uncommitted = match is_same {
-                true => Vec::new(),
-                false => at_planning.changed(&mut committed, lane)?.to_vec(),
+            let mut uncommitted = if is_same {
+                Vec::new()
+            } else {
+                at_planning.changed(&mut committed, lane)?.to_vec()
             };
             if !is_same {
                 uncommitted.extend(unsettled_vars(lane, project, &expected.commit));
@@ -57,13 +59,15 @@ impl<'a> Provenance<'a> {
             let disk = disk.as_mut().filter(|_| !expected.is_private(lane));
             let mut tested = Tested {
                 commit: expected.commit.commit.clone(),
-                fingerprint: match disk.is_some() && !uncommitted.is_empty() {
-                    true => at_planning.of(lane)?,
-                    false => committed.of(lane)?,
+                fingerprint: if disk.is_some() && !uncommitted.is_empty() {
+                    at_planning.of(lane)?
+                } else {
+                    committed.of(lane)?
                 },
-                vars: match disk.is_some() || is_same {
-                    true => vars.clone(),
-                    false => project.runbook.vars(&expected.commit)?,
+                vars: if disk.is_some() || is_same {
+                    vars.clone()
+                } else {
+                    project.runbook.vars(&expected.commit)?
                 },
                 differences: Differences::default(),
             };
@@ -133,10 +137,11 @@ impl<'a> Provenance<'a> {
     }
 
     /// Call just before the lane's first use of the repository.
-    pub fn enter<'s>(&'s self, lane: &'s Lane) -> Result<Stay<'s>> {
-        let (expected, planned) = (&self.expected, &self.planned[&lane.id]);
+    pub fn enter<'s>(&'s self, lane: &'s Lane) -> Result<CheckoutGuard<'s>> {
+        let expected = &self.expected;
+        let planned = &self.planned[&lane.id];
         let monitor = self.monitor.as_ref().filter(|_| !expected.is_private(lane));
-        let stay = Stay::begin(expected, lane, monitor, planned.tested.clone())?;
+        let stay = CheckoutGuard::begin(expected, lane, monitor, planned.tested.clone())?;
         let differences = &stay.tested.differences;
         if !differences.paths().eq(planned.forecast.paths()) {
             differences.warn(&[&lane.id]);

@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(100);
 /// The pause is at least this many times the last poll, so that a large tree is polled less often.
 const POLL_SHARE: u32 = 10;
 
-pub struct Stay<'a> {
+pub struct CheckoutGuard<'a> {
     expected: &'a Expected<'a>,
     lane: &'a Lane,
     /// Only while the lane is in the user's checkout.
@@ -22,7 +22,7 @@ pub struct Stay<'a> {
     pub tested: Tested,
 }
 
-impl<'a> Stay<'a> {
+impl<'a> CheckoutGuard<'a> {
     pub(super) fn begin(
         expected: &'a Expected,
         lane: &'a Lane,
@@ -92,7 +92,7 @@ impl<'a> Stay<'a> {
     }
 }
 
-impl Drop for Stay<'_> {
+impl Drop for CheckoutGuard<'_> {
     /// For a lane that could not start, and so has no use for the answer.
     fn drop(&mut self) {
         if let Some(monitor) = self.monitor {

@@ -109,7 +109,8 @@ mod os {
         /// Since the last call. `None` if some went unreported.
         pub fn tripped(&self) -> Option<Vec<i32>> {
             let mut buffer = [MaybeUninit::uninit(); 8 << 10];
-            let (mut reader, mut wires) = (Reader::new(&self.events, &mut buffer), Vec::new());
+            let mut reader = Reader::new(&self.events, &mut buffer);
+            let mut wires = Vec::new();
             loop {
                 match reader.next() {
                     Ok(event) if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => return None,

@@ -31,9 +31,10 @@ pub fn patiently<T>(mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
 }
 
 pub fn allow_removal(path: &Path, stat: &Metadata) -> io::Result<()> {
-    match stat.is_dir() {
-        true => fs::set_permissions(path, Permissions::from_mode(0o700)),
-        false => Ok(()),
+    if stat.is_dir() {
+        fs::set_permissions(path, Permissions::from_mode(0o700))
+    } else {
+        Ok(())
     }
 }
 

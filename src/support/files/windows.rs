@@ -53,8 +53,11 @@ pub struct User {
 impl User {
     pub fn current() -> io::Result<Self> {
         // Aligned for `TOKEN_USER`, with room for the longest SID behind it.
-        let (mut user, mut elevation) = ([0_usize; 32], [0_usize; 1]);
-        let (mut token, mut text, mut written) = (null_mut(), null_mut(), 0);
+        let mut user = [0_usize; 32];
+        let mut elevation = [0_usize; 1];
+        let mut token = null_mut();
+        let mut text = null_mut();
+        let mut written = 0;
         // SAFETY: each buffer is as long as is said, and is read only after it has been filled.
         // The text ends in a zero, and is freed once, after its last use.
         unsafe {
@@ -94,7 +97,7 @@ fn privately<T>(
     path: &Path,
     create: impl FnOnce(*const u16, &SECURITY_ATTRIBUTES) -> io::Result<T>,
 ) -> io::Result<T> {
-    let path = Vec::from_iter(unlimited(path)?.encode_wide().chain([0]));
+    let path: Vec<_> = unlimited(path)?.encode_wide().chain([0]).collect();
     let list = format!("D:P(A;OICI;FA;;;{})\0", User::current()?.sid);
     let list = Vec::from_iter(list.encode_utf16());
     let mut descriptor: *mut c_void = null_mut();
@@ -134,7 +137,8 @@ fn unlimited(path: &Path) -> io::Result<OsString> {
 pub fn create_private(path: &Path) -> io::Result<File> {
     // SAFETY: both pointers outlive the call, and the new handle is nobody else's.
     privately(path, |path, access| unsafe {
-        let (how, kind) = (CREATE_NEW, FILE_ATTRIBUTE_NORMAL);
+        let how = CREATE_NEW;
+        let kind = FILE_ATTRIBUTE_NORMAL;
         let file = CreateFileW(path, GENERIC_WRITE, 0, access, how, kind, null_mut());
         succeeded((file != INVALID_HANDLE_VALUE).into())?;
         Ok(File::from_raw_handle(file))
@@ -189,14 +193,16 @@ pub fn allow_removal(path: &Path, stat: &Metadata) -> io::Result<()> {
 
 /// Most users may not make links. They get a junction to a folder, and a copy of a file.
 pub fn link(target: impl AsRef<Path>, path: impl AsRef<Path>) -> io::Result<()> {
-    let (target, path) = (PathBuf::from_iter(target.as_ref()), path.as_ref());
+    let target = PathBuf::from_iter(target.as_ref());
+    let path = path.as_ref();
     let whole = std::path::absolute(path.parent().unwrap_or(path).join(&target))?;
     if path.symlink_metadata().is_ok() {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
-    match whole.is_dir() {
-        true => symlink_dir(target, path).or_else(|_| junction::create(whole, path)),
-        false => symlink_file(target, path).or_else(|_| fs::copy(whole, path).map(drop)),
+    if whole.is_dir() {
+        symlink_dir(target, path).or_else(|_| junction::create(whole, path))
+    } else {
+        symlink_file(target, path).or_else(|_| fs::copy(whole, path).map(drop))
     }
 }
 
@@ -253,14 +259,14 @@ pub fn stamp(path: &Path) -> Option<Stamp> {
         .custom_flags(FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT)
         .open(path)
         .ok()?;
-    let (stat, handle) = (file.metadata().ok()?, file.as_raw_handle());
-    let (mut times, mut identity) = (
-        FILE_BASIC_INFO::default(),
-        BY_HANDLE_FILE_INFORMATION::default(),
-    );
+    let stat = file.metadata().ok()?;
+    let handle = file.as_raw_handle();
+    let mut times = FILE_BASIC_INFO::default();
+    let mut identity = BY_HANDLE_FILE_INFORMATION::default();
     // SAFETY: each fills a value of the kind and size given.
     unsafe {
-        let (to, size) = ((&raw mut times).cast(), size_of::<FILE_BASIC_INFO>() as u32);
+        let to = (&raw mut times).cast();
+        let size = size_of::<FILE_BASIC_INFO>() as u32;
         succeeded(GetFileInformationByHandleEx(
             handle,
             FileBasicInfo,

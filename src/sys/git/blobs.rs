@@ -45,7 +45,8 @@ impl Repo {
         if ids.is_empty() {
             return Ok(0);
         }
-        let (mut cat, mut given) = (self.cat(), Ok(0));
+        let mut cat = self.cat();
+        let mut given = Ok(0);
         cat.env("GIT_NO_LAZY_FETCH", "1");
         // Each blob comes whole or not at all, so how git ended adds nothing.
         let _ = Self::stream(&mut cat, &request(ids), &mut |answer| {

@@ -46,8 +46,11 @@ impl Snapshot {
         let mut listed = parse(&listing, &|path| counts(path) || keep.contains(&path));
 
         let edited = self.uncommitted()?;
-        let mut always = BTreeSet::from_iter(keep.iter().copied());
-        let needed = (self.entries.iter()).filter(|e| !e.is_file() || e.is_attributes());
+        let mut always: BTreeSet<_> = keep.iter().copied().collect();
+        let needed = self
+            .entries
+            .iter()
+            .filter(|e| !e.is_file() || e.is_attributes());
         always.extend(needed.map(|entry| entry.path.as_str()));
         always.extend(edited.keys().map(String::as_str));
         let narrowed = commits.into_iter().map(|commit| {

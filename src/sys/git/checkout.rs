@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::entry::{Entry, fields};
-use super::footprint::{Footprint, Gap};
+use super::footprint::{Gap, WatchedPaths};
 use super::repo::Repo;
 use super::snapshot::Snapshot;
 use crate::support::error::{Cause, Error, Remedy, Result};
@@ -24,7 +24,7 @@ impl Snapshot {
         let copy = Repo::at(folder);
         self.write_into(&copy)?;
         let written = Self::new(&copy, self.commit.clone(), false, self.entries.clone());
-        let footprint = Footprint::of(&written, &Vec::from_iter(&written.entries))?;
+        let footprint = WatchedPaths::of(&written, &Vec::from_iter(&written.entries))?;
         for (path, gap) in footprint.gaps(&footprint.look())? {
             let (what, remedy) = match gap {
                 Gap::Pointer => (
@@ -105,9 +105,12 @@ impl Repo {
     fn filter_settings(&self) -> Settings {
         let settings = self.settings(r"^filter\.").into_iter();
         // `git lfs install --skip-smudge` is about the user's own checkout.
-        let whole = |(key, value): (String, String)| match key.starts_with("filter.lfs.") {
-            true => (key, value.replace(" --skip", "")),
-            false => (key, value),
+        let whole = |(key, value): (String, String)| {
+            if key.starts_with("filter.lfs.") {
+                (key, value.replace(" --skip", ""))
+            } else {
+                (key, value)
+            }
         };
         settings.map(whole).collect()
     }

@@ -21,8 +21,16 @@ impl Snapshot {
     /// The contents of regular files, in order. One whose filter fails is given as it is stored.
     pub fn read_all(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
         let mut contents = self.read_stored(entries)?;
-        let in_git = Vec::from_iter(entries.iter().copied().filter(|entry| !entry.on_disk));
-        let filtered = Vec::from_iter(self.filters(&in_git)?.into_iter().map(|(entry, _)| entry));
+        let in_git: Vec<_> = entries
+            .iter()
+            .copied()
+            .filter(|entry| !entry.on_disk)
+            .collect();
+        let filtered: Vec<_> = self
+            .filters(&in_git)?
+            .into_iter()
+            .map(|(entry, _)| entry)
+            .collect();
         if filtered.is_empty() {
             return Ok(contents);
         }
@@ -53,7 +61,7 @@ impl Snapshot {
         if entries.iter().any(|entry| entry.on_disk) || !self.filters(entries)?.is_empty() {
             return (self.read_all(entries)?.iter()).try_for_each(|content| next(content));
         }
-        let ids = Vec::from_iter(entries.iter().map(|entry| entry.id.as_str()));
+        let ids: Vec<_> = entries.iter().map(|entry| entry.id.as_str()).collect();
         self.repo.each_blob(&ids, &mut next)
     }
 

@@ -15,12 +15,13 @@ impl Snapshot {
     /// While none of these trips, git's untracked files stay the same, but for those in the folder
     /// `unwatched` and in submodules.
     pub fn guard_folders(&self, unwatched: &str) -> Result<Tripwires> {
-        let (repo, root) = (&self.repo, self.repo.root());
+        let repo = &self.repo;
+        let root = self.repo.root();
         let tracked = self.entries.iter().filter(|entry| entry.is_tracked());
-        let mut parents = Vec::from_iter(tracked.filter_map(|entry| entry.name().parent()));
+        let mut parents: Vec<_> = tracked.filter_map(|entry| entry.name().parent()).collect();
         parents.dedup_by_key(|parent| parent.as_os_str());
         parents.push(Path::new(""));
-        let tracked = BTreeSet::from_iter(parents.into_iter().flat_map(Path::ancestors));
+        let tracked: BTreeSet<_> = parents.into_iter().flat_map(Path::ancestors).collect();
         let tracked = tracked.into_iter().map(|folder| root.join(folder));
 
         // Each folder is guarded before it is read, so that no new one is missed.

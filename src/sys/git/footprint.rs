@@ -15,7 +15,7 @@ use crate::support::files::{Stamp, slashed};
 /// No LFS pointer is longer.
 const POINTER_LIMIT: u64 = 1024;
 
-pub struct Footprint {
+pub struct WatchedPaths {
     root: PathBuf,
     files: Vec<Spot>,
     /// Those above the files. Moving one leaves no mark on the files within.
@@ -36,7 +36,7 @@ struct Spot {
 }
 
 /// What the file system says of a footprint at one moment.
-pub struct Look {
+pub struct StatSnapshot {
     /// For the folders, then the files. Laid first, so that no change falls between the two.
     wires: Tripwires,
     root: Option<Stamp>,
@@ -45,7 +45,7 @@ pub struct Look {
     indexes: Vec<Option<Stamp>>,
 }
 
-impl Look {
+impl StatSnapshot {
     /// Whether git may track other files than it did.
     pub fn has_other_index(&self, before: &Self) -> bool {
         self.indexes != before.indexes
@@ -66,7 +66,7 @@ pub enum Gap {
     Edited,
 }
 
-impl Footprint {
+impl WatchedPaths {
     pub fn of(commit: &Snapshot, entries: &[&Entry]) -> Result<Self> {
         let mut footprint = Self {
             root: commit.repo.root().to_owned(),
@@ -76,7 +76,11 @@ impl Footprint {
             indexes: Vec::new(),
         };
         footprint.add(commit, entries, None)?;
-        let mut parents = Vec::from_iter(footprint.files.iter().filter_map(|it| it.path.parent()));
+        let mut parents: Vec<_> = footprint
+            .files
+            .iter()
+            .filter_map(|it| it.path.parent())
+            .collect();
         parents.dedup_by_key(|parent| parent.as_os_str());
         let above = parents.into_iter().flat_map(Path::ancestors);
         let folders = above.filter(|folder| !folder.as_os_str().is_empty());
@@ -115,12 +119,16 @@ impl Footprint {
     }
 
     /// Needs no git process.
-    pub fn look(&self) -> Look {
+    pub fn look(&self) -> StatSnapshot {
         let stamp = |path: &PathBuf| Stamp::of(&self.root.join(path));
         let mut wires = Tripwires::new(&self.root);
-        (self.folders.iter()).for_each(|path| wires.lay(&self.root.join(path), Guard::Folder));
-        (self.files.iter()).for_each(|spot| wires.lay(&self.root.join(&spot.path), Guard::File));
-        Look {
+        self.folders
+            .iter()
+            .for_each(|path| wires.lay(&self.root.join(path), Guard::Folder));
+        self.files
+            .iter()
+            .for_each(|spot| wires.lay(&self.root.join(&spot.path), Guard::File));
+        StatSnapshot {
             wires,
             root: Stamp::of(&self.root),
             files: self.files.iter().map(|spot| stamp(&spot.path)).collect(),
@@ -130,7 +138,7 @@ impl Footprint {
     }
 
     /// Whether another look would find nothing touched. It stats only what may have been.
-    pub fn is_as_at(&self, look: &mut Look) -> bool {
+    pub fn is_as_at(&self, look: &mut StatSnapshot) -> bool {
         let stamp = |path: &PathBuf| Stamp::of(&self.root.join(path));
         let has_stayed = |before: Option<Stamp>, now: Option<Stamp>| match before.zip(now) {
             Some((before, now)) => !now.was_moved_since(before),
@@ -150,7 +158,7 @@ impl Footprint {
     }
 
     /// The commit's entries that were written to between two looks, even if that was undone.
-    pub fn touched(&self, before: &Look, after: &Look) -> BTreeSet<&str> {
+    pub fn touched(&self, before: &StatSnapshot, after: &StatSnapshot) -> BTreeSet<&str> {
         let folders = self
             .folders
             .iter()
@@ -169,7 +177,7 @@ impl Footprint {
     }
 
     /// By the path of the commit's entry.
-    pub fn gaps(&self, look: &Look) -> Result<Vec<(String, Gap)>> {
+    pub fn gaps(&self, look: &StatSnapshot) -> Result<Vec<(String, Gap)>> {
         // Some file systems call every file executable.
         let has_modes = look.indexes[0].is_some_and(|index| !index.is_executable());
         let mut gaps = Vec::new();

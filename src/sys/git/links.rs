@@ -26,7 +26,9 @@ pub struct Destination {
 impl<'a> Links<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Result<Self> {
         let entries = &snapshot.entries;
-        let not_files = Vec::from_iter((0..entries.len()).filter(|at| !entries[*at].is_file()));
+        let not_files: Vec<_> = (0..entries.len())
+            .filter(|at| !entries[*at].is_file())
+            .collect();
         let links = not_files.iter().map(|at| (*at, &entries[*at]));
         let (indexes, links): (Vec<_>, Vec<_>) = links.filter(|(_, e)| e.is_link()).unzip();
         let targets = snapshot.read_stored(&links)?.into_iter();
@@ -50,7 +52,8 @@ impl<'a> Links<'a> {
     }
 
     fn walk(&self, path: &str, via: &mut Vec<usize>) -> Option<String> {
-        let (mut done, mut ahead) = (Vec::new(), Vec::from_iter(path.rsplit('/')));
+        let mut done = Vec::new();
+        let mut ahead = Vec::from_iter(path.rsplit('/'));
         while let Some(part) = ahead.pop() {
             match part {
                 "" | "." => continue,

@@ -17,7 +17,7 @@ mod work_tree;
 
 pub use changes::Differences;
 pub use entry::{Entry, FILE, SUBMODULE};
-pub use footprint::{Footprint, Gap, Look};
+pub use footprint::{Gap, StatSnapshot, WatchedPaths};
 pub use links::Links;
 pub use repo::Repo;
 pub use scratch::Scratch;

@@ -64,7 +64,7 @@ impl Repo {
     /// The same, with `settings` such as `core.fsmonitor=false` in force.
     pub(super) fn command_with(&self, settings: &[&str], args: &[&str]) -> Command {
         let settings = settings.iter().flat_map(|setting| ["-c", setting]);
-        self.command(&Vec::from_iter(settings.chain(args.iter().copied())))
+        self.command(&settings.chain(args.iter().copied()).collect::<Vec<_>>())
     }
 
     /// Runs a command from [`Self::command`] with `input` on stdin, and returns its stdout.

@@ -28,12 +28,15 @@ impl Scratch {
 
     /// With the snapshot's commit as HEAD, and its files checked out or copied.
     pub fn copy_of(snapshot: &Snapshot) -> Result<Self> {
-        let (scratch, source) = (Self::like(&snapshot.repo)?, &snapshot.repo);
-        let (from, to) = (source.root(), scratch.repo.root());
+        let scratch = Self::like(&snapshot.repo)?;
+        let source = &snapshot.repo;
+        let from = source.root();
+        let to = scratch.repo.root();
         scratch.repo.borrow_objects(source)?;
         let copy = || {
             for entry in snapshot.entries.iter().filter(|_| snapshot.is_work_tree) {
-                let (from, to) = (from.join(entry.name()), to.join(entry.name()));
+                let from = from.join(entry.name());
+                let to = to.join(entry.name());
                 fs::create_dir_all(to.parent().unwrap_or(&to))?;
                 match from.symlink_metadata() {
                     Ok(stat) if stat.is_file() => drop(fs::copy(from, to)?),
@@ -76,7 +79,8 @@ impl Repo {
 
     /// Lets this repository read every object of `source`, without copying one.
     pub(super) fn borrow_objects(&self, source: &Self) -> Result<()> {
-        let (common, own) = (source.common_folder()?, self.root().join(".git"));
+        let common = source.common_folder()?;
+        let own = self.root().join(".git");
         let borrow = || {
             let objects = common.join("objects").into_os_string();
             fs::write(

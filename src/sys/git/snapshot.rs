@@ -74,7 +74,7 @@ impl Snapshot {
     /// The contents of files or links as git stores them, in order, with at most one git process.
     pub fn read_stored(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
         let in_git = entries.iter().filter(|entry| !entry.on_disk);
-        let ids = Vec::from_iter(in_git.map(|entry| entry.id.as_str()));
+        let ids: Vec<_> = in_git.map(|entry| entry.id.as_str()).collect();
         let mut blobs = self.repo.blobs(&ids)?.into_iter();
         let read = |entry: &&Entry| {
             if !entry.on_disk {

@@ -30,7 +30,8 @@ impl Snapshot {
         let changed = Repo::finish(&mut repo.command_with(&WATCHFUL, &compare), &[])?;
         let changed: HashSet<_> = fields(&changed).collect();
 
-        let (mut entries, mut suspects) = (Vec::new(), Vec::<Entry>::new());
+        let mut entries = Vec::new();
+        let mut suspects = Vec::<Entry>::new();
         repo.each_field(&["ls-files", "-z", "--stage", "-v"], &mut |line| {
             let Some(entry) = line.get(2..).and_then(|line| Entry::listed(line, 1)) else {
                 return;
@@ -69,7 +70,9 @@ impl Repo {
 
     pub fn has_submodules(&self) -> Result<bool> {
         let listing = self.run(&["ls-files", "-z", "--stage"])?;
-        let entries = Vec::from_iter(fields(&listing).filter_map(|line| Entry::listed(line, 1)));
+        let entries: Vec<_> = fields(&listing)
+            .filter_map(|line| Entry::listed(line, 1))
+            .collect();
         // Without that file there is no address to fetch one from.
         Ok(entries.iter().any(Entry::is_submodule)
             && entries.iter().any(|e| e.path == ".gitmodules"))
@@ -106,7 +109,7 @@ fn as_added<'a>(
         stat(entry.name()).is_some_and(|stat| stat.is_file() || stat.is_symlink())
             && above.all(is_folder)
     };
-    let addable = Vec::from_iter(entries.iter().copied().filter(is_addable));
+    let addable: Vec<_> = entries.iter().copied().filter(is_addable).collect();
     let mut added = HashMap::new();
     if !addable.is_empty() {
         let index = Index::of(repo, attributes.chain(addable.iter().copied()))?;
@@ -116,9 +119,10 @@ fn as_added<'a>(
         added.extend(listed.map(|entry| (entry.name().to_owned(), entry)));
     }
     let now = entries.iter().map(|before| {
-        let mut now = match is_folder(before.name()) {
-            true => submodule(repo, before)?,
-            false => added.remove(before.name())?,
+        let mut now = if is_folder(before.name()) {
+            submodule(repo, before)?
+        } else {
+            added.remove(before.name())?
         };
         now.on_disk = now.id != before.id;
         Some(now)

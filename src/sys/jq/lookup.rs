@@ -58,7 +58,9 @@ impl<'a> Lookup<'a> {
                         (items.iter().enumerate()).for_each(|(at, item)| add(at.into(), item));
                     }
                     (None, Value::Object(members)) => {
-                        (members.iter()).for_each(|(key, item)| add(key.as_str().into(), item));
+                        members
+                            .iter()
+                            .for_each(|(key, item)| add(key.as_str().into(), item));
                     }
                     (None, _) => return None,
                 }
@@ -81,7 +83,7 @@ impl<'a> Lookup<'a> {
             }
             Some(index)
         });
-        let texts = Vec::from_iter(conditions.iter().map(|(_, text)| text.as_str()));
+        let texts: Vec<_> = conditions.iter().map(|(_, text)| text.as_str()).collect();
         let index: &Index = index.as_ref()?;
         let found = lookup(index, &texts).unwrap_or_default();
         Some(
@@ -139,7 +141,7 @@ mod tests {
             });
             let answers = filters.filter_map(|it| Some((lookup.paths(&it, &variables)?, it)));
             let (paths, filters): (Vec<_>, Vec<_>) = answers.unzip();
-            let lists = Vec::from_iter(filters.iter().map(|it| format!("[path({it})]")));
+            let lists: Vec<_> = filters.iter().map(|it| format!("[path({it})]")).collect();
             for (lists, paths) in lists.chunks(50).zip(paths.chunks(50)) {
                 let query = Query {
                     filter: format!("[{}]", lists.join(", ")),

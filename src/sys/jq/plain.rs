@@ -79,7 +79,8 @@ impl Reader<'_> {
     fn text(&self, term: &Term<&str>) -> Option<String> {
         match term {
             Term::Var(name) => self.0.get(name.strip_prefix('$')?).cloned(),
-            Term::Str(None, parts) => (parts.iter())
+            Term::Str(None, parts) => parts
+                .iter()
                 .map(|part| match part {
                     StrPart::Str(text) => Some((*text).to_owned()),
                     StrPart::Char(character) => Some(character.to_string()),

@@ -32,11 +32,10 @@ impl Bash {
         let folders = on_path
             .chain(ELSEWHERE.map(PathBuf::from))
             .filter(|folder| folder.is_absolute());
-        let all = Vec::from_iter(
-            folders
-                .map(|folder| folder.join("bash"))
-                .filter(|file| file.is_file()),
-        );
+        let all: Vec<_> = folders
+            .map(|folder| folder.join("bash"))
+            .filter(|file| file.is_file())
+            .collect();
         match all.iter().position(|program| is_strict(program, path)) {
             Some(index) if index > 0 => Self {
                 program: all[index].display().to_string(),

@@ -35,7 +35,8 @@ pub fn ask(role: &str, request: &[&[u8]]) -> io::Result<Output> {
 pub fn accept(time: Duration, memory: u64) -> io::Result<Vec<u8>> {
     system::limit_memory(memory);
     exit_after(move || std::thread::sleep(time));
-    let (mut length, mut request) = ([0; 8], Vec::new());
+    let mut length = [0; 8];
+    let mut request = Vec::new();
     io::stdin().read_exact(&mut length)?;
     io::stdin()
         .take(u64::from_le_bytes(length))

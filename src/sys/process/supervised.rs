@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::output::{Output, Sink};
-use super::system::Kept;
+use super::system::KeeperHandle;
 use super::{Cancel, Ending, Launch, Limit, ProcessSignal, Pty, Stop};
 use crate::support::text::{Text, TextStore};
 
@@ -16,7 +16,7 @@ const STRAGGLERS: Duration = Duration::from_millis(250);
 const UNKILLABLE: Duration = Duration::from_millis(600);
 
 pub struct Process {
-    kept: Kept,
+    kept: KeeperHandle,
     /// Stdout and stderr, or the terminal alone.
     outputs: Vec<Output>,
 }
@@ -24,7 +24,7 @@ pub struct Process {
 impl Process {
     pub fn piped(launch: &Launch, sinks: [Sink; 2]) -> io::Result<Self> {
         let _turn = take_turn();
-        let (kept, sources) = Kept::piped(launch)?;
+        let (kept, sources) = KeeperHandle::piped(launch)?;
         Self::new(kept, sources.into_iter().zip(sinks))
     }
 
@@ -32,12 +32,15 @@ impl Process {
         let _turn = take_turn();
         let (ours, theirs) = pty.ends()?;
         Self::new(
-            Kept::start(launch, [theirs.try_clone()?, theirs])?,
+            KeeperHandle::start(launch, [theirs.try_clone()?, theirs])?,
             [(ours, sink)],
         )
     }
 
-    fn new(kept: Kept, sources: impl IntoIterator<Item = (File, Sink)>) -> io::Result<Self> {
+    fn new(
+        kept: KeeperHandle,
+        sources: impl IntoIterator<Item = (File, Sink)>,
+    ) -> io::Result<Self> {
         let outputs = sources
             .into_iter()
             .map(|(source, sink)| Output::start(source, sink));

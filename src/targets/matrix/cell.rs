@@ -105,8 +105,9 @@ impl<'v> Cells<'v> {
         // A range runs along the first tool, while the others stay the same.
         let mut results = Vec::from_iter(results);
         results.sort_by_key(|on| (on.versions.get(1..), on.versions.first()));
-        let points = Vec::from_iter(results.iter().map(|on| {
-            Point {
+        let points: Vec<_> = results
+            .iter()
+            .map(|on| Point {
                 version: on.versions.first().and_then(Option::as_ref),
                 kind: (
                     on.record.outcome,
@@ -118,14 +119,15 @@ impl<'v> Cells<'v> {
                         .filter(|it| it.failed > 0)
                         .map(ToString::to_string),
                 ),
-            }
-        }));
+            })
+            .collect();
         let mut lines = BTreeMap::new();
         if !results.is_empty() {
             self.note(Sign::Version);
         }
         for range in ranges(&points, *track).into_iter().rev() {
-            let (oldest, newest) = (results[range.start], results[range.end - 1]);
+            let oldest = results[range.start];
+            let newest = results[range.end - 1];
             let mut item = text(&newest.printed.join(" / "));
             if let Some(from) = oldest.printed.first().filter(|_| range.len() > 1) {
                 item = format!("{}–{item}", text(from));
@@ -164,7 +166,8 @@ impl<'v> Cells<'v> {
 
     /// Explains the signs that no earlier legend has.
     pub fn legend(&self) -> Option<String> {
-        let (mut sentences, mut levels) = (Vec::new(), Vec::new());
+        let mut sentences = Vec::new();
+        let mut levels = Vec::new();
         let mut signs = self.signs.borrow_mut();
         for (sign, is_explained) in signs.iter_mut().filter(|(_, is_explained)| !**is_explained) {
             *is_explained = true;

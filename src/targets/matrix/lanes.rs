@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::cell::{Cells, LINE_BREAK};
 use super::record::{details, pairs, release, result};
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Demand, Freshness, Record, standing};
+use crate::evidence::record::{Freshness, Record, SignaturePolicy, standing};
 use crate::lanes::Lane;
 use crate::regions::Placement;
 use crate::regions::markers::has_extension;
@@ -112,12 +112,18 @@ pub fn parts<'a>(
 fn pivot(rows: &[&Row]) -> String {
     let first = rows[0].lane;
     let values = |axis| IndexSet::<_>::from_iter(rows.iter().map(|row| &row.lane.axes[axis]));
-    let (down, across) = (values(0), values(1));
+    let down = values(0);
+    let across = values(1);
     let cells = rows
         .iter()
         .map(|row| ((&row.lane.axes[0], &row.lane.axes[1]), &row.result));
     let cells: HashMap<_, _> = cells.collect();
-    let corner = Vec::from_iter(first.axes.keys().map(|axis| text(axis))).join(" / ");
+    let corner = first
+        .axes
+        .keys()
+        .map(|axis| text(axis))
+        .collect::<Vec<_>>()
+        .join(" / ");
     let header: Vec<_> = std::iter::once(corner)
         .chain(across.iter().map(|value| text(value)))
         .collect();
@@ -185,7 +191,7 @@ fn evidence(record: &Record, file: &str) -> String {
     // An MDX site refuses to build with a link that leaves its pages.
     let stored =
         (!has_extension(file, &["mdx"])).then(|| format!("[record]({up}{})", record.path()));
-    Vec::from_iter(run.into_iter().chain(stored)).join(", ")
+    run.into_iter().chain(stored).collect::<Vec<_>>().join(", ")
 }
 
 fn limits(rows: &[Row]) -> Option<String> {
@@ -213,12 +219,15 @@ fn limits(rows: &[Row]) -> Option<String> {
 
 /// The newest records, and the older ones that still explain a row.
 fn history(rows: &[Row], source: &Source, length: usize) -> Option<String> {
-    let mut all = Vec::from_iter(rows.iter().flat_map(|row| {
-        source
-            .history(row.lane)
-            .iter()
-            .map(|record| (record, row.lane))
-    }));
+    let mut all: Vec<_> = rows
+        .iter()
+        .flat_map(|row| {
+            source
+                .history(row.lane)
+                .iter()
+                .map(|record| (record, row.lane))
+        })
+        .collect();
     all.sort_by(|a, b| b.0.rank().cmp(&a.0.rank()));
     let deciding = rows
         .iter()
@@ -228,13 +237,13 @@ fn history(rows: &[Row], source: &Source, length: usize) -> Option<String> {
     let mut older = all.iter();
     let trusted = older
         .by_ref()
-        .filter(|(record, lane)| Demand::of(lane).is_met_by(record));
-    let recent = Vec::from_iter(trusted.map(|(record, _)| record).take(length));
+        .filter(|(record, lane)| SignaturePolicy::of(lane).is_met_by(record));
+    let recent: Vec<_> = trusted.map(|(record, _)| record).take(length).collect();
     let unseen = older.len();
     let explained = older
         .map(|(record, _)| record)
         .filter(|record| length > 0 && deciding.contains(&record.receipt.id));
-    let explained = Vec::from_iter(explained.take(EXPLAINED));
+    let explained: Vec<_> = explained.take(EXPLAINED).collect();
     let rest = unseen - explained.len();
     let mut entries: Vec<_> = (recent.into_iter().chain(explained))
         .map(|record| details(record, text))

@@ -17,23 +17,24 @@ pub struct Point<'a, K> {
 /// Splits rising `points` into ranges. One that holds several has every version at the tracked
 /// level between its ends, or else every patch.
 pub fn ranges<K: PartialEq>(points: &[Point<K>], track: Track) -> Vec<Range<usize>> {
-    let numbers = Vec::from_iter(
-        points
-            .iter()
-            .map(|point| point.version.and_then(Version::plain)),
-    );
+    let numbers: Vec<_> = points
+        .iter()
+        .map(|point| point.version.and_then(Version::plain))
+        .collect();
     let mut found = Vec::new();
     let mut pending = vec![(0..points.len(), track as usize)];
     while let Some((within, depth)) = pending.pop() {
         let step = |at: usize| {
-            let (before, after) = (numbers[at - 1]?, numbers[at]?);
+            let before = numbers[at - 1]?;
+            let after = numbers[at]?;
             let agree =
                 points[at - 1].kind == points[at].kind && before[..depth - 1] == after[..depth - 1];
             after[depth - 1]
                 .checked_sub(before[depth - 1])
                 .filter(|step| agree && *step <= 1)
         };
-        let (mut start, mut levels) = (within.start, 1);
+        let mut start = within.start;
+        let mut levels = 1;
         for end in within.start + 1..=within.end {
             if let Some(step) = (end < within.end).then(|| step(end)).flatten() {
                 levels += usize::from(step == 1);
@@ -57,8 +58,8 @@ mod tests {
 
     /// A version that ends in `!` is of another kind.
     fn collapsed(versions: &str, track: Track) -> String {
-        let texts = Vec::from_iter(versions.split(' '));
-        let versions = Vec::from_iter(texts.iter().map(|text| Version::parse(text)));
+        let texts: Vec<_> = versions.split(' ').collect();
+        let versions: Vec<_> = texts.iter().map(|text| Version::parse(text)).collect();
         let points = versions.iter().zip(&texts).map(|(version, text)| Point {
             version: version.as_ref(),
             kind: text.ends_with('!'),
@@ -67,12 +68,11 @@ mod tests {
             1 => texts[range.start].to_owned(),
             _ => format!("{}..{}", texts[range.start], texts[range.end - 1]),
         };
-        Vec::from_iter(
-            ranges(&Vec::from_iter(points), track)
-                .into_iter()
-                .map(spell),
-        )
-        .join(" ")
+        ranges(&Vec::from_iter(points), track)
+            .into_iter()
+            .map(spell)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]

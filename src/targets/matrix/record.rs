@@ -19,18 +19,17 @@ pub fn result(record: &Record) -> String {
         .map(|reason| reason.kind.to_string())
         .chain(record.witnesses())
         .collect();
-    match notes.is_empty() {
-        true => format!("{sign} {}", record.outcome),
-        false => format!("{sign} {} ({})", record.outcome, text(&notes.join(", "))),
+    if notes.is_empty() {
+        format!("{sign} {}", record.outcome)
+    } else {
+        format!("{sign} {} ({})", record.outcome, text(&notes.join(", ")))
     }
 }
 
 /// A dated paragraph, and the failure verbatim. `quote` writes free text.
 pub fn details(record: &Record, quote: fn(&str) -> String) -> String {
-    let (date, lane) = (
-        link(&record.date(), record.url().unwrap_or_default()),
-        code(&record.lane),
-    );
+    let date = link(&record.date(), record.url().unwrap_or_default());
+    let lane = code(&record.lane);
     let mut sentences = vec![format!(
         "**{date}** {lane}: {} at {}",
         result(record),
@@ -63,7 +62,10 @@ pub fn details(record: &Record, quote: fn(&str) -> String) -> String {
     add("Observed", pairs(&captures.collect()));
     add(
         "Not confirmed",
-        Vec::from_iter(items.map(|item| item.text.as_str())).join("; "),
+        items
+            .map(|item| item.text.as_str())
+            .collect::<Vec<_>>()
+            .join("; "),
     );
     add(
         if record.reason.is_some() {
@@ -89,5 +91,9 @@ pub fn release(vars: &Values) -> String {
 }
 
 pub fn pairs(values: &Values) -> String {
-    Vec::from_iter(values.iter().map(|(name, value)| format!("{name} {value}"))).join(", ")
+    values
+        .iter()
+        .map(|(name, value)| format!("{name} {value}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

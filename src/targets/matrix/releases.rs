@@ -36,7 +36,7 @@ pub fn parts<'a>(
         .retired
         .iter()
         .filter(|lane| takes_retired && target.shows(&lane.gate));
-    let lanes = Vec::from_iter(placement.lanes.iter().copied().chain(retired));
+    let lanes: Vec<_> = placement.lanes.iter().copied().chain(retired).collect();
     let mut packages = BTreeMap::<_, Vec<_>>::new();
     for release in &source.releases {
         if lanes.iter().any(|lane| release.results(lane).is_some()) {
@@ -46,12 +46,14 @@ pub fn parts<'a>(
                 .push(release);
         }
     }
-    let (mut parts, tables) = (Vec::new(), Tables { source, cells });
+    let mut parts = Vec::new();
+    let tables = Tables { source, cells };
     for (name, releases) in &packages {
         let is_alone = packages.len() == 1;
-        parts.push(match is_alone || name.is_empty() {
-            true => "### Releases\n".to_owned(),
-            false => format!("### Releases of {}\n", text(name)),
+        parts.push(if is_alone || name.is_empty() {
+            "### Releases\n".to_owned()
+        } else {
+            format!("### Releases of {}\n", text(name))
         });
         let is_counted = |lane: &&Lane| {
             is_alone
@@ -60,15 +62,13 @@ pub fn parts<'a>(
                     .any(|release| release.results(lane).is_some())
         };
         for columns in
-            columns(Vec::from_iter(lanes.iter().copied().filter(is_counted))).chunks(WIDTH)
+            columns(lanes.iter().copied().filter(is_counted).collect::<Vec<_>>()).chunks(WIDTH)
         {
             parts.push(tables.table(releases, columns)?);
         }
         let unready = releases.iter().filter_map(|release| {
-            let (tag, note) = (
-                text(&release.seal.tag),
-                text(release.seal.unready.as_ref()?),
-            );
+            let tag = text(&release.seal.tag);
+            let note = text(release.seal.unready.as_ref()?);
             Some(format!(
                 "- ⚠️ {tag} was not ready when it shipped: {note}\n"
             ))
@@ -112,7 +112,7 @@ impl<'s, 'a> Tables<'s, 'a> {
         let title = |lanes: &Vec<&Lane>| match lanes.as_slice() {
             [lane] if lane.tracked.is_empty() => text(&lane.id),
             [lane] => {
-                let tools = Vec::from_iter(lane.tracked.iter().map(|(tool, _)| tool.as_str()));
+                let tools: Vec<_> = lane.tracked.iter().map(|(tool, _)| tool.as_str()).collect();
                 text(&format!("{} ({})", lane.id, tools.join(" / ")))
             }
             _ => format!("{} lanes", lanes.len()),
@@ -129,11 +129,10 @@ impl<'s, 'a> Tables<'s, 'a> {
             });
             [Ok(name)].into_iter().chain(cells).collect()
         };
-        let header = Vec::from_iter(
-            ["Release".to_owned()]
-                .into_iter()
-                .chain(columns.iter().map(title)),
-        );
+        let header: Vec<_> = ["Release".to_owned()]
+            .into_iter()
+            .chain(columns.iter().map(title))
+            .collect();
         let rows = [None].into_iter().chain(releases.iter().copied().map(Some));
         Ok(table(&header, rows.map(line).collect::<Result<Vec<_>>>()?))
     }
@@ -189,9 +188,12 @@ impl<'s, 'a> Tables<'s, 'a> {
                 Status::Pass | Status::Missing | Status::Stale | Status::Untrusted => {
                     format!("{} of {counted}", group.len())
                 }
-                _ => listed(&Vec::from_iter(
-                    group.iter().map(|(lane, _)| text(&lane.id)),
-                )),
+                _ => listed(
+                    &group
+                        .iter()
+                        .map(|(lane, _)| text(&lane.id))
+                        .collect::<Vec<_>>(),
+                ),
             };
             Ok(format!("{}: {which}", self.cells.dated(label, is_later)))
         };
@@ -213,7 +215,10 @@ fn shown(results: &Results) -> Status {
 }
 
 fn has_later(row: Row, lane: &Lane, results: &Results) -> bool {
-    (results.versions.iter()).any(|on| is_later(row, lane, results, on))
+    results
+        .versions
+        .iter()
+        .any(|on| is_later(row, lane, results, on))
 }
 
 /// Whether a result was learned after the release: it is newer than the verdict, or overturns it.

@@ -37,7 +37,8 @@ impl Step {
 }
 
 fn step(sandbox: &Sandbox, command: &str, inputs: &[(&str, &str)]) -> Step {
-    let (output, summary) = ("../output", "../summary");
+    let output = "../output";
+    let summary = "../summary";
     sandbox.write(output, "");
     sandbox.write(summary, "");
     let mut pretag = sandbox.command(PRETAG);

@@ -20,7 +20,7 @@ fn sixteen_recorders_at_once_leave_one_pull_request_with_every_record() {
             .spawn()
             .unwrap()
     };
-    for recorder in Vec::from_iter(names.iter().map(start)) {
+    for recorder in names.iter().map(start).collect::<Vec<_>>() {
         Ran::from(recorder.wait_with_output().unwrap()).exits(0);
     }
     let [pull] = &world.hub.pulls()[..] else {
@@ -49,13 +49,12 @@ fn at_each_request(spoiled: impl Fn(&World, usize, &str)) {
         (commits, pull.open, pull.body.clone(), pull.labels.clone())
     };
     for name in ["a", "b"] {
-        let (pulls, tip) = (
-            world.hub.pulls(),
-            world.hub.state().tip(&format!("heads/{BRANCH}")),
-        );
+        let pulls = world.hub.pulls();
+        let tip = world.hub.state().tip(&format!("heads/{BRANCH}"));
         let before = world.hub.requests().len();
         world.record(name).exits(0);
-        let (requests, expected) = (world.hub.requests().len() - before, end_state());
+        let requests = world.hub.requests().len() - before;
+        let expected = end_state();
         assert!(requests >= 5);
         for request in 1..=requests {
             world.hub.state().pulls.clone_from(&pulls);

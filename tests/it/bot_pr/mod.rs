@@ -45,7 +45,8 @@ impl World {
 
     /// Runs `e2e/NAME` into a folder of its own, beside the repository.
     fn run(&self, name: &str) {
-        let (lane, out) = (format!("e2e/{name}"), format!("../receipts/{name}"));
+        let lane = format!("e2e/{name}");
+        let out = format!("../receipts/{name}");
         self.sandbox.pretag(&["run", &lane, "--out", &out]);
     }
 

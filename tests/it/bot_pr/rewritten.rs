@@ -82,12 +82,11 @@ fn a_persons_commit_or_a_rule_keeps_the_history_and_the_reviewer_is_told_to_squa
     for by_person in [true, false] {
         let (world, leak) = World::with_leak(&format!("[record]\nauto-merge = true\n{CONFIG}"));
         let mut offered = vec![MATRIX];
-        match by_person {
-            true => {
-                world.edit(BRANCH, "NOTES.md", |_| "mine".into());
-                offered.insert(0, "NOTES.md");
-            }
-            false => world.hub.state().forbids_force = true,
+        if by_person {
+            world.edit(BRANCH, "NOTES.md", |_| "mine".into());
+            offered.insert(0, "NOTES.md");
+        } else {
+            world.hub.state().forbids_force = true
         }
         let tip = world.hub.git(&["rev-parse", BRANCH]);
         world.drop_last_commit();

@@ -153,7 +153,8 @@ fn a_partial_clone_fetches_its_records_together() {
     record(&sandbox);
     sandbox.commit();
     sandbox.git(&["config", "uploadpack.allowFilter", "true"]);
-    let (filter, trace) = ("--filter=blob:none", sandbox.outside("trace"));
+    let filter = "--filter=blob:none";
+    let trace = sandbox.outside("trace");
     sandbox.git(&["clone", "--no-local", "--sparse", filter, ".", "../clone"]);
     let sandbox = sandbox.with_env("GIT_TRACE", trace.to_str().unwrap());
     sandbox

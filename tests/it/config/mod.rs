@@ -239,7 +239,10 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
     let utf16 = format!("\u{feff}{config}");
     sandbox.write(
         "pretag.toml",
-        Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes)),
+        utf16
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
     sandbox
         .pretag(&["plan"])

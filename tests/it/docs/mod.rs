@@ -75,10 +75,8 @@ fn every_config_plans() {
 #[test]
 fn every_command_and_flag_exists() {
     let sandbox = Sandbox::empty();
-    let (call, flag) = (
-        Regex::new(r"(?m)(?:^|\| )pretag ([a-z]+)([^#|>\n]*)").unwrap(),
-        Regex::new(r" (--[a-z-]+)").unwrap(),
-    );
+    let call = Regex::new(r"(?m)(?:^|\| )pretag ([a-z]+)([^#|>\n]*)").unwrap();
+    let flag = Regex::new(r" (--[a-z-]+)").unwrap();
     let mut helps = std::collections::HashMap::new();
     for (page, script) in blocks("sh") {
         for found in call.captures_iter(&script) {

@@ -6,10 +6,8 @@ use crate::standin::StandIn;
 use crate::support::{KEY, Ran, Sandbox, files_under, project_path};
 
 fn example(name: &str) -> Sandbox {
-    let (sandbox, source) = (
-        Sandbox::empty(),
-        project_path("fixtures/examples").join(name),
-    );
+    let sandbox = Sandbox::empty();
+    let source = project_path("fixtures/examples").join(name);
     for file in files_under(&source) {
         let path = file.strip_prefix(&source).unwrap().to_str().unwrap();
         sandbox.write(path, "");
@@ -230,7 +228,8 @@ fn hosts_say_which_release_they_last_ran_for() {
 #[test]
 fn hosts_whose_suite_skips_or_whose_pin_has_moved_do_not_pass() {
     let sandbox = example("hosts");
-    let (old, new) = ("host/0.3.1/extension-first", "host/0.4.0/host-first");
+    let old = "host/0.3.1/extension-first";
+    let new = "host/0.4.0/host-first";
     broken(
         &sandbox,
         ["bin/suite", "-d ${HOST_CHECKOUT-}", "-d ${HOST_DIR-}"],

@@ -119,7 +119,8 @@ fn a_skill_is_graded_in_trials_upgraded_in_turn_and_ticked_off_in_its_plan() {
 
 #[test]
 fn hosts_keep_totals_and_digests_and_are_checked_after_the_tag() {
-    let (sandbox, lane) = (example("hosts"), "host/0.4.0/host-first");
+    let sandbox = example("hosts");
+    let lane = "host/0.4.0/host-first";
     sandbox.run(&[lane]).exits(0);
     let record = recorded(&sandbox, lane);
     assert_eq!(record["steps"][1]["tests"][0]["passed"], 4);

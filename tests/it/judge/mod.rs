@@ -38,11 +38,10 @@ impl Provider {
     }
 
     fn start(kind: &'static str, prefix: &str, options: &str) -> Self {
-        let (replies, requests) = (
-            Arc::<Mutex<Vec<(u16, Value)>>>::default(),
-            Arc::<Mutex<Vec<_>>>::default(),
-        );
-        let (queue, log) = (replies.clone(), requests.clone());
+        let replies = Arc::<Mutex<Vec<(u16, Value)>>>::default();
+        let requests = Arc::<Mutex<Vec<_>>>::default();
+        let queue = replies.clone();
+        let log = requests.clone();
         let answer = move |uri: Uri, headers: HeaderMap, body: String| async move {
             log.lock().unwrap().push((
                 uri.to_string(),

@@ -13,15 +13,15 @@ use player::Player;
 
 fn option(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
-        (value.parse()).unwrap_or_else(|_| panic!("{name} must be a whole number, not `{value}`"))
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a whole number, not `{value}`"))
     })
 }
 
 fn play_histories(with_checkouts: bool) {
-    let (first, count) = (
-        option("PRETAG_MODEL_SEED", 1),
-        option("PRETAG_MODEL_HISTORIES", 1),
-    );
+    let first = option("PRETAG_MODEL_SEED", 1);
+    let count = option("PRETAG_MODEL_HISTORIES", 1);
     let binary = std::env::var("PRETAG_MODEL_BINARY").unwrap_or(PRETAG.into());
     assert!(count > 0, "PRETAG_MODEL_HISTORIES must be at least 1");
     for seed in (0..count).map(|offset| first.wrapping_add(offset)) {
@@ -35,11 +35,15 @@ fn play_histories(with_checkouts: bool) {
         let mut player = Player::new(project::create(&mut dice, with_checkouts), binary.clone());
         for (at, next) in moves.iter().enumerate() {
             if catch_unwind(AssertUnwindSafe(|| player.play(*next))).is_err() {
-                let played = String::from_iter(moves[..=at].iter().map(|it| format!("\n  {it:?}")));
+                let played: String = moves[..=at]
+                    .iter()
+                    .map(|it| format!("\n  {it:?}"))
+                    .collect();
                 panic!("PRETAG_MODEL_SEED={seed} fails at the last of these moves:{played}");
             }
         }
-        let (ready, not_ready) = (player.ready, player.not_ready);
+        let ready = player.ready;
+        let not_ready = player.not_ready;
         let summary = format!(
             "seed {seed}: {} moves, {ready} commits ready, {not_ready} not",
             moves.len()

@@ -76,7 +76,8 @@ impl Player {
         let head = self.sandbox.git(&["rev-parse", "HEAD"]);
         if head != self.judged.0 {
             let checked = self.pretag(&["check", "HEAD"], &[]);
-            let (states, is_ready) = (by_lane(&checked, "state"), checked.code == Some(0));
+            let states = by_lane(&checked, "state");
+            let is_ready = checked.code == Some(0);
             for (gate, passes) in project::rerun_in_a_clone(&self.sandbox) {
                 let is_claimed = is_ready || states[&gate] == "pass";
                 assert!(
@@ -97,7 +98,8 @@ impl Player {
     /// The second promise. Fingerprints also speak for the results that are being recorded.
     fn record(&mut self) {
         let fingerprints = || by_lane(&self.pretag(&["plan"], &[]), "fingerprint");
-        let (before, mut is_any_dirty) = (fingerprints(), false);
+        let before = fingerprints();
+        let mut is_any_dirty = false;
         let receipts = self.sandbox.receipt_folders();
         for folder in &receipts {
             is_any_dirty |= read_json(&folder.join("receipt.json"))["dirty"] == true;

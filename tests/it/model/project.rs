@@ -49,9 +49,10 @@ const FILES: [(&str, &str); 7] = [
 pub fn create(dice: &mut Dice, with_checkouts: bool) -> Sandbox {
     let sandbox = Sandbox::empty();
     let lines = CONFIG.lines().map(|line| {
-        match line.starts_with("[gates.") && with_checkouts && dice.below(2) == 0 {
-            true => format!("{line}\nworkdir = \"checkout\"\n"),
-            false => format!("{line}\n"),
+        if line.starts_with("[gates.") && with_checkouts && dice.below(2) == 0 {
+            format!("{line}\nworkdir = \"checkout\"\n")
+        } else {
+            format!("{line}\n")
         }
     });
     sandbox.write("pretag.toml", String::from_iter(lines));
@@ -94,13 +95,15 @@ pub fn rerun_in_a_clone(sandbox: &Sandbox) -> BTreeMap<String, bool> {
     assert!(clone.join("lib/code.c").exists());
     let config: toml::Table = CONFIG.parse().unwrap();
     let gates = config["gates"].as_table().unwrap().iter();
-    let passes = BTreeMap::from_iter(gates.map(|(name, gate)| {
-        let mut command = sandbox.command("bash");
-        command
-            .current_dir(&clone)
-            .args(["-c", gate["run"].as_str().unwrap()]);
-        (name.clone(), Ran::of(&mut command).code == Some(0))
-    }));
+    let passes: BTreeMap<_, _> = gates
+        .map(|(name, gate)| {
+            let mut command = sandbox.command("bash");
+            command
+                .current_dir(&clone)
+                .args(["-c", gate["run"].as_str().unwrap()]);
+            (name.clone(), Ran::of(&mut command).code == Some(0))
+        })
+        .collect();
     std::fs::remove_dir_all(clone).unwrap();
     passes
 }

@@ -8,10 +8,13 @@ use crate::support::Sandbox;
 /// For each config: whether the edit changes the fingerprint, and the fingerprint's version.
 fn assert_notices(sandbox: &Sandbox, edit: impl Fn(), cases: &[(&str, bool, &str)]) {
     let fingerprints = || {
-        Vec::from_iter(cases.iter().map(|(keys, ..)| {
-            sandbox.write("pretag.toml", format!("[gates.a]\nrun = 'true'\n{keys}"));
-            fingerprint(sandbox)
-        }))
+        cases
+            .iter()
+            .map(|(keys, ..)| {
+                sandbox.write("pretag.toml", format!("[gates.a]\nrun = 'true'\n{keys}"));
+                fingerprint(sandbox)
+            })
+            .collect::<Vec<_>>()
     };
     let before = fingerprints();
     edit();

@@ -114,7 +114,12 @@ fn recorders_take_turns() {
             .spawn()
             .unwrap()
     };
-    for mut recorder in Vec::from_iter(sandbox.receipt_folders().iter().map(start)) {
+    for mut recorder in sandbox
+        .receipt_folders()
+        .iter()
+        .map(start)
+        .collect::<Vec<_>>()
+    {
         assert!(recorder.wait().unwrap().success());
     }
     sandbox.pretag(&["record", "--check"]).exits(0);

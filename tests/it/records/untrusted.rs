@@ -58,10 +58,8 @@ fn only_good_is_recorded(sandbox: &Sandbox, complaint: &str) {
 #[test]
 fn receipts_are_found_at_any_depth_in_folders_and_zips_and_counted_once() {
     let sandbox = ran();
-    let (good, bad) = (
-        sandbox.receipt_folder("good"),
-        sandbox.receipt_folder("bad"),
-    );
+    let good = sandbox.receipt_folder("good");
+    let bad = sandbox.receipt_folder("bad");
     let nested = zip(vec![("inner/a.ZIP".into(), zip(entries(&bad, "x/y/")))]);
     sandbox.write("../in/deep/er/outer.zip", nested);
     sandbox.write("../in/flat.zip", zip(entries(&good, "")));

@@ -100,7 +100,7 @@ fn exit_codes_and_json_fields_remain() {
         let sandbox = release.recorded();
         for then in items(&release.json("calls.json")) {
             let call = then["call"].as_str().unwrap();
-            let args = Vec::from_iter(call.split(' ').chain(["--format", "json"]));
+            let args: Vec<_> = call.split(' ').chain(["--format", "json"]).collect();
             let exit = then["exit"].as_i64().unwrap().try_into().unwrap();
             let mut now = Names::new();
             json_fields(&sandbox.pretag(&args).exits(exit).json(), "", &mut now);
@@ -114,7 +114,8 @@ fn exit_codes_and_json_fields_remain() {
 fn action_names() -> Names {
     let action = std::fs::read_to_string(project_path("action.yml")).unwrap();
     let key = Regex::new(r"(?m)^(  )?([\w-]+):").unwrap();
-    let (mut section, mut names) = (String::new(), Names::new());
+    let mut section = String::new();
+    let mut names = Names::new();
     for found in key.captures_iter(&action) {
         if found.get(1).is_some() {
             names.insert(format!("{section}.{}", &found[2]));
@@ -144,7 +145,7 @@ fn the_generated_workflow_still_plans_every_job() {
         let workflow = release.text("tested/.github/workflows/pretag.yml");
         let passed = all(r"uses: \S+/pretag\n +with:\n((?: {10}.*\n)+)", &workflow).concat();
         let inputs = all(r"(?m)^ +([\w-]+):", &passed);
-        let inputs = Vec::from_iter(inputs.iter().map(|name| format!("inputs.{name}")));
+        let inputs: Vec<_> = inputs.iter().map(|name| format!("inputs.{name}")).collect();
         let inputs = inputs.iter().map(String::as_str);
         assert_offers(&action_names(), inputs, "action.yml");
 

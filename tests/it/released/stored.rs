@@ -9,7 +9,7 @@ use crate::support::{Sandbox, files_under, project_path, read_json};
 fn fingerprints_are_the_same() {
     for release in releases() {
         let plan = "plan * picker extra --set from=1 --allow-paid --format json";
-        let args = Vec::from_iter(plan.split(' '));
+        let args: Vec<_> = plan.split(' ').collect();
         let plan = release.recorded().pretag(&args).exits(0);
         let fingerprints = release.json("fingerprints.json");
         let fingerprints = fingerprints.as_object().unwrap();

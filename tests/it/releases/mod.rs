@@ -51,7 +51,7 @@ impl Sandbox {
     #[track_caller]
     fn has_released(&self, tags: &[&str]) {
         let page = self.read("docs/compatibility.md");
-        let places = Vec::from_iter(tags.iter().map(|tag| page.find(tag)));
+        let places: Vec<_> = tags.iter().map(|tag| page.find(tag)).collect();
         assert!(places.is_sorted() && places[0].is_some(), "{page}");
         for tag in tags {
             self.pretag(&["seal", tag, "--check"]).exits(0);

@@ -213,10 +213,8 @@ fn a_long_output_is_searched_to_its_end_and_published_as_head_and_tail() {
         "#,
     );
     sandbox.run(&[]).exits(1).says("past the limit of 64 MiB");
-    let (log, receipt) = (
-        sandbox.published("long", "stdout.log"),
-        sandbox.receipt("long"),
-    );
+    let log = sandbox.published("long", "stdout.log");
+    let receipt = sandbox.receipt("long");
     assert_eq!(receipt["steps"][0]["expectations"][1]["outcome"], "pass");
     assert!(log.starts_with("first\n") && log.ends_with("\nlast\n") && log.len() < 5 << 20);
     assert!(

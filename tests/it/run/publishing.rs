@@ -23,7 +23,8 @@ fn a_receipt_is_complete_and_its_logs_are_the_bytes_that_were_printed() {
         sandbox.published(lane, "stdout.log"),
         "one\r\n\x1b[1m[REDACTED:KEY]"
     );
-    let (receipt, folder) = (sandbox.receipt(lane), sandbox.receipt_folder(lane));
+    let receipt = sandbox.receipt(lane);
+    let folder = sandbox.receipt_folder(lane);
     assert_eq!(receipt["commit"], sandbox.git(&["rev-parse", "HEAD"]));
     assert_eq!(receipt["masked"]["KEY"], 1);
     assert_eq!(receipt["withheld"][0]["reason"], "no file matches");

@@ -176,7 +176,8 @@ fn printing(cases: impl IntoIterator<Item = (String, String)>, script: &str, key
     let pairs = |a: &'_ [String], b: &'_ [String]| -> Vec<(String, String)> {
         a.iter().cloned().zip(b.iter().cloned()).collect()
     };
-    let (files, cases) = (pairs(&names, &texts), pairs(&steps, &ends));
+    let files = pairs(&names, &texts);
+    let cases = pairs(&steps, &ends);
     step_cases(&borrowed(&files), &borrowed(&cases));
 }
 

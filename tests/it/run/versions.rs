@@ -138,9 +138,10 @@ fn a_step_that_only_an_old_bash_could_run_does_not_pass() {
     ));
     sandbox.commit();
     // Where pretag looks when the PATH has none that will do.
-    let expected = match std::path::Path::new("/usr/local/bin/bash").exists() {
-        true => "fail exit",
-        false => "blocked environment",
+    let expected = if std::path::Path::new("/usr/local/bin/bash").exists() {
+        "fail exit"
+    } else {
+        "blocked environment"
     };
     sandbox
         .run(&[])

@@ -149,7 +149,8 @@ impl State {
     }
 
     fn run(&self, id: usize) -> Value {
-        let (run, site) = (&self.actions.runs[id - 1], self.site.as_str());
+        let run = &self.actions.runs[id - 1];
+        let site = self.site.as_str();
         let shown = json!({
             "id": id, "node_id": "W", "run_number": id, "run_attempt": run.reruns + 1,
             "workflow_id": 1, "event": "workflow_dispatch", "path": ".github/workflows/pretag.yml",

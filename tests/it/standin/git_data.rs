@@ -86,7 +86,8 @@ impl State {
         let entries = call.body["tree"].as_array().filter(|tree| !tree.is_empty());
         let mut changes = String::new();
         for entry in entries.ok_or_else(|| unprocessable("Invalid tree info"))? {
-            let (path, mode) = (entry["path"].as_str(), entry["mode"].as_str());
+            let path = entry["path"].as_str();
+            let mode = entry["mode"].as_str();
             let (path, mode) = path
                 .zip(mode)
                 .ok_or_else(|| unprocessable("Invalid tree info"))?;

@@ -7,9 +7,10 @@ use super::state::{Answer, Call, State};
 impl State {
     pub(super) fn graphql(&mut self, call: &Call) -> Answer {
         let input = &call.body["variables"]["input"];
-        let (field, done) = match call.body["query"].as_str().unwrap().contains("updateRefs(") {
-            true => ("updateRefs", self.update_refs(&input["refUpdates"][0])),
-            false => ("enablePullRequestAutoMerge", self.enable_auto_merge(input)),
+        let (field, done) = if call.body["query"].as_str().unwrap().contains("updateRefs(") {
+            ("updateRefs", self.update_refs(&input["refUpdates"][0]))
+        } else {
+            ("enablePullRequestAutoMerge", self.enable_auto_merge(input))
         };
         let body = match done {
             Ok(()) => json!({"data": {field: {"clientMutationId": null}}}),

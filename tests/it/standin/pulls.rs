@@ -80,7 +80,8 @@ impl State {
             let message = "GitHub Actions is not permitted to create or approve pull requests.";
             return Err(Answer::error(403, message));
         }
-        let (head, base) = (call.text("head")?, call.text("base")?);
+        let head = call.text("head")?;
+        let base = call.text("base")?;
         let head = head.strip_prefix("acme:").unwrap_or(head);
         let tips = self.branch(head).zip(self.branch(base));
         let (head_sha, base_sha) =
@@ -152,7 +153,9 @@ impl State {
             let names = call.body[field].as_array().into_iter().flatten();
             names.map(move |name| format!("{prefix}{}", name.as_str().unwrap().to_lowercase()))
         };
-        let names = Vec::from_iter(names("reviewers", "").chain(names("team_reviewers", "acme/")));
+        let names: Vec<_> = names("reviewers", "")
+            .chain(names("team_reviewers", "acme/"))
+            .collect();
         if !names
             .iter()
             .all(|name| ["ann", "bob", "acme/release"].contains(&&**name))

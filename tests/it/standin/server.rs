@@ -81,9 +81,10 @@ pub fn start(bare: PathBuf, prefix: &str) -> (Runtime, Hub) {
 
 async fn site(Shared(hub): Shared<Hub>, head: Parts, body: Bytes) -> Response {
     let served = tokio::task::spawn_blocking(move || {
-        match head.uri.path().starts_with(&format!("/{REPOSITORY}.git/")) {
-            true => Ending::Reply(smart_http(&hub, &head, &body)),
-            false => api(&hub, &head, &body),
+        if head.uri.path().starts_with(&format!("/{REPOSITORY}.git/")) {
+            Ending::Reply(smart_http(&hub, &head, &body))
+        } else {
+            api(&hub, &head, &body)
         }
     });
     match served.await.unwrap() {
@@ -105,9 +106,10 @@ fn api(hub: &Hub, head: &Parts, body: &[u8]) -> Ending {
     let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
     let prefix = hub.lock().unwrap().prefix.clone();
     // GraphQL lies beside `/api/v3`, not below it.
-    let prefix = match path.ends_with("/graphql") {
-        true => prefix.trim_end_matches("/v3"),
-        false => &prefix,
+    let prefix = if path.ends_with("/graphql") {
+        prefix.trim_end_matches("/v3")
+    } else {
+        &prefix
     };
     let Some(path) = path.strip_prefix(prefix) else {
         return Ending::Reply(respond(Answer::not_found()));
@@ -120,13 +122,15 @@ fn api(hub: &Hub, head: &Parts, body: &[u8]) -> Ending {
             .collect(),
         body: serde_json::from_slice(body).unwrap_or_default(),
     };
-    let serve = || match header(head, "authorization") == format!("Bearer {TOKEN}") {
-        true => hub
-            .lock()
-            .unwrap()
-            .answer(&call)
-            .unwrap_or_else(|refusal| refusal),
-        false => Answer::error(401, "Bad credentials"),
+    let serve = || {
+        if header(head, "authorization") == format!("Bearer {TOKEN}") {
+            hub.lock()
+                .unwrap()
+                .answer(&call)
+                .unwrap_or_else(|refusal| refusal)
+        } else {
+            Answer::error(401, "Bad credentials")
+        }
     };
     let log = |answer: Answer| {
         hub.lock().unwrap().keep(Exchange {

@@ -69,7 +69,8 @@ impl State {
                 ("administration", shown(policy))
             }
             ["actions", "workflows", file] => {
-                let (mut workflow, path) = (named(file), format!(".github/workflows/{file}"));
+                let mut workflow = named(file);
+                let path = format!(".github/workflows/{file}");
                 let pushed = self.git(&["cat-file", "-e", &format!("main:{path}")]);
                 workflow["path"] = path.into();
                 workflow["state"] = settings.workflow_state.unwrap_or("active").into();
@@ -92,12 +93,13 @@ impl State {
             }
             _ => return None,
         };
-        Some(match settings.hidden.contains(&right) {
-            true => Err(Answer::error(
+        Some(if settings.hidden.contains(&right) {
+            Err(Answer::error(
                 403,
                 "Resource not accessible by personal access token",
-            )),
-            false => answer,
+            ))
+        } else {
+            answer
         })
     }
 }

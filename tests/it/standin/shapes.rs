@@ -68,8 +68,8 @@ pub fn pull(site: &str, pull: &Pull, base_sha: &str) -> Value {
         let team = json!({"id": 1, "slug": name.strip_prefix("acme/"), "type": "organization", "parent": null});
         padded(team, &[(texts, site.into())])
     };
-    let people = Vec::from_iter(people.into_iter().map(person));
-    let teams = Vec::from_iter(teams.into_iter().map(team));
+    let people: Vec<_> = people.into_iter().map(person).collect();
+    let teams: Vec<_> = teams.into_iter().map(team).collect();
     let auto_merge = pull.auto_merge.as_ref().map(|method| {
         let chosen = json!({"enabled_by": user(site), "merge_method": method.to_lowercase()});
         padded(chosen, &[("commit_title commit_message", "".into())])

@@ -233,8 +233,9 @@ pub(super) fn feed(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Strin
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into_owned())
     }
 }

@@ -59,7 +59,8 @@ impl Sandbox {
             )
         };
         for text in files.iter().map(|file| read(file)).chain([ran.output()]) {
-            let (text, secret) = (text.to_lowercase(), secret.to_lowercase());
+            let text = text.to_lowercase();
+            let secret = secret.to_lowercase();
             for start in 0..=secret.len() - 8 {
                 let piece = &secret[start..start + 8];
                 assert!(!text.contains(piece), "found {piece} in:\n{text}");

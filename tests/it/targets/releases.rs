@@ -27,10 +27,8 @@ fn a_release_keeps_its_row_and_learns_of_new_versions() {
     );
     project.shows(MATRIX, "| e2e | ❌ fail | 1.10.0 |");
 
-    let (origin, clone) = (
-        format!("file://{}", project.path("").display()),
-        project.outside("shallow"),
-    );
+    let origin = format!("file://{}", project.path("").display());
+    let clone = project.outside("shallow");
     project.git(&[
         "clone",
         "-q",
@@ -148,23 +146,21 @@ fn thirty_releases_by_a_hundred_versions_stay_small() {
     project.run_on("9.0.0", &[]).exits(1);
     project.record();
     std::fs::remove_dir_all(project.path("pretag-receipts")).unwrap();
-    let mut samples = Vec::from_iter(
-        files_under(&project.path(".pretag/records"))
-            .iter()
-            .map(|path| read_json(path)),
-    );
+    let mut samples: Vec<_> = files_under(&project.path(".pretag/records"))
+        .iter()
+        .map(|path| read_json(path))
+        .collect();
     samples.sort_by_key(|record| record["outcome"] == "fail");
     let mut seal = read_json(&project.path(".pretag/releases/v1.0.0.json"));
     for release in 0..30 {
-        let (tag, fingerprint) = (format!("v2.{release}.0"), format!("v1:{release:064x}"));
+        let tag = format!("v2.{release}.0");
+        let fingerprint = format!("v1:{release:064x}");
         (seal["tag"], seal["lanes"][0]["fingerprint"]) = (json!(tag), json!(fingerprint));
         seal["lanes"][0]["v1"] = json!(null);
         project.write(&format!(".pretag/releases/{tag}.json"), seal.to_string());
         for minor in (0..100).filter(|minor| *minor != 40) {
-            let (mut record, id) = (
-                samples[usize::from(minor > 70 + release)].clone(),
-                format!("{release}-{minor}"),
-            );
+            let mut record = samples[usize::from(minor > 70 + release)].clone();
+            let id = format!("{release}-{minor}");
             (record["fingerprint"], record["receipt"]["id"]) = (json!(fingerprint), json!(id));
             record["tools"]["cli"] = json!(format!("3.{minor}.0"));
             project.write(&format!(".pretag/records/{id}.json"), record.to_string());

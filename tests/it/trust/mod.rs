@@ -40,7 +40,7 @@ impl Sandbox {
     #[track_caller]
     fn record_as(&self, name: Option<&str>) -> Ran {
         let key = name.map(|name| format!("--sign-key=../{name}"));
-        let args = Vec::from_iter(["record"].into_iter().chain(key.as_deref()));
+        let args: Vec<_> = ["record"].into_iter().chain(key.as_deref()).collect();
         let ran = self.pretag(&args).exits(0);
         std::fs::remove_dir_all(self.path("pretag-receipts")).unwrap();
         self.commit();

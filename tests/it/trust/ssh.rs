@@ -72,7 +72,8 @@ fn a_signed_pass_counts_and_ssh_keygen_alone_accepts_it() {
 fn a_signature_that_is_not_sound_gives_untrusted_and_the_reason() {
     let sandbox = signed_live();
     sandbox.run_as(Some("alice"));
-    let (record, signature) = (sandbox.last_in("records"), sandbox.last_in("signatures"));
+    let record = sandbox.last_in("records");
+    let signature = sandbox.last_in("signatures");
     let signed = |key: &str, namespace: &str| {
         let mut sign = sandbox.command("ssh-keygen");
         sign.args(["-Y", "sign", "-f", key, "-n", namespace])
@@ -259,7 +260,8 @@ fn signatures_go_through_the_bot_pull_request() {
 
 #[test]
 fn a_stored_signature_still_counts() {
-    let (sandbox, sample) = (Sandbox::empty(), project_path("fixtures/formats/v1/signed"));
+    let sandbox = Sandbox::empty();
+    let sample = project_path("fixtures/formats/v1/signed");
     for file in files_under(&sample) {
         let path = file.strip_prefix(&sample).unwrap().to_str().unwrap();
         sandbox.write(path, fs::read(&file).unwrap());

@@ -38,7 +38,8 @@ fn unpack(sandbox: &Sandbox) {
 
 /// Packs `unpacked` again, and verifies it in this folder beside the repository.
 fn verify_in(sandbox: &Sandbox, folder: &str) -> Ran {
-    let (root, path) = (sandbox.outside("unpacked"), sandbox.outside("again.zip"));
+    let root = sandbox.outside("unpacked");
+    let path = sandbox.outside("again.zip");
     let mut zip = zip::ZipWriter::new(File::create(&path).unwrap());
     for file in files_under(&root) {
         let name = file.strip_prefix(&root).unwrap().to_str().unwrap();
@@ -73,7 +74,8 @@ fn the_zip_verifies_anywhere_and_any_change_shows() {
         .says("does not rule out a forgery")
         .says(ALICE);
 
-    let (record, signature) = (sandbox.last_in("records"), sandbox.last_in("signatures"));
+    let record = sandbox.last_in("records");
+    let signature = sandbox.last_in("signatures");
     let key = sandbox.read("../alice.pub");
     for (path, old, new, said) in [
         (&*record, "Test Maintainer", "Another", "has been changed"),

@@ -35,7 +35,8 @@ impl Suite {
     fn read(element: &Element, in_pytest: bool) -> Result<Self, String> {
         let in_pytest =
             in_pytest || matches!(element.attribute("name"), Some("pytest" | "pytest tests"));
-        let (mut suite, mut own) = (Self::default(), Vec::new());
+        let mut suite = Self::default();
+        let mut own = Vec::new();
         for child in &element.children {
             if child.name == "testcase" {
                 own.push((child, suite.note(child)));
@@ -114,9 +115,10 @@ impl Suite {
 
     fn hold_to_skips(&mut self, element: &Element) {
         let counts = ["skipped", "skips", "skip", "disabled"].map(|key| element.number(key));
-        let claimed = match element.children.iter().any(|child| child.name == "skipped") {
-            true => self.entries.max(1),
-            false => counts.into_iter().flatten().max().unwrap_or(0),
+        let claimed = if element.children.iter().any(|child| child.name == "skipped") {
+            self.entries.max(1)
+        } else {
+            counts.into_iter().flatten().max().unwrap_or(0)
         };
         let hidden = claimed.saturating_sub(self.skips);
         // Unless the suite has tests that it does not list, the skips are among its passes.
@@ -163,7 +165,8 @@ fn node_total(element: &Element, key: &str) -> Option<usize> {
 /// One case for all the entries of a test. The worst decides, since pytest writes a failed try
 /// like a pass.
 fn without_reruns(entries: Vec<(&Element, Case)>) -> Vec<Case> {
-    let (mut cases, mut places) = (Vec::<Case>::new(), HashMap::new());
+    let mut cases = Vec::<Case>::new();
+    let mut places = HashMap::new();
     for (element, case) in entries {
         match places.entry(["file", "classname", "name"].map(|key| element.attribute(key))) {
             Entry::Vacant(place) => {

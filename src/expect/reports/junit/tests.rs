@@ -16,7 +16,9 @@ fn refuses(text: &str, reason: &str) {
 
 #[test]
 fn a_case_passes_only_by_a_status_that_is_known() {
-    let (passed, failed, skipped) = ([1, 0, 0], [0, 1, 0], [0, 0, 1]);
+    let passed = [1, 0, 0];
+    let failed = [0, 1, 0];
+    let skipped = [0, 0, 1];
     for (attributes, children, counts) in [
         ("status='run' result='completed'", "<properties/>", passed),
         (

@@ -30,12 +30,13 @@ impl Element {
 
     /// The first element below this one that has one of these names.
     pub fn find(&self, names: &[&str]) -> Option<&Self> {
-        self.children
-            .iter()
-            .find_map(|child| match names.contains(&&*child.name) {
-                true => Some(child),
-                false => child.find(names),
-            })
+        self.children.iter().find_map(|child| {
+            if names.contains(&&*child.name) {
+                Some(child)
+            } else {
+                child.find(names)
+            }
+        })
     }
 
     fn new(start: &BytesStart, line: usize) -> Option<Self> {
@@ -59,7 +60,8 @@ impl Element {
 pub fn parse(text: &str) -> Result<Element, String> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let (mut current, mut parents) = (Element::default(), Vec::new());
+    let mut current = Element::default();
+    let mut parents = Vec::new();
     let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
     let mut line = 1;
     loop {

@@ -58,9 +58,12 @@ impl<'a> Diagnostics<'a> {
     }
 
     pub fn message(&self) -> String {
-        let lines = self.error().unwrap_or_else(|| match self.yaml.is_empty() {
-            true => self.comments.clone(),
-            false => self.yaml.iter().map(|line| line.text).collect(),
+        let lines = self.error().unwrap_or_else(|| {
+            if self.yaml.is_empty() {
+                self.comments.clone()
+            } else {
+                self.yaml.iter().map(|line| line.text).collect()
+            }
         });
         let message = lines.join("\n");
         let unquoted = |quote| message.strip_prefix(quote)?.strip_suffix(quote);

@@ -84,9 +84,10 @@ impl Level {
 
     pub fn finish(mut self, line: usize) -> Result<Vec<Case>, String> {
         self.end_report(line)?;
-        match self.has_ended_a_report {
-            true => Ok(self.cases),
-            false => Err(format!("line {line}: {NO_PLAN}")),
+        if self.has_ended_a_report {
+            Ok(self.cases)
+        } else {
+            Err(format!("line {line}: {NO_PLAN}"))
         }
     }
 

@@ -18,7 +18,8 @@ pub fn read(text: &str) -> Result<Report, String> {
         text: line.trim(),
     });
     let mut lines = lines.filter(|line| !line.text.is_empty()).peekable();
-    let (mut reader, mut last_line) = (Reader::default(), 1);
+    let mut reader = Reader::default();
+    let mut last_line = 1;
     while let Some(line) = lines.next() {
         last_line = line.number;
         let start = line.text.get(..9).unwrap_or_default();

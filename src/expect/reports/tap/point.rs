@@ -42,9 +42,10 @@ impl Point {
         }
         let rest = rest.trim_start();
         let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        let (digits, rest) = match ends_word(after_digits) {
-            true => rest.split_at(rest.len() - after_digits.len()),
-            false => ("", rest),
+        let (digits, rest) = if ends_word(after_digits) {
+            rest.split_at(rest.len() - after_digits.len())
+        } else {
+            ("", rest)
         };
         let rest = rest.trim_start();
         let rest = rest.strip_prefix('-').unwrap_or(rest).trim_start();
@@ -76,7 +77,8 @@ impl Point {
 /// Few runners escape a `#` in a name, so what could be either is read as the worse outcome.
 fn directive(text: &str, is_ok: bool) -> Option<(usize, Directive)> {
     text.match_indices('#').find_map(|(at, _)| {
-        let (before, after) = (&text[..at], &text[at + 1..]);
+        let before = &text[..at];
+        let after = &text[at + 1..];
         let word = after
             .trim_start()
             .split(|c: char| !c.is_alphanumeric() && c != '_')
@@ -90,9 +92,10 @@ fn directive(text: &str, is_ok: bool) -> Option<(usize, Directive)> {
         let space_before = before.chars().next_back().is_none_or(char::is_whitespace);
         let space_after = after.starts_with(char::is_whitespace);
         let is_capitals = !word.chars().any(char::is_lowercase);
-        let is_meant = match space_before {
-            true => space_after || is_capitals || is_ok,
-            false => is_ok && space_after && is_capitals && !before.ends_with('\\'),
+        let is_meant = if space_before {
+            space_after || is_capitals || is_ok
+        } else {
+            is_ok && space_after && is_capitals && !before.ends_with('\\')
         };
         is_meant.then_some((at, directive))
     })

@@ -29,7 +29,8 @@ pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
 /// Of this process, which then leaves no core file either.
 pub fn limit_memory(bytes: u64) {
     for (resource, limit) in [(Resource::Data, bytes), (Resource::Core, 0)] {
-        let (current, maximum) = (Some(limit), Some(limit));
+        let current = Some(limit);
+        let maximum = Some(limit);
         // Fails only where the limit is lower already.
         let _ = setrlimit(resource, Rlimit { current, maximum });
     }

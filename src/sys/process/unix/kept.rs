@@ -15,7 +15,7 @@ use super::tree::Member;
 use super::{calls, os};
 use crate::sys::process::{Ending, Launch, ProcessSignal, TICK};
 
-pub struct Kept {
+pub struct KeeperHandle {
     keeper: Child,
     /// Closed once the command and all of its descendants have ended.
     events: Option<BufReader<UnixStream>>,
@@ -49,11 +49,11 @@ impl Idle {
         Ok((Self::start([out, err])?, [stdout, stderr]))
     }
 
-    fn launch(mut self, launch: &Launch) -> io::Result<Kept> {
+    fn launch(mut self, launch: &Launch) -> io::Result<KeeperHandle> {
         // Not the arguments, which may hold captured values.
         tracing::debug!("started keeper {}", self.keeper.id());
         (self.socket).write_all((serde_json::to_string(launch)? + "\n").as_bytes())?;
-        Ok(Kept {
+        Ok(KeeperHandle {
             keeper: self.keeper,
             events: Some(BufReader::new(self.socket)),
             partial_event: String::new(),
@@ -63,7 +63,7 @@ impl Idle {
     }
 }
 
-impl Kept {
+impl KeeperHandle {
     pub fn start(launch: &Launch, outputs: [File; 2]) -> io::Result<Self> {
         Idle::start(outputs)?.launch(launch)
     }
@@ -151,9 +151,10 @@ impl Kept {
     }
 
     fn members(&self) -> Vec<Member> {
-        match self.is_gone() {
-            true => Vec::new(),
-            false => os::members(Pid::from_child(&self.keeper), self.leader),
+        if self.is_gone() {
+            Vec::new()
+        } else {
+            os::members(Pid::from_child(&self.keeper), self.leader)
         }
     }
 
@@ -167,7 +168,7 @@ impl Kept {
     }
 }
 
-impl Drop for Kept {
+impl Drop for KeeperHandle {
     fn drop(&mut self) {
         let _ = self.keeper.kill().and_then(|()| self.keeper.wait());
     }

@@ -39,7 +39,9 @@ pub fn members(keeper: Pid, leader: Option<Pid>) -> Vec<Member> {
     let read = |line: &str| {
         let mut words = line.split_whitespace();
         let mut number = || Pid::from_raw(words.next()?.parse().ok()?);
-        let (pid, parent, group) = (number()?, number(), number());
+        let pid = number()?;
+        let parent = number();
+        let group = number();
         let parent = if group.is_some() && group == leader {
             Some(keeper)
         } else {

@@ -17,7 +17,7 @@ mod tree;
 mod macos;
 
 pub use calls::{helper, limit_memory, spawn_apart, user_id};
-pub use kept::Kept;
+pub use kept::KeeperHandle;
 pub use os::{hide_memory as protect, widen_stdin};
 pub use pipes::{await_output, read_waiting};
 pub use pty::Pty;

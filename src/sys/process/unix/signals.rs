@@ -36,7 +36,8 @@ pub fn on_ending(handle: impl Fn(&'static str) + Clone + Send + 'static) -> io::
         if kind == SignalKind::hangup() && os::ignores_hangup() {
             continue;
         }
-        let (mut arrivals, handle) = (signal(kind)?, handle.clone());
+        let mut arrivals = signal(kind)?;
+        let handle = handle.clone();
         tokio::spawn(async move { arrivals.recv().await.map(|()| handle(name)) });
     }
     Ok(())

@@ -40,9 +40,15 @@ fn keep() -> io::Result<()> {
 }
 
 fn start(launch: &Launch) -> io::Result<(Program, Child)> {
-    let (name, arguments) = (launch.arguments.split_first()).ok_or(io::ErrorKind::InvalidInput)?;
+    let (name, arguments) = launch
+        .arguments
+        .split_first()
+        .ok_or(io::ErrorKind::InvalidInput)?;
     let program = Program::find(name, launch)?;
-    let stdin = (launch.stdin.as_ref()).map_or(Stdio::null(), |_| Stdio::piped());
+    let stdin = launch
+        .stdin
+        .as_ref()
+        .map_or(Stdio::null(), |_| Stdio::piped());
     let mut child = program
         .command(arguments, launch)?
         .current_dir(&launch.folder)

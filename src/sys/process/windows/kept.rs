@@ -21,7 +21,7 @@ const KILLED: Ending = Ending::Signal(9);
 /// Windows starts one for each console, and ends it with the console's last process.
 const CONSOLE_HOST: &str = "conhost.exe";
 
-pub struct Kept {
+pub struct KeeperHandle {
     keeper: Child,
     job: Job,
     /// Gives the ending, or nothing if the keeper was killed first. `None` after either.
@@ -33,7 +33,7 @@ pub struct Kept {
     is_gone: bool,
 }
 
-impl Kept {
+impl KeeperHandle {
     pub fn start(launch: &Launch, [stdout, stderr]: [File; 2]) -> io::Result<Self> {
         let (mut reports, theirs) = pipes::pipe()?;
         let mut keeper = calls::helper()?

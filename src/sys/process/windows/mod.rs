@@ -10,7 +10,7 @@ mod pty;
 mod signals;
 
 pub use calls::{helper, limit_memory, protect, spawn_apart, user_id};
-pub use kept::Kept;
+pub use kept::KeeperHandle;
 pub use pipes::{await_output, read_waiting, widen_stdin};
 pub use program::git_bash;
 pub use pty::Pty;

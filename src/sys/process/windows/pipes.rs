@@ -20,7 +20,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 
 /// The end to read, and the end to write.
 pub fn pipe() -> io::Result<(File, File)> {
-    let (mut reader, mut writer) = (null_mut(), null_mut());
+    let mut reader = null_mut();
+    let mut writer = null_mut();
     // SAFETY: on success both handles are new, and nobody else's.
     unsafe {
         succeeded(CreatePipe(&mut reader, &mut writer, null(), CAPACITY))?;
@@ -35,7 +36,8 @@ pub fn await_output(_source: &File) {
 
 /// Fails with `WouldBlock` while there is nothing, and otherwise once the last writer is gone.
 pub fn read_waiting(mut source: &File, buffer: &mut [u8]) -> io::Result<usize> {
-    let (pipe, mut waiting) = (source.as_raw_handle(), 0);
+    let pipe = source.as_raw_handle();
+    let mut waiting = 0;
     // SAFETY: it writes only to `waiting`.
     succeeded(unsafe { PeekNamedPipe(pipe, null_mut(), 0, null_mut(), &mut waiting, null_mut()) })?;
     match buffer.len().min(waiting as usize) {

@@ -36,9 +36,10 @@ impl Program {
                 is_posix: true,
             });
         }
-        let path = match name.contains(['/', '\\']) {
-            true => runnable(Path::new(&launch.folder).join(name)),
-            false => folders(search).find_map(|folder| runnable(folder.join(name))),
+        let path = if name.contains(['/', '\\']) {
+            runnable(Path::new(&launch.folder).join(name))
+        } else {
+            folders(search).find_map(|folder| runnable(folder.join(name)))
         };
         let path = path.ok_or_else(|| missing("found no such .exe, .com, .cmd or .bat file"))?;
         // Without `/` and `..`, which cmd.exe misreads.
@@ -113,8 +114,14 @@ pub fn git_bash(search: Option<&OsString>) -> Option<PathBuf> {
         .chain(folders(own.as_ref()))
         .filter(|folder| folder.join("git.exe").is_file());
     // git.exe lies in `cmd`, `bin` or `mingw64\bin`.
-    let above = with_git
-        .flat_map(|folder| Vec::from_iter(folder.ancestors().skip(1).take(2).map(Path::to_owned)));
+    let above = with_git.flat_map(|folder| {
+        folder
+            .ancestors()
+            .skip(1)
+            .take(2)
+            .map(Path::to_owned)
+            .collect::<Vec<_>>()
+    });
     let usual = [("ProgramFiles", "Git"), ("LOCALAPPDATA", r"Programs\Git")];
     let usual = usual
         .into_iter()

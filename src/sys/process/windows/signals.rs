@@ -12,8 +12,10 @@ use crate::support::files::succeeded;
 
 /// Calls `handle` with the name of the first event that would otherwise have ended pretag.
 pub fn on_ending(handle: impl Fn(&'static str) + Clone + Send + 'static) -> io::Result<()> {
-    let (mut interrupt, mut quit) = (ctrl_c()?, ctrl_break()?);
-    let (mut close, mut shutdown) = (ctrl_close()?, ctrl_shutdown()?);
+    let mut interrupt = ctrl_c()?;
+    let mut quit = ctrl_break()?;
+    let mut close = ctrl_close()?;
+    let mut shutdown = ctrl_shutdown()?;
     // It keeps listening: an event that nobody listens for ends the process at once.
     tokio::spawn(async move {
         loop {
