@@ -7,6 +7,7 @@ mod files;
 mod format;
 mod freshness;
 mod known;
+mod order;
 mod pairs;
 mod seal;
 mod signed;
@@ -21,6 +22,7 @@ pub use demand::SignaturePolicy;
 pub use format::{RECORD_VERSION, Record};
 pub use freshness::Freshness;
 pub use known::LatestResultTimes;
+pub use order::newest;
 pub use pairs::Pair;
 pub use seal::{
     Disclosure, DisclosureKind, RecordLink, Rules, SEAL_VERSION, Seal, SealedLane, SignatureLink,

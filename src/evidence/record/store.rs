@@ -4,15 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use chrono::{DateTime, Utc};
-
 use super::files::{self, SIZE_LIMIT, StoreFolder};
 use super::format::{STORED_SKEW, refuse_future};
 use super::{RECORD_VERSION, Record};
 use crate::config::{RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{
-    Outcome, Receipt, Stored, contradiction, id_in, is_commit_id, versioned,
-};
+use crate::evidence::receipt::{Receipt, Stored, contradiction, id_in, is_commit_id, versioned};
 use crate::evidence::trust::{SIGNATURE_LIMIT, Signatures, Trust};
 use crate::fingerprint::Project;
 use crate::support::error::{Error, Result};
@@ -270,15 +266,6 @@ impl FromIterator<Record> for Records {
 }
 
 impl Record {
-    /// Orders records by time. A fail wins a tie, and the id keeps the rest the same everywhere.
-    pub fn rank(&self) -> (DateTime<Utc>, bool, &str) {
-        (
-            self.ordered(),
-            self.outcome == Outcome::Fail,
-            &self.receipt.id,
-        )
-    }
-
     /// Whether a file is read as a record.
     pub fn is_path(path: &str) -> bool {
         files::is_kept_in(RECORDS_FOLDER, path)
