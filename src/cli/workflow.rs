@@ -36,13 +36,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let workflow = Workflow::new(&repo, &runbook, &action, is_given, &found)?;
     workflow.warnings.iter().for_each(console::warn);
     let wanted = workflow.text;
-    let is_excused = args.check && workflow.has_first_form;
-    if is_excused {
-        console::note(
-            "An earlier pretag wrote it; `pretag workflow` adds what has come since, such as turns for `exclusive` lanes.",
-        );
-    }
-    let drifted = found != wanted && !is_excused;
+    let drifted = found != wanted;
     if drifted && !args.check {
         crate::support::files::write(&path, wanted.as_bytes())?;
     }

@@ -34,9 +34,10 @@ impl Action {
         check_attestation(attest, note.is_some(), &selection.lanes, at.is_some())?;
         let checkout = self.context.project()?;
         let mut jobs = Jobs::new(&checkout.runbook)?;
-        if let Some(wiring) = &wiring {
-            // Only the workflows of 0.1.0 name no base.
-            jobs = wired_as(wiring, base.is_none(), jobs, &checkout)?;
+        if let Some(wiring) = &wiring
+            && *wiring != jobs.wiring()
+        {
+            return Err(outgrown(&checkout));
         }
         if let Some(cron) = &cron {
             follow_schedule(&mut selection, cron, &checkout)?;
@@ -102,27 +103,6 @@ fn outgrown(project: &Project) -> Error {
     Error::usage("the workflow no longer fits the config")
         .at(project.runbook.config.workflow.path())
         .remedy("run `pretag workflow`, then commit and push the result")
-}
-
-/// The jobs of the workflow that is running.
-fn wired_as(wiring: &str, has_first_form: bool, jobs: Jobs, project: &Project) -> Result<Jobs> {
-    if wiring == jobs.wiring() {
-        return Ok(jobs);
-    }
-    let first = Jobs::at_first(&project.runbook)?;
-    if !(has_first_form && first.are_plain() && wiring == first.first_wiring()) {
-        return Err(outgrown(project));
-    }
-    let ignored = [
-        ("exclusive", first.take_turns()),
-        ("platform", first.first_wiring() != jobs.first_wiring()),
-    ];
-    for (key, _) in ignored.iter().filter(|(_, is_ignored)| *is_ignored) {
-        console::warn(format!(
-            "this workflow ignores `{key}`; run `pretag workflow` for one that does not"
-        ));
-    }
-    Ok(first)
 }
 
 fn follow_schedule(selection: &mut Selection, cron: &str, project: &Project) -> Result<()> {

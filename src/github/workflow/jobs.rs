@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::artifact::slug;
-use super::labels::{first_runner, runner, system_of, usual_runner};
+use super::labels::{runner, system_of, usual_runner};
 
 use crate::config::Config;
 use crate::evidence::receipt::digest;
@@ -99,21 +99,9 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(runbook: &Runbook) -> Result<Self> {
-        Self::placed(runbook, runner)
-    }
-
-    /// As a workflow of 0.1.0 has them.
-    pub fn at_first(runbook: &Runbook) -> Result<Self> {
-        Self::placed(runbook, first_runner)
-    }
-
-    fn placed(runbook: &Runbook, runner: fn(&Lane, &Config) -> Vec<String>) -> Result<Self> {
         let mut groups: IndexMap<JobPlacement, Vec<&Lane>> = IndexMap::new();
         for lane in runbook.lanes.iter().filter(|lane| !lane.steps.is_empty()) {
-            let placement = JobPlacement {
-                runs_on: runner(lane, &runbook.config),
-                ..JobPlacement::of(lane, &runbook.config)
-            };
+            let placement = JobPlacement::of(lane, &runbook.config);
             groups.entry(placement).or_default().push(lane);
         }
         let attests = runbook.config.trust.workflow.is_some();
@@ -272,7 +260,7 @@ impl Jobs {
     }
 
     /// Whether the config asks for nothing that 0.1.0 had no key for.
-    pub fn are_plain(&self) -> bool {
+    fn are_plain(&self) -> bool {
         let is_plain =
             |job: &Job| job.placement.keys == JobKeys::default() && job.rotating.is_empty();
         self.signing.is_none() && self.all.iter().all(is_plain)
@@ -283,7 +271,7 @@ impl Jobs {
     }
 
     /// The part of the wiring that 0.1.0 knew.
-    pub fn first_wiring(&self) -> String {
+    fn first_wiring(&self) -> String {
         let fixed = self.all.iter().map(|job| {
             let JobPlacement {
                 secrets,

@@ -17,28 +17,21 @@ pub fn usual_runner(config: &Config) -> Vec<String> {
     }
 }
 
-/// The lane's own labels, else the usual runner if that can be of the lane's platform.
+/// The labels of a lane's runner: its own, else the usual ones if those suit its platform, else
+/// those of a hosted runner. A macOS lane never gets the usual runner.
 pub fn runner(lane: &Lane, config: &Config) -> Vec<String> {
-    let labels = first_runner(lane, config);
-    let found = system_of(&labels).unwrap_or("linux");
-    let wanted = SYSTEMS
-        .iter()
-        .find(|(system, _)| lane.settings.platform.as_deref() == Some(system));
-    match wanted {
-        Some((system, word)) if *system != found && lane.settings.runs_on.is_none() => {
-            vec![format!("{word}-latest")]
-        }
-        _ => labels,
+    if let Some(labels) = &lane.settings.runs_on {
+        return labels.items().to_vec();
     }
-}
-
-/// What 0.1.0 chose. Its workflows hold a digest of that.
-pub fn first_runner(lane: &Lane, config: &Config) -> Vec<String> {
-    match (&lane.settings.runs_on, lane.settings.platform.as_deref()) {
-        (Some(labels), _) => labels.items().to_vec(),
-        (None, Some("macos")) => vec!["macos-latest".to_owned()],
-        (None, _) => usual_runner(config),
-    }
+    let usual = usual_runner(config);
+    let usual_system = system_of(&usual).unwrap_or("linux");
+    let hosted = match lane.settings.platform.as_deref() {
+        Some("macos") => "macos-latest",
+        Some("linux") if usual_system != "linux" => "ubuntu-latest",
+        Some("windows") if usual_system != "windows" => "windows-latest",
+        _ => return usual,
+    };
+    vec![hosted.to_owned()]
 }
 
 /// The platform that the labels name, if they do.

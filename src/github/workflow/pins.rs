@@ -52,8 +52,7 @@ pub fn keep(wanted: &str, found: &str, unmarked: Option<&str>, given: Option<&st
         _ if Some(action) == given => false,
         _ if Some(action) == unmarked => true,
         Some(marks) => marks.contains(&mark(action, pins)),
-        // 0.1.0 wrote no such line, and GitHub's own actions only as pretag chose them.
-        None => action.starts_with("actions/") && pins.iter().all(|pin| pin.contains('#')),
+        None => false,
     };
     format!(
         "{}\n{FOOTER}{marks}\n",
@@ -62,7 +61,7 @@ pub fn keep(wanted: &str, found: &str, unmarked: Option<&str>, given: Option<&st
 }
 
 /// `wanted`, with the pins that `found` has for the actions that `may_move` accepts.
-pub fn updated(wanted: &str, found: &str, may_move: impl Fn(&str, &[&str]) -> bool) -> String {
+fn updated(wanted: &str, found: &str, may_move: impl Fn(&str, &[&str]) -> bool) -> String {
     let chosen = pins(wanted);
     let present = pins(found);
     let update = |action: &str, pin: &str| {

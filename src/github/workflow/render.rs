@@ -20,7 +20,6 @@ use crate::support::error::{Cause, Error, Result};
 use crate::sys::git::Repo;
 
 const TEMPLATE: &str = include_str!("workflow.yml.j2");
-const FIRST_TEMPLATE: &str = include_str!("workflow-0.1.yml.j2");
 const HEADER: &str = "# Written by `pretag workflow`";
 const HOSTED_MINUTES: u64 = 6 * 60;
 
@@ -29,8 +28,6 @@ pub struct Workflow {
     /// The name of every secret that it reads.
     pub secrets: BTreeSet<String>,
     pub warnings: Vec<String>,
-    /// The file that is there is as 0.1.0 wrote it, and still works.
-    pub has_first_form: bool,
 }
 
 impl Workflow {
@@ -45,22 +42,9 @@ impl Workflow {
         let options = &runbook.config.workflow;
         let jobs = Jobs::new(runbook)?;
         let secrets = rules::check(runbook, &jobs)?;
-        let first = context(repo, runbook, &Jobs::at_first(runbook)?, action, &secrets)?;
         let context = context(repo, runbook, &jobs, action, &secrets)?;
         let name = action.as_str().split('@').next();
         let is_configured = options.action.as_deref() == Some(action.as_str());
-        let asks_more = !jobs.are_plain()
-            || !options.schedule.is_empty()
-            || context["submodules"] == true
-            || context["lfs"] == true;
-        let mut warnings = warnings(runbook, &jobs);
-        if found.contains(HEADER) && !found.contains("workflow_call:") && !is_given {
-            warnings.push(format!(
-                "a workflow from this pretag needs an action that is as new; if {} is older, move it on",
-                action.as_str()
-            ));
-        }
-        let may_move = |action: &str, _: &[&str]| action.starts_with("actions/");
         Ok(Self {
             text: pins::keep(
                 &fill(TEMPLATE, &context)?,
@@ -68,9 +52,7 @@ impl Workflow {
                 name.filter(|_| !is_configured),
                 name.filter(|_| is_given),
             ),
-            has_first_form: !asks_more
-                && pins::updated(&fill(FIRST_TEMPLATE, &first)?, found, may_move) == found,
-            warnings,
+            warnings: warnings(runbook, &jobs),
             secrets,
         })
     }
@@ -145,7 +127,6 @@ fn context(
         "artifact_prefix": PREFIX,
         "job_variable": JOB_VARIABLE,
         "wiring": jobs.wiring(),
-        "first_wiring": jobs.first_wiring(),
         "crons": Vec::from_iter(crons),
         "all_secrets": secrets,
         "takes_turns": jobs.take_turns(),

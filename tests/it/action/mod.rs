@@ -265,13 +265,12 @@ fn every_input_and_output_of_the_action_is_wired_and_documented() {
 }
 
 #[test]
-fn a_workflow_of_the_first_release_keeps_its_jobs_beside_a_windows_lane() {
+fn a_workflow_of_the_first_release_is_refused_beside_a_windows_lane() {
     let sandbox = with_workflow(
         "[gates.a]\nlanes = { os = ['linux', 'windows'] }\nplatform = '{{ os }}'\nrun = 'true'\n",
     );
     // As that release wrote it for this config, with one job for both lanes.
     let wiring = ("wiring", "69f73da9000ac75e");
-    let planned = step(&sandbox, "plan", &[wiring]).exits(0);
-    assert!(planned.outputs["matrices"].contains(r#""gate-a":["a/linux","a/windows"]"#));
-    step(&sandbox, "plan", &[wiring, ("base", "main")]).exits(2);
+    let refused = step(&sandbox, "plan", &[wiring]).exits(2);
+    refused.ran.says("pretag workflow");
 }

@@ -139,14 +139,14 @@ fn another_commit_must_be_sealed_or_an_ancestor_and_its_lanes_need_a_job() {
 }
 
 #[test]
-fn only_a_workflow_of_the_first_release_may_ignore_exclusive() {
+fn no_workflow_may_ignore_exclusive_or_setup() {
     let sandbox = with_workflow("[gates.a]\nrun = 'true'\n");
     let wiring = wiring(&sandbox);
-    for (key, in_first) in [("exclusive = true", 0), ("setup = [{ run = 'true' }]", 2)] {
+    for key in ["exclusive = true", "setup = [{ run = 'true' }]"] {
         sandbox.write("pretag.toml", format!("[gates.a]\nrun = 'true'\n{key}"));
         plan(&sandbox, ("lanes", "a")).exits(2);
         step(&sandbox, "plan", &[("wiring", &wiring)])
-            .exits(in_first)
+            .exits(2)
             .ran
             .says("pretag workflow");
     }

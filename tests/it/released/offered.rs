@@ -158,6 +158,12 @@ fn the_generated_workflow_still_plans_every_job() {
             .env("PRETAG_INPUT_ATTEST", "none")
             .env("PRETAG_INPUT_ALLOW_PAID", "true")
             .env("PRETAG_INPUT_WIRING", &all("wiring: \"(.+)\"", &passed)[0]);
+        if !workflow.contains("workflow_call:") {
+            // The first release's workflow ignores `exclusive`, so it plans only without that key.
+            Ran::of(&mut plan).exits(2).says("pretag workflow");
+            let config = sandbox.read("pretag.toml");
+            sandbox.write("pretag.toml", config.replace("exclusive = true", ""));
+        }
         Ran::of(&mut plan).exits(0);
 
         // A lane dealt to a job that the stored workflow lacks would never run.

@@ -117,33 +117,18 @@ fn the_pin_of_an_action_that_only_the_workflow_names_can_move_too() {
 }
 
 #[test]
-fn the_first_releases_workflow_is_no_drift_until_the_config_changes() {
+fn the_first_releases_workflow_has_drifted_until_it_is_written_anew() {
     let sandbox = Sandbox::empty();
     for file in ["pretag.toml", WORKFLOW] {
         let released = project_path("fixtures/released/017f70f/tested").join(file);
         sandbox.write(file, std::fs::read(released).unwrap());
     }
-    replace_all(
-        &sandbox,
-        CHECKOUT,
-        &format!("actions/checkout@{} # v8.0.0", "a".repeat(40)),
-    );
     sandbox
         .pretag(&["workflow", "--check"])
-        .exits(0)
-        .says("An earlier pretag");
-    let config = sandbox.read("pretag.toml");
-    sandbox.write(
-        "pretag.toml",
-        format!("{config}\n[[overrides]]\npermissions.id-token = 'write'"),
-    );
-    sandbox.pretag(&["workflow", "--check"]).exits(1);
-    sandbox
-        .pretag(&["workflow"])
-        .exits(0)
-        .says("an action that is as new");
-    assert!(!sandbox.read(WORKFLOW).contains(CHECKOUT));
-    sandbox.pretag(&["workflow"]).exits(0).never_says("as new");
+        .exits(1)
+        .says("has drifted");
+    sandbox.pretag(&["workflow"]).exits(0);
+    sandbox.pretag(&["workflow", "--check"]).exits(0);
 }
 
 #[test]
