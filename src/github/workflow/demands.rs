@@ -35,7 +35,7 @@ pub fn demands(repo: &Repo, runbook: &Runbook, found: &str) -> Result<Demands> {
     let workflow = Workflow::new(repo, runbook, &action, false, found)?;
     let mut demands = Demands {
         path: runbook.config.workflow.path().to_owned(),
-        is_current: workflow.text == found || workflow.has_first_form,
+        is_current: workflow.text == found,
         secrets: BTreeSet::new(),
         environments: BTreeSet::new(),
     };
