@@ -77,12 +77,6 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         in_pieces(&redactor, &text, size) == output,
         "pieces of {size}"
     );
-    let mut stream = redactor.stream();
-    let most = stream.advance_in_shares(&text, 2, size + 64);
-    assert!(
-        [&most[..], &stream.finish()].concat() == output,
-        "in shares"
-    );
     if mode % 8 != 0 {
         for secret in [
             &SECRETS[0][..16],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::sieve::Sieve;
+use super::literals::Literals;
 use super::words::word_before;
 
 /// The strings under each key are joined apart from those under the others.
@@ -68,19 +68,13 @@ pub struct Deltas {
 impl Deltas {
     pub fn next(&mut self, text: &[u8], last: bool) -> Option<Piece> {
         /// The last two letters of each key, and its `":`.
-        static KEY_ENDS: LazyLock<Sieve> = LazyLock::new(|| {
-            let mut sieve = Sieve::default();
-            for key in KEYS.map(str::as_bytes) {
-                let end = &key[key.len() - 2..];
-                sieve.add(usize::from(end[1] % 8), &[end, b"\":"].concat());
-            }
-            sieve
+        static KEY_ENDS: LazyLock<Literals> = LazyLock::new(|| {
+            Literals::new(KEYS.map(|key| format!("{}\":", &key[key.len() - 2..])))
         });
-        let mut hits = KEY_ENDS.hits(text);
         loop {
             match std::mem::take(&mut self.state) {
                 State::Outside => {
-                    let Some(hit) = hits.next(self.at).filter(|hit| hit + 4 <= text.len()) else {
+                    let Some(hit) = KEY_ENDS.find(text, self.at) else {
                         self.at = self.at.max(text.len().saturating_sub(3));
                         return None;
                     };

@@ -1,18 +1,21 @@
 //! The view's hot loop: copies text without its layout, up to the next byte that needs decoding.
 
 use super::escape::{is_dropped, needs_decoding};
-use super::vector::{self, Job, Output, RUN};
 
-/// Copies from `text[at]` on, and returns where it stopped.
-#[inline]
-pub fn copy(text: &[u8], at: usize, output: &mut Output) -> usize {
-    match vector::run(text, at, Job::Copy(output)) {
-        Some(end) if end > at => end,
-        _ => copy_bytewise(text, at, output),
-    }
+/// The most bytes that one copy takes.
+const RUN: usize = 960;
+/// How far past the kept bytes one copy may write.
+pub const ROOM: usize = 1024 + 8;
+
+pub struct Output<'a> {
+    pub bytes: &'a mut [u8; ROOM],
+    /// Where each byte stands in the text.
+    pub starts: &'a mut [u32; ROOM],
+    pub kept: usize,
 }
 
-fn copy_bytewise(text: &[u8], mut at: usize, output: &mut Output) -> usize {
+/// Copies from `text[at]` on, and returns where it stopped.
+pub fn copy(text: &[u8], mut at: usize, output: &mut Output) -> usize {
     const DECODE: u8 = 2;
     /// 0 to drop a byte and 1 to keep it, so that only decoding takes a branch.
     static ACTIONS: [[u8; 256]; 2] = {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::findings::{Findings, Label};
 use super::grammar::{BASE64, Body, Class, Cursor, Runs, Undecided};
-use super::sieve::Sieve;
+use super::literals::Literals;
 use super::words::word;
 use super::{MASK_START, Redactor};
 
@@ -77,26 +77,23 @@ struct Prefix {
 
 struct Prefixes {
     by_first_byte: [Vec<Prefix>; 256],
-    sieve: Sieve,
+    literals: Literals,
 }
 
 static PREFIXES: LazyLock<Prefixes> = LazyLock::new(|| {
     static MASK: Shape = shape("", &[MASK_START], Body::Mask);
-    /// First bytes that share a bucket of the sieve, chosen so that few words get through it.
-    const BUCKETS: [&[u8]; 7] = [b"g", b"sc", b"A", b"EPU[", b"xy-", b"hn", b"eb"];
     let mut by_first_byte = [const { Vec::new() }; 256];
-    let mut sieve = Sieve::default();
+    let mut literals = Vec::new();
     for shape in SHAPES.iter().chain([&MASK]) {
         for bytes in shape.prefixes.iter().map(|prefix| prefix.as_bytes()) {
-            let bucket = BUCKETS.iter().position(|first| first.contains(&bytes[0]));
-            sieve.add(bucket.unwrap_or(BUCKETS.len()), bytes);
+            literals.push(bytes);
             let head = (word(bytes, 0), u64::MAX >> (64 - 8 * bytes.len().min(8)));
             by_first_byte[usize::from(bytes[0])].push(Prefix { bytes, head, shape });
         }
     }
     Prefixes {
         by_first_byte,
-        sieve,
+        literals: Literals::new(literals),
     }
 });
 
@@ -127,9 +124,8 @@ impl ShapeScan {
         } else {
             cut_prefix(text, self.at)
         };
-        let mut hits = PREFIXES.sieve.hits(text);
         let mut runs = Runs::default();
-        while let Some(start) = hits.next(self.at)
+        while let Some(start) = PREFIXES.literals.find(text, self.at)
             && start < open
         {
             match read(redactor, text, start, last, &mut runs) {

@@ -1,8 +1,7 @@
 //! Runs the scanners over bytes as they arrive, and writes the masks.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-use std::thread;
+use std::io::{self, Read};
 
 use super::findings::{CONTEXT, Findings, Label};
 use super::known::SecretScanner;
@@ -13,12 +12,12 @@ use super::{MASK_START, Redacted, Redactor, Tally};
 
 /// Input is scanned in blocks that fit the processor's cache.
 const BLOCK: usize = 32 << 10;
-/// The least input that is worth a thread, and how far before its share that thread starts.
-const SHARE: usize = 256 << 10;
-pub(super) const RUN_UP: usize = 8 << 10;
 
-pub(super) static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+/// Why a filter ended before its input did.
+pub enum Stopped<E> {
+    Reading(io::Error),
+    Writing(E),
+}
 
 /// Redacts bytes that arrive in pieces. What `push` returns is safe whatever follows, and the
 /// whole output is the same wherever the input was cut.
@@ -39,13 +38,6 @@ pub struct Stream {
     spares_names: bool,
     numbers: Numbers,
     counts: BTreeMap<Label, u64>,
-}
-
-/// A piece of text that was redacted before the text in front of it.
-pub(super) struct Guess {
-    start: Stream,
-    output: Redacted<Vec<u8>>,
-    end: Stream,
 }
 
 impl Stream {
@@ -75,72 +67,24 @@ impl Stream {
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
-        match bytes.len() / SHARE {
-            0 | 1 => self.advance(bytes, false),
-            shares => self.advance_in_shares(bytes, shares.min(*THREADS), RUN_UP),
-        }
+        self.advance(bytes, false)
     }
 
-    /// Gives each later share to another thread.
-    pub fn advance_in_shares(
-        &mut self,
-        bytes: &[u8],
-        shares: usize,
-        run_up: usize,
-    ) -> Redacted<Vec<u8>> {
-        let cut = |share: usize| bytes.len() * share / shares;
-        thread::scope(|scope| {
-            let helpers: Vec<_> = (1..shares)
-                .map(|share| {
-                    let (before, own) = bytes[..cut(share + 1)].split_at(cut(share));
-                    let fresh = self.fresh();
-                    let before = &before[before.len().saturating_sub(run_up)..];
-                    let helper = thread::Builder::new()
-                        .spawn_scoped(scope, move || fresh.guess(before, own));
-                    (own, helper)
-                })
-                .collect();
-            let mut output = self.advance_into(
-                Vec::with_capacity(bytes.len() + CONTEXT),
-                &bytes[..cut(1)],
-                false,
-            );
-            for (own, helper) in helpers {
-                let guess = helper.ok().and_then(|helper| helper.join().ok());
-                output.0.extend_from_slice(&self.push_guessed(own, guess));
+    /// Redacts up to the end of the input. A read takes what is there, so nothing waits.
+    pub fn filter<E>(
+        mut self,
+        mut reader: impl Read,
+        mut write: impl FnMut(&Redacted<Vec<u8>>) -> Result<(), E>,
+    ) -> Result<(), Stopped<E>> {
+        let mut buffer = vec![0; 8 * BLOCK];
+        loop {
+            match reader.read(&mut buffer) {
+                Ok(0) => return write(&self.finish()).map_err(Stopped::Writing),
+                Ok(length) => write(&self.push(&buffer[..length])).map_err(Stopped::Writing)?,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(Stopped::Reading(error)),
             }
-            output
-        })
-    }
-
-    /// Redacts `own` ahead of its turn, from the state that the end of the text before it leads to.
-    pub(super) fn guess(&self, before: &[u8], own: &[u8]) -> Guess {
-        let mut end = self.fresh();
-        end.advance(before, false);
-        end.counts.clear();
-        Guess {
-            start: end.clone(),
-            output: end.advance(own, false),
-            end,
         }
-    }
-
-    /// A guess at `own` counts only if it started exactly where this stream stands.
-    pub(super) fn push_guessed(&mut self, own: &[u8], guess: Option<Guess>) -> Redacted<Vec<u8>> {
-        let Some(guess) = guess.filter(|guess| self.stands_like(&guess.start)) else {
-            return self.advance(own, false);
-        };
-        for (label, count) in std::mem::replace(self, guess.end).counts {
-            *self.counts.entry(label).or_default() += count;
-        }
-        guess.output
-    }
-
-    fn stands_like(&self, other: &Self) -> bool {
-        (&self.text, self.written, self.last_mask) == (&other.text, other.written, other.last_mask)
-            && (&self.findings, &self.known) == (&other.findings, &other.known)
-            && (&self.shapes, &self.patterns) == (&other.shapes, &other.patterns)
-            && self.numbers == other.numbers
     }
 
     pub(super) fn fresh(&self) -> Self {

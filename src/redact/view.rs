@@ -2,8 +2,7 @@
 //! the same. Each byte remembers where it came from.
 
 use super::escape::{self, DEPTH, Reading, is_layout};
-use super::plain;
-use super::vector::{Output, ROOM};
+use super::plain::{self, Output, ROOM};
 
 /// How many original bytes one escape may take, with all that is nested in it.
 const LONGEST_ESCAPE: u32 = 256;

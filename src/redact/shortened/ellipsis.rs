@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use super::super::grammar::Class;
-use super::super::sieve::{Hits, Sieve};
+use super::super::literals::Literals;
 
 /// Each glyph, how many of it make an ellipsis, and whether a long run is rare in prose.
 const GLYPHS: [(&str, usize, bool); 10] = [
@@ -81,44 +81,27 @@ impl Ellipsis {
 }
 
 /// Finds the shortest run of each glyph, and the end of each note in words.
-static SIGNS: LazyLock<Sieve> = LazyLock::new(|| {
-    let mut sieve = Sieve::default();
+static SIGNS: LazyLock<Literals> = LazyLock::new(|| {
+    let mut signs = Vec::new();
     for (glyph, least, _) in GLYPHS {
-        let bucket = match glyph.as_bytes()[0] {
-            b'.' | b'*' => 0,
-            0x80.. => 1,
-            _ => 2,
-        };
-        sieve.add(bucket, glyph.repeat(least).as_bytes());
+        signs.push(glyph.repeat(least));
     }
     for word in NOTE_WORDS {
-        let end = &word.as_bytes()[word.len() - 3..];
-        let bucket = match end[2] {
-            b's' => 3,
-            b'd' => 4,
-            b'e' => 5,
-            b'D' => 6,
-            _ => 7,
-        };
         for (_, closer) in BRACKETS {
-            sieve.add(bucket, &[end, &[closer]].concat());
+            signs.push(format!("{}{}", &word[word.len() - 3..], char::from(closer)));
         }
     }
-    sieve
+    Literals::new(signs)
 });
 
 /// The places in a text where an ellipsis may start, or may once more text has come.
 pub struct Starts<'a> {
     text: &'a [u8],
-    signs: Hits<'a>,
 }
 
 impl<'a> Starts<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self {
-            text,
-            signs: SIGNS.hits(text),
-        }
+        Self { text }
     }
 
     #[inline(always)]
@@ -128,9 +111,8 @@ impl<'a> Starts<'a> {
         let tail = text.len().saturating_sub(LONGEST_NOTE);
         let mut searched = from;
         loop {
-            let sign = self
-                .signs
-                .next(searched)
+            let sign = SIGNS
+                .find(text, searched)
                 .unwrap_or(tail)
                 .min(tail)
                 .max(searched);
