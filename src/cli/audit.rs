@@ -12,18 +12,18 @@ use crate::evidence::receipt::Found;
 use crate::evidence::record::{Record, Records, Seal};
 use crate::evidence::trust::Anchors;
 use crate::fingerprint::Project;
-use crate::report::{self, Files, Review, Verdict};
+use crate::report::{self, Files, Review};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
 use crate::support::{console, files};
 use crate::sys::git::{Repo, Snapshot};
-use crate::verdict::{Audit, Rederived, Zipped, as_sealed};
+use crate::verdict::{Audit, AuditOutcome, ReleaseZip, Verdict};
 
 /// A seal's verdict, derived again, and what it rests on.
 pub struct Derived {
-    verdict: Rederived,
+    verdict: Verdict,
     release: Project,
-    zipped: Zipped,
+    zipped: ReleaseZip,
 }
 
 /// Either that, or how the seal differs from it.
@@ -81,20 +81,21 @@ fn derive_from(
         records,
         since: since.as_ref(),
     };
-    let found = audit
-        .verdict()?
-        .and_then(|verdict| Ok((verdict, as_sealed(seal, records)?)));
+    let outcome = audit.run()?;
     let anchors = Anchors::of(protected.as_ref().unwrap_or(&release))?;
-    Ok(found.map(|(verdict, records)| Derived {
-        verdict,
-        release,
-        zipped: Zipped {
-            seal: seal.clone(),
-            since,
-            records,
-            anchors,
-        },
-    }))
+    Ok(match outcome {
+        AuditOutcome::Holds { verdict, records } => Ok(Derived {
+            verdict: *verdict,
+            release,
+            zipped: ReleaseZip {
+                seal: seal.clone(),
+                since,
+                records,
+                anchors,
+            },
+        }),
+        AuditOutcome::Differs(differences) => Err(differences),
+    })
 }
 
 pub fn print(seal: &Seal, differences: &[String], format: Format) -> Result<Exit> {
@@ -134,19 +135,13 @@ impl Derived {
                     })
                     .is_ok()
         });
-        let (
-            Rederived {
-                report,
-                evidence,
-                scope,
-            },
-            seal,
-        ) = (&self.verdict, &self.zipped.seal);
+        let seal = &self.zipped.seal;
         let verdict = Verdict {
             disclosures: seal.disclosures.clone(),
             next: None,
-            ..judging::verdict(report, &self.release, evidence, scope, Some(&seal.tag))?
+            ..self.verdict.clone()
         };
+        let verdict = judging::caption(verdict, &self.release, Some(&seal.tag));
         let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
         let page = redactor.composed(&report::html(
             &review,
@@ -182,7 +177,7 @@ pub struct Verified {
 }
 
 impl Verified {
-    pub fn of(zipped: &Zipped, repo: Option<&Repo>, context: &Context) -> Result<Self> {
+    pub fn of(zipped: &ReleaseZip, repo: Option<&Repo>, context: &Context) -> Result<Self> {
         let seal = &zipped.seal;
         let mut derived = false;
         let mut differences = zipped.contradictions()?;

@@ -4,11 +4,12 @@ use super::counting::Counting;
 use super::{Context, Format, judging};
 use crate::github::api::GitHub;
 use crate::github::workflow;
+use crate::report;
 use crate::sys::git::Repo;
 
 use crate::support::console;
 use crate::support::error::{Exit, Result};
-use crate::verdict::{Evidence, Report};
+use crate::verdict::Evidence;
 
 /// Say whether a commit may be tagged
 #[derive(Debug, Default, clap::Args)]
@@ -72,11 +73,11 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
             .complete(&mut evidence, &project, protected.as_ref(), github.as_ref())
             .await?;
         // `run --at` leaves its fails here.
-        if commit.is_some() && !args.counting.records_from.is_empty() && scope.at.is_none() {
+        if commit.is_some() && !args.counting.records_from.is_empty() && scope.as_of.is_none() {
             evidence.add_receipts(&project);
         }
         let (project, evidence) = grounds.insert((project, evidence));
-        Report::new(project, evidence, &scope)
+        args.counting.verdict(project, evidence)
     };
     let verdict = verdict.await;
     let posted = match github.as_ref().zip(commit).filter(|_| args.status) {
@@ -85,18 +86,19 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
         }
         None => Ok(()),
     };
-    let report = verdict?;
+    let verdict = verdict?;
+    let ready = verdict.ready;
     match context.format {
-        Format::Json => console::json(&report)?,
-        Format::Text if args.notes => console::out(report.notes())?,
-        Format::Text => console::out(&report)?,
+        Format::Json => console::json(&report::check_json(&verdict))?,
+        Format::Text if args.notes => console::out(report::disclosure_list(&verdict.disclosures))?,
+        Format::Text => console::out(report::check_text(&verdict))?,
     }
-    if let Some((project, evidence)) = grounds
+    if let Some((project, _)) = grounds
         .as_ref()
         .filter(|_| args.summary || args.html.is_some())
     {
-        let mut verdict = judging::verdict(&report, project, evidence, &scope, None)?;
-        verdict.unmerged = unmerged;
+        let mut verdict = judging::caption(verdict, project, None);
+        verdict.unmerged_pull = unmerged;
         if let Some(path) = &args.html {
             judging::write_page(&verdict, project, path)?;
         }
@@ -107,9 +109,5 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     // The process is about to end, and freeing each record would take a tenth of its time.
     std::mem::forget(grounds.map(|(project, evidence)| (project.snapshot, evidence)));
     posted?;
-    Ok(if report.ready {
-        Exit::Done
-    } else {
-        Exit::Failed
-    })
+    Ok(if ready { Exit::Done } else { Exit::Failed })
 }

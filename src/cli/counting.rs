@@ -2,12 +2,13 @@
 
 use chrono::{DateTime, Utc};
 
+use super::tool_versions::VersionProbes;
 use crate::fingerprint::Project;
 use crate::github::api::GitHub;
 use crate::github::bot_pr;
 use crate::support::error::Result;
 use crate::sys::git::Snapshot;
-use crate::verdict::{Evidence, Scope};
+use crate::verdict::{Evidence, Scope, Verdict};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Counting {
@@ -44,8 +45,22 @@ impl Counting {
         Scope {
             profile: self.profile.clone(),
             require: self.require.clone(),
-            at: self.as_of,
-            latest: self.latest,
+            as_of: self.as_of,
+        }
+    }
+
+    /// The verdict under these options. With `--latest`, it asks for the tools' current versions.
+    pub fn verdict(&self, project: &Project, evidence: &Evidence) -> Result<Verdict> {
+        let scope = self.scope();
+        if self.latest {
+            Verdict::for_current_versions(
+                project,
+                evidence,
+                &scope,
+                &mut VersionProbes::new(project),
+            )
+        } else {
+            Verdict::new(project, evidence, &scope)
         }
     }
 

@@ -10,20 +10,14 @@ use crate::evidence::record::Record;
 use crate::fingerprint::Project;
 use crate::github::api as github;
 use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
-use crate::report::{self, Files, Review, Verdict};
+use crate::report::{self, CaptionedVerdict, Files, Review};
 use crate::support::error::Result;
 use crate::support::{console, files};
 use crate::sys::git::Repo;
-use crate::verdict::{Evidence, Report, Scope, Waiting};
+use crate::verdict::{Evidence, Scope, Verdict, Waiting};
 
-/// Takes what `report` was made from. `release` is its name, where the caller knows it.
-pub fn verdict(
-    report: &Report,
-    project: &Project,
-    evidence: &Evidence,
-    scope: &Scope,
-    release: Option<&str>,
-) -> Result<Verdict> {
+/// Names the verdict's project and release. `release` is its name, where the caller knows it.
+pub fn caption(verdict: Verdict, project: &Project, release: Option<&str>) -> CaptionedVerdict {
     let root = project.repo.root();
     let folder = || Some(root.file_name()?.to_string_lossy().into_owned());
     let tag = || {
@@ -31,7 +25,7 @@ pub fn verdict(
             "tag",
             "--sort=-version:refname",
             "--points-at",
-            &report.commit,
+            &verdict.commit,
         ];
         project
             .repo
@@ -42,16 +36,18 @@ pub fn verdict(
             .map(String::from)
     };
     let version = || project.vars().ok()?.get("version").cloned();
-    Ok(Verdict {
-        project: github::repository_name(root).or_else(folder),
-        release: release.map(String::from).or_else(tag).or_else(version),
-        ..report.outline(project, evidence, scope)?
-    })
+    let name = github::repository_name(root).or_else(folder);
+    let release = release.map(String::from).or_else(tag).or_else(version);
+    CaptionedVerdict::new(verdict, name, release)
 }
 
 /// Writes the verdict as a page, with those receipts in the checkout that it rests on.
-pub fn write_page(verdict: &Verdict, project: &Project, path: &Path) -> Result<()> {
-    let results = verdict.lanes.iter().flat_map(|lane| &lane.result);
+pub fn write_page(verdict: &CaptionedVerdict, project: &Project, path: &Path) -> Result<()> {
+    let results = verdict
+        .verdict
+        .lanes
+        .iter()
+        .filter_map(|lane| lane.result_once_recorded());
     let digests = HashSet::<_>::from_iter(results.map(|record| &record.receipt.sha256));
     let folder = project.repo.root().join(RECEIPTS_FOLDER);
     let mut found = Found::search(folder.exists().then_some(folder));
@@ -67,7 +63,7 @@ pub fn write_page(verdict: &Verdict, project: &Project, path: &Path) -> Result<(
 }
 
 /// Adds the verdict to the job summary.
-pub fn summarise(verdict: &Verdict, project: &Project) -> Result<()> {
+pub fn summarise(verdict: &CaptionedVerdict, project: &Project) -> Result<()> {
     runner::append(
         &project.redactor(),
         SUMMARY_VARIABLE,
@@ -77,7 +73,7 @@ pub fn summarise(verdict: &Verdict, project: &Project) -> Result<()> {
 
 /// The verdict with these receipts counted, if their config is at hand. Receipts can be read without
 /// one, so whatever keeps it from being worked out is only a warning.
-pub fn of_receipts(found: &Found, scope: &Scope, context: &Context) -> Option<Verdict> {
+pub fn of_receipts(found: &Found, scope: &Scope, context: &Context) -> Option<CaptionedVerdict> {
     let repo = Repo::discover().ok()?;
     let has_config = CONFIG_PATHS
         .iter()
@@ -92,7 +88,7 @@ pub fn of_receipts(found: &Found, scope: &Scope, context: &Context) -> Option<Ve
 }
 
 /// Judges the working tree, unless the receipts tested one commit that differs from it.
-fn judge(found: &Found, scope: &Scope, context: &Context) -> Result<Option<Verdict>> {
+fn judge(found: &Found, scope: &Scope, context: &Context) -> Result<Option<CaptionedVerdict>> {
     let review = Review::new(found.receipts.iter().map(|stored| &stored.receipt), 0);
     let mut project = context.project()?;
     let head = project.snapshot.commit.clone();
@@ -130,22 +126,20 @@ fn judge(found: &Found, scope: &Scope, context: &Context) -> Result<Option<Verdi
     }
 
     let mut evidence = Evidence::at_hand(&project)?;
-    let waiting = evidence
-        .unrecorded
-        .iter()
-        .flat_map(|(_, records)| records.all());
+    let waiting = evidence.all_unrecorded();
     let at_hand = HashSet::<_>::from_iter(waiting.map(|record| record.receipt.sha256.clone()));
     let mut from_elsewhere = 0;
     for (place, dirty) in [(Waiting::Receipts, false), (Waiting::DirtyReceipts, true)] {
         let is_new = |it: &&Stored| it.receipt.dirty == dirty && !at_hand.contains(&it.digest);
         from_elsewhere += evidence.add(place, found.receipts.iter().filter(is_new).map(Record::of));
     }
-    let report = Report::new(&project, &evidence, scope)?;
-    let mut verdict = verdict(&report, &project, &evidence, scope, None)?;
+    evidence.refused = found.refused.len();
+    let mut verdict = Verdict::new(&project, &evidence, scope)?;
     // `check`'s advice is for the checkout, and the receipts in it.
     verdict
         .next
         .take_if(|_| from_elsewhere > 0 || tested.is_some() || !found.refused.is_empty());
+    let mut verdict = caption(verdict, &project, None);
     verdict.notices.extend(tested.map(|_| {
         format!(
             "This verdict is for the tested commit. The working tree, at {head:.7}, differs from it"

@@ -23,6 +23,7 @@ mod seal;
 mod selection;
 mod show;
 mod signing;
+mod tool_versions;
 mod verify;
 mod workflow;
 

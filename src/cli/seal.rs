@@ -11,12 +11,12 @@ use crate::fingerprint::Project;
 use crate::github::api::GitHub;
 use crate::github::bot_pr::{BotPr, Proposed};
 use crate::github::workflow::runner;
+use crate::report;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
 use crate::targets::{Update, wait_for_turn};
-use crate::verdict::sealing::{self, SealOptions, Sealing};
-use crate::verdict::{Evidence, Report, baseline};
+use crate::verdict::{Evidence, SealOptions, Sealing, baseline, records_named_by};
 
 const TAG_LIMIT: usize = 250;
 const NOTE_LIMIT: usize = 4000;
@@ -123,7 +123,7 @@ async fn seal(args: &Args, context: &Context) -> Result<Exit> {
         let proposed = match bot {
             Some(bot) => {
                 bot.record(
-                    &sealing::named_by(&seal, &Records::read(&checkout)?),
+                    &records_named_by(&seal, &Records::read(&checkout)?),
                     Some(&seal),
                 )
                 .await?
@@ -148,30 +148,32 @@ async fn seal(args: &Args, context: &Context) -> Result<Exit> {
         since: baseline(&release, &evidence.seals, &scope, Some(&args.tag)),
     };
     let Sealing {
-        report,
+        verdict,
         seal,
         records,
-        unrecorded,
+        unrecorded_fail,
     } = Sealing::new(&occasion, &release, &evidence, &scope)?;
     // What is current is not part of the seal, whose verdict must be derivable later.
-    let asked = args
-        .counting
-        .latest
-        .then(|| Report::new(&release, &evidence, &scope));
-    let report = asked.transpose()?.unwrap_or(report);
+    let verdict = if args.counting.latest {
+        args.counting.verdict(&release, &evidence)?
+    } else {
+        verdict
+    };
     let has_no_note = unready.is_none() || !evidence.unreadable.is_empty();
-    if !report.ready && has_no_note {
+    if !verdict.ready && has_no_note {
         match context.format {
             Format::Json => {
-                console::json(&json!({ "sealed": false, "ready": false, "verdict": report }))?
+                let verdict = report::check_json(&verdict);
+                console::json(&json!({ "sealed": false, "ready": false, "verdict": verdict }))?
             }
             Format::Text => console::out(format!(
-                "{report}\nNothing was sealed. If it ships anyway, say why with --unready NOTE."
+                "{}\nNothing was sealed. If it ships anyway, say why with --unready NOTE.",
+                report::check_text(&verdict)
             ))?,
         }
         return Ok(Exit::Failed);
     }
-    unrecorded.map_or(Ok(()), Err)?;
+    unrecorded_fail.map_or(Ok(()), Err)?;
     // The records are read again below, and need not be in memory twice.
     drop((evidence, release));
     if seal.ready && unready.is_some() {
@@ -194,7 +196,7 @@ fn tell_runner(seal: &Seal, proposed: &Proposed, checkout: &Project) -> Result<(
         runner::output(&redactor, "pull-request-number", pull.number)?;
         runner::output(&redactor, "pull-request-url", &pull.url)?;
     }
-    runner::output(&redactor, "notes", sealing::notes(seal))
+    runner::output(&redactor, "notes", report::release_notes(seal))
 }
 
 impl Args {
@@ -330,7 +332,7 @@ fn zip(args: &Args, path: &Path, context: &Context) -> Result<Exit> {
 }
 
 fn print_notes(seal: &Seal, format: Format) -> Result<Exit> {
-    let notes = sealing::notes(seal);
+    let notes = report::release_notes(seal);
     match format {
         Format::Json => console::json(&json!({ "notes": notes, "seal": seal }))?,
         Format::Text => console::out(notes)?,
@@ -353,7 +355,7 @@ fn print(
             "new": is_new,
             "file": seal.path(),
             "seal": seal,
-            "notes": sealing::notes(seal),
+            "notes": report::release_notes(seal),
             "files": update.files,
             "diff": (!writes).then_some(&update.diff),
             "refused": update.refused.iter().map(Error::message).collect::<Vec<_>>(),

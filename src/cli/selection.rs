@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use super::tool_versions::VersionProbes;
 use crate::config::Amount;
 use crate::fingerprint::Project;
-use crate::lanes::{Assignments, Plan, Request};
+use crate::lanes::{self, Assignments, Plan, Request};
 
 use crate::support::error::{Exit, Result};
 
-use crate::verdict;
+use crate::targets;
+use crate::verdict::{self, SelectOptions};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Selection {
@@ -91,13 +93,14 @@ impl Selection {
             attesting: self.attesting,
             ..Request::default()
         };
-        verdict::select(
-            project,
-            request,
-            self.pending,
-            self.needs_from.as_deref(),
-            self.out.as_deref(),
-            &self.briefing,
-        )
+        lanes::validate(&project.runbook, &request.assignments)?;
+        targets::validate(project)?;
+        let options = SelectOptions {
+            only_pending: self.pending,
+            needs_from: self.needs_from.as_deref(),
+            out: self.out.as_deref(),
+            workflow: &self.briefing,
+        };
+        verdict::select(project, request, &options, &mut VersionProbes::new(project))
     }
 }

@@ -7,7 +7,7 @@ use crate::github::api::GitHub;
 use crate::github::workflow;
 use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
 use crate::redact::Redactor;
-use crate::report::{self, Files, Review, Verdict};
+use crate::report::{self, CaptionedVerdict, Files, Review};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, files};
 use crate::sys::git::Repo;
@@ -118,7 +118,7 @@ pub fn no_receipts() -> Error {
 fn export(
     args: &Args,
     review: &Review,
-    verdict: Option<&Verdict>,
+    verdict: Option<&CaptionedVerdict>,
     found: &Found,
     redactor: &Redactor,
 ) -> Result<()> {
@@ -174,7 +174,11 @@ fn write(path: &Path, content: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub fn tell_github(review: &Review, verdict: Option<&Verdict>, redactor: &Redactor) -> Result<()> {
+pub fn tell_github(
+    review: &Review,
+    verdict: Option<&CaptionedVerdict>,
+    redactor: &Redactor,
+) -> Result<()> {
     if std::env::var_os(SUMMARY_VARIABLE).is_none() {
         return Err(
             Error::usage(format!("--github: {SUMMARY_VARIABLE} is not set"))

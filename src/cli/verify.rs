@@ -11,7 +11,7 @@ use crate::support::console::{self, BAD, GOOD, paint};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
 use crate::sys::git::Repo;
-use crate::verdict::Zipped;
+use crate::verdict::ReleaseZip;
 
 /// Check receipts against their digests, and against their records; or a sealed release
 #[derive(Debug, clap::Args)]
@@ -43,7 +43,7 @@ pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
     let sealed = args
         .receipts
         .iter()
-        .filter_map(|path| Some((path, Zipped::read(path)?)));
+        .filter_map(|path| Some((path, ReleaseZip::read(path)?)));
     let sealed = Vec::from_iter(sealed);
     if found.receipts.is_empty() && found.refused.is_empty() {
         return Err(no_receipts());

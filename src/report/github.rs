@@ -3,10 +3,10 @@
 use minijinja::Value;
 use minijinja::value::Serde;
 
+use super::captioned::CaptionedVerdict;
 use super::review::{self, Review};
 use super::rows::{Part, Rows};
 use super::top::Top;
-use super::verdict::Verdict;
 use super::{markup, text};
 use crate::evidence::receipt::Outcome;
 use crate::support::error::Result;
@@ -17,17 +17,17 @@ const SUMMARY: usize = 900 << 10;
 const ANNOTATIONS: usize = 10;
 const ANNOTATION: usize = 4000;
 
-pub fn job_summary(review: &Review, verdict: Option<&Verdict>) -> Result<String> {
+pub fn job_summary(review: &Review, verdict: Option<&CaptionedVerdict>) -> Result<String> {
     fitting(review, verdict, SUMMARY)
 }
 
 /// It leaves room for `check`'s own text, which follows it.
-pub fn verdict_summary(verdict: &Verdict) -> Result<String> {
+pub fn verdict_summary(verdict: &CaptionedVerdict) -> Result<String> {
     fitting(&Review::new([], 0), Some(verdict), SUMMARY / 2)
 }
 
 /// Shows fewer lanes, worst first, until it fits.
-fn fitting(review: &Review, verdict: Option<&Verdict>, room: usize) -> Result<String> {
+fn fitting(review: &Review, verdict: Option<&CaptionedVerdict>, room: usize) -> Result<String> {
     let all = Rows::new(review, verdict);
     let top = Value::from(Serde(Top::new(review, verdict, &all)));
     let before = |part| all.lanes.partition_point(|row| row.part < part);

@@ -6,12 +6,12 @@ use minijinja::Value;
 use minijinja::value::Serde;
 use serde::Serialize;
 
+use super::captioned::CaptionedVerdict;
 use super::files::{Files, address};
 use super::preview::{Preview, Previews};
 use super::review::{self, Review};
 use super::rows::Rows;
 use super::top::Top;
-use super::verdict::Verdict;
 use super::{grid, markup};
 use crate::evidence::receipt::{Draft, RECEIPT_FILE, REPORT_FILE, Receipt, StepReport};
 use crate::support::error::Result;
@@ -22,7 +22,7 @@ pub fn page(draft: &Draft) -> Result<String> {
 }
 
 /// Without a verdict, the page says that it covers only what ran.
-pub fn html(review: &Review, verdict: Option<&Verdict>, files: Files) -> Result<String> {
+pub fn html(review: &Review, verdict: Option<&CaptionedVerdict>, files: Files) -> Result<String> {
     let rows = Rows::new(review, verdict);
     // Failures come first, also for the room that files have on the page.
     let mut previews = Previews::new();

@@ -30,9 +30,6 @@ pub struct Review<'a> {
     pub notices: Vec<String>,
     /// By id.
     pub lanes: Vec<Lane<'a>>,
-    /// How many receipts could not be read.
-    #[serde(skip)]
-    pub refused: usize,
 }
 
 #[derive(Serialize)]
@@ -88,7 +85,6 @@ impl<'a> Review<'a> {
             counts,
             commits,
             lanes,
-            refused,
         }
     }
 

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::attempt::{Attempt, Source};
+use super::captioned::CaptionedVerdict;
+use super::lane_outlook::LaneOutlook;
 use super::review::{self, Review};
-use super::verdict::{Judgement, Verdict};
 use crate::config::Policy;
 use crate::evidence::receipt::Receipt;
-use crate::evidence::record::State;
 use crate::support::template::Variables;
+use crate::verdict::LaneVerdict;
 
 const WORST_FIRST: [&str; 10] = [
     "fail",
@@ -49,7 +50,7 @@ pub struct Row<'a> {
     /// Its policy, where that is not the usual one.
     pub label: Option<String>,
     /// Where the result's own reason does not explain the state.
-    why: Option<&'a str>,
+    why: Option<String>,
     pub is_unrecorded: bool,
     pub signer: Option<&'a str>,
     claimed_by: Option<&'a str>,
@@ -67,22 +68,22 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(review: &Review<'a>, verdict: Option<&'a Verdict>) -> Self {
+    pub fn new(review: &Review<'a>, verdict: Option<&'a CaptionedVerdict>) -> Self {
         let by_id: HashMap<_, _> = review.receipts().map(|it| (&it.id, it)).collect();
         let newest = || review.lanes.iter().map(|lane| lane.receipt);
         let by_lane: HashMap<_, _> = newest().map(|it| (&it.lane, it)).collect();
-        let judged = verdict.iter().flat_map(|verdict| &verdict.lanes);
+        let judged = verdict.iter().flat_map(|verdict| &verdict.verdict.lanes);
         let mut lanes: Vec<_> = judged
             .map(|judged| {
-                let record = judged.result.as_ref();
+                let record = judged.result_once_recorded();
                 let newest = by_lane.get(&judged.lane).copied();
                 let source = record.map(|record| match by_id.get(&record.receipt.id) {
                     Some(receipt) if receipt.outcome == record.outcome => Source::Receipt(receipt),
                     _ => Source::Record(record),
                 });
-                match (judged.policy, newest) {
-                    (None, Some(receipt)) => Row::ran(receipt, Some("not required")),
-                    (None, None) => Row::judged(judged, None),
+                match (judged.counts, newest) {
+                    (false, Some(receipt)) => Row::ran(receipt, Some("not required")),
+                    (false, None) => Row::judged(judged, None),
                     _ => Row::judged(judged, source.or(newest.map(Source::Receipt))),
                 }
             })
@@ -149,20 +150,23 @@ fn label(policy: Policy) -> Option<String> {
 }
 
 impl<'a> Row<'a> {
-    fn judged(judged: &'a Judgement, source: Option<Source<'a>>) -> Self {
-        let state = judged.state.to_string();
+    fn judged(judged: &'a LaneVerdict, source: Option<Source<'a>>) -> Self {
+        let outlook = LaneOutlook::new(judged);
+        let state = outlook.state.to_string();
         Self {
             lane: &judged.lane,
             gate: &judged.gate,
             axes: &judged.axes,
             part: part(&state, judged.is_in_the_way()),
-            label: judged.policy.and_then(label),
-            why: judged.why.as_deref(),
-            is_unrecorded: judged.state != State::NotRequired
-                && judged.result.is_some()
-                && !judged.is_recorded,
-            signer: judged.signer.as_deref(),
-            claimed_by: judged.claimed_by.as_deref(),
+            label: if judged.counts {
+                label(judged.policy)
+            } else {
+                None
+            },
+            why: outlook.why,
+            is_unrecorded: outlook.is_unrecorded,
+            signer: outlook.signer,
+            claimed_by: outlook.claimed_by,
             result: source.map(Attempt::new),
             anchor: String::new(),
             state,

@@ -6,9 +6,11 @@ use std::fmt::Display;
 use anstyle::Style;
 
 use super::attempt::{Attempt, Source};
+use super::captioned::CaptionedVerdict;
+use super::headline::Headline;
+use super::lane_outlook::LaneOutlook;
 use super::review::{self, Lane, Review};
 use super::trouble::FailureDetail;
-use super::verdict::Verdict;
 use super::wording::as_text;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
 
@@ -19,7 +21,7 @@ use crate::support::markdown::one_line;
 /// Past this many lanes, those that passed get one line each.
 const FEW: usize = 10;
 
-pub fn text(review: &Review, verdict: Option<&Verdict>) -> String {
+pub fn text(review: &Review, verdict: Option<&CaptionedVerdict>) -> String {
     let mut lines = match verdict {
         Some(verdict) => opening(review, verdict),
         None => vec![paint(
@@ -84,9 +86,14 @@ pub fn text(review: &Review, verdict: Option<&Verdict>) -> String {
 }
 
 /// The answer, and the lanes in the way that no receipt below explains.
-fn opening(review: &Review, verdict: &Verdict) -> Vec<String> {
-    let answer = verdict.answer(review.refused);
-    let style = if answer.tone == "pass" { GOOD } else { BAD };
+fn opening(review: &Review, captioned: &CaptionedVerdict) -> Vec<String> {
+    let verdict = &captioned.verdict;
+    let answer = Headline::new(captioned);
+    let style = if answer.tone == Outcome::Pass {
+        GOOD
+    } else {
+        BAD
+    };
     let what = if verdict.work_tree {
         "the working tree at"
     } else {
@@ -94,7 +101,7 @@ fn opening(review: &Review, verdict: &Verdict) -> Vec<String> {
     };
     let mut lines = vec![format!(
         "{} ({what} {:.7}). {}.",
-        paint(style, answer.headline),
+        paint(style, answer.title),
         verdict.commit,
         plain(&answer.detail)
     )];
@@ -102,15 +109,13 @@ fn opening(review: &Review, verdict: &Verdict) -> Vec<String> {
     let in_the_way = verdict.lanes.iter().filter(|lane| lane.is_in_the_way());
     let unexplained: Vec<_> = in_the_way
         .filter_map(|lane| {
-            let elsewhere = lane
-                .result
-                .as_ref()
-                .filter(|it| !shown.contains(&it.receipt.id));
+            let outlook = LaneOutlook::new(lane);
+            let elsewhere = outlook.result.filter(|it| !shown.contains(&it.receipt.id));
             let reason = elsewhere.map(|record| Attempt::new(Source::Record(record)).trouble.line);
-            let why = lane.why.clone().or(reason)?;
+            let why = outlook.why.or(reason)?;
             Some(format!(
                 "  {} {}: {}",
-                lane.state,
+                outlook.state,
                 lane.lane,
                 one_line(&as_text(&why))
             ))
@@ -121,7 +126,7 @@ fn opening(review: &Review, verdict: &Verdict) -> Vec<String> {
         lines.push(format!("  and {} more", unexplained.len() - FEW));
     }
     lines.extend(
-        verdict
+        captioned
             .notices
             .iter()
             .map(|notice| format!("{}: {}", paint(UNSURE, "note"), plain(notice))),

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::captioned::CaptionedVerdict;
+use super::headline::Headline;
 use super::review::Review;
 use super::rows::Rows;
-use super::verdict::Verdict;
 use super::wording::natural;
 use crate::evidence::receipt::{Outcome, Spend};
 use crate::support::cut;
@@ -36,7 +37,11 @@ pub struct Top<'a> {
 }
 
 impl<'a> Top<'a> {
-    pub fn new(review: &Review<'a>, verdict: Option<&'a Verdict>, rows: &Rows<'a>) -> Self {
+    pub fn new(
+        review: &Review<'a>,
+        verdict: Option<&'a CaptionedVerdict>,
+        rows: &Rows<'a>,
+    ) -> Self {
         let runs: BTreeSet<_> = rows.attempts().filter_map(|attempt| attempt.link).collect();
         let versions = review
             .lanes
@@ -63,11 +68,13 @@ impl<'a> Top<'a> {
             facts: facts(rows),
             runs: runs.into_iter().take(NAMED).collect(),
         };
-        if let Some(verdict) = verdict {
-            let answer = verdict.answer(review.refused);
-            (top.has_verdict, top.tone) = (true, answer.tone.to_owned());
-            (top.headline, top.detail) = (answer.headline.to_owned(), Some(answer.detail));
-            (top.project, top.release) = (verdict.project.as_deref(), verdict.release.as_deref());
+        if let Some(captioned) = verdict {
+            let verdict = &captioned.verdict;
+            let answer = Headline::new(captioned);
+            (top.has_verdict, top.tone) = (true, answer.tone.to_string());
+            (top.headline, top.detail) = (answer.title.to_owned(), Some(answer.detail));
+            (top.project, top.release) =
+                (captioned.project.as_deref(), captioned.release.as_deref());
             (top.commit, top.work_tree) = (Some(verdict.commit.as_str()), verdict.work_tree);
             (top.profile, top.next) = (verdict.profile.as_deref(), verdict.next.as_deref());
             top.disclosures = verdict
@@ -75,7 +82,7 @@ impl<'a> Top<'a> {
                 .iter()
                 .map(|it| it.markdown.as_str())
                 .collect::<Vec<_>>();
-            top.notices.extend(verdict.notices.iter().cloned());
+            top.notices.extend(captioned.notices.iter().cloned());
             let unrecorded = rows.lanes.iter().filter(|row| row.is_unrecorded);
             let unrecorded: Vec<_> = unrecorded.map(|row| row.lane).collect();
             if !unrecorded.is_empty() {

@@ -1,142 +1,222 @@
-//! The one command line that would make the commit ready.
+//! Writes the one command line that would make the commit ready.
 
 use indexmap::IndexSet;
 
-use super::policy::Judged;
-use super::{Scope, Waiting};
+use super::assessment::Assessment;
+use super::changes::LaneChanges;
+use super::evidence::Waiting;
+use super::readiness::{Doubt, Readiness};
+use super::scope::Scope;
 use crate::config::EvidenceRule;
 use crate::evidence::record::SignaturePolicy;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 
-/// `wanted` are the lanes whose policy is not met; `uncommitted` is whether they watch an edited file.
-pub fn command(project: &Project, wanted: &[&Judged], scope: &Scope, uncommitted: bool) -> String {
-    let mut steps = IndexSet::new();
-    let mut rest = Vec::new();
-    let mut remote = Vec::new();
-    let has_signers = project.runbook.config.trust.signers.is_some();
-    let is_for_workflow = |lane: &Lane| match lane.evidence() {
-        EvidenceRule::Any => false,
-        EvidenceRule::Signed => !has_signers,
-        EvidenceRule::Workflow => true,
-    };
-    let signs = has_signers
-        && wanted
-            .iter()
-            .any(|judged| SignaturePolicy::of(judged.lane).asks_for_signature());
-    let record = if signs {
-        "pretag record --sign"
-    } else {
-        RECORD
-    };
-    for judged in wanted {
-        match judged.upcoming.filter(|(_, record)| judged.accepts(record)) {
-            Some((Waiting::PullRequest { url, .. }, _)) => {
-                steps.insert(format!(
-                    "gh pr merge --merge {} && git pull",
-                    shell_words::quote(url)
-                ));
-            }
-            Some(_) => drop(steps.insert(record.to_owned())),
-            None if awaits_history(project, judged) => {
-                steps.insert(format!("git fetch --unshallow && {RECORD}"));
-            }
-            None if is_for_workflow(judged.lane) => remote.push(judged.lane),
-            None => rest.push(judged.lane),
+/// The command line for a commit that has no unmet lane. A ready commit needs none.
+pub fn for_doubt(readiness: &Readiness) -> Option<String> {
+    const RUN_AND_RECORD: &str = "pretag run LANE; pretag record";
+
+    match readiness.doubt()? {
+        Doubt::UnreadableReceipt => {
+            let places = shell_words::join(&readiness.unreadable);
+            Some(format!("rm -r {places}; {RUN_AND_RECORD}"))
+        }
+        Doubt::NoLaneCounts => Some(RUN_AND_RECORD.to_owned()),
+        Doubt::RefusedReceipt => None,
+    }
+}
+
+/// The command line that would get each of these lanes a record that meets its policy.
+pub fn for_unmet_lanes(
+    project: &Project,
+    unmet: &[&Assessment],
+    scope: &Scope,
+    changes: &LaneChanges,
+) -> String {
+    let record_command = record_command(project, unmet);
+    let mut shortcuts = IndexSet::new();
+    let mut local = LanesToDo::default();
+    let mut in_workflow = LanesToDo::default();
+    for assessment in unmet {
+        if let Some(command) = without_new_result(project, assessment, record_command) {
+            shortcuts.insert(command);
+        } else if needs_workflow(project, assessment.lane) {
+            in_workflow.add(assessment.lane);
+        } else {
+            local.add(assessment.lane);
         }
     }
-    let mut steps = Vec::from_iter(steps);
-    let (by_hand, to_run): (Vec<&Lane>, Vec<_>) = rest.iter().partition(|lane| lane.is_checklist());
-    if uncommitted && !(rest.is_empty() && remote.is_empty()) {
-        steps.push("git add -A && git commit".to_owned());
+
+    let mut commands: Vec<_> = shortcuts.into_iter().collect();
+    let needs_new_results = !local.is_empty() || !in_workflow.is_empty();
+    if needs_new_results
+        && unmet
+            .iter()
+            .any(|unmet| changes.has_uncommitted_files(unmet.lane))
+    {
+        commands.push("git add -A && git commit".to_owned());
     }
-    if !to_run.is_empty() {
-        // `--pending` sees neither `--require` nor the bot PR.
-        let is_proposed =
-            |j: &&Judged| matches!(j.upcoming, Some((Waiting::PullRequest { .. }, _)));
-        let by_name =
-            !scope.require.is_empty() || !remote.is_empty() || wanted.iter().any(is_proposed);
-        let selection = match &scope.profile {
-            _ if by_name => ids(&to_run),
-            Some(profile) => format!("--pending --profile {}", shell_words::quote(profile)),
-            None => "--pending".to_owned(),
+    if !local.to_run.is_empty() {
+        // `--pending` knows nothing of `--require`, of the workflow's lanes or of the bot PR.
+        let must_name_lanes = !scope.require.is_empty()
+            || !in_workflow.is_empty()
+            || unmet.iter().any(|unmet| waits_in_pull_request(unmet));
+        let selection = if must_name_lanes {
+            quoted_ids(&local.to_run)
+        } else {
+            pending_flags(scope)
         };
-        steps.push(format!(
-            "pretag run {selection}{}{}",
-            elsewhere(project),
-            flags(project, &to_run)
-        ));
+        let flags = at_flag(project) + &run_flags(project, &local.to_run);
+        commands.push(format!("pretag run {selection}{flags}"));
     }
-    if !by_hand.is_empty() {
-        steps.push(format!("pretag attest {}", ids(&by_hand)));
+    if !local.to_attest.is_empty() {
+        commands.push(format!("pretag attest {}", quoted_ids(&local.to_attest)));
     }
-    if !rest.is_empty() {
-        steps.push(record.to_owned());
+    if !local.is_empty() {
+        commands.push(record_command.to_owned());
     }
-    let (by_hand, to_run): (Vec<&Lane>, Vec<_>) =
-        remote.iter().partition(|lane| lane.is_checklist());
-    if !to_run.is_empty() {
-        steps.push(format!(
-            "pretag dispatch {}{}",
-            ids(&to_run),
-            flags(project, &to_run)
-        ));
-    }
-    if !by_hand.is_empty() {
-        let file = project.runbook.config.workflow.file_name();
-        let lanes = format!("lanes={}", ids(&by_hand));
-        steps.push(shell_words::join([
-            "gh",
-            "workflow",
-            "run",
-            file,
-            "-f",
-            &lanes,
-            "-f",
-            "attest=pass",
-        ]));
-    }
-    // Not `&&`: a run that fails must be recorded too.
-    steps.join("; ")
+    commands.extend(workflow_commands(project, &in_workflow));
+    // The commands are not joined by `&&`, because a run that fails must be recorded too.
+    commands.join("; ")
 }
 
-const RECORD: &str = "pretag record";
+/// Lanes that need a new result.
+#[derive(Default)]
+struct LanesToDo<'a> {
+    to_run: Vec<&'a Lane>,
+    /// The checklists, which a person answers.
+    to_attest: Vec<&'a Lane>,
+}
 
-/// Whether the lane's record may turn out to be fresh, which would spare a run.
-fn awaits_history(project: &Project, judged: &Judged) -> bool {
-    let record = judged.standing.record;
-    record.is_some_and(|record| judged.accepts(record) && judged.freshness.lacks_proof_of(record))
+impl<'a> LanesToDo<'a> {
+    fn add(&mut self, lane: &'a Lane) {
+        if lane.is_checklist() {
+            self.to_attest.push(lane);
+        } else {
+            self.to_run.push(lane);
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.to_run.is_empty() && self.to_attest.is_empty()
+    }
+}
+
+fn has_signers(project: &Project) -> bool {
+    project.runbook.config.trust.signers.is_some()
+}
+
+fn record_command(project: &Project, unmet: &[&Assessment]) -> &'static str {
+    let needs_signature = unmet
+        .iter()
+        .any(|unmet| SignaturePolicy::of(unmet.lane).asks_for_signature());
+    if needs_signature && has_signers(project) {
+        "pretag record --sign"
+    } else {
+        "pretag record"
+    }
+}
+
+/// The command that meets the lane's policy with a result that exists already, if there is one.
+fn without_new_result(
+    project: &Project,
+    assessment: &Assessment,
+    record_command: &str,
+) -> Option<String> {
+    if let Some(upcoming) = assessment.accepted_upcoming() {
+        return Some(match upcoming.place {
+            Waiting::PullRequest { url, .. } => {
+                format!(
+                    "gh pr merge --merge {} && git pull",
+                    shell_words::quote(url)
+                )
+            }
+            _ => record_command.to_owned(),
+        });
+    }
+    // With the whole history, the lane's record may turn out to be fresh.
+    let record = assessment.standing.record?;
+    if assessment.accepts(record)
+        && assessment.freshness.lacks_proof_of(record)
         && project.repo.is_shallow()
+    {
+        return Some("git fetch --unshallow && pretag record".to_owned());
+    }
+    None
 }
 
-/// For a commit that is not checked out.
-fn elsewhere(project: &Project) -> String {
+/// Whether only the workflow can give the lane a result that is trusted.
+fn needs_workflow(project: &Project, lane: &Lane) -> bool {
+    match lane.evidence() {
+        EvidenceRule::Any => false,
+        EvidenceRule::Signed => !has_signers(project),
+        EvidenceRule::Workflow => true,
+    }
+}
+
+fn waits_in_pull_request(assessment: &Assessment) -> bool {
+    assessment
+        .upcoming
+        .is_some_and(|result| matches!(result.place, Waiting::PullRequest { .. }))
+}
+
+fn workflow_commands(project: &Project, lanes: &LanesToDo) -> Vec<String> {
+    let mut commands = Vec::new();
+    if !lanes.to_run.is_empty() {
+        let flags = run_flags(project, &lanes.to_run);
+        commands.push(format!(
+            "pretag dispatch {}{flags}",
+            quoted_ids(&lanes.to_run)
+        ));
+    }
+    if !lanes.to_attest.is_empty() {
+        let file = project.runbook.config.workflow.file_name();
+        let input = format!("lanes={}", quoted_ids(&lanes.to_attest));
+        let arguments = shell_words::join([file, "-f", &input, "-f", "attest=pass"]);
+        commands.push(format!("gh workflow run {arguments}"));
+    }
+    commands
+}
+
+fn pending_flags(scope: &Scope) -> String {
+    match &scope.profile {
+        Some(profile) => format!("--pending --profile {}", shell_words::quote(profile)),
+        None => "--pending".to_owned(),
+    }
+}
+
+/// ` --at COMMIT` if the judged commit is not the one that is checked out.
+fn at_flag(project: &Project) -> String {
     let commit = &project.snapshot.commit;
-    if project.snapshot.is_work_tree
+    let is_checked_out = project.snapshot.is_work_tree
         || project
             .repo
             .resolve("HEAD")
-            .is_ok_and(|head| head == *commit)
-    {
+            .is_ok_and(|head| head == *commit);
+    if is_checked_out {
         String::new()
     } else {
         format!(" --at {commit:.12}")
     }
 }
 
-fn flags(project: &Project, lanes: &[&Lane]) -> String {
-    let needed = lanes.iter().flat_map(|lane| &lane.needs);
-    let mut all = (needed.map(|index| &project.runbook.lanes[*index])).chain(lanes.iter().copied());
-    let paid = all.any(Lane::is_paid).then(|| " --allow-paid".to_owned());
-    let required: IndexSet<_> = lanes.iter().flat_map(|lane| lane.required()).collect();
-    let values = required.iter().map(|name| format!(" --set {name}=VALUE"));
-    paid.into_iter().chain(values).collect()
+/// The flags without which these lanes would not start, each with a space before it.
+fn run_flags(project: &Project, lanes: &[&Lane]) -> String {
+    let all_lanes = &project.runbook.lanes;
+    let costs_money = lanes
+        .iter()
+        .any(|lane| lane.is_paid() || lane.needs.iter().any(|&need| all_lanes[need].is_paid()));
+    let mut flags = String::new();
+    if costs_money {
+        flags += " --allow-paid";
+    }
+    let unset_variables: IndexSet<_> = lanes.iter().flat_map(|lane| lane.required()).collect();
+    for name in unset_variables {
+        flags += &format!(" --set {name}=VALUE");
+    }
+    flags
 }
 
-fn ids(lanes: &[&Lane]) -> String {
-    lanes
-        .iter()
-        .map(|lane| shell_words::quote(&lane.id))
-        .collect::<Vec<_>>()
-        .join(" ")
+fn quoted_ids(lanes: &[&Lane]) -> String {
+    shell_words::join(lanes.iter().map(|lane| &lane.id))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sealing::{SealOptions, Sealing};
-use super::{Evidence, Report, Scope};
+use super::{Evidence, Scope, Verdict};
 use crate::evidence::record::{Record, RecordLink, Records, Seal, SealedLane};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
@@ -21,11 +21,16 @@ pub struct Audit<'a> {
     pub since: Option<&'a Seal>,
 }
 
-/// A verdict that equals the sealed one, and what it was made from.
-pub struct Rederived {
-    pub report: Report,
-    pub evidence: Evidence,
-    pub scope: Scope,
+/// Whether a seal still follows from its commit and its records.
+pub enum AuditOutcome {
+    Holds {
+        /// The verdict that was derived again, which equals the sealed one.
+        verdict: Box<Verdict>,
+        /// The records that the seal names, each with the signatures that it had then.
+        records: Vec<Record>,
+    },
+    /// One sentence for each way in which the seal differs.
+    Differs(Vec<String>),
 }
 
 /// The records that the seal names, each with the signatures that it had then. Or what has
@@ -80,16 +85,16 @@ pub fn as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>, Vec<Str
 
 impl Audit<'_> {
     /// The verdict, or how the seal differs from what its commit and its records say now.
-    pub fn verdict(&self) -> Result<Result<Rederived, Vec<String>>> {
+    pub fn run(&self) -> Result<AuditOutcome> {
         let seal = self.seal;
         let project = self.release;
         let then = match as_sealed(seal, self.records) {
             Ok(then) => then,
-            Err(differences) => return Ok(Err(differences)),
+            Err(differences) => return Ok(AuditOutcome::Differs(differences)),
         };
         let since = self.since;
         if let Some(tag) = seal.since.as_ref().filter(|_| since.is_none()) {
-            return Ok(Err(vec![format!(
+            return Ok(AuditOutcome::Differs(vec![format!(
                 "the seal of {tag}, with which it was compared, is gone"
             )]));
         }
@@ -108,7 +113,7 @@ impl Audit<'_> {
                 records.count_as(&record.lane, &lane.lane);
             }
         }
-        records.extend(then);
+        records.extend(then.clone());
         let mut evidence = Evidence::new(records, seal.pairs.clone());
         evidence.consulted.push(seal.path());
         self.protected
@@ -116,8 +121,7 @@ impl Audit<'_> {
         let scope = Scope {
             profile: seal.profile.clone(),
             require: seal.require.iter().map(ToString::to_string).collect(),
-            at: seal.as_of,
-            latest: false,
+            as_of: seal.as_of,
         };
         let occasion = SealOptions {
             tag: &seal.tag,
@@ -128,16 +132,12 @@ impl Audit<'_> {
         let again = Sealing::new(&occasion, project, &evidence, &scope)?;
         let differences = differences(seal, &again.seal);
         Ok(if differences.is_empty() {
-            Ok(Rederived {
-                report: again.report,
-                evidence,
-                scope: Scope {
-                    at: Some(seal.judged_at()),
-                    ..scope
-                },
-            })
+            AuditOutcome::Holds {
+                verdict: Box::new(again.verdict),
+                records: then,
+            }
         } else {
-            Err(differences)
+            AuditOutcome::Differs(differences)
         })
     }
 }

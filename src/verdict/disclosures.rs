@@ -1,6 +1,6 @@
 //! What a release's readers should be told, in Markdown that is fit to paste into release notes.
 
-use super::policy::Judged;
+use super::assessment::Assessment;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Disclosure, DisclosureKind, Record, State, fails_elsewhere, tried};
 use crate::lanes::Lane;
@@ -10,7 +10,7 @@ use crate::support::markdown::{code, link, one_line, prose};
 const REASON_BYTES: usize = 200;
 
 /// `history` is the lane's records.
-pub fn of(judged: &Judged, history: &[Record], redactor: &Redactor) -> Vec<Disclosure> {
+pub fn for_lane(judged: &Assessment, history: &[Record], redactor: &Redactor) -> Vec<Disclosure> {
     let lane = judged.lane;
     let counts = matches!(judged.state(), State::Pass | State::Fail | State::Waived);
     let Some(record) = judged.standing.record.filter(|_| counts) else {
@@ -157,15 +157,6 @@ fn failed_trials<'a>(pass: &Record, attempts: impl Iterator<Item = &'a Record>) 
         (false, true) => Some(parts.join(", and ")),
         (false, false) => Some(format!("of earlier trials, {}", parts.concat())),
     }
-}
-
-/// The disclosures as a Markdown list.
-pub fn list(disclosures: &[Disclosure]) -> String {
-    disclosures
-        .iter()
-        .map(|it| format!("- {}", it.markdown))
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 fn day(record: &Record) -> String {

@@ -1,4 +1,6 @@
-//! The records that a verdict rests on, and the results that are not among them yet.
+//! Gathers the records that a verdict rests on, and the results that are not recorded yet.
+
+use std::fmt;
 
 use chrono::{DateTime, Utc};
 
@@ -11,18 +13,23 @@ use crate::support::console;
 use crate::support::error::Result;
 use crate::sys::git::{Repo, Snapshot};
 
+/// All that is known about a project's results.
 pub struct Evidence {
     pub records: Records,
-    /// A fail among these counts at once; a pass only once it is recorded.
-    pub unrecorded: Vec<(Waiting, Records)>,
-    pub stored_pairs: Vec<Pair>,
-    /// Newest version first. No lane's state rests on one.
+    /// Results by the place where they wait. A fail counts at once, a pass only once it is recorded.
+    unrecorded: Vec<(Waiting, Records)>,
+    /// The stored proofs that a `v1` fingerprint stands for a current one.
+    stored_pairs: Vec<Pair>,
+    /// The seals of earlier releases, newest version first. No lane's state rests on one.
     pub seals: Vec<Seal>,
-    /// The commit whose config and `[trust]` judge, if that is another.
+    /// The commit whose config and `[trust]` apply, if that is not the judged commit.
     pub config_from: Option<String>,
-    /// Receipts that cannot be read, and that no record was taken from. One may be a fail.
+    /// The places of the checkout's receipts that cannot be read and were never recorded.
+    /// Any of them may hold a fail.
     pub unreadable: Vec<String>,
-    /// Where all this came from.
+    /// How many of the receipts that the command was given were refused. They too may hold a fail.
+    pub refused: usize,
+    /// The places where results were looked for, as `check` lists them.
     pub consulted: Vec<String>,
 }
 
@@ -30,7 +37,7 @@ pub struct Evidence {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Waiting {
     Receipts,
-    /// Receipts of runs with uncommitted changes, which `record` refuses.
+    /// Among the receipts of runs with uncommitted changes, which `record` refuses.
     DirtyReceipts,
     PullRequest {
         number: u64,
@@ -38,23 +45,61 @@ pub enum Waiting {
     },
 }
 
+impl Waiting {
+    pub(super) fn can_be_recorded(&self) -> bool {
+        *self != Self::DirtyReceipts
+    }
+}
+
+/// Completes the sentence "The result is …".
+impl fmt::Display for Waiting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Receipts => write!(f, "unrecorded in {RECEIPTS_FOLDER}"),
+            Self::DirtyReceipts => write!(f, "in {RECEIPTS_FOLDER}, run with uncommitted changes"),
+            Self::PullRequest { number, .. } => write!(f, "unmerged in pull request #{number}"),
+        }
+    }
+}
+
+/// A result that is not recorded yet, and where it waits.
+#[derive(Clone, Copy)]
+pub struct WaitingResult<'a> {
+    pub place: &'a Waiting,
+    pub record: &'a Record,
+}
+
 impl Evidence {
-    /// The project's records, and for the working tree its receipts too.
+    pub(super) fn new(records: Records, stored_pairs: Vec<Pair>) -> Self {
+        Self {
+            records,
+            unrecorded: Vec::new(),
+            stored_pairs,
+            seals: Vec::new(),
+            config_from: None,
+            unreadable: Vec::new(),
+            refused: 0,
+            consulted: Vec::new(),
+        }
+    }
+
+    /// Reads the project's own records and seals. For a working tree, also reads its receipts.
     pub fn gather(project: &Project) -> Result<Self> {
         let seals = Seal::read(project)?;
         let mut evidence = Self::new(Records::read(project)?, Pair::read(project)?);
         evidence.seals = seals;
-        evidence.consulted.push(format!(
-            "{RECORDS_FOLDER} ({})",
-            evidence.records.all().count()
-        ));
+        let count = evidence.records.all().count();
+        evidence
+            .consulted
+            .push(format!("{RECORDS_FOLDER} ({count})"));
         if project.snapshot.is_work_tree {
             evidence.add_receipts(project);
         }
         Ok(evidence)
     }
 
-    /// Also for a commit, all that the checkout has: results come after the commit that they test.
+    /// Like [`Self::gather`], but for a commit it also reads the checkout's records and receipts,
+    /// because results come after the commit that they test.
     pub fn at_hand(project: &Project) -> Result<Self> {
         let mut evidence = Self::gather(project)?;
         if !project.snapshot.is_work_tree {
@@ -66,62 +111,60 @@ impl Evidence {
         Ok(evidence)
     }
 
-    pub fn new(records: Records, stored_pairs: Vec<Pair>) -> Self {
-        Self {
-            records,
-            stored_pairs,
-            seals: Vec::new(),
-            config_from: None,
-            unrecorded: Vec::new(),
-            unreadable: Vec::new(),
-            consulted: Vec::new(),
-        }
-    }
-
-    /// Counts the records of another commit, or of the working tree, as well.
+    /// Adds the records and seals of another commit, or of the working tree. Errors and the list
+    /// of consulted places call it `name`.
     pub fn add_stored(&mut self, repo: &Repo, snapshot: &Snapshot, name: &str) -> Result<()> {
-        let count = (self.records.add_stored(repo, snapshot)).map_err(|error| error.at(name))?;
-        self.stored_pairs
-            .extend(Pair::stored_in(repo, snapshot).map_err(|error| error.at(name))?);
+        let count = self
+            .records
+            .add_stored(repo, snapshot)
+            .map_err(|error| error.at(name))?;
+        let pairs = Pair::stored_in(repo, snapshot).map_err(|error| error.at(name))?;
+        let seals = Seal::stored_in(repo, snapshot).map_err(|error| error.at(name))?;
+        self.stored_pairs.extend(pairs);
+        self.add_seals(seals);
         self.consulted.push(format!("{name} ({count})"));
-        self.add_seals(Seal::stored_in(repo, snapshot).map_err(|error| error.at(name))?);
         Ok(())
     }
 
-    /// Counts for an older commit's lane what was recorded under a name that it has in these later files.
-    pub fn follow_renames(&mut self, project: &Project, later: &Snapshot) {
-        let own = &project.runbook;
-        let later = project.runbook.as_in(later);
-        let renamed = later
+    /// Adds records that count as if they were stored in the project.
+    pub fn add_records(&mut self, records: Vec<Record>, source: &str) {
+        self.consulted.push(format!("{source} ({})", records.len()));
+        self.records.extend(records);
+    }
+
+    /// Adds the receipts in the project's checkout, as results that wait to be recorded.
+    pub fn add_receipts(&mut self, project: &Project) {
+        let folder = project.repo.root().join(RECEIPTS_FOLDER);
+        let found = Found::search(Some(folder).filter(|folder| folder.exists()));
+        warn_of_refused(&found);
+        self.unreadable = found
+            .unreadable
             .iter()
-            .flat_map(|later| &later.lanes)
-            .filter(|lane| !lane.former_ids.is_empty());
-        for lane in renamed {
-            let ids = || lane.former_ids.iter().chain([&lane.id]);
-            let Some(then) = ids().rev().find_map(|id| own.lane(id)) else {
-                continue;
-            };
-            for id in ids().filter(|id| own.lane(id).is_none()) {
-                self.records.count_as(id, &then.id);
-            }
-        }
+            .map(|(place, _)| place.clone())
+            .filter(|place| !self.records.has_folder(place))
+            .collect();
+        let (dirty, clean): (Vec<_>, Vec<_>) = found
+            .receipts
+            .iter()
+            .partition(|stored| stored.receipt.dirty);
+        let count = self.add(Waiting::Receipts, clean.into_iter().map(Record::of))
+            + self.add(Waiting::DirtyReceipts, dirty.into_iter().map(Record::of));
+        self.consulted
+            .push(format!("{RECEIPTS_FOLDER} ({count} unrecorded)"));
     }
 
-    /// Takes the signers and roots from a protected commit, and the seals that it has.
-    pub fn judge_by(&mut self, protected: &Project) -> Result<()> {
-        let trust = Trust::of(protected);
-        let commit = &protected.snapshot.commit;
-        let waiting = self.unrecorded.iter_mut().map(|(_, records)| records);
-        waiting
-            .chain([&mut self.records])
-            .for_each(|records| records.judge_by(trust.clone()));
-        self.add_seals(Seal::read(protected)?);
-        self.consulted.push(format!("the config of {commit:.7}"));
-        self.config_from = Some(commit.clone());
-        Ok(())
+    /// Adds those of these results that are not recorded, and returns how many they are.
+    pub fn add(&mut self, place: Waiting, results: impl IntoIterator<Item = Record>) -> usize {
+        let new = results
+            .into_iter()
+            .filter(|result| !self.records.contains(result));
+        let waiting = self.records.alike(new);
+        let count = waiting.all().count();
+        self.unrecorded.push((place, waiting));
+        count
     }
 
-    /// These replace the seals of the same tags.
+    /// A new seal replaces one with the same tag.
     fn add_seals(&mut self, seals: Vec<Seal>) {
         self.seals
             .retain(|old| seals.iter().all(|new| new.tag != old.tag));
@@ -129,61 +172,88 @@ impl Evidence {
         Seal::sort(&mut self.seals);
     }
 
-    pub fn add_records(&mut self, records: Vec<Record>, source: &str) {
-        self.consulted.push(format!("{source} ({})", records.len()));
-        self.records.extend(records);
+    /// Lets a lane of an older commit count the records made after its gate was renamed. The
+    /// config in `later` tells the new names.
+    pub fn follow_renames(&mut self, project: &Project, later: &Snapshot) {
+        let runbook = &project.runbook;
+        let Some(later_runbook) = runbook.as_in(later) else {
+            return;
+        };
+        for later_lane in later_runbook
+            .lanes
+            .iter()
+            .filter(|lane| !lane.former_ids.is_empty())
+        {
+            let ids: Vec<_> = later_lane
+                .former_ids
+                .iter()
+                .chain([&later_lane.id])
+                .collect();
+            let Some(lane) = ids.iter().rev().find_map(|id| runbook.lane(id)) else {
+                continue;
+            };
+            for id in ids {
+                if runbook.lane(id).is_none() {
+                    self.records.count_as(id, &lane.id);
+                }
+            }
+        }
+    }
+
+    /// Takes the signers and trusted roots from a protected commit, and adds the seals that it has.
+    pub fn judge_by(&mut self, protected: &Project) -> Result<()> {
+        let trust = Trust::of(protected);
+        for (_, waiting) in &mut self.unrecorded {
+            waiting.judge_by(trust.clone());
+        }
+        self.records.judge_by(trust);
+        self.add_seals(Seal::read(protected)?);
+        let commit = &protected.snapshot.commit;
+        self.consulted.push(format!("the config of {commit:.7}"));
+        self.config_from = Some(commit.clone());
+        Ok(())
     }
 
     /// Forgets the results that came after this time.
     pub fn rewind(&mut self, time: DateTime<Utc>) {
-        let waiting = self.unrecorded.iter_mut().map(|(_, records)| records);
-        for records in waiting.chain([&mut self.records]) {
-            records.retain(|record| record.ordered() <= time);
+        for (_, waiting) in &mut self.unrecorded {
+            waiting.retain(|record| record.ordered() <= time);
         }
+        self.records.retain(|record| record.ordered() <= time);
     }
 
-    pub fn add_receipts(&mut self, project: &Project) {
-        let folder = project.repo.root().join(RECEIPTS_FOLDER);
-        let found = Found::search(folder.exists().then_some(folder));
-        for error in &found.refused {
-            console::warn(format!("a receipt was not consulted: {error}"));
-        }
-        let hiding = found
-            .unreadable
+    /// The results of all lanes that are not recorded yet.
+    pub fn all_unrecorded(&self) -> impl Iterator<Item = &Record> {
+        self.unrecorded
             .iter()
-            .filter(|(place, _)| !self.records.has_folder(place));
-        self.unreadable = hiding.map(|(place, _)| place.clone()).collect();
-        let of = |dirty| {
-            let receipts = found.receipts.iter();
-            receipts
-                .filter(move |s| s.receipt.dirty == dirty)
-                .map(Record::of)
-        };
-        let count =
-            self.add(Waiting::Receipts, of(false)) + self.add(Waiting::DirtyReceipts, of(true));
-        (self.consulted).push(format!("{RECEIPTS_FOLDER} ({count} unrecorded)"));
+            .flat_map(|(_, waiting)| waiting.all())
     }
 
-    /// Returns how many of them are not recorded.
-    pub fn add(&mut self, waiting: Waiting, results: impl IntoIterator<Item = Record>) -> usize {
-        let new = results.into_iter().filter(|r| !self.records.contains(r));
-        let new = self.records.alike(new);
-        let count = new.all().count();
-        self.unrecorded.push((waiting, new));
-        count
+    /// The results of one lane that are not recorded yet.
+    pub(super) fn unrecorded_of(&self, lane: &str) -> impl Iterator<Item = WaitingResult<'_>> {
+        self.unrecorded.iter().flat_map(move |(place, waiting)| {
+            let records = waiting.of_lane(lane).iter();
+            records.map(move |record| WaitingResult { place, record })
+        })
     }
 
-    /// The stored pairs, and those that this clone can prove.
+    /// The stored pairs of fingerprints, and those that this clone can prove from its history.
     pub(super) fn pairs(&self, project: &Project, fingerprints: &mut Fingerprints) -> Vec<Pair> {
-        let waiting = self.unrecorded.iter().flat_map(|(_, all)| all.all());
-        let results = self.records.all().chain(waiting);
-        let stored = &self.stored_pairs;
-        let proved = prove(project, fingerprints, results, stored, &project.repo);
-        [stored.clone(), proved].concat()
+        let results = self.records.all().chain(self.all_unrecorded());
+        let mut pairs = self.stored_pairs.clone();
+        pairs.extend(prove(
+            project,
+            fingerprints,
+            results,
+            &self.stored_pairs,
+            &project.repo,
+        ));
+        pairs
     }
+}
 
-    pub(super) fn unrecorded_of(&self, lane: &str) -> impl Iterator<Item = (&Waiting, &Record)> {
-        let places = self.unrecorded.iter();
-        places.flat_map(move |(place, all)| all.of_lane(lane).iter().map(move |r| (place, r)))
+pub(super) fn warn_of_refused(found: &Found) {
+    for error in &found.refused {
+        console::warn(format!("a receipt was not consulted: {error}"));
     }
 }

@@ -1,181 +1,172 @@
-//! Says why a lane is in its state.
+//! Says in words why a lane is in its state.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-
-use super::policy::Judged;
-use super::{Scope, Waiting};
-use crate::config::RECEIPTS_FOLDER;
+use super::assessment::Assessment;
+use super::changes::LaneChange;
+use super::evidence::WaitingResult;
+use super::scope::Scope;
 use crate::evidence::receipt::ReasonKind;
 use crate::evidence::record::{Record, State};
-use crate::fingerprint::{Fingerprints, Project, changed_keys};
 use crate::lanes::Lane;
 use crate::support::cut;
-use crate::support::error::Result;
 use crate::support::markdown::one_line;
 
-const NAMED: usize = 5;
+/// The most files or keys to name in one list.
+const MOST_NAMES: usize = 5;
+/// The most bytes to quote of a result's message.
 const MESSAGE_BYTES: usize = 200;
 
-/// How a lane differs from what it was at a commit.
-pub struct Change {
-    /// Watched files.
-    pub files: Arc<[String]>,
-    /// Keys of the config.
-    pub keys: Vec<String>,
-}
-
-/// By commit and lane id. A commit that git lacks is absent.
-pub type Changed<'a> = HashMap<(&'a str, &'a str), Change>;
-
-pub fn changes<'a>(
-    project: &Project,
-    questions: impl Iterator<Item = (&'a str, &'a Lane)>,
-) -> Result<Changed<'a>> {
-    let mut lanes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    questions.for_each(|(commit, lane)| lanes.entry(commit).or_default().push(lane));
-    let mut changed = Changed::new();
-    if lanes.is_empty() {
-        return Ok(changed);
-    }
-    let runbook = &project.runbook;
-    let commits: Vec<_> = lanes.keys().copied().collect();
-    for (commit, then, now) in project.narrowed_against(&commits)? {
-        // It has the config only if that differs.
-        let old_runbook = runbook.as_in(&then);
-        // Today's `[vars]` may not be readable in an old commit; the verdict does not depend on it.
-        let Ok(mut then) = Fingerprints::new(runbook, &then) else {
-            continue;
+/// One line that explains the lane's state. `change` is what has changed since a stale lane ran.
+pub fn why(assessment: &Assessment, change: Option<&LaneChange>, scope: &Scope) -> String {
+    if !assessment.counts() {
+        return match &scope.profile {
+            Some(profile) => format!("not in profile {profile}"),
+            None => "runs only on request, and has no fresh record".to_owned(),
         };
-        let mut now = Fingerprints::new(runbook, &now)?;
-        for lane in &lanes[commit] {
-            let keys = old_runbook
-                .iter()
-                .flat_map(|old| changed_keys(old, runbook, lane));
-            let change = Change {
-                files: now.changed(&mut then, lane)?,
-                keys: keys.collect(),
-            };
-            changed.insert((commit, &lane.id), change);
-        }
     }
-    Ok(changed)
-}
-
-impl Waiting {
-    pub(super) fn describe(&self) -> String {
-        match self {
-            Self::Receipts => format!("unrecorded in {RECEIPTS_FOLDER}"),
-            Self::DirtyReceipts => format!("in {RECEIPTS_FOLDER}, run with uncommitted changes"),
-            Self::PullRequest { number, .. } => format!("unmerged in pull request #{number}"),
-        }
-    }
-}
-
-pub fn why(judged: &Judged, changed: Option<&Change>, scope: &Scope) -> String {
-    let mut why = match (judged.state(), judged.standing.record) {
-        (State::NotRequired, _) => {
-            return match &scope.profile {
-                Some(profile) => format!("not in profile {profile}"),
-                None => "runs only on request, and has no fresh record".to_owned(),
-            };
-        }
-        (_, None) => "never recorded".to_owned(),
-        (State::Stale, Some(record)) => {
-            let cause = staleness(judged, record, changed);
-            format!("{} {}; {cause}", record.outcome, when(record))
-        }
-        (State::Untrusted, Some(record)) => {
-            let objection = judged
-                .freshness
-                .demand
-                .objection(record)
-                .unwrap_or_default();
-            format!("{} {}; {objection}", record.outcome, when(record))
-        }
-        (State::Missing, Some(record)) => {
-            format!("only {} {}", record.outcome, story(record, judged.lane))
-        }
-        (_, Some(record)) => story(record, judged.lane),
+    let standing = assessment.standing.record;
+    let mut why = match standing {
+        Some(record) => describe_standing(assessment, record, change),
+        None => "never recorded".to_owned(),
     };
-    if let Some(waiting) = judged.unrecorded {
-        why += &format!(" ({})", waiting.describe());
+    if let Some(place) = assessment.unrecorded_fail {
+        why += &format!(" ({place})");
     }
-    let standing = judged.standing.record;
-    if let Some((waiting, record)) = judged.upcoming.filter(|(_, r)| Some(*r) != standing) {
-        why += &format!(
-            "; a newer result, {}, is {}",
-            record.outcome,
-            waiting.describe()
-        );
+    if let Some(WaitingResult { place, record }) = assessment.upcoming
+        && Some(record) != standing
+    {
+        why += &format!("; a newer result, {}, is {place}", record.outcome);
     }
     one_line(&why)
 }
 
-fn when(record: &Record) -> String {
+/// Why recording this result would do nothing for its lane, if there is a reason to give.
+pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<String> {
+    let record = result.record;
+    let freshness = &assessment.freshness;
+    if !record.outcome.decides() {
+        Some(record.explanation().to_owned())
+    } else if !result.place.can_be_recorded() {
+        Some("it ran with uncommitted changes".to_owned())
+    } else if !freshness.has_content_of(record) {
+        Some("it tested other content".to_owned())
+    } else if !freshness.covers(record) {
+        Some("it is older than its `max-age`".to_owned())
+    } else {
+        freshness.demand.objection(record)
+    }
+}
+
+/// `TOOL VERSION` for each tool that the lane tracks and the record has a version of.
+pub fn tracked_versions(record: &Record, lane: &Lane) -> Vec<String> {
+    let mut versions = Vec::new();
+    for (tool, _) in &lane.tracked {
+        if let Some(version) = record.tools.get(tool) {
+            versions.push(format!("{tool} {version}"));
+        }
+    }
+    versions
+}
+
+fn describe_standing(
+    assessment: &Assessment,
+    record: &Record,
+    change: Option<&LaneChange>,
+) -> String {
+    let outcome = record.outcome;
+    match assessment.state() {
+        State::Stale => {
+            let cause = why_stale(assessment, record, change);
+            format!("{outcome} {}; {cause}", date_and_commit(record))
+        }
+        State::Untrusted => {
+            let objection = assessment.freshness.demand.objection(record);
+            format!(
+                "{outcome} {}; {}",
+                date_and_commit(record),
+                objection.unwrap_or_default()
+            )
+        }
+        State::Missing => format!(
+            "only {outcome} {}",
+            describe_result(record, assessment.lane)
+        ),
+        _ => describe_result(record, assessment.lane),
+    }
+}
+
+fn date_and_commit(record: &Record) -> String {
     format!("on {} at {}", record.date(), record.short_commit())
 }
 
-fn story(record: &Record, lane: &Lane) -> String {
-    let tracked = lane
-        .tracked
-        .iter()
-        .filter_map(|(tool, _)| Some(format!("{tool} {}", record.tools.get(tool)?)));
-    let claim = record.claim().filter(|_| record.attestation.is_none());
-    let parts = std::iter::once(when(record))
-        .chain(tracked)
-        .chain(record.witnesses())
-        .chain(claim.map(|by| format!("claimed to be run by {by}")));
-    let story = Vec::from_iter(parts).join(", ");
-    match &record.reason {
-        Some(reason) if reason.kind == ReasonKind::Attested => {
-            format!("{story}: {}", brief(&reason.message))
-        }
-        Some(reason) => format!("{story}: {}: {}", reason.kind, brief(&reason.message)),
-        None => story,
+/// When the result came about, with which versions, on whose word, and for what reason.
+fn describe_result(record: &Record, lane: &Lane) -> String {
+    let mut facts = vec![date_and_commit(record)];
+    facts.extend(tracked_versions(record, lane));
+    facts.extend(record.witnesses());
+    if let Some(name) = record.claim()
+        && record.attestation.is_none()
+    {
+        facts.push(format!("claimed to be run by {name}"));
+    }
+    let facts = facts.join(", ");
+
+    let Some(reason) = &record.reason else {
+        return facts;
+    };
+    let message = cut::head(&one_line(&reason.message), MESSAGE_BYTES);
+    if reason.kind == ReasonKind::Attested {
+        format!("{facts}: {message}")
+    } else {
+        format!("{facts}: {}: {message}", reason.kind)
     }
 }
 
-fn brief(message: &str) -> String {
-    cut::head(&one_line(message), MESSAGE_BYTES)
-}
-
-fn staleness(judged: &Judged, record: &Record, changed: Option<&Change>) -> String {
-    if let Some(lag) = &judged.lag {
-        return lag.why.clone();
+fn why_stale(assessment: &Assessment, record: &Record, change: Option<&LaneChange>) -> String {
+    if let Some(untested) = &assessment.untested_version {
+        return untested.why.clone();
     }
-    let max_age = judged.lane.settings.max_age;
-    if let Some(age) = max_age.filter(|_| judged.freshness.has_content_of(record)) {
-        return format!("older than its max-age of {age}");
+    if let Some(max_age) = assessment.lane.settings.max_age
+        && assessment.freshness.has_content_of(record)
+    {
+        return format!("older than its max-age of {max_age}");
     }
-    if judged.freshness.lacks_proof_of(record) {
+    if assessment.freshness.lacks_proof_of(record) {
         return "its `v1` fingerprint missed part of what the lane watches, and only that commit can \
                 show it unchanged: run `pretag record` once in a full clone, and commit what it writes"
             .into();
     }
-    let mut read = judged.lane.project_vars.iter();
-    if let Some((name, _)) =
-        read.find(|(name, now)| record.vars.get(*name).is_some_and(|then| **then != **now))
-    {
-        return format!("it reads `vars.{name}`, which has changed");
+    for (name, value) in &assessment.lane.project_vars {
+        if let Some(recorded) = record.vars.get(name)
+            && recorded.as_str() != value
+        {
+            return format!("it reads `vars.{name}`, which has changed");
+        }
     }
-    let Some(Change { files, keys }) = changed else {
-        return "its watched files or definition changed (fetch that commit to see which)".into();
-    };
-    let definition = "its definition in the config changed";
-    let keys: Vec<_> = keys.iter().map(|key| format!("`{key}`")).collect();
-    match (files.is_empty(), keys.is_empty()) {
-        (true, true) => definition.into(),
-        (true, false) => format!("{definition}: {}", some_of(&keys)),
-        (false, true) => format!("changed since: {}", some_of(files)),
-        (false, false) => format!(
-            "changed since: {}; {definition}: {}",
-            some_of(files),
-            some_of(&keys)
-        ),
+    match change {
+        Some(change) => describe_change(change),
+        None => "its watched files or definition changed (fetch that commit to see which)".into(),
     }
 }
 
-fn some_of(names: &[String]) -> String {
-    cut::list(names, NAMED)
+fn describe_change(change: &LaneChange) -> String {
+    const DEFINITION_CHANGED: &str = "its definition in the config changed";
+
+    let mut parts = Vec::new();
+    if !change.files.is_empty() {
+        parts.push(format!(
+            "changed since: {}",
+            cut::list(&change.files, MOST_NAMES)
+        ));
+    }
+    if !change.keys.is_empty() {
+        let keys: Vec<_> = change.keys.iter().map(|key| format!("`{key}`")).collect();
+        parts.push(format!(
+            "{DEFINITION_CHANGED}: {}",
+            cut::list(&keys, MOST_NAMES)
+        ));
+    }
+    if parts.is_empty() {
+        return DEFINITION_CHANGED.to_owned();
+    }
+    parts.join("; ")
 }

@@ -1,27 +1,37 @@
-//! Whether a commit may be tagged.
+//! Decides whether a commit may be tagged, which lanes still have to run, and what a seal holds.
 
 mod advice;
+mod assessment;
 mod audit;
-mod briefing;
+mod changes;
+mod decision;
 mod disclosures;
+mod due;
 mod evidence;
 mod explain;
 mod forecast;
-mod lag;
-mod outline;
+mod lane_verdict;
+mod pending;
 mod policy;
-mod report;
-pub mod sealing;
+mod readiness;
+mod release_zip;
+mod scope;
+mod sealing;
 mod select;
+mod versions;
 mod weakened;
-mod zipped;
+mod workflow_context;
 
-pub use audit::{Audit, Rederived, as_sealed};
-pub use briefing::WorkflowContext;
+pub use audit::{Audit, AuditOutcome};
+pub use decision::Verdict;
 pub use evidence::{Evidence, Waiting};
 pub use forecast::last_spends;
-pub use policy::Scope;
-pub use report::Report;
-pub use select::select;
+pub use lane_verdict::{LaneVerdict, NewerResult};
+pub use readiness::Doubt;
+pub use release_zip::ReleaseZip;
+pub use scope::Scope;
+pub use sealing::{SealOptions, Sealing, records_named_by};
+pub use select::{SelectOptions, select};
+pub use versions::{CurrentVersion, ToolVersions};
 pub use weakened::baseline;
-pub use zipped::Zipped;
+pub use workflow_context::WorkflowContext;

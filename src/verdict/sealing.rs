@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::policy::{Judged, judge};
+use super::assessment::{Assessment, assess_all};
 use super::weakened::rules;
-use super::{Evidence, Report, Scope, disclosures};
+use super::{Evidence, Scope, Verdict};
 
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
@@ -19,13 +19,13 @@ use crate::support::error::{Error, Result};
 use crate::support::markdown::{code, prose};
 
 pub struct Sealing {
-    pub report: Report,
+    pub verdict: Verdict,
     /// Without an `unready` note, one that is not ready cannot be stored.
     pub seal: Seal,
     /// The records that belong to the release. They are stored with it, wherever they came from.
     pub records: Vec<Admitted>,
     /// A lane whose state rests on a fail that is not recorded.
-    pub unrecorded: Option<Error>,
+    pub unrecorded_fail: Option<Error>,
 }
 
 pub struct SealOptions<'a> {
@@ -50,13 +50,13 @@ impl Sealing {
             unready,
             since,
         } = *occasion;
-        let as_of = scope.at;
+        let as_of = scope.as_of;
         let scope = Scope {
-            at: as_of.or(Some(time)),
+            as_of: as_of.or(Some(time)),
             ..scope.clone()
         };
-        let judged = judge(project, evidence, &scope)?;
-        let report = Report::of(&judged, project, evidence, &scope, since)?;
+        let judged = assess_all(project, evidence, &scope)?;
+        let report = Verdict::from_assessments(&judged, project, evidence, &scope, since)?;
         let redactor = project.redactor();
         let mut fingerprints = project.fingerprints()?;
         let known_pairs = evidence.pairs(project, &mut fingerprints);
@@ -88,9 +88,8 @@ impl Sealing {
                     .filter(|pair| lane.is_called(&pair.lane) && pair.recorded == halves.v1)
                     .cloned(),
             );
-            if let Some(waiting) = judged.unrecorded {
-                let cause =
-                    Error::usage(format!("its fail is {}", waiting.describe())).at(&lane.id);
+            if let Some(waiting) = judged.unrecorded_fail {
+                let cause = Error::usage(format!("its fail is {waiting}")).at(&lane.id);
                 unrecorded.get_or_insert(
                     cause.remedy("a seal rests on records alone: record that fail first"),
                 );
@@ -174,17 +173,17 @@ impl Sealing {
         };
         evidence.records.trust().trouble()?;
         Ok(Self {
-            report,
+            verdict: report,
             seal,
             records,
-            unrecorded,
+            unrecorded_fail: unrecorded,
         })
     }
 }
 
 /// The records besides the deciding one that are needed to derive a lane's state and disclosures
 /// again. A pass that a later one on the same version repeats is not among them.
-fn grounds<'a>(judged: &Judged<'a>, history: &'a [Record]) -> Vec<&'a Record> {
+fn grounds<'a>(judged: &Assessment<'a>, history: &'a [Record]) -> Vec<&'a Record> {
     let all = tried(history, &judged.freshness);
     let deciding = judged.standing.record;
     let elsewhere = deciding.map_or(Vec::new(), |record| {
@@ -243,41 +242,11 @@ fn link(record: &Record) -> RecordLink {
 }
 
 /// Those of these records that the seal names.
-pub fn named_by(seal: &Seal, records: &Records) -> Vec<Admitted> {
+pub fn records_named_by(seal: &Seal, records: &Records) -> Vec<Admitted> {
     let paths: BTreeSet<_> = seal.records().map(|link| &link.path).collect();
     let all = records.all().map(|record| Admitted {
         record: record.clone(),
         place: record.path(),
     });
     all.filter(|stored| paths.contains(&stored.place)).collect()
-}
-
-/// The sealed verdict, for release notes.
-pub fn notes(seal: &Seal) -> String {
-    let tag = code(&seal.tag);
-    let commit = code(&seal.commit[..7]);
-    let date = seal.judged_at().format("%Y-%m-%d");
-    let mut counts = BTreeMap::<_, usize>::new();
-    seal.lanes.iter().for_each(|lane| {
-        *counts
-            .entry((lane.state as u8, lane.state.to_string()))
-            .or_default() += 1
-    });
-    let counts = counts
-        .iter()
-        .map(|((_, state), count)| format!("{count} {state}"))
-        .collect::<Vec<_>>()
-        .join(", ");
-    let verdict = if seal.ready { "ready" } else { "**not ready**" };
-    let profile: String = seal
-        .profile
-        .iter()
-        .map(|name| format!(" of the profile {}", code(name)))
-        .collect();
-    let counts = if counts.is_empty() { "none" } else { &counts };
-    let notes = format!(
-        "### Release gates\n\n{tag} ({commit}) was {verdict} on {date}. Lanes{profile}: {counts}.\n\n{}",
-        disclosures::list(&seal.disclosures)
-    );
-    notes.trim_end().to_owned()
 }

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::policy::{Judged, Scope};
+use super::Scope;
+use super::assessment::Assessment;
 use crate::config::{Form, Glob, Policy, TrialRule};
 use crate::evidence::record::{Disclosure, DisclosureKind, Rules, Seal, SealedLane};
 use crate::fingerprint::Project;
@@ -49,7 +50,7 @@ pub fn baseline<'a>(
         .filter(|seal| {
             seal.profile == scope.profile
                 && Some(seal.tag.as_str()) != tag
-                && scope.at.is_none_or(|time| seal.time <= time)
+                && scope.as_of.is_none_or(|time| seal.time <= time)
         })
         .collect();
     if let Some(own) = tag.and_then(Version::parse) {
@@ -66,7 +67,7 @@ pub fn baseline<'a>(
 }
 
 /// `lanes` are all of the project's, in declared order.
-pub fn since(seal: &Seal, lanes: &[Judged], project: &Project) -> Vec<Disclosure> {
+pub fn since(seal: &Seal, lanes: &[Assessment], project: &Project) -> Vec<Disclosure> {
     let runbook = &project.runbook;
     let redactor = project.redactor();
     let ids = runbook.lanes.iter().enumerate().flat_map(|(index, lane)| {

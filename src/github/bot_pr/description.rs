@@ -11,7 +11,7 @@ use crate::support::cut;
 use crate::support::error::Result;
 use crate::support::markdown::{self, code, fenced, link, text};
 use crate::targets::{details, result};
-use crate::verdict::Report;
+use crate::verdict::Verdict;
 
 /// In bytes. Together they leave room below GitHub's 65,536 characters.
 const TABLE_LIMIT: usize = 24_000;
@@ -25,7 +25,7 @@ const FOOTER: &str = "A pass counts once this is merged, which must not be by re
 pub fn describe(
     proposal: &Proposal,
     base: &str,
-    verdict: &Result<Report>,
+    verdict: &Result<Verdict>,
     cautions: &[String],
     left_out: &[String],
 ) -> String {
@@ -130,7 +130,7 @@ pub fn describe(
 }
 
 /// Whether merging makes the base ready, and what is still missing.
-fn outlook(base: &str, verdict: &Result<Report>) -> String {
+fn outlook(base: &str, verdict: &Result<Verdict>) -> String {
     let base = code(base);
     let report = match verdict {
         Ok(report) => report,

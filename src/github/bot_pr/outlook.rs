@@ -6,9 +6,9 @@ use super::branch::BotBranch;
 use super::proposal::Proposal;
 use crate::fingerprint::Project;
 use crate::support::error::Result;
-use crate::verdict::{Evidence, Report, Scope};
+use crate::verdict::{Evidence, Scope, Verdict};
 
-pub fn verdict(proposal: &Proposal, branch: &BotBranch, config: Option<&Path>) -> Result<Report> {
+pub fn verdict(proposal: &Proposal, branch: &BotBranch, config: Option<&Path>) -> Result<Verdict> {
     let base = &proposal.project;
     let scope = Scope::default();
     let repo = &base.repo;
@@ -25,12 +25,12 @@ pub fn verdict(proposal: &Proposal, branch: &BotBranch, config: Option<&Path>) -
         &proposal.tree,
     ])?;
     let merged = Project::at_commit(repo.clone(), config, &commit, &base.runbook.secrets)?;
-    let report = Report::new(&merged, &Evidence::gather(&merged)?, &scope)?;
+    let report = Verdict::new(&merged, &Evidence::gather(&merged)?, &scope)?;
     if !report.ready || branch.tip.is_none() {
         return Ok(report);
     }
     // Nobody has reviewed the branch, so a rule loosened or a fail deleted there must not count.
     let mut evidence = Evidence::gather(base)?;
     evidence.add_stored(repo, &merged.snapshot, &branch.name)?;
-    Report::new(base, &evidence, &scope)
+    Verdict::new(base, &evidence, &scope)
 }

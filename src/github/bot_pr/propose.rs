@@ -18,7 +18,7 @@ use crate::support::environment::variable;
 use crate::support::error::{Error, Result};
 use crate::sys::git::{Repo, Snapshot};
 use crate::targets::Update;
-use crate::verdict::Report;
+use crate::verdict::Verdict;
 
 /// Each lost race is another recorder's win, so this many can work at once.
 const ROUNDS: u32 = 100;
@@ -173,7 +173,7 @@ async fn publish(
     base: &str,
     branch: &BotBranch,
     proposal: &Proposal,
-    verdict: &Result<Report>,
+    verdict: &Result<Verdict>,
     open: Option<Pull>,
 ) -> Result<Result<Round, ApiError>> {
     // Even with nothing to propose, an open pull request must not offer what the base has dropped.

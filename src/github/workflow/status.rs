@@ -6,7 +6,7 @@ use crate::evidence::receipt::WorkflowRun;
 use crate::github::api::{Body, GitHub, Method, Replay, Route, StatusState};
 use crate::support::error::Result;
 use crate::support::markdown::one_line;
-use crate::verdict::Report;
+use crate::verdict::Verdict;
 
 const DESCRIPTION_CHARS: usize = 140;
 
@@ -15,7 +15,7 @@ pub async fn post_status(
     github: &GitHub,
     commit: &str,
     profile: Option<&str>,
-    verdict: &Result<Report>,
+    verdict: &Result<Verdict>,
 ) -> Result<()> {
     let (state, description) = match verdict {
         Ok(report) if report.ready => {

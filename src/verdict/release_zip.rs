@@ -18,7 +18,7 @@ const SINCE: &str = "trust/previous-seal.json";
 /// For all but the receipts, which are not read here.
 const SIZE_LIMIT: u64 = 256 << 20;
 
-pub struct Zipped {
+pub struct ReleaseZip {
     pub seal: Seal,
     /// The seal that its rules were compared with.
     pub since: Option<Seal>,
@@ -26,7 +26,7 @@ pub struct Zipped {
     pub anchors: Anchors,
 }
 
-impl Zipped {
+impl ReleaseZip {
     /// By path. Records and signatures stand where the seal names them, as they were signed.
     pub fn files(&self, redactor: &Redactor) -> Result<BTreeMap<String, Vec<u8>>> {
         let mut files =

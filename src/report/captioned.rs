@@ -1,0 +1,33 @@
+//! A verdict together with the names and notices that a report shows around it.
+
+use crate::verdict::Verdict;
+
+/// A verdict as a report presents it. Nothing here bears on whether the commit is ready.
+pub struct CaptionedVerdict {
+    pub verdict: Verdict,
+    /// The name of the repository.
+    pub project: Option<String>,
+    /// The name of the release: its tag or its version.
+    pub release: Option<String>,
+    /// The number of an open bot pull request whose records were counted as if it were merged.
+    pub unmerged_pull: Option<u64>,
+    /// Sentences that tell the reader how to take the verdict.
+    pub notices: Vec<String>,
+}
+
+impl CaptionedVerdict {
+    pub fn new(verdict: Verdict, project: Option<String>, release: Option<String>) -> Self {
+        let mut notices = Vec::new();
+        if let Some(time) = verdict.as_of {
+            let time = time.format("%Y-%m-%d %H:%M UTC");
+            notices.push(format!("This is the verdict as of {time}"));
+        }
+        Self {
+            verdict,
+            project,
+            release,
+            unmerged_pull: None,
+            notices,
+        }
+    }
+}

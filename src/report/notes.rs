@@ -1,0 +1,45 @@
+//! Markdown to paste into release notes.
+
+use crate::evidence::record::{Disclosure, Seal};
+use crate::support::markdown::code;
+
+/// The disclosures as a Markdown list.
+pub fn disclosure_list(disclosures: &[Disclosure]) -> String {
+    let items: Vec<_> = disclosures
+        .iter()
+        .map(|disclosure| format!("- {}", disclosure.markdown))
+        .collect();
+    items.join("\n")
+}
+
+/// A section that gives a sealed verdict and its disclosures.
+pub fn release_notes(seal: &Seal) -> String {
+    let tag = code(&seal.tag);
+    let commit = code(&format!("{:.7}", seal.commit));
+    let answer = if seal.ready { "ready" } else { "**not ready**" };
+    let date = seal.judged_at().format("%Y-%m-%d");
+    let lanes = match &seal.profile {
+        Some(profile) => format!("Lanes of the profile {}", code(profile)),
+        None => "Lanes".to_owned(),
+    };
+    let notes = format!(
+        "### Release gates\n\n{tag} ({commit}) was {answer} on {date}. {lanes}: {}.\n\n{}",
+        count_states(seal),
+        disclosure_list(&seal.disclosures)
+    );
+    notes.trim_end().to_owned()
+}
+
+/// Such as `3 pass, 1 waived`, in the order in which the states are declared.
+fn count_states(seal: &Seal) -> String {
+    if seal.lanes.is_empty() {
+        return "none".to_owned();
+    }
+    let mut states: Vec<_> = seal.lanes.iter().map(|lane| lane.state).collect();
+    states.sort_by_key(|&state| state as u8);
+    let counts: Vec<_> = states
+        .chunk_by(|a, b| a == b)
+        .map(|same| format!("{} {}", same.len(), same[0]))
+        .collect();
+    counts.join(", ")
+}

@@ -1,0 +1,132 @@
+//! The verdict: whether a commit may be tagged, why, and what to do next.
+
+use chrono::{DateTime, Utc};
+
+use super::assessment::{Assessment, assess_all};
+use super::changes::LaneChanges;
+use super::evidence::Evidence;
+use super::lane_verdict::LaneVerdict;
+use super::readiness::Readiness;
+use super::scope::Scope;
+use super::versions::{ToolVersions, VersionCheck};
+use super::{advice, disclosures, weakened};
+use crate::evidence::record::{Disclosure, Seal};
+use crate::fingerprint::Project;
+use crate::support::error::Result;
+use crate::support::template::Variables;
+
+/// Whether a commit may be tagged. `check`'s output, a report and a seal are all views of this.
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    /// The answer, as [`Readiness::is_ready`] gives it. Nothing else decides that a commit is ready.
+    pub ready: bool,
+    /// The facts that decided the answer.
+    pub readiness: Readiness,
+    /// The reason for the answer, in a few words.
+    pub summary: String,
+    pub commit: String,
+    /// Whether the working tree was judged, not the commit itself.
+    pub work_tree: bool,
+    pub profile: Option<String>,
+    /// The time that the verdict is for, if that is not now.
+    pub as_of: Option<DateTime<Utc>>,
+    /// Every lane of the config, in declared order.
+    pub lanes: Vec<LaneVerdict>,
+    pub disclosures: Vec<Disclosure>,
+    /// The places where results were looked for.
+    pub consulted: Vec<String>,
+    /// The command line that would make the commit ready.
+    pub next: Option<String>,
+}
+
+impl Verdict {
+    /// Judges the project by its evidence alone. This runs none of the config's commands.
+    pub fn new(project: &Project, evidence: &Evidence, scope: &Scope) -> Result<Self> {
+        let assessments = assess_all(project, evidence, scope)?;
+        let baseline = weakened::baseline(project, &evidence.seals, scope, None);
+        Self::from_assessments(&assessments, project, evidence, scope, baseline)
+    }
+
+    /// Like [`Self::new`], but a lane is also stale if the current version of a tool that it
+    /// tracks has no result.
+    pub fn for_current_versions(
+        project: &Project,
+        evidence: &Evidence,
+        scope: &Scope,
+        versions: &mut dyn ToolVersions,
+    ) -> Result<Self> {
+        let mut assessments = assess_all(project, evidence, scope)?;
+        let mut check = VersionCheck::new(project, versions);
+        for assessment in &mut assessments {
+            if !assessment.counts() || !assessment.standing.is_decided() {
+                continue;
+            }
+            let mut results: Vec<_> = evidence
+                .records
+                .of_lane(&assessment.lane.id)
+                .iter()
+                .collect();
+            if assessment.unrecorded_fail.is_some()
+                && let Some(fail) = assessment.standing.record
+            {
+                results.push(fail);
+            }
+            assessment.untested_version = check.untested(assessment, results, &Variables::new())?;
+        }
+        let baseline = weakened::baseline(project, &evidence.seals, scope, None);
+        Self::from_assessments(&assessments, project, evidence, scope, baseline)
+    }
+
+    /// Rules that are looser than in the `baseline` seal are disclosed.
+    pub(super) fn from_assessments(
+        assessments: &[Assessment],
+        project: &Project,
+        evidence: &Evidence,
+        scope: &Scope,
+        baseline: Option<&Seal>,
+    ) -> Result<Self> {
+        let unmet: Vec<_> = assessments.iter().filter(|lane| !lane.is_met()).collect();
+        let readiness = Readiness {
+            counted: assessments.iter().filter(|lane| lane.counts()).count(),
+            unmet: unmet.len(),
+            unreadable: evidence.unreadable.clone(),
+            refused: evidence.refused,
+        };
+        let changes = LaneChanges::find(project, assessments)?;
+        let next = if unmet.is_empty() {
+            advice::for_doubt(&readiness)
+        } else {
+            Some(advice::for_unmet_lanes(project, &unmet, scope, &changes))
+        };
+        let lanes = assessments
+            .iter()
+            .map(|lane| LaneVerdict::new(lane, changes.since_tested(lane), evidence, scope))
+            .collect();
+
+        let redactor = project.redactor();
+        let mut disclosures = Vec::new();
+        for assessment in assessments {
+            let history = evidence.records.of_lane(&assessment.lane.id);
+            disclosures.extend(disclosures::for_lane(assessment, history, &redactor));
+        }
+        if let Some(seal) = baseline {
+            disclosures.extend(weakened::since(seal, assessments, project));
+        }
+
+        // Signatures are verified on demand, so only now is it known whether that worked.
+        evidence.records.trust().trouble()?;
+        Ok(Self {
+            ready: readiness.is_ready(),
+            summary: readiness.summary(),
+            readiness,
+            commit: project.snapshot.commit.clone(),
+            work_tree: project.snapshot.is_work_tree,
+            profile: scope.profile.clone(),
+            as_of: scope.as_of,
+            lanes,
+            disclosures,
+            consulted: evidence.consulted.clone(),
+            next,
+        })
+    }
+}
