@@ -4,6 +4,7 @@
 //! The command line is the interface: this library exposes only its entry point.
 
 mod cli;
+mod commands;
 mod config;
 mod evidence;
 mod expect;

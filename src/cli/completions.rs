@@ -1,7 +1,9 @@
-use clap::CommandFactory;
+//! `pretag completions`, which clap generates from the flags.
+
 use clap_complete::Shell;
 
-use super::{Cli, Context};
+use super::output::Format;
+use crate::commands::Context;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
@@ -15,17 +17,20 @@ pub struct Args {
     shell: Shell,
 }
 
-pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    context.text_only("completions")?;
+pub fn execute(
+    args: Args,
+    mut command_line: clap::Command,
+    context: &Context,
+    format: Format,
+) -> Result<Exit> {
+    format.require_text("completions")?;
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "pretag", &mut script);
-    // Not `out`, which would break up the `::` that starts some of zsh's lines.
-    console::out_bytes(
-        &context
-            .secrets
-            .redactor()
-            .composed(&String::from_utf8_lossy(&script))
-            .into(),
-    )?;
+    clap_complete::generate(args.shell, &mut command_line, "pretag", &mut script);
+    let script = context
+        .secrets
+        .redactor()
+        .composed(&String::from_utf8_lossy(&script));
+    // `console::out` would break up the `::` that starts some of zsh's lines.
+    console::out_bytes(&script.into())?;
     Ok(Exit::Done)
 }

@@ -1,16 +1,14 @@
+//! The help and the output of `pretag doctor`.
+
 use serde_json::json;
 
-use super::workflow::{as_meant, read_text};
-use super::{Context, Format};
-use crate::github::api::{GitHub, Hidden};
-use crate::github::bot_pr::{Origin, branch_in_the_way};
-use crate::github::doctor::{Facts, File, Finding, Status};
-use crate::github::workflow::demands;
-use crate::lanes::Runbook;
+use super::output::Format;
+use crate::commands::Context;
+use crate::commands::doctor::{DoctorResult, doctor};
+use crate::github::doctor::Status;
 use crate::support::console::{self, BAD, FAINT, GOOD, UNSURE, paint};
-use crate::support::error::{Error, Exit, Result};
+use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
-use crate::sys::git::{Repo, Snapshot};
 
 /// Check the repository on GitHub before the first paid run
 #[derive(Debug, clap::Args)]
@@ -22,71 +20,22 @@ Examples:
 It changes nothing. Exit 1: a problem. Exit 3: none seen, but something is unknown.")]
 pub struct Args {}
 
-pub async fn execute(_: Args, context: &Context) -> Result<Exit> {
-    let repo = Repo::discover()?;
-    let runbook = Runbook::read(&repo, context.config.as_deref(), &context.secrets)?;
-    let options = &runbook.config.workflow;
-    let judge = |found: Option<&str>| -> Result<File> {
-        Ok(match found {
-            None => File::Absent,
-            Some(text) if demands(&repo, &runbook, text)?.is_current => File::Current,
-            Some(_) => File::Drifted,
-        })
-    };
-    let found = read_text(&repo.root().join(options.path()));
-    let demands = demands(&repo, &runbook, found.as_deref().unwrap_or_default())?;
-    let github = GitHub::connect(repo.root(), &context.secrets)?;
-    let origin = Origin::new(&repo, &github)?;
-    let settings = github
-        .settings(options.file_name(), &demands.environments)
-        .await?;
-    let branch = &settings.default_branch;
-    let unread = |error: Error| Hidden {
-        cause: error.message().to_owned(),
-        is_forbidden: true,
-    };
-    let pushed = pushed_text(&origin, branch, &demands.path);
-    let facts = Facts {
-        config: &runbook.config,
-        demands: &demands,
-        settings: &settings,
-        in_checkout: judge(found.as_deref())?,
-        on_default_branch: pushed
-            .and_then(|text| judge(text.as_deref()))
-            .map_err(unread),
-        in_the_way: branch_in_the_way(&origin, branch).map_err(unread),
-    };
-    let findings = facts.findings();
-    let worst = findings.iter().map(|it| it.status).max();
-    let repository = github.repository.to_string();
-    match context.format {
-        Format::Json => console::json(
-            &json!({ "repository": repository, "status": worst, "checks": findings }),
-        )?,
-        Format::Text => console::out(text(&findings, &repository))?,
+pub async fn execute(context: &Context, format: Format) -> Result<Exit> {
+    let result = doctor(context).await?;
+    match format {
+        Format::Json => console::json(&json!({
+            "repository": result.repository,
+            "status": result.worst_status(),
+            "checks": result.findings,
+        }))?,
+        Format::Text => console::out(as_text(&result))?,
     }
-    Ok(match worst {
-        Some(Status::Ok) => Exit::Done,
-        Some(Status::Problem) => Exit::Failed,
-        _ => Exit::Incomplete,
-    })
+    Ok(result.exit())
 }
 
-fn pushed_text(origin: &Origin, branch: &str, path: &str) -> Result<Option<String>> {
-    let name = format!("refs/heads/{branch}");
-    if !origin.refs(&[&name])?.contains_key(&name) {
-        return Ok(None);
-    }
-    origin.fetch(&[&name], 1)?;
-    let snapshot = Snapshot::of_commit(origin.repo(), &name)?;
-    let file = snapshot.get(path).filter(|entry| entry.is_file());
-    let content = snapshot.read_all(file.as_slice())?.pop();
-    Ok(content.map(|bytes| as_meant(&bytes)))
-}
-
-fn text(findings: &[Finding], repository: &str) -> String {
+fn as_text(result: &DoctorResult) -> String {
     let mut text = String::new();
-    for finding in findings {
+    for finding in &result.findings {
         let status = match finding.status {
             Status::Ok => paint(GOOD, "ok     "),
             Status::Unknown => paint(UNSURE, "unknown"),
@@ -97,12 +46,17 @@ fn text(findings: &[Finding], repository: &str) -> String {
             text += &format!("         {} {}\n", paint(FAINT, "help:"), one_line(remedy));
         }
     }
-    let count = |status| findings.iter().filter(|it| it.status == status).count();
-    let ok = count(Status::Ok);
-    let unknown = count(Status::Unknown);
-    let problems = match count(Status::Problem) {
+    let ok = count(result, Status::Ok);
+    let unknown = count(result, Status::Unknown);
+    let problems = match count(result, Status::Problem) {
         1 => "1 problem".to_owned(),
         count => format!("{count} problems"),
     };
+    let repository = &result.repository;
     format!("{text}\n{repository}: {ok} ok, {problems}, {unknown} unknown.")
+}
+
+fn count(result: &DoctorResult, status: Status) -> usize {
+    let findings = result.findings.iter();
+    findings.filter(|finding| finding.status == status).count()
 }

@@ -1,17 +1,11 @@
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+//! The flags and the output of `pretag init`.
 
-use serde::Serialize;
-
-use super::workflow::read_text;
-use super::{Context, Format};
-use crate::config::{CONFIG_PATHS, Source, WORKFLOW_PATH};
-use crate::github::workflow::{ActionReference, Jobs, Workflow};
-use crate::init::starter;
-use crate::lanes::Runbook;
-use crate::support::console::{self, STRONG};
-use crate::support::error::{Cause, Exit, Result};
-use crate::sys::git::Repo;
+use super::output::Format;
+use crate::commands::Context;
+use crate::commands::init::{InitRequest, InitResult, init};
+use crate::github::workflow::ActionReference;
+use crate::support::console::{self, STRONG, paint};
+use crate::support::error::{Exit, Result};
 
 /// Write a starter pretag.toml and the workflow; overwrite nothing
 #[derive(Debug, clap::Args)]
@@ -31,157 +25,69 @@ pub struct Args {
     no_workflow: bool,
 }
 
-const ALLOW_PULL_REQUESTS: &str = "Settings > Actions > General: turn on \
-    \"Allow GitHub Actions to create and approve pull requests\".";
-
-#[derive(Default, Serialize)]
-struct Outcome {
-    written: Vec<String>,
-    kept: Vec<String>,
-    /// What the workflow needs on GitHub.
-    secrets: BTreeSet<String>,
-    settings: Vec<String>,
-    /// What a new config was fitted to; empty if the config was kept.
-    release_tools: Vec<&'static str>,
-    warnings: Vec<String>,
-}
-
-pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    let repo = Repo::discover()?;
-    let root = repo.root();
-    let config_path = config_path(root, context)?;
-
-    let existing =
-        exists(&config_path).then(|| Runbook::read(&repo, Some(&config_path), &context.secrets));
-    let existing = existing.transpose()?;
-    let file = existing
-        .as_ref()
-        .map_or(WORKFLOW_PATH, |it| it.config.workflow.path())
-        .to_owned();
-    let workflow_path = root.join(&file);
-    let workflow = read_text(&workflow_path);
-    let action = match ActionReference::choose(args.action, existing.as_ref(), workflow.as_deref())
-    {
-        _ if args.no_workflow => None,
-        Err(_) if workflow.is_some() => None,
-        chosen => Some(chosen?),
+pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+    let request = InitRequest {
+        action: args.action,
+        no_workflow: args.no_workflow,
     };
-
-    // Both files are worked out before either is written.
-    let name =
-        crate::support::files::slashed(config_path.strip_prefix(root).unwrap_or(&config_path));
-    let mut outcome = Outcome::default();
-    let mut files = Vec::new();
-    let runbook = match existing {
-        Some(runbook) => {
-            outcome.kept.push(name);
-            runbook
-        }
-        None => {
-            let starter = starter(&repo, action.as_ref().map(ActionReference::as_str))?;
-            (outcome.release_tools, outcome.warnings) = (starter.release_tools, starter.warnings);
-            let source = Source::new(name.clone(), starter.config.clone().into_bytes())?;
-            files.push((name, config_path, starter.config));
-            Runbook::new(source, &context.secrets)?
-        }
-    };
-    if let Some(action) = &action {
-        let Workflow { text, secrets, .. } = Workflow::new(&repo, &runbook, action, true, "")?;
-        files.push((file, workflow_path, text));
-        outcome.secrets = secrets;
-        outcome.require(&runbook, &Jobs::new(&runbook)?);
-    }
-    for (name, path, content) in files {
-        if exists(&path) {
-            outcome.kept.push(name);
-        } else {
-            crate::support::files::write(&path, content.as_bytes())?;
-            outcome.written.push(name);
-        }
-    }
-    match context.format {
-        Format::Json => console::json(&outcome)?,
-        Format::Text => console::out(outcome.text(&runbook.source.name))?,
+    let result = init(request, context)?;
+    match format {
+        Format::Json => console::json(&result)?,
+        Format::Text => console::out(as_text(&result))?,
     }
     Ok(Exit::Done)
 }
 
-fn config_path(root: &Path, context: &Context) -> Result<PathBuf> {
-    if let Some(path) = &context.config {
-        return std::path::absolute(path).or_usage(|| "--config");
+fn as_text(result: &InitResult) -> String {
+    let mut lines = Vec::new();
+    for name in &result.written {
+        lines.push(format!("Wrote {name}"));
     }
-    let [first, second] = CONFIG_PATHS.map(|path| root.join(path));
-    Ok(if !exists(&first) && exists(&second) {
-        second
+    for name in &result.kept {
+        lines.push(format!("Kept {name}, which exists already"));
+    }
+    let is_new_config = !result.release_tools.is_empty();
+    if is_new_config {
+        let tools = result.release_tools.join(" and ");
+        lines.push(format!(
+            "Releases are made with {tools}: the gates ignore what a version bump changes."
+        ));
+    }
+    for warning in &result.warnings {
+        lines.push(format!("  {warning}"));
+    }
+
+    lines.push(paint(STRONG, "\nNext"));
+    if is_new_config {
+        let config = &result.config_name;
+        lines.push(format!(
+            "  Describe your gates in {config}, commit, and try them with `pretag run`."
+        ));
     } else {
-        first
-    })
+        lines.push("  `pretag check` says which gates still need a result.".to_owned());
+    }
+    let has_workflow = !result.settings.is_empty();
+    if has_workflow {
+        lines.extend(github_steps(result));
+    }
+    lines.join("\n")
 }
 
-/// A broken link exists too.
-fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-impl Outcome {
-    fn require(&mut self, runbook: &Runbook, jobs: &Jobs) {
-        let options = &runbook.config.workflow;
-        let placements = || jobs.all.iter().map(|job| &job.placement);
-
-        self.settings.push(match options.write_secret() {
-            Some(name) => {
-                format!("Let the token or App behind {name} write contents and pull requests.")
-            }
-            None => ALLOW_PULL_REQUESTS.to_owned(),
-        });
-        let environments = placements().flat_map(|job| &job.environment);
-        let environments: BTreeSet<_> = environments.chain(&options.record_environment).collect();
-        self.settings.extend(environments.into_iter().map(|name| {
-            format!("Settings > Environments: create \"{name}\", with its reviewers and its jobs' secrets.")
-        }));
+fn github_steps(result: &InitResult) -> Vec<String> {
+    let mut lines = vec![
+        "  Run `pretag workflow` after each change, and push to the default branch.".to_owned(),
+        paint(STRONG, "\nStill needed on GitHub"),
+    ];
+    if result.secrets.is_empty() {
+        let line = "  No secret yet. Once a gate names one, run `pretag init` again for the list.";
+        lines.push(line.to_owned());
     }
-
-    fn text(&self, config: &str) -> String {
-        let written = self.written.iter().map(|name| format!("Wrote {name}"));
-        let kept = self
-            .kept
-            .iter()
-            .map(|name| format!("Kept {name}, which exists already"));
-        let mut lines: Vec<_> = written.chain(kept).collect();
-        let is_new = !self.release_tools.is_empty();
-        if is_new {
-            let tools = self.release_tools.join(" and ");
-            lines.push(format!(
-                "Releases are made with {tools}: the gates ignore what a version bump changes."
-            ));
-        }
-        lines.extend(self.warnings.iter().map(|warning| format!("  {warning}")));
-        lines.push(console::paint(STRONG, "\nNext"));
-        lines.push(if is_new {
-            format!("  Describe your gates in {config}, commit, and try them with `pretag run`.")
-        } else {
-            "  `pretag check` says which gates still need a result.".to_owned()
-        });
-        if self.settings.is_empty() {
-            return lines.join("\n");
-        }
-        lines.push(
-            "  Run `pretag workflow` after each change, and push to the default branch.".into(),
-        );
-        lines.push(console::paint(STRONG, "\nStill needed on GitHub"));
-        if self.secrets.is_empty() {
-            lines.push(
-                "  No secret yet. Once a gate names one, run `pretag init` again for the list."
-                    .into(),
-            );
-        }
-        lines.extend(
-            self.secrets
-                .iter()
-                .map(|name| format!("  The secret {name}: `gh secret set {name}`")),
-        );
-        lines.extend(self.settings.iter().map(|setting| format!("  {setting}")));
-        lines.push("  Then `pretag doctor` checks them.".into());
-        lines.join("\n")
+    for name in &result.secrets {
+        lines.push(format!("  The secret {name}: `gh secret set {name}`"));
     }
+    for setting in &result.settings {
+        lines.push(format!("  {setting}"));
+    }
+    lines.push("  Then `pretag doctor` checks them.".to_owned());
+    lines
 }

@@ -1,144 +1,30 @@
-//! The command line: one file per command.
+//! Turns flags or the action's inputs into a request for `commands`, and prints the result.
+//!
+//! Each command has one file, with its flags and its text.
 
 mod action;
 mod attest;
-mod audit;
 mod check;
 mod completions;
-mod context;
-mod counting;
 mod demo;
 mod dispatch;
 mod doctor;
+mod entry;
 mod init;
 mod interview;
-mod judging;
+mod lane_summary;
+mod output;
 mod plan;
 mod record;
 mod redact;
-mod results;
 mod run;
+mod runtime;
 mod schema;
 mod seal;
 mod selection;
 mod show;
-mod signing;
-mod tool_versions;
+mod verdict_flags;
 mod verify;
 mod workflow;
 
-use std::path::PathBuf;
-use std::process::ExitCode;
-
-use clap::{ColorChoice, Parser, Subcommand};
-
-use crate::support::console;
-use crate::support::error::{Cause, Exit, Result};
-use crate::sys::process::{janitor, keeper};
-use context::{Context, Format, block_on};
-
-/// Runs manual release gates with secret credentials, records redacted evidence, and says
-/// whether a commit may be tagged.
-#[derive(Debug, Parser)]
-#[command(name = "pretag", version, after_help = EXAMPLES)]
-struct Cli {
-    /// Run as if started in this folder
-    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = GLOBAL)]
-    directory: Option<PathBuf>,
-    /// The config file [default: pretag.toml, else .github/pretag.toml, at the repository root]
-    #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
-    config: Option<PathBuf>,
-    /// How results are written to stdout
-    #[arg(long, global = true, default_value = "text", help_heading = GLOBAL)]
-    format: Format,
-    /// Trace git calls, requests and processes on stderr
-    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = GLOBAL)]
-    verbose: u8,
-    /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = GLOBAL)]
-    color: ColorChoice,
-    #[command(subcommand)]
-    command: Command,
-}
-
-const GLOBAL: &str = "Global options";
-
-const EXAMPLES: &str = "\
-Examples:
-  pretag demo               Take the tour; needs no network and no credential
-  pretag run --allow-paid   Run every gate and write receipts
-  pretag record             Turn the receipts into records and update the matrix
-  pretag check              May this be tagged?
-  pretag seal v1.2.0        Store that release's verdict
-
-Exit codes:
-  0 done, 1 failed or not ready, 2 wrong usage, config or input, 3 blocked or skipped,
-  4 pretag could not do its own work, 130 cancelled";
-
-#[derive(Debug, Subcommand)]
-enum Command {
-    Demo(demo::Args),
-    Init(init::Args),
-    Workflow(workflow::Args),
-    Doctor(doctor::Args),
-    Plan(plan::Args),
-    Run(run::Args),
-    Attest(attest::Args),
-    Record(record::Args),
-    Check(check::Args),
-    Seal(seal::Args),
-    Dispatch(dispatch::Args),
-    Show(show::Args),
-    Verify(verify::Args),
-    Redact(redact::Args),
-    Schema(schema::Args),
-    Completions(completions::Args),
-}
-
-/// Runs the command that this process's arguments name, and returns its exit code.
-pub fn main() -> ExitCode {
-    let ended = match std::env::args_os().nth(1) {
-        Some(role) if role == crate::sys::jq::ROLE => return crate::sys::jq::serve(),
-        Some(role) if role == keeper::ROLE => return keeper::serve(),
-        Some(role) if role == janitor::ROLE => return janitor::serve(),
-        Some(role) if role == action::ROLE => action::serve(),
-        _ => from_arguments(Cli::parse()),
-    };
-    let exit = ended.unwrap_or_else(|error| {
-        console::error(&error);
-        error.exit()
-    });
-    console::flush();
-    ExitCode::from(exit.code())
-}
-
-fn from_arguments(cli: Cli) -> Result<Exit> {
-    let context = Context::open(cli.config, cli.format, cli.color, cli.verbose)?;
-    if let Some(directory) = &cli.directory {
-        std::env::set_current_dir(directory)
-            .or_usage(|| format!("cannot enter {}", directory.display()))
-            .map_err(|error| error.remedy("give -C a folder that exists"))?;
-    }
-    block_on(execute(cli.command, &context))
-}
-
-async fn execute(command: Command, context: &Context) -> Result<Exit> {
-    match command {
-        Command::Demo(args) => demo::execute(args, context).await,
-        Command::Init(args) => init::execute(args, context).await,
-        Command::Workflow(args) => workflow::execute(args, context).await,
-        Command::Doctor(args) => doctor::execute(args, context).await,
-        Command::Plan(args) => plan::execute(args, context).await,
-        Command::Run(args) => run::execute(args, context).await,
-        Command::Attest(args) => attest::execute(args, context).await,
-        Command::Record(args) => record::execute(args, context).await,
-        Command::Check(args) => check::execute(args, context).await,
-        Command::Seal(args) => seal::execute(args, context).await,
-        Command::Dispatch(args) => dispatch::execute(args, context).await,
-        Command::Show(args) => show::execute(args, context).await,
-        Command::Verify(args) => verify::execute(args, context).await,
-        Command::Redact(args) => redact::execute(args, context).await,
-        Command::Schema(args) => schema::execute(args, context).await,
-        Command::Completions(args) => completions::execute(args, context).await,
-    }
-}
+pub use entry::main;

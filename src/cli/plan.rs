@@ -1,15 +1,18 @@
+//! The flags and the output of `pretag plan`.
+
 use serde_json::{Value, json};
 
-use super::selection::Selection;
-use super::{Context, Format};
-use crate::evidence::receipt::Spend;
+use super::output::Format;
+use super::selection::SelectionFlags;
+use crate::commands::plan::{PlanResult, plan};
+use crate::commands::{Context, LaneSelection};
+use crate::config::Policy;
 use crate::fingerprint::Project;
 use crate::lanes::{Need, Plan, Planned};
 use crate::redact::Secret;
 use crate::regions::Generated;
 use crate::support::console::{self, FAINT, STRONG, paint};
 use crate::support::error::{Exit, Result};
-use crate::verdict::last_spends;
 
 /// Validate the config, and show which lanes would run and why
 ///
@@ -22,188 +25,188 @@ Examples:
   pretag plan --pending            Only what `check` still wants")]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
 }
 
-pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    let project = context.project_at(args.selection.at.as_deref())?;
-    let plan = args.selection.plan(&project)?;
-    let generated = Generated::of(&project.runbook, &project.snapshot)?;
-    let spends = last_spends(&project, &plan, &args.selection.briefing)?;
-    let running = plan
-        .lanes
-        .iter()
-        .zip(&spends)
-        .filter(|(planned, _)| planned.refusal.is_none());
-    let total: Spend = running.map(|(_, spend)| *spend).sum();
-    match context.format {
-        Format::Json => {
-            let mut json = as_json(&plan, &project, &generated, &spends)?;
-            (json["spend"], json["spend_incomplete"]) =
-                (json!(total.known), json!(total.is_incomplete));
-            console::json(&json)?;
-        }
+pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+    let selection = LaneSelection::from(args.selection);
+    let project = context.project_at(selection.at.as_deref())?;
+    let result = plan(&selection, &project)?;
+    let spend = result.expected_spend;
+    match format {
+        Format::Json => console::json(&as_json(&result, &project)?)?,
         Format::Text => {
-            console::out(as_text(&plan, &project, &generated))?;
-            if total.known.is_some() || (total.is_incomplete && args.selection.budget.is_some()) {
-                console::out(format!("Last time, these lanes spent {total}."))?;
+            console::out(as_text(&result.plan, &project, &result.unwatched))?;
+            if spend.known.is_some() || (spend.is_incomplete && result.budget.is_some()) {
+                console::out(format!("Last time, these lanes spent {spend}."))?;
             }
         }
     }
-    let Some(budget) = args
-        .selection
-        .budget
-        .filter(|budget| total.known > Some(*budget))
-    else {
-        return Ok(Exit::Done);
-    };
-    console::warn(format!(
-        "these lanes last spent {total}, which is over the budget of {budget}; raise it, or select fewer"
-    ));
-    Ok(Exit::Incomplete)
+    if let Some(budget) = result.exceeded_budget() {
+        console::warn(format!(
+            "these lanes last spent {spend}, which is over the budget of {budget}; raise it, or select fewer"
+        ));
+    }
+    Ok(result.exit())
 }
 
-fn as_json(
-    plan: &Plan,
-    project: &Project,
-    generated: &Generated,
-    spends: &[Spend],
-) -> Result<Value> {
+fn as_json(result: &PlanResult, project: &Project) -> Result<Value> {
     let mut fingerprints = project.fingerprints()?;
-    let lanes = plan.lanes.iter().zip(spends).map(|(planned, spend)| {
+    let mut lanes = Vec::new();
+    for (planned, spend) in result.plan.lanes.iter().zip(&result.last_spends) {
         let lane = planned.lane;
-        Ok(json!({
+        let needs: Vec<_> = planned.needs.iter().map(|(needed, _)| &needed.id).collect();
+        lanes.push(json!({
             "lane": lane.id,
             "gate": lane.gate,
             "axes": lane.axes,
             "why": planned.why,
             "skipped": planned.refusal,
-        "unsupported": lane.unsupported(),
+            "unsupported": lane.unsupported(),
             "description": lane.settings.description,
             "policy": lane.policy(),
             "cost": lane.settings.cost.unwrap_or_default(),
-            "needs": planned.needs.iter().map(|(lane, _)| &lane.id).collect::<Vec<_>>(),
+            "needs": needs,
             "secrets": lane.secrets_with_judge(&project.runbook.config),
             "tools": lane.settings.tools,
             "set": planned.set,
             "trials": lane.settings.trials,
             "spend": spend.known,
             "fingerprint": fingerprints.of(lane)?,
-        }))
-    });
-    let omitted = plan
+        }));
+    }
+    let omitted: Vec<_> = result
+        .plan
         .omitted
         .iter()
-        .map(|omitted| json!({ "lane": omitted.lane.id, "why": omitted.why }));
+        .map(|omitted| json!({ "lane": omitted.lane.id, "why": omitted.why }))
+        .collect();
     Ok(json!({
-        "lanes": lanes.collect::<Result<Vec<_>>>()?,
-        "omitted": Vec::from_iter(omitted),
-        "unwatched": generated,
+        "lanes": lanes,
+        "omitted": omitted,
+        "unwatched": result.unwatched,
+        "spend": result.expected_spend.known,
+        "spend_incomplete": result.expected_spend.is_incomplete,
     }))
 }
 
-pub fn as_text(plan: &Plan, project: &Project, generated: &Generated) -> String {
-    let planned = plan.lanes.iter().map(|planned| planned.lane);
-    let ids = planned.chain(plan.omitted.iter().map(|omitted| omitted.lane));
-    let width = ids.map(|lane| lane.id.chars().count()).max().unwrap_or(0);
+/// One line of the plan: a lane's id, and what there is to say about it.
+struct PlanLine<'a> {
+    id: &'a str,
+    details: String,
+}
+
+pub fn as_text(plan: &Plan, project: &Project, unwatched: &Generated) -> String {
+    let mut running = Vec::new();
+    let mut skipped = Vec::new();
+    for planned in &plan.lanes {
+        let line = PlanLine {
+            id: &planned.lane.id,
+            details: details(planned, project),
+        };
+        match planned.refusal {
+            None => running.push(line),
+            Some(_) => skipped.push(line),
+        }
+    }
+    let omitted = plan.omitted.iter().map(|omitted| PlanLine {
+        id: &omitted.lane.id,
+        details: omitted.why.to_string(),
+    });
+
     let mut lines = Vec::new();
-    let (skipped, running): (Vec<_>, Vec<_>) = plan
-        .lanes
-        .iter()
-        .partition(|planned| planned.refusal.is_some());
     if running.is_empty() {
         lines.push(paint(STRONG, "No lane would run."));
     }
-    for (title, lanes) in [("Would run", running), ("Would be skipped", skipped)] {
-        lines.extend(
-            (!lanes.is_empty()).then(|| paint(STRONG, format!("{title} ({}):", lanes.len()))),
-        );
-        lines.extend(lanes.iter().map(|planned| {
-            format!(
-                "  {:width$}  {}",
-                planned.lane.id,
-                details(planned, project)
-            )
-        }));
-    }
-    if !plan.omitted.is_empty() {
-        lines.push(paint(STRONG, format!("Left out ({}):", plan.omitted.len())));
-        lines.extend(
-            plan.omitted
-                .iter()
-                .map(|omitted| format!("  {:width$}  {}", omitted.lane.id, omitted.why)),
-        );
-    }
-    let blocks = generated
-        .blocks
+    let sections = [
+        ("Would run", running),
+        ("Would be skipped", skipped),
+        ("Left out", omitted.collect()),
+    ];
+    let id_width = sections
         .iter()
-        .map(|file| format!("{file} (between its markers)"));
-    let parts = generated
-        .parts
-        .iter()
-        .map(|file| format!("{file} (its target's table or values)"));
-    let unwatched: Vec<_> = generated
+        .flat_map(|(_, section)| section)
+        .map(|line| line.id.chars().count())
+        .max()
+        .unwrap_or(0);
+    for (title, section) in sections {
+        if !section.is_empty() {
+            lines.push(paint(STRONG, format!("{title} ({}):", section.len())));
+        }
+        for PlanLine { id, details } in section {
+            lines.push(format!("  {id:id_width$}  {details}"));
+        }
+    }
+    let never_watched = unwatched_places(unwatched).join(", ");
+    lines.push(paint(FAINT, format!("Never watched: {never_watched}")));
+    lines.join("\n")
+}
+
+fn unwatched_places(unwatched: &Generated) -> Vec<String> {
+    let mut places: Vec<_> = unwatched
         .paths
         .iter()
-        .chain(&generated.globs)
+        .chain(&unwatched.globs)
         .cloned()
-        .chain(blocks)
-        .chain(parts)
         .collect();
-    lines.push(paint(
-        FAINT,
-        format!("Never watched: {}", unwatched.join(", ")),
-    ));
-    lines.join("\n")
+    for file in &unwatched.blocks {
+        places.push(format!("{file} (between its markers)"));
+    }
+    for file in &unwatched.parts {
+        places.push(format!("{file} (its target's table or values)"));
+    }
+    places
 }
 
 fn details(planned: &Planned, project: &Project) -> String {
     let lane = planned.lane;
+    let config = &project.runbook.config;
     let mut parts = vec![planned.why.clone()];
-    parts.extend(
-        planned
-            .refusal
-            .clone()
-            .or(lane.is_paid().then(|| "paid".to_owned())),
-    );
-    parts.extend(
-        (lane.settings.trials)
-            .map(|it| format!("{} of up to {} trials must pass", it.pass, it.run)),
-    );
-    parts.extend((lane.policy() != Default::default()).then(|| lane.policy().to_string()));
-    parts.extend(
-        lane.settings
-            .platform
-            .iter()
-            .map(|platform| format!("only on {platform}")),
-    );
-    parts.extend(planned.needs.iter().map(|(needed, need)| match need {
-        Need::InRun(_) => format!("after {}", needed.id),
-        Need::Met => format!("{} has passed", needed.id),
-        Need::Unmet => format!("needs {}, which has no fresh pass", needed.id),
-    }));
-    let unjudged = lane.has_rubric() && project.runbook.config.judge.is_none();
-    parts.extend(unjudged.then(|| "will be blocked: its rubric has no [judge]".to_owned()));
-    parts.extend(
-        lane.unsupported()
-            .map(|why| format!("will be blocked: {why}")),
-    );
-    let secrets = lane.secrets_with_judge(&project.runbook.config).into_iter();
-    let is_on_disk = |name| {
-        (project.runbook.secret_source(name, project.repo.root())).is_some_and(|path| path.exists())
-    };
-    parts.extend(secrets.map(|name| match Secret::from_env(name) {
-        // The workflow's plan job has no secrets.
-        None if !console::in_actions() && !is_on_disk(name) => {
-            format!("uses {name} (not set here)")
+    if let Some(refusal) = &planned.refusal {
+        parts.push(refusal.clone());
+    } else if lane.is_paid() {
+        parts.push("paid".to_owned());
+    }
+    if let Some(trials) = lane.settings.trials {
+        parts.push(format!(
+            "{} of up to {} trials must pass",
+            trials.pass, trials.run
+        ));
+    }
+    if lane.policy() != Policy::default() {
+        parts.push(lane.policy().to_string());
+    }
+    if let Some(platform) = &lane.settings.platform {
+        parts.push(format!("only on {platform}"));
+    }
+    for (needed, need) in &planned.needs {
+        parts.push(match need {
+            Need::InRun(_) => format!("after {}", needed.id),
+            Need::Met => format!("{} has passed", needed.id),
+            Need::Unmet => format!("needs {}, which has no fresh pass", needed.id),
+        });
+    }
+    if lane.has_rubric() && config.judge.is_none() {
+        parts.push("will be blocked: its rubric has no [judge]".to_owned());
+    }
+    if let Some(why) = lane.unsupported() {
+        parts.push(format!("will be blocked: {why}"));
+    }
+    for name in lane.secrets_with_judge(config) {
+        // The workflow's plan job has no secrets, so their absence there means nothing.
+        if console::in_actions() || has_secret(name, project) {
+            parts.push(format!("uses {name}"));
+        } else {
+            parts.push(format!("uses {name} (not set here)"));
         }
-        _ => format!("uses {name}"),
-    }));
-    parts.extend(
-        planned
-            .set
-            .iter()
-            .map(|(name, value)| format!("{name}={value}")),
-    );
+    }
+    for (name, value) in &planned.set {
+        parts.push(format!("{name}={value}"));
+    }
     parts.join("; ")
+}
+
+fn has_secret(name: &str, project: &Project) -> bool {
+    let file = project.runbook.secret_source(name, project.repo.root());
+    Secret::from_env(name).is_some() || file.is_some_and(|path| path.exists())
 }

@@ -1,10 +1,14 @@
+//! The flags and the output of `pretag run`.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::selection::Selection;
-use super::{Context, results};
-use crate::config::RECEIPTS_FOLDER;
-use crate::run::{Options, Performer, Session, run_plan};
+use super::lane_summary;
+use super::output::Format;
+use super::selection::{SelectionFlags, retry_command};
+use crate::commands::run::{RunRequest, RunResult, run};
+use crate::commands::{Context, LaneSelection};
+use crate::support::console;
 use crate::support::error::{Exit, Result};
 
 /// Run lanes and write their receipts
@@ -18,66 +22,62 @@ Examples:
   pretag run --jobs 4 --profile runtime")]
 pub struct Args {
     #[command(flatten)]
-    pub selection: Selection,
+    selection: SelectionFlags,
     /// Where receipts go [default: pretag-receipts, at the repository root]
     #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
     /// How many lanes run at once
     #[arg(short, long, value_name = "N", default_value = "1")]
-    pub jobs: NonZeroUsize,
+    jobs: NonZeroUsize,
     /// Keep raw output and scratch data, unredacted, and say where they are
     #[arg(long)]
-    pub keep: bool,
+    keep: bool,
 }
 
-pub async fn execute(mut args: Args, context: &Context) -> Result<Exit> {
-    let project = context.project_at(args.selection.at.as_deref())?;
-    args.selection.out.clone_from(&args.out);
-    let plan = args.selection.plan(&project)?;
-    let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
-    let by_hand = plan.omitted.iter().filter(|omitted| omitted.awaits_person);
-    let by_hand: Vec<_> = by_hand.map(|omitted| omitted.lane.id.as_str()).collect();
-
-    let out = args
-        .out
-        .clone()
-        .unwrap_or(project.repo.root().join(RECEIPTS_FOLDER));
-    let options = Options {
-        out: &out,
-        jobs: args.jobs.get(),
+pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+    let request = RunRequest {
+        selection: LaneSelection {
+            out: args.out,
+            ..args.selection.into()
+        },
+        jobs: args.jobs,
         keep: args.keep,
-        budget: args.selection.budget,
     };
-    let session = Session::open(&project, &lanes, &options)?;
-    let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;
+    let result = run(&request, context)?;
+    print(&result, &request.selection, format)?;
+    Ok(result.exit)
+}
 
-    let receipts: Vec<_> = finished
-        .iter()
-        .map(|lane| (&lane.receipt, lane.path.as_path()))
-        .collect();
-    let mut advice = Vec::from_iter(results::to_record(
-        &receipts,
-        args.out.as_deref(),
-        &project.runbook,
-    ));
-    if plan.awaits_record && advice.is_empty() {
+/// Prints the result of `run` or of `attest`.
+pub fn print(result: &RunResult, selection: &LaneSelection, format: Format) -> Result<()> {
+    let mut advice = Vec::new();
+    let has_clean_receipt = result.lanes.receipts().any(|receipt| !receipt.dirty);
+    // In the workflow, the record job writes the results down.
+    if has_clean_receipt && !console::in_actions() {
+        let command = record_command(result, selection);
+        advice.push(format!("`{command}` writes these results down"));
+    } else if result.awaits_record {
         advice.push("`pretag record` writes down the results that are waiting".to_owned());
     }
-    if !by_hand.is_empty() {
-        advice.push(format!(
-            "a person goes through `pretag attest {}`",
-            by_hand.join(" ")
-        ));
+    if !result.awaiting_person.is_empty() {
+        let lanes = result.awaiting_person.join(" ");
+        advice.push(format!("a person goes through `pretag attest {lanes}`"));
     }
-    results::print(
-        &receipts,
-        advice,
-        &args.selection.again("run"),
-        context.format,
-    )?;
-    Ok(match results::exit(&receipts) {
-        _ if session.was_cancelled() => Exit::Cancelled,
-        Exit::Done | Exit::Incomplete if session.has_lost_a_login() => Exit::Internal,
-        exit => args.selection.exit_if_idle(&plan).unwrap_or(exit),
-    })
+    if result.skipped_paid_lanes {
+        advice.push(lane_summary::ALLOW_PAID_ADVICE.to_owned());
+    }
+    let command = if selection.attesting { "attest" } else { "run" };
+    let retry = retry_command(command, selection);
+    lane_summary::print(&result.lanes, &advice, &retry, format)
+}
+
+fn record_command(result: &RunResult, selection: &LaneSelection) -> String {
+    let mut command = "pretag record".to_owned();
+    if result.wants_signatures {
+        command += " --sign";
+    }
+    if let Some(folder) = &selection.out {
+        command += &format!(" {}", folder.display());
+    }
+    command
 }

@@ -1,7 +1,8 @@
+//! `pretag schema`, which decides nothing and so needs no request.
+
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
-use super::Context;
 use crate::config::Config;
 use crate::evidence::receipt::Receipt;
 use crate::evidence::record::{Pair, Record, Seal};
@@ -16,11 +17,11 @@ Examples:
   pretag schema record")]
 pub struct Args {
     #[arg(default_value = "config")]
-    of: Subject,
+    of: SchemaName,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Subject {
+enum SchemaName {
     Config,
     Receipt,
     Record,
@@ -28,18 +29,19 @@ enum Subject {
     Seal,
 }
 
-pub async fn execute(args: Args, _context: &Context) -> Result<Exit> {
-    console::json(&match args.of {
-        Subject::Config => schema::<Config>(),
-        Subject::Receipt => schema::<Receipt>(),
-        Subject::Seal => schema::<Seal>(),
-        Subject::Pair => schema::<Pair>(),
-        Subject::Record => schema::<Record>(),
-    })?;
+pub fn execute(args: Args) -> Result<Exit> {
+    let schema = match args.of {
+        SchemaName::Config => schema::<Config>(),
+        SchemaName::Receipt => schema::<Receipt>(),
+        SchemaName::Record => schema::<Record>(),
+        SchemaName::Pair => schema::<Pair>(),
+        SchemaName::Seal => schema::<Seal>(),
+    };
+    console::json(&schema)?;
     Ok(Exit::Done)
 }
 
-/// In the draft that TOML editors understand.
+/// Draft 7 is the one that TOML editors understand.
 fn schema<T: JsonSchema>() -> Schema {
     SchemaSettings::draft07()
         .into_generator()

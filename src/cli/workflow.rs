@@ -1,13 +1,13 @@
-use std::path::Path;
+//! The flags and the output of `pretag workflow`.
 
 use serde_json::json;
 
-use super::{Context, Format};
-use crate::github::workflow::{ActionReference, Workflow};
-use crate::lanes::Runbook;
+use super::output::Format;
+use crate::commands::Context;
+use crate::commands::workflow::{WorkflowRequest, WorkflowResult, WorkflowStatus, workflow};
+use crate::github::workflow::ActionReference;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
-use crate::sys::git::Repo;
 
 /// Write the GitHub workflow, .github/workflows/pretag.yml, from the config
 #[derive(Debug, clap::Args)]
@@ -24,52 +24,31 @@ pub struct Args {
     action: Option<ActionReference>,
 }
 
-pub async fn execute(args: Args, context: &Context) -> Result<Exit> {
-    let repo = Repo::discover()?;
-    let runbook = Runbook::read(&repo, context.config.as_deref(), &context.secrets)?;
-    let file = runbook.config.workflow.path();
-    let path = repo.root().join(file);
-    let found = read_text(&path).unwrap_or_default();
-    Workflow::check_owner(&repo, &runbook, &found)?;
-    let is_given = args.action.is_some();
-    let action = ActionReference::choose(args.action, Some(&runbook), Some(&found))?;
-    let workflow = Workflow::new(&repo, &runbook, &action, is_given, &found)?;
-    workflow.warnings.iter().for_each(console::warn);
-    let wanted = workflow.text;
-    let drifted = found != wanted;
-    if drifted && !args.check {
-        crate::support::files::write(&path, wanted.as_bytes())?;
+pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+    let request = WorkflowRequest {
+        check: args.check,
+        action: args.action,
+    };
+    let result = workflow(request, context)?;
+    match format {
+        Format::Json => console::json(&json!({
+            "file": result.file,
+            "drifted": !matches!(result.status, WorkflowStatus::UpToDate),
+            "written": matches!(result.status, WorkflowStatus::Written),
+        }))?,
+        Format::Text => console::out(as_text(&result))?,
     }
-    match (context.format, drifted, args.check) {
-        (Format::Json, ..) => console::json(&json!({
-            "file": file,
-            "drifted": drifted,
-            "written": drifted && !args.check,
-        })),
-        (_, false, _) => console::out(format!("{file} is up to date")),
-        (_, true, false) => console::out(format!("Wrote {file}")),
-        (_, true, true) => {
-            let diff = similar::TextDiff::from_lines(&found, &wanted);
-            console::out(format!(
-                "{}{file} has drifted from {}: run `pretag workflow`",
-                diff.unified_diff().header(file, file),
-                runbook.source.name
-            ))
+    Ok(result.exit())
+}
+
+fn as_text(result: &WorkflowResult) -> String {
+    let file = &result.file;
+    match &result.status {
+        WorkflowStatus::UpToDate => format!("{file} is up to date"),
+        WorkflowStatus::Written => format!("Wrote {file}"),
+        WorkflowStatus::Drifted { diff } => {
+            let config = &result.config_name;
+            format!("{diff}{file} has drifted from {config}: run `pretag workflow`")
         }
-    }?;
-    Ok(if drifted && args.check {
-        Exit::Failed
-    } else {
-        Exit::Done
-    })
-}
-
-/// A file as it was meant, however it was saved; `None` if it cannot be read.
-pub fn read_text(path: &Path) -> Option<String> {
-    Some(as_meant(&std::fs::read(path).ok()?))
-}
-
-pub fn as_meant(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    }
 }

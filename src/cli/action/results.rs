@@ -2,82 +2,114 @@
 
 use std::path::PathBuf;
 
-use super::step::{Action, receipts_folder};
-use crate::cli::context::block_on;
-use crate::cli::counting::{Counting, time};
-use crate::cli::{check, record, seal};
+use super::shared_inputs::receipts_folder;
+use crate::cli::output::{Format, set_pull_request_outputs, set_step_output};
+use crate::cli::record::{export_and_print, record_and_print};
+use crate::cli::seal::seal_and_print;
+use crate::cli::verdict_flags::parse_time;
+use crate::commands::check::{self, CheckRequest};
+use crate::commands::record::{RecordMode, RecordRequest};
+use crate::commands::seal::SealRequest;
+use crate::commands::signing::{KeySource, SigningOptions};
+use crate::commands::{Context, VerdictOptions};
 use crate::github::workflow::Inputs;
 use crate::redact::Secret;
+use crate::report;
+use crate::support::console;
 use crate::support::error::{Cause, Error, Exit, Result};
 
-impl Action {
-    pub fn record(&self, mut inputs: Inputs) -> Result<Exit> {
-        let receipts = receipts_folder(&mut inputs);
-        let mut args = record::Args {
-            receipts: vec![PathBuf::from(&receipts)],
-            expect: inputs.words("lanes")?,
-            commit: inputs.text("commit"),
-            ..Default::default()
-        };
-        args.signing.to_attest = inputs.text("to-attest").map(PathBuf::from);
-        if args.signing.to_attest.is_some() {
-            inputs.finish("record with to-attest")?;
-        } else {
-            (args.pr, args.base, args.dry_run) =
-                (true, inputs.text("base"), inputs.flag("dry-run")?);
-            args.signing.bundle = inputs.text("bundle").map(PathBuf::from);
-            let key = inputs.text("sign-key");
-            self.context
-                .secrets
-                .learn(key.clone().map(|key| Secret::new("SIGN_KEY", key.into())));
-            args.signing.job_key = Some(key.unwrap_or_default().into());
-            inputs.finish("record")?;
+pub async fn record(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+    let receipts = receipts_folder(&mut inputs);
+    let mut request = RecordRequest {
+        receipts: vec![receipts.clone()],
+        expected_lanes: inputs.words("lanes")?,
+        commit: inputs.text("commit"),
+        ..RecordRequest::default()
+    };
+    let to_attest = inputs.text("to-attest").map(PathBuf::from);
+    if to_attest.is_some() {
+        inputs.finish("record with to-attest")?;
+    } else {
+        request.through_pr = true;
+        request.base = inputs.text("base");
+        if inputs.flag("dry-run")? {
+            request.mode = RecordMode::DryRun;
         }
-        // download-artifact makes no folder when no job has uploaded anything.
-        std::fs::create_dir_all(&receipts).or_usage(|| &receipts)?;
-        block_on(record::execute(args, &self.context))
+        request.signing = signing_options(&mut inputs, context);
+        inputs.finish("record")?;
     }
-
-    pub fn check(&self, mut inputs: Inputs) -> Result<Exit> {
-        let args = check::Args {
-            rev: inputs.text("commit"),
-            counting: counting(&mut inputs)?,
-            status: inputs.flag("status")?,
-            once_merged_into: inputs.text("base"),
-            summary: true,
-            ..Default::default()
-        };
-        inputs.finish("check")?;
-        if args.status && args.counting.as_of.is_some() {
-            let error = Error::usage("a status is the verdict of now");
-            return Err(error.remedy("leave out the input status, or as-of"));
-        }
-        let ended = block_on(check::execute(args, &self.context));
-        self.output("ready", matches!(ended, Ok(Exit::Done)))?;
-        ended
-    }
-
-    pub fn seal(&self, mut inputs: Inputs) -> Result<Exit> {
-        let unnamed =
-            || Error::usage("seal needs the release's name").remedy("give it in the input tag");
-        let args = seal::Args {
-            tag: inputs.text("tag").ok_or_else(unnamed)?,
-            rev: inputs.text("commit"),
-            counting: counting(&mut inputs)?,
-            unready: inputs.text("unready"),
-            pr: true,
-            base: inputs.text("base"),
-            dry_run: inputs.flag("dry-run")?,
-            ..Default::default()
-        };
-        inputs.finish("seal")?;
-        block_on(seal::execute(args, &self.context))
+    // download-artifact makes no folder when no job has uploaded anything.
+    std::fs::create_dir_all(&receipts).or_usage(|| receipts.display())?;
+    match to_attest {
+        Some(folder) => export_and_print(&request, &folder, context, Format::Text),
+        None => record_and_print(&request, context, Format::Text).await,
     }
 }
 
-fn counting(inputs: &mut Inputs) -> Result<Counting> {
-    let as_of = inputs.text("as-of").map(|text| time(&text)).transpose();
-    let counting = Counting {
+fn signing_options(inputs: &mut Inputs, context: &Context) -> SigningOptions {
+    let key = inputs.text("sign-key");
+    if let Some(key) = &key {
+        context
+            .secrets
+            .learn([Secret::new("SIGN_KEY", key.clone().into())]);
+    }
+    SigningOptions {
+        key: Some(KeySource::Job(key.unwrap_or_default().into())),
+        bundle: inputs.text("bundle").map(PathBuf::from),
+    }
+}
+
+pub async fn check(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+    let request = CheckRequest {
+        rev: inputs.text("commit"),
+        options: verdict_options(&mut inputs)?,
+        post_status: inputs.flag("status")?,
+        once_merged_into: inputs.text("base"),
+        job_summary: true,
+        html: None,
+    };
+    inputs.finish("check")?;
+    if request.post_status && request.options.as_of.is_some() {
+        let error = Error::usage("a status is the verdict of now");
+        return Err(error.remedy("leave out the input status, or as-of"));
+    }
+    let ended = check_and_print(&request, context).await;
+    set_step_output(context, "ready", matches!(ended, Ok(Exit::Done)))?;
+    ended
+}
+
+async fn check_and_print(request: &CheckRequest, context: &Context) -> Result<Exit> {
+    let result = check::check(request, context).await?;
+    set_pull_request_outputs(context, result.unmerged_pull.as_ref())?;
+    console::out(report::check_text(&result.verdict))?;
+    result.write_reports(request)?;
+    result.exit()
+}
+
+pub async fn seal(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+    let Some(tag) = inputs.text("tag") else {
+        let error = Error::usage("seal needs the release's name");
+        return Err(error.remedy("give it in the input tag"));
+    };
+    let request = SealRequest {
+        tag,
+        rev: inputs.text("commit"),
+        options: verdict_options(&mut inputs)?,
+        unready: inputs.text("unready"),
+        through_pr: true,
+        base: inputs.text("base"),
+        dry_run: inputs.flag("dry-run")?,
+    };
+    inputs.finish("seal")?;
+    seal_and_print(&request, context, Format::Text).await
+}
+
+fn verdict_options(inputs: &mut Inputs) -> Result<VerdictOptions> {
+    let as_of = inputs
+        .text("as-of")
+        .map(|text| parse_time(&text))
+        .transpose();
+    let options = VerdictOptions {
         profile: inputs.text("profile"),
         require: inputs.words("lanes")?,
         remote: inputs.flag("remote")?,
@@ -86,9 +118,9 @@ fn counting(inputs: &mut Inputs) -> Result<Counting> {
         as_of: as_of.map_err(|cause| Error::usage(cause).at("the input as-of"))?,
         latest: inputs.flag("latest")?,
     };
-    if counting.latest && counting.as_of.is_some() {
+    if options.latest && options.as_of.is_some() {
         let error = Error::usage("what was the latest version at another time cannot be asked");
         return Err(error.remedy("leave out the input latest, or as-of"));
     }
-    Ok(counting)
+    Ok(options)
 }

@@ -1,0 +1,145 @@
+//! The summary that `run`, `attest` and `dispatch` end with: each lane's result, and what to do next.
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::output::Format;
+use crate::commands::{LaneResult, LaneResults};
+use crate::config::Policy;
+use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
+use crate::report::{badge_in, badge_width};
+use crate::support::console::{self, STRONG, paint};
+use crate::support::error::Result;
+
+pub const ALLOW_PAID_ADVICE: &str = "add --allow-paid to run the lanes that cost money";
+
+/// `advice` is printed before the advice that the receipts give. `retry` is the command that
+/// tries a blocked lane once more.
+pub fn print(results: &LaneResults, advice: &[String], retry: &str, format: Format) -> Result<()> {
+    let spend = results.spend();
+    if format == Format::Json {
+        return console::json(&json!({
+            "lanes": lanes_json(results),
+            "spend": spend.known,
+            "spend_incomplete": spend.is_incomplete,
+        }));
+    }
+    let width = badge_width(results.receipts().map(|receipt| receipt.outcome));
+    let mut lines = Vec::new();
+    for receipt in results.receipts() {
+        lines.extend(lane_lines(receipt, width));
+    }
+    lines.push(paint(STRONG, outcome_counts(results)));
+    if spend.is_reported() {
+        lines.push(format!("Spent {spend}"));
+    }
+    for step in advice.iter().chain(&next_steps(results, retry)) {
+        lines.push(format!("Next: {step}"));
+    }
+    console::out(lines.join("\n"))
+}
+
+pub fn lanes_json(results: &LaneResults) -> Vec<Value> {
+    results.0.iter().map(lane_json).collect()
+}
+
+fn lane_json(LaneResult { receipt, path }: &LaneResult) -> Value {
+    let trials = receipt.trials.as_ref().map(|trials| {
+        json!({ "passed": trials.passed, "failed": trials.failed, "blocked": trials.blocked })
+    });
+    json!({
+        "lane": receipt.lane,
+        "outcome": receipt.outcome,
+        "reason": receipt.reason,
+        "policy": receipt.policy,
+        "dirty": receipt.dirty,
+        "trials": trials,
+        "spend": receipt.spend,
+        "spend_incomplete": receipt.spend_incomplete,
+        "receipt": path.display().to_string(),
+    })
+}
+
+/// The lane's outcome, and below it the reason, indented by the width of the badges.
+fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
+    let mut notes = Vec::new();
+    if receipt.policy == Policy::Advisory {
+        notes.push("advisory".to_owned());
+    }
+    if let Some(trials) = &receipt.trials {
+        notes.push(format!("{trials} trials"));
+    }
+    if receipt.spent().is_reported() {
+        notes.push(format!("spent {}", receipt.spent()));
+    }
+    let mut heading = format!(
+        "{} {}",
+        badge_in(receipt.outcome, badge_width),
+        receipt.lane
+    );
+    if !notes.is_empty() {
+        heading += &format!(" ({})", notes.join(", "));
+    }
+
+    let mut lines = vec![heading];
+    if let Some(reason) = &receipt.reason {
+        let text = match &reason.step {
+            Some(step) => format!("{} in {step}: {}", reason.kind, reason.message),
+            None => format!("{}: {}", reason.kind, reason.message),
+        };
+        lines.extend(
+            text.lines()
+                .map(|line| format!("{:badge_width$} {line}", "")),
+        );
+    }
+    lines
+}
+
+/// For example "3 pass, 1 fail".
+fn outcome_counts(results: &LaneResults) -> String {
+    if results.is_empty() {
+        return "No lane ran.".to_owned();
+    }
+    let mut outcomes: Vec<_> = results.receipts().map(|receipt| receipt.outcome).collect();
+    outcomes.sort_by_key(|&outcome| outcome as u8);
+    let counts: Vec<_> = outcomes
+        .chunk_by(|left, right| left == right)
+        .map(|alike| format!("{} {}", alike.len(), alike[0]))
+        .collect();
+    counts.join(", ")
+}
+
+fn next_steps(results: &LaneResults, retry: &str) -> IndexSet<String> {
+    let mut steps = IndexSet::new();
+    for receipt in results.receipts() {
+        if receipt.dirty {
+            steps.insert(format!(
+                "commit your changes, or do as the warning says, and run again; `record` refuses a run on watched files that were not the commit's ({})",
+                receipt.uncommitted_files()
+            ));
+        }
+        if let Some(step) = next_step(receipt, retry) {
+            steps.insert(step);
+        }
+    }
+    steps
+}
+
+fn next_step(receipt: &Receipt, retry: &str) -> Option<String> {
+    let remedy = match receipt.reason.as_ref().map(|reason| reason.kind) {
+        Some(ReasonKind::Budget) => "raise the budget, or correct `spend`",
+        Some(ReasonKind::MissingSecret) => "export the missing secrets",
+        Some(ReasonKind::MissingTool | ReasonKind::ToolVersion) => "install the tools named above",
+        Some(ReasonKind::Auth | ReasonKind::Quota | ReasonKind::ModelAccess) => {
+            "check the key and its account"
+        }
+        Some(ReasonKind::RateLimit | ReasonKind::Overloaded | ReasonKind::Network) => {
+            "wait for the provider"
+        }
+        _ if receipt.outcome == Outcome::Fail => {
+            return Some("read the failures with `pretag show`".to_owned());
+        }
+        _ => return None,
+    };
+    Some(format!("{remedy}, then `{retry}`"))
+}

@@ -1,0 +1,203 @@
+//! Checks a release that is sealed already: `seal --check`, `seal --zip`, and `verify` of that zip.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::context::Context;
+use super::reporting;
+use crate::evidence::record::{Record, Records, Seal};
+use crate::evidence::trust::Anchors;
+use crate::fingerprint::Project;
+use crate::report::{self, Files, Review};
+use crate::support::error::{Error, Result};
+use crate::support::{console, files};
+use crate::sys::git::{Repo, Snapshot};
+use crate::verdict::{Audit, AuditOutcome, ReleaseZip, Verdict};
+
+pub enum SealAudit {
+    Holds(Box<ConfirmedRelease>),
+    /// Each way in which the seal differs from what its commit and its records give.
+    Differs(Vec<String>),
+}
+
+/// A seal's verdict, derived again, and what it rests on.
+pub struct ConfirmedRelease {
+    verdict: Verdict,
+    project: Project,
+    contents: ReleaseZip,
+}
+
+impl SealAudit {
+    pub fn into_differences(self) -> Vec<String> {
+        match self {
+            Self::Holds(_) => Vec::new(),
+            Self::Differs(differences) => differences,
+        }
+    }
+}
+
+/// Derives the seal's verdict from the records of the checkout, and of the commits that
+/// `records_from` names.
+pub fn audit(
+    seal: &Seal,
+    records_from: &[String],
+    checkout: &Project,
+    context: &Context,
+) -> Result<SealAudit> {
+    let repo = &checkout.repo;
+    let others = records_from
+        .iter()
+        .map(|name| Snapshot::of_commit(repo, name))
+        .collect::<Result<Vec<_>>>()?;
+    let mut records = Vec::new();
+    let mut seals = Vec::new();
+    for snapshot in [&checkout.snapshot].into_iter().chain(&others) {
+        match Records::stored_in(repo, snapshot) {
+            Ok(stored) => records.extend(stored),
+            // Damage to a record that the seal names is a change to the release's evidence.
+            Err(error) if is_about_record_of(&error, seal) => {
+                return Ok(SealAudit::Differs(vec![error.message().to_owned()]));
+            }
+            Err(error) => return Err(error),
+        }
+        seals.extend(Seal::stored_in(repo, snapshot)?);
+    }
+    audit_with(seal, &records, seals, context)
+}
+
+fn is_about_record_of(error: &Error, seal: &Seal) -> bool {
+    seal.records()
+        .any(|link| error.message().starts_with(&link.path))
+}
+
+/// `seals` are those at hand, among which the one that this release was compared with may be.
+fn audit_with(
+    seal: &Seal,
+    records: &[Record],
+    mut seals: Vec<Seal>,
+    context: &Context,
+) -> Result<SealAudit> {
+    let judged = context.judged_project(Some(&seal.commit), seal.config_from.as_deref())?;
+    let protected = judged.protected.as_ref();
+    for project in protected.into_iter().chain([&judged.project]) {
+        seals.extend(Seal::read(project)?);
+    }
+    let since = seals
+        .into_iter()
+        .find(|other| Some(&other.tag) == seal.since.as_ref());
+    let audit = Audit {
+        seal,
+        release: &judged.project,
+        protected,
+        records,
+        since: since.as_ref(),
+    };
+    let outcome = audit.run()?;
+    let anchors = Anchors::of(protected.unwrap_or(&judged.project))?;
+    Ok(match outcome {
+        AuditOutcome::Differs(differences) => SealAudit::Differs(differences),
+        AuditOutcome::Holds { verdict, records } => SealAudit::Holds(Box::new(ConfirmedRelease {
+            verdict: *verdict,
+            project: judged.project,
+            contents: ReleaseZip {
+                seal: seal.clone(),
+                since,
+                records,
+                anchors,
+            },
+        })),
+    })
+}
+
+impl ConfirmedRelease {
+    /// Writes the seal, its records, its page and the receipts that are still at hand.
+    pub fn write_zip(self, path: &Path) -> Result<()> {
+        let ReleaseZip { seal, records, .. } = &self.contents;
+        let mut receipts = reporting::receipts_behind(records.iter(), &self.project).receipts;
+        receipts.retain(|stored| match stored.verify() {
+            Ok(()) => true,
+            Err(error) => {
+                console::warn(format!("a receipt was left out: {}", error.message()));
+                false
+            }
+        });
+        let verdict = Verdict {
+            disclosures: seal.disclosures.clone(),
+            next: None,
+            ..self.verdict
+        };
+        let captioned = reporting::caption(verdict, &self.project, Some(&seal.tag));
+        let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
+        let redactor = self.project.redactor();
+        let page = report::html(&review, Some(&captioned), Files::Zip(&receipts))?;
+        let page = redactor.composed(&page);
+        let zip = report::bundle(&receipts, &page, &self.contents.files(&redactor)?)?;
+        files::write(path, &zip)?;
+        console::note(format!(
+            "Wrote {}, with the receipts of {} of its {} records",
+            path.display(),
+            receipts.len(),
+            records.len()
+        ));
+        Ok(())
+    }
+}
+
+/// What `verify` finds in a sealed release's zip. Its fields are those of the command's JSON.
+#[derive(Serialize)]
+pub struct ReleaseCheck {
+    pub tag: String,
+    pub commit: String,
+    pub ready: bool,
+    /// The signers that the seal names.
+    pub signers: BTreeSet<String>,
+    /// Whether this clone has the commit, so that the commit's own config and signers judged.
+    pub derived: bool,
+    pub config_from: Option<String>,
+    pub differences: Vec<String>,
+}
+
+pub fn check_release_zip(
+    zip: &ReleaseZip,
+    repo: Option<&Repo>,
+    context: &Context,
+) -> Result<ReleaseCheck> {
+    let seal = &zip.seal;
+    let mut derived = false;
+    let mut differences = zip.contradictions()?;
+    if let Some(repo) = repo {
+        let mut seals = match Snapshot::of_work_tree(repo) {
+            Ok(checkout) => Seal::stored_in(repo, &checkout)?,
+            // A repository without a commit has no seals.
+            Err(_) => Vec::new(),
+        };
+        if seals
+            .iter()
+            .any(|local| local.tag == seal.tag && local != seal)
+        {
+            differences.push(format!("this checkout's {} is another seal", seal.path()));
+        }
+        if let Ok(tagged) = repo.resolve(&format!("refs/tags/{}", seal.tag))
+            && tagged != seal.commit
+        {
+            differences.push(format!("this clone's tag points to {tagged:.12}"));
+        }
+        derived = repo.resolve(&seal.commit).is_ok();
+        if derived && differences.is_empty() {
+            seals.extend(zip.since.clone());
+            differences = audit_with(seal, &zip.records, seals, context)?.into_differences();
+        }
+    }
+    let signers = seal.lanes.iter().flat_map(|lane| &lane.signer);
+    Ok(ReleaseCheck {
+        tag: seal.tag.to_string(),
+        commit: seal.commit.clone(),
+        ready: seal.ready,
+        signers: signers.map(ToString::to_string).collect(),
+        derived,
+        config_from: seal.config_from.clone(),
+        differences,
+    })
+}

@@ -1,0 +1,164 @@
+//! `pretag init`: writes a starter config and the workflow, and overwrites nothing.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::context::Context;
+use super::workflow::read_workflow;
+use crate::config::{CONFIG_PATHS, Source, WORKFLOW_PATH};
+use crate::github::workflow::{ActionReference, Jobs, Workflow};
+use crate::init::starter;
+use crate::lanes::Runbook;
+use crate::support::error::{Cause, Result};
+use crate::support::files;
+use crate::sys::git::Repo;
+
+const ALLOW_PULL_REQUESTS: &str = "Settings > Actions > General: turn on \
+    \"Allow GitHub Actions to create and approve pull requests\".";
+
+pub struct InitRequest {
+    /// Where the workflow finds pretag's action, if the user says so.
+    pub action: Option<ActionReference>,
+    pub no_workflow: bool,
+}
+
+/// Its fields are those of the command's JSON.
+#[derive(Default, Serialize)]
+pub struct InitResult {
+    #[serde(skip)]
+    pub config_name: String,
+    pub written: Vec<String>,
+    /// The files that existed already.
+    pub kept: Vec<String>,
+    /// The secrets that the workflow needs on GitHub.
+    pub secrets: BTreeSet<String>,
+    /// The settings that the workflow needs on GitHub, each as an instruction.
+    pub settings: Vec<String>,
+    /// The release tools that a new config was fitted to. It is empty if the config was kept.
+    pub release_tools: Vec<&'static str>,
+    pub warnings: Vec<String>,
+}
+
+struct NewFile {
+    name: String,
+    path: PathBuf,
+    content: String,
+}
+
+pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
+    let repo = Repo::discover()?;
+    let root = repo.root();
+    let config_path = config_path(root, context)?;
+    let existing = if exists(&config_path) {
+        Some(Runbook::read(&repo, Some(&config_path), &context.secrets)?)
+    } else {
+        None
+    };
+    let workflow_name = match &existing {
+        Some(runbook) => runbook.config.workflow.path().to_owned(),
+        None => WORKFLOW_PATH.to_owned(),
+    };
+    let workflow_path = root.join(&workflow_name);
+    let action = choose_action(request, existing.as_ref(), &workflow_path)?;
+
+    // Both files are worked out before either is written, so that an error leaves nothing behind.
+    let config_name = files::slashed(config_path.strip_prefix(root).unwrap_or(&config_path));
+    let mut result = InitResult::default();
+    let mut new_files = Vec::new();
+    let runbook = if let Some(runbook) = existing {
+        result.kept.push(config_name);
+        runbook
+    } else {
+        let starter = starter(&repo, action.as_ref().map(ActionReference::as_str))?;
+        result.release_tools = starter.release_tools;
+        result.warnings = starter.warnings;
+        let source = Source::new(config_name.clone(), starter.config.clone().into_bytes())?;
+        new_files.push(NewFile {
+            name: config_name,
+            path: config_path,
+            content: starter.config,
+        });
+        Runbook::new(source, &context.secrets)?
+    };
+    result.config_name.clone_from(&runbook.source.name);
+    if let Some(action) = &action {
+        let workflow = Workflow::new(&repo, &runbook, action, true, "")?;
+        new_files.push(NewFile {
+            name: workflow_name,
+            path: workflow_path,
+            content: workflow.text,
+        });
+        result.secrets = workflow.secrets;
+        result.settings = required_settings(&runbook)?;
+    }
+
+    for file in new_files {
+        if exists(&file.path) {
+            result.kept.push(file.name);
+        } else {
+            files::write(&file.path, file.content.as_bytes())?;
+            result.written.push(file.name);
+        }
+    }
+    Ok(result)
+}
+
+/// The action that a new workflow uses, or nothing if no workflow is to be made.
+fn choose_action(
+    request: InitRequest,
+    runbook: Option<&Runbook>,
+    workflow_path: &Path,
+) -> Result<Option<ActionReference>> {
+    if request.no_workflow {
+        return Ok(None);
+    }
+    let workflow = read_workflow(workflow_path);
+    match ActionReference::choose(request.action, runbook, workflow.as_deref()) {
+        Ok(action) => Ok(Some(action)),
+        // An existing workflow is kept, so it does not matter that its action is unknown.
+        Err(_) if workflow.is_some() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn config_path(root: &Path, context: &Context) -> Result<PathBuf> {
+    if let Some(path) = &context.config {
+        return std::path::absolute(path).or_usage(|| "--config");
+    }
+    let [usual, other] = CONFIG_PATHS.map(|path| root.join(path));
+    if !exists(&usual) && exists(&other) {
+        Ok(other)
+    } else {
+        Ok(usual)
+    }
+}
+
+/// Unlike `Path::exists`, this counts a broken link, which must not be overwritten either.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn required_settings(runbook: &Runbook) -> Result<Vec<String>> {
+    let options = &runbook.config.workflow;
+    let mut settings = vec![match options.write_secret() {
+        Some(name) => {
+            format!("Let the token or App behind {name} write contents and pull requests.")
+        }
+        None => ALLOW_PULL_REQUESTS.to_owned(),
+    }];
+    let jobs = Jobs::new(runbook)?;
+    let environments: BTreeSet<_> = jobs
+        .all
+        .iter()
+        .flat_map(|job| &job.placement.environment)
+        .chain(&options.record_environment)
+        .collect();
+    for name in environments {
+        settings.push(format!(
+            "Settings > Environments: create \"{name}\", with its reviewers and its jobs' secrets."
+        ));
+    }
+    Ok(settings)
+}

@@ -1,0 +1,84 @@
+//! The receipts that a command has written or fetched, and the exit code that they give.
+
+use std::path::PathBuf;
+
+use crate::config::Policy;
+use crate::evidence::receipt::{Outcome, Receipt, Spend};
+use crate::evidence::record::SignaturePolicy;
+use crate::lanes::Runbook;
+use crate::run::Finished;
+use crate::support::error::Exit;
+
+#[derive(Debug, Clone)]
+pub struct LaneResult {
+    pub receipt: Receipt,
+    /// Where the receipt is stored.
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Default)]
+pub struct LaneResults(pub Vec<LaneResult>);
+
+impl LaneResults {
+    pub fn from_finished(finished: Vec<Finished>) -> Self {
+        let results = finished.into_iter().map(|lane| LaneResult {
+            receipt: lane.receipt,
+            path: lane.path,
+        });
+        Self(results.collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn receipts(&self) -> impl Iterator<Item = &Receipt> {
+        self.0.iter().map(|result| &result.receipt)
+    }
+
+    /// The total leaves out a paid lane that ran and reported no amount.
+    pub fn spend(&self) -> Spend {
+        self.receipts().map(Receipt::spent).sum()
+    }
+
+    /// Whether the config has signers, and one of these lanes asks for a signature.
+    pub fn want_signatures(&self, runbook: &Runbook) -> bool {
+        runbook.config.trust.signers.is_some()
+            && self
+                .receipts()
+                .filter_map(|receipt| runbook.lane(&receipt.lane))
+                .any(|lane| SignaturePolicy::of(lane).asks_for_signature())
+    }
+
+    pub fn exit(&self) -> Exit {
+        exit_for(self.receipts())
+    }
+}
+
+/// Advisory lanes never decide the exit code, unless no lane gave a result at all.
+pub fn exit_for<'a>(receipts: impl Iterator<Item = &'a Receipt>) -> Exit {
+    let all: Vec<_> = receipts.collect();
+    let counted: Vec<_> = all
+        .iter()
+        .filter(|receipt| receipt.policy != Policy::Advisory)
+        .map(|receipt| receipt.outcome)
+        .collect();
+    if all
+        .iter()
+        .any(|receipt| receipt.outcome == Outcome::Cancelled)
+    {
+        Exit::Cancelled
+    } else if counted.contains(&Outcome::Fail) {
+        Exit::Failed
+    } else if counted.iter().all(|&outcome| is_result(outcome))
+        && all.iter().any(|receipt| is_result(receipt.outcome))
+    {
+        Exit::Done
+    } else {
+        Exit::Incomplete
+    }
+}
+
+fn is_result(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Pass | Outcome::Fail | Outcome::Waived)
+}

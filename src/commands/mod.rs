@@ -1,0 +1,36 @@
+//! One function for each command: a plain request goes in, and a result comes out.
+//!
+//! A command may write progress and warnings to stderr. Its result is printed by `cli`, which
+//! makes the same requests from flags and from the action's inputs.
+
+pub mod attest;
+pub mod audit;
+pub mod check;
+pub mod demo;
+pub mod dispatch;
+pub mod doctor;
+pub mod init;
+pub mod plan;
+pub mod plan_jobs;
+pub mod record;
+pub mod redact;
+pub mod run;
+pub mod run_job;
+pub mod seal;
+pub mod show;
+pub mod signing;
+pub mod verify;
+pub mod workflow;
+
+mod context;
+mod exits;
+mod lane_results;
+mod reporting;
+mod selection;
+mod tool_versions;
+mod verdict_options;
+
+pub use context::Context;
+pub use lane_results::{LaneResult, LaneResults};
+pub use selection::LaneSelection;
+pub use verdict_options::VerdictOptions;

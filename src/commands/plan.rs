@@ -1,0 +1,56 @@
+//! `pretag plan`: says which lanes would run, and what they are likely to cost.
+
+use super::selection::LaneSelection;
+use crate::config::Amount;
+use crate::evidence::receipt::Spend;
+use crate::fingerprint::Project;
+use crate::lanes::Plan;
+use crate::regions::Generated;
+use crate::support::error::{Exit, Result};
+use crate::verdict::last_spends;
+
+pub struct PlanResult<'a> {
+    pub plan: Plan<'a>,
+    /// What pretag itself writes, which no lane watches.
+    pub unwatched: Generated,
+    /// What each lane of the plan spent the last time, in the plan's order.
+    pub last_spends: Vec<Spend>,
+    /// What the lanes that would run spent the last time, together.
+    pub expected_spend: Spend,
+    pub budget: Option<Amount>,
+}
+
+pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanResult<'a>> {
+    let plan = selection.plan(project)?;
+    let unwatched = Generated::of(&project.runbook, &project.snapshot)?;
+    let last_spends = last_spends(project, &plan, &selection.workflow)?;
+    let expected_spend = plan
+        .lanes
+        .iter()
+        .zip(&last_spends)
+        .filter(|(planned, _)| planned.refusal.is_none())
+        .map(|(_, spend)| *spend)
+        .sum();
+    Ok(PlanResult {
+        plan,
+        unwatched,
+        last_spends,
+        expected_spend,
+        budget: selection.budget,
+    })
+}
+
+impl PlanResult<'_> {
+    /// The budget, if the lanes spent more than it the last time.
+    pub fn exceeded_budget(&self) -> Option<Amount> {
+        self.budget
+            .filter(|budget| self.expected_spend.known > Some(*budget))
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self.exceeded_budget() {
+            Some(_) => Exit::Incomplete,
+            None => Exit::Done,
+        }
+    }
+}

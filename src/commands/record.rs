@@ -1,0 +1,168 @@
+//! `pretag record`: turns receipts into records, and updates the pages that show them.
+
+use std::path::{Path, PathBuf};
+
+use super::context::Context;
+use super::exits::worst_exit;
+use super::signing::{SigningOptions, warn_of_untrusted};
+use crate::config::RECEIPTS_FOLDER;
+use crate::evidence::receipt::{Found, is_commit_id};
+use crate::evidence::record::{Admission, Admitted, Pair, Records};
+use crate::fingerprint::Project;
+use crate::github::bot_pr::{BotPr, Proposed};
+use crate::support::error::{Error, Exit, Result};
+use crate::support::{console, files};
+use crate::sys::git::Repo;
+use crate::targets::{Update, wait_for_turn};
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum RecordMode {
+    #[default]
+    Write,
+    /// Work out the change, and write nothing.
+    DryRun,
+    /// Write nothing, and fail if a target is out of date.
+    Check,
+}
+
+#[derive(Debug, Default)]
+pub struct RecordRequest {
+    /// Folders or zips of receipts. If there is none, the usual folder is read.
+    pub receipts: Vec<PathBuf>,
+    /// Whether the records go to the bot's pull request instead of the checkout.
+    pub through_pr: bool,
+    /// The branch that the pull request is for, if not the current one.
+    pub base: Option<String>,
+    pub mode: RecordMode,
+    /// If not empty, only these lanes are accepted, and each must have left a receipt.
+    pub expected_lanes: Vec<String>,
+    /// If given, only receipts that tested this commit are accepted.
+    pub commit: Option<String>,
+    pub signing: SigningOptions,
+}
+
+pub struct RecordResult {
+    pub admitted: Vec<Admitted>,
+    pub change: Proposed,
+    /// Every receipt, signature or target that was refused. Each has been reported on stderr.
+    pub refused: Vec<Error>,
+    /// Whether `--check` found a target that is out of date.
+    pub is_outdated: bool,
+}
+
+impl RecordResult {
+    pub fn exit(&self) -> Exit {
+        match worst_exit(&self.refused) {
+            Some(exit) => exit,
+            None if self.is_outdated => Exit::Failed,
+            None => Exit::Done,
+        }
+    }
+}
+
+pub async fn record(request: &RecordRequest, context: &Context) -> Result<RecordResult> {
+    let writes = request.mode == RecordMode::Write;
+    let _lock = if writes && !request.through_pr {
+        Some(wait_for_turn(&Repo::discover()?)?)
+    } else {
+        None
+    };
+    let project = context.project()?;
+    let (mut admitted, mut refused) = admit(request, &project)?;
+    refused.extend(request.signing.apply(&mut admitted, &project)?);
+    refused.iter().for_each(console::error);
+
+    let change = if request.through_pr {
+        let bot = BotPr {
+            writes,
+            ..context.bot_pr(&project, request.base.as_deref())
+        };
+        bot.record(&admitted, None).await?
+    } else {
+        Proposed {
+            update: Update::of_work_tree(&project, &admitted, None, writes)?,
+            ..Proposed::default()
+        }
+    };
+    let update = &change.update;
+    update.refused.iter().for_each(console::error);
+    refused.extend(update.refused.clone());
+    warn_of_untrusted(&update.added, &project);
+
+    // A pair that is not stored yet outdates no page.
+    let changes_a_page = update.files.iter().any(|path| !Pair::is_path(path));
+    Ok(RecordResult {
+        is_outdated: request.mode == RecordMode::Check && changes_a_page,
+        admitted,
+        change,
+        refused,
+    })
+}
+
+/// Writes each record into `folder` exactly as it will be stored, so that a workflow can attest
+/// it. Returns the paths of the files.
+pub fn export_records(
+    request: &RecordRequest,
+    folder: &Path,
+    context: &Context,
+) -> Result<Vec<PathBuf>> {
+    let (admitted, refused) = admit(request, &context.project()?)?;
+    // These are only warnings here, because the `record` that follows refuses them again.
+    refused.iter().for_each(console::warn);
+    let mut written = Vec::new();
+    for Admitted { record, .. } in &admitted {
+        let path = folder.join(Path::new(&record.path()).file_name().unwrap_or_default());
+        files::write(&path, &record.file)?;
+        written.push(path);
+    }
+    Ok(written)
+}
+
+/// Returns the records of the sound receipts, and why each other receipt was refused.
+fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> {
+    let found = find_receipts(request, project);
+    let commit = match &request.commit {
+        // A whole id needs no object, which a shallow clone may lack.
+        Some(id) if is_commit_id(id) => Some(id.to_lowercase()),
+        Some(rev) => Some(project.repo.resolve(rev)?),
+        None => None,
+    };
+    // The usual folder keeps receipts that were recorded long ago, and those are passed over.
+    let reads_usual_folder = request.receipts.is_empty() && request.expected_lanes.is_empty();
+    let recorded = if reads_usual_folder && !is_empty(&found) {
+        // If the records cannot be read, the update reports that.
+        Records::read(project).ok()
+    } else {
+        None
+    };
+    let admission = Admission {
+        recorded: recorded.as_ref(),
+        project,
+        lanes: &request.expected_lanes,
+        commit: commit.as_deref(),
+    };
+    Ok(admission.admit(found))
+}
+
+fn find_receipts(request: &RecordRequest, project: &Project) -> Found {
+    let Some(first_named) = request.receipts.first() else {
+        let usual = project.repo.root().join(RECEIPTS_FOLDER);
+        return if request.mode != RecordMode::Check && usual.exists() {
+            Found::search([usual])
+        } else {
+            Found::default()
+        };
+    };
+    let mut found = Found::search(&request.receipts);
+    if is_empty(&found) && request.expected_lanes.is_empty() {
+        let error = Error::usage("there is no receipt here").at(first_named.display());
+        found
+            .refused
+            .push(error.remedy("name the folder that `pretag run` wrote to"));
+    }
+    found
+}
+
+fn is_empty(found: &Found) -> bool {
+    found.receipts.is_empty() && found.refused.is_empty()
+}

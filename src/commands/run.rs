@@ -1,0 +1,67 @@
+//! `pretag run`: runs the selected lanes and writes their receipts.
+
+use std::num::NonZeroUsize;
+
+use super::context::Context;
+use super::lane_results::LaneResults;
+use super::selection::{LaneSelection, skips_paid_lanes};
+use crate::run::{Options, Performer, Session, run_plan};
+use crate::support::error::{Exit, Result};
+
+pub struct RunRequest {
+    pub selection: LaneSelection,
+    /// How many lanes run at once.
+    pub jobs: NonZeroUsize,
+    /// Whether raw output and scratch data stay on disk.
+    pub keep: bool,
+}
+
+/// What `run` or `attest` has done.
+pub struct RunResult {
+    pub lanes: LaneResults,
+    /// Whether these results count only once they are signed.
+    pub wants_signatures: bool,
+    /// Whether lanes were left out because their results only need recording.
+    pub awaits_record: bool,
+    /// The ids of the selected lanes that only a person can pass.
+    pub awaiting_person: Vec<String>,
+    /// Whether lanes were skipped for want of `--allow-paid`.
+    pub skipped_paid_lanes: bool,
+    pub exit: Exit,
+}
+
+pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
+    let selection = &request.selection;
+    let project = context.project_at(selection.at.as_deref())?;
+    let plan = selection.plan(&project)?;
+    let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
+    let options = Options {
+        out: &selection.receipts_folder(&project),
+        jobs: request.jobs.get(),
+        keep: request.keep,
+        budget: selection.budget,
+    };
+    let session = Session::open(&project, &lanes, &options)?;
+    let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;
+    let results = LaneResults::from_finished(finished);
+
+    let exit = match results.exit() {
+        _ if session.was_cancelled() => Exit::Cancelled,
+        Exit::Done | Exit::Incomplete if session.has_lost_a_login() => Exit::Internal,
+        exit => selection.exit_if_idle(&plan).unwrap_or(exit),
+    };
+    let awaiting_person = plan
+        .omitted
+        .iter()
+        .filter(|omitted| omitted.awaits_person)
+        .map(|omitted| omitted.lane.id.clone())
+        .collect();
+    Ok(RunResult {
+        wants_signatures: results.want_signatures(&project.runbook),
+        lanes: results,
+        awaits_record: plan.awaits_record,
+        awaiting_person,
+        skipped_paid_lanes: skips_paid_lanes(&plan),
+        exit,
+    })
+}

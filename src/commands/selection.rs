@@ -1,0 +1,86 @@
+//! Which lanes a command is about, and the plan that follows from that.
+
+use std::path::PathBuf;
+
+use super::tool_versions::VersionProbes;
+use crate::config::{Amount, RECEIPTS_FOLDER};
+use crate::fingerprint::Project;
+use crate::lanes::{self, Assignments, Plan, Request};
+use crate::support::error::{Exit, Result};
+use crate::targets;
+use crate::verdict::{self, SelectOptions, WorkflowContext};
+
+#[derive(Debug, Default)]
+pub struct LaneSelection {
+    /// Ids, leading parts of ids, or globs.
+    pub lanes: Vec<String>,
+    pub profile: Option<String>,
+    /// Whether to select only the lanes that `check` still wants.
+    pub pending: bool,
+    pub allow_paid: bool,
+    pub budget: Option<Amount>,
+    /// Variables, each written as `NAME=VALUE`.
+    pub set: Vec<String>,
+    /// The commit to test, if not the working tree.
+    pub at: Option<String>,
+    /// Whether to leave out the lanes that the selected ones need.
+    pub exact: bool,
+    /// A folder of receipts that holds the results of needed lanes.
+    pub needs_from: Option<PathBuf>,
+    /// Whether a person gives the results.
+    pub attesting: bool,
+    /// Where this command's receipts go, if not to the usual folder.
+    pub out: Option<PathBuf>,
+    /// What a workflow's job knows beyond its checkout.
+    pub workflow: WorkflowContext,
+}
+
+impl LaneSelection {
+    pub fn plan<'a>(&self, project: &'a Project) -> Result<Plan<'a>> {
+        let request = Request {
+            selectors: self.lanes.clone(),
+            profile: self.profile.clone(),
+            assignments: Assignments::parse(&self.set)?,
+            allow_paid: self.allow_paid,
+            exact: self.exact,
+            attesting: self.attesting,
+            ..Request::default()
+        };
+        // A mistake in a template must come to light before a lane has been paid for.
+        lanes::validate(&project.runbook, &request.assignments)?;
+        targets::validate(project)?;
+        let options = SelectOptions {
+            only_pending: self.pending,
+            needs_from: self.needs_from.as_deref(),
+            out: self.out.as_deref(),
+            workflow: &self.workflow,
+        };
+        verdict::select(project, request, &options, &mut VersionProbes::new(project))
+    }
+
+    pub fn receipts_folder(&self, project: &Project) -> PathBuf {
+        match &self.out {
+            Some(folder) => folder.clone(),
+            None => project.repo.root().join(RECEIPTS_FOLDER),
+        }
+    }
+
+    /// The exit code if the plan has no lane. That is a success only when nothing is pending.
+    pub fn exit_if_idle(&self, plan: &Plan) -> Option<Exit> {
+        let awaits_person = plan.omitted.iter().any(|omitted| omitted.awaits_person);
+        if !plan.lanes.is_empty() {
+            None
+        } else if self.pending && !awaits_person {
+            Some(Exit::Done)
+        } else {
+            Some(Exit::Incomplete)
+        }
+    }
+}
+
+/// Whether the plan skips a lane only because `--allow-paid` was not given.
+pub fn skips_paid_lanes(plan: &Plan) -> bool {
+    plan.lanes
+        .iter()
+        .any(|planned| planned.refusal.is_some() && !planned.lane.is_checklist())
+}
