@@ -138,9 +138,9 @@ use_build() {
     PROGRAMFILES 'ProgramFiles(x86)' ProgramData INCLUDE LIB; do
     if value=$(printenv "$name") && [[ -n $value ]]; then allowed+=("$name=$value"); fi
   done
-  env -i "${allowed[@]}" cargo "${command[@]}" --release --locked --bin pretag --target-dir "$work/target" \
+  env -i "${allowed[@]}" cargo "${command[@]}" --profile action --locked --bin pretag --target-dir "$work/target" \
     ${flags[@]+"${flags[@]}"}
-  cache_and_use "source-$target-$digest" "$work/target/release/$program"
+  cache_and_use "source-$target-$digest" "$work/target/action/$program"
 }
 
 [[ ${PRETAG_SHARE:-false} =~ ^(true|false|static)$ ]] ||

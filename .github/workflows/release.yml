@@ -70,7 +70,7 @@ jobs:
           CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
         run: |
           rustup target add "$TARGET"
-          cargo build --release --locked --target "$TARGET"
+          CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked --target "$TARGET"
       - name: Try it and pack it
         run: |
           "target/$TARGET/release/$PROGRAM" demo "$RUNNER_TEMP/tour"

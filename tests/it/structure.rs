@@ -1,131 +1,208 @@
 //! The rules of docs/architecture.md, held against the source.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::support::{files_under, project_path};
 
+/// A module's path below the crate's root, such as `["sys", "git", "repo"]`.
+type Module = Vec<String>;
+
+/// The code of every module, without its comments and its unit tests.
+static SOURCES: LazyLock<BTreeMap<Module, String>> = LazyLock::new(|| {
+    let root = project_path("src");
+    let comment = Regex::new(r"(?m)^\s*//.*$").unwrap();
+    let mut sources = BTreeMap::new();
+    for file in files_under(&root) {
+        let path = file.strip_prefix(&root).unwrap().to_str().unwrap();
+        let Some(stem) = path.strip_suffix(".rs") else {
+            continue;
+        };
+        let module = split(stem.trim_end_matches("/mod"), "/");
+        if module.iter().any(|part| part == "tests") {
+            continue;
+        }
+        let text = std::fs::read_to_string(&file).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        sources.insert(module, comment.replace_all(code, "").into_owned());
+    }
+    sources
+});
+
+fn split(path: &str, separator: &str) -> Module {
+    path.split(separator).map(String::from).collect()
+}
+
+/// Every path in the code, with `a::{b, c}` written out as `a::b` and `a::c`.
+fn paths_in(code: &str) -> Vec<Module> {
+    static INNERMOST_LIST: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"((?:\w+::)+)\{([^{}]*)\}").unwrap());
+    static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+(?:::(?:\w+|\*))+").unwrap());
+    let mut code = code.to_owned();
+    while let Some(list) = INNERMOST_LIST.captures(&code) {
+        let items = list[2].split(',').map(str::trim);
+        let paths: Vec<_> = items.map(|item| format!("{}{item}", &list[1])).collect();
+        code.replace_range(list.get(0).unwrap().range(), &paths.join(", "));
+    }
+    let paths = PATH.find_iter(&code);
+    paths.map(|path| split(path.as_str(), "::")).collect()
+}
+
+/// The module that defines what `path` names in the module `user`, following re-exports.
+fn defining_module(user: &Module, path: &[String]) -> Option<Module> {
+    let mut module = user.clone();
+    for (index, part) in path.iter().enumerate() {
+        let child = [&module[..], std::slice::from_ref(part)].concat();
+        match part.as_str() {
+            "crate" => module.clear(),
+            "super" => drop(module.pop()),
+            "self" => {}
+            _ if SOURCES.contains_key(&child) => module = child,
+            // The path starts with another crate's name, or with a name that was imported.
+            _ if index == 0 => return None,
+            _ => return Some(exporter(&module, part).unwrap_or(module)),
+        }
+    }
+    Some(module)
+}
+
+/// The module from which `module` re-exports `name`.
+fn exporter(module: &Module, name: &str) -> Option<Module> {
+    static EXPORT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"pub use [^;]*;").unwrap());
+    for export in EXPORT.find_iter(SOURCES.get(module)?) {
+        for path in paths_in(export.as_str()) {
+            let last = path.last().unwrap();
+            if last != name && last != "*" {
+                continue;
+            }
+            let origin = defining_module(module, &path);
+            if last == name || origin.as_ref().is_some_and(|origin| defines(origin, name)) {
+                return origin;
+            }
+        }
+    }
+    None
+}
+
+fn defines(module: &Module, name: &str) -> bool {
+    static ITEM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^pub (?:async )?[a-z]+ (\w+)").unwrap());
+    ITEM.captures_iter(&SOURCES[module])
+        .any(|item| &item[1] == name)
+}
+
+/// For each module, the other modules that its code uses.
+fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
+    let mut imports = BTreeMap::new();
+    for (module, code) in &*SOURCES {
+        let used: BTreeSet<_> = paths_in(code)
+            .iter()
+            .filter_map(|path| defining_module(module, path))
+            .filter(|other| other != module && !other.is_empty())
+            .collect();
+        imports.insert(module.clone(), used);
+    }
+    let check = &imports[&split("commands/check", "/")];
+    assert!(check.contains(&split("commands/context", "/")));
+    assert!(check.contains(&split("sys/git/repo", "/")));
+    imports
+}
+
+/// Reads the page's table of folders. A folder may also import what those in its row may import.
+fn allowed_imports() -> BTreeMap<String, BTreeSet<String>> {
+    let page = std::fs::read_to_string(project_path("docs/architecture.md")).unwrap();
+    let row = Regex::new(r"(?m)^\| `(\w+)` \|.*\|([^|]*)\|$").unwrap();
+    let mut allowed: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for cells in row.captures_iter(&page) {
+        let mut folders = BTreeSet::from([cells[1].to_owned()]);
+        for named in cells[2].split('`').skip(1).step_by(2) {
+            folders.extend(allowed[named].clone());
+        }
+        allowed.insert(cells[1].to_owned(), folders);
+    }
+    allowed
+}
+
 #[test]
 fn imports_follow_the_architecture_page() {
-    let page = std::fs::read_to_string(project_path("docs/architecture.md")).unwrap();
-    let rows = page
-        .lines()
-        .filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
-    let order: Vec<_> = rows
-        .flat_map(|names| names.split(", "))
-        .map(|name| name.trim_matches('`'))
-        .collect();
-    let rank = |module: &str| {
-        order
-            .iter()
-            .position(|name| *name == module)
-            .unwrap_or_else(|| panic!("{module} is not listed"))
-    };
-    let import = Regex::new(r"crate::(\w+|\{[\w, ]+\})").unwrap();
-    let source = project_path("src");
-    for file in files_under(&source)
-        .iter()
-        .filter(|file| !file.ends_with("lib.rs") && !file.ends_with("main.rs"))
-    {
-        let module = file
-            .strip_prefix(&source)
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap();
-        let own = rank(module.trim_end_matches(".rs"));
-        for found in import.captures_iter(&std::fs::read_to_string(file).unwrap()) {
-            for other in found[1].trim_matches(['{', '}']).split(", ") {
-                assert!(rank(other) <= own, "{} imports {other}", file.display());
-            }
+    let allowed = allowed_imports();
+    for (module, used) in imports() {
+        if module == ["lib"] || module == ["main"] {
+            continue;
+        }
+        let allowed = allowed.get(&module[0]);
+        let allowed = allowed.unwrap_or_else(|| panic!("{} is not listed", module[0]));
+        for other in used {
+            assert!(allowed.contains(&other[0]), "{module:?} imports {other:?}");
         }
     }
 }
 
-/// Each Rust file below `src`, without its comments and tests.
-fn sources() -> BTreeMap<PathBuf, String> {
-    let source = project_path("src");
-    let comment = Regex::new(r"(?m)^\s*//.*$").unwrap();
-    let files = files_under(&source).into_iter().filter_map(|file| {
-        let path = file.strip_prefix(&source).unwrap().to_owned();
-        let text = std::fs::read_to_string(&file).unwrap();
-        let code = comment.replace_all(text.split("#[cfg(test)]\nmod tests {").next().unwrap(), "");
-        let counts = path.extension()? == "rs" && !path.iter().any(|part| part == "tests");
-        counts.then(|| (path, code.into_owned()))
-    });
-    files.collect()
-}
-
 #[test]
-fn calls_to_the_system_stand_in_two_places() {
-    let call = Regex::new(r"rustix|std::os::|tokio::signal|libc::|windows_sys|junction::").unwrap();
-    let sources = sources();
-    let callers = sources
-        .iter()
-        .filter(|(path, code)| call.is_match(code) && !path.starts_with("process"));
-    assert_eq!(
-        callers
-            .map(|(path, _)| path.to_str().unwrap())
-            .collect::<Vec<_>>(),
-        [
-            "support/files/tripwires.rs",
-            "support/files/unix.rs",
-            "support/files/windows.rs"
-        ]
-    );
-}
-
-#[test]
-fn no_folder_has_an_import_circle() {
-    let sources = sources();
-    let path = Regex::new(r"super::(\w+|\{[^}]*\})").unwrap();
-    let export = Regex::new(r"pub use (\w+)::(\w+|\*|\{[^}]*\})").unwrap();
-    let words = |list: &str| {
-        list.trim_matches(['{', '}'])
-            .split(',')
-            .map(|word| word.trim().to_owned())
-            .collect::<Vec<_>>()
-    };
-    // The sibling that defines a name, also when the name comes through `mod.rs`.
-    let defining = |file: &PathBuf, name: &str| {
-        let sibling = |stem: &str| {
-            Some(file.with_file_name(format!("{stem}.rs")))
-                .filter(|path| sources.contains_key(path))
-        };
-        let defines = Regex::new(&format!(r"pub (struct|enum|fn|const|type) {name}\b")).unwrap();
-        let exported = export
-            .captures_iter(&sources[&sibling("mod")?])
-            .find_map(|found| {
-                let file = sibling(&found[1])?;
-                let is_named = words(&found[2]).iter().any(|word| word == name);
-                (is_named || (&found[2] == "*" && defines.is_match(&sources[&file])))
-                    .then_some(file)
-            });
-        sibling(name).or(exported)
-    };
-    let mut imports: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (file, code) in sources.iter().filter(|(file, _)| !file.ends_with("mod.rs")) {
-        let names = path.captures_iter(code).flat_map(|found| words(&found[1]));
-        let others = names
-            .filter_map(|name| defining(file, &name))
-            .filter(|other| other != file);
-        imports.insert(file.clone(), others.collect());
-    }
-    assert!(imports.values().any(|others| !others.is_empty()));
-    // Peels off the files that import nothing that is left, and those that nothing left imports.
+fn no_files_import_each_other() {
+    let mut imports = imports();
+    // Importing a folder as a whole is no use of every file in it.
+    imports.retain(|module, _| has_own_code(module));
+    // A file that imports nothing that is left, or that nothing left imports, is in no circle.
     loop {
         let left = imports.clone();
-        imports.retain(|file, others| {
-            others.iter().any(|other| left.contains_key(other))
-                && left.values().any(|theirs| theirs.contains(file))
+        imports.retain(|module, used| {
+            used.retain(|other| left.contains_key(other));
+            !used.is_empty() && left.values().any(|theirs| theirs.contains(module))
         });
         if imports.len() == left.len() {
             break;
         }
     }
-    assert!(imports.is_empty(), "{imports:#?}");
+    assert!(imports.is_empty(), "{imports:?}");
+}
+
+fn has_own_code(module: &Module) -> bool {
+    let item = Regex::new(r"\b(fn|struct|enum|trait|impl|const|static) ").unwrap();
+    item.is_match(&SOURCES[module])
+}
+
+fn modules_that_match(pattern: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let matching = SOURCES.iter().filter(|(_, code)| pattern.is_match(code));
+    matching.map(|(module, _)| module.join("/")).collect()
+}
+
+#[test]
+fn only_the_command_line_knows_clap() {
+    let mut users = modules_that_match(r"\bclap(_complete)?::");
+    assert!(users.contains(&"cli/entry".to_owned()));
+    users.retain(|module| !module.starts_with("cli/"));
+    assert_eq!(users, [""; 0]);
+}
+
+#[test]
+fn calls_to_the_system_stand_in_two_places() {
+    let mut callers =
+        modules_that_match("rustix|std::os::|tokio::signal|libc::|windows_sys|junction::");
+    assert!(!callers.is_empty());
+    callers.retain(|module| {
+        !module.starts_with("sys/process") && !module.starts_with("support/files/")
+    });
+    assert_eq!(callers, [""; 0]);
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let declaration = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").unwrap();
+    let mut declared: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (module, code) in &*SOURCES {
+        // Each type for Windows is the twin of one for Unix.
+        if module.iter().any(|part| part == "windows") {
+            continue;
+        }
+        for name in declaration.captures_iter(code) {
+            let modules = declared.entry(name[1].to_owned()).or_default();
+            modules.push(module.join("/"));
+        }
+    }
+    declared.retain(|name, modules| modules.len() > 1 && name != "Args");
+    assert!(declared.is_empty(), "{declared:?}");
 }

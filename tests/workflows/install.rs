@@ -17,8 +17,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const FAKE_CARGO: &str = r#"
 env >>"$HOME/build-env"
 echo "arguments: $*" >>"$HOME/build-env"
-mkdir -p "$7/release"
-program=$7/release/pretag${SYSTEMROOT:+.exe}
+mkdir -p "$8/$3"
+program=$8/$3/pretag${SYSTEMROOT:+.exe}
 printf '#!/bin/sh\necho pretag built here\n' >"$program"
 chmod +x "$program""#;
 /// Puts the whole file system on drive D.
