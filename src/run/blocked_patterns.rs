@@ -1,214 +1,222 @@
-//! Tells a blocked step from a failed one, by what it printed last.
+//! Searches output for the patterns that show a step was blocked, and did not fail.
+//!
+//! The config and the messages call such a pattern a "signal".
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::bytes::Regex;
 use serde::Deserialize;
 
+use super::output_lines::{OutputLine, last_lines};
 use super::problem::Problem;
 use crate::config::SignalKind;
-use crate::support::text::{Sample, Text, plain};
+use crate::support::text::{Sample, Text};
 
-/// How much of the end of each stream is examined.
-const TAIL: u64 = 1 << 20;
-const START: &str = r#"(?:^\s*|[:=|>\]]\s*(?:b?["'`])?|[(\[,]\s*["'`])"#;
+/// What `START` stands for in a built-in pattern: the start of a line, or a wrapper's
+/// colon or quote.
+const MESSAGE_START: &str = r#"(?:^\s*|[:=|>\]]\s*(?:b?["'`])?|[(\[,]\s*["'`])"#;
 
-#[derive(Debug)]
-pub struct Rule {
-    pub name: String,
-    pub kind: SignalKind,
-    pub expression: regex::bytes::Regex,
-    pub is_retry: bool,
-}
+/// The agent pi reports a failed request in full, and prints this later if its next try worked.
+const RECOVERY_NOTICE: &str = r#""type":"auto_retry_end","success":true"#;
 
-static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct Data {
-        rule: Vec<Written>,
-    }
-    #[derive(Deserialize)]
-    struct Written {
-        name: String,
-        kind: SignalKind,
-        matches: String,
-        #[serde(default)]
-        retry: bool,
-    }
-    let data: Data =
-        toml::from_str(include_str!("blocked_patterns.toml")).expect("valid built-in signals");
-    let compile = |written: Written| Rule {
-        expression: format!("(?-u){}", written.matches.replace("START", START))
-            .parse()
-            .expect("a valid pattern"),
-        name: written.name,
-        kind: written.kind,
-        is_retry: written.retry,
-    };
-    data.rule.into_iter().map(compile).collect()
-});
-
-/// What a test runner puts before a message that it merely quotes.
-static QUOTING: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+/// Matches what a test runner puts before a message that it merely quotes.
+static QUOTING: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i-u)\b(expect(ed|s)?|should|want(ed)?|assert(_\w+|equals?|in)?|passed)\b|^\s*(ok \d|test |\xe2\x9c[\x93\x94]|(left|right):)";
     pattern.parse().expect("a valid pattern")
 });
+/// How many bytes before a match are searched for [`QUOTING`].
+const QUOTING_REACH: usize = 80;
 
-/// pi reports a failed request in full, and says only later that the next try worked.
-const RECOVERED: &str = r#""type":"auto_retry_end","success":true"#;
+static BUILT_IN: LazyLock<Vec<BlockedPattern>> = LazyLock::new(|| {
+    let file: PatternFile =
+        toml::from_str(include_str!("blocked_patterns.toml")).expect("valid built-in signals");
+    file.rule.into_iter().map(PatternEntry::compile).collect()
+});
 
-pub struct Examination<'a> {
-    /// The gate's own rules, which come first.
-    pub own: &'a [Rule],
-    pub built_in: bool,
-    pub timed_out: bool,
-    /// Text that the step is meant to print, such as a refusal that it tests.
-    pub awaited: &'a [String],
+/// The content of `blocked_patterns.toml`.
+#[derive(Deserialize)]
+struct PatternFile {
+    rule: Vec<PatternEntry>,
 }
 
-impl Examination<'_> {
-    pub fn of(&self, streams: &[Text]) -> Option<Problem> {
-        let lines: Vec<_> = streams
-            .iter()
-            .map(|stream| (stream, lines(stream)))
-            .collect();
-        let built_in = || if self.built_in { &BUILT_IN[..] } else { &[] };
-        let search = |is_own: bool| {
-            lines.iter().find_map(|(stream, lines)| {
-                let rules = if is_own { self.own } else { built_in() };
-                let (offset, rule) = self.last_match(lines, rules, is_own)?;
-                let problem = Problem::new(
-                    rule.kind.into(),
-                    format!("the output matches the signal `{}`", rule.name),
-                );
-                Some(Problem {
-                    rule: Some(rule.name.clone()),
-                    ..problem.showing(stream.line_at(offset))
-                })
-            })
-        };
-        search(true).or_else(|| search(false))
+#[derive(Deserialize)]
+struct PatternEntry {
+    name: String,
+    kind: SignalKind,
+    matches: String,
+    #[serde(default)]
+    retry: bool,
+}
+
+impl PatternEntry {
+    fn compile(self) -> BlockedPattern {
+        let source = format!("(?-u){}", self.matches.replace("START", MESSAGE_START));
+        BlockedPattern {
+            name: self.name,
+            kind: self.kind,
+            regex: source.parse().expect("a valid pattern"),
+            is_retry_notice: self.retry,
+        }
+    }
+}
+
+/// A message which shows that the product was never really tried, such as a spent quota.
+#[derive(Debug)]
+pub struct BlockedPattern {
+    pub name: String,
+    pub kind: SignalKind,
+    pub regex: Regex,
+    /// Whether the message announces a retry. It then counts only as the last one before a timeout.
+    pub is_retry_notice: bool,
+}
+
+/// Where a pattern comes from. A gate's own patterns count on any line, while the built-in ones
+/// must not mistake a quoted or outdated message for a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PatternOrigin {
+    Gate,
+    BuiltIn,
+}
+
+/// A search for blocked patterns in what one failed command left behind.
+pub struct PatternSearch {
+    /// The gate's own patterns, which are tried first.
+    pub gate_patterns: Vec<BlockedPattern>,
+    pub uses_built_in: bool,
+    pub timed_out: bool,
+    /// Text that the step is meant to print, such as a refusal that it tests. It blocks nothing.
+    pub expected_texts: Vec<String>,
+}
+
+impl PatternSearch {
+    /// A search with only the built-in patterns, for a command that ended by itself.
+    pub fn built_in_only() -> Self {
+        Self {
+            gate_patterns: Vec::new(),
+            uses_built_in: true,
+            timed_out: false,
+            expected_texts: Vec::new(),
+        }
     }
 
-    /// A file without a signal failed for a reason of its own, which no other file excuses.
-    pub fn of_every(&self, files: &[Text]) -> Option<Problem> {
-        let each = files.iter().map(|file| self.of(std::slice::from_ref(file)));
-        let first = each.collect::<Option<Vec<_>>>()?.into_iter().next()?;
-        Some(Problem {
-            message: first.message.replacen("the output", "a checked file", 1),
-            sample: first.sample.and_then(Sample::detached),
-            ..first
-        })
+    /// Returns the block that the end of one of these streams shows.
+    pub fn find_in_output(&self, streams: &[Text]) -> Option<Problem> {
+        let lines_by_stream: Vec<_> = streams.iter().map(last_lines).collect();
+        for origin in [PatternOrigin::Gate, PatternOrigin::BuiltIn] {
+            for (stream, lines) in streams.iter().zip(&lines_by_stream) {
+                if let Some((line, pattern)) = self.last_match(lines, origin) {
+                    let message = format!("the output matches the signal `{}`", pattern.name);
+                    let mut block = Problem::new(pattern.kind.into(), message);
+                    block.sample = stream.line_at(line.offset);
+                    block.matched_pattern = Some(pattern.name.clone());
+                    return Some(block);
+                }
+            }
+        }
+        None
     }
 
-    fn last_match<'r>(
+    /// Returns the first file's block, if every file shows one. A file that shows none failed for
+    /// a reason of its own, which no other file excuses.
+    pub fn find_in_every_file(&self, files: &[Text]) -> Option<Problem> {
+        let mut blocks = Vec::new();
+        for file in files {
+            blocks.push(self.find_in_output(std::slice::from_ref(file))?);
+        }
+        let mut block = blocks.into_iter().next()?;
+        block.message = block.message.replacen("the output", "a checked file", 1);
+        block.sample = block.sample.and_then(Sample::detached);
+        Some(block)
+    }
+
+    fn patterns(&self, origin: PatternOrigin) -> &[BlockedPattern] {
+        match origin {
+            PatternOrigin::Gate => &self.gate_patterns,
+            PatternOrigin::BuiltIn if self.uses_built_in => &BUILT_IN,
+            PatternOrigin::BuiltIn => &[],
+        }
+    }
+
+    /// Finds the last line that shows a block, and the pattern that it matches.
+    fn last_match<'l>(
         &self,
-        lines: &[(u64, String)],
-        rules: &'r [Rule],
-        is_own: bool,
-    ) -> Option<(u64, &'r Rule)> {
+        lines: &'l [OutputLine],
+        origin: PatternOrigin,
+    ) -> Option<(&'l OutputLine, &BlockedPattern)> {
+        let patterns = self.patterns(origin);
+        let is_retry_detail = mark_retry_details(lines, patterns);
         // Indented lines and closing brackets belong to the message above them.
         let last_message = lines
             .iter()
-            .rposition(|(_, line)| !line.starts_with([' ', '\t', '}']));
-        let narrated = details_of_retries(lines, rules);
-        lines
-            .iter()
-            .enumerate()
-            .rev()
-            .take_while(|(_, (_, line))| is_own || !line.contains(RECOVERED))
-            .filter(|(index, _)| !narrated[*index])
-            .find_map(|(index, (offset, line))| {
-                let fits = |rule: &&Rule| {
-                    let found = rule.expression.find(line.as_bytes());
-                    found
-                        .is_some_and(|found| is_own || !QUOTING.is_match(lead(line, found.start())))
-                };
-                let rule = match rules.iter().filter(|rule| rule.is_retry).find(fits) {
-                    // A retry that was followed by anything else has recovered.
-                    Some(retry) => {
-                        Some(retry).filter(|_| self.timed_out && Some(index) == last_message)
-                    }
-                    None => rules.iter().find(fits),
-                }?;
-                let awaited = self.awaited.iter().any(|text| {
-                    rule.expression.is_match(text.as_bytes()) && line.contains(text.as_str())
-                });
-                (!awaited).then_some((*offset, rule))
-            })
-    }
-}
+            .rposition(|line| !line.text.starts_with([' ', '\t', '}']));
 
-/// For each line, whether it is indented under a notice of a retry, and so is not the last word.
-fn details_of_retries(lines: &[(u64, String)], rules: &[Rule]) -> Vec<bool> {
-    let mut notice_indent = None;
-    let is_detail = |(_, line): &(u64, String)| {
-        let indent = line.len() - line.trim_start().len();
-        if notice_indent.is_some_and(|notice| indent > notice) {
-            return true;
-        }
-        let announces = |rule: &Rule| rule.is_retry && rule.expression.is_match(line.as_bytes());
-        notice_indent = rules.iter().any(announces).then_some(indent);
-        false
-    };
-    lines.iter().map(is_detail).collect()
-}
-
-/// The few words before a match.
-fn lead(line: &str, at: usize) -> &[u8] {
-    &line.as_bytes()[at.saturating_sub(80)..at]
-}
-
-/// The last lines of a stream, readable, each with its offset.
-fn lines(stream: &Text) -> Vec<(u64, String)> {
-    let mut offset = stream.len().saturating_sub(TAIL);
-    let tail = stream.read(offset..stream.len()).unwrap_or_default();
-    let mut lines: Vec<(u64, String)> = Vec::new();
-    let mut in_prompt = false;
-    for raw in tail.split_inclusive(|byte| *byte == b'\n') {
-        // A wrapper may have escaped many lines into one.
-        for line in readable(raw).lines().map(str::trim_end) {
-            // Codex echoes the prompt under its banner, and the prompt may say anything.
-            in_prompt = if in_prompt {
-                !["ERROR", "warning:", "codex", "thinking", "20"]
-                    .iter()
-                    .any(|word| line.starts_with(word))
-            } else {
-                matches!(&lines[..], [.., (_, rule), (_, user)] if rule == "--------" && user == "user")
+        for (index, line) in lines.iter().enumerate().rev() {
+            if origin == PatternOrigin::BuiltIn && line.text.contains(RECOVERY_NOTICE) {
+                break;
+            }
+            if is_retry_detail[index] {
+                continue;
+            }
+            let Some(pattern) = matching_pattern(&line.text, patterns, origin) else {
+                continue;
             };
-            if !in_prompt && !line.is_empty() {
-                lines.push((offset, line.to_owned()));
+            // A retry that was followed by anything but a timeout has recovered.
+            let is_last_before_timeout = self.timed_out && Some(index) == last_message;
+            if pattern.is_retry_notice && !is_last_before_timeout {
+                continue;
+            }
+            if !self.is_expected(&line.text, pattern) {
+                return Some((line, pattern));
             }
         }
-        offset += raw.len() as u64;
+        None
     }
-    lines
+
+    /// Whether the line holds a text that the step expects, and that itself matches the pattern.
+    fn is_expected(&self, line: &str, pattern: &BlockedPattern) -> bool {
+        self.expected_texts
+            .iter()
+            .any(|text| pattern.regex.is_match(text.as_bytes()) && line.contains(text.as_str()))
+    }
 }
 
-/// Undoes a wrapper's escapes at any depth, removes colours and straightens apostrophes.
-fn readable(line: &[u8]) -> String {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt"'/]))"#)
-            .expect("a valid pattern")
-    });
-    let line = String::from_utf8_lossy(line);
-    let unescaped = ESCAPE.replace_all(&line, |escape: &Captures| {
-        let code = escape
-            .get(1)
-            .or(escape.get(2))
-            .and_then(|hex| u32::from_str_radix(hex.as_str(), 16).ok());
-        match (
-            code.and_then(char::from_u32),
-            escape.get(3).map(|letter| letter.as_str()),
-        ) {
-            (Some(character), _) => character.to_string(),
-            (_, Some("n")) => "\n".to_owned(),
-            (_, Some("r" | "t") | None) => " ".to_owned(),
-            (_, Some(itself)) => itself.to_owned(),
+/// Returns the first pattern that the line matches. Retry notices come before all others, because
+/// a notice often repeats the error that it retries.
+fn matching_pattern<'p>(
+    line: &str,
+    patterns: &'p [BlockedPattern],
+    origin: PatternOrigin,
+) -> Option<&'p BlockedPattern> {
+    let retry_notices = patterns.iter().filter(|pattern| pattern.is_retry_notice);
+    let others = patterns.iter().filter(|pattern| !pattern.is_retry_notice);
+    retry_notices.chain(others).find(|pattern| {
+        let Some(found) = pattern.regex.find(line.as_bytes()) else {
+            return false;
+        };
+        origin == PatternOrigin::Gate || !is_quoted(line, found.start())
+    })
+}
+
+fn is_quoted(line: &str, match_start: usize) -> bool {
+    let before = &line.as_bytes()[match_start.saturating_sub(QUOTING_REACH)..match_start];
+    QUOTING.is_match(before)
+}
+
+/// Says for each line whether it is indented under a retry notice. Such a line describes a failed
+/// try, and not how the command ended.
+fn mark_retry_details(lines: &[OutputLine], patterns: &[BlockedPattern]) -> Vec<bool> {
+    let mut marks = Vec::new();
+    let mut notice_indent = None;
+    for OutputLine { text, .. } in lines {
+        let indent = text.len() - text.trim_start().len();
+        let is_detail = notice_indent.is_some_and(|notice| indent > notice);
+        marks.push(is_detail);
+        if !is_detail {
+            let is_notice = patterns
+                .iter()
+                .any(|pattern| pattern.is_retry_notice && pattern.regex.is_match(text.as_bytes()));
+            notice_indent = if is_notice { Some(indent) } else { None };
         }
-    });
-    // The second is the same apostrophe, escaped byte by byte.
-    let straight = unescaped
-        .replace('\u{2019}', "'")
-        .replace("\u{e2}\u{80}\u{99}", "'");
-    plain(straight.as_bytes())
+    }
+    marks
 }

@@ -1,127 +1,136 @@
-//! Publishes the files that a gate allows, and lists those that it must withhold.
+//! Publishes the files that a gate's `collect` names, and lists those that must be withheld.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use super::launcher::Launcher;
 use super::publisher::Publisher;
-use super::visibility::END;
-use crate::expect::files::{self, FoundFile};
-use crate::redact::Redactor;
+use crate::expect::{self, files::FoundFile};
+use crate::support::files;
 use crate::support::template::Syntax;
 use crate::support::text::WHOLE_LIMIT;
-use crate::support::{self, files::slashed};
 
-/// For one lane.
-const TOTAL_LIMIT: u64 = 256 << 20;
-const COUNT_LIMIT: usize = 2000;
+/// The most bytes that one lane may collect.
+const TOTAL_SIZE_LIMIT: u64 = 256 << 20;
+/// The most files that one lane may collect.
+const FILE_COUNT_LIMIT: usize = 2000;
 
-pub fn files(publisher: &mut Publisher, launcher: &Launcher) {
-    let roots = launcher.roots();
-    let variables = launcher.values.real();
-    let mut seen = BTreeSet::new();
-    let mut total = 0;
-    for template in &launcher.lane.settings.collect {
-        let pattern = Syntax::Glob.render(template, &variables);
-        let matches = match pattern
-            .and_then(|pattern| roots.find(&pattern).map_err(|error| error.to_string()))
-        {
-            Ok(matches) if matches.files.is_empty() && matches.unsearched.is_empty() => {
-                publisher.withhold(template, "no file matches");
-                continue;
-            }
-            Ok(matches) => matches,
-            Err(why) => {
-                // The cause may name a path.
-                let why = if publisher.visibility.shows(END) {
-                    &why
-                } else {
-                    "it cannot be searched"
-                };
-                publisher.withhold(template, why);
-                continue;
-            }
-        };
-        for folder in &matches.unsearched {
-            let name = published_name(folder, launcher);
-            publisher.withhold_file(&name, template, "git's own data can hold credentials");
+/// Hands the publisher every file that the lane's `collect` patterns match.
+pub fn collect_files(publisher: &mut Publisher, launcher: &Launcher) {
+    let mut collector = FileCollector {
+        launcher,
+        paths: BTreeSet::new(),
+        total_size: 0,
+    };
+    for pattern in &launcher.lane.settings.collect {
+        if let Err(cause) = collector.collect_pattern(pattern, publisher) {
+            publisher.withhold_unsearchable(pattern, &cause);
         }
-        for (number, found) in (1..).zip(matches.files) {
-            if !seen.insert(found.path.clone()) {
+    }
+}
+
+/// Keeps count of what has been collected, across all of a lane's patterns.
+struct FileCollector<'a> {
+    launcher: &'a Launcher<'a>,
+    /// Every file that a pattern has matched so far.
+    paths: BTreeSet<PathBuf>,
+    total_size: u64,
+}
+
+impl FileCollector<'_> {
+    /// The error says why the pattern cannot be searched.
+    fn collect_pattern(&mut self, pattern: &str, publisher: &mut Publisher) -> Result<(), String> {
+        let glob = Syntax::Glob.render(pattern, &self.launcher.variables.unmasked())?;
+        let roots = self.launcher.roots();
+        let matches = roots.find(&glob).map_err(|error| error.to_string())?;
+        if matches.files.is_empty() && matches.unsearched.is_empty() {
+            publisher.withhold(pattern, "no file matches");
+        }
+        for folder in &matches.unsearched {
+            let name = self.published_name(folder);
+            publisher.withhold_file(&name, pattern, "git's own data can hold credentials");
+        }
+
+        for (index, file) in matches.files.iter().enumerate() {
+            if !self.paths.insert(file.path.clone()) {
                 continue;
             }
-            let name = published_name(&found, launcher);
-            // A name that the config does not spell out comes from the gate.
-            let alias = if found.name == *template {
+            let name = self.published_name(file);
+            // A name that the config does not spell out comes from the gate, and may be secret.
+            let alias = if file.name == pattern {
                 name.clone()
             } else {
-                format!("{template} ({number})")
+                format!("{pattern} ({})", index + 1)
             };
-            let content = if seen.len() > COUNT_LIMIT || launcher.machine.cancel.is_out_of_time() {
-                Err(format!(
-                    "past the limit of {COUNT_LIMIT} files, or of the time left after a cancel"
-                ))
-            } else {
-                read(
-                    &found.path,
-                    launcher,
-                    publisher.redactor,
-                    TOTAL_LIMIT - total,
-                )
-            };
-            match content {
+            match self.read(&file.path) {
                 Ok(content) => {
-                    total += content.len() as u64;
+                    self.total_size += content.len() as u64;
                     publisher.add_file("files", &name, &alias, &content);
                 }
                 Err(why) => publisher.withhold_file(&name, &alias, &why),
             }
         }
+        Ok(())
+    }
+
+    /// The file's path from the working folder, or else from the workspace or the repository.
+    fn published_name(&self, file: &FoundFile) -> String {
+        let workspace = &self.launcher.workspace;
+        for base in [&workspace.workdir, &workspace.root, &workspace.repo] {
+            if let Ok(relative) = file.path.strip_prefix(base) {
+                return files::slashed(relative);
+            }
+        }
+        file.name.clone()
+    }
+
+    /// Returns the file's content, or the reason to withhold it.
+    fn read(&self, path: &Path) -> Result<Vec<u8>, String> {
+        if self.paths.len() > FILE_COUNT_LIMIT || self.launcher.machine.cancel.is_out_of_time() {
+            return Err(format!(
+                "past the limit of {FILE_COUNT_LIMIT} files, or of the time left after a cancel"
+            ));
+        }
+        let real_path = files::real(path).map_err(unreadable)?;
+        self.require_publishable(&real_path)?;
+
+        let text = expect::files::open(&real_path).map_err(unreadable)?;
+        let room_left = TOTAL_SIZE_LIMIT - self.total_size;
+        if text.len() > room_left.min(WHOLE_LIMIT) {
+            return Err(format!(
+                "past the limit of {} MiB for a file or {} MiB for a lane",
+                WHOLE_LIMIT >> 20,
+                TOTAL_SIZE_LIMIT >> 20
+            ));
+        }
+        text.read(0..text.len()).map_err(unreadable)
+    }
+
+    /// Refuses a file for where it really lies, with all links followed.
+    fn require_publishable(&self, real_path: &Path) -> Result<(), String> {
+        let workspace = &self.launcher.workspace;
+        let relative = [&workspace.workdir, &workspace.scratch, &workspace.temporary]
+            .into_iter()
+            .chain(&workspace.home)
+            .find_map(|folder| real_path.strip_prefix(folder).ok())
+            .ok_or("it lies outside the lane's folders, or is a link that leads there")?;
+
+        let mut logins = self.launcher.logins.iter();
+        if logins.any(|login| files::real(&login.path).is_ok_and(|path| path == real_path)) {
+            return Err("it is a secret's file".to_owned());
+        }
+
+        // A link with a harmless name must not publish a file that is withheld for its own name.
+        let redactor = self.launcher.machine.redactor();
+        let by_name = redactor.file(&files::slashed(relative), &[], &mut Default::default());
+        match by_name.withheld.into_iter().next() {
+            Some((_path, reason)) => Err(reason),
+            None => Ok(()),
+        }
     }
 }
 
-/// From the working folder, else from the scratch folder, HOME or the repository.
-fn published_name(found: &FoundFile, launcher: &Launcher) -> String {
-    let workspace = &launcher.workspace;
-    let bases = [&workspace.workdir, &workspace.root, &workspace.repo];
-    let within = bases
-        .iter()
-        .find_map(|base| found.path.strip_prefix(base).ok());
-    within.map_or(found.name.clone(), slashed)
-}
-
-fn read(
-    path: &Path,
-    launcher: &Launcher,
-    redactor: &Redactor,
-    room: u64,
-) -> Result<Vec<u8>, String> {
-    let real = support::files::real(path).map_err(|error| format!("cannot be read: {error}"))?;
-    let workspace = &launcher.workspace;
-    let own = [&workspace.workdir, &workspace.scratch, &workspace.temporary].into_iter();
-    let inside = own
-        .chain(&workspace.home)
-        .find_map(|folder| real.strip_prefix(folder).ok());
-    let Some(inside) = inside else {
-        return Err("it lies outside the lane's folders, or is a link that leads there".to_owned());
-    };
-    let is_it = |path: &Path| support::files::real(path).is_ok_and(|path| path == real);
-    if launcher.logins.iter().any(|login| is_it(&login.path)) {
-        return Err("it is a secret's file".to_owned());
-    }
-    // A link's innocent name must not carry out a file that is withheld by its own.
-    let by_name = redactor.file(&slashed(inside), &[], &mut Default::default());
-    if let Some((_, reason)) = by_name.withheld.into_iter().next() {
-        return Err(reason);
-    }
-    let text = files::open(&real).map_err(|error| format!("cannot be read: {error}"))?;
-    if text.len() > room.min(WHOLE_LIMIT) {
-        return Err(format!(
-            "past the limit of {} MiB for a file or {} MiB for a lane",
-            WHOLE_LIMIT >> 20,
-            TOTAL_LIMIT >> 20
-        ));
-    }
-    text.read(0..text.len())
-        .map_err(|error| format!("cannot be read: {error}"))
+fn unreadable(error: io::Error) -> String {
+    format!("cannot be read: {error}")
 }

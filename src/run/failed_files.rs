@@ -1,4 +1,4 @@
-//! The files that a lane wrote and that failed an expectation. They may say why.
+//! Finds the files that a lane wrote and that failed an expectation, since they may show a block.
 
 use std::time::{Duration, SystemTime};
 
@@ -8,32 +8,40 @@ use crate::lanes::Lane;
 use crate::support::text::Text;
 
 /// File times come from a clock that may lag by this much.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
-/// A time after every file that is there now, and before any that the lane will write.
-pub fn dividing_time(lane: &Lane) -> SystemTime {
+/// Returns a time after that of every existing file, and before that of any file the lane writes.
+/// If the lane checks files, this waits for the file clock to catch up.
+pub fn mark_lane_start(lane: &Lane) -> SystemTime {
     let now = SystemTime::now();
     let mut expectations = lane.steps.iter().flat_map(|step| &step.expect);
     if expectations.any(is_about_file_content) {
-        std::thread::sleep(CLOCK_TICK);
+        std::thread::sleep(FILE_CLOCK_LAG);
     }
     now
 }
 
-/// `None` if one of them cannot explain its failure: it is unreadable, or older than the lane.
+/// Returns the content of each file that fails one of the expectations.
+///
+/// Returns `None` if any of them is unreadable or older than the lane, because nothing in such a
+/// file can explain its failure.
 pub fn failed_files(
     expectations: &[Expectation],
-    produced: &StepOutput,
-    since: SystemTime,
+    output: &StepOutput,
+    lane_start: SystemTime,
 ) -> Option<Vec<Text>> {
     let mut failed = Vec::new();
-    for expected in expectations.iter().filter(|e| is_about_file_content(e)) {
-        for input in produced.inputs(expected.subject()).ok()? {
+    for expected in expectations {
+        if !is_about_file_content(expected) {
+            continue;
+        }
+        for input in output.inputs(expected.subject()).ok()? {
             let Input::File(file) = &input else { continue };
-            if expect::holds_for(expected, &input, produced) {
+            if expect::holds_for(expected, &input, output) {
                 continue;
             }
-            if file.path.metadata().ok()?.modified().ok()? <= since {
+            let modified = file.path.metadata().ok()?.modified().ok()?;
+            if modified <= lane_start {
                 return None;
             }
             failed.push(input.open().ok()?);
@@ -42,7 +50,7 @@ pub fn failed_files(
     Some(failed)
 }
 
-/// Not a test report, where one test's spent quota would excuse every other failure.
+/// A test report does not count, or one test's spent quota would excuse every other failure in it.
 fn is_about_file_content(expected: &Expectation) -> bool {
     expected.files.is_some() && expected.reads_text() && expected.tests.is_none()
 }

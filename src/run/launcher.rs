@@ -1,25 +1,25 @@
 //! Launches a lane's commands with its folders, variables, environment and secrets.
 
 use std::ffi::OsString;
-
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use indexmap::IndexMap;
 use secrecy::ExposeSecret;
 
-use super::logins::Login;
+use super::login_file::LoginFile;
 use super::machine::Machine;
 use super::problem::Problem;
-use super::pwsh;
-use super::values::Values;
-use super::visibility::{Unlearnt, Visibility};
-use super::workspace::Workspace;
+use super::slug::slug;
+use super::variables::LaneVariables;
+use super::visibility::{UnknownSecret, Visibility};
+use super::workspace::{Workspace, WorkspaceOptions};
+use super::{failed_files, pwsh};
 use crate::config::{Command, Form, Step};
 use crate::evidence::receipt::{ReasonKind, random_id};
 use crate::expect::files::Roots;
 use crate::expect::{Outputs, StepOutput};
-use crate::lanes::inherited;
-use crate::lanes::{Lane, env_name};
+use crate::lanes::{Lane, env_name, inherited};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
@@ -27,257 +27,325 @@ use crate::support::files;
 use crate::support::template::{self, Variables};
 use crate::support::text::Sample;
 use crate::sys::git::Snapshot;
-use crate::sys::process::{Bash, Launch, Process, Sink};
+use crate::sys::process::{Bash, Launch, Limit, Process, Sink};
 
+const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
+const STREAMS: [&str; 2] = ["stdout", "stderr"];
+
+/// All that the commands of one trial run with. Dropping it removes the trial's folders.
 pub struct Launcher<'a> {
     pub machine: &'a Machine<'a>,
     pub lane: &'a Lane,
-    pub values: Values,
-    /// By the name of a secret capture.
-    pub unlearnt: IndexMap<String, Unlearnt>,
+    pub variables: LaneVariables,
+    /// The secret captures that may have missed their secret, by name.
+    pub missed_captures: IndexMap<String, UnknownSecret>,
     /// Whether output is shown as it comes, rather than when the lane has ended.
-    pub is_live: bool,
+    pub shows_output_live: bool,
     /// Whether output may yet turn out not to be publishable.
-    pub is_discreet: bool,
-    pub logins: Vec<Login>,
+    pub may_withhold_output: bool,
+    pub logins: Vec<LoginFile>,
     pub workspace: Workspace,
-    /// A newer file was written while the lane ran.
-    pub began: std::time::SystemTime,
-    secrets: Vec<Secret>,
-    environment: Environment,
+    /// Any file that is newer than this was written during the trial.
+    pub started_at: SystemTime,
+    /// The secrets that steps receive as environment variables.
+    env_secrets: Vec<Secret>,
+    /// The environment without secrets, the lane's variables or a step's `env`.
+    base_environment: Environment,
 }
 
 impl<'a> Launcher<'a> {
-    /// `set` are the values of `--set`. With `checkout`, the lane gets that commit's files.
-    pub fn set_up(
+    /// Fetches the lane's secrets and makes its folders. `set` holds the values of `--set`. With
+    /// `checkout`, the lane gets a copy of that commit in place of the user's checkout.
+    pub fn new(
         machine: &'a Machine,
         lane: &'a Lane,
         set: &Variables,
         checkout: Option<&Snapshot>,
     ) -> Result<Self, Problem> {
-        let project = machine.project;
-        let options = &project.runbook.config.secrets;
-        let present = lane
-            .settings
-            .secrets
-            .iter()
-            .map(|name| machine.credentials.get(name));
-        let present = present
-            .collect::<Result<Vec<_>, _>>()?
+        let (file_secrets, env_secrets): (Vec<_>, Vec<_>) = fetch_secrets(machine, lane)?
             .into_iter()
-            .flatten();
-        let file_of = |secret: &Secret| options.get(&secret.name)?.file.clone();
-        let (in_files, secrets): (Vec<_>, Vec<_>) =
-            present.partition(|secret| file_of(secret).is_some());
-        let own_home = lane.has_own_home() || !in_files.is_empty();
+            .partition(|secret| machine.credentials.is_file(&secret.name));
 
-        let workspace = machine
-            .janitor
-            .folder(&machine.base)
-            .and_then(|folder| {
-                Workspace::create(folder, project, checkout, lane, own_home, machine.keep)
-            })
-            .map_err(|error| {
-                Problem::environment(format!("cannot prepare the lane's folder: {error}"))
-            })?;
-        let mut variables = lane.template_variables();
-        variables.extend(set.clone());
-        variables.insert("nonce".to_owned(), random_id() + &random_id());
-        variables.insert("repo".to_owned(), files::slashed(&workspace.repo));
-        variables.insert("scratch".to_owned(), files::slashed(&workspace.scratch));
+        let options = WorkspaceOptions {
+            checkout,
+            has_own_home: lane.has_own_home() || !file_secrets.is_empty(),
+            keep: machine.keep_workspaces,
+        };
+        let workspace = create_workspace(machine, lane, options)?;
 
-        let mut environment = inherited(
-            &machine.parent,
-            &lane.settings.pass_env,
-            &machine.secret_names,
-        );
-        environment.extend(workspace.variables());
-        for (name, value) in &lane.settings.env {
-            environment.insert(name.clone(), fill(&value.0, &variables)?.into());
-        }
-        let home = environment.get("HOME").map(Path::new);
-        let config = &project.runbook.config;
-        let logins = home.map_or(Vec::new(), |home| Login::all_in(home, config, &in_files));
+        let mut variables = LaneVariables::new(lane, set);
+        variables.given.extend([
+            ("nonce".to_owned(), random_id() + &random_id()),
+            ("repo".to_owned(), files::slashed(&workspace.repo)),
+            ("scratch".to_owned(), files::slashed(&workspace.scratch)),
+        ]);
+        let base_environment = base_environment(machine, lane, &workspace, &variables.given)?;
+
+        let logins = match base_environment.get("HOME") {
+            Some(home) => LoginFile::all_in(Path::new(home), machine.config(), &file_secrets),
+            None => Vec::new(),
+        };
         for login in logins.iter().filter(|login| login.delivered.is_some()) {
-            // The secret takes the place of a `home-fixture`'s file.
+            // The secret takes the place of any file that a `home-fixture` put there.
             let _ = std::fs::remove_file(&login.path);
         }
-        let for_bash = lane
-            .steps
-            .iter()
-            .filter(|step| pwsh::script_of(step).is_none());
-        for command in for_bash.filter_map(|step| step.run.as_ref()) {
-            require_strictness(command, &environment)?;
+
+        for step in &lane.steps {
+            if let Some(command) = &step.run
+                && pwsh::script_of(step).is_none()
+            {
+                require_strict_bash(command, &base_environment)?;
+            }
         }
-        // A secret that is learnt only later could not be masked in what was shown before.
-        let in_use =
-            |login: &Login| lane.settings.secrets.contains(&login.name) || login.path.exists();
-        let mut captures = lane.steps.iter().flat_map(|step| step.capture.values());
-        let is_discreet = !lane.publishes_output()
-            || logins.iter().any(in_use)
-            || captures.any(|capture| capture.secret);
+
+        let may_withhold_output = !lane.publishes_output() || may_learn_secrets_late(lane, &logins);
         Ok(Self {
             machine,
             lane,
-            values: Values {
-                given: variables,
-                captured: IndexMap::new(),
-            },
-            unlearnt: IndexMap::new(),
-            is_live: machine.jobs == 1 && !is_discreet,
-            is_discreet,
+            variables,
+            missed_captures: IndexMap::new(),
+            shows_output_live: machine.jobs == 1 && !may_withhold_output,
+            may_withhold_output,
             logins,
             workspace,
-            began: super::failed_files::dividing_time(lane),
-            secrets,
-            environment,
+            started_at: failed_files::mark_lane_start(lane),
+            env_secrets,
+            base_environment,
         })
     }
 
+    /// Teaches the redactor what the login files hold now.
     pub fn learn_logins(&mut self) {
-        let secrets = self.machine.secrets();
-        self.logins
-            .iter_mut()
-            .for_each(|login| login.learn(secrets));
-    }
-
-    /// As far as is known now.
-    pub fn visibility(&self) -> Visibility {
-        let of_logins = self.logins.iter().flat_map(|login| &login.unlearnt);
-        Visibility {
-            is_summary: !self.lane.publishes_output(),
-            unlearnt: of_logins.chain(self.unlearnt.values()).cloned().collect(),
+        for login in &mut self.logins {
+            login.learn(self.machine.secrets());
         }
     }
 
-    /// A template as it may be shown now.
-    pub fn show(&self, template: &str) -> String {
+    /// What may be published, as far as is known now.
+    pub fn visibility(&self) -> Visibility {
+        let unknown_secrets = self
+            .logins
+            .iter()
+            .filter_map(|login| login.unknown_secret.as_ref())
+            .chain(self.missed_captures.values())
+            .cloned()
+            .collect();
+        Visibility::new(self.lane, unknown_secrets)
+    }
+
+    /// Fills in a template with the real values. The text must not be shown.
+    pub fn render(&self, template: &str) -> Result<String, Problem> {
+        fill_in(template, &self.variables.unmasked())
+    }
+
+    /// Fills in a template with what may be shown now. A broken template comes back as it is.
+    pub fn render_masked(&self, template: &str) -> String {
         if !template::is_template(template) {
             return template.to_owned();
         }
         let visibility = self.visibility();
-        let shown = self
-            .values
-            .shown(&self.machine.redactor(), |step| visibility.shows(step));
-        template::render(template, &shown).unwrap_or(template.to_owned())
-    }
-
-    pub fn render(&self, template: &str) -> Result<String, Problem> {
-        fill(template, &self.values.real())
+        let masked = self
+            .variables
+            .masked(&self.machine.redactor(), |step| visibility.shows(step));
+        template::render(template, &masked).unwrap_or(template.to_owned())
     }
 
     /// The secrets that a step receives, as variables or as files.
     pub fn secrets_of(&self, step: &Step) -> impl Iterator<Item = &Secret> {
-        let all = self
-            .secrets
-            .iter()
-            .chain(self.logins.iter().flat_map(|login| &login.delivered));
-        all.filter(|secret| receives(step, &secret.name))
-    }
-
-    /// Puts in place the secret files of these steps, and takes the others away.
-    pub fn offer_files(&mut self, steps: &[&Step]) -> Result<(), Problem> {
-        let secrets = self.machine.secrets();
-        self.logins.iter_mut().try_for_each(|login| {
-            let offered = login.offer(
-                steps.iter().any(|step| receives(step, &login.name)),
-                secrets,
-            );
-            offered
-                .map_err(|error| Problem::environment(format!("{}: {error}", login.path.display())))
-        })
-    }
-
-    pub fn step_launch(&self, step: &Step, command: &Command) -> Result<Launch, Problem> {
-        let mut environment = self.lane_environment();
-        if step.terminal.is_some() && !self.lane.settings.env.contains_key("TERM") {
-            environment.insert("TERM".to_owned(), "xterm-256color".into());
-        }
-        for (name, value) in &step.env {
-            environment.insert(name.clone(), self.render(&value.0)?.into());
-        }
-        environment.extend(
-            self.secrets
-                .iter()
-                .filter(|secret| receives(step, &secret.name))
-                .map(as_variable),
-        );
-        let files = self
+        let file_secrets = self
             .logins
             .iter()
-            .filter(|login| login.delivered.is_some() && receives(step, &login.name));
-        environment
-            .extend(files.map(|login| (format!("{}_FILE", login.name), login.path.clone().into())));
+            .filter_map(|login| login.delivered.as_ref());
+        self.env_secrets
+            .iter()
+            .chain(file_secrets)
+            .filter(|secret| receives(step, &secret.name))
+    }
+
+    /// Puts in place the login files that these steps receive, and takes the others away.
+    pub fn provide_login_files(&mut self, steps: &[&Step]) -> Result<(), Problem> {
+        let secrets = self.machine.secrets();
+        for login in &mut self.logins {
+            let result = if steps.iter().any(|step| receives(step, &login.name)) {
+                login.put_in_place(secrets)
+            } else {
+                login.take_away(secrets)
+            };
+            result.map_err(|error| {
+                Problem::environment(format!("{}: {error}", login.path.display()))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Describes a step's command: in the working folder, with the step's `env` and its secrets.
+    pub fn step_launch(&self, step: &Step, command: &Command) -> Result<Launch, Problem> {
+        let environment = self.step_environment(step)?;
+        let workdir = &self.workspace.workdir;
         let script = pwsh::script_of(step);
         if script.is_none() {
-            // The step's own PATH may lead to another bash.
-            require_strictness(command, &environment)?;
+            // The step's own PATH may lead to another bash than the lane's does.
+            require_strict_bash(command, &environment)?;
         }
-        let nothing = Form::Long(Vec::new());
-        let command = script.map_or(command, |_| &nothing);
-        let launch = Launch {
-            stdin: step
-                .stdin
-                .as_ref()
-                .map(|text| self.render(text))
-                .transpose()?,
-            terminal: step.terminal.is_some(),
-            ..self.launch(command, environment, &self.workspace.workdir)?
+        let stdin = match &step.stdin {
+            Some(template) => Some(self.render(template)?),
+            None => None,
         };
-        Ok(match script {
-            Some(script) => pwsh::running(script, launch),
-            None => launch,
-        })
+        let in_terminal = step.terminal.is_some();
+
+        let mut launch = match script {
+            Some(script) => {
+                let mut launch = self.launch(pwsh::arguments(in_terminal), environment, workdir);
+                pwsh::pass_script(&mut launch, script);
+                launch
+            }
+            None => self.command_launch(command, environment, workdir)?,
+        };
+        launch.stdin = stdin;
+        launch.terminal = in_terminal;
+        Ok(launch)
     }
 
-    /// For a tool's probe: the lane's environment without its secrets, at the repository's root.
-    /// With a step, that step's `env` too.
+    /// Describes a tool's probe: at the repository's root, with the lane's environment but no
+    /// secrets. With a `step`, the probe gets that step's `env` too.
     pub fn probe_launch(&self, command: &Command, step: Option<&Step>) -> Result<Launch, Problem> {
         let mut environment = self.lane_environment();
-        for (name, value) in step.iter().flat_map(|step| &step.env) {
-            environment.insert(name.clone(), self.render(&value.0)?.into());
+        if let Some(step) = step {
+            self.add_step_env(&mut environment, step)?;
         }
-        require_strictness(command, &environment)?;
-        self.launch(command, environment, &self.workspace.repo)
+        require_strict_bash(command, &environment)?;
+        self.command_launch(command, environment, &self.workspace.repo)
     }
 
-    /// For a judge: its own key, and nothing of the lane's.
+    /// Describes a judge's command, which gets its own key and nothing of the lane's environment.
     pub fn judge_launch(&self, command: &Command, key: Option<&Secret>) -> Result<Launch, Problem> {
-        let mut environment = inherited(&self.machine.parent, &[], &self.machine.secret_names);
-        environment.extend(key.map(as_variable));
-        self.launch(command, environment, &self.workspace.repo)
+        let mut environment = inherited_environment(self.machine, &[]);
+        if let Some(key) = key {
+            environment.insert(key.name.clone(), secret_value(key));
+        }
+        self.command_launch(command, environment, &self.workspace.repo)
     }
 
-    /// For a `write-back`: its own secrets and the login, in the user's checkout and HOME.
+    /// Describes a `write-back`: in the user's checkout and HOME, with its own secrets, and with
+    /// the new login on its stdin.
     pub fn write_back_launch(
         &self,
         command: &Command,
         secrets: &[Secret],
         login: String,
     ) -> Result<Launch, Problem> {
-        let mut environment = inherited(&self.machine.parent, &[], &self.machine.secret_names);
-        environment.extend(secrets.iter().map(as_variable));
-        let launch = self.launch(command, environment, self.machine.project.repo.root())?;
-        Ok(Launch {
-            stdin: Some(login),
-            ..launch
-        })
+        let mut environment = inherited_environment(self.machine, &[]);
+        for secret in secrets {
+            environment.insert(secret.name.clone(), secret_value(secret));
+        }
+        let users_checkout = self.machine.project.repo.root();
+        let mut launch = self.command_launch(command, environment, users_checkout)?;
+        launch.stdin = Some(login);
+        Ok(launch)
+    }
+
+    /// Starts a step's command, whose output the user sees if the lane is shown live.
+    pub fn spawn_step(
+        &self,
+        step: &Step,
+        command: &Command,
+        name: &str,
+    ) -> Result<Process, Problem> {
+        let launch = self.step_launch(step, command)?;
+        let mut sinks = STREAMS.map(|stream| self.silent_sink(name, stream));
+        if self.shows_output_live {
+            for sink in &mut sinks {
+                sink.echo = Some(Echo::new(&self.machine.redactor()));
+            }
+        }
+        spawn(&launch, sinks)
+    }
+
+    /// Starts a command whose output the user never sees live, such as a probe or a judge.
+    pub fn spawn_silent(&self, launch: &Launch, name: &str) -> Result<Process, Problem> {
+        spawn(launch, STREAMS.map(|stream| self.silent_sink(name, stream)))
+    }
+
+    /// Says where a stream's raw output is stored. Its file has a name only under `--keep`.
+    pub fn silent_sink(&self, name: &str, stream: &str) -> Sink {
+        let file_name = if self.workspace.keep {
+            Some(format!("{}.{stream}.", slug(name)))
+        } else {
+            None
+        };
+        Sink {
+            folder: self.workspace.root.clone(),
+            name: file_name,
+            echo: None,
+        }
+    }
+
+    /// The folders that the lane's globs start from, and the one that they leave out.
+    pub fn roots(&self) -> Roots {
+        let home = self.base_environment.get("HOME");
+        Roots {
+            workdir: self.workspace.workdir.clone(),
+            home: home.cloned().unwrap_or_default().into(),
+            receipts: self.machine.receipts.clone(),
+        }
+    }
+
+    /// Adds to a step's output the folders and variables that checking it needs.
+    pub fn step_output(&self, outputs: Outputs) -> StepOutput {
+        let redactor = self.machine.redactor();
+        StepOutput {
+            outputs,
+            roots: self.roots(),
+            variables: self.variables.unmasked(),
+            shown: self
+                .variables
+                .masked(&redactor, |_step| !self.may_withhold_output),
+            discreet: self.may_withhold_output,
+        }
+    }
+
+    /// The time limit for checking a step. It is apart from the step's own, because a command that
+    /// ended just in time has not timed out.
+    pub fn check_limit(&self) -> Limit {
+        Limit::for_teardown(&self.machine.cancel, CHECK_TIMEOUT)
     }
 
     fn lane_environment(&self) -> Environment {
-        let variables = self
-            .values
-            .real()
-            .into_iter()
-            .map(|(name, value)| (env_name(&name), value.into()));
-        self.environment
-            .clone()
-            .into_iter()
-            .chain(variables)
-            .collect()
+        let mut environment = self.base_environment.clone();
+        for (name, value) in self.variables.unmasked() {
+            environment.insert(env_name(&name), value.into());
+        }
+        environment
     }
 
-    fn launch(
+    fn step_environment(&self, step: &Step) -> Result<Environment, Problem> {
+        let mut environment = self.lane_environment();
+        if step.terminal.is_some() && !self.lane.settings.env.contains_key("TERM") {
+            environment.insert("TERM".to_owned(), "xterm-256color".into());
+        }
+        self.add_step_env(&mut environment, step)?;
+        for secret in &self.env_secrets {
+            if receives(step, &secret.name) {
+                environment.insert(secret.name.clone(), secret_value(secret));
+            }
+        }
+        for login in &self.logins {
+            if login.delivered.is_some() && receives(step, &login.name) {
+                environment.insert(format!("{}_FILE", login.name), login.path.clone().into());
+            }
+        }
+        Ok(environment)
+    }
+
+    fn add_step_env(&self, environment: &mut Environment, step: &Step) -> Result<(), Problem> {
+        for (name, value) in &step.env {
+            environment.insert(name.clone(), self.render(&value.0)?.into());
+        }
+        Ok(())
+    }
+
+    /// Describes a script for bash, or a list of arguments whose templates are filled in.
+    fn command_launch(
         &self,
         command: &Command,
         environment: Environment,
@@ -285,105 +353,114 @@ impl<'a> Launcher<'a> {
     ) -> Result<Launch, Problem> {
         let arguments = match command {
             Form::Short(script) => Bash::find(environment.get("PATH")).arguments(script),
-            Form::Long(arguments) => arguments
+            Form::Long(templates) => templates
                 .iter()
-                .map(|a| self.render(a))
+                .map(|template| self.render(template))
                 .collect::<Result<_, _>>()?,
         };
-        Ok(Launch {
+        Ok(self.launch(arguments, environment, folder))
+    }
+
+    fn launch(&self, arguments: Vec<String>, environment: Environment, folder: &Path) -> Launch {
+        let folder_to_remove = if self.workspace.keep {
+            None
+        } else {
+            Some(self.workspace.root.clone().into())
+        };
+        Launch {
             arguments,
             environment: environment.into_iter().collect(),
             folder: folder.into(),
             stdin: None,
             terminal: false,
-            scratch: (!self.workspace.keep).then(|| self.workspace.root.clone().into()),
-        })
-    }
-
-    pub fn spawn(&self, launch: &Launch, name: &str, echo: bool) -> Result<Process, Problem> {
-        let sinks = ["stdout", "stderr"].map(|stream| self.sink(name, stream, echo));
-        Process::piped(launch, sinks)
-            .map_err(|error| Problem::environment(format!("cannot start a process: {error}")))
-    }
-
-    pub fn sink(&self, name: &str, stream: &str, echo: bool) -> Sink {
-        Sink {
-            folder: self.workspace.root.clone(),
-            name: self
-                .workspace
-                .keep
-                .then(|| format!("{}.{stream}.", slug(name))),
-            echo: (echo && self.is_live).then(|| Echo::new(&self.machine.redactor())),
-        }
-    }
-
-    pub fn roots(&self) -> Roots {
-        Roots {
-            workdir: self.workspace.workdir.clone(),
-            home: self
-                .environment
-                .get("HOME")
-                .cloned()
-                .unwrap_or_default()
-                .into(),
-            receipts: self.machine.receipts.clone(),
-        }
-    }
-
-    pub fn step_output(&self, outputs: Outputs) -> StepOutput {
-        StepOutput {
-            outputs,
-            roots: self.roots(),
-            variables: self.values.real(),
-            shown: self
-                .values
-                .shown(&self.machine.redactor(), |_| !self.is_discreet),
-            discreet: self.is_discreet,
+            scratch: folder_to_remove,
         }
     }
 }
 
-/// Refuses a script whose failure the bash at hand could overlook.
-fn require_strictness(command: &Command, environment: &Environment) -> Result<(), Problem> {
-    let Form::Short(script) = command else {
-        return Ok(());
-    };
-    match Bash::find(environment.get("PATH")).would_overlook(script) {
-        Some(construct) => Err(Problem::environment(format!(
+/// Returns those of the lane's secrets that are set.
+fn fetch_secrets(machine: &Machine, lane: &Lane) -> Result<Vec<Secret>, Problem> {
+    let mut secrets = Vec::new();
+    for name in &lane.settings.secrets {
+        if let Some(secret) = machine.credentials.get(name)? {
+            secrets.push(secret);
+        }
+    }
+    Ok(secrets)
+}
+
+fn create_workspace(
+    machine: &Machine,
+    lane: &Lane,
+    options: WorkspaceOptions,
+) -> Result<Workspace, Problem> {
+    machine
+        .janitor
+        .folder(&machine.workspace_base)
+        .and_then(|folder| Workspace::create(folder, machine.project, lane, options))
+        .map_err(|error| Problem::environment(format!("cannot prepare the lane's folder: {error}")))
+}
+
+/// The part of pretag's own environment that a command may see.
+fn inherited_environment(machine: &Machine, pass_env: &[String]) -> Environment {
+    inherited(&machine.parent_environment, pass_env, &machine.secret_names)
+}
+
+fn base_environment(
+    machine: &Machine,
+    lane: &Lane,
+    workspace: &Workspace,
+    variables: &Variables,
+) -> Result<Environment, Problem> {
+    let mut environment = inherited_environment(machine, &lane.settings.pass_env);
+    environment.extend(workspace.environment_variables());
+    for (name, value) in &lane.settings.env {
+        environment.insert(name.clone(), fill_in(&value.0, variables)?.into());
+    }
+    Ok(environment)
+}
+
+/// Whether a login file or a secret capture can reveal a secret while the lane runs. Output that
+/// was shown before then could not have masked it.
+fn may_learn_secrets_late(lane: &Lane, logins: &[LoginFile]) -> bool {
+    let uses_login = logins
+        .iter()
+        .any(|login| lane.settings.secrets.contains(&login.name) || login.path.exists());
+    let mut captures = lane.steps.iter().flat_map(|step| step.capture.values());
+    uses_login || captures.any(|capture| capture.secret)
+}
+
+/// Refuses a script whose failure the bash on this PATH could overlook.
+fn require_strict_bash(command: &Command, environment: &Environment) -> Result<(), Problem> {
+    if let Form::Short(script) = command
+        && let Some(construct) = Bash::find(environment.get("PATH")).would_overlook(script)
+    {
+        return Err(Problem::environment(format!(
             "this bash is older than 4.1, and does not stop at a failing `{construct}`; install a newer one (`brew install bash`), or follow each with `|| exit 1`"
-        ))),
-        None => Ok(()),
+        )));
     }
+    Ok(())
 }
 
+fn spawn(launch: &Launch, sinks: [Sink; 2]) -> Result<Process, Problem> {
+    Process::piped(launch, sinks)
+        .map_err(|error| Problem::environment(format!("cannot start a process: {error}")))
+}
+
+/// A step receives all of the lane's secrets, unless it lists some.
 fn receives(step: &Step, secret: &String) -> bool {
     step.secrets
         .as_ref()
         .is_none_or(|names| names.contains(secret))
 }
 
-fn as_variable(secret: &Secret) -> (String, OsString) {
-    (
-        secret.name.clone(),
-        files::os_string(secret.value.expose_secret()),
-    )
+fn secret_value(secret: &Secret) -> OsString {
+    files::os_string(secret.value.expose_secret())
 }
 
-fn fill(template: &str, variables: &Variables) -> Result<String, Problem> {
+fn fill_in(template: &str, variables: &Variables) -> Result<String, Problem> {
     template::render(template, variables).map_err(|error| {
-        Problem::new(
-            ReasonKind::Expectation,
-            format!("cannot fill in `{template}`"),
-        )
-        .showing(Sample::of(&error))
+        let message = format!("cannot fill in `{template}`");
+        Problem::new(ReasonKind::Expectation, message).with_sample(Sample::of(&error))
     })
-}
-
-/// A short form of a name that fits in a file name.
-pub fn slug(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let slug = words.collect::<Vec<_>>().join("-").to_lowercase();
-    slug.chars().take(40).collect()
 }

@@ -1,4 +1,23 @@
 //! Runs lanes and turns what happened into receipts.
+//!
+//! One lane passes through these files, in this order:
+//!
+//! 1. [`session`] prepares what all lanes of a command share, before anything is spent.
+//! 2. [`scheduler`] starts the lane on a thread once its needs are decided and there is room.
+//! 3. [`lane`] checks that the lane can run here, has its trials run, and writes its receipt.
+//! 4. [`trials`] repeats the lane as often as the config asks, and joins the results into one.
+//! 5. [`single_trial`] decides what comes next in one trial: a probe, a step or the checklist.
+//! 6. [`runner`] carries out each step, and [`wind_down`] stops whatever is left at the end.
+//! 7. [`step`] holds what one step did, and checks it against the config.
+//! 8. [`launcher`] gives every command its folders, environment and secrets.
+//! 9. [`result`] gathers what happened in the trial, and hands it to the publisher.
+//! 10. [`publisher`] fills the receipt, redacting or withholding each piece as [`visibility`] says.
+//!
+//! Everything is raw until it reaches the publisher. That happens only when the trial has ended,
+//! because a capture or a refreshed login can reveal a secret late.
+//!
+//! A [`problem::Problem`] says why a lane did not pass, and ends up in its receipt. An `Error`
+//! means that pretag could not write a receipt at all.
 
 mod attested;
 mod blocked_patterns;
@@ -6,11 +25,14 @@ mod budget;
 mod capture;
 mod collect;
 mod credentials;
+mod diagnosis;
 mod failed_files;
 mod lane;
 mod launcher;
-mod logins;
+mod login_file;
 mod machine;
+mod output_lines;
+mod probe;
 mod problem;
 mod progress;
 mod publisher;
@@ -20,20 +42,25 @@ mod rotation;
 mod rubric;
 mod runner;
 mod scheduler;
+mod secret_capture;
 mod session;
+mod single_trial;
+mod slug;
 mod spending;
 mod step;
 mod terminal;
 mod tested;
+mod text_filter;
 mod tools;
 mod trials;
 mod upstream;
-mod values;
+mod variables;
 mod visibility;
+mod wind_down;
 mod workspace;
 
 pub use attested::{Answer, Attested, Person};
-pub use lane::Performer;
+pub use lane::{Finished, Performer};
 pub use scheduler::run_plan;
-pub use session::{Finished, Options, Session};
+pub use session::{Options, Session};
 pub use upstream::Upstream;

@@ -1,22 +1,25 @@
-//! Why something did not pass, before its output has been redacted.
+//! Describes why a step or a lane did not pass.
 
 use std::fmt::Display;
 
 use crate::evidence::receipt::{Outcome, ReasonKind};
-use crate::expect::{Finding, Observed};
+use crate::expect::Finding;
 use crate::support::text::Sample;
 use crate::sys::process::Stop;
 
+/// Why something did not pass. The publisher redacts it into a receipt's `reason`.
 #[derive(Debug, Clone)]
 pub struct Problem {
     pub kind: ReasonKind,
-    /// Holds none of the gate's output, so that a summary-only lane may publish it.
+    /// The message holds none of the gate's output, so that even a summary-only lane
+    /// can publish it.
     pub message: String,
+    /// The piece of the gate's raw output that shows the problem.
     pub sample: Option<Sample>,
-    /// The signal that matched; the sample is then its line.
-    pub rule: Option<String>,
+    /// The name of the blocked pattern that matched. The sample is then the matching line.
+    pub matched_pattern: Option<String>,
     /// The secrets that a provider may have refused.
-    pub secrets: Vec<String>,
+    pub suspect_secrets: Vec<String>,
 }
 
 impl Problem {
@@ -25,28 +28,31 @@ impl Problem {
             kind,
             message: message.to_string(),
             sample: None,
-            rule: None,
-            secrets: Vec::new(),
+            matched_pattern: None,
+            suspect_secrets: Vec::new(),
         }
     }
 
-    /// The machine, not the product, is at fault.
+    /// A problem for which the machine is at fault, and not the product.
     pub fn environment(message: impl Display) -> Self {
         Self::new(ReasonKind::Environment, message)
     }
 
-    /// What is wrong, if this check failed.
-    pub fn of(finding: &Finding) -> Option<Self> {
+    /// Returns the problem that a failed check shows, and `None` for any other finding.
+    pub fn from_finding(finding: &Finding) -> Option<Self> {
+        if finding.outcome != Outcome::Fail {
+            return None;
+        }
         let kind = match finding.kind {
             "exit" => ReasonKind::Exit,
             _ => ReasonKind::Expectation,
         };
-        let Observed { found, sample, .. } = &finding.observed;
-        let message = format!("wanted {}, found {found}", finding.wanted);
-        (finding.outcome == Outcome::Fail).then(|| Self::new(kind, message).showing(sample.clone()))
+        let observed = &finding.observed;
+        let message = format!("wanted {}, found {}", finding.wanted, observed.found);
+        Some(Self::new(kind, message).with_sample(observed.sample.clone()))
     }
 
-    pub fn showing(self, sample: Option<Sample>) -> Self {
+    pub fn with_sample(self, sample: Option<Sample>) -> Self {
         Self { sample, ..self }
     }
 

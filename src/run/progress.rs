@@ -1,4 +1,4 @@
-//! What a run shows on stderr while it works.
+//! Shows on stderr what a run is doing.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,109 +8,114 @@ use crate::report::badge;
 use crate::support::console::{self, FAINT, STRONG, Spinner, paint};
 use crate::support::echo::{ECHO_LIMIT, quote};
 
-/// One running lane.
-pub struct Display<'a> {
+/// Shows the progress of one trial of a lane.
+pub struct LaneProgress<'a> {
     lane: &'a Lane,
-    /// The lane's id, and the trial's number.
+    /// The lane's id, with the trial's number if it has one.
     title: String,
-    trial: Option<usize>,
-    is_live: bool,
+    is_numbered_trial: bool,
+    shows_output_live: bool,
     spinner: Option<Spinner>,
 }
 
-impl<'a> Display<'a> {
-    /// `may_animate` is false where a person is about to be asked something.
-    pub fn open(lane: &'a Lane, trial: Option<usize>, is_live: bool, may_animate: bool) -> Self {
-        let spinner = may_animate.then(Spinner::start).flatten();
-        let of = trial.map(|number| format!(", trial {number} of {}", lane.trials().run));
-        let display = Self {
-            lane,
-            trial,
-            title: lane.id.clone() + &of.unwrap_or_default(),
-            is_live,
-            spinner,
+impl<'a> LaneProgress<'a> {
+    pub fn new(lane: &'a Lane, trial_number: Option<usize>, shows_output_live: bool) -> Self {
+        let title = match trial_number {
+            Some(number) => format!("{}, trial {number} of {}", lane.id, lane.trials().run),
+            None => lane.id.clone(),
         };
-        if is_live {
-            heading(&display.title);
-        } else if display.spinner.is_none() {
-            console::note(format!("{} {}", paint(FAINT, "started "), display.title));
+        Self {
+            lane,
+            title,
+            is_numbered_trial: trial_number.is_some(),
+            shows_output_live,
+            spinner: None,
         }
-        display.step("");
-        display
     }
 
-    pub fn step(&self, name: &str) {
+    /// Starts a spinner, if the console can show one.
+    pub fn start_spinner(&mut self) {
+        self.spinner = Spinner::start();
+    }
+
+    pub fn show_start(&self) {
+        if self.shows_output_live {
+            open_group(&self.title);
+        } else if self.spinner.is_none() {
+            console::note(format!("{} {}", paint(FAINT, "started "), self.title));
+        }
+        self.show_step("");
+    }
+
+    pub fn show_step(&self, name: &str) {
         if let Some(spinner) = &self.spinner {
             spinner.show(format!("{} {name}", self.title));
         }
-        if self.is_live && self.lane.steps.len() > 1 && !name.is_empty() {
+        if self.shows_output_live && self.lane.steps.len() > 1 && !name.is_empty() {
             console::note(paint(FAINT, format!("  {name}")));
         }
     }
 
-    pub fn close(mut self, outcome: Outcome) {
+    pub fn show_end(mut self, outcome: Outcome) {
         self.spinner = None;
-        if self.is_live {
-            console::workflow_command("endgroup", &[], "");
+        if self.shows_output_live {
+            close_group();
         }
-        if self.trial.is_some() {
+        if self.is_numbered_trial {
             console::note(paint(FAINT, format!("{}: {outcome}", self.title)));
         }
     }
 }
 
-/// Shows the output that was held back, in one piece.
-pub fn show_held(draft: &Draft) {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let steps: Vec<_> = draft
-        .receipt
-        .steps
-        .iter()
-        .filter(|step| !step.logs.is_empty())
-        .collect();
-    if steps.is_empty() {
+/// Shows the redacted output of a lane that was not shown live.
+pub fn show_held_output(draft: &Draft) {
+    // The lock keeps the output of two lanes from mixing.
+    static SHOWING: Mutex<()> = Mutex::new(());
+    let _showing = SHOWING.lock().unwrap_or_else(PoisonError::into_inner);
+
+    let steps = &draft.receipt.steps;
+    if steps.iter().all(|step| step.logs.is_empty()) {
         return;
     }
-    heading(&draft.receipt.lane);
-    for step in steps {
+    open_group(&draft.receipt.lane);
+    for step in steps.iter().filter(|step| !step.logs.is_empty()) {
         console::note(paint(FAINT, format!("  {}", step.name)));
         for log in step.logs.iter().filter_map(|log| draft.content(&log.path)) {
             quote(&log[log.len().saturating_sub(ECHO_LIMIT)..]);
         }
     }
-    console::workflow_command("endgroup", &[], "");
+    close_group();
 }
 
-fn heading(title: &str) {
-    if console::in_actions() {
-        console::workflow_command("group", &[], title)
-    } else {
-        console::note(format!(
-            "{} {}",
-            paint(FAINT, "running "),
-            paint(STRONG, title)
-        ))
-    }
-}
-
-/// One line for a finished lane; and for a terminal step that failed, its last screen.
-pub fn announce(receipt: &Receipt) {
+/// Shows one line for a finished lane, and the last screen if a terminal step failed.
+pub fn show_outcome(receipt: &Receipt) {
     let seconds = (receipt.finished - receipt.started).as_seconds_f64();
-    let kind = receipt
-        .reason
-        .as_ref()
-        .map_or(String::new(), |reason| format!("{}, ", reason.kind));
-    console::note(format!(
-        "{} {} ({kind}{seconds:.1}s)",
-        badge(receipt.outcome),
-        receipt.lane
-    ));
-    let on_screen = receipt
+    let details = match &receipt.reason {
+        Some(reason) => format!("{}, {seconds:.1}s", reason.kind),
+        None => format!("{seconds:.1}s"),
+    };
+    let badge = badge(receipt.outcome);
+    console::note(format!("{badge} {} ({details})", receipt.lane));
+
+    let failed_in_terminal = receipt
         .steps
         .iter()
         .any(|step| step.reason.is_some() && !step.snapshots.is_empty());
-    if let Some(screen) = receipt.failure.as_ref().filter(|_| on_screen) {
+    if failed_in_terminal && let Some(screen) = &receipt.failure {
         quote(screen.as_bytes());
     }
+}
+
+/// Starts a group that can be folded in GitHub Actions, and prints a heading anywhere else.
+fn open_group(title: &str) {
+    if console::in_actions() {
+        console::workflow_command("group", &[], title);
+    } else {
+        let label = paint(FAINT, "running ");
+        console::note(format!("{label} {}", paint(STRONG, title)));
+    }
+}
+
+fn close_group() {
+    console::workflow_command("endgroup", &[], "");
 }

@@ -1,4 +1,4 @@
-//! Runs a step's script in PowerShell.
+//! Knows how to run a step's script in PowerShell, and which PowerShell will do.
 
 use super::problem::Problem;
 use crate::config::{Form, Shell, Step};
@@ -7,15 +7,12 @@ use crate::support::version::{satisfies, version_in};
 use crate::sys::process::Launch;
 
 pub const PROGRAM: &str = "pwsh";
-const HOST: &str = include_str!("pwsh.ps1");
-/// The first that can stop at a failing native command.
-const OLDEST: &str = "7.4";
-const QUIET: [(&str, &str); 2] = [
-    ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
-    ("POWERSHELL_UPDATECHECK", "Off"),
-];
+/// The script that PowerShell is started with. It runs the step's script from `PRETAG_SCRIPT`.
+const WRAPPER_SCRIPT: &str = include_str!("pwsh.ps1");
+/// The first version that can stop at a failing native command.
+const OLDEST_VERSION: &str = "7.4";
 
-/// The step's script, if it is for PowerShell.
+/// Returns the step's script, if it is for PowerShell.
 pub fn script_of(step: &Step) -> Option<&str> {
     match (&step.run, step.shell) {
         (Some(Form::Short(script)), Some(Shell::Pwsh)) => Some(script),
@@ -23,70 +20,59 @@ pub fn script_of(step: &Step) -> Option<&str> {
     }
 }
 
-/// Makes `launch` run the script. It goes through a variable, so it needs no quoting and no file.
-pub fn running(script: &str, mut launch: Launch) -> Launch {
-    let arguments = [PROGRAM, "-NoLogo", "-NoProfile"].into_iter();
-    // Nobody would answer a prompt.
-    let arguments = arguments.chain((!launch.terminal).then_some("-NonInteractive"));
-    let arguments = arguments.chain(["-Command", HOST]);
-    launch.arguments = arguments.map(String::from).collect();
-    with_variables(quiet(launch), [("PRETAG_SCRIPT", script)])
-}
-
-/// Whether to look for PowerShell now. Asked with no step when the lane starts, and then before each
-/// step, which may have another than the lane started with.
-pub fn is_due(step: Option<&Step>, steps: &[Step]) -> bool {
-    let is_installed =
-        || (steps.iter().flat_map(|step| &step.installs)).any(|name| name == PROGRAM);
-    let has_own = |step: &Step| {
-        is_installed()
-            || step
-                .env
-                .keys()
-                .any(|name| name.eq_ignore_ascii_case("PATH"))
-    };
-    match step {
-        Some(step) => script_of(step).is_some() && has_own(step),
-        None => steps
-            .iter()
-            .any(|step| script_of(step).is_some() && !has_own(step)),
+/// The command line that runs the script given to [`pass_script`].
+pub fn arguments(in_terminal: bool) -> Vec<String> {
+    let mut arguments = vec![PROGRAM, "-NoLogo", "-NoProfile"];
+    // Outside a terminal nobody would answer a prompt.
+    if !in_terminal {
+        arguments.push("-NonInteractive");
     }
+    arguments.extend(["-Command", WRAPPER_SCRIPT]);
+    arguments.into_iter().map(String::from).collect()
 }
 
-/// Without telemetry and the check for updates.
-pub fn quiet(launch: Launch) -> Launch {
-    with_variables(launch, QUIET)
+/// Hands the script over in a variable, so that it needs neither quoting nor a file.
+pub fn pass_script(launch: &mut Launch, script: &str) {
+    disable_telemetry_and_updates(launch);
+    set_variable(launch, "PRETAG_SCRIPT", script);
 }
 
-/// Blocks unless this answer to `pwsh --version` names one that will do.
-pub fn accept(said: &str) -> Result<(), Problem> {
-    let version = version_in(said, PROGRAM).ok_or_else(|| missing("named no version"))?;
+pub fn disable_telemetry_and_updates(launch: &mut Launch) {
+    set_variable(launch, "POWERSHELL_TELEMETRY_OPTOUT", "1");
+    set_variable(launch, "POWERSHELL_UPDATECHECK", "Off");
+}
+
+/// Whether `step` may find another PowerShell than the lane started with, because it sets its own
+/// PATH or because one of the lane's steps installs PowerShell.
+pub fn may_differ_for(step: &Step, lane_steps: &[Step]) -> bool {
+    let mut installed = lane_steps.iter().flat_map(|step| &step.installs);
+    let mut variables = step.env.keys();
+    installed.any(|tool| tool == PROGRAM) || variables.any(|name| name.eq_ignore_ascii_case("PATH"))
+}
+
+/// Fails unless this output of `pwsh --version` names a version that is recent enough.
+pub fn check_version(output: &str) -> Result<(), Problem> {
+    let version = version_in(output, PROGRAM).ok_or_else(|| missing("named no version"))?;
     // A preview counts as its release.
     let release = version.split('-').next().unwrap_or_default();
-    if satisfies(release, &format!(">={OLDEST}")) {
-        Ok(())
-    } else {
-        Err(Problem::new(
-            ReasonKind::ToolVersion,
-            format!(
-                "PowerShell {version} does not stop at a failing native command; install {OLDEST} or later"
-            ),
-        ))
+    if satisfies(release, &format!(">={OLDEST_VERSION}")) {
+        return Ok(());
     }
+    let message = format!(
+        "PowerShell {version} does not stop at a failing native command; install {OLDEST_VERSION} or later"
+    );
+    Err(Problem::new(ReasonKind::ToolVersion, message))
 }
 
-pub fn missing(why: &str) -> Problem {
-    let message = format!("`pwsh --version` {why}; put PowerShell {OLDEST} or later on the PATH");
+/// The problem of a missing PowerShell. `what_happened` says how `pwsh --version` failed.
+pub fn missing(what_happened: &str) -> Problem {
+    let message = format!(
+        "`pwsh --version` {what_happened}; put PowerShell {OLDEST_VERSION} or later on the PATH"
+    );
     Problem::new(ReasonKind::MissingTool, message)
 }
 
-fn with_variables<'a>(
-    mut launch: Launch,
-    variables: impl IntoIterator<Item = (&'a str, &'a str)>,
-) -> Launch {
-    for (name, value) in variables {
-        launch.environment.retain(|(other, _)| other != name);
-        launch.environment.push((name.to_owned(), value.into()));
-    }
-    launch
+fn set_variable(launch: &mut Launch, name: &str, value: &str) {
+    launch.environment.retain(|(other, _)| other != name);
+    launch.environment.push((name.to_owned(), value.into()));
 }

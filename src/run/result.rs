@@ -1,182 +1,169 @@
-//! What happened in a lane, and the receipt that follows from it.
+//! Gathers what happened in a trial, and hands it to the publisher when the trial has ended.
 
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 
+use super::attested::Attested;
+use super::collect::collect_files;
 use super::problem::Problem;
 use super::publisher::Publisher;
 use super::runner::StepRunner;
+use super::session::Session;
 use super::step::StepRun;
-use super::values::Values;
-use super::visibility::{END, Shown, Visibility};
-use super::{Attested, Session, collect};
+use super::tested::{CheckoutGuard, Tested};
+use super::variables::LaneVariables;
+use super::visibility::Visibility;
 use crate::evidence::receipt::{
-    Attestation, ChecklistItem, Draft, Host, Outcome, RECEIPT_VERSION, Reason, ReasonKind, Receipt,
-    WorkflowRun, random_id,
+    Draft, Host, Outcome, RECEIPT_VERSION, ReasonKind, Receipt, WorkflowRun, random_id,
 };
 use crate::lanes::Planned;
 use crate::redact::Redactor;
-use crate::run::tested::{CheckoutGuard, Tested};
 use crate::support::console;
 use crate::support::error::{Cause, Result};
 use crate::support::template::Variables;
 
-/// How many uncommitted files, or leaked processes, a receipt names.
-const LISTED: usize = 20;
+/// The most uncommitted files, and the most leaked processes, that a receipt names.
+const LIST_LIMIT: usize = 20;
 
-/// Raw: nothing here has been redacted yet.
-pub struct LaneResult<'a> {
+/// The redacted result of one trial, or of all trials of a lane joined.
+pub struct TrialResult {
+    pub draft: Draft,
+    /// The secrets that a provider refused, or whose quota is spent.
+    pub refused_secrets: Vec<String>,
+    /// Whether the user saw the output as it came.
+    pub was_shown_live: bool,
+}
+
+/// What has happened in a trial so far. Nothing in it is redacted.
+pub struct RawResult<'a> {
     session: &'a Session<'a>,
     pub planned: &'a Planned<'a>,
     started: DateTime<Utc>,
     tested: Tested,
-    /// Versions, by tool.
-    pub tools: Variables,
+    /// The version of each tool, by the tool's name.
+    pub tool_versions: Variables,
     pub attested: Option<Attested>,
+    /// The names of the processes that outlived their step.
     pub leaked: Vec<String>,
-    /// The first thing that went wrong, and the step that it happened in.
-    problem: Option<(Problem, Option<usize>)>,
+    /// The first thing that went wrong, which gives the trial its outcome.
+    problem: Option<Problem>,
+    /// The index of the step that `problem` happened in, if it happened in one.
+    problem_step: Option<usize>,
 }
 
-impl<'a> LaneResult<'a> {
+impl<'a> RawResult<'a> {
     pub fn new(session: &'a Session, planned: &'a Planned<'a>) -> Self {
         Self {
             session,
             planned,
             started: Utc::now(),
             tested: session.provenance.planned(planned.lane),
-            tools: Variables::new(),
+            tool_versions: Variables::new(),
             attested: None,
             leaked: Vec::new(),
             problem: None,
+            problem_step: None,
         }
     }
 
-    /// Call once none of the lane's processes is left.
-    pub fn confirm_tested(&mut self, mut stay: CheckoutGuard) {
-        if let Err(error) = stay.leave(!self.is_decided()) {
-            self.decide(Problem::environment(error));
-        }
-        self.tested = stay.tested.clone();
+    /// Whether nothing has gone wrong so far, and no person has said otherwise.
+    pub fn can_pass(&self) -> bool {
+        let attested = self.attested.as_ref();
+        self.problem.is_none() && attested.is_none_or(|attested| attested.outcome == Outcome::Pass)
     }
 
-    pub fn decide(&mut self, problem: Problem) {
-        if !self.is_decided() {
-            self.problem = Some((problem, None));
-        }
-    }
-
-    pub fn decide_by(&mut self, run: &StepRun) {
-        if let Some(problem) = run.problem.as_ref().filter(|_| !self.is_decided()) {
-            self.problem = Some((problem.clone(), Some(run.index)));
+    /// Lets `problem` decide the outcome, unless something else has decided it before.
+    pub fn note_problem(&mut self, problem: Problem) {
+        if self.can_pass() {
+            self.problem = Some(problem);
         }
     }
 
-    /// Whether the lane can no longer pass.
-    pub fn is_decided(&self) -> bool {
-        self.problem.is_some()
-            || self
-                .attested
-                .as_ref()
-                .is_some_and(|said| said.outcome != Outcome::Pass)
+    /// Does the same with the step's problem, if it has one.
+    pub fn note_step_problem(&mut self, run: &StepRun) {
+        if self.can_pass() && run.problem.is_some() {
+            self.problem = run.problem.clone();
+            self.problem_step = Some(run.index);
+        }
     }
 
-    /// The secrets that a provider refused, or whose quota is spent.
-    pub fn refused(&self) -> Vec<String> {
-        let problem = self.problem.iter().map(|(problem, _)| problem);
-        let refusal = problem.filter(|p| matches!(p.kind, ReasonKind::Auth | ReasonKind::Quota));
-        refusal
-            .flat_map(|problem| problem.secrets.clone())
-            .collect()
+    /// Notes which files the trial really tested. Call it once none of its processes is left.
+    pub fn leave_checkout(&mut self, mut checkout: CheckoutGuard) {
+        if let Err(error) = checkout.leave(self.can_pass()) {
+            self.note_problem(Problem::environment(error));
+        }
+        self.tested = checkout.tested.clone();
     }
 
-    /// `runner` is absent when no step could start. All of the lane's secrets are known by now.
-    pub fn draft(&self, runner: Option<&StepRunner>) -> Result<Draft> {
+    /// Drafts the receipt. Call it only when all of the trial's secrets are known. There is no
+    /// `runner` if no step could start.
+    pub fn redact(&self, runner: Option<&StepRunner>) -> Result<TrialResult> {
         let lane = self.planned.lane;
         let redactor = self.session.project.redactor();
-        let given = lane
-            .template_variables()
-            .into_iter()
-            .chain(self.planned.set.clone());
-        let unstarted = Values {
-            given: given.collect(),
-            ..Values::default()
+        let (visibility, variables) = match runner {
+            Some(runner) => (runner.launcher.visibility(), &runner.launcher.variables),
+            None => (
+                Visibility::new(lane, Vec::new()),
+                &LaneVariables::new(lane, &self.planned.set),
+            ),
         };
-        let launcher = runner.map(|runner| &runner.launcher);
-        let visibility = launcher.map_or(
-            Visibility {
-                is_summary: !lane.publishes_output(),
-                unlearnt: Vec::new(),
-            },
-            |launcher| launcher.visibility(),
-        );
-        for secret in &visibility.unlearnt {
+        for secret in &visibility.unknown_secrets {
             console::warn(format!(
                 "{}: output is withheld, since {}",
                 lane.id, secret.why
             ));
         }
-        let values = launcher.map_or(&unstarted, |launcher| &launcher.values);
-        let mut publisher = Publisher::new(
-            Draft::new(self.heading(&redactor)),
-            &redactor,
-            &visibility,
-            values,
-        );
 
+        let receipt = self.initial_receipt(&redactor);
+        let mut publisher = Publisher::new(receipt, &redactor, &visibility, variables);
         if let Some(runner) = runner {
-            let added = runner
-                .runs
-                .iter()
-                .try_for_each(|run| publisher.add_step(run));
-            added.or_internal(|| format!("cannot read the output of {}", lane.id))?;
-            collect::files(&mut publisher, &runner.launcher);
-            publisher.add_captures(values);
-            let receipt = &mut publisher.draft.receipt;
-            let spend = runner.spend();
-            (receipt.spend, receipt.spend_incomplete) = (spend.known, spend.is_incomplete);
-        }
-        let caveats = lane
-            .settings
-            .caveats
-            .iter()
-            .map(|text| publisher.template(text));
-        publisher.draft.receipt.caveats = caveats.collect();
-        let leaked = self.leaked.iter().take(LISTED);
-        let leaked = leaked.map(|name| {
-            publisher.text(if visibility.shows(END) {
-                name
-            } else {
-                "withheld"
-            })
-        });
-        publisher.draft.receipt.leaked = leaked.collect();
-        for (tool, version) in &self.tools {
-            // A probe ran before the first step, and may have printed the same secret.
-            let is_number = version.chars().all(|c| c.is_ascii_digit() || c == '.');
-            if is_number || !matches!(visibility.of(0), Shown::Nothing(_)) {
-                let version = publisher.text(version);
-                publisher.draft.receipt.tools.insert(tool.clone(), version);
+            for run in &runner.runs {
+                publisher
+                    .add_step(run)
+                    .or_internal(|| format!("cannot read the output of {}", lane.id))?;
             }
+            collect_files(&mut publisher, &runner.launcher);
+            publisher.add_captures(variables);
+            publisher.set_spend(runner.total_spend());
         }
+        publisher.set_caveats(&lane.settings.caveats);
+        publisher.set_leaked(self.leaked.iter().take(LIST_LIMIT));
+        publisher.add_tool_versions(&self.tool_versions);
         if let Some(attested) = &self.attested {
-            self.attest(attested, &mut publisher);
+            publisher.set_attestation(attested, &lane.settings.checklist);
         }
-        if let Some((problem, step)) = &self.problem {
-            publisher.decide(problem, *step);
+        if let Some(problem) = &self.problem {
+            publisher.set_problem(problem, self.problem_step);
         }
-        let receipt = &mut publisher.draft.receipt;
-        receipt.finished = Utc::now();
-        receipt.after = self.session.known.after(lane, receipt.finished);
-        Ok(publisher.draft)
+
+        let finished = Utc::now();
+        let after = self.session.latest_results.after(lane, finished);
+        Ok(TrialResult {
+            draft: publisher.finish(finished, after),
+            refused_secrets: self.refused_secrets(),
+            was_shown_live: runner.is_some_and(|runner| runner.launcher.shows_output_live),
+        })
     }
 
-    /// A receipt with all that comes from the config and the command line.
-    fn heading(&self, redactor: &Redactor) -> Receipt {
+    fn refused_secrets(&self) -> Vec<String> {
+        match &self.problem {
+            Some(problem) if matches!(problem.kind, ReasonKind::Auth | ReasonKind::Quota) => {
+                problem.suspect_secrets.clone()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A passing receipt with what comes from the config, the command line and the checkout.
+    /// The publisher adds all that the gate or a person produced.
+    fn initial_receipt(&self, redactor: &Redactor) -> Receipt {
         let lane = self.planned.lane;
-        let set = &self.planned.set;
-        let composed = |(name, value): (&String, &String)| (name.clone(), redactor.composed(value));
-        let text = |(name, value): (&String, &String)| (name.clone(), redactor.text(value));
-        let uncommitted = self.tested.differences.paths().take(LISTED);
+        let tested = &self.tested;
+        let axes = redact_values(&lane.axes, |value| redactor.composed(value));
+        let vars = redact_values(&lane.vars, |value| redactor.text(value));
+        let set = redact_values(&self.planned.set, |value| redactor.text(value));
+        let description = lane.settings.description.as_ref();
+        let uncommitted = tested.differences.paths().take(LIST_LIMIT);
         Receipt {
             version: RECEIPT_VERSION,
             id: random_id(),
@@ -186,17 +173,13 @@ impl<'a> LaneResult<'a> {
             failure: None,
             gate: lane.gate.clone(),
             axes: lane.axes.clone(),
-            description: lane
-                .settings
-                .description
-                .as_ref()
-                .map(|text| redactor.composed(text)),
+            description: description.map(|text| redactor.composed(text)),
             policy: lane.policy(),
             publish: lane.settings.publish.unwrap_or_default(),
             caveats: Vec::new(),
-            commit: self.tested.commit.clone(),
-            fingerprint: self.tested.fingerprint.clone(),
-            dirty: !self.tested.differences.is_empty(),
+            commit: tested.commit.clone(),
+            fingerprint: tested.fingerprint.clone(),
+            dirty: !tested.differences.is_empty(),
             uncommitted: uncommitted.map(|path| redactor.text(path)).collect(),
             started: self.started,
             finished: self.started,
@@ -207,15 +190,10 @@ impl<'a> LaneResult<'a> {
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
             workflow: WorkflowRun::current(redactor),
             tools: Default::default(),
-            variables: lane
-                .axes
-                .iter()
-                .map(composed)
-                .chain(lane.vars.iter().chain(set).map(text))
-                .collect(),
-            set: set.iter().map(text).collect(),
+            variables: axes.into_iter().chain(vars).chain(set.clone()).collect(),
+            set,
             captures: Default::default(),
-            vars: self.tested.vars.iter().map(composed).collect(),
+            vars: redact_values(&tested.vars, |value| redactor.composed(value)),
             attestation: None,
             judge: None,
             judge_usage: None,
@@ -229,47 +207,11 @@ impl<'a> LaneResult<'a> {
             files: Default::default(),
         }
     }
+}
 
-    fn attest(&self, attested: &Attested, publisher: &mut Publisher) {
-        for (index, (name, content)) in attested.attachments.iter().enumerate() {
-            publisher.add_file("attachments", name, &format!("file-{}", index + 1), content);
-        }
-        let note = |note: &Option<String>| note.as_ref().map(|note| publisher.text(note));
-        let checklist = self.planned.lane.settings.checklist.iter();
-        let items = checklist
-            .zip(&attested.answers)
-            .map(|(text, answer)| ChecklistItem {
-                text: publisher.template(text),
-                outcome: Some(answer.outcome),
-                note: note(&answer.note),
-            });
-        let attestation = Attestation {
-            by: publisher.text(&attested.by),
-            note: note(&attested.note),
-            items: items.collect(),
-        };
-        let deciding = attestation
-            .items
-            .iter()
-            .find(|item| item.outcome == Some(attested.outcome));
-        let message = match (&attestation.note, deciding) {
-            (Some(note), _) => note.to_string(),
-            (
-                _,
-                Some(ChecklistItem {
-                    text,
-                    note: Some(note),
-                    ..
-                }),
-            ) => format!("{text}: {note}"),
-            (_, Some(item)) => item.text.to_string(),
-            _ => format!("attested by {}", attestation.by),
-        };
-        let reason = Reason::new(ReasonKind::Attested, publisher.text(&message));
-        let receipt = &mut publisher.draft.receipt;
-        receipt.outcome = attested.outcome;
-        receipt.reason = (attested.outcome != Outcome::Pass).then_some(reason);
-        receipt.by.clone_from(&attestation.by);
-        receipt.attestation = Some(attestation);
-    }
+fn redact_values<T>(variables: &Variables, redact: impl Fn(&str) -> T) -> IndexMap<String, T> {
+    variables
+        .iter()
+        .map(|(name, value)| (name.clone(), redact(value)))
+        .collect()
 }

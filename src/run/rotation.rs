@@ -1,13 +1,16 @@
-//! Logins that a tool replaces as it uses them: one user at a time, and no new one is lost.
+//! Guards the logins that a tool replaces as it uses them: one command uses each at a time, and
+//! every new value is saved.
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use secrecy::ExposeSecret;
 
 use super::launcher::Launcher;
+use super::login_file::Rotation;
 use super::machine::Machine;
 use super::problem::Problem;
 use crate::config::WriteBack;
@@ -17,158 +20,193 @@ use crate::redact::Secret;
 use crate::support::{console, files};
 use crate::sys::process::{Ending, Limit, TICK};
 
-const LONGEST_WAIT: Duration = Duration::from_hours(24);
+const LOCK_TIMEOUT: Duration = Duration::from_hours(24);
 const WRITE_BACK_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Waits until no other pretag command uses the lane's rotating logins, and keeps it so while the
-/// files are open.
-pub fn take_turn(lane: &Lane, machine: &Machine) -> Result<Vec<File>, Problem> {
-    let logins = lane.rotating(&machine.project.runbook.config);
-    // In one order for all, so that two commands cannot wait for each other.
-    let locks: BTreeMap<_, _> = logins
+/// Waits until no other pretag command uses the lane's rotating logins. They stay locked for as
+/// long as the returned files are open.
+pub fn lock_logins(lane: &Lane, machine: &Machine) -> Result<Vec<File>, Problem> {
+    // Every command locks in the order of the paths, so that two cannot wait for each other.
+    let names_by_path: BTreeMap<_, _> = lane
+        .rotating(machine.config())
         .map(|(name, _)| (lock_path(name, machine), name))
         .collect();
-    let limit = Limit::new(&machine.cancel, "wait", LONGEST_WAIT);
-    let lock = |(path, name): (PathBuf, &String)| {
-        let cannot = |error| {
-            Problem::environment(format!(
-                "cannot lock {name}, which rotates, at {}: {error}",
-                path.display()
-            ))
-        };
-        let file = File::options()
-            // Windows locks no file that can only be appended to.
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(&path)
-            .map_err(cannot)?;
-        for tries in 0.. {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(cannot(error)),
-                Err(TryLockError::WouldBlock) if tries == 0 => {
-                    console::note(format!(
-                        "{} waits for another pretag command that uses {name}",
-                        lane.id
-                    ));
-                }
-                Err(TryLockError::WouldBlock) => limit.sleep(TICK).map_err(|stop| match machine
-                    .cancel
-                    .stop()
-                {
-                    Some(cancelled) => cancelled.into(),
-                    None => Problem::environment(format!("{name} stayed in use: {stop}")),
-                })?,
-            }
-        }
-        Ok(file)
-    };
-    locks.into_iter().map(lock).collect()
+    let limit = Limit::new(&machine.cancel, "wait", LOCK_TIMEOUT);
+    names_by_path
+        .iter()
+        .map(|(path, name)| lock_login(name, path, lane, &limit))
+        .collect()
 }
 
-/// Not the login's own file, which each rotation replaces.
-fn lock_path(name: &str, machine: &Machine) -> PathBuf {
-    match source(name, machine) {
-        Some(path) => path.with_added_extension("pretag-lock"),
-        None => {
-            let owner = format!("{name}{:?}", machine.parent.get("HOME"));
-            machine
-                .base
-                .join(format!("pretag-{}.lock", &digest(owner.as_bytes())[..16]))
+fn lock_login(name: &str, path: &Path, lane: &Lane, limit: &Limit) -> Result<File, Problem> {
+    let file = File::options()
+        // Windows cannot lock a file that is open only for appending.
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)
+        .map_err(|error| cannot_lock(name, path, &error))?;
+
+    let mut has_told_user = false;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(cannot_lock(name, path, &error)),
+            Err(TryLockError::WouldBlock) => {}
+        }
+        if !has_told_user {
+            console::note(format!(
+                "{} waits for another pretag command that uses {name}",
+                lane.id
+            ));
+            has_told_user = true;
+        } else if let Err(stop) = limit.sleep(TICK) {
+            return Err(match limit.cancel.stop() {
+                Some(cancelled) => cancelled.into(),
+                None => Problem::environment(format!("{name} stayed in use: {stop}")),
+            });
         }
     }
 }
 
-/// The file that `from` names, if it is there. Where that is a link, the link stays.
-fn source(name: &str, machine: &Machine) -> Option<PathBuf> {
-    files::real(machine.credentials.source(name)?).ok()
+fn cannot_lock(name: &str, path: &Path, error: &io::Error) -> Problem {
+    Problem::environment(format!(
+        "cannot lock {name}, which rotates, at {}: {error}",
+        path.display()
+    ))
 }
 
-/// Stores each of the lane's logins that has changed.
-pub fn save(launcher: &mut Launcher) {
-    let machine = launcher.machine;
-    let changed = launcher
+/// The lock is a file of its own, because each rotation replaces the login's file.
+fn lock_path(name: &str, machine: &Machine) -> PathBuf {
+    if let Some(source) = existing_source(name, machine) {
+        return source.with_added_extension("pretag-lock");
+    }
+    let owner = format!("{name}{:?}", machine.parent_environment.get("HOME"));
+    let file_name = format!("pretag-{}.lock", &digest(owner.as_bytes())[..16]);
+    machine.workspace_base.join(file_name)
+}
+
+/// The file that `from` names, if it exists. Links are followed, so that saving keeps the link.
+fn existing_source(name: &str, machine: &Machine) -> Option<PathBuf> {
+    files::real(machine.credentials.source_path(name)?).ok()
+}
+
+/// Saves each of the lane's rotating logins that has changed since the last call.
+pub fn save_rotated_logins(launcher: &mut Launcher) {
+    let secrets = launcher.machine.secrets();
+    let rotations: Vec<_> = launcher
         .logins
         .iter_mut()
-        .filter_map(|login| login.rotated(machine.secrets()));
-    for (old, new) in Vec::from_iter(changed) {
-        let name = &new.name;
-        let in_source = replace_source(&old, &new, machine);
-        let is_in_source = in_source == Some(Ok(()));
-        let write_back = machine.project.runbook.config.secrets[name]
-            .write_back
-            .as_ref();
-        let written_back = write_back.and_then(|command| {
-            let secrets = command
-                .secrets
-                .iter()
-                .map(|name| machine.credentials.get(name).ok().flatten());
-            let Some(secrets) = secrets.collect::<Option<Vec<_>>>() else {
-                console::warn(format!(
-                    "the `write-back` of {name} was left out, since its secrets are not set"
-                ));
-                return None;
-            };
-            Some(run_write_back(command, &secrets, &new, launcher))
-        });
-        let results: Vec<_> = in_source.into_iter().chain(written_back).collect();
-        for cause in results.iter().filter_map(|result| result.as_ref().err()) {
+        .filter_map(|login| login.take_rotation(secrets))
+        .collect();
+    for rotation in &rotations {
+        save(rotation, launcher);
+    }
+}
+
+/// How saving a login in one of its two places went.
+#[derive(PartialEq, Eq)]
+enum SaveOutcome {
+    /// The login does not belong in this place.
+    NotTried,
+    Saved,
+    Failed(String),
+}
+
+/// Saves the new login in its `from` file and through its `write-back`, and warns where that fails.
+fn save(rotation: &Rotation, launcher: &Launcher) {
+    let name = &rotation.new.name;
+    let credentials = &launcher.machine.credentials;
+    let in_source = save_in_source(rotation, launcher.machine);
+    let written_back = save_by_write_back(&rotation.new, launcher);
+
+    let mut has_failed = false;
+    for outcome in [&in_source, &written_back] {
+        if let SaveOutcome::Failed(cause) = outcome {
             console::warn(format!(
                 "{name} has rotated, and {cause}; log in again before the next run"
             ));
+            has_failed = true;
         }
-        if results.is_empty() {
-            console::warn(format!(
-                "{name} has rotated, and lasts only for this command; read it with `from` instead of the variable, or give it a `write-back`"
-            ));
-        }
-        let is_read_there = is_in_source && Secret::from_env(name).is_none();
-        machine
-            .credentials
-            .rotate(&new, is_read_there, results.iter().all(Result::is_ok));
+    }
+    if in_source == SaveOutcome::NotTried && written_back == SaveOutcome::NotTried {
+        console::warn(format!(
+            "{name} has rotated, and lasts only for this command; read it with `from` instead of the variable, or give it a `write-back`"
+        ));
+    }
+
+    // A variable that is set hides the file, and still holds the old login.
+    if in_source == SaveOutcome::Saved && Secret::from_env(name).is_none() {
+        credentials.drop_from_memory(name);
+    } else {
+        credentials.keep_in_memory(&rotation.new);
+    }
+    if has_failed {
+        credentials.mark_unsaved(name);
+    } else {
+        credentials.mark_saved(name);
     }
 }
 
-/// `None` where `from` is absent, or holds another login than the variable's.
-fn replace_source(old: &Secret, new: &Secret, machine: &Machine) -> Option<Result<(), String>> {
+fn save_in_source(Rotation { old, new }: &Rotation, machine: &Machine) -> SaveOutcome {
     let name = &new.name;
-    let path = source(name, machine).or(machine.credentials.source(name))?;
-    let holds_old = read_secret_file(&path)
-        .is_ok_and(|held| held.trim_ascii() == old.value.expose_secret().trim_ascii());
-    (holds_old || Secret::from_env(name).is_none()).then(|| {
-        let replaced = files::replace_private(&path, new.value.expose_secret());
-        replaced.map_err(|error| format!("{} cannot be written: {error}", path.display()))
-    })
+    let source = existing_source(name, machine).or(machine.credentials.source_path(name));
+    let Some(path) = source else {
+        return SaveOutcome::NotTried;
+    };
+    // A login that came from the variable must not overwrite a different login in the file.
+    let holds_old_login = read_secret_file(&path)
+        .is_ok_and(|content| content.trim_ascii() == old.value.expose_secret().trim_ascii());
+    if Secret::from_env(name).is_some() && !holds_old_login {
+        return SaveOutcome::NotTried;
+    }
+    match files::replace_private(&path, new.value.expose_secret()) {
+        Ok(()) => SaveOutcome::Saved,
+        Err(error) => SaveOutcome::Failed(format!("{} cannot be written: {error}", path.display())),
+    }
+}
+
+fn save_by_write_back(login: &Secret, launcher: &Launcher) -> SaveOutcome {
+    let machine = launcher.machine;
+    let name = &login.name;
+    let Some(write_back) = &machine.config().secrets[name].write_back else {
+        return SaveOutcome::NotTried;
+    };
+    let mut secrets = Vec::new();
+    for secret_name in &write_back.secrets {
+        let Ok(Some(secret)) = machine.credentials.get(secret_name) else {
+            console::warn(format!(
+                "the `write-back` of {name} was left out, since its secrets are not set"
+            ));
+            return SaveOutcome::NotTried;
+        };
+        secrets.push(secret);
+    }
+    match run_write_back(write_back, &secrets, login, launcher) {
+        Ok(()) => SaveOutcome::Saved,
+        Err(why) => SaveOutcome::Failed(format!("its `write-back` failed: {why}")),
+    }
 }
 
 fn run_write_back(
-    command: &WriteBack,
+    write_back: &WriteBack,
     secrets: &[Secret],
     login: &Secret,
     launcher: &Launcher,
 ) -> Result<(), String> {
-    let failed = |why: String| format!("its `write-back` failed: {why}");
-    let text = str::from_utf8(login.value.expose_secret())
-        .map_err(|_| failed("the file is not UTF-8".to_owned()))?;
-    let launch = launcher.write_back_launch(&command.run, secrets, text.to_owned());
-    let process = launch.and_then(|launch| launcher.spawn(&launch, "write-back", false));
-    let mut process = process.map_err(|problem| failed(problem.message))?;
-    match process.wait(&Limit::for_teardown(
-        &launcher.machine.cancel,
-        WRITE_BACK_TIMEOUT,
-    )) {
-        Ok(Ending::Code(0)) => Ok(()),
-        Ok(ending) => {
-            let said = process
-                .stderr()
-                .tail()
-                .map(|end| format!(": {}", end.show(&launcher.machine.redactor())));
-            Err(failed(format!(
-                "it gave {ending}{}",
-                said.unwrap_or_default()
-            )))
-        }
-        Err(stop) => Err(failed(stop.to_string())),
+    let text = str::from_utf8(login.value.expose_secret()).map_err(|_| "the file is not UTF-8")?;
+    let mut process = launcher
+        .write_back_launch(&write_back.run, secrets, text.to_owned())
+        .and_then(|launch| launcher.spawn_silent(&launch, "write-back"))
+        .map_err(|problem| problem.message)?;
+    let limit = Limit::for_teardown(&launcher.machine.cancel, WRITE_BACK_TIMEOUT);
+    let ending = process.wait(&limit).map_err(|stop| stop.to_string())?;
+    if ending == Ending::Code(0) {
+        return Ok(());
     }
+    let mut why = format!("it gave {ending}");
+    if let Some(tail) = process.stderr().tail() {
+        why += &format!(": {}", tail.show(&launcher.machine.redactor()));
+    }
+    Err(why)
 }

@@ -1,177 +1,241 @@
-//! Starts each lane when its needs are decided and there is room for it.
+//! Starts each lane on a thread of its own, once its needs are decided and there is room for it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
+use super::lane::{Finished, Performer, run_lane, skip_lane};
 use super::problem::Problem;
-use super::{Finished, Performer, Session};
-use crate::config::Config;
+use super::session::Session;
 use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::lanes::{Lane, Need, Plan, Planned};
 use crate::support::error::{Error, Result};
 
-/// The lanes' receipts, in the plan's order. If one cannot be written, nothing more is started.
+/// Runs the plan's lanes and returns their receipts in the plan's order.
+///
+/// Once a receipt cannot be written, the running lanes finish and no other lane starts.
 pub fn run_plan(session: &Session, plan: &Plan, performer: &Performer) -> Result<Vec<Finished>> {
-    // A person's word that a lane failed, or is waived, waits for nothing.
-    let is_word = matches!(performer, Performer::Word(_));
-    let starting = plan
+    let runs_steps = !matches!(performer, Performer::Word(_));
+    let asks_a_person = matches!(performer, Performer::Person(_));
+    let authorised = plan
         .lanes
         .iter()
-        .filter(|planned| planned.refusal.is_none());
-    (session.provenance).forecast(starting.map(|planned| planned.lane), !is_word);
-    let mut queue = Queue {
-        plan,
-        waiting: (0..plan.lanes.len()).collect(),
-        running: Vec::new(),
-        finished: plan.lanes.iter().map(|_| None).collect(),
-        refused: Vec::new(),
-    };
-    let mut trouble = None;
-    let (sender, results) = mpsc::channel();
+        .filter(|planned| planned.refusal.is_none())
+        .map(|planned| planned.lane);
+    session.provenance.forecast(authorised, runs_steps);
+
+    let mut queue = LaneQueue::new(session, plan);
+    let mut first_error = None;
+    let (sender, receiver) = mpsc::channel();
     std::thread::scope(|scope| {
         loop {
-            while let Some(index) = queue
-                .next(session.machine.jobs, &session.project.runbook.config)
-                .filter(|_| trouble.is_none())
+            while first_error.is_none()
+                && let Some(index) = queue.start_next()
             {
-                queue.waiting.retain(|other| *other != index);
-                queue.running.push(index);
                 let planned = &plan.lanes[index];
+                // A person's statement that a lane failed, or is waived, depends on nothing.
+                let obstacle = if runs_steps {
+                    queue.obstacle(planned)
+                } else {
+                    None
+                };
                 let sender = sender.clone();
-                let obstacle = queue.obstacle(planned, session).filter(|_| !is_word);
                 scope.spawn(move || {
-                    let work = AssertUnwindSafe(|| match obstacle {
-                        Some(problem) => session.pass_over(planned, problem),
-                        None => session.run_lane(planned, performer),
-                    });
-                    let bug = |_| {
-                        Err(Error::internal("pretag failed, and wrote no receipt")
-                            .at(&planned.lane.id))
-                    };
-                    // The loop below listens for as long as a lane runs.
-                    let _ = sender.send((index, catch_unwind(work).unwrap_or_else(bug)));
+                    let result = run_or_skip(session, planned, performer, obstacle);
+                    // Sending cannot fail, because the receiver outlives every lane.
+                    let _ = sender.send((index, result));
                 });
             }
-            let Some((index, result)) = queue.running.first().and_then(|_| results.recv().ok())
-            else {
+
+            if queue.running.is_empty() {
+                break;
+            }
+            let Ok((index, result)) = receiver.recv() else {
                 break;
             };
-            queue.running.retain(|other| *other != index);
+            queue.running.retain(|running| *running != index);
             match result {
                 Ok(finished) => {
-                    // The person has left, and is not asked about the other lanes.
-                    if finished.receipt.outcome == Outcome::Cancelled
-                        && matches!(performer, Performer::Person(_))
-                    {
+                    // A person who has left is not asked about the other lanes.
+                    if asks_a_person && finished.receipt.outcome == Outcome::Cancelled {
                         queue.waiting.clear();
                     }
-                    queue
-                        .refused
-                        .extend((!finished.refused.is_empty()).then_some(index));
-                    queue.finished[index] = Some(finished);
+                    queue.add_finished(index, finished);
                 }
-                Err(error) => drop(trouble.get_or_insert(error)),
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                }
             }
         }
     });
+
     session.receipts.restore()?;
-    trouble.map_or(Ok(queue.finished.into_iter().flatten().collect()), Err)
+    match first_error {
+        Some(error) => Err(error),
+        None => Ok(queue.finished.into_iter().flatten().collect()),
+    }
 }
 
-struct Queue<'a> {
+/// The work of one lane's thread. A panic becomes an error, or the scheduler would wait for ever.
+fn run_or_skip(
+    session: &Session,
+    planned: &Planned,
+    performer: &Performer,
+    obstacle: Option<Problem>,
+) -> Result<Finished> {
+    let result = catch_unwind(AssertUnwindSafe(|| match obstacle {
+        Some(problem) => skip_lane(session, planned, problem),
+        None => run_lane(session, planned, performer),
+    }));
+    result.unwrap_or_else(|_panic| {
+        Err(Error::internal("pretag failed, and wrote no receipt").at(&planned.lane.id))
+    })
+}
+
+/// Tracks which lanes wait, run and have finished. A lane is known by its index in the plan.
+struct LaneQueue<'a> {
+    session: &'a Session<'a>,
     plan: &'a Plan<'a>,
     waiting: Vec<usize>,
     running: Vec<usize>,
+    /// One slot for each lane of the plan.
     finished: Vec<Option<Finished>>,
-    /// The lanes that ended on a refused secret or a spent quota.
+    /// The lanes that ended on a refused secret or a spent quota, in the order that they ended.
     refused: Vec<usize>,
 }
 
-impl Queue<'_> {
-    fn next(&self, jobs: usize, config: &Config) -> Option<usize> {
-        let running = || {
-            self.running
-                .iter()
-                .map(|index| self.plan.lanes[*index].lane)
-        };
-        let is_exclusive = |lane: &Lane| lane.settings.exclusive == Some(true);
-        if self.running.len() >= jobs || running().any(is_exclusive) {
-            return None;
+impl<'a> LaneQueue<'a> {
+    fn new(session: &'a Session, plan: &'a Plan) -> Self {
+        Self {
+            session,
+            plan,
+            waiting: (0..plan.lanes.len()).collect(),
+            running: Vec::new(),
+            finished: plan.lanes.iter().map(|_| None).collect(),
+            refused: Vec::new(),
         }
-        let can_start = |index: &usize| {
-            let Planned { lane, needs, .. } = &self.plan.lanes[*index];
-            let siblings = || running().filter(|other| other.gate == lane.gate);
-            let limits = siblings()
-                .chain([*lane])
-                .filter_map(|lane| lane.settings.max_parallel);
-            let undecided =
-                |need: &Need| matches!(need, Need::InRun(at) if self.finished[*at].is_none());
-            let is_in_use =
-                |(login, _)| running().any(|other| other.settings.secrets.contains(login));
-            !lane.rotating(config).any(is_in_use)
-                && limits
-                    .min()
-                    .is_none_or(|most| siblings().count() < most.get())
-                && !needs.iter().any(|(_, need)| undecided(need))
-        };
-        // An exclusive lane keeps its turn while the others drain, so that it cannot starve.
-        let first = self.waiting.iter().copied().find(can_start)?;
-        (self.running.is_empty() || !is_exclusive(self.plan.lanes[first].lane)).then_some(first)
     }
 
-    /// Why a lane whose turn has come does not run.
-    fn obstacle(&self, planned: &Planned, session: &Session) -> Option<Problem> {
-        let unauthorised = || {
-            Some(Problem::new(
-                ReasonKind::NotAuthorised,
-                planned.refusal.as_ref()?,
-            ))
-        };
-        let unmet = || {
-            planned.needs.iter().find_map(|(lane, need)| {
-                let how = match need {
-                    Need::Met => return None,
-                    Need::Unmet => "has no fresh pass".to_owned(),
-                    Need::InRun(at) => match self.finished[*at].as_ref()?.receipt.outcome {
-                        Outcome::Pass => return None,
-                        outcome => format!("ended as {outcome}"),
-                    },
-                };
-                Some(Problem::new(
-                    ReasonKind::Needs,
-                    format!("needs {}, which {how}", lane.id),
-                ))
-            })
-        };
-        let spent = || {
-            let own = planned
-                .lane
-                .secrets_with_judge(&session.project.runbook.config);
-            // Of several secrets it is unknown which one was refused, so only a lane with all is spared.
-            let mut refused = self
-                .refused
-                .iter()
-                .filter_map(|index| self.finished[*index].as_ref());
-            let Finished {
-                receipt,
-                refused: spent,
-                ..
-            } = refused.find(|other| other.refused.iter().all(|name| own.contains(name)))?;
-            let kind = receipt.reason.as_ref()?.kind;
-            let message = format!(
-                "not started: {} was blocked ({kind}) with the same {}",
-                receipt.lane,
-                spent.join(", ")
-            );
-            Some(Problem::new(kind, message))
-        };
-        session
-            .machine
-            .cancel
-            .stop()
-            .map(Problem::from)
-            .or_else(unauthorised)
-            .or_else(unmet)
-            .or_else(spent)
+    /// Marks the next lane that may start now as running, and returns it.
+    fn start_next(&mut self) -> Option<usize> {
+        let is_full = self.running.len() >= self.session.machine.jobs;
+        if is_full || self.running_lanes().any(is_exclusive) {
+            return None;
+        }
+        let position = self
+            .waiting
+            .iter()
+            .position(|index| self.can_start(&self.plan.lanes[*index]))?;
+        let index = self.waiting[position];
+        // No later lane overtakes an exclusive one that waits to be alone, or it could starve.
+        if is_exclusive(self.plan.lanes[index].lane) && !self.running.is_empty() {
+            return None;
+        }
+        self.waiting.remove(position);
+        self.running.push(index);
+        Some(index)
     }
+
+    fn add_finished(&mut self, index: usize, finished: Finished) {
+        if !finished.refused_secrets.is_empty() {
+            self.refused.push(index);
+        }
+        self.finished[index] = Some(finished);
+    }
+
+    fn running_lanes(&self) -> impl Iterator<Item = &Lane> {
+        self.running
+            .iter()
+            .map(|index| self.plan.lanes[*index].lane)
+    }
+
+    fn can_start(&self, planned: &Planned) -> bool {
+        !self.is_login_in_use(planned.lane)
+            && self.has_room_in_gate(planned.lane)
+            && self.are_needs_decided(planned)
+    }
+
+    /// Whether a running lane has one of this lane's rotating logins.
+    fn is_login_in_use(&self, lane: &Lane) -> bool {
+        let config = &self.session.project.runbook.config;
+        lane.rotating(config).any(|(login, _)| {
+            self.running_lanes()
+                .any(|running| running.settings.secrets.contains(login))
+        })
+    }
+
+    /// Whether `max-parallel` allows one more lane of this gate. Overrides can give its lanes
+    /// different limits, and the limit of every lane involved must hold.
+    fn has_room_in_gate(&self, lane: &Lane) -> bool {
+        let mut together: Vec<&Lane> = self
+            .running_lanes()
+            .filter(|running| running.gate == lane.gate)
+            .collect();
+        together.push(lane);
+        together
+            .iter()
+            .filter_map(|lane| lane.settings.max_parallel)
+            .all(|limit| together.len() <= limit.get())
+    }
+
+    fn are_needs_decided(&self, planned: &Planned) -> bool {
+        planned.needs.iter().all(|(_, need)| match need {
+            Need::InRun(index) => self.finished[*index].is_some(),
+            Need::Met | Need::Unmet => true,
+        })
+    }
+
+    /// Why a lane whose turn has come must be skipped, if it must.
+    fn obstacle(&self, planned: &Planned) -> Option<Problem> {
+        if let Some(cancelled) = self.session.machine.cancel.stop() {
+            return Some(cancelled.into());
+        }
+        if let Some(refusal) = &planned.refusal {
+            return Some(Problem::new(ReasonKind::NotAuthorised, refusal));
+        }
+        self.unmet_need(planned)
+            .or_else(|| self.earlier_refusal(planned.lane))
+    }
+
+    fn unmet_need(&self, planned: &Planned) -> Option<Problem> {
+        for (needed, need) in &planned.needs {
+            let shortfall = match need {
+                Need::Met => continue,
+                Need::Unmet => "has no fresh pass".to_owned(),
+                Need::InRun(index) => match &self.finished[*index] {
+                    Some(finished) if finished.receipt.outcome != Outcome::Pass => {
+                        format!("ended as {}", finished.receipt.outcome)
+                    }
+                    _ => continue,
+                },
+            };
+            let message = format!("needs {}, which {shortfall}", needed.id);
+            return Some(Problem::new(ReasonKind::Needs, message));
+        }
+        None
+    }
+
+    /// Blocks a lane whose secrets a provider has refused earlier in this run.
+    fn earlier_refusal(&self, lane: &Lane) -> Option<Problem> {
+        let secrets = lane.secrets_with_judge(&self.session.project.runbook.config);
+        // Which of several secrets was refused is unknown, so the lane must share all of them.
+        let earlier = self
+            .refused
+            .iter()
+            .filter_map(|index| self.finished[*index].as_ref())
+            .find(|earlier| {
+                let refused = &earlier.refused_secrets;
+                refused.iter().all(|name| secrets.contains(name))
+            })?;
+        let kind = earlier.receipt.reason.as_ref()?.kind;
+        let message = format!(
+            "not started: {} was blocked ({kind}) with the same {}",
+            earlier.receipt.lane,
+            earlier.refused_secrets.join(", ")
+        );
+        Some(Problem::new(kind, message))
+    }
+}
+
+fn is_exclusive(lane: &Lane) -> bool {
+    lane.settings.exclusive == Some(true)
 }

@@ -1,95 +1,97 @@
-//! What the lanes of one command share.
+//! Prepares and holds what all lanes of one command share.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-use super::budget::Budget;
+use super::budget::RunBudget;
 use super::machine::Machine;
+use super::tested::Provenance;
 use crate::config::{Amount, RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{Folder, Found, Receipt, ResultBackup, current_user};
+use crate::evidence::receipt::{Folder, Found, ResultBackup, current_user};
 use crate::evidence::record::LatestResultTimes;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::regions::Generated;
-use crate::sys::git::Snapshot;
-use crate::sys::process::{Cancel, Janitor};
-
-use crate::run::tested::Provenance;
 use crate::support::error::{Cause, Remedy, Result};
 use crate::support::{console, cut};
+use crate::sys::git::Snapshot;
+use crate::sys::process::{Cancel, PrivateFolder};
 
+/// What the user chose for the whole run.
 pub struct Options<'a> {
+    /// The folder that receipts are written to.
     pub out: &'a Path,
+    /// How many lanes may run at once.
     pub jobs: usize,
+    /// Whether each lane's folders and raw output stay on the disk afterwards.
     pub keep: bool,
+    /// The most that all lanes together may spend.
     pub budget: Option<Amount>,
 }
 
+/// The state that the lanes of one command share. Every lane's thread borrows it.
 pub struct Session<'a> {
     pub(super) project: &'a Project,
     pub(super) provenance: Provenance<'a>,
     pub(super) receipts: Folder,
-    pub(super) known: LatestResultTimes,
+    pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
-    pub(super) budget: Budget,
+    pub(super) budget: RunBudget,
     pub(super) user: String,
-    /// The checkout's commit, when another one is tested.
+    /// The commit of the user's checkout, if the run tests another commit.
     pub(super) ran_from: Option<String>,
 }
 
-/// A lane whose receipt has been written.
-#[derive(Debug)]
-pub struct Finished {
-    pub receipt: Receipt,
-    pub path: PathBuf,
-    /// The secrets that a provider refused, or whose quota is spent.
-    pub(super) refused: Vec<String>,
-}
-
 impl<'a> Session<'a> {
-    /// Finds out all that could keep a receipt from being written, before anything is spent.
+    /// Prepares the run. Whatever would keep a receipt from being written fails here, before any
+    /// lane has spent time or money.
     pub fn open(project: &'a Project, lanes: &[&Lane], options: &Options) -> Result<Self> {
         let provenance = Provenance::new(project, lanes)?;
-        let (private, shared): (Vec<&Lane>, Vec<_>) = lanes
+        let (in_own_checkout, in_users_checkout): (Vec<&Lane>, Vec<&Lane>) = lanes
             .iter()
             .partition(|lane| provenance.checkout(lane).is_some());
-        warn_of_untracked(project, &shared)?;
-        let needs_isolation = !private.is_empty() || shared.iter().any(|lane| lane.is_isolated());
-        let machine = Machine::new(project, lanes, needs_isolation)?;
-        project
-            .redactor()
-            .warnings()
-            .into_iter()
-            .for_each(console::warn);
+        warn_of_untracked_files(project, &in_users_checkout)?;
+
+        let needs_isolation =
+            !in_own_checkout.is_empty() || in_users_checkout.iter().any(|lane| lane.is_isolated());
+        let mut machine = Machine::new(project, lanes, needs_isolation)?;
+        for warning in project.redactor().warnings() {
+            console::warn(warning);
+        }
+
         let mut receipts = Folder::create(options.out)?;
-        let spare = spare(project, receipts.path(), &machine.janitor, &machine.base);
-        let spare = spare.or_internal(|| "cannot keep a second copy of the receipts");
-        receipts.protect(spare.remedy("free some space, or record and remove the old receipts")?);
-        let elsewhere =
-            (!project.snapshot.is_work_tree).then(|| Snapshot::of_work_tree(&project.repo));
-        let elsewhere = elsewhere.transpose()?;
+        let backup = back_up_results(&machine, receipts.path())
+            .or_internal(|| "cannot keep a second copy of the receipts")
+            .remedy("free some space, or record and remove the old receipts")?;
+        receipts.protect(backup);
+
+        // When another commit is tested, the newest records may be in the user's checkout.
+        let users_checkout = if project.snapshot.is_work_tree {
+            None
+        } else {
+            Some(Snapshot::of_work_tree(&project.repo)?)
+        };
+        let snapshots = users_checkout.iter().chain([&project.snapshot]);
+        let latest_results = LatestResultTimes::read(&project.repo, snapshots, receipts.path());
+
+        machine.cancel = Cancel::on_signals()?;
+        machine.receipts = receipts.path().to_owned();
+        machine.jobs = options.jobs.min(lanes.len()).max(1);
+        machine.keep_workspaces = options.keep;
+
         Ok(Self {
-            known: LatestResultTimes::read(
-                &project.repo,
-                elsewhere.iter().chain([&project.snapshot]),
-                receipts.path(),
-            ),
-            ran_from: elsewhere.map(|checkout| checkout.commit),
-            machine: Machine {
-                cancel: Cancel::on_signals()?,
-                receipts: receipts.path().to_owned(),
-                jobs: options.jobs.min(lanes.len()).max(1),
-                keep: options.keep,
-                ..machine
-            },
-            budget: Budget::new(options.budget, lanes),
-            user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
+            project,
             provenance,
             receipts,
-            project,
+            latest_results,
+            machine,
+            budget: RunBudget::new(options.budget, lanes),
+            user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
+            ran_from: users_checkout.map(|checkout| checkout.commit),
         })
     }
 
-    /// Whether a rotated login could not be saved. Each was reported when it happened.
+    /// Whether a rotated login could not be saved. The user was warned when it happened.
     pub fn has_lost_a_login(&self) -> bool {
         self.machine.credentials.has_unsaved()
     }
@@ -99,62 +101,62 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Keeps the results that a gate's `git clean` would remove: receipts, and uncommitted records.
-fn spare(
-    project: &Project,
-    receipts: &Path,
-    janitor: &Janitor,
-    base: &Path,
-) -> std::io::Result<ResultBackup> {
-    let root = project.repo.root();
-    // Beside git's own data a copy can be a hard link.
-    let near = project
-        .repo
-        .git_folder()
-        .ok()
-        .and_then(|folder| janitor.folder(&folder).ok());
-    let spare = ResultBackup::new(near.map_or_else(|| janitor.folder(base), Ok)?);
-    let records = [RECORDS_FOLDER, SIGNATURES_FOLDER]
-        .into_iter()
-        .flat_map(|folder| &project.snapshot.entries[project.snapshot.range(folder)]);
-    let records = records
-        .filter(|entry| !entry.is_tracked())
-        .map(|entry| root.join(&entry.path));
-    let found = Found::search(
-        [receipts.to_owned(), root.join(RECEIPTS_FOLDER)]
-            .into_iter()
-            .filter(|path| path.starts_with(root)),
-    );
-    for path in records.chain(found.holders) {
-        spare.keep(&path, &path)?;
+/// Copies the results that a gate's `git clean` would remove: uncommitted records, and receipts.
+fn back_up_results(machine: &Machine, receipts: &Path) -> io::Result<ResultBackup> {
+    let snapshot = &machine.project.snapshot;
+    let root = machine.project.repo.root();
+    let backup = ResultBackup::new(backup_folder(machine)?);
+
+    for folder in [RECORDS_FOLDER, SIGNATURES_FOLDER] {
+        for entry in &snapshot.entries[snapshot.range(folder)] {
+            if !entry.is_tracked() {
+                let path = root.join(&entry.path);
+                backup.keep(&path, &path)?;
+            }
+        }
     }
-    Ok(spare)
+
+    let receipt_folders = [receipts.to_owned(), root.join(RECEIPTS_FOLDER)]
+        .into_iter()
+        .filter(|folder| folder.starts_with(root));
+    for path in Found::search(receipt_folders).holders {
+        backup.keep(&path, &path)?;
+    }
+    Ok(backup)
 }
 
-/// The default `watch` covers tracked files, so a gate could rest on one that the commit lacks.
-fn warn_of_untracked(project: &Project, lanes: &[&Lane]) -> Result<()> {
+/// Prefers a folder beside git's own data, because there a copy can be a hard link.
+fn backup_folder(machine: &Machine) -> io::Result<PrivateFolder> {
+    if let Ok(git_folder) = machine.project.repo.git_folder()
+        && let Ok(folder) = machine.janitor.folder(&git_folder)
+    {
+        return Ok(folder);
+    }
+    machine.janitor.folder(&machine.workspace_base)
+}
+
+/// The default `watch` covers only tracked files, so a gate could pass thanks to a file that the
+/// commit lacks.
+fn warn_of_untracked_files(project: &Project, lanes: &[&Lane]) -> Result<()> {
     let generated = Generated::of(&project.runbook, &project.snapshot)?;
-    let is_ours = |path: &&str| {
-        generated
-            .paths
-            .iter()
-            .chain(&generated.blocks)
-            .any(|own| Path::new(path).starts_with(own))
-    };
-    let untracked = project
+    let untracked: Vec<_> = project
         .snapshot
         .entries
         .iter()
-        .filter(|entry| !entry.is_tracked());
-    let untracked: Vec<_> = untracked
+        .filter(|entry| !entry.is_tracked() && !is_written_by_pretag(&entry.path, &generated))
         .map(|entry| entry.path.as_str())
-        .filter(|path| !is_ours(path))
         .collect();
-    if !untracked.is_empty() && lanes.iter().any(|lane| lane.settings.watch.is_empty()) {
+    let uses_default_watch = lanes.iter().any(|lane| lane.settings.watch.is_empty());
+    if uses_default_watch && !untracked.is_empty() {
         let files = cut::head(&untracked.join(", "), 200);
         console::warn(format!(
             "git does not track {files}; add and commit any that a gate depends on"
         ));
     }
     Ok(())
+}
+
+fn is_written_by_pretag(path: &str, generated: &Generated) -> bool {
+    let mut written = generated.paths.iter().chain(&generated.blocks);
+    written.any(|prefix| Path::new(path).starts_with(prefix))
 }

@@ -1,63 +1,59 @@
 //! Reads what a step spent.
 
-use super::capture::capture;
+use super::capture::take_capture;
 use super::launcher::Launcher;
 use crate::config::{Amount, SpendSource, Step};
 use crate::evidence::receipt::Spend;
 use crate::expect::{Finding, Observed, Outputs};
 use crate::support::console;
-use crate::sys::process::Limit;
 
+/// Returns the step's spend, and the finding that the receipt shows for it.
+///
 /// An amount that cannot be read fails nothing. It is unknown, and a warning says where and why.
 pub fn read(
     step: &Step,
     source: &SpendSource,
     outputs: Outputs,
     launcher: &Launcher,
-    limit: &Limit,
 ) -> (Spend, Finding) {
-    let wanted = source.as_capture();
-    let produced = launcher.step_output(outputs);
-    let taken = limit.race(move || capture("spend", &wanted, &produced));
-    let wanted = taken
-        .as_ref()
-        .map_or("`spend`".to_owned(), |(_, finding)| finding.wanted.clone());
-    let amount = match taken {
-        Err(stop) => Err(format!("unknown ({stop})")),
-        Ok((None, finding)) => Err(finding.observed.found),
-        Ok((Some(text), _))
-            if launcher
-                .machine
-                .redactor()
-                .find_secret(text.as_bytes())
-                .is_some() =>
-        {
-            Err("unknown (a secret's value)".to_owned())
-        }
-        Ok((Some(text), _)) => text
-            .parse::<Amount>()
-            .map_err(|why| format!("unknown ({why})")),
+    let limit = launcher.check_limit();
+    let capture = source.as_capture();
+    let output = launcher.step_output(outputs);
+    let (wanted, amount) = match limit.race(move || take_capture("spend", &capture, &output)) {
+        Ok((Some(text), finding)) => (finding.wanted, parse_amount(&text, launcher)),
+        Ok((None, finding)) => (finding.wanted, Err(finding.observed.found)),
+        Err(stop) => ("`spend`".to_owned(), Err(format!("unknown ({stop})"))),
     };
+
     let (spend, found) = match amount {
         Ok(amount) => (Spend::of(amount), amount.to_string()),
-        Err(why) => {
-            let lane = launcher.lane;
-            let place = step.place(&lane.place(&launcher.machine.project.runbook.source));
-            let shown = if launcher.is_discreet {
-                "unknown"
-            } else {
-                &why
-            };
-            console::warn(
-                place
-                    .child("spend")
-                    .error(format!("the spend of {} is {shown}", lane.id)),
-            );
-            (Spend::UNKNOWN, why)
+        Err(explanation) => {
+            warn_of_unknown_spend(step, &explanation, launcher);
+            (Spend::UNKNOWN, explanation)
         }
     };
-    (
-        spend,
-        Finding::new("spend", wanted, Ok(Observed::new(true, found))),
-    )
+    let observed = Observed::new(true, found);
+    (spend, Finding::new("spend", wanted, Ok(observed)))
+}
+
+fn parse_amount(text: &str, launcher: &Launcher) -> Result<Amount, String> {
+    // An amount is published as a number, where no redactor would mask it.
+    let redactor = launcher.machine.redactor();
+    if redactor.find_secret(text.as_bytes()).is_some() {
+        return Err("unknown (a secret's value)".to_owned());
+    }
+    text.parse::<Amount>()
+        .map_err(|why| format!("unknown ({why})"))
+}
+
+fn warn_of_unknown_spend(step: &Step, explanation: &str, launcher: &Launcher) {
+    let lane = launcher.lane;
+    let explanation = if launcher.may_withhold_output {
+        "unknown"
+    } else {
+        explanation
+    };
+    let lane_place = lane.place(&launcher.machine.project.runbook.source);
+    let message = format!("the spend of {} is {explanation}", lane.id);
+    console::warn(step.place(&lane_place).child("spend").error(message));
 }

@@ -1,51 +1,49 @@
-//! What is known about one step, and the judgement of it.
+//! Holds what one step did, and checks its exit, captures and expectations.
 
-use std::time::Duration;
+use std::ops::RangeInclusive;
 
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
-use super::blocked_patterns::{Examination, Rule};
-use super::capture::{Miss, capture, secret_values, strays};
-use super::failed_files::failed_files;
+use super::capture::take_capture;
 use super::launcher::Launcher;
 use super::problem::Problem;
-use super::rubric;
-use super::spending;
+use super::secret_capture::{self, CaptureMiss, CapturedSecrets};
 use super::terminal::Screen;
-use super::values::Captured;
-use super::visibility::{END, Unlearnt};
-use crate::config::{Exits, Expectation, OnFailure, Step, expression};
+use super::variables::CapturedValue;
+use super::visibility::{AFTER_STEPS, UnknownSecret};
+use super::{diagnosis, rubric, spending};
+use crate::config::{Capture, Exits, Expectation, OnFailure, Step};
 use crate::evidence::receipt::{JudgeUsage, Outcome, ReasonKind, Spend};
 use crate::expect::{self, Baseline, Finding, Observed, Outputs};
-use crate::sys::process::Limit;
-use crate::sys::process::{Ending, Process};
-
-use crate::support::cut;
-use crate::support::template::Syntax;
 use crate::support::text::{Text, TextStore};
+use crate::sys::process::{Ending, Process, Stop};
 
-/// Checking has a limit of its own: a command that ended just in time has not timed out.
-const CHECKING: Duration = Duration::from_secs(600);
-
+/// The state of one step in one trial. Nothing in it is redacted.
 pub struct StepRun<'a> {
     pub step: &'a Step,
+    /// The step's position in the lane, from 0.
     pub index: usize,
-    /// The first step that was still running when this one started; else this one.
+    /// The first step that was still running when this one started, or else this step itself.
     pub overlaps_from: usize,
-    /// Whether its command was stopped before it had said all.
-    pub was_cut_short: bool,
     pub started: Option<DateTime<Utc>>,
     pub finished: Option<DateTime<Utc>>,
+    /// How often the step was tried. Only a step with `poll` is tried more than once.
     pub tries: u32,
+
+    /// The command of the latest try.
     pub process: Option<Process>,
-    /// For an `await`: the output of the background step.
-    pub awaited: Option<Outputs>,
-    /// Whether a later step has signalled this one.
-    pub was_signalled: bool,
+    /// For an `await` step, the output of the background step.
+    pub awaited_output: Option<Outputs>,
+    /// For a terminal step, its snapshots and its last screen.
     pub screens: IndexMap<String, Screen>,
-    /// For each of the step's `expect`, what `unchanged` compares with.
-    pub baselines: Vec<Option<Baseline>>,
+    /// Whether the command was stopped before it had printed everything.
+    pub was_cut_short: bool,
+    /// Whether a later step signalled this background step, or pretag stopped it at the lane's end.
+    pub was_stopped_on_purpose: bool,
+
+    /// What `unchanged` compares with, for each of the step's `expect`.
+    baselines: Vec<Option<Baseline>>,
     pub findings: Vec<Finding>,
     /// Whether `expect` has been evaluated.
     pub was_checked: bool,
@@ -53,10 +51,12 @@ pub struct StepRun<'a> {
     /// What each try spent.
     pub spends: Vec<Spend>,
     /// Whether a try has begun whose spend has not been read.
-    pub owes_spend: bool,
+    pub has_unread_spend: bool,
     /// The model that judged a rubric.
-    pub judge: Option<String>,
+    pub judge_model: Option<String>,
     pub judge_usage: Vec<JudgeUsage>,
+
+    /// Why the step did not pass.
     pub problem: Option<Problem>,
 }
 
@@ -66,189 +66,243 @@ impl<'a> StepRun<'a> {
             step,
             index,
             overlaps_from: index,
-            was_cut_short: false,
             started: None,
             finished: None,
             tries: 0,
             process: None,
-            awaited: None,
-            was_signalled: false,
+            awaited_output: None,
             screens: IndexMap::new(),
+            was_cut_short: false,
+            was_stopped_on_purpose: false,
             baselines: Vec::new(),
             findings: Vec::new(),
             was_checked: false,
-
             spends: Vec::new(),
-            owes_spend: false,
-            judge: None,
+            has_unread_spend: false,
+            judge_model: None,
             judge_usage: Vec::new(),
             problem: None,
         }
     }
 
-    /// A template, as the config spells it.
-    pub fn name(&self) -> String {
-        let given = self.step.name.as_ref().or(self.step.r#use.as_ref());
-        given.cloned().unwrap_or(format!("step {}", self.index + 1))
+    /// The step's name as the config spells it, with its variables not filled in.
+    pub fn name_template(&self) -> String {
+        match self.step.name.as_ref().or(self.step.r#use.as_ref()) {
+            Some(name) => name.clone(),
+            None => format!("step {}", self.index + 1),
+        }
     }
 
-    /// Whether it is a background step that nothing has concluded yet.
+    /// Whether the step has started and not finished. Only a background step stays so
+    /// after its turn.
     pub fn is_running(&self) -> bool {
         self.started.is_some() && self.finished.is_none()
     }
 
-    pub fn retire(&mut self, store: &mut TextStore) {
+    pub fn is_background_named(&self, name: &str) -> bool {
+        self.step.background && self.step.name.as_deref() == Some(name)
+    }
+
+    pub fn begin_try(&mut self) {
+        self.tries += 1;
+        self.has_unread_spend = true;
+    }
+
+    /// Returns how the step's command ended, if it has one and that has ended.
+    pub fn poll(&mut self) -> Result<Option<Ending>, Stop> {
+        match &mut self.process {
+            Some(process) => process.poll(),
+            None => Ok(None),
+        }
+    }
+
+    /// Moves the output into `store` if the command has ended, which frees its open files.
+    pub fn store_output(&mut self, store: &mut TextStore) {
         if let Some(process) = &mut self.process {
             process.retire(store);
         }
     }
 
+    /// The output that the step's captures and expectations read.
     pub fn outputs(&self) -> Outputs {
         let Some(process) = &self.process else {
-            return self.awaited.clone().unwrap_or_default();
+            return self.awaited_output.clone().unwrap_or_default();
         };
-        let screens = self
-            .screens
-            .iter()
-            .map(|(name, screen)| (name.clone(), screen.plain.clone()));
         Outputs {
             stdout: process.stdout(),
             stderr: process.stderr(),
             screen: self.screens.last().map(|(_, screen)| screen.plain.clone()),
-            snapshots: screens.collect(),
+            snapshots: self
+                .screens
+                .iter()
+                .map(|(name, screen)| (name.clone(), screen.plain.clone()))
+                .collect(),
         }
     }
 
+    /// Notes the state of the files that `unchanged` is about. Call it before the command starts.
     pub fn take_baselines(&mut self, launcher: &Launcher) -> Result<(), Problem> {
-        if self
-            .step
-            .expect
+        let expectations = &self.step.expect;
+        if expectations
             .iter()
-            .any(|expected| expected.unchanged.is_some())
+            .all(|expected| expected.unchanged.is_none())
         {
-            let expectations = self.step.expect.clone();
-            let produced = launcher.step_output(Outputs::default());
-            let take = move || {
-                expectations
-                    .iter()
-                    .map(|e| Baseline::take(e, &produced))
-                    .collect()
-            };
-            self.baselines = checking(launcher).race(take)?;
+            return Ok(());
         }
+        let expectations = expectations.clone();
+        let output = launcher.step_output(Outputs::default());
+        self.baselines = launcher.check_limit().race(move || {
+            expectations
+                .iter()
+                .map(|expected| Baseline::take(expected, &output))
+                .collect()
+        })?;
         Ok(())
     }
 
-    pub fn check_exit(&mut self, exits: &Exits, ending: Ending, was_signalled: bool) {
-        let holds = match (exits, ending) {
-            // A command that could not be run, or that crashed, has refused nothing.
-            (Exits::Nonzero, _) if ending.is_abrupt() => was_signalled,
-            (Exits::Nonzero, _) => ending != Ending::Code(0) && !ending.is_failure_to_start(),
-            (Exits::Codes(codes), Ending::Code(code)) => {
-                codes.iter().any(|c| i32::from(*c) == code)
-            }
-            (Exits::Codes(codes), Ending::Signal(n)) => {
-                codes.iter().any(|c| i32::from(*c) == 128 + n)
+    /// Adds a finding on how the command ended. Without `allowed`, it must exit with 0.
+    pub fn check_exit(&mut self, allowed: Option<&Exits>, ending: Ending) {
+        let allowed = allowed.cloned().unwrap_or_default();
+        let holds = match &allowed {
+            // `nonzero` tests a refusal. A command that crashed, or could not start,
+            // refused nothing.
+            Exits::Nonzero if ending.is_abrupt() => self.was_stopped_on_purpose,
+            Exits::Nonzero => ending != Ending::Code(0) && !ending.is_failure_to_start(),
+            Exits::Codes(codes) => {
+                let actual = match ending {
+                    Ending::Code(code) => code,
+                    // A shell reports a death by a signal as this code.
+                    Ending::Signal(number) => 128 + number,
+                };
+                codes.iter().any(|code| i32::from(*code) == actual)
             }
         };
-        self.findings.push(Finding::new(
-            "exit",
-            exits.to_string(),
-            Ok(Observed::new(holds, ending)),
-        ));
+        let observed = Observed::new(holds, ending);
+        self.findings
+            .push(Finding::new("exit", allowed.to_string(), Ok(observed)));
     }
 
-    /// Also done after a failure, so that teardown knows what to remove.
+    /// Stores the step's captures as variables. Call it after a failure too, so that teardown
+    /// knows what to remove.
     pub fn take_captures(&mut self, launcher: &mut Launcher) -> Result<(), Problem> {
         self.learn_secrets(launcher);
-        for (name, wanted) in &self.step.capture {
-            let produced = launcher.step_output(self.outputs());
-            let own = (name.clone(), wanted.clone());
-            let (value, finding) =
-                checking(launcher).race(move || capture(&own.0, &own.1, &produced))?;
+        for (name, capture) in &self.step.capture {
+            let output = launcher.step_output(self.outputs());
+            let (value, finding) = launcher.check_limit().race({
+                let name = name.clone();
+                let capture = capture.clone();
+                move || take_capture(&name, &capture, &output)
+            })?;
             self.findings.push(finding);
-            let captured = Captured {
+            let captured = CapturedValue {
                 step: self.index,
-                is_secret: wanted.secret,
+                is_secret: capture.secret,
                 value: value.map(Into::into),
             };
-            launcher.values.captured.insert(name.clone(), captured);
+            launcher.variables.captured.insert(name.clone(), captured);
         }
         Ok(())
     }
 
-    pub fn take_spend(&mut self, launcher: &Launcher) {
-        if let (Some(source), true) = (&self.step.spend, std::mem::take(&mut self.owes_spend)) {
-            let (spend, finding) = spending::read(
-                self.step,
-                source,
-                self.outputs(),
-                launcher,
-                &checking(launcher),
-            );
+    /// Reads what the latest try spent, unless that has been read already.
+    pub fn read_spend(&mut self, launcher: &Launcher) {
+        if self.has_unread_spend
+            && let Some(source) = &self.step.spend
+        {
+            let (spend, finding) = spending::read(self.step, source, self.outputs(), launcher);
             self.spends.push(spend);
             self.findings.push(finding);
         }
+        self.has_unread_spend = false;
     }
 
-    /// Masks all that the step's secret captures match by now, or notes what must be withheld.
+    fn secret_captures(&self) -> impl Iterator<Item = (&String, &Capture)> {
+        self.step
+            .capture
+            .iter()
+            .filter(|(_, capture)| capture.secret)
+    }
+
+    /// Teaches the redactor all that the step's secret captures match by now. Where a capture may
+    /// have missed its secret, the output that could hold it is marked to be withheld.
     pub fn learn_secrets(&self, launcher: &mut Launcher) {
-        let has_output = self.process.is_some() || self.awaited.is_some();
-        for (name, wanted) in self.step.capture.iter().filter(|(_, wanted)| wanted.secret) {
-            let reads_files = wanted.files.is_some();
-            if !reads_files && !has_output {
-                continue;
+        let has_output = self.process.is_some() || self.awaited_output.is_some();
+        for (name, capture) in self.secret_captures() {
+            if has_output || capture.files.is_some() {
+                self.learn_secret(name, capture, launcher);
             }
-            let produced = launcher.step_output(self.outputs());
-            let own = (name.clone(), wanted.clone());
-            let found = checking(launcher).race(move || secret_values(&own.0, &own.1, &produced));
-            let (secrets, miss) = found.unwrap_or((Vec::new(), Some(Miss::CutShort)));
-            launcher.machine.secrets().learn(secrets);
-            let was_taken = self.finished.is_some() && launcher.values.captured.contains_key(name);
-            let miss = match miss {
-                // A later step may have emptied or removed the file. What it held was judged then.
-                None | Some(Miss::NoInput | Miss::NoMatch) if reads_files && was_taken => continue,
-                Some(Miss::NoInput) if self.started.is_none() && reads_files => continue,
-                _ if self.was_cut_short => Some(Miss::CutShort),
-                miss => miss,
-            };
-            let Some(miss) = miss else {
-                launcher.unlearnt.shift_remove(name);
-                continue;
-            };
-            let is_absent = wanted.optional && matches!(miss, Miss::NoInput | Miss::NoMatch);
-            let steps = match miss {
-                _ if is_absent && !self.step.background => self.overlaps_from..=self.index,
-                Miss::NoInput => self.overlaps_from..=END,
-                // Any earlier step may have written the file, and printed the same.
-                _ if reads_files => 0..=END,
-                _ => self.overlaps_from..=END,
-            };
-            let why = format!(
-                "it may hold the secret `{name}`, whose capture {}",
-                miss.describe()
-            );
-            launcher
-                .unlearnt
-                .insert(name.clone(), Unlearnt { steps, why });
         }
     }
 
-    /// Masks what the step's secret captures match in these texts, which are all the lane's output.
-    pub fn learn_strays(&self, texts: &[Text], launcher: &Launcher) {
-        for (name, wanted) in self.step.capture.iter().filter(|(_, wanted)| wanted.secret) {
-            let own = (
-                name.clone(),
-                wanted.clone(),
-                launcher.step_output(Outputs::default()),
-                texts.to_vec(),
-            );
-            let found = checking(launcher).race(move || strays(&own.0, &own.1, &own.2, &own.3));
+    fn learn_secret(&self, name: &str, capture: &Capture, launcher: &mut Launcher) {
+        let output = launcher.step_output(self.outputs());
+        let search = launcher.check_limit().race({
+            let name = name.to_owned();
+            let capture = capture.clone();
+            move || secret_capture::find_all(&name, &capture, &output)
+        });
+        let CapturedSecrets { secrets, mut miss } = search.unwrap_or(CapturedSecrets {
+            secrets: Vec::new(),
+            miss: Some(CaptureMiss::CutShort),
+        });
+        launcher.machine.secrets().learn(secrets);
+
+        if capture.files.is_some() {
+            // A later step may have emptied or removed the file, so what was decided when the step
+            // took the capture stands.
+            let was_taken =
+                self.finished.is_some() && launcher.variables.captured.contains_key(name);
+            if was_taken && miss.is_none_or(CaptureMiss::found_nothing) {
+                return;
+            }
+            // The step never started and its file does not exist, so there is no secret.
+            if self.started.is_none() && miss == Some(CaptureMiss::NoInput) {
+                return;
+            }
+        }
+        if self.was_cut_short {
+            miss = Some(CaptureMiss::CutShort);
+        }
+
+        let Some(miss) = miss else {
+            launcher.missed_captures.shift_remove(name);
+            return;
+        };
+        let unknown = UnknownSecret {
+            steps: self.steps_to_withhold(capture, miss),
+            why: format!("it may hold the secret `{name}`, whose capture {miss}"),
+        };
+        launcher.missed_captures.insert(name.to_owned(), unknown);
+    }
+
+    /// The steps whose output may hold the secret that `capture` missed.
+    fn steps_to_withhold(&self, capture: &Capture, miss: CaptureMiss) -> RangeInclusive<usize> {
+        if capture.optional && miss.found_nothing() && !self.step.background {
+            self.overlaps_from..=self.index
+        } else if capture.files.is_some() && miss != CaptureMiss::NoInput {
+            // Any earlier step may have written the file, and printed the same text.
+            0..=AFTER_STEPS
+        } else {
+            self.overlaps_from..=AFTER_STEPS
+        }
+    }
+
+    /// Teaches the redactor what the step's secret captures match in the whole lane's output.
+    pub fn learn_secrets_elsewhere(&self, lane_output: &[Text], launcher: &Launcher) {
+        for (name, capture) in self.secret_captures() {
+            let name = name.clone();
+            let capture = capture.clone();
+            let context = launcher.step_output(Outputs::default());
+            let texts = lane_output.to_vec();
+            let found = launcher
+                .check_limit()
+                .race(move || secret_capture::find_elsewhere(&name, &capture, &context, &texts));
             launcher.machine.secrets().learn(found.unwrap_or_default());
         }
     }
 
-    pub fn observe(
+    /// Evaluates these expectations, apart from their rubrics, against the output so far.
+    pub fn evaluate(
         &self,
         expectations: &[Expectation],
         launcher: &Launcher,
@@ -256,141 +310,101 @@ impl<'a> StepRun<'a> {
         if expectations.is_empty() {
             return Ok(Vec::new());
         }
-        let produced = launcher.step_output(self.outputs());
+        let output = launcher.step_output(self.outputs());
         let expectations = expectations.to_vec();
         let baselines = self.baselines.clone();
-        Ok(checking(launcher).race(move || {
-            let baseline = |index: usize| baselines.get(index)?.as_ref();
-            let each = expectations.iter().enumerate();
-            each.flat_map(|(index, e)| expect::evaluate(e, baseline(index), &produced))
-                .collect()
-        })?)
+        let findings = launcher.check_limit().race(move || {
+            let mut findings = Vec::new();
+            for (index, expected) in expectations.iter().enumerate() {
+                let baseline = baselines.get(index).and_then(Option::as_ref);
+                findings.extend(expect::evaluate(expected, baseline, &output));
+            }
+            findings
+        })?;
+        Ok(findings)
     }
 
-    /// Evaluates `expect`, and asks the judge only if all else holds.
+    /// Evaluates `expect`. The judge is asked about a rubric only while everything else holds.
     pub fn check_expectations(&mut self, launcher: &mut Launcher) -> Result<(), Problem> {
-        self.findings
-            .extend(self.observe(&self.step.expect, launcher)?);
+        let findings = self.evaluate(&self.step.expect, launcher)?;
+        self.findings.extend(findings);
         self.was_checked = true;
-        let mut verdict = self.first_failure();
-        for expected in self.step.expect.iter().filter(|e| !e.rubric.is_empty()) {
-            if verdict.is_err() {
-                self.findings
-                    .push(Finding::skipped("rubric", expected.rubric.join("; ")));
+
+        let mut result = self.require_no_failure();
+        for expected in &self.step.expect {
+            if expected.rubric.is_empty() {
                 continue;
             }
-            launcher.learn_logins();
-            self.learn_secrets(launcher);
-            let judged = rubric::judge(
-                expected,
-                self.index,
-                &launcher.step_output(self.outputs()),
-                launcher,
-            );
-            verdict = judged
-                .blocked
-                .or(Problem::of(&judged.finding))
-                .map_or(Ok(()), Err);
-            self.judge = judged.model.or(self.judge.take());
-            self.judge_usage.extend(judged.usage);
-            self.findings.push(judged.finding);
+            if result.is_ok() {
+                result = self.check_rubric(expected, launcher);
+            } else {
+                let skipped = Finding::skipped("rubric", expected.rubric.join("; "));
+                self.findings.push(skipped);
+            }
         }
-        verdict
+        result
     }
 
-    pub fn first_failure(&self) -> Result<(), Problem> {
-        self.findings
-            .iter()
-            .find_map(Problem::of)
-            .map_or(Ok(()), Err)
+    fn check_rubric(
+        &mut self,
+        expected: &Expectation,
+        launcher: &mut Launcher,
+    ) -> Result<(), Problem> {
+        // The evidence goes to the judge, so every secret in it must be known first.
+        launcher.learn_logins();
+        self.learn_secrets(launcher);
+        let output = launcher.step_output(self.outputs());
+        let judged = rubric::judge(expected, self.index, &output, launcher);
+
+        if judged.model.is_some() {
+            self.judge_model = judged.model;
+        }
+        self.judge_usage.extend(judged.usage);
+        self.findings.push(judged.finding);
+        match judged.problem {
+            Some(problem) => Err(problem),
+            None => Ok(()),
+        }
     }
 
-    /// Ends the step. A failure becomes a block where the output, or the config, says so.
-    pub fn conclude(&mut self, result: Result<(), Problem>, launcher: &Launcher) {
+    /// Fails with the first finding that failed, if there is one.
+    pub fn require_no_failure(&self) -> Result<(), Problem> {
+        match self.findings.iter().find_map(Problem::from_finding) {
+            Some(problem) => Err(problem),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the step with this result.
+    pub fn finish(&mut self, result: Result<(), Problem>, launcher: &Launcher) {
         self.finished = Some(Utc::now());
-        self.take_spend(launcher);
-        self.problem = result.err().map(|problem| {
-            if problem.outcome() != Outcome::Fail {
-                return problem;
+        self.read_spend(launcher);
+        self.problem = match result {
+            Ok(()) => None,
+            Err(problem) if problem.outcome() == Outcome::Fail => {
+                Some(self.fail_or_block(problem, launcher))
             }
-            match self.signal(&problem, launcher) {
-                Some(blocked) => {
-                    let secrets = launcher
-                        .secrets_of(self.step)
-                        .map(|secret| secret.name.clone());
-                    Problem {
-                        secrets: secrets.collect(),
-                        ..blocked
-                    }
-                }
-                None if self.step.on_failure == OnFailure::Blocked => Problem {
-                    kind: ReasonKind::Environment,
-                    ..problem
-                },
-                None => problem,
-            }
-        });
+            Err(problem) => Some(problem),
+        };
     }
 
-    fn signal(&self, problem: &Problem, launcher: &Launcher) -> Option<Problem> {
-        // A model's verdict on a step that worked is about the product.
-        if self.judge.is_some() {
-            return None;
+    /// Turns a failure into a block where the output, or the step's `on-failure`, says so.
+    fn fail_or_block(&self, mut failure: Problem, launcher: &Launcher) -> Problem {
+        // The judge is asked only about a step that worked, so its verdict is about the product.
+        if self.judge_model.is_none() {
+            let failed_step = diagnosis::FailedStep {
+                step: self.step,
+                outputs: self.outputs(),
+                timed_out: failure.kind == ReasonKind::Timeout,
+                was_checked: self.was_checked,
+            };
+            if let Some(block) = diagnosis::find_block(failed_step, launcher) {
+                return block;
+            }
         }
-        let settings = &launcher.lane.settings;
-        let variables = launcher.values.real();
-        let own = settings.signals.iter().filter_map(|signal| {
-            let pattern = Syntax::Regex.render(&signal.matches, &variables).ok()?;
-            Some(Rule {
-                name: signal
-                    .name
-                    .clone()
-                    .unwrap_or(cut::head(&signal.matches, 100)),
-                kind: signal.kind,
-                expression: expression(&pattern).ok()?,
-                is_retry: false,
-            })
-        });
-        let awaited = self
-            .step
-            .expect
-            .iter()
-            .flat_map(|e| [&e.contains, &e.equals])
-            .flatten();
-        let examination = Examination {
-            own: &own.collect::<Vec<_>>(),
-            built_in: settings.builtin_signals != Some(false),
-            timed_out: problem.kind == ReasonKind::Timeout,
-            awaited: &awaited
-                .filter_map(|text| launcher.render(text).ok())
-                .collect::<Vec<_>>(),
-        };
-        let Outputs {
-            stdout,
-            stderr,
-            screen,
-            ..
-        } = self.outputs();
-        let printed = match screen {
-            Some(screen) => examination.of(&[launcher
-                .machine
-                .redactor()
-                .screen(&screen, &mut Default::default())
-                .as_str()
-                .into()]),
-            None => examination.of(&[stdout, stderr]),
-        };
-        if printed.is_some() || !self.was_checked {
-            return printed;
+        if self.step.on_failure == OnFailure::Blocked {
+            failure.kind = ReasonKind::Environment;
         }
-        let expectations = self.step.expect.clone();
-        let began = launcher.began;
-        let produced = launcher.step_output(self.outputs());
-        let files = checking(launcher).race(move || failed_files(&expectations, &produced, began));
-        examination.of_every(&files.ok()??)
+        failure
     }
-}
-
-fn checking(launcher: &Launcher) -> Limit {
-    Limit::for_teardown(&launcher.machine.cancel, CHECKING)
 }

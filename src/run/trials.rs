@@ -1,130 +1,211 @@
-//! Joins the trials of one attempt into one receipt.
+//! Runs as many trials of a lane as its outcome needs, and joins them into one result.
 
 use indexmap::IndexSet;
 
+use super::attested::Person;
 use super::problem::Problem;
+use super::result::TrialResult;
+use super::session::Session;
+use super::single_trial;
 use crate::config::TrialRule;
 use crate::evidence::receipt::{
     Draft, JudgeUsage, Outcome, Reason, ReasonKind, Receipt, Spend, Trial, Trials,
 };
+use crate::lanes::Planned;
 use crate::redact::Redactor;
+use crate::support::error::Result;
 
-/// One go through a lane's steps, already redacted.
-pub struct TrialResult {
-    pub draft: Draft,
-    /// The secrets that a provider refused, or whose quota is spent.
-    pub refused: Vec<String>,
-    /// Whether its output was shown as it came.
-    pub was_live: bool,
+/// Runs trials until they decide the lane, or until a cancel or a budget interrupts them.
+/// A lane without `trials` runs once.
+pub fn run(session: &Session, planned: &Planned, person: Option<&Person>) -> Result<TrialResult> {
+    let lane = planned.lane;
+    let rule = lane.trials();
+    let mut results = Vec::new();
+    let interruption = loop {
+        if let Some(cancelled) = session.machine.cancel.stop() {
+            break Some(Problem::from(cancelled));
+        }
+        if let Err(over_budget) = session.budget.check(lane, total_spend(&results)) {
+            break Some(over_budget);
+        }
+
+        let number = lane.settings.trials.map(|_| results.len() + 1);
+        let result = single_trial::run(session, planned, person, number)?;
+        let receipt = &result.draft.receipt;
+        session.budget.add(receipt.spent());
+        if lane.settings.trials.is_none() {
+            return Ok(result);
+        }
+
+        // Whatever kept this trial from its first step would stop the next trial too.
+        let could_start = receipt.steps.iter().any(|step| step.started.is_some());
+        results.push(result);
+        if !could_start || tally(rule, &results).outcome().is_some() {
+            break None;
+        }
+    };
+
+    let redactor = session.project.redactor();
+    match join(rule, results, interruption.as_ref(), &redactor) {
+        Some(joined) => Ok(joined),
+        None => {
+            let problem = interruption.unwrap_or(Problem::environment("no trial started"));
+            single_trial::not_started(session, planned, problem)
+        }
+    }
 }
 
-pub fn tally(rule: TrialRule, played: &[TrialResult]) -> Trials {
-    let each = played
-        .iter()
-        .map(|it| &it.draft.receipt)
-        .map(|receipt| Trial {
+fn tally(rule: TrialRule, results: &[TrialResult]) -> Trials {
+    let trials = results.iter().map(|result| {
+        let receipt = &result.draft.receipt;
+        Trial {
             outcome: receipt.outcome,
             reason: receipt.reason.as_ref().map(|reason| reason.kind),
             spend: receipt.spend,
-        });
-    Trials::new(rule, each.collect())
+        }
+    });
+    Trials::new(rule, trials.collect())
 }
 
-pub fn spent(played: &[TrialResult]) -> Spend {
-    played.iter().map(|it| it.draft.receipt.spent()).sum()
+fn total_spend(results: &[TrialResult]) -> Spend {
+    results
+        .iter()
+        .map(|result| result.draft.receipt.spent())
+        .sum()
 }
 
-/// `stop` is what ended the trials before they had decided. `None` if there were none.
-pub fn join(
+/// Makes one result of all trials, or returns `None` if there were none.
+fn join(
     rule: TrialRule,
-    played: Vec<TrialResult>,
-    stop: Option<&Problem>,
+    results: Vec<TrialResult>,
+    interruption: Option<&Problem>,
     redactor: &Redactor,
 ) -> Option<TrialResult> {
-    let trials = tally(rule, &played);
-    let spend = spent(&played);
-    let last = played.last()?;
-    let outcome = match stop {
-        // Or a tight budget would be a way to leave a likely fail off the record.
-        Some(stop) if stop.kind == ReasonKind::Budget && trials.failed > 0 => Outcome::Fail,
-        Some(stop) => stop.outcome(),
-        None => trials.outcome().unwrap_or(last.draft.receipt.outcome),
+    let last = &results.last()?.draft.receipt;
+    let trials = tally(rule, &results);
+    let outcome = match interruption {
+        // Otherwise a tight budget would be a way to keep a likely fail off the record.
+        Some(problem) if problem.kind == ReasonKind::Budget && trials.failed > 0 => Outcome::Fail,
+        Some(problem) => problem.outcome(),
+        None => trials.outcome().unwrap_or(last.outcome),
     };
+    // The last trial that had the lane's outcome explains it.
     let deciding = trials
         .each
         .iter()
         .rposition(|trial| trial.outcome == outcome);
-    let was_live = played.iter().any(|it| it.was_live);
-    let refused = deciding.map_or(Vec::new(), |at| played[at].refused.clone());
+    let refused_secrets = match deciding {
+        Some(index) => results[index].refused_secrets.clone(),
+        None => Vec::new(),
+    };
+    let was_shown_live = results.iter().any(|result| result.was_shown_live);
+    let spend = total_spend(&results);
 
     let mut draft = Draft::new(Receipt {
+        outcome,
+        reason: interruption
+            .map(|problem| Reason::new(problem.kind, redactor.text(&problem.message))),
+        failure: None,
+        spend: spend.known,
+        spend_incomplete: spend.is_incomplete,
         steps: Vec::new(),
         masked: Default::default(),
         withheld: Vec::new(),
         files: Default::default(),
-        ..last.draft.receipt.clone()
+        ..last.clone()
     });
-    let each = (1..)
-        .zip(played)
-        .map(|(number, it)| draft.add_trial(number, it.draft, redactor));
-    let each = Vec::from_iter(each);
-    let receipt = &mut draft.receipt;
-    let own = stop.map(|stop| Reason::new(stop.kind, redactor.text(&stop.message)));
-    (receipt.outcome, receipt.reason, receipt.failure) = (outcome, own, None);
-    if let Some(deciding) = deciding.map(|at| each[at].clone()) {
-        (receipt.reason, receipt.failure) = (deciding.reason, deciding.failure);
-        (receipt.captures, receipt.caveats) = (deciding.captures, deciding.caveats);
+    let mut trial_receipts = Vec::new();
+    for (index, result) in results.into_iter().enumerate() {
+        trial_receipts.push(draft.add_trial(index + 1, result.draft, redactor));
     }
-    receipt.started = each.first()?.started;
-    receipt.judge_usage = JudgeUsage::total(each.iter().filter_map(|trial| trial.judge_usage));
-    receipt.dirty = each.iter().any(|trial| trial.dirty);
-    receipt.judge = each.iter().rev().find_map(|trial| trial.judge.clone());
-    receipt.uncommitted = each
-        .iter()
-        .find(|it| it.dirty)
-        .map_or(Vec::new(), |it| it.uncommitted.clone());
-    receipt.leaked = each.iter().flat_map(|trial| trial.leaked.clone()).collect();
-    (receipt.spend, receipt.spend_incomplete) = (spend.known, spend.is_incomplete);
-    agree_on_tools(receipt, &each, redactor);
+
+    let receipt = &mut draft.receipt;
+    if let Some(index) = deciding {
+        copy_explanation(receipt, &trial_receipts[index]);
+    }
+    merge_details(receipt, &trial_receipts);
+    merge_tool_versions(receipt, &trial_receipts, redactor);
     if let Some(reason) = &mut receipt.reason {
-        let cut_short = stop.filter(|stop| stop.kind != reason.kind);
-        let cut_short =
-            cut_short.map_or(String::new(), |stop| format!(", and then {}", stop.message));
-        reason.message = redactor.composed(&format!(
-            "{trials} trials passed, of {} needed{cut_short}; {}",
-            rule.pass, reason.message
-        ));
+        reason.message =
+            redactor.composed(&message_with_tally(reason, &trials, rule, interruption));
     }
     receipt.trials = Some(trials);
     Some(TrialResult {
         draft,
-        refused,
-        was_live,
+        refused_secrets,
+        was_shown_live,
     })
 }
 
-/// Trials on different versions of a tool add up to a pass for neither.
-fn agree_on_tools(receipt: &mut Receipt, each: &[Receipt], redactor: &Redactor) {
-    receipt.tools = each.iter().flat_map(|trial| trial.tools.clone()).collect();
-    for tool in receipt.tools.keys().cloned().collect::<Vec<_>>() {
-        let versions = each
+fn copy_explanation(joined: &mut Receipt, deciding: &Receipt) {
+    joined.reason = deciding.reason.clone();
+    joined.failure = deciding.failure.clone();
+    joined.captures = deciding.captures.clone();
+    joined.caveats = deciding.caveats.clone();
+}
+
+/// Fills in the fields that every trial contributes to.
+fn merge_details(joined: &mut Receipt, trials: &[Receipt]) {
+    if let Some(first) = trials.first() {
+        joined.started = first.started;
+    }
+    joined.judge = trials.iter().rev().find_map(|trial| trial.judge.clone());
+    joined.judge_usage = JudgeUsage::total(trials.iter().filter_map(|trial| trial.judge_usage));
+    joined.leaked = trials
+        .iter()
+        .flat_map(|trial| trial.leaked.clone())
+        .collect();
+
+    let first_dirty = trials.iter().find(|trial| trial.dirty);
+    joined.dirty = first_dirty.is_some();
+    joined.uncommitted = match first_dirty {
+        Some(trial) => trial.uncommitted.clone(),
+        None => Vec::new(),
+    };
+}
+
+/// Keeps the versions that all trials agree on. Trials on different versions of a tool add up to a
+/// pass for neither version, so such a pass becomes a block.
+fn merge_tool_versions(joined: &mut Receipt, trials: &[Receipt], redactor: &Redactor) {
+    joined.tools = trials
+        .iter()
+        .flat_map(|trial| trial.tools.clone())
+        .collect();
+    let tools: Vec<String> = joined.tools.keys().cloned().collect();
+    for tool in tools {
+        let versions: IndexSet<&str> = trials
             .iter()
-            .filter_map(|trial| Some(trial.tools.get(&tool)?.as_str()));
-        let versions = Vec::from_iter(IndexSet::<_>::from_iter(versions));
+            .filter_map(|trial| trial.tools.get(&tool))
+            .map(|version| version.as_str())
+            .collect();
         if versions.len() == 1 {
             continue;
         }
-        receipt.tools.shift_remove(&tool);
-        if receipt.outcome == Outcome::Pass {
-            let message = format!(
+        joined.tools.shift_remove(&tool);
+        if joined.outcome == Outcome::Pass {
+            let versions: Vec<&str> = versions.into_iter().collect();
+            let message = redactor.composed(&format!(
                 "{tool} was {} in different trials; pin its version",
                 versions.join(" and ")
-            );
-            receipt.outcome = Outcome::Blocked;
-            receipt.reason = Some(Reason::new(
-                ReasonKind::ToolVersion,
-                redactor.composed(&message),
             ));
+            joined.outcome = Outcome::Blocked;
+            joined.reason = Some(Reason::new(ReasonKind::ToolVersion, message));
         }
     }
+}
+
+/// Puts the count of passed trials, and what interrupted them, before the reason's own message.
+fn message_with_tally(
+    reason: &Reason,
+    trials: &Trials,
+    rule: TrialRule,
+    interruption: Option<&Problem>,
+) -> String {
+    let mut summary = format!("{trials} trials passed, of {} needed", rule.pass);
+    if let Some(problem) = interruption
+        && problem.kind != reason.kind
+    {
+        summary += &format!(", and then {}", problem.message);
+    }
+    format!("{summary}; {}", reason.message)
 }

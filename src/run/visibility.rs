@@ -2,47 +2,61 @@
 
 use std::ops::RangeInclusive;
 
-/// Stands for all that comes after the steps: collected files, caveats, leftover processes.
-pub const END: usize = usize::MAX;
+use crate::lanes::Lane;
 
-/// A secret that pretag was told of and could not learn.
+/// The step index of all that belongs to no one step, such as collected files and leaked processes.
+pub const AFTER_STEPS: usize = usize::MAX;
+
+/// A secret that the config declares, but whose value pretag could not learn and so cannot mask.
 #[derive(Debug, Clone)]
-pub struct Unlearnt {
-    /// The steps whose output may hold it, by index.
+pub struct UnknownSecret {
+    /// The indexes of the steps whose output may hold the secret.
     pub steps: RangeInclusive<usize>,
-    /// Holds none of the gate's output.
+    /// Why that output is withheld. It is published, so it holds none of the gate's output.
     pub why: String,
 }
 
+/// What may be published of one step's output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shown<'a> {
+pub enum StepVisibility<'a> {
+    /// The output, with its secrets masked.
     Redacted,
-    /// Under `publish = "summary"`: only the digest of the redacted text.
-    Digest,
-    /// Not even a digest, from which the secret could be guessed.
-    Nothing(&'a str),
+    /// Only the digest of the redacted output, as `publish = "summary"` asks.
+    DigestOnly,
+    /// Nothing but this reason. Even a digest would let someone test guesses at the secret.
+    Withheld(&'a str),
 }
 
+/// What may be published of each step of a trial.
 pub struct Visibility {
-    pub is_summary: bool,
-    pub unlearnt: Vec<Unlearnt>,
+    is_summary_only: bool,
+    pub unknown_secrets: Vec<UnknownSecret>,
 }
 
 impl Visibility {
-    pub fn of(&self, step: usize) -> Shown<'_> {
-        match self
-            .unlearnt
-            .iter()
-            .find(|secret| secret.steps.contains(&step))
-        {
-            Some(secret) => Shown::Nothing(&secret.why),
-            None if self.is_summary => Shown::Digest,
-            None => Shown::Redacted,
+    pub fn new(lane: &Lane, unknown_secrets: Vec<UnknownSecret>) -> Self {
+        Self {
+            is_summary_only: !lane.publishes_output(),
+            unknown_secrets,
         }
     }
 
+    pub fn for_step(&self, step: usize) -> StepVisibility<'_> {
+        let mut secrets = self.unknown_secrets.iter();
+        match secrets.find(|secret| secret.steps.contains(&step)) {
+            Some(secret) => StepVisibility::Withheld(&secret.why),
+            None if self.is_summary_only => StepVisibility::DigestOnly,
+            None => StepVisibility::Redacted,
+        }
+    }
+
+    /// Whether the step's output may be published, once it is redacted.
     pub fn shows(&self, step: usize) -> bool {
-        self.of(step) == Shown::Redacted
+        self.for_step(step) == StepVisibility::Redacted
+    }
+
+    pub fn may_hold_unknown_secret(&self, step: usize) -> bool {
+        matches!(self.for_step(step), StepVisibility::Withheld(_))
     }
 }
 
@@ -51,21 +65,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_unlearnt_secret_hides_its_steps_even_from_a_digest() {
-        let unlearnt = vec![Unlearnt {
-            steps: 1..=END,
-            why: "why".to_owned(),
-        }];
-        for (is_summary, first) in [(false, Shown::Redacted), (true, Shown::Digest)] {
+    fn an_unknown_secret_hides_its_steps_even_from_a_digest() {
+        let cases = [
+            (false, StepVisibility::Redacted),
+            (true, StepVisibility::DigestOnly),
+        ];
+        for (is_summary_only, first_step) in cases {
             let visibility = Visibility {
-                is_summary,
-                unlearnt: unlearnt.clone(),
+                is_summary_only,
+                unknown_secrets: vec![UnknownSecret {
+                    steps: 1..=AFTER_STEPS,
+                    why: "why".to_owned(),
+                }],
             };
-            let nothing = Shown::Nothing("why");
-            assert_eq!(
-                [0, 1, END].map(|step| visibility.of(step)),
-                [first, nothing, nothing]
-            );
+            let withheld = StepVisibility::Withheld("why");
+            assert_eq!(visibility.for_step(0), first_step);
+            assert_eq!(visibility.for_step(1), withheld);
+            assert_eq!(visibility.for_step(AFTER_STEPS), withheld);
         }
     }
 }
