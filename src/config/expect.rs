@@ -1,4 +1,4 @@
-//! What a step must leave behind, and the values taken from it.
+//! The keys of `expect` and `capture`: what a step must produce, and the values to take from it.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -49,7 +49,7 @@ pub struct Expectation {
 pub enum Subject<'a> {
     Files(&'a str),
     Snapshot(&'a str),
-    /// `None` is the step's usual one.
+    /// `None` means stdout, or the screen of a terminal step.
     Stream(Option<Stream>),
 }
 
@@ -61,55 +61,72 @@ pub enum Pick<'a> {
     Jq(&'a str),
 }
 
-/// Validation lets at most one of these be set.
-fn subject<'a>(
-    files: &'a Option<String>,
-    snapshot: &'a Option<String>,
-    from: Option<Stream>,
-) -> Subject<'a> {
-    match (files, snapshot) {
-        (Some(glob), _) => Subject::Files(glob),
-        (_, Some(name)) => Subject::Snapshot(name),
-        _ => Subject::Stream(from),
+impl<'a> Subject<'a> {
+    /// The config's rules let at most one of these keys be set.
+    fn from_keys(
+        files: &'a Option<String>,
+        snapshot: &'a Option<String>,
+        from: Option<Stream>,
+    ) -> Self {
+        if let Some(glob) = files {
+            Self::Files(glob)
+        } else if let Some(name) = snapshot {
+            Self::Snapshot(name)
+        } else {
+            Self::Stream(from)
+        }
     }
 }
 
 impl Expectation {
     pub fn subject(&self) -> Subject<'_> {
-        subject(&self.files, &self.snapshot, self.from)
+        Subject::from_keys(&self.files, &self.snapshot, self.from)
     }
 
+    /// Whether any of its checks looks at content, and not only at which files exist or changed.
     pub fn reads_text(&self) -> bool {
-        let texts = [
-            &self.contains,
-            &self.lacks,
-            &self.matches,
-            &self.equals,
-            &self.jq,
-        ];
-        texts.iter().any(|text| text.is_some()) || self.tests.is_some() || !self.rubric.is_empty()
+        self.contains.is_some()
+            || self.lacks.is_some()
+            || self.matches.is_some()
+            || self.equals.is_some()
+            || self.jq.is_some()
+            || self.tests.is_some()
+            || !self.rubric.is_empty()
     }
 
+    /// The keys that are templates, each with the syntax of its result.
     pub fn templates(&self) -> Vec<(Syntax, &str)> {
-        let texts = [&self.contains, &self.lacks, &self.equals];
-        let known = self.tests.iter().flat_map(|t| t.known_failures.keys());
-        let texts = texts.into_iter().flatten().chain(&self.rubric).chain(known);
-        (texts.map(|text| (Syntax::Text, text.as_str())))
-            .chain(patterns(&self.files, &self.matches, &self.jq))
-            .chain(self.baseline_templates())
-            .collect()
+        let known_failures = self
+            .tests
+            .iter()
+            .flat_map(|tests| tests.known_failures.keys());
+        let mut templates: Vec<_> = [&self.contains, &self.lacks, &self.equals]
+            .into_iter()
+            .flatten()
+            .chain(&self.rubric)
+            .chain(known_failures)
+            .map(|text| (Syntax::Text, text.as_str()))
+            .collect();
+        templates.extend(pattern_templates(&self.files, &self.matches, &self.jq));
+        templates.extend(self.baseline_templates());
+        templates
     }
 
-    /// The templates of `unchanged`, which are needed before the step starts.
+    /// The templates of `unchanged` and `except`, which are needed before the step starts.
     pub fn baseline_templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
-        let path = self.unchanged.as_deref().map(|path| (Syntax::Text, path));
-        let except = self.except.iter().map(|glob| (Syntax::Glob, glob.as_str()));
-        path.into_iter().chain(except)
+        let path = self
+            .unchanged
+            .iter()
+            .map(|path| (Syntax::Text, path.as_str()));
+        let exceptions = self.except.iter().map(|glob| (Syntax::Glob, glob.as_str()));
+        path.chain(exceptions)
     }
 }
 
+/// One of a step's outputs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Stream")]
 pub enum Stream {
     #[default]
     Stdout,
@@ -126,6 +143,7 @@ impl Stream {
     }
 }
 
+/// What a test report must show.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Tests {
@@ -159,23 +177,27 @@ pub struct Capture {
 
 impl Capture {
     pub fn subject(&self) -> Subject<'_> {
-        subject(&self.files, &self.snapshot, self.from)
+        Subject::from_keys(&self.files, &self.snapshot, self.from)
     }
 
     pub fn pick(&self) -> Pick<'_> {
-        match (&self.matches, &self.jq) {
-            (Some(pattern), _) => Pick::Match(pattern),
-            (_, Some(filter)) => Pick::Jq(filter),
-            _ => Pick::Whole,
+        if let Some(pattern) = &self.matches {
+            Pick::Match(pattern)
+        } else if let Some(filter) = &self.jq {
+            Pick::Jq(filter)
+        } else {
+            Pick::Whole
         }
     }
 
+    /// The keys that are templates, each with the syntax of its result.
     pub fn templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
-        patterns(&self.files, &self.matches, &self.jq)
+        pattern_templates(&self.files, &self.matches, &self.jq)
     }
 }
 
-pub(super) fn patterns<'a>(
+/// The `files`, `matches` and `jq` keys that are set, each with the syntax of its result.
+pub(super) fn pattern_templates<'a>(
     files: &'a Option<String>,
     matches: &'a Option<String>,
     jq: &'a Option<String>,

@@ -1,4 +1,4 @@
-//! The top level of the file.
+//! The top-level keys of `pretag.toml`.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,21 +8,6 @@ use super::{
     Command, DEFAULT_MATRIX, FilePart, Form, Gate, Judge, Override, RecordOptions, Scalar,
     SecretOptions, Step, Target, TrustOptions, WorkflowOptions,
 };
-
-/// Where the config is looked for, from the repository's root.
-pub const CONFIG_PATHS: [&str; 2] = ["pretag.toml", ".github/pretag.toml"];
-pub const RECEIPTS_FOLDER: &str = "pretag-receipts";
-pub const RECORDS_FOLDER: &str = ".pretag/records";
-pub const SEALS_FOLDER: &str = ".pretag/releases";
-pub const PAIRS_FOLDER: &str = ".pretag/fingerprints";
-pub const SIGNATURES_FOLDER: &str = ".pretag/signatures";
-/// What pretag keeps under `.pretag`. Anything else there is the user's, and `v1` has always watched it.
-pub const OWN_FOLDERS: [&str; 4] = [
-    RECORDS_FOLDER,
-    PAIRS_FOLDER,
-    SEALS_FOLDER,
-    SIGNATURES_FOLDER,
-];
 
 /// Release gates, and where their results are shown.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -38,7 +23,7 @@ pub struct Config {
     /// Named sets of lanes, for `--profile`.
     pub profiles: IndexMap<String, Vec<String>>,
     /// Steps that gates take over with `use`.
-    // `reuse` has copied them into the gates. Reading them here checks their keys.
+    // `shared_steps` has already copied them into the gates. They are read here to check their keys.
     pub steps: IndexMap<String, Step>,
     pub gates: IndexMap<String, Gate>,
     /// Changes to some lanes, applied in order.
@@ -52,6 +37,7 @@ pub struct Config {
     pub trust: TrustOptions,
 }
 
+/// A program that lanes depend on, and how to learn its version.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tool {
@@ -67,6 +53,8 @@ pub struct Tool {
     pub latest: Option<Command>,
 }
 
+/// How much of a tool's version tells its results apart.
+// Each variant's number is how many components of the version count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Track {
@@ -75,6 +63,7 @@ pub enum Track {
     Patch,
 }
 
+/// What to mask besides the declared secrets and the credentials that pretag knows.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RedactOptions {
@@ -85,14 +74,12 @@ pub struct RedactOptions {
 impl Config {
     /// The declared targets, or else the default matrix.
     pub fn targets_or_default(&self) -> Vec<Target> {
-        let default = Target {
+        if !self.targets.is_empty() {
+            return self.targets.clone();
+        }
+        vec![Target {
             file: DEFAULT_MATRIX.to_owned(),
             ..Target::default()
-        };
-        if self.targets.is_empty() {
-            vec![default]
-        } else {
-            self.targets.clone()
-        }
+        }]
     }
 }

@@ -1,4 +1,4 @@
-//! Gates, and the overrides that change some of their lanes.
+//! The keys of a gate, and of the overrides that change some of its lanes.
 
 use std::hash::Hash;
 use std::num::NonZeroUsize;
@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Amount, Command, FilePart, Form, Fragment, OneOrMany, Period, Scalar, Step, Where,
+    Access, Amount, Command, Cost, EvidenceRule, FilePart, Form, Fragment, Home, OneOrMany, Period,
+    Policy, Publish, Scalar, Shell, Step, WaiverRule, When, Where, Workdir,
 };
 
-/// Declares the shared keys once, for `Settings`, `Gate` and `Override`.
-// Not serde's `flatten`, which would accept unknown keys.
+/// Declares `Settings`, `Gate` and `Override` from one list of the keys that they share.
+/// serde's `flatten` could share them too, but it would accept unknown keys.
 macro_rules! shared_keys {
     ($($(#[$doc:meta])* $key:ident: $type:ty,)*) => {
         /// What a gate and its overrides say about one lane.
@@ -46,6 +47,7 @@ macro_rules! shared_keys {
         }
 
         impl Gate {
+            /// The settings of the gate's lanes, before any override.
             pub fn settings(&self) -> Settings {
                 Settings { $($key: self.$key.clone(),)* }
             }
@@ -81,7 +83,7 @@ shared_keys! {
     checklist: Vec<String>,
     /// The files that the evidence depends on. Default: every tracked file.
     watch: Vec<String>,
-    /// Files, or parts of files, that it does not depend on.
+    /// Files, or parts of files, that the evidence does not depend on.
     ignore: Vec<Form<String, FilePart>>,
     /// `linux`, `macos` or `windows`. Elsewhere the lane is blocked.
     platform: Option<String>,
@@ -93,7 +95,7 @@ shared_keys! {
     home: Option<Home>,
     /// A folder or file of the repository, copied into the scratch folder.
     fixture: Option<String>,
-    /// The same, copied into a scratch HOME.
+    /// A folder or file of the repository, copied into a scratch HOME.
     home_fixture: Option<String>,
     /// The lane's variables: a default, or `{ required = true }` for one that `--set` must give.
     vars: IndexMap<String, Form<Scalar, Required>>,
@@ -108,7 +110,7 @@ shared_keys! {
     trials: Option<TrialRule>,
     /// No further trial starts once the lane has spent this much.
     budget: Option<Amount>,
-    /// For the whole lane, or for each trial, teardown aside. Default: 1h.
+    /// The time limit for the whole lane, or for each trial, not counting teardown. Default: 1h.
     timeout: Option<Period>,
     /// Globs of the files to publish with the receipt.
     collect: Vec<String>,
@@ -120,7 +122,7 @@ shared_keys! {
     allow_leaks: Option<bool>,
     /// Output that means the product was never really tried.
     signals: Vec<Signal>,
-    /// Whether the known errors of agent CLIs count as such. Default: true.
+    /// Whether the known errors of agent CLIs count as `signals` too. Default: true.
     builtin_signals: Option<bool>,
     /// No other lane runs beside this one.
     exclusive: Option<bool>,
@@ -130,28 +132,30 @@ shared_keys! {
     runs_on: Option<OneOrMany<String>>,
     /// The GitHub environment of the lane's job in the generated workflow.
     environment: Option<String>,
-    /// What that job's token may do besides reading the contents. Only `id-token` can be `write`.
+    /// What the token of the lane's job may do besides reading the contents. Only `id-token` can be `write`.
     permissions: IndexMap<String, Access>,
-    /// The container in which that job runs.
+    /// The container in which the lane's job runs.
     container: Option<Fragment>,
-    /// The service containers of that job.
+    /// The service containers of the lane's job.
     services: IndexMap<String, Fragment>,
-    /// Workflow steps that prepare that job. They get none of the gate's secrets.
+    /// Workflow steps that prepare the lane's job. They get none of the gate's secrets.
     setup: Vec<Fragment>,
 }
 
 impl Settings {
-    /// What is copied out of the repository, each with its key.
+    /// The paths that are copied out of the repository, each after the name of its key.
     pub fn fixtures(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let both = [
+        let fixtures = [
             ("fixture", &self.fixture),
             ("home-fixture", &self.home_fixture),
         ];
-        both.into_iter()
+        fixtures
+            .into_iter()
             .filter_map(|(key, path)| Some((key, path.as_ref()?)))
     }
 }
 
+/// A variable without a default, whose value `--set` must give.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Required {
@@ -168,6 +172,7 @@ pub struct TrialRule {
 
 impl TrialRule {
     pub const ONCE: Self = Self { run: 1, pass: 1 };
+    /// The most trials that a lane may have.
     pub const LIMIT: usize = 100;
 }
 
@@ -181,6 +186,7 @@ pub struct Signal {
     pub matches: String,
 }
 
+/// Why a signal blocks the lane.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SignalKind {
@@ -193,34 +199,7 @@ pub enum SignalKind {
     Environment,
 }
 
-/// Declares the words that a key accepts. The first is the default.
-macro_rules! words {
-    ($($name:ident { $first:ident $(, $other:ident)* })*) => {$(
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum $name { #[default] $first, $($other),* }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
-words! {
-    Policy { MustPass, MustRecord, Advisory }
-    EvidenceRule { Any, Signed, Workflow }
-    WaiverRule { Any, Signed, Never }
-    Cost { Free, Paid }
-    When { Always, Requested }
-    Workdir { Repo, Scratch, Checkout }
-    Home { Inherit, Scratch }
-    Publish { Full, Summary }
-    Shell { Bash, Pwsh }
-    OnFailure { Fail, Blocked }
-}
-
+/// How an override changes a key: it adds to a list or table, and replaces a single value.
 trait Merge {
     fn merge(&mut self, other: &Self);
 }

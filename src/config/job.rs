@@ -12,26 +12,28 @@ pub struct Fragment(pub Value);
 
 impl<'de> Deserialize<'de> for Fragment {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = convert(toml::Value::deserialize(deserializer)?);
-        value.map(Self).map_err(|found| {
-            de::Error::invalid_type(de::Unexpected::Other(found), &"a quoted string")
-        })
+        match to_json(toml::Value::deserialize(deserializer)?) {
+            Ok(value) => Ok(Self(value)),
+            Err(type_name) => Err(de::Error::invalid_type(
+                de::Unexpected::Other(type_name),
+                &"a quoted string",
+            )),
+        }
     }
 }
 
-/// Refuses a float, since `3.10` would silently become `3.1`.
-fn convert(value: toml::Value) -> Result<Value, &'static str> {
+/// Converts TOML to JSON. The error is the name of a type that is refused: a date, which JSON
+/// lacks, or a float, since `3.10` would silently become `3.1`.
+fn to_json(value: toml::Value) -> Result<Value, &'static str> {
     match value {
         toml::Value::String(text) => Ok(text.into()),
         toml::Value::Integer(number) => Ok(number.into()),
         toml::Value::Boolean(flag) => Ok(flag.into()),
-        toml::Value::Array(items) => items.into_iter().map(convert).collect(),
-        toml::Value::Table(table) => {
-            let pairs = table.into_iter();
-            pairs
-                .map(|(key, value)| Ok((key, convert(value)?)))
-                .collect()
-        }
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table
+            .into_iter()
+            .map(|(key, value)| Ok((key, to_json(value)?)))
+            .collect(),
         other => Err(other.type_str()),
     }
 }

@@ -1,12 +1,12 @@
+//! The keys of `[judge]`.
+
 use std::num::{NonZeroU8, NonZeroU32};
 
-use http::{HeaderName, HeaderValue};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Form, Period, Place};
-use crate::support::error;
+use super::{Command, Form, Period};
 
 /// The model that answers a `rubric`: a `provider` with a `model`, or a command.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -21,18 +21,20 @@ pub struct Judge {
     pub run: Option<Command>,
     /// How often to ask. The answers must agree. Default: 1.
     pub votes: Option<NonZeroU8>,
-    /// For each answer. Default: 5m.
+    /// How long to wait for each answer. Default: 5m.
     pub timeout: Option<Period>,
     /// The longest answer that a provider may give, thinking included. Default: 16384.
     pub max_tokens: Option<NonZeroU32>,
     /// Further HTTP headers: a value, or `{ secret = "NAME" }`.
-    pub headers: Headers,
+    pub headers: JudgeHeaders,
     /// For a server that knows neither structured output nor `max_completion_tokens`.
     pub plain_request: bool,
 }
 
-pub type Headers = IndexMap<String, Form<String, SecretHeader>>;
+/// HTTP headers by name, each with its value or with the secret that holds it.
+pub type JudgeHeaders = IndexMap<String, Form<String, SecretHeader>>;
 
+/// A header whose value is a secret.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SecretHeader {
@@ -40,6 +42,7 @@ pub struct SecretHeader {
     pub secret: String,
 }
 
+/// The API that the judge's server speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Provider {
@@ -65,67 +68,29 @@ pub enum Answerer<'a> {
     Command(&'a Command),
 }
 
+/// The keys of a judge that is asked through a provider's API.
 #[derive(Debug, Clone, Copy)]
 pub struct Model<'a> {
     pub provider: Provider,
     pub name: &'a str,
     pub base_url: Option<&'a str>,
     pub max_tokens: Option<NonZeroU32>,
-    pub headers: &'a Headers,
+    pub headers: &'a JudgeHeaders,
     pub plain_request: bool,
 }
 
 impl Judge {
-    /// The names of its key and of its headers' secrets.
+    /// The names of the secrets that hold the judge's key and its headers.
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
-        let of_headers = self.headers.values().filter_map(|value| match value {
+        let header_secrets = self.headers.values().filter_map(|value| match value {
             Form::Short(_) => None,
             Form::Long(header) => Some(&header.secret),
         });
-        self.secret.iter().chain(of_headers)
+        self.secret.iter().chain(header_secrets)
     }
 
-    pub(super) fn validate_headers(&self, provider: Provider, place: &Place) -> error::Result<()> {
-        let mut taken = vec![
-            "host",
-            "content-type",
-            "content-length",
-            "transfer-encoding",
-        ];
-        taken.extend(self.secret.as_ref().map(|_| provider.key_header().0));
-        for (name, value) in &self.headers {
-            let place = place.child("headers").child(name);
-            place.requires(
-                name.parse::<HeaderName>().is_ok(),
-                "this is not a header's name",
-                "use letters, digits and `-`",
-            )?;
-            place.requires(
-                !taken.iter().any(|other| other.eq_ignore_ascii_case(name)),
-                "this header is set already, by pretag or by an earlier key",
-                "remove it",
-            )?;
-            taken.push(name);
-            match value {
-                Form::Short(text) => place.requires(
-                    text.parse::<HeaderValue>().is_ok() && !text.contains("{{"),
-                    "a header's value is one line of text, and no template",
-                    "write the value itself, or `{ secret = \"NAME\" }`",
-                ),
-                Form::Long(SecretHeader { secret }) => place.requires(
-                    secret.starts_with(|c: char| !c.is_ascii_digit())
-                        && secret
-                            .chars()
-                            .all(|c| c.is_ascii_alphanumeric() || c == '_'),
-                    "this `secret` is not the name of an environment variable",
-                    "name the variable that holds the header's value",
-                ),
-            }?;
-        }
-        Ok(())
-    }
-
-    /// The error is what is wrong with its keys, which validation reports.
+    /// Reads the keys as either a model or a command. The error says why they are neither, and a
+    /// config with such an error does not load.
     pub fn answerer(&self) -> Result<Answerer<'_>, &'static str> {
         let base_url = self.base_url.as_deref();
         let max_tokens = self.max_tokens;

@@ -1,34 +1,42 @@
-//! `pretag.toml`: its keys, and errors that point into it.
+//! Parses and checks `pretag.toml`, with errors that point into it.
 
+mod choices;
 mod expect;
+mod expression;
 mod file;
 mod gate;
+mod glob;
 mod job;
 mod judge;
 mod money;
-mod patterns;
+mod paths;
 mod place;
 mod record;
-mod reuse;
+mod rules;
 mod secrets;
+mod shared_steps;
 mod source;
+mod spans;
 mod spelling;
 mod step;
-mod step_rules;
 mod targets;
 mod terminal;
+mod toml_errors;
 mod trust;
-mod validate;
 mod values;
+mod version_range;
 mod workflow;
 
+pub use choices::*;
 pub use expect::*;
+pub use expression::*;
 pub use file::*;
 pub use gate::*;
+pub use glob::Glob;
 pub use job::*;
 pub use judge::*;
 pub use money::*;
-pub use patterns::*;
+pub use paths::*;
 pub use place::Place;
 pub use record::*;
 pub use secrets::*;
@@ -39,4 +47,5 @@ pub use targets::*;
 pub use terminal::*;
 pub use trust::*;
 pub use values::*;
+pub use version_range::*;
 pub use workflow::*;

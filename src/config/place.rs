@@ -1,15 +1,15 @@
-//! A place in the config, and the errors that point at it.
+//! Names a place in the config, and makes the errors that point at it.
 
 use std::fmt::Display;
 
 use super::{Source, nearest};
 use crate::support::error::{Error, Result};
 
-/// A key, whether it is set, another key, and whether that one is set.
-type KeyPair<'a> = (&'a str, bool, &'a str, bool);
-
-/// Keys and list indexes from the top of the file. A part that is not a direct child is searched
-/// for, as a key or a string, further down and then in the overrides.
+/// A place in the config, given by the keys and list indexes that lead to it.
+///
+/// The path need not be exact. A part that is not a direct child is searched for, as a key or as a
+/// string, further down and then in the overrides. So `place.child(text)` points at the string
+/// `text`, wherever the user wrote it.
 #[derive(Clone)]
 pub struct Place<'a> {
     source: &'a Source,
@@ -17,6 +17,7 @@ pub struct Place<'a> {
 }
 
 impl Source {
+    /// The place that these keys lead to from the top of the file.
     pub fn at(&self, path: &[&str]) -> Place<'_> {
         let path = path.iter().map(|part| (*part).to_owned()).collect();
         Place { source: self, path }
@@ -25,59 +26,94 @@ impl Source {
 
 impl Place<'_> {
     pub fn child(&self, key: &str) -> Self {
-        let path = [&self.path[..], &[key.to_owned()]].concat();
-        Self { path, ..*self }
+        let mut child = self.clone();
+        child.path.push(key.to_owned());
+        child
     }
 
+    /// The place of an item in the list at this place.
+    pub fn item(&self, index: usize) -> Self {
+        self.child(&index.to_string())
+    }
+
+    /// A usage error that quotes the line of this place.
     pub fn error(&self, message: impl Display) -> Error {
-        self.source
-            .error_at(self.source.locate(&self.path), message)
+        let span = self.source.locate(&self.path);
+        self.source.error_at(span, message)
     }
 
-    /// The error for a name that is none of `known`.
-    pub fn unknown<'k>(
+    /// The error for a name that is none of `known`. `what` says what it should have named.
+    pub fn unknown(
         &self,
         what: &str,
         name: &str,
-        known: impl IntoIterator<Item = &'k String>,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Error {
-        let known: Vec<_> = known.into_iter().map(String::as_str).collect();
+        let known: Vec<_> = known.into_iter().collect();
+        let choices: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         self.error(format!("unknown {what} `{name}`"))
-            .remedy(nearest(name, &known))
+            .remedy(nearest(name, &choices))
     }
 
-    pub fn requires(&self, holds: bool, message: &str, remedy: &str) -> Result<()> {
-        if holds {
+    /// Fails at this place unless the condition holds.
+    pub fn requires(&self, condition: bool, message: &str, remedy: &str) -> Result<()> {
+        if condition {
             Ok(())
         } else {
             Err(self.error(message).remedy(remedy))
         }
     }
 
-    /// Points a parser's complaint at this place.
+    /// Passes on a parser's result, with its error pointed at this place.
     pub fn accepts<T, E: Display>(&self, parsed: Result<T, E>) -> Result<T> {
         parsed.map_err(|error| self.error(error))
     }
 
-    /// Each first key needs its second.
-    pub fn pairs(&self, pairs: &[KeyPair]) -> Result<()> {
-        match pairs.iter().find(|(_, set, _, with)| *set && !with) {
-            Some((key, _, other, _)) => Err(self
-                .child(key)
-                .error(format!("`{key}` means nothing without `{other}`"))
-                .remedy(format!("add `{other}`, or remove `{key}`"))),
-            None => Ok(()),
+    /// A key of the table at this place, to check against the table's other keys.
+    pub fn key<'k>(&'k self, name: &'k str, is_set: bool) -> TableKey<'k> {
+        TableKey {
+            table: self,
+            name,
+            is_set,
         }
     }
 
-    /// Each first key rules out its second.
-    pub fn conflicts(&self, pairs: &[KeyPair]) -> Result<()> {
-        match pairs.iter().find(|(_, set, _, with)| *set && *with) {
-            Some((key, _, other, _)) => Err(self
-                .child(key)
-                .error(format!("`{key}` cannot be combined with `{other}`"))
-                .remedy("remove one, or split this in two")),
-            None => Ok(()),
+    /// Refuses the first pair whose keys are both set. Each name is followed by whether it is set.
+    pub fn conflicts(&self, pairs: &[(&str, bool, &str, bool)]) -> Result<()> {
+        for &(name, is_set, other, other_is_set) in pairs {
+            self.key(name, is_set)
+                .excludes(self.key(other, other_is_set))?;
         }
+        Ok(())
+    }
+}
+
+/// One key of a table in the config, and whether the user has set it.
+#[derive(Clone, Copy)]
+pub struct TableKey<'a> {
+    table: &'a Place<'a>,
+    name: &'a str,
+    is_set: bool,
+}
+
+impl TableKey<'_> {
+    /// Fails if this key is set and the other is not.
+    pub fn needs(self, other: TableKey) -> Result<()> {
+        if self.is_set && !other.is_set {
+            let message = format!("`{}` means nothing without `{}`", self.name, other.name);
+            let remedy = format!("add `{}`, or remove `{}`", other.name, self.name);
+            return Err(self.table.child(self.name).error(message).remedy(remedy));
+        }
+        Ok(())
+    }
+
+    /// Fails if both keys are set.
+    pub fn excludes(self, other: TableKey) -> Result<()> {
+        if self.is_set && other.is_set {
+            let message = format!("`{}` cannot be combined with `{}`", self.name, other.name);
+            let remedy = "remove one, or split this in two";
+            return Err(self.table.child(self.name).error(message).remedy(remedy));
+        }
+        Ok(())
     }
 }

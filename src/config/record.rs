@@ -1,11 +1,11 @@
-//! What `record` does besides writing records and targets.
+//! The keys of `[record]`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Command, Glob, Period, Place, stays_inside};
-use crate::support::error::Result;
+use super::{Command, Period};
 
+/// What `pretag record` does besides writing records and targets.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct RecordOptions {
@@ -37,53 +37,4 @@ pub struct Regenerate {
     pub pass_env: Vec<String>,
     /// Default: 10m.
     pub timeout: Option<Period>,
-}
-
-impl RecordOptions {
-    pub(super) fn validate(&self, place: &Place) -> Result<()> {
-        place.child("labels").requires(
-            self.labels.iter().all(|label| !label.trim().is_empty()),
-            "a label is empty",
-            "name it, or remove it",
-        )?;
-        for name in &self.reviewers {
-            let is_name = |part: &str| {
-                !part.is_empty()
-                    && part
-                        .chars()
-                        .all(|c| c.is_ascii_alphanumeric() || "-_.[]".contains(c))
-            };
-            place.child("reviewers").child(name).requires(
-                name.splitn(2, '/').all(is_name),
-                "this is neither a login nor a team",
-                "write `LOGIN` or `ORG/TEAM`, without `@`",
-            )?;
-        }
-        let Some(regenerate) = &self.regenerate else {
-            return Ok(());
-        };
-        let place = place.child("regenerate");
-        let program = regenerate.run.items().first();
-        place.child("run").requires(
-            program.is_some_and(|program| !program.trim().is_empty()),
-            "this command is empty",
-            "give the command that rebuilds the pages",
-        )?;
-        place.child("writes").requires(
-            !regenerate.writes.is_empty(),
-            "nothing that the command writes would be kept",
-            "list globs of the files that it writes",
-        )?;
-        for glob in &regenerate.writes {
-            let place = place.child("writes").child(glob);
-            place.accepts(Glob::new(glob))?;
-            // No fingerprint covers these files, so a glob for all of them would end staleness.
-            place.requires(
-                stays_inside(glob) && glob.contains(|c| !"*./".contains(c)),
-                "this must name some files inside the repository, and not all",
-                "give a glob from the repository's root, such as `docs/generated/**`",
-            )?;
-        }
-        Ok(())
-    }
 }

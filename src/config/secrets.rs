@@ -1,11 +1,11 @@
-//! How a secret is found, delivered and kept up to date.
+//! The keys of `[secrets.NAME]`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Command, Place, stays_inside};
-use crate::support::error::Result;
+use super::Command;
 
+/// How a secret is found, delivered and kept up to date.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SecretOptions {
@@ -21,51 +21,28 @@ pub struct SecretOptions {
     pub write_back: Option<WriteBack>,
 }
 
+/// A command that stores a secret's file after a lane has changed it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteBack {
-    /// Gets the changed file on stdin.
+    /// The command, which gets the changed file on stdin.
     pub run: Command,
-    /// For this command alone: they reach no step.
+    /// Secrets for this command alone. They reach no step.
     #[serde(default)]
     pub secrets: Vec<String>,
 }
 
 impl SecretOptions {
-    pub(super) fn validate(&self, place: &Place) -> Result<()> {
-        place.child("file").requires(
-            self.file.as_deref().is_none_or(stays_inside),
-            "a secret's file must lie inside the scratch HOME",
-            "give a relative path without `~` or `..`, such as `.config/tool/auth.json`",
-        )?;
-        place.child("from").requires(
-            self.from.as_ref().is_none_or(|path| {
-                !path.trim().is_empty() && (!path.starts_with('~') || path.starts_with("~/"))
-            }),
-            "this is not the path of a file",
-            "start it with `~/` or `/`, or give it from the repository's root",
-        )?;
-        let words = self.write_back.iter().map(|it| it.run.items().first());
-        place.child("write-back").requires(
-            words
-                .into_iter()
-                .all(|first| first.is_some_and(|word| !word.trim().is_empty())),
-            "an empty command would store nothing",
-            "give the command to run",
-        )?;
-        place.pairs(&[
-            ("rotates", self.rotates, "file", self.file.is_some()),
-            (
-                "write-back",
-                self.write_back.is_some(),
-                "rotates",
-                self.rotates,
-            ),
-        ])
-    }
-
-    /// The secrets of its `write-back`.
+    /// The names of the secrets that its `write-back` command gets.
     pub fn storing_secrets(&self) -> impl Iterator<Item = &String> {
-        self.write_back.iter().flat_map(|it| &it.secrets)
+        self.write_back
+            .iter()
+            .flat_map(|write_back| &write_back.secrets)
     }
+}
+
+/// Whether every shell takes this as the name of an environment variable.
+pub fn is_env_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

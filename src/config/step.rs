@@ -1,4 +1,4 @@
-//! A step of a gate, and the exit codes that it may end with.
+//! The keys of a step, and the exit codes that it may end with.
 
 use std::fmt;
 
@@ -6,18 +6,18 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Shell;
-use super::expect::patterns;
 use super::{
-    Capture, Command, Expectation, Form, OnFailure, Period, Scalar, SpendSource, Terminal, Where,
+    Action, Capture, Command, Expectation, Form, OnFailure, Period, Scalar, Shell, SpendSource,
+    Terminal, Where,
 };
 use crate::support::template::Syntax;
 use crate::sys::process::ProcessSignal;
 
+/// One step of a gate: a command, and what must hold once it has run.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Step {
-    /// Its index in the gate's `steps`, for errors. None for a gate's own `run`.
+    /// The step's index in the gate's `steps`, for errors. It is `None` for a gate's own `run`.
     #[serde(skip)]
     pub position: Option<usize>,
     /// A name from `[steps]`, whose keys this step has unless it sets them itself.
@@ -25,7 +25,7 @@ pub struct Step {
     /// Tools of the gate whose version is taken after this step, not before the first.
     pub installs: Vec<String>,
     pub name: Option<String>,
-    /// Without it, the step only checks files, or signals or awaits a background step.
+    /// The command. Without one, the step only checks files, or signals or awaits a background step.
     pub run: Option<Command>,
     /// What runs a `run` string. Default: the gate's.
     pub shell: Option<Shell>,
@@ -76,7 +76,7 @@ pub enum Work<'a> {
 }
 
 impl Step {
-    /// Validation has refused every other combination of these keys.
+    /// Reads the keys as one kind of work. The config's rules refuse the keys of two kinds together.
     pub fn work(&self) -> Work<'_> {
         match (&self.run, &self.terminal, &self.r#await) {
             (Some(command), ..) if self.background => Work::Background(command),
@@ -87,37 +87,50 @@ impl Step {
         }
     }
 
-    pub fn has_script(&self) -> bool {
-        matches!(self.run, Some(Form::Short(_)))
+    /// The step's `run`, if that is written as one string for a shell.
+    pub fn script(&self) -> Option<&str> {
+        self.run.as_ref()?.script()
     }
 
+    pub fn has_script(&self) -> bool {
+        self.script().is_some()
+    }
+
+    /// What the step does in its terminal. A step without a terminal has no actions.
+    pub fn terminal_actions(&self) -> &[Action] {
+        match &self.terminal {
+            Some(terminal) => &terminal.script,
+            None => &[],
+        }
+    }
+
+    /// The expectations of `ready` and of `expect`.
     pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
         self.ready.iter().chain(&self.expect)
     }
 
     /// The templates that are filled in before the step's captures are known.
     pub fn opening_templates(&self) -> Vec<(Syntax, &str)> {
-        let arguments = match &self.run {
-            Some(Form::Long(arguments)) => arguments.as_slice(),
-            _ => &[],
-        };
-        let texts = (self.name.iter().chain(arguments).chain(&self.stdin))
-            .chain(self.env.values().map(|value| &value.0));
-        let script = self.terminal.iter().flat_map(|terminal| &terminal.script);
-        (texts.map(|text| (Syntax::Text, text.as_str())))
-            .chain(script.filter_map(|action| action.template()))
-            .chain(self.ready.iter().flat_map(Expectation::templates))
-            .chain(self.capture.values().flat_map(Capture::templates))
-            .chain(
-                self.spend
-                    .iter()
-                    .flat_map(|it| patterns(&it.files, &it.matches, &it.jq)),
-            )
-            .chain(self.expect.iter().flat_map(Expectation::baseline_templates))
-            .collect()
+        let arguments = self.run.iter().flat_map(Command::arguments);
+        let env_values = self.env.values().map(|Scalar(value)| value);
+        let mut templates: Vec<_> = self
+            .name
+            .iter()
+            .chain(arguments)
+            .chain(&self.stdin)
+            .chain(env_values)
+            .map(|text| (Syntax::Text, text.as_str()))
+            .collect();
+        templates.extend(self.terminal_actions().iter().filter_map(Action::template));
+        templates.extend(self.ready.iter().flat_map(Expectation::templates));
+        templates.extend(self.capture.values().flat_map(Capture::templates));
+        templates.extend(self.spend.iter().flat_map(SpendSource::templates));
+        templates.extend(self.expect.iter().flat_map(Expectation::baseline_templates));
+        templates
     }
 }
 
+/// The exit codes with which a step passes.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Form<Scalar, Vec<u8>>", rename_all = "kebab-case")]
 pub enum Exits {
@@ -135,12 +148,16 @@ impl TryFrom<Form<Scalar, Vec<u8>>> for Exits {
     type Error = &'static str;
 
     fn try_from(written: Form<Scalar, Vec<u8>>) -> Result<Self, Self::Error> {
-        let exits = match written {
-            Form::Short(Scalar(word)) if word == "nonzero" => Some(Self::Nonzero),
-            Form::Short(Scalar(code)) => code.parse().ok().map(|code| Self::Codes(vec![code])),
-            Form::Long(codes) => (!codes.is_empty()).then_some(Self::Codes(codes)),
-        };
-        exits.ok_or("`exit` takes a code from 0 to 255, a list of them, or \"nonzero\"")
+        const INVALID: &str = "`exit` takes a code from 0 to 255, a list of them, or \"nonzero\"";
+        match written {
+            Form::Short(Scalar(word)) if word == "nonzero" => Ok(Self::Nonzero),
+            Form::Short(Scalar(word)) => {
+                let code = word.parse().map_err(|_| INVALID)?;
+                Ok(Self::Codes(vec![code]))
+            }
+            Form::Long(codes) if codes.is_empty() => Err(INVALID),
+            Form::Long(codes) => Ok(Self::Codes(codes)),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The places in the user's files that show records.
+//! The keys of `[[targets]]`, the places in the user's files that show records.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -6,15 +6,16 @@ use serde::Deserialize;
 
 use super::Where;
 
+/// The file that shows the records when the config declares no target.
 pub const DEFAULT_MATRIX: &str = "docs/compatibility.md";
 
 /// A place in your files that shows records. Every string is a template.
-// One struct for every kind, since a tagged enum would lose the place of a mistake.
+// One struct serves every kind, since a tagged enum would lose the place of a mistake.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Target {
     pub kind: TargetKind,
-    /// From the repository's root.
+    /// The file's path from the repository's root.
     pub file: String,
     /// Only these gates. Default: all.
     #[serde(default)]
@@ -50,6 +51,7 @@ pub struct Target {
     pub hand_kept: bool,
 }
 
+/// The form in which a target shows records.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TargetKind {
@@ -60,12 +62,14 @@ pub enum TargetKind {
     Json,
 }
 
+/// What a target is repeated for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Each {
     Release,
 }
 
+/// Where a table gets a row that it lacks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AddRows {
@@ -78,6 +82,7 @@ pub enum AddRows {
 }
 
 impl Target {
+    /// Whether the target's `gates` let it show this gate.
     pub fn shows(&self, gate: &String) -> bool {
         self.gates.is_empty() || self.gates.contains(gate)
     }

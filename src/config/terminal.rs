@@ -1,4 +1,4 @@
-//! The terminal that a step runs in, and the script that drives it.
+//! The keys of a step's `terminal`.
 
 use std::num::NonZeroU16;
 
@@ -8,18 +8,21 @@ use serde::Deserialize;
 use super::OneOrMany;
 use crate::support::template::Syntax;
 
+/// The terminal that a step runs in, and the script that drives it.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Terminal {
     /// Default: 24.
-    pub rows: Option<Cells>,
+    pub rows: Option<TerminalDimension>,
     /// Default: 80.
-    pub cols: Option<Cells>,
+    pub cols: Option<TerminalDimension>,
     pub script: Vec<Action>,
 }
 
+/// One item of a terminal's script.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "Action")]
 pub enum Action {
     /// Waits until the screen shows this text.
     Wait(String),
@@ -32,14 +35,15 @@ pub enum Action {
     TypeSecret(String),
     Press(OneOrMany<Key>),
     Resize {
-        rows: Cells,
-        cols: Cells,
+        rows: TerminalDimension,
+        cols: TerminalDimension,
     },
     /// Keeps the screen under this name, for expectations and the report.
     Snapshot(String),
 }
 
 impl Action {
+    /// The action's text, if that is a template, with the syntax of its result.
     pub fn template(&self) -> Option<(Syntax, &str)> {
         match self {
             Self::Wait(text) | Self::WaitGone(text) | Self::Type(text) => {
@@ -54,25 +58,29 @@ impl Action {
 /// A number of rows or columns, from 2 to 1000.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "u16")]
-pub struct Cells(pub NonZeroU16);
+#[schemars(rename = "Cells")]
+pub struct TerminalDimension(pub NonZeroU16);
 
-impl TryFrom<u16> for Cells {
+impl TryFrom<u16> for TerminalDimension {
     type Error = &'static str;
 
     fn try_from(count: u16) -> Result<Self, Self::Error> {
-        let count = NonZeroU16::new(count).filter(|count| (2..=1000).contains(&count.get()));
-        count
-            .map(Self)
-            .ok_or("a terminal has from 2 to 1000 rows and columns")
+        match NonZeroU16::new(count) {
+            Some(nonzero) if (2..=1000).contains(&count) => Ok(Self(nonzero)),
+            _ => Err("a terminal has from 2 to 1000 rows and columns"),
+        }
     }
 }
 
 /// A key by name, such as `Enter`, `Esc`, `Up`, `F1` or `Ctrl-C`, or a single character.
+// The string is what a terminal sends for the key, not its name.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(rename = "Key")]
 pub struct Key(String);
 
-const KEYS: [(&str, &str); 29] = [
+/// Each key's name, and what a terminal sends for it.
+const NAMED_KEYS: [(&str, &str); 29] = [
     ("Enter", "\r"),
     ("Esc", "\x1b"),
     ("Escape", "\x1b"),
@@ -105,7 +113,8 @@ const KEYS: [(&str, &str); 29] = [
 ];
 
 impl Key {
-    /// What a terminal sends. Programs may ask for the cursor keys in their application form.
+    /// What a terminal sends for this key. A program that has switched on "application cursor"
+    /// mode expects `ESC O` instead of `ESC [` before the arrows, Home and End.
     pub fn bytes(&self, application_cursor: bool) -> Vec<u8> {
         match *self.0.as_bytes() {
             [0x1b, b'[', key @ (b'A'..=b'D' | b'H' | b'F')] if application_cursor => {
@@ -120,29 +129,32 @@ impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let spelled = name.to_ascii_lowercase().replace('+', "-");
-        let named = KEYS
-            .iter()
-            .find(|(key, _)| key.eq_ignore_ascii_case(&spelled));
-        match (named, spelled.as_bytes()) {
-            (Some((_, sent)), _) => Ok(Self((*sent).to_owned())),
-            (
-                _,
-                [
-                    b'c',
-                    b't',
-                    b'r',
-                    b'l',
-                    b'-',
-                    key @ (b'a'..=b'z' | b'['..=b'_'),
-                ],
-            ) => Ok(Self(char::from(key & 0x1f).to_string())),
-            (_, [b'a', b'l', b't', b'-', key]) => Ok(Self(format!("\x1b{}", char::from(*key)))),
-            _ if name.chars().count() == 1 => Ok(Self(name)),
-            _ => Err(format!(
-                "unknown variant `{name}`, expected one of `Ctrl-C`, `Alt-X`, `{}`",
-                KEYS.map(|(key, _)| key).join("`, `")
-            )),
+        let spelling = name.to_ascii_lowercase().replace('+', "-");
+        if let Some(sequence) = sequence_for(&spelling) {
+            return Ok(Self(sequence));
         }
+        if name.chars().count() == 1 {
+            return Ok(Self(name));
+        }
+        // This is serde's wording, from which `toml_errors` suggests the nearest name.
+        Err(format!(
+            "unknown variant `{name}`, expected one of `Ctrl-C`, `Alt-X`, `{}`",
+            NAMED_KEYS.map(|(name, _)| name).join("`, `")
+        ))
+    }
+}
+
+/// What a terminal sends for a named key, `ctrl-X` or `alt-X`. The spelling is in lower case.
+fn sequence_for(spelling: &str) -> Option<String> {
+    for (name, sequence) in NAMED_KEYS {
+        if name.eq_ignore_ascii_case(spelling) {
+            return Some(sequence.to_owned());
+        }
+    }
+    let (modifier, key) = spelling.split_once('-')?;
+    match (modifier, key.as_bytes()) {
+        ("ctrl", &[key @ (b'a'..=b'z' | b'['..=b'_')]) => Some(char::from(key & 0x1f).to_string()),
+        ("alt", &[key]) => Some(format!("\x1b{}", char::from(key))),
+        _ => None,
     }
 }

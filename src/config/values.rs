@@ -1,4 +1,4 @@
-//! The small kinds of value that many keys share.
+//! The small kinds of value that many keys of the config share.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::support::template::Variables;
 
 /// A value with a short spelling (a string, number or boolean) and a long one (a list or table).
-// Not serde's `untagged`, which would lose the place and the cause of a mistake.
+// `Deserialize` is written by hand, because `untagged` would lose the place and cause of a mistake.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(inline)]
@@ -59,6 +59,7 @@ impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for FormVisitor
     }
 }
 
+/// One value, or a list of them.
 pub type OneOrMany<T> = Form<T, Vec<T>>;
 
 impl<T> OneOrMany<T> {
@@ -77,11 +78,37 @@ impl<T> OneOrMany<T> {
     }
 }
 
-/// A script for bash, taken as written; or a program and its arguments, each a template.
+/// Either a script for the shell, taken as written, or a program and its arguments, each of which
+/// is a template.
 pub type Command = OneOrMany<String>;
 
+impl Command {
+    /// The script, if the command is written as one string.
+    pub fn script(&self) -> Option<&str> {
+        match self {
+            Self::Short(script) => Some(script),
+            Self::Long(_) => None,
+        }
+    }
+
+    /// The program and its arguments. A script has none.
+    pub fn arguments(&self) -> &[String] {
+        match self {
+            Self::Short(_) => &[],
+            Self::Long(arguments) => arguments,
+        }
+    }
+
+    /// Whether there is nothing to run: no script, or no program's name.
+    pub fn is_blank(&self) -> bool {
+        self.items()
+            .first()
+            .is_none_or(|first| first.trim().is_empty())
+    }
+}
+
 /// Text, which may be written as a whole number or a boolean.
-// Not as a float: `3.10` would silently become `3.1`.
+// A float is refused, because `3.10` would silently become `3.1`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Scalar(pub String);
 
@@ -143,14 +170,19 @@ impl fmt::Display for Period {
 pub struct Where(pub IndexMap<String, OneOrMany<Scalar>>);
 
 impl Where {
+    /// Whether a lane with these axis values meets the condition.
     pub fn holds(&self, axes: &Variables) -> bool {
-        self.0.iter().all(|(axis, wanted)| {
-            let value = axes.get(axis);
-            wanted.items().iter().any(|item| Some(&item.0) == value)
+        self.0.iter().all(|(axis, allowed)| {
+            let actual = axes.get(axis);
+            allowed
+                .items()
+                .iter()
+                .any(|Scalar(value)| Some(value) == actual)
         })
     }
 }
 
+/// Lets serde's `skip_serializing_if` leave out a value that is the default.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

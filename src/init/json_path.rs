@@ -1,67 +1,86 @@
-//! The JSONPath with which release-please names a value: keys, indexes, `*`, `..` and a test for equality.
+//! Follows the JSONPath with which release-please names a value.
+//!
+//! It knows keys, indexes, `*`, `..` and a test for equality. No library is used, because
+//! release-please's `===` is not standard JSONPath.
 
 use regex::Regex;
 
-use super::document::{Document, Leaf};
+use super::data_file::DataFile;
+use super::leaf::StringLeaf;
 
-enum Step {
-    /// `*` is any.
+/// Matches one segment: `.key`, `['key']` or `[?(@.key == 'value')]`. In TOML, release-please wraps
+/// each value, so that a test there reads `@.key.value`.
+const SEGMENT: &str = r#"(?x)\A(?:
+    \.?(?<key>[\w*@-]+)
+    | \.?\[["']?(?<bracketed_key>[^\]"'?(),]*)["']?\]
+    | \.?\[\?\(@\.(?<tested_key>[\w-]+)(?:\.value)?\s*===?\s*["'](?<value>[^"']*)["']\)\])"#;
+
+enum JsonPathSegment {
+    /// The child with this key or index. `*` stands for any.
     Key(String),
-    Descend,
-    /// An item whose key has this value.
-    Having(String, String),
+    /// Any number of levels, written `..`.
+    AnyDepth,
+    /// Each child in which this key has this value.
+    Having { key: String, value: String },
 }
 
-/// Selects nothing if the path uses more than that.
-pub fn select<'a>(document: &'a Document, path: &str) -> Vec<&'a Leaf> {
-    let Some(steps) = parse(path) else {
+/// The strings that the path selects. A path with any other syntax selects nothing.
+pub fn select<'a>(file: &'a DataFile, path: &str) -> Vec<&'a StringLeaf> {
+    let Some(segments) = parse(path) else {
         return Vec::new();
     };
-    let leaves = document.leaves.iter();
-    leaves
-        .filter(|leaf| leads_to(document, &steps, &leaf.keys, 0))
+    file.leaves
+        .iter()
+        .filter(|leaf| matches_keys(file, &segments, &leaf.keys, 0))
         .collect()
 }
 
-fn parse(path: &str) -> Option<Vec<Step>> {
-    // In TOML, release-please wraps each value, so that a test reads `@.name.value`.
-    let step = r#"(?x)\A(?:
-        \.?(?<key>[\w*@-]+) | \.?\[["']?(?<quoted>[^\]"'?(),]*)["']?\]
-        | \.?\[\?\(@\.(?<tested>[\w-]+)(?:\.value)?\s*===?\s*["'](?<value>[^"']*)["']\)\])"#;
-    let step = Regex::new(step).ok()?;
+fn parse(path: &str) -> Option<Vec<JsonPathSegment>> {
+    let segment_pattern = Regex::new(SEGMENT).ok()?;
     let mut rest = path.strip_prefix('$').unwrap_or(path);
-    let mut steps = Vec::new();
+    let mut segments = Vec::new();
     while !rest.is_empty() {
-        if let Some(after) = rest.strip_prefix("..") {
-            steps.push(Step::Descend);
-            rest = after;
+        if let Some(after_dots) = rest.strip_prefix("..") {
+            segments.push(JsonPathSegment::AnyDepth);
+            rest = after_dots;
         }
-        let found = step.captures(rest)?;
-        steps.push(match found.name("key").or(found.name("quoted")) {
-            Some(key) => Step::Key(key.as_str().into()),
-            None => Step::Having(found["tested"].into(), found["value"].into()),
-        });
-        rest = &rest[found[0].len()..];
+        let groups = segment_pattern.captures(rest)?;
+        let segment = match groups.name("key").or(groups.name("bracketed_key")) {
+            Some(key) => JsonPathSegment::Key(key.as_str().to_owned()),
+            None => JsonPathSegment::Having {
+                key: groups["tested_key"].to_owned(),
+                value: groups["value"].to_owned(),
+            },
+        };
+        segments.push(segment);
+        rest = &rest[groups[0].len()..];
     }
-    Some(steps)
+    Some(segments)
 }
 
-/// Whether the steps lead along the keys from index `at` to their end.
-fn leads_to(document: &Document, steps: &[Step], keys: &[String], at: usize) -> bool {
-    let (Some((step, rest)), Some(key)) = (steps.split_first(), keys.get(at)) else {
-        return steps.is_empty() && at == keys.len();
+/// Whether the segments match a leaf's keys from index `depth` to their end.
+fn matches_keys(
+    file: &DataFile,
+    segments: &[JsonPathSegment],
+    keys: &[String],
+    depth: usize,
+) -> bool {
+    let Some((segment, rest)) = segments.split_first() else {
+        return depth == keys.len();
     };
-    let goes_on = |at| leads_to(document, rest, keys, at);
-    match step {
-        Step::Descend => (at..keys.len()).any(goes_on),
-        Step::Key(wanted) => (wanted == "*" || wanted == key) && goes_on(at + 1),
-        Step::Having(tested, value) => {
-            let tested: Vec<_> = keys[..=at]
-                .iter()
-                .chain([tested])
-                .map(String::as_str)
-                .collect();
-            goes_on(at + 1) && document.value(&tested) == Some(value)
+    let Some(leaf_key) = keys.get(depth) else {
+        return false;
+    };
+    match segment {
+        JsonPathSegment::AnyDepth => {
+            (depth..keys.len()).any(|deeper| matches_keys(file, rest, keys, deeper))
+        }
+        JsonPathSegment::Key(key) => {
+            (key == "*" || key == leaf_key) && matches_keys(file, rest, keys, depth + 1)
+        }
+        JsonPathSegment::Having { key, value } => {
+            matches_keys(file, rest, keys, depth + 1)
+                && file.value_in(&keys[..=depth], key) == Some(value)
         }
     }
 }
@@ -74,8 +93,8 @@ mod tests {
     fn a_path_selects_its_values_and_an_unknown_one_none() {
         let text =
             r#"{"v": "1", "": {"v": "2"}, "p": [{"n": "a", "v": "3"}, {"n": "b", "v": "4"}]}"#;
-        let document = Document::parse("json", text.into());
-        for (path, wanted) in [
+        let file = DataFile::parse("json", text.into());
+        for (path, expected) in [
             ("$.v", "1"),
             ("$[''].v", "2"),
             ("$.p[1].v", "4"),
@@ -85,8 +104,11 @@ mod tests {
             ("$.p[?(@.n != 'a')].v", ""),
             ("$..", ""),
         ] {
-            let values = select(&document, path).into_iter().map(|leaf| &*leaf.value);
-            assert_eq!(String::from_iter(values), wanted, "{path}");
+            let values: String = select(&file, path)
+                .iter()
+                .map(|leaf| leaf.value.as_str())
+                .collect();
+            assert_eq!(values, expected, "{path}");
         }
     }
 }

@@ -1,109 +1,131 @@
-//! What a bump changes in a Python project or a uv workspace.
+//! Finds what a version bump changes in a Python project or a uv workspace.
+
+use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use super::bump::Bump;
-use super::document::Document;
-use super::spots::{Spot, VERSION, any_of};
-use super::tree::{Tree, join, relative};
+use super::data_file::DataFile;
+use super::paths::{join, relative};
+use super::repo_files::RepoFiles;
+use super::version_bump::VersionBump;
+use super::version_spans::{VERSION, VersionSpan, any_of};
 
-const MANIFEST: &str = "pyproject.toml";
-const RELEASE: &str =
+pub const MANIFEST: &str = "pyproject.toml";
+/// Captures the `version` of `[project]` or `[tool.poetry]`.
+const RELEASE_NAME: &str =
     r#"(?m)\[(?:project|tool\.poetry)\].*\s+(?:[^\[\s].*\s+)*?version\s*=\s*["'](.+?)["']"#;
-pub const MODULE_VERSION: &str = r#"(?m)^__version__(: str)? ?= ?["']"#;
 
-pub fn test(tree: &Tree) -> Option<&'static str> {
-    let command = if tree.has("uv.lock") {
+// Each of these matches what comes right before a version.
+pub const MODULE_VERSION_PREFIX: &str = r#"(?m)^__version__(: str)? ?= ?["']"#;
+const SETUP_PY_VERSION_PREFIX: &str = r#"\bversion ?= ?["']"#;
+const SETUP_CFG_VERSION_PREFIX: &str = r"(?m)^\[metadata\]\s+([^\[\s].*\s+)*?version ?= ?";
+const REQUIREMENT_VERSION_PREFIX: &str = r#"\A["'](?<name>[\w.-]+)(\[.*?\])? *(==|>=|~=)"#;
+
+pub fn test_command(files: &RepoFiles) -> &'static str {
+    if files.has("uv.lock") {
         "uv run pytest"
     } else {
         "python3 -m pytest"
-    };
-    (tree.has(MANIFEST) || tree.has("setup.py")).then_some(command)
+    }
 }
 
-pub fn bump(bump: &mut Bump, root: &str) {
-    let tree = bump.tree;
-    bump.version_after(&join(root, "setup.py"), r#"\bversion ?= ?["']"#);
-    bump.version_after(
-        &join(root, "setup.cfg"),
-        r"(?m)^\[metadata\]\s+([^\[\s].*\s+)*?version ?= ?",
-    );
-    if !tree.has(&join(root, MANIFEST)) {
+/// Adds the project or workspace in the folder `root`, if there is one.
+pub fn add_workspace(bump: &mut VersionBump, root: &str) {
+    bump.add_version_after(&join(root, "setup.py"), SETUP_PY_VERSION_PREFIX);
+    bump.add_version_after(&join(root, "setup.cfg"), SETUP_CFG_VERSION_PREFIX);
+    if !bump.files.has(&join(root, MANIFEST)) {
         return;
     }
-    let workspace = tree.document(&join(root, MANIFEST));
-    let globs = |key| workspace.values(&["tool", "uv", "workspace", key, "*"]);
-    let mut members = tree.members(root, MANIFEST, &globs("members"), &globs("exclude"));
-    members.insert(root.to_owned());
-    let manifests = members
+    let members = members(bump.files, root);
+    let manifests: Vec<_> = members
         .iter()
-        .map(|folder| tree.document(&join(folder, MANIFEST)));
-    let manifests = Vec::from_iter(manifests);
-    let names: Vec<_> = manifests.iter().filter_map(module_name).collect();
+        .map(|folder| bump.files.parse(&join(folder, MANIFEST)))
+        .collect();
+    let member_names: Vec<_> = manifests.iter().filter_map(module_name).collect();
     for (folder, manifest) in members.iter().zip(&manifests) {
-        let file = join(folder, MANIFEST);
-        bump.values(&file, manifest, &manifest.all(&["project", "version"]));
-        bump.values(
-            &file,
-            manifest,
-            &manifest.all(&["tool", "poetry", "version"]),
-        );
-        bump.spots(&file, sibling_pins(manifest, &names));
-        if let Some(name) = module_name(manifest) {
-            modules(bump, folder, &name);
-        }
-        if let Some(path) = manifest.value(&["tool", "hatch", "version", "path"]) {
-            bump.version_after(&join(folder, path), MODULE_VERSION);
-        }
-        bump.changelog(folder);
+        add_member(bump, folder, manifest, &member_names);
     }
-    let paths = members.iter().map(|folder| match relative(root, folder) {
-        "" => ".",
-        path => path,
-    });
-    let source = format!(r#"source = \{{ (editable|virtual) = "{}""#, any_of(paths));
-    bump.cut(
+    bump.add_matches(
         &join(root, "uv.lock"),
-        &format!(r#"version = ".+?"\n{source}"#),
+        &own_versions_in_lock(root, &members),
     );
     if root.is_empty() {
-        bump.names_release(MANIFEST, RELEASE);
+        bump.offer_release_name(MANIFEST, RELEASE_NAME);
     }
 }
 
-/// `__version__` in the package of this name.
-pub fn modules(bump: &mut Bump, folder: &str, name: &str) {
+/// The folders of the workspace's projects, with its root.
+fn members(files: &RepoFiles, root: &str) -> BTreeSet<String> {
+    let workspace = files.parse(&join(root, MANIFEST));
+    let include = workspace.values(&["tool", "uv", "workspace", "members", "*"]);
+    let exclude = workspace.values(&["tool", "uv", "workspace", "exclude", "*"]);
+    let mut members = files.workspace_members(root, MANIFEST, &include, &exclude);
+    members.insert(root.to_owned());
+    members
+}
+
+fn add_member(bump: &mut VersionBump, folder: &str, manifest: &DataFile, member_names: &[String]) {
+    let file = join(folder, MANIFEST);
+    bump.add_version_at(&file, manifest, &["project", "version"]);
+    bump.add_version_at(&file, manifest, &["tool", "poetry", "version"]);
+    bump.add_spans(&file, sibling_versions(manifest, member_names));
+    if let Some(name) = module_name(manifest) {
+        add_module_version(bump, folder, &name);
+    }
+    if let Some(path) = manifest.value(&["tool", "hatch", "version", "path"]) {
+        bump.add_version_after(&join(folder, path), MODULE_VERSION_PREFIX);
+    }
+    bump.add_changelog(folder);
+}
+
+/// Adds the `__version__` of the package with this name, which lies in `folder` or in its `src`.
+pub fn add_module_version(bump: &mut VersionBump, folder: &str, name: &str) {
     for parent in ["", "src"] {
         let file = format!("{parent}/{}/__init__.py", name.replace('-', "_"));
-        bump.version_after(&join(folder, &file), MODULE_VERSION);
+        bump.add_version_after(&join(folder, &file), MODULE_VERSION_PREFIX);
     }
 }
 
-fn module_name(manifest: &Document) -> Option<String> {
-    let name = manifest.value(&["project", "name"]);
-    Some(normalised(
-        name.or(manifest.value(&["tool", "poetry", "name"]))?,
-    ))
+/// An expression for the members' versions in `uv.lock`, where a member's source is its folder.
+fn own_versions_in_lock(root: &str, members: &BTreeSet<String>) -> String {
+    let paths = any_of(members.iter().map(|folder| match relative(root, folder) {
+        "" => ".",
+        path => path,
+    }));
+    format!(r#"version = ".+?"\nsource = \{{ (editable|virtual) = "{paths}""#)
 }
 
-fn normalised(name: &str) -> String {
+fn module_name(manifest: &DataFile) -> Option<String> {
+    let name = manifest
+        .value(&["project", "name"])
+        .or(manifest.value(&["tool", "poetry", "name"]))?;
+    Some(normalize_name(name))
+}
+
+/// Python takes names to be the same if they differ only in case, or in `-`, `.` and `_`.
+fn normalize_name(name: &str) -> String {
     name.to_lowercase().replace(['-', '.'], "_")
 }
 
-/// The version in a requirement such as `"sibling[extra]>=1.2.0"`.
-fn sibling_pins(manifest: &Document, names: &[String]) -> Vec<Spot> {
-    let Ok(pin) = Regex::new(r#"\A["']([\w.-]+)(\[.*?\])? *(==|>=|~=)"#) else {
+/// The versions in requirements on other members, such as `"sibling[extra]>=1.2.0"`.
+fn sibling_versions(manifest: &DataFile, member_names: &[String]) -> Vec<VersionSpan> {
+    let Ok(prefix_pattern) = Regex::new(REQUIREMENT_VERSION_PREFIX) else {
         return Vec::new();
     };
-    let is_requirement = |keys: &[String]| keys.iter().any(|key| key.contains("dependenc"));
-    let requirements = manifest
-        .leaves
-        .iter()
-        .filter(|leaf| is_requirement(&leaf.keys));
-    let pins = requirements.filter_map(|leaf| {
-        let found = pin.captures(manifest.text.get(leaf.span.clone())?)?;
-        let rest = leaf.span.start + found[0].len()..leaf.span.end;
-        Spot::find(&manifest.text, rest, VERSION).filter(|_| names.contains(&normalised(&found[1])))
-    });
-    pins.collect()
+    let mut spans = Vec::new();
+    for leaf in &manifest.leaves {
+        // This finds `dependencies`, `optional-dependencies` and `dependency-groups` alike.
+        let is_requirement = leaf.keys.iter().any(|key| key.contains("dependenc"));
+        if is_requirement
+            && let Some(quoted) = manifest.text.get(leaf.span.clone())
+            && let Some(prefix) = prefix_pattern.captures(quoted)
+            && member_names.contains(&normalize_name(&prefix["name"]))
+        {
+            let after_prefix = leaf.span.start + prefix[0].len()..leaf.span.end;
+            if let Some(span) = VersionSpan::find(&manifest.text, after_prefix, VERSION) {
+                spans.push(span);
+            }
+        }
+    }
+    spans
 }

@@ -1,4 +1,4 @@
-//! One instance of a gate, with its overrides applied.
+//! A lane, and the questions that the rest of pretag asks about its settings.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,23 +10,27 @@ use crate::config::{
     Config, Cost, EvidenceRule, Expectation, Home, Place, Policy, Publish, SecretOptions, Settings,
     Source, Step, Track, TrialRule, WaiverRule, When, Workdir,
 };
-use crate::support::template::{self, Syntax, Variables};
+use crate::support::template::{Syntax, Variables};
 
+/// The variables that pretag gives every lane.
 pub const BUILT_INS: [&str; 5] = ["id", "gate", "nonce", "repo", "scratch"];
-pub const PLATFORMS: [&str; 3] = ["linux", "macos", "windows"];
 
+const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
+
+/// One instance of a gate: one value for each of its axes, with the overrides applied.
 #[derive(Debug, Clone, Default)]
 pub struct Lane {
+    /// The gate's name and the axis values, joined by `/`.
     pub id: String,
     pub gate: String,
     pub axes: Variables,
     /// The declared `vars` that have a default.
     pub vars: Variables,
-    /// The top-level `[vars]` that its templates read.
+    /// The top-level `[vars]` that the lane reads.
     pub project_vars: Variables,
-    /// Its ids under the gate's earlier names.
+    /// The lane's ids under the gate's earlier names.
     pub former_ids: Vec<String>,
-    /// Its tools whose versions have separate results, in the order of `tools`.
+    /// The lane's tools whose versions have separate results, in the order of `tools`.
     pub tracked: Vec<(String, Track)>,
     /// Keys that planning reads are rendered; `env`, `collect`, `caveats`, `checklist` and
     /// `signals` are still templates, since they may use run-time values.
@@ -41,6 +45,7 @@ pub struct Lane {
 }
 
 impl Lane {
+    /// Whether this is the lane's id, now or under an earlier name of its gate.
     pub fn is_called(&self, id: &str) -> bool {
         self.id == id || self.former_ids.iter().any(|former| former == id)
     }
@@ -54,22 +59,25 @@ impl Lane {
     }
 
     pub fn waivers(&self) -> WaiverRule {
-        self.settings.waivers.unwrap_or(match self.evidence() {
+        let default = match self.evidence() {
             EvidenceRule::Any => WaiverRule::Any,
-            _ => WaiverRule::Signed,
-        })
+            EvidenceRule::Signed | EvidenceRule::Workflow => WaiverRule::Signed,
+        };
+        self.settings.waivers.unwrap_or(default)
     }
 
-    /// For each trial.
+    /// The time limit of each trial.
     pub fn timeout(&self) -> Duration {
-        let declared = self.settings.timeout.as_ref();
-        declared.map_or(Duration::from_hours(1), |period| period.0)
+        self.settings
+            .timeout
+            .map_or(DEFAULT_TIMEOUT, |period| period.0)
     }
 
     pub fn is_paid(&self) -> bool {
         self.settings.cost == Some(Cost::Paid)
     }
 
+    /// Whether the lane runs only when it is named.
     pub fn is_requested(&self) -> bool {
         self.settings.when == Some(When::Requested)
     }
@@ -83,8 +91,10 @@ impl Lane {
     }
 
     pub fn has_rubric(&self) -> bool {
-        let mut expectations = self.steps.iter().flat_map(Step::expectations);
-        expectations.any(|expectation| !expectation.rubric.is_empty())
+        self.steps
+            .iter()
+            .flat_map(Step::expectations)
+            .any(|expectation| !expectation.rubric.is_empty())
     }
 
     /// Whether the lane counts on a folder that lies outside any git work tree.
@@ -94,7 +104,8 @@ impl Lane {
             || self.settings.fixture.is_some()
     }
 
-    /// A secret's file gives it one too, when that secret is set.
+    /// Whether the settings ask for a scratch HOME. A lane also gets one when it runs with a
+    /// secret that is delivered as a file.
     pub fn has_own_home(&self) -> bool {
         self.settings.home == Some(Home::Scratch) || self.settings.home_fixture.is_some()
     }
@@ -107,66 +118,78 @@ impl Lane {
         self.steps.iter().any(|step| step.spend.is_some())
     }
 
-    /// Whether a budget can keep it from starting.
+    /// Whether a budget can keep the lane from starting.
     pub fn may_spend(&self) -> bool {
         self.is_paid() || self.reports_spend()
     }
 
-    /// Its secrets that only one lane at a time may use.
+    /// The lane's secrets that only one lane at a time may use, with their options.
     pub fn rotating<'a>(
         &'a self,
         config: &'a Config,
     ) -> impl Iterator<Item = (&'a String, &'a SecretOptions)> {
-        let declared = self
-            .settings
+        self.settings
             .secrets
             .iter()
-            .filter_map(|name| config.secrets.get_key_value(name));
-        declared.filter(|(_, options)| options.rotates)
-    }
-
-    /// Whether a file counts before git tracks it, as it does where `watch` or `fixture` names it.
-    pub fn watches_untracked(&self) -> bool {
-        !self.settings.watch.is_empty() || self.settings.fixtures().next().is_some()
-    }
-
-    /// What is known without running: `id`, `gate`, the axes and the defaults of `vars`.
-    pub fn variables(&self) -> Variables {
-        let names = [("id", &self.id), ("gate", &self.gate)];
-        let names = names.map(|(name, value)| (name.to_owned(), value.clone()));
-        (names
-            .into_iter()
-            .chain(self.axes.clone())
-            .chain(self.vars.clone()))
-        .collect()
-    }
-
-    /// Those, and `vars.NAME` for each top-level variable that it reads.
-    pub fn template_variables(&self) -> Variables {
-        let read = self
-            .project_vars
-            .iter()
-            .map(|(name, value)| (format!("vars.{name}"), value.clone()));
-        self.variables().into_iter().chain(read).collect()
-    }
-
-    /// The variables that have no value until `--set` gives one.
-    pub fn required(&self) -> impl Iterator<Item = &String> {
-        let names = self.settings.vars.keys();
-        names.filter(|name| !self.vars.contains_key(*name))
+            .filter_map(|name| config.secrets.get_key_value(name))
+            .filter(|(_, options)| options.rotates)
     }
 
     /// The lane's secrets, and the judge's when the lane has a rubric.
     pub fn secrets_with_judge<'a>(&'a self, config: &'a Config) -> IndexSet<&'a String> {
-        let judge = config.judge.as_ref().filter(|_| self.has_rubric());
-        let keys = judge.into_iter().flat_map(|judge| judge.secrets());
-        self.settings.secrets.iter().chain(keys).collect()
+        let mut names: IndexSet<_> = self.settings.secrets.iter().collect();
+        if let Some(judge) = &config.judge
+            && self.has_rubric()
+        {
+            names.extend(judge.secrets());
+        }
+        names
+    }
+
+    /// Whether files that git does not track yet can count for the lane. They do if `watch` or a
+    /// fixture names them.
+    pub fn watches_untracked(&self) -> bool {
+        !self.settings.watch.is_empty() || self.settings.fixtures().next().is_some()
+    }
+
+    /// The variables that are known without running: `id`, `gate`, the axes and the defaults of
+    /// `vars`.
+    pub fn variables(&self) -> Variables {
+        let mut variables = Variables::new();
+        variables.insert("id".to_owned(), self.id.clone());
+        variables.insert("gate".to_owned(), self.gate.clone());
+        variables.extend(self.axes.clone());
+        variables.extend(self.vars.clone());
+        variables
+    }
+
+    /// [`Self::variables`], and `vars.NAME` for each top-level variable that the lane reads.
+    pub fn template_variables(&self) -> Variables {
+        let mut variables = self.variables();
+        for (name, value) in &self.project_vars {
+            variables.insert(format!("vars.{name}"), value.clone());
+        }
+        variables
+    }
+
+    /// The variables that have no value until `--set` gives one.
+    pub fn required(&self) -> impl Iterator<Item = &String> {
+        self.settings
+            .vars
+            .keys()
+            .filter(|name| !self.vars.contains_key(*name))
+    }
+
+    /// The variables that the lane's steps capture.
+    pub fn capture_names(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().flat_map(|step| step.capture.keys())
     }
 
     /// Every template that is filled in while the lane runs.
     pub fn templates(&self) -> impl Iterator<Item = &str> {
         let expectations = self.steps.iter().flat_map(|step| &step.expect);
-        (self.opening_templates().chain(self.closing_templates()))
+        self.opening_templates()
+            .chain(self.closing_templates())
             .chain(self.steps.iter().flat_map(Step::opening_templates))
             .chain(expectations.flat_map(Expectation::templates))
             .map(|(_, text)| text)
@@ -175,42 +198,47 @@ impl Lane {
     /// The templates outside steps that are filled in when the lane starts.
     pub fn opening_templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
         let settings = &self.settings;
-        let env = settings.env.values().map(|value| &value.0);
-        let signals = settings.signals.iter();
-        (env.chain(&settings.caveats)
-            .map(|text| (Syntax::Text, text.as_str())))
-        .chain(signals.map(|signal| (Syntax::Regex, signal.matches.as_str())))
+        let env = settings
+            .env
+            .values()
+            .map(|value| (Syntax::Text, value.0.as_str()));
+        let caveats = settings
+            .caveats
+            .iter()
+            .map(|caveat| (Syntax::Text, caveat.as_str()));
+        let signals = settings
+            .signals
+            .iter()
+            .map(|signal| (Syntax::Regex, signal.matches.as_str()));
+        env.chain(caveats).chain(signals)
     }
 
-    /// The templates outside steps that may also use captures.
+    /// The templates outside steps that are filled in late, and so may use captures.
     pub fn closing_templates(&self) -> impl Iterator<Item = (Syntax, &str)> {
-        let checklist = self.settings.checklist.iter();
-        let collect = self.settings.collect.iter();
-        (checklist.map(|item| (Syntax::Text, item.as_str())))
-            .chain(collect.map(|glob| (Syntax::Glob, glob.as_str())))
+        let settings = &self.settings;
+        let checklist = settings
+            .checklist
+            .iter()
+            .map(|item| (Syntax::Text, item.as_str()));
+        let collect = settings
+            .collect
+            .iter()
+            .map(|glob| (Syntax::Glob, glob.as_str()));
+        checklist.chain(collect)
     }
 
+    /// The place of the lane's gate in the config.
     pub fn place<'a>(&self, source: &'a Source) -> Place<'a> {
         source.at(&["gates", &self.gate])
     }
 }
 
 impl Step {
-    /// `gate` is the place of its gate.
-    pub fn place<'a>(&self, gate: &Place<'a>) -> Place<'a> {
+    /// The place of this step in the config, given that of its gate.
+    pub fn place<'a>(&self, gate_place: &Place<'a>) -> Place<'a> {
         match self.position {
-            Some(index) => gate.child("steps").child(&index.to_string()),
-            None => gate.child("run"),
+            Some(index) => gate_place.child("steps").item(index),
+            None => gate_place.child("run"),
         }
     }
-}
-
-/// The environment variable that carries a lane's variable.
-pub fn env_name(variable: &str) -> String {
-    format!(
-        "LANE_{}",
-        template::identifier(variable)
-            .replace('.', "_")
-            .to_uppercase()
-    )
 }

@@ -1,28 +1,33 @@
 //! Expands gates into lanes, and selects and orders them.
 
 mod assignments;
+mod env_names;
 mod expand;
 mod inheritance;
 mod job;
+mod job_templates;
 mod lane;
+mod load;
 mod needs;
+mod plan;
+mod planning_templates;
+mod project_vars;
 mod rules;
 mod runbook;
-mod schedule;
 mod secret_files;
 mod select;
 mod system;
-mod validate;
-mod vars;
+mod template_names;
 
+pub use crate::config::is_env_name;
 pub use assignments::Assignments;
-pub use expand::known_names;
+pub use env_names::{env_name, is_runner_private};
 pub use inheritance::{inherited, is_credential};
 pub use job::{JOB_VARIABLE, JobKeys, expressions_in};
-pub use lane::{Lane, env_name};
-pub use rules::{is_env_name, is_runner_private};
+pub use lane::Lane;
+pub use plan::{Need, Plan, Planned, Request, UntestedVersion};
+pub use project_vars::var;
+pub use rules::validate;
 pub use runbook::Runbook;
-pub use schedule::{Need, Plan, Planned, Request, UntestedVersion};
 pub use secret_files::read_secret_file;
-pub use validate::validate;
-pub use vars::var;
+pub use template_names::known_names;

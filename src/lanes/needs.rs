@@ -1,94 +1,135 @@
-//! Which lanes wait for which.
+//! Works out which lanes wait for which, and an order that respects that.
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
 use super::Lane;
-use crate::config::{Config, Source};
+use crate::config::{Config, Gate, Source};
 use crate::support::error::Result;
 
-/// Fills in each lane's `needs`: the named gate's lanes that agree with it on shared axes.
+/// Fills in each lane's `needs`, and refuses a cycle.
+///
+/// A lane that names a gate needs those lanes of that gate that agree with it on the axes that
+/// both have.
 pub fn link(lanes: &mut [Lane], config: &Config, source: &Source) -> Result<()> {
-    let mut gates: IndexMap<String, Vec<usize>> = IndexMap::new();
-    for (index, lane) in lanes.iter().enumerate() {
-        gates.entry(lane.gate.clone()).or_default().push(index);
+    let all_needs = resolve(lanes, config, source)?;
+    for (lane, needs) in lanes.iter_mut().zip(all_needs) {
+        lane.needs = needs;
     }
-    // One index per pair of gates keeps this linear in the number of lanes.
-    let mut indexes: HashMap<_, HashMap<Vec<String>, Vec<usize>>> = HashMap::new();
-    for at in 0..lanes.len() {
-        let lane = &lanes[at];
+    refuse_cycles(lanes, source)
+}
+
+/// The indexes of one gate's lanes, by their values on the axes shared with a gate that needs it.
+type LanesBySharedValues<'a> = HashMap<Vec<&'a str>, Vec<usize>>;
+
+/// For each lane, the indexes of the lanes that it needs.
+fn resolve(lanes: &[Lane], config: &Config, source: &Source) -> Result<Vec<Vec<usize>>> {
+    let mut lanes_by_gate: IndexMap<&str, Vec<usize>> = IndexMap::new();
+    for (index, lane) in lanes.iter().enumerate() {
+        lanes_by_gate.entry(&lane.gate).or_default().push(index);
+    }
+    // Grouping once for each pair of gates keeps the time linear in the number of lanes.
+    let mut groups_by_gate_pair = HashMap::new();
+    let mut all_needs = Vec::new();
+    for lane in lanes {
         let mut needs = Vec::new();
         for name in &lane.settings.needs {
             let place = lane.place(source).child("needs").child(name);
-            let (Some(candidates), Some(gate)) = (gates.get(name), config.gates.get(name)) else {
-                return Err(place.unknown("gate", name, gates.keys()));
+            let Some(needed_gate) = config.gates.get(name) else {
+                return Err(place.unknown("gate", name, config.gates.keys()));
             };
-            let shared = |other: &Lane| -> Vec<String> {
-                let axes = gate.lanes.keys().filter(|a| lane.axes.contains_key(*a));
-                axes.map(|axis| other.axes[axis].clone()).collect()
-            };
-            let index = indexes.entry((lane.gate.clone(), name.clone()));
-            let index = index.or_insert_with(|| {
-                let mut index = HashMap::<_, Vec<_>>::new();
-                for &candidate in candidates {
-                    index
-                        .entry(shared(&lanes[candidate]))
-                        .or_default()
-                        .push(candidate);
-                }
-                index
-            });
-            needs.extend(index.get(&shared(lane)).ok_or_else(|| {
-                place
+            let axes = shared_axes(lane, needed_gate);
+            let groups = groups_by_gate_pair
+                .entry((&lane.gate, name))
+                .or_insert_with(|| {
+                    // `expand` has refused any gate without lanes.
+                    group_by_values(lanes, &lanes_by_gate[name.as_str()], &axes)
+                });
+            let Some(agreeing) = groups.get(&axis_values(lane, &axes)) else {
+                return Err(place
                     .error(format!(
                         "no lane of `{name}` can meet the need of {}",
                         lane.id
                     ))
-                    .remedy("give that gate a lane with the same axis values, or exclude this one")
-            })?);
+                    .remedy(
+                        "give that gate a lane with the same axis values, or exclude this one",
+                    ));
+            };
+            needs.extend(agreeing);
         }
-        lanes[at].needs = needs;
+        all_needs.push(needs);
     }
-    let order = in_order(lanes, 0..lanes.len());
-    let mut position = vec![0; lanes.len()];
-    for (at, &index) in order.iter().enumerate() {
-        position[index] = at;
+    Ok(all_needs)
+}
+
+fn shared_axes<'a>(lane: &Lane, gate: &'a Gate) -> Vec<&'a String> {
+    gate.lanes
+        .keys()
+        .filter(|axis| lane.axes.contains_key(*axis))
+        .collect()
+}
+
+fn axis_values<'a>(lane: &'a Lane, axes: &[&String]) -> Vec<&'a str> {
+    axes.iter().map(|axis| lane.axes[*axis].as_str()).collect()
+}
+
+fn group_by_values<'a>(
+    lanes: &'a [Lane],
+    indexes: &[usize],
+    axes: &[&String],
+) -> LanesBySharedValues<'a> {
+    let mut groups = LanesBySharedValues::new();
+    for &index in indexes {
+        groups
+            .entry(axis_values(&lanes[index], axes))
+            .or_default()
+            .push(index);
+    }
+    groups
+}
+
+/// Only in a cycle does `in_order` fail to put a lane after one that it needs.
+fn refuse_cycles(lanes: &[Lane], source: &Source) -> Result<()> {
+    let mut positions = vec![0; lanes.len()];
+    for (position, index) in in_order(lanes).into_iter().enumerate() {
+        positions[index] = position;
     }
     for (index, lane) in lanes.iter().enumerate() {
-        if let Some(&need) = lane.needs.iter().find(|n| position[**n] >= position[index]) {
-            let circle = format!(
-                "{} needs {}, which leads back to it",
-                lane.id, lanes[need].id
-            );
-            let place = lane.place(source).child("needs");
-            return Err(place
-                .error(circle)
-                .remedy("remove one `needs` to break the cycle"));
+        for &need in &lane.needs {
+            if positions[need] >= positions[index] {
+                let message = format!(
+                    "{} needs {}, which leads back to it",
+                    lane.id, lanes[need].id
+                );
+                let place = lane.place(source).child("needs");
+                return Err(place
+                    .error(message)
+                    .remedy("remove one `needs` to break the cycle"));
+            }
         }
     }
     Ok(())
 }
 
-/// These lanes and all that they need, each after its needs and otherwise in the given order.
-pub fn in_order(lanes: &[Lane], wanted: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut seen = vec![false; lanes.len()];
+/// The indexes of all lanes, each after those that it needs, and otherwise in declared order.
+pub fn in_order(lanes: &[Lane]) -> Vec<usize> {
+    let mut is_visited = vec![false; lanes.len()];
     let mut order = Vec::new();
-    for first in wanted {
-        let mut path = Vec::new();
-        let mut next = Some(first);
-        loop {
-            if let Some(index) = next.filter(|index| !seen[*index]) {
-                seen[index] = true;
-                path.push((index, lanes[index].needs.iter()));
-            }
-            let Some((index, needs)) = path.last_mut() else {
-                break;
-            };
-            next = needs.next().copied();
-            if next.is_none() {
+    for start in 0..lanes.len() {
+        if is_visited[start] {
+            continue;
+        }
+        is_visited[start] = true;
+        // This depth-first search has its own stack, as a chain may be thousands of lanes long.
+        let mut stack = vec![(start, lanes[start].needs.iter())];
+        while let Some((index, remaining_needs)) = stack.last_mut() {
+            if let Some(&need) = remaining_needs.find(|&&need| !is_visited[need]) {
+                is_visited[need] = true;
+                stack.push((need, lanes[need].needs.iter()));
+            } else {
                 order.push(*index);
-                path.pop();
+                stack.pop();
             }
         }
     }

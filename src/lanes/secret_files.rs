@@ -1,4 +1,4 @@
-//! The files on this machine that the config says hold secrets.
+//! Finds, reads and masks the files on this machine that the config says hold secrets.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,35 +7,43 @@ use std::path::{Path, PathBuf};
 use super::Runbook;
 use crate::redact::Secret;
 
-/// Masking takes far more memory than the secret's own size.
+/// Secret files are limited, because masking one takes far more memory than its own size.
 const SIZE_LIMIT: u64 = 1 << 20;
 
 impl Runbook {
-    /// Where the secret's `from` leads. `root` is the repository's.
+    /// The file that the secret's `from` names. `root` is the repository's root.
     pub fn secret_source(&self, name: &str, root: &Path) -> Option<PathBuf> {
         let from = self.config.secrets.get(name)?.from.as_ref()?;
-        Some(match from.strip_prefix("~/") {
-            Some(below) => std::env::home_dir()?.join(below),
-            None => root.join(from),
-        })
+        match from.strip_prefix("~/") {
+            Some(below_home) => in_home(below_home),
+            None => Some(root.join(from)),
+        }
     }
 
-    /// Masks each `from`, and each `file` in the user's own HOME: a step in a scratch HOME can still
-    /// read those, and a person may quote them. One that cannot be read is a matter for the lanes that use it.
+    /// Masks the content of each secret's `from`, and of its `file` in the user's own HOME. A step
+    /// in a scratch HOME can still read those, and a person may quote them.
     pub fn learn_secret_files(&self, root: &Path) {
-        let found = self.config.secrets.iter().flat_map(|(name, options)| {
-            let at_home = options
-                .file
-                .as_ref()
-                .and_then(|file| Some(std::env::home_dir()?.join(file)));
-            let paths = at_home.into_iter().chain(self.secret_source(name, root));
-            paths.filter_map(|path| Some(Secret::new(name, read_secret_file(&path).ok()?)))
-        });
-        self.secrets
-            .learn(found.filter(|secret| !secret.is_too_short()));
+        let mut found = Vec::new();
+        for (name, options) in &self.config.secrets {
+            let file = options.file.as_deref().and_then(in_home);
+            let from = self.secret_source(name, root);
+            for path in [file, from].into_iter().flatten() {
+                // A file that cannot be read is reported by the lanes that use it.
+                if let Ok(content) = read_secret_file(&path) {
+                    found.push(Secret::new(name, content));
+                }
+            }
+        }
+        found.retain(|secret| !secret.is_too_short());
+        self.secrets.learn(found);
     }
 }
 
+fn in_home(path: &str) -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(path))
+}
+
+/// Reads a file that holds a secret, and refuses one that is too large or not a regular file.
 pub fn read_secret_file(path: &Path) -> io::Result<Vec<u8>> {
     // Opening a pipe would wait for its writer.
     if !path.metadata()?.is_file() {
@@ -46,11 +54,8 @@ pub fn read_secret_file(path: &Path) -> io::Result<Vec<u8>> {
         .take(SIZE_LIMIT + 1)
         .read_to_end(&mut content)?;
     if content.len() as u64 > SIZE_LIMIT {
-        Err(io::Error::other(format!(
-            "it is past the limit of {} MiB",
-            SIZE_LIMIT >> 20
-        )))
-    } else {
-        Ok(content)
+        let message = format!("it is past the limit of {} MiB", SIZE_LIMIT >> 20);
+        return Err(io::Error::other(message));
     }
+    Ok(content)
 }

@@ -1,4 +1,9 @@
-//! Finds lanes by id, leading part or glob.
+//! Finds lanes by selector or by profile. A selector is a lane's id, a leading part of it, or a
+//! glob for either.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
 
 use super::{Lane, Runbook};
 use crate::config::{Glob, nearest};
@@ -15,24 +20,35 @@ impl Runbook {
         } else {
             None
         };
-        let fits = |part: &str| glob.as_ref().map_or(part == wanted, |g| g.matches(part));
-        let found = (0..self.lanes.len()).filter(|at| leading_parts(&self.lanes[*at]).any(fits));
-        let found: Vec<_> = found.collect();
-        if found.is_empty() {
-            let known: indexmap::IndexSet<_> = self.lanes.iter().flat_map(leading_parts).collect();
-            return Err(Error::usage(format!("no lane matches `{selector}`"))
-                .remedy(nearest(wanted, &Vec::from_iter(known))));
+        let mut indexes = Vec::new();
+        for (index, lane) in self.lanes.iter().enumerate() {
+            let is_match = id_prefixes(lane).any(|prefix| match &glob {
+                Some(glob) => glob.matches(prefix),
+                None => prefix == wanted,
+            });
+            if is_match {
+                indexes.push(index);
+            }
         }
-        Ok(found)
+        if indexes.is_empty() {
+            let prefixes: IndexSet<_> = self.lanes.iter().flat_map(id_prefixes).collect();
+            let known: Vec<_> = prefixes.into_iter().collect();
+            return Err(Error::usage(format!("no lane matches `{selector}`"))
+                .remedy(nearest(wanted, &known)));
+        }
+        Ok(indexes)
     }
 
     /// Like [`Self::select`], but a `requested` lane counts only if the selector spells out its
     /// gate, so that `*/claude` never starts an opt-in gate.
     pub fn named(&self, selector: &str) -> Result<Vec<usize>> {
-        let mut found = self.select(selector)?;
-        let gate = selector.split('/').next();
-        found.retain(|at| !self.lanes[*at].is_requested() || gate == Some(&self.lanes[*at].gate));
-        Ok(found)
+        let mut indexes = self.select(selector)?;
+        let named_gate = selector.split('/').next().unwrap_or(selector);
+        indexes.retain(|&index| {
+            let lane = &self.lanes[index];
+            !lane.is_requested() || lane.gate == named_gate
+        });
+        Ok(indexes)
     }
 
     /// The indexes of the lanes that a profile names, in declared order.
@@ -44,18 +60,23 @@ impl Runbook {
                 .remedy(nearest(name, &known)));
         };
         let place = self.source.at(&["profiles", name]);
-        let remedy = "list the gates or lanes that it stands for";
-        place.requires(!selectors.is_empty(), "this profile is empty", remedy)?;
-        let mut found = std::collections::BTreeSet::new();
+        place.requires(
+            !selectors.is_empty(),
+            "this profile is empty",
+            "list the gates or lanes that it stands for",
+        )?;
+        let mut indexes = BTreeSet::new();
         for selector in selectors {
-            found.extend(place.child(selector).accepts(self.named(selector))?);
+            indexes.extend(place.child(selector).accepts(self.named(selector))?);
         }
-        Ok(found.into_iter().collect())
+        Ok(indexes.into_iter().collect())
     }
 }
 
-/// `direct`, `direct/claude` and `direct/claude/workflow`.
-fn leading_parts(lane: &Lane) -> impl Iterator<Item = &str> {
-    let cuts = lane.id.match_indices('/').map(|(at, _)| &lane.id[..at]);
-    cuts.chain([lane.id.as_str()])
+/// For the id `a/b/c`, these are `a`, `a/b` and `a/b/c`.
+fn id_prefixes(lane: &Lane) -> impl Iterator<Item = &str> {
+    lane.id
+        .match_indices('/')
+        .map(|(slash, _)| &lane.id[..slash])
+        .chain([lane.id.as_str()])
 }

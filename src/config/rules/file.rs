@@ -1,0 +1,70 @@
+//! Parses a config, and holds each of its sections against the rules.
+
+use super::{gate, judge, record, secrets, target, trust, workflow};
+use crate::config::{Config, Form, Place, RANGE_REMEDY, Source, Tool, expression, is_range};
+use crate::redact::Pattern;
+use crate::support::error::Result;
+use crate::support::template::is_template;
+
+impl Source {
+    /// Reads the text as a config that keeps every rule, or reports its first mistake.
+    pub fn parse(&self) -> Result<Config> {
+        let config = self.deserialize()?;
+        check_sections(&config, self)?;
+        Ok(config)
+    }
+}
+
+fn check_sections(config: &Config, source: &Source) -> Result<()> {
+    source.at(&[]).requires(
+        !config.gates.is_empty(),
+        "no gate is declared",
+        "add one, such as `[gates.unit]` with `run = \"make test\"` on the next line",
+    )?;
+    for (name, value) in &config.vars {
+        if let Form::Long(part) = value {
+            let place = source.at(&["vars", name, "matches"]);
+            place.accepts(expression(&part.matches))?;
+        }
+    }
+    for (name, options) in &config.secrets {
+        secrets::check(options, &source.at(&["secrets", name]))?;
+    }
+    for (name, tool) in &config.tools {
+        check_tool(tool, &source.at(&["tools", name]))?;
+    }
+    for (name, pattern) in &config.redact.patterns {
+        let place = source.at(&["redact", "patterns", name]);
+        place.accepts(Pattern::new(name, pattern))?;
+    }
+    workflow::check(config, &source.at(&["workflow"]))?;
+    if let Some(options) = &config.judge {
+        judge::check(options, &source.at(&["judge"]))?;
+    }
+    gate::check_all(config, &source.at(&["gates"]))?;
+    for (index, change) in config.overrides.iter().enumerate() {
+        gate::check_override(change, config, &source.at(&["overrides"]).item(index))?;
+    }
+    for (index, declared) in config.targets.iter().enumerate() {
+        target::check(declared, config, &source.at(&["targets"]).item(index))?;
+    }
+    trust::check(&config.trust, &source.at(&["trust"]))?;
+    record::check(&config.record, &source.at(&["record"]))
+}
+
+fn check_tool(tool: &Tool, place: &Place) -> Result<()> {
+    let track = place.key("track", tool.track.is_some());
+    place.key("latest", tool.latest.is_some()).needs(track)?;
+    if let Some(range) = &tool.require {
+        // A template is checked later, once each lane has filled it in.
+        place.child("require").requires(
+            is_template(range) || is_range(range),
+            "this is not an npm-style version range",
+            RANGE_REMEDY,
+        )?;
+    }
+    if let Some(pattern) = &tool.matches {
+        place.child("matches").accepts(expression(pattern))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,280 @@
+//! Decides which lanes run, in what order, and why.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Assignments, Lane, Runbook, needs};
+use crate::support::error::Result;
+use crate::support::template::Variables;
+
+/// What the user asked to run, and what the evidence already says. A lane is given by its index
+/// in the runbook.
+#[derive(Debug, Default)]
+pub struct Request {
+    pub selectors: Vec<String>,
+    pub profile: Option<String>,
+    pub assignments: Assignments,
+    pub allow_paid: bool,
+    /// Plan only the selected lanes, and none that they need.
+    pub exact: bool,
+    /// A person gives the results, so no lane is refused and a variable may go without its value.
+    pub attesting: bool,
+    /// With `--pending`: the lanes that `check` still wants.
+    pub pending: Option<BTreeSet<usize>>,
+    /// With `--pending`: the lanes for which `check` lacks only the record of a receipt.
+    pub unrecorded: BTreeSet<usize>,
+    /// With `--pending`: the lanes that are wanted only because an upstream version has no result.
+    pub lagging: BTreeMap<usize, UntestedVersion>,
+    /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
+    pub passed: BTreeMap<usize, bool>,
+}
+
+impl Request {
+    fn has_passed(&self, index: usize) -> bool {
+        self.passed.get(&index) == Some(&true)
+    }
+}
+
+/// Why a lane's results are not known to cover the current version of a tracked tool.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UntestedVersion {
+    pub why: String,
+    /// For each tracked tool, the versions that have a fresh result, cut to the tracked level.
+    pub settled: Vec<BTreeSet<Vec<u64>>>,
+}
+
+/// Every lane of a runbook, sorted into those that run and those that do not.
+#[derive(Debug)]
+pub struct Plan<'a> {
+    /// The lanes to run, each after those that it waits for.
+    pub lanes: Vec<Planned<'a>>,
+    pub omitted: Vec<Omitted<'a>>,
+    /// Whether a lane was left out because its result only awaits `record`.
+    pub awaits_record: bool,
+}
+
+/// A lane that is part of the run.
+#[derive(Debug)]
+pub struct Planned<'a> {
+    pub lane: &'a Lane,
+    /// Why the lane is in the plan.
+    pub why: String,
+    /// The `--set` values that reach the lane.
+    pub set: Variables,
+    pub needs: Vec<(&'a Lane, Need)>,
+    /// Why the lane will be skipped, if this run may not start it.
+    pub refusal: Option<String>,
+    /// Set if the lane is wanted only because a tool's version has no result.
+    pub lag: Option<UntestedVersion>,
+}
+
+/// Whether a needed lane has passed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// That depends on the lane at this position in the plan.
+    InRun(usize),
+    Met,
+    Unmet,
+}
+
+/// A lane that is not part of the run.
+#[derive(Debug)]
+pub struct Omitted<'a> {
+    pub lane: &'a Lane,
+    pub why: String,
+    /// Whether the lane was wanted, but only a person can do it.
+    pub awaits_person: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(runbook: &'a Runbook, request: &Request) -> Result<Self> {
+        let lanes = &runbook.lanes;
+        let mut choices = choose_lanes(runbook, request)?;
+        if !request.exact {
+            include_needs(&mut choices, lanes, request);
+        }
+
+        let mut plan = Self {
+            lanes: Vec::new(),
+            omitted: Vec::new(),
+            awaits_record: !request.unrecorded.is_empty(),
+        };
+        let mut positions = BTreeMap::new();
+        for index in needs::in_order(lanes) {
+            let lane = &lanes[index];
+            match choices[index].clone() {
+                LaneChoice::Include(why) => {
+                    plan.lanes.push(Planned {
+                        lane,
+                        why,
+                        set: request.assignments.reaching(lane),
+                        needs: needs_of(lane, lanes, &positions, request),
+                        refusal: refusal(lane, request),
+                        lag: request.lagging.get(&index).cloned(),
+                    });
+                    positions.insert(index, plan.lanes.len() - 1);
+                }
+                LaneChoice::Omit(why) => plan.omitted.push(Omitted {
+                    lane,
+                    why: why.to_owned(),
+                    awaits_person: false,
+                }),
+                LaneChoice::LeaveToPerson => plan.omitted.push(Omitted {
+                    lane,
+                    why: checklist_notice(lane),
+                    awaits_person: true,
+                }),
+            }
+        }
+        plan.check_assignments(runbook, request)?;
+        Ok(plan)
+    }
+
+    fn check_assignments(&self, runbook: &Runbook, request: &Request) -> Result<()> {
+        let assignments = &request.assignments;
+        for planned in &self.lanes {
+            if planned.refusal.is_none() && !request.attesting {
+                assignments.check_required(planned.lane)?;
+            }
+        }
+        let planned_lanes: Vec<_> = self.lanes.iter().map(|planned| planned.lane).collect();
+        assignments.check_changeable(&planned_lanes)?;
+        if request.pending.is_some() {
+            // What is pending changes from run to run, and the same command must go on working.
+            let all_lanes: Vec<_> = runbook.lanes.iter().collect();
+            assignments.check_used(&all_lanes)
+        } else {
+            assignments.check_used(&planned_lanes)
+        }
+    }
+}
+
+/// Whether a lane goes into the plan, with the reason that the user is shown.
+#[derive(Clone)]
+enum LaneChoice {
+    Include(String),
+    Omit(&'static str),
+    /// The lane is wanted, but it is a checklist.
+    LeaveToPerson,
+}
+
+impl LaneChoice {
+    fn is_included(&self) -> bool {
+        matches!(self, Self::Include(_))
+    }
+}
+
+/// How the request asks for a lane.
+#[derive(Clone, Copy)]
+enum AskedBy<'a> {
+    Profile(&'a str),
+    Selector(&'a str),
+}
+
+/// The choice for each lane of the runbook, before needs are considered.
+fn choose_lanes(runbook: &Runbook, request: &Request) -> Result<Vec<LaneChoice>> {
+    let mut asked_by = vec![None; runbook.lanes.len()];
+    if let Some(profile) = &request.profile {
+        for index in runbook.profile(profile)? {
+            asked_by[index] = Some(AskedBy::Profile(profile));
+        }
+    }
+    for selector in &request.selectors {
+        for index in runbook.named(selector)? {
+            asked_by[index] = Some(AskedBy::Selector(selector));
+        }
+    }
+    let choices = runbook
+        .lanes
+        .iter()
+        .enumerate()
+        .map(|(index, lane)| choose_lane(index, lane, asked_by[index], request))
+        .collect();
+    Ok(choices)
+}
+
+fn choose_lane(
+    index: usize,
+    lane: &Lane,
+    asked_by: Option<AskedBy>,
+    request: &Request,
+) -> LaneChoice {
+    let asks_for_all = request.profile.is_none() && request.selectors.is_empty();
+    let is_pending = request
+        .pending
+        .as_ref()
+        .is_some_and(|pending| pending.contains(&index));
+    let why = match asked_by {
+        Some(AskedBy::Profile(profile)) => format!("in profile {profile}"),
+        Some(AskedBy::Selector(selector)) => format!("selected by {selector}"),
+        None if asks_for_all && is_pending => "pending".to_owned(),
+        None if lane.is_requested() => return LaneChoice::Omit("runs only when named"),
+        None if asks_for_all => "runs by default".to_owned(),
+        None => return LaneChoice::Omit("not selected"),
+    };
+    if request.pending.is_some() && !is_pending {
+        return if request.unrecorded.contains(&index) {
+            LaneChoice::Omit("not pending: its result awaits `pretag record`")
+        } else {
+            LaneChoice::Omit("not pending: `check` has what it wants")
+        };
+    }
+    if lane.is_checklist() && !matches!(asked_by, Some(AskedBy::Selector(_))) {
+        return LaneChoice::LeaveToPerson;
+    }
+    match request.lagging.get(&index) {
+        Some(untested) => LaneChoice::Include(format!("pending: {}", untested.why)),
+        None => LaneChoice::Include(why),
+    }
+}
+
+/// Includes each lane that an included one needs, directly or not, unless it has passed already.
+fn include_needs(choices: &mut [LaneChoice], lanes: &[Lane], request: &Request) {
+    let mut to_visit: Vec<_> = (0..lanes.len())
+        .filter(|&index| choices[index].is_included())
+        .collect();
+    while let Some(index) = to_visit.pop() {
+        for &need in &lanes[index].needs {
+            if !choices[need].is_included() && !request.has_passed(need) {
+                choices[need] = LaneChoice::Include(format!("needed by {}", lanes[index].id));
+                to_visit.push(need);
+            }
+        }
+    }
+}
+
+/// `positions` maps the index of each lane that is planned so far to its position in the plan.
+fn needs_of<'a>(
+    lane: &Lane,
+    lanes: &'a [Lane],
+    positions: &BTreeMap<usize, usize>,
+    request: &Request,
+) -> Vec<(&'a Lane, Need)> {
+    let mut needs = Vec::new();
+    for &index in &lane.needs {
+        let need = match positions.get(&index) {
+            Some(&position) => Need::InRun(position),
+            None if request.has_passed(index) => Need::Met,
+            None => Need::Unmet,
+        };
+        needs.push((&lanes[index], need));
+    }
+    needs
+}
+
+fn refusal(lane: &Lane, request: &Request) -> Option<String> {
+    if request.attesting {
+        None
+    } else if lane.is_checklist() {
+        Some(checklist_notice(lane))
+    } else if lane.is_paid() && !request.allow_paid {
+        Some("costs money, and --allow-paid was not given".to_owned())
+    } else {
+        None
+    }
+}
+
+fn checklist_notice(lane: &Lane) -> String {
+    format!("a checklist for a person: `pretag attest {}`", lane.id)
+}

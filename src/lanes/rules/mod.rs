@@ -1,0 +1,11 @@
+//! The rules that hold for lanes, once overrides and `where` have been applied.
+
+pub mod job;
+mod lane;
+mod names;
+mod runbook;
+mod steps;
+mod templates;
+
+pub use runbook::check_runbook;
+pub use templates::validate;

@@ -1,0 +1,162 @@
+//! Tries every template, expression and filter of the lanes, so that none fails after a paid call.
+
+use std::collections::HashSet;
+
+use crate::config::{
+    Command, Expectation, Glob, Place, RANGE_REMEDY, Step, Tool, expression, is_range,
+};
+use crate::lanes::lane::BUILT_INS;
+use crate::lanes::{Assignments, Lane, Runbook, known_names};
+use crate::support::error::Result;
+use crate::support::template::{self, Syntax, Variables};
+use crate::sys::jq::Query;
+
+/// Stands for the value of a variable that is known only once the lane runs.
+const PLACEHOLDER: &str = "value";
+
+/// Renders each run-time template of each lane with the variables that it will have, and compiles
+/// the result if that is a regular expression, a glob or a jq filter.
+pub fn validate(runbook: &Runbook, assignments: &Assignments) -> Result<()> {
+    let mut checker = TemplateChecker::default();
+    for lane in &runbook.lanes {
+        let mut known_values = lane.template_variables();
+        known_values.extend(assignments.reaching(lane));
+        checker.check_lane(lane, &known_values, runbook)?;
+    }
+    Ok(())
+}
+
+/// Goes through a lane in the order in which it runs.
+#[derive(Default)]
+struct TemplateChecker<'a> {
+    /// The variables that the lane has at the point that the check has reached.
+    variables: Variables,
+    /// Each template that has been tried, with the names of the variables that it had. The lanes
+    /// of a gate share most templates, and trying a jq filter is slow.
+    tried: HashSet<(Syntax, &'a str, Vec<String>)>,
+}
+
+impl<'a> TemplateChecker<'a> {
+    /// `known_values` are the lane's variables whose values are known before it runs.
+    fn check_lane(
+        &mut self,
+        lane: &'a Lane,
+        known_values: &Variables,
+        runbook: &'a Runbook,
+    ) -> Result<()> {
+        self.variables.clear();
+        self.add_placeholders(BUILT_INS);
+        self.add_placeholders(lane.required());
+        self.variables.extend(known_values.clone());
+
+        let place = lane.place(&runbook.source);
+        self.check_templates(lane.opening_templates(), &place)?;
+        for step in &lane.steps {
+            self.check_step(step, &step.place(&place))?;
+        }
+        self.check_templates(lane.closing_templates(), &place)?;
+        for name in &lane.settings.tools {
+            let tool = &runbook.config.tools[name];
+            let tool_place = runbook.source.at(&["tools", name]);
+            self.check_templates(tool_templates(tool), &tool_place)?;
+            check_required_range(tool, lane, known_values, &tool_place)?;
+        }
+        for pattern in &lane.settings.pass_env {
+            let glob = Glob::new(pattern.trim_start_matches('!'));
+            place.child(pattern).accepts(glob)?;
+        }
+        Ok(())
+    }
+
+    fn check_step(&mut self, step: &'a Step, place: &Place) -> Result<()> {
+        self.check_templates(step.opening_templates(), place)?;
+        // A step's own expectations already see what it captures.
+        self.add_placeholders(step.capture.keys());
+        let expectations = step.expect.iter().flat_map(Expectation::templates);
+        self.check_templates(expectations, &place.child("expect"))?;
+        if let Some(command) = &step.run {
+            place.child("run").requires(
+                !command.is_blank(),
+                "an empty command would pass without testing anything",
+                "give the command to run",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn add_placeholders(&mut self, names: impl IntoIterator<Item = impl Into<String>>) {
+        for name in names {
+            self.variables.insert(name.into(), PLACEHOLDER.to_owned());
+        }
+    }
+
+    fn check_templates(
+        &mut self,
+        templates: impl IntoIterator<Item = (Syntax, &'a str)>,
+        place: &Place,
+    ) -> Result<()> {
+        for (syntax, text) in templates {
+            let names = self.variables.keys().cloned().collect();
+            let is_new = self.tried.insert((syntax, text, names));
+            if is_new {
+                try_template(syntax, text, &self.variables, &place.child(text))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn try_template(syntax: Syntax, text: &str, variables: &Variables, place: &Place) -> Result<()> {
+    known_names(text, variables, place)?;
+    let rendered = place.accepts(syntax.render(text, variables))?;
+    match syntax {
+        Syntax::Text => {}
+        Syntax::Regex => {
+            place.accepts(expression(&rendered))?;
+        }
+        Syntax::Glob => {
+            place.accepts(Glob::new(&rendered))?;
+        }
+        Syntax::Jq => {
+            let query = Query {
+                filter: rendered,
+                variables: variables.clone(),
+                slurp: false,
+            };
+            // Without any input, the filter is only compiled.
+            place.accepts(query.run(&[]))?;
+        }
+    }
+    Ok(())
+}
+
+fn tool_templates(tool: &Tool) -> impl Iterator<Item = (Syntax, &str)> {
+    tool.version
+        .iter()
+        .flat_map(Command::arguments)
+        .chain(&tool.require)
+        .map(|text| (Syntax::Text, text.as_str()))
+}
+
+/// Checks that the tool's `require` is a version range for this lane. A range that reads a capture
+/// cannot be rendered yet, and is checked when the lane runs.
+fn check_required_range(
+    tool: &Tool,
+    lane: &Lane,
+    known_values: &Variables,
+    place: &Place,
+) -> Result<()> {
+    if let Some(range_template) = &tool.require
+        && let Ok(range) = template::render(range_template, known_values)
+    {
+        place.child("require").requires(
+            is_range(&range),
+            &format!(
+                "for {} this is `{range}`, which is not an npm-style version range",
+                lane.id
+            ),
+            RANGE_REMEDY,
+        )?;
+    }
+    Ok(())
+}
