@@ -1,140 +1,176 @@
-//! Identifies the files that do not count by their git id: untracked ones, and those of which only
-//! a part counts.
+//! Identifies the files that cannot count by the git id in the snapshot: untracked files, and files
+//! of which only a part counts.
 
 use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use super::digest::Digests;
-use super::states::{OUT, State};
-use crate::config::{Place, TargetKind, expression};
-use crate::regions::Parts;
-use crate::regions::Placement;
-use crate::regions::markers;
+use super::inclusion::Inclusion;
+use super::own_files::are_all_blocks;
+use super::tree_digest::{FileIdentity, TreeDigests};
+use crate::config::{Place, expression};
+use crate::regions::{Parts, Placement, markers};
 use crate::support::error::Result;
 use crate::support::template::Variables;
-use crate::sys::git::Snapshot;
+use crate::sys::git::{Entry, Snapshot};
 
 /// Which of pretag's own writing is left out of a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Own {
+pub enum OwnWriting {
     Nothing,
-    /// As `v1` has it for the file of a `block` target.
+    /// Every pretag block is left out, even one that no target writes. This is what `v1` does.
     EveryBlock,
-    /// What the file's targets write.
-    Parts,
+    /// Exactly the parts that the file's targets write are left out. This is what `v2` does.
+    TargetParts,
 }
 
-pub struct Contents<'a> {
+/// A file, and what is left out of it.
+#[derive(PartialEq, Eq, Hash)]
+struct PartKey {
+    index: usize,
+    own: OwnWriting,
+    cuts: Vec<String>,
+}
+
+/// Reads and digests the content of files, once for all lanes.
+pub struct FileContents<'a> {
     snapshot: &'a Snapshot,
-    pub digests: Digests<'a>,
+    pub digests: TreeDigests<'a>,
+    /// The variables that the targets' parts depend on.
     vars: Variables,
-    /// By entry, and by what is cut out of it.
-    known: HashMap<(usize, Own, Vec<String>), State>,
-    /// By entry: finding the parts may take a jq process.
-    remainders: HashMap<usize, Vec<u8>>,
+    parts: HashMap<PartKey, Inclusion>,
+    untracked: HashMap<usize, Inclusion>,
+    /// Each file without its targets' parts. This is kept because finding them may start jq.
+    without_target_parts: HashMap<usize, Vec<u8>>,
 }
 
-impl<'a> Contents<'a> {
+impl<'a> FileContents<'a> {
     pub fn new(snapshot: &'a Snapshot, vars: Variables) -> Self {
         Self {
             snapshot,
-            digests: Digests::new(snapshot),
+            digests: TreeDigests::new(snapshot),
             vars,
-            known: HashMap::new(),
-            remainders: HashMap::new(),
+            parts: HashMap::new(),
+            untracked: HashMap::new(),
+            without_target_parts: HashMap::new(),
         }
     }
 
-    /// The state of a file without pretag's `own` writing, and without what `ignored` matches.
-    pub fn part(
+    /// Says how a file counts without pretag's `own` writing, and without the matches of the regular
+    /// expressions in `cuts`. `placements` are the targets that write in the file.
+    pub fn include_part(
         &mut self,
-        at: usize,
-        (own, placements): (Own, &[&Placement]),
-        ignored: &[String],
+        index: usize,
+        own: OwnWriting,
+        placements: &[&Placement],
+        cuts: &[String],
         place: &Place,
-    ) -> Result<State> {
-        let key = (at, own, ignored.to_vec());
-        if let Some(state) = self.known.get(&key) {
-            return Ok(*state);
-        }
-        let entry = &self.snapshot.entries[at];
-        let mut content = match own {
-            Own::Parts => self.remainder(at, placements)?,
-            _ => with_lf(self.snapshot.read_stored(&[entry])?.concat()),
+    ) -> Result<Inclusion> {
+        let key = PartKey {
+            index,
+            own,
+            cuts: cuts.to_vec(),
         };
-        if own == Own::EveryBlock
-            && let Ok(text) = str::from_utf8(&content)
-        {
-            content = markers::without_blocks(&entry.path, text, |_| true).into_bytes();
+        if let Some(inclusion) = self.parts.get(&key) {
+            return Ok(*inclusion);
         }
-        for pattern in ignored {
-            let ignored = place.child(pattern).accepts(expression(pattern))?;
-            content = ignored.replace_all(&content, b"").into_owned();
+        let entry = &self.snapshot.entries[index];
+        let mut content = match own {
+            OwnWriting::Nothing => self.read_as_stored(entry)?,
+            OwnWriting::EveryBlock => self.read_without_blocks(entry)?,
+            OwnWriting::TargetParts => self.read_without_target_parts(index, placements)?,
+        };
+        for cut in cuts {
+            let regex = place.child(cut).accepts(expression(cut))?;
+            content = regex.replace_all(&content, b"").into_owned();
         }
         // A file that holds nothing but pretag's part may not have existed before pretag wrote it.
-        let state = if own != Own::Nothing && content.is_empty() {
-            OUT
+        let inclusion = if own != OwnWriting::Nothing && content.is_empty() {
+            Inclusion::Excluded
         } else {
-            let id = format!("part:{:x}", Sha256::digest(content));
-            self.digests.intern((entry.mode, id))
+            self.digests.substitute(FileIdentity {
+                mode: entry.mode,
+                id: format!("part:{:x}", Sha256::digest(content)),
+            })
         };
-        self.known.insert(key, state);
-        Ok(state)
+        self.parts.insert(key, inclusion);
+        Ok(inclusion)
     }
 
-    fn remainder(&mut self, at: usize, placements: &[&Placement]) -> Result<Vec<u8>> {
-        if let Some(remainder) = self.remainders.get(&at) {
-            return Ok(remainder.clone());
+    /// Says how each of these untracked files counts: as what git would store for it.
+    pub fn include_untracked(&mut self, files: &[usize]) -> Result<Vec<(usize, Inclusion)>> {
+        let mut new_files = files.to_vec();
+        new_files.retain(|index| !self.untracked.contains_key(index));
+        if !new_files.is_empty() {
+            let entries: Vec<_> = new_files
+                .iter()
+                .map(|index| &self.snapshot.entries[*index])
+                .collect();
+            for (index, as_added) in new_files.into_iter().zip(self.snapshot.identify(&entries)?) {
+                let inclusion = match as_added {
+                    Some(Entry { mode, id, .. }) => {
+                        self.digests.substitute(FileIdentity { mode, id })
+                    }
+                    None => Inclusion::Excluded,
+                };
+                self.untracked.insert(index, inclusion);
+            }
         }
-        let entry = &self.snapshot.entries[at];
-        // Read as `v1` reads it, so that a file of which `v1` missed nothing comes out the same.
-        let only_blocks = placements
+        Ok(files
             .iter()
-            .all(|p| p.target.kind == TargetKind::Block);
-        let mut content = with_lf(if only_blocks {
-            self.snapshot.read_stored(&[entry])?.concat()
+            .map(|index| (*index, self.untracked[index]))
+            .collect())
+    }
+
+    fn read_as_stored(&self, entry: &Entry) -> Result<Vec<u8>> {
+        Ok(crlf_to_lf(&self.snapshot.read_stored(&[entry])?.concat()))
+    }
+
+    fn read_without_blocks(&self, entry: &Entry) -> Result<Vec<u8>> {
+        let content = self.read_as_stored(entry)?;
+        match str::from_utf8(&content) {
+            Ok(text) => Ok(markers::without_blocks(&entry.path, text, |_| true).into_bytes()),
+            Err(_) => Ok(content),
+        }
+    }
+
+    fn read_without_target_parts(
+        &mut self,
+        index: usize,
+        placements: &[&Placement],
+    ) -> Result<Vec<u8>> {
+        if let Some(content) = self.without_target_parts.get(&index) {
+            return Ok(content.clone());
+        }
+        let entry = &self.snapshot.entries[index];
+        // A file with only blocks is read as `v1` reads it: without git's filters, and with its byte
+        // order mark. If `v1` missed nothing of it, it then comes out the same.
+        let like_v1 = are_all_blocks(placements);
+        let mut content = if like_v1 {
+            self.read_as_stored(entry)?
         } else {
-            self.snapshot.read_all(&[entry])?.concat()
-        });
-        if let Ok(text) = str::from_utf8(&content) {
-            let text = text.trim_start_matches(|c| c == '\u{feff}' && !only_blocks);
+            crlf_to_lf(&self.snapshot.read_all(&[entry])?.concat())
+        };
+        if let Ok(mut text) = str::from_utf8(&content) {
+            if !like_v1 {
+                text = text.trim_start_matches('\u{feff}');
+            }
             let parts = Parts::of(placements, &self.vars);
             content = parts.remove_from(&entry.path, text).into_bytes();
         }
-        self.remainders.insert(at, content.clone());
+        self.without_target_parts.insert(index, content.clone());
         Ok(content)
-    }
-
-    /// The state of what git would store for each of these untracked files.
-    pub fn identify(&mut self, untracked: Vec<usize>) -> Result<Vec<(usize, State)>> {
-        let entries = &self.snapshot.entries;
-        let key = |at: usize| (at, Own::Nothing, Vec::new());
-        let new = untracked
-            .iter()
-            .filter(|at| !self.known.contains_key(&key(**at)));
-        let (new, wanted): (Vec<usize>, Vec<_>) = new.map(|at| (*at, &entries[*at])).unzip();
-        if !new.is_empty() {
-            for (at, entry) in new.into_iter().zip(self.snapshot.identify(&wanted)?) {
-                let state = entry.map_or(OUT, |it| self.digests.intern((it.mode, it.id)));
-                self.known.insert(key(at), state);
-            }
-        }
-        Ok(untracked
-            .into_iter()
-            .map(|at| (at, self.known[&key(at)]))
-            .collect::<Vec<_>>())
     }
 }
 
 /// A checkout may turn LF into CRLF, which must not look like an edit.
-fn with_lf(content: Vec<u8>) -> Vec<u8> {
-    let mut plain = Vec::with_capacity(content.len());
-    let mut from = 0;
-    for at in memchr::memmem::find_iter(&content, b"\r\n") {
-        plain.extend_from_slice(&content[from..at]);
-        from = at + 1;
+fn crlf_to_lf(content: &[u8]) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(content.len());
+    let mut start = 0;
+    for carriage_return in memchr::memmem::find_iter(content, b"\r\n") {
+        converted.extend_from_slice(&content[start..carriage_return]);
+        start = carriage_return + 1;
     }
-    plain.extend_from_slice(&content[from..]);
-    plain
+    converted.extend_from_slice(&content[start..]);
+    converted
 }

@@ -1,7 +1,8 @@
-//! What a lane does, as its fingerprint covers it. Stored in records by its digest, so no name or
-//! spelling here may change. A new key is left out while it is unset.
+//! Turns what a lane does into the JSON that its fingerprint covers. Records store the digest of
+//! that JSON, so no name or spelling here may change. A new key is left out while it is unset.
 //!
-//! The config's types are taken apart without `..`, so that a new key needs a decision here.
+//! The config's types are destructured without `..`, so that a new key does not compile until
+//! someone has decided here whether it counts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,7 @@ use crate::lanes::Lane;
 use crate::support::template::Variables;
 use crate::sys::process::ProcessSignal;
 
+/// The settings of a lane that count for its fingerprint.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Definition<'a> {
@@ -42,13 +44,20 @@ pub struct Definition<'a> {
 }
 
 impl<'a> Definition<'a> {
-    pub fn of(lane: &'a Lane, config: &'a Config) -> Self {
+    pub fn new(lane: &'a Lane, config: &'a Config) -> Self {
         let settings = &lane.settings;
-        let tools = settings.tools.iter().map(String::as_str);
-        let mut tools: Vec<_> = tools
-            .map(|name| (name, config.tools.get(name).map(tool)))
+        let mut tools: Vec<_> = settings
+            .tools
+            .iter()
+            .map(|name| (name.as_str(), config.tools.get(name).map(tool_json)))
             .collect();
+        // Stored fingerprints have the tools in the order of their quoted names.
         tools.sort_by_key(|(name, _)| Value::from(*name).to_string());
+        let judge = if lane.has_rubric() {
+            config.judge.as_ref().map(judge_json)
+        } else {
+            None
+        };
         let (container, services) = lane.job.definition();
         Self {
             container,
@@ -56,9 +65,9 @@ impl<'a> Definition<'a> {
             axes: &lane.axes,
             vars: &lane.vars,
             project_vars: &lane.project_vars,
-            steps: lane.steps.iter().map(step).collect(),
+            steps: lane.steps.iter().map(step_json).collect(),
             checklist: &settings.checklist,
-            env: texts(&settings.env),
+            env: sorted_env(&settings.env),
             pass_env: settings.pass_env.iter().collect(),
             platform: settings.platform.as_deref(),
             scratch_workdir: settings.workdir == Some(Workdir::Scratch),
@@ -66,15 +75,16 @@ impl<'a> Definition<'a> {
             scratch_home: settings.home == Some(Home::Scratch),
             fixture: settings.fixture.as_deref(),
             home_fixture: settings.home_fixture.as_deref(),
-            trials: (settings.trials)
+            trials: settings
+                .trials
                 .map(|TrialRule { run, pass }| json!({ "run": run, "pass": pass })),
             allow_leaks: settings.allow_leaks == Some(true),
             tools,
-            judge: (config.judge.as_ref().filter(|_| lane.has_rubric())).map(judge),
+            judge,
         }
     }
 
-    /// With sorted keys, and without those that are unset.
+    /// Returns the definition with sorted keys, and without the keys that are unset.
     pub fn to_json(&self) -> Value {
         let mut json = json!(self);
         drop_unset(&mut json);
@@ -83,119 +93,162 @@ impl<'a> Definition<'a> {
     }
 }
 
-fn step(step: &config::Step) -> Value {
+fn step_json(step: &config::Step) -> Value {
     #[rustfmt::skip]
     let config::Step {
-        name, run, shell, stdin, env, exit, capture: captures, expect, on_failure, always, after_checklist,
-        background, ready, signal: signals, r#await, poll, terminal: screen, installs,
+        name, run, shell, stdin, env, exit, capture, expect, on_failure, always, after_checklist,
+        background, ready, signal, r#await, poll, terminal, installs,
         secrets: _, r#where: _, timeout: _, position: _, r#use: _, spend: _,
     } = step;
+    // A default is given as null, so that spelling it out in the config changes no fingerprint.
+    let shell = match shell {
+        Some(Shell::Pwsh) => Some("pwsh"),
+        _ => None,
+    };
+    let on_failure = match on_failure {
+        OnFailure::Blocked => Some("blocked"),
+        _ => None,
+    };
+    let exit = match exit {
+        Some(Exits::Nonzero) => json!("nonzero"),
+        Some(Exits::Codes(codes)) if codes != &[0] => json!({ "codes": codes }),
+        _ => Value::Null,
+    };
+    let captures: Value = capture
+        .iter()
+        .map(|(name, capture)| (name, capture_json(capture)))
+        .collect();
+    let signals: Value = signal
+        .iter()
+        .map(|(name, signal)| (name, signal_name(*signal)))
+        .collect();
+    let expect: Value = expect.iter().map(expectation_json).collect();
+    let ready: Value = ready.iter().map(expectation_json).collect();
+    let installs: BTreeSet<_> = installs.iter().collect();
     json!({
         "name": name,
-        "run": run.as_ref().map(command),
-        "shell": (*shell == Some(Shell::Pwsh)).then_some("pwsh"),
+        "run": run.as_ref().map(command_json),
+        "shell": shell,
         "stdin": stdin,
-        "env": texts(env),
-        "exit": match exit {
-            Some(Exits::Nonzero) => json!("nonzero"),
-            Some(Exits::Codes(codes)) if codes != &[0] => json!({ "codes": codes }),
-            _ => Value::Null,
-        },
-        "capture": Value::from_iter(captures.iter().map(|(name, it)| (name, capture(it)))),
-        "expect": Value::from_iter(expect.iter().map(expectation)),
-        "on-failure": (*on_failure == OnFailure::Blocked).then_some("blocked"),
+        "env": sorted_env(env),
+        "exit": exit,
+        "capture": captures,
+        "expect": expect,
+        "on-failure": on_failure,
         "always": always,
         "after-checklist": after_checklist,
         "background": background,
-        "ready": Value::from_iter(ready.iter().map(expectation)),
-        "signal": Value::from_iter(signals.iter().map(|(name, it)| (name, signal(*it)))),
+        "ready": ready,
+        "signal": signals,
         "await": r#await,
-        "installs": BTreeSet::from_iter(installs),
-        // The interval is a timing, like a timeout; that the step polls is part of what it proves.
+        "installs": installs,
+        // That a step polls is part of what it proves. The interval is only a timing, like a timeout.
         "poll": poll.is_some(),
-        "terminal": screen.as_ref().map(terminal),
+        "terminal": terminal.as_ref().map(terminal_json),
     })
 }
 
-fn expectation(expectation: &config::Expectation) -> Value {
+fn expectation_json(expectation: &config::Expectation) -> Value {
     #[rustfmt::skip]
     let config::Expectation {
         from, snapshot, files, count, contains, lacks, matches, times, equals, jq, slurp, tests,
         unchanged, except, rubric,
         r#where: _,
     } = expectation;
-    let tests = tests.as_ref().map(|config::Tests { min_passed, max_skipped, known_failures }| {
-        json!({ "min-passed": min_passed, "max-skipped": max_skipped, "known-failures": known_failures })
-    });
+    let tests = tests.as_ref().map(tests_json);
     json!({
-        "from": stream(*from), "snapshot": snapshot, "files": files, "count": count,
+        "from": stream_name(*from), "snapshot": snapshot, "files": files, "count": count,
         "contains": contains, "lacks": lacks, "matches": matches, "times": times, "equals": equals,
         "jq": jq, "slurp": slurp, "tests": tests, "unchanged": unchanged, "except": except,
         "rubric": rubric,
     })
 }
 
-fn capture(capture: &config::Capture) -> Value {
+fn tests_json(tests: &config::Tests) -> Value {
+    let config::Tests {
+        min_passed,
+        max_skipped,
+        known_failures,
+    } = tests;
+    json!({ "min-passed": min_passed, "max-skipped": max_skipped, "known-failures": known_failures })
+}
+
+fn capture_json(capture: &config::Capture) -> Value {
     #[rustfmt::skip]
     let config::Capture { from, snapshot, files, matches, jq, slurp, secret, optional } = capture;
     json!({
-        "from": stream(*from), "snapshot": snapshot, "files": files, "matches": matches, "jq": jq,
+        "from": stream_name(*from), "snapshot": snapshot, "files": files, "matches": matches, "jq": jq,
         "slurp": slurp, "secret": secret, "optional": optional,
     })
 }
 
-fn terminal(config::Terminal { rows, cols, script }: &config::Terminal) -> Value {
-    let sent = |key: &Key| String::from_utf8_lossy(&key.bytes(false)).into_owned();
-    let script = script.iter().map(|action| match action {
+fn terminal_json(terminal: &config::Terminal) -> Value {
+    let config::Terminal { rows, cols, script } = terminal;
+    let script: Value = script.iter().map(action_json).collect();
+    json!({
+        "rows": rows.map(|cells| cells.0),
+        "cols": cols.map(|cells| cells.0),
+        "script": script,
+    })
+}
+
+fn action_json(action: &Action) -> Value {
+    match action {
         Action::Wait(text) => json!({ "wait": text }),
         Action::WaitMatches(pattern) => json!({ "wait-matches": pattern }),
         Action::WaitGone(text) => json!({ "wait-gone": text }),
         Action::Type(text) => json!({ "type": text }),
         Action::TypeSecret(name) => json!({ "type-secret": name }),
-        Action::Press(Form::Short(key)) => json!({ "press": sent(key) }),
+        Action::Press(Form::Short(key)) => json!({ "press": key_text(key) }),
         Action::Press(Form::Long(keys)) => {
-            json!({ "press": Value::from_iter(keys.iter().map(sent)) })
+            let keys: Vec<_> = keys.iter().map(key_text).collect();
+            json!({ "press": keys })
         }
         Action::Resize { rows, cols } => json!({ "resize": { "rows": rows.0, "cols": cols.0 } }),
         Action::Snapshot(name) => json!({ "snapshot": name }),
-    });
-    let [rows, cols] = [rows, cols].map(|cells| cells.map(|cells| cells.0));
-    json!({ "rows": rows, "cols": cols, "script": Value::from_iter(script) })
+    }
 }
 
-fn tool(
-    config::Tool {
+/// A key counts by the bytes that it sends, not by its name.
+fn key_text(key: &Key) -> String {
+    String::from_utf8_lossy(&key.bytes(false)).into_owned()
+}
+
+fn tool_json(tool: &config::Tool) -> Value {
+    let config::Tool {
         version,
         require,
         matches,
         track: _,
         latest: _,
-    }: &config::Tool,
-) -> Value {
-    json!({ "version": version.as_ref().map(command), "require": require, "matches": matches })
+    } = tool;
+    json!({ "version": version.as_ref().map(command_json), "require": require, "matches": matches })
 }
 
-fn judge(judge: &config::Judge) -> Value {
+fn judge_json(judge: &config::Judge) -> Value {
     let provider = judge.provider.map(|provider| match provider {
         Provider::Anthropic => "anthropic",
         Provider::Openai => "openai",
     });
-    json!({ "provider": provider, "model": judge.model, "run": judge.run.as_ref().map(command) })
+    json!({ "provider": provider, "model": judge.model, "run": judge.run.as_ref().map(command_json) })
 }
 
-fn command(command: &Command) -> Value {
+fn command_json(command: &Command) -> Value {
     match command {
         Form::Short(script) => json!(script),
         Form::Long(arguments) => json!(arguments),
     }
 }
 
-fn texts(values: &IndexMap<String, Scalar>) -> BTreeMap<&str, &str> {
-    let pairs = values.iter().map(|(name, value)| (&**name, &*value.0));
-    pairs.collect()
+fn sorted_env(values: &IndexMap<String, Scalar>) -> BTreeMap<&str, &str> {
+    values
+        .iter()
+        .map(|(name, value)| (name.as_str(), &*value.0))
+        .collect()
 }
 
-fn stream(stream: Option<Stream>) -> Option<&'static str> {
+/// The default stream has no name, so that spelling it out changes no fingerprint.
+fn stream_name(stream: Option<Stream>) -> Option<&'static str> {
     match stream? {
         Stream::Stdout => None,
         Stream::Stderr => Some("stderr"),
@@ -204,7 +257,7 @@ fn stream(stream: Option<Stream>) -> Option<&'static str> {
     }
 }
 
-fn signal(signal: ProcessSignal) -> &'static str {
+fn signal_name(signal: ProcessSignal) -> &'static str {
     match signal {
         ProcessSignal::Int => "INT",
         ProcessSignal::Term => "TERM",
@@ -216,20 +269,24 @@ fn signal(signal: ProcessSignal) -> &'static str {
     }
 }
 
+/// Removes every key whose value is unset, at any depth.
 fn drop_unset(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_unset),
-        Value::Object(keys) => keys.retain(|_, value| {
-            // Judged before going down: `tests = {}` is set, though all of its own keys are not.
-            let unset = match value {
-                Value::Null | Value::Bool(false) => true,
-                Value::Array(items) => items.is_empty(),
-                Value::Object(keys) => keys.is_empty(),
-                _ => false,
-            };
-            drop_unset(value);
-            !unset
-        }),
+        Value::Object(object) => {
+            // The outer keys go first, because `tests = {}` is set although none of its own keys is.
+            object.retain(|_, value| !is_unset(value));
+            object.values_mut().for_each(drop_unset);
+        }
         _ => {}
+    }
+}
+
+fn is_unset(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(object) => object.is_empty(),
+        _ => false,
     }
 }

@@ -1,16 +1,16 @@
-//! A runbook together with the files that it is about.
+//! Loads a runbook together with the files that it is about.
 
 use std::path::Path;
 
-use super::Fingerprints;
+use super::fingerprints::Fingerprints;
 use crate::config::{Form, RECORDS_FOLDER};
-use crate::lanes::Runbook;
-use crate::lanes::var;
+use crate::lanes::{Runbook, var};
 use crate::redact::{Redactor, Secrets};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 use crate::sys::git::{Repo, Snapshot};
 
+/// A repository with its config and files, as one commit or the working tree has them.
 #[derive(Debug, Clone)]
 pub struct Project {
     pub repo: Repo,
@@ -46,34 +46,36 @@ impl Project {
         })
     }
 
-    /// For a commit's project: also masks what the config on disk declares.
+    /// Makes the project of a commit also mask the secrets that the config on disk declares.
     pub fn learn_secrets_of_checkout(&self) -> Result<()> {
-        let same = self.repo.root().join(&self.runbook.source.name);
-        let path = same.exists().then_some(same.as_path());
-        Runbook::read(&self.repo, path, &self.runbook.secrets)?
-            .learn_secret_files(self.repo.root());
+        let same_config = self.repo.root().join(&self.runbook.source.name);
+        let config = if same_config.exists() {
+            Some(same_config.as_path())
+        } else {
+            None
+        };
+        let on_disk = Runbook::read(&self.repo, config, &self.runbook.secrets)?;
+        on_disk.learn_secret_files(self.repo.root());
         Ok(())
     }
 
-    /// Keep the result for all lanes: it shares their work.
+    /// Use one result of this for all lanes, since it shares the work between them.
     pub fn fingerprints(&self) -> Result<Fingerprints<'_>> {
         Fingerprints::new(&self.runbook, &self.snapshot)
     }
 
-    /// For each of `commits` that git has: enough of its files, and of these, to compare lanes by.
+    /// Returns each of `commits` that git has, with its files and then this project's. Both are
+    /// narrowed to what is needed to compare a lane between them.
     pub fn narrowed_against<'a>(
         &self,
         commits: &[&'a str],
     ) -> Result<Vec<(&'a str, Snapshot, Snapshot)>> {
-        // No lane watches a record, and they are often most of what differs.
-        let counts = |path: &str| {
-            let name = path.strip_prefix(RECORDS_FOLDER);
-            !name.is_some_and(|name| name.starts_with('/') && name.ends_with(".json"))
-        };
-        (self.snapshot).narrowed_against(commits, &self.runbook.var_files(), &counts)
+        // No lane watches a record, and records are often most of what differs.
+        self.snapshot
+            .narrowed_against(commits, &self.runbook.var_files(), &|path| !is_record(path))
     }
 
-    /// Knows every secret met so far.
+    /// Returns a redactor that knows every secret met so far.
     pub fn redactor(&self) -> Redactor {
         self.runbook.secrets.redactor()
     }
@@ -83,20 +85,31 @@ impl Project {
     }
 }
 
+fn is_record(path: &str) -> bool {
+    path.strip_prefix(RECORDS_FOLDER)
+        .is_some_and(|rest| rest.starts_with('/') && rest.ends_with(".json"))
+}
+
 impl Runbook {
-    /// The files that `[vars]` are read from.
+    /// Lists the files that `[vars]` are read from.
     pub fn var_files(&self) -> Vec<&str> {
-        let files = self.config.vars.values().filter_map(|var| match var {
-            Form::Long(part) => Some(part.file.trim_start_matches("./")),
-            Form::Short(_) => None,
-        });
-        files.collect()
+        self.config
+            .vars
+            .values()
+            .filter_map(|var| match var {
+                Form::Long(part) => Some(part.file.trim_start_matches("./")),
+                Form::Short(_) => None,
+            })
+            .collect()
     }
 
-    /// The top-level `[vars]`, as these files give them.
+    /// Reads the top-level `[vars]`, taking those that come from files out of `snapshot`.
     pub fn vars(&self, snapshot: &Snapshot) -> Result<Variables> {
-        let value = |name: &String| Ok((name.clone(), self.var(name, snapshot)?));
-        self.config.vars.keys().map(value).collect()
+        self.config
+            .vars
+            .keys()
+            .map(|name| Ok((name.clone(), self.var(name, snapshot)?)))
+            .collect()
     }
 
     pub fn var(&self, name: &str, snapshot: &Snapshot) -> Result<String> {

@@ -1,90 +1,119 @@
-//! What a glob names beyond the paths that it matches: behind links, and inside submodules.
+//! Follows a snapshot's links to find what a glob names behind them, and which submodules it reaches into.
 
 use std::collections::HashMap;
 
 use crate::config::Glob;
 use crate::sys::git::{Links, Snapshot};
 
-/// A link that is reached by more paths than this counts whole, which bounds a web of links.
-const PATHS_PER_LINK: usize = 16;
+/// Once a link has been reached by this many paths, all behind it counts and it is not followed
+/// again. That bounds the time for a web of links.
+const MAX_PATHS_PER_LINK: usize = 16;
 
+/// A file, link or submodule that a glob reaches.
 #[derive(Debug, Clone)]
 pub struct Reached {
-    /// The index of the entry.
-    pub at: usize,
-    /// The path by which the glob comes to it.
+    pub index: usize,
+    /// The path by which the glob comes to it, which may lead through links.
     pub alias: String,
-    /// The entries of the links on that path, which count along with it.
+    /// The links on that path, which count along with it.
     pub via: Vec<usize>,
 }
 
-struct Walk<'a> {
+/// Which of the entries at or behind a path count.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// Only those count whose alias the glob covers.
+    Matching,
+    Everything,
+}
+
+#[derive(Default)]
+struct LinkVisits {
+    count: usize,
+    took_everything: bool,
+}
+
+struct LinkWalk<'a> {
     snapshot: &'a Snapshot,
     links: &'a Links<'a>,
     glob: &'a Glob,
-    /// How often each link was followed with the glob, and whether it was followed whole.
-    followed: HashMap<usize, (usize, bool)>,
-    /// Links to follow: each with whether all behind it counts.
-    ahead: Vec<(Reached, bool)>,
+    visits: HashMap<usize, LinkVisits>,
+    links_to_follow: Vec<(Reached, Extent)>,
     reached: Vec<Reached>,
 }
 
 pub fn reach(glob: &Glob, snapshot: &Snapshot, links: &Links) -> Vec<Reached> {
-    let mut walk = Walk {
+    let mut walk = LinkWalk {
         snapshot,
         links,
         glob,
-        followed: HashMap::new(),
-        ahead: Vec::new(),
+        visits: HashMap::new(),
+        links_to_follow: Vec::new(),
         reached: Vec::new(),
     };
-    for &at in links.and_submodules() {
-        walk.visit(at, snapshot.entries[at].path.clone(), false, &[]);
+    for &index in links.and_submodules() {
+        let path = snapshot.entries[index].path.clone();
+        walk.visit(index, path, &[], Extent::Matching);
     }
-    while let Some((link, whole)) = walk.ahead.pop() {
-        walk.follow(link, whole);
+    while let Some((link, extent)) = walk.links_to_follow.pop() {
+        walk.follow(link, extent);
     }
     walk.reached
 }
 
-impl Walk<'_> {
-    fn visit(&mut self, at: usize, alias: String, whole: bool, via: &[usize]) {
-        let entry = &self.snapshot.entries[at];
-        let named = whole || self.glob.covers(&alias);
-        if !named && (entry.is_file() || !self.glob.reaches_into(&alias)) {
+impl LinkWalk<'_> {
+    /// Keeps a file or submodule that the glob reaches under `alias`, and queues such a link.
+    fn visit(&mut self, index: usize, alias: String, via: &[usize], extent: Extent) {
+        let entry = &self.snapshot.entries[index];
+        let extent = if extent == Extent::Everything || self.glob.covers(&alias) {
+            Extent::Everything
+        } else if !entry.is_file() && self.glob.reaches_into(&alias) {
+            Extent::Matching
+        } else {
             return;
-        }
-        let via = via.to_vec();
+        };
+        let reached = Reached {
+            index,
+            alias,
+            via: via.to_vec(),
+        };
+        let is_cycle = via.contains(&index);
         if !entry.is_link() {
-            self.reached.push(Reached { at, alias, via });
-        } else if !via.contains(&at) {
-            self.ahead.push((Reached { at, alias, via }, named));
+            self.reached.push(reached);
+        } else if !is_cycle {
+            self.links_to_follow.push((reached, extent));
         }
     }
 
-    fn follow(&mut self, mut link: Reached, named: bool) {
-        let (times, was_whole) = self.followed.entry(link.at).or_default();
-        *times += 1;
-        let whole = named || *times > PATHS_PER_LINK;
-        if *times > PATHS_PER_LINK && *was_whole {
-            return;
+    /// Visits the file that a link points to, or every entry of the folder that it points to.
+    fn follow(&mut self, mut link: Reached, mut extent: Extent) {
+        let visits = self.visits.entry(link.index).or_default();
+        visits.count += 1;
+        if visits.count > MAX_PATHS_PER_LINK {
+            if visits.took_everything {
+                return;
+            }
+            extent = Extent::Everything;
         }
-        *was_whole |= whole;
-        let destination = self.links.follow(&self.snapshot.entries[link.at].path);
+        let destination = self.links.follow(&self.snapshot.entries[link.index].path);
         link.via.extend(destination.via);
-        if whole {
+        if extent == Extent::Everything {
+            visits.took_everything = true;
             self.reached.push(link.clone());
         }
+
         let Some(path) = destination.path else {
             return;
         };
-        if let Some(at) = self.snapshot.position(&path) {
-            return self.visit(at, link.alias.clone(), whole, &link.via);
+        if let Some(index) = self.snapshot.position(&path) {
+            self.visit(index, link.alias, &link.via, extent);
+            return;
         }
+        // An empty path is the repository's root.
         let folder = if path.is_empty() { path } else { path + "/" };
-        for at in self.snapshot.range(&folder) {
-            let inner = &self.snapshot.entries[at].path[folder.len()..];
-            self.visit(at, format!("{}/{inner}", link.alias), whole, &link.via);
+        for index in self.snapshot.range(&folder) {
+            let below = &self.snapshot.entries[index].path[folder.len()..];
+            self.visit(index, format!("{}/{below}", link.alias), &link.via, extent);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a zip that nobody vouches for. Nothing is ever extracted under a name that it gives.
+//! Reads an untrusted zip. No entry is ever extracted under the name that the zip gives it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,101 +11,130 @@ use zip::ZipArchive;
 
 use crate::support::error::{Cause, Error, Result};
 
+const UNREADABLE: &str = "not a readable zip";
+const MAX_PATH_BYTES: usize = 4096;
+
+/// A zip whose entries are all plain files or folders inside it.
 pub struct Archive {
-    zip: ZipArchive<Reopened>,
-    /// The index and size of each file, by its path.
+    zip: ZipArchive<LazyFile>,
+    /// For each file's path: its index in the zip, and the unpacked size that the zip declares.
     pub files: BTreeMap<String, (usize, u64)>,
 }
 
 impl Archive {
-    /// Refuses the whole zip if one entry is a link or leads outside it.
+    /// Opens a zip, and refuses all of it if one entry is a link or leads outside it.
     pub fn open(path: impl AsRef<Path> + Send + Sync + 'static) -> Result<Self> {
-        let damaged = || "not a readable zip";
-        let zip = ZipArchive::new(Reopened(Arc::new(path), None)).or_usage(damaged)?;
+        let file = LazyFile {
+            path: Arc::new(path),
+            opened: None,
+        };
+        let zip = ZipArchive::new(file).or_usage(|| UNREADABLE)?;
         let mut files = BTreeMap::new();
         for index in 0..zip.len() {
-            let entry = zip.by_index_data(index).or_usage(damaged)?;
-            let name = entry.name().or_usage(damaged)?.replace('\\', "/");
-            let refuse = |why| Err(Error::usage(format!("its entry {name:?} {why}")));
+            let entry = zip.by_index_data(index).or_usage(|| UNREADABLE)?;
+            let name = entry.name().or_usage(|| UNREADABLE)?.replace('\\', "/");
             if entry.is_symlink() {
-                return refuse("is a link");
+                return Err(bad_entry(&name, "is a link"));
             }
             if entry.is_dir() && name.trim_end_matches('/') == "." {
                 continue;
             }
             let path = name.trim_start_matches("./").trim_end_matches('/');
             if !is_plain_path(path) {
-                return refuse("is not a plain path inside the archive");
+                return Err(bad_entry(&name, "is not a plain path inside the archive"));
             }
-            let file = (index, entry.size());
-            if !name.ends_with('/') && files.insert(path.to_owned(), file).is_some() {
-                return refuse("is there twice");
+            if name.ends_with('/') {
+                continue;
+            }
+            if files
+                .insert(path.to_owned(), (index, entry.size()))
+                .is_some()
+            {
+                return Err(bad_entry(&name, "is there twice"));
             }
         }
-        let zip = zip.clone();
-        Ok(Self { zip, files })
+        // Keeping a clone instead of the original closes the file.
+        Ok(Self {
+            zip: zip.clone(),
+            files,
+        })
     }
 
-    /// The size of everything in it, as it says itself. [`Self::copy`] holds it to that.
+    /// Returns the unpacked size that the zip declares. [`Self::copy`] enforces it.
     pub fn size(&self) -> u64 {
-        let sizes = self.files.values().map(|(_, size)| *size);
-        sizes.fold(0, u64::saturating_add)
+        self.files
+            .values()
+            .map(|(_, size)| *size)
+            .fold(0, u64::saturating_add)
     }
 
+    /// Unpacks one file into `to`. It is an error if the file does not have its declared size.
     pub fn copy(&self, path: &str, to: &mut impl Write) -> io::Result<()> {
         let (index, size) = *self.files.get(path).ok_or(io::ErrorKind::NotFound)?;
         let mut zip = self.zip.clone();
-        if io::copy(&mut zip.by_index(index)?.take(size.saturating_add(1)), to)? == size {
-            Ok(())
-        } else {
-            Err(io::Error::other("its size is not what the zip says"))
+        let mut content = zip.by_index(index)?.take(size.saturating_add(1));
+        if io::copy(&mut content, to)? != size {
+            return Err(io::Error::other("its size is not what the zip says"));
         }
+        Ok(())
     }
 
-    /// A zip within this one.
-    pub fn inner(&self, path: &str) -> Result<Self> {
+    /// Opens a zip that lies inside this one.
+    pub(super) fn open_nested(&self, path: &str) -> Result<Self> {
         let mut copy = NamedTempFile::new().or_internal(|| "cannot make a temporary file")?;
         self.copy(path, &mut copy).or_usage(|| "cannot unpack it")?;
         Self::open(copy.into_temp_path())
     }
 }
 
-/// Whether every part of a `/`-separated path is an ordinary name.
+fn bad_entry(name: &str, why: &str) -> Error {
+    Error::usage(format!("its entry {name:?} {why}"))
+}
+
+/// Whether a `/`-separated path is relative, and every part of it is an ordinary name.
 pub fn is_plain_path(path: &str) -> bool {
-    const LONGEST: usize = 4096;
-    let drive = path.get(1..3) == Some(":/");
-    let mut parts = path.split('/');
-    !drive
-        && path.len() <= LONGEST
-        && parts.all(|part| !matches!(part, "" | "." | "..") && !part.contains(['\\', '\0']))
+    let has_drive_letter = path.get(1..3) == Some(":/");
+    !has_drive_letter && path.len() <= MAX_PATH_BYTES && path.split('/').all(is_plain_name)
 }
 
-/// A file whose clones are closed until they are read, so that a thousand zips need no descriptor.
-struct Reopened(Arc<dyn AsRef<Path> + Send + Sync>, Option<File>);
+fn is_plain_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['\\', '\0'])
+}
 
-impl Reopened {
+/// A file that is opened when it is first read. A clone starts out closed, so a thousand archives
+/// can be kept without a thousand file descriptors.
+struct LazyFile {
+    /// This may be a `TempPath`, which deletes the file when the last clone is dropped.
+    path: Arc<dyn AsRef<Path> + Send + Sync>,
+    opened: Option<File>,
+}
+
+impl LazyFile {
     fn file(&mut self) -> io::Result<&mut File> {
-        let file = match self.1.take() {
+        let file = match self.opened.take() {
             Some(file) => file,
-            None => File::open(&*self.0)?,
+            None => File::open(&*self.path)?,
         };
-        Ok(self.1.insert(file))
+        Ok(self.opened.insert(file))
     }
 }
 
-impl Clone for Reopened {
+impl Clone for LazyFile {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), None)
+        Self {
+            path: self.path.clone(),
+            opened: None,
+        }
     }
 }
 
-impl Read for Reopened {
+impl Read for LazyFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.file()?.read(buffer)
     }
 }
 
-impl Seek for Reopened {
+impl Seek for LazyFile {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.file()?.seek(to)
     }

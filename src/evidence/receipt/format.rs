@@ -1,4 +1,5 @@
-//! `receipt.json`, version 1. Stored by users: a field may be added, with a default, and none may change.
+//! Defines `receipt.json`, version 1. Users store these files, so a field may be added with a
+//! default, and none may change.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,6 @@ use chrono::{DateTime, TimeDelta, Utc};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Host, JudgeUsage, Outcome, Reason, Spend, StepReport, Trials, WorkflowRun};
 use crate::config::{Amount, Policy, Publish, is_default};
@@ -17,7 +17,7 @@ pub const RECEIPT_VERSION: u32 = 1;
 pub const RECEIPT_FILE: &str = "receipt.json";
 pub const REPORT_FILE: &str = "report.html";
 
-/// Values by a name from the config.
+/// Redacted values, each under a name from the config.
 pub type Values = IndexMap<String, Redacted<String>>;
 
 /// The redacted evidence of one attempt at one lane.
@@ -25,11 +25,11 @@ pub type Values = IndexMap<String, Redacted<String>>;
 pub struct Receipt {
     /// The version of this format.
     pub version: u32,
-    /// Random, and different for every attempt.
+    /// A random id, which is different for every attempt.
     pub id: String,
     pub lane: String,
     pub outcome: Outcome,
-    /// Null for a pass.
+    /// Why the attempt did not pass. Null for a pass.
     pub reason: Option<Reason>,
     /// The end of the deciding step's output, verbatim.
     pub failure: Option<Redacted<String>>,
@@ -46,12 +46,12 @@ pub struct Receipt {
     pub fingerprint: String,
     /// Whether watched files differed from the commit. Such a receipt cannot be recorded.
     pub dirty: bool,
-    /// The first of those files.
+    /// The first few watched files that differed from the commit.
     pub uncommitted: Vec<Redacted<String>>,
     pub started: DateTime<Utc>,
     pub finished: DateTime<Utc>,
-    /// The time of the newest result that the run knew of, if its own clock said no later. The
-    /// result counts as coming just after that.
+    /// Present when the run knew of a result that was dated no earlier than `finished`, as happens
+    /// with a slow clock. It holds that result's time, and this result counts as just after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<DateTime<Utc>>,
     /// Who started the run, or who attested.
@@ -60,11 +60,11 @@ pub struct Receipt {
     /// The version of pretag that wrote this.
     pub pretag: String,
     pub workflow: Option<WorkflowRun>,
-    /// Versions, by tool.
+    /// The version of each tool.
     pub tools: Values,
     /// The lane's axes and `vars`, as they were used.
     pub variables: Values,
-    /// Those of them that `--set` gave.
+    /// The variables that `--set` gave.
     pub set: Values,
     /// Values taken from steps; null is unknown. Secret ones are left out.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
@@ -86,7 +86,7 @@ pub struct Receipt {
     /// Whether an amount could not be read, so that more may have been spent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spend_incomplete: bool,
-    /// Those of every trial.
+    /// The steps in order, including those of every trial.
     pub steps: Vec<StepReport>,
     /// Processes that outlived the lane and were killed.
     pub leaked: Vec<Redacted<String>>,
@@ -98,6 +98,7 @@ pub struct Receipt {
     pub files: BTreeMap<String, String>,
 }
 
+/// A result that a person gave.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attestation {
     pub by: Redacted<String>,
@@ -131,55 +132,26 @@ impl Receipt {
         }
     }
 
-    /// The files that make it dirty, for a message.
+    /// Lists the files that make the receipt dirty, for a message.
     pub fn uncommitted_files(&self) -> String {
-        self.uncommitted
-            .iter()
-            .map(|path| path.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        let paths: Vec<_> = self.uncommitted.iter().map(|path| path.as_str()).collect();
+        paths.join(", ")
     }
 }
 
-/// Where a result stands in time, whatever its machine's clock said.
+/// Returns the time by which a result is ordered: `finished`, or just past `after` if that is later.
 pub fn ordered(finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> DateTime<Utc> {
-    let later = after.and_then(|after| after.checked_add_signed(TimeDelta::nanoseconds(1)));
-    finished.max(later.unwrap_or(finished))
+    match after.and_then(|after| after.checked_add_signed(TimeDelta::nanoseconds(1))) {
+        Some(just_after) => finished.max(just_after),
+        None => finished,
+    }
 }
 
 pub fn as_variables(values: &Values) -> Variables {
-    let plain = |(name, value): (&String, &Redacted<String>)| (name.clone(), value.to_string());
-    values.iter().map(plain).collect()
-}
-
-/// The format's keys and fixed words, which no mask may change.
-pub fn vocabulary() -> Vec<String> {
-    fn gather(schema: &Value, words: &mut Vec<String>) {
-        let keys = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|keys| keys.keys());
-        let fixed = schema["enum"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain([&schema["const"]]);
-        words.extend(
-            keys.cloned()
-                .chain(fixed.filter_map(Value::as_str).map(String::from)),
-        );
-        let defined = schema["$defs"]
-            .as_object()
-            .into_iter()
-            .flat_map(|all| all.values());
-        let choices = schema["oneOf"].as_array().into_iter().flatten();
-        defined
-            .chain(choices)
-            .for_each(|inner| gather(inner, words));
-    }
-    let mut words = Vec::new();
-    gather(schemars::schema_for!(Receipt).as_value(), &mut words);
-    words
+    values
+        .iter()
+        .map(|(name, value)| (name.clone(), value.to_string()))
+        .collect()
 }
 
 #[cfg(test)]

@@ -1,43 +1,54 @@
-//! What a lane's rubrics took of a provider's tokens.
+//! Counts the requests and tokens that judging a lane's rubrics used.
 
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A count is null if it is unknown for any one request.
+/// What the judge used. A token count is null if it is unknown for any one request.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JudgeUsage {
-    /// Those that the provider did not refuse, whether or not their answers could be used.
+    /// The requests that the provider did not refuse, whether or not their answers could be used.
     pub requests: u32,
-    /// Cached ones included.
+    /// The input tokens, including cached ones.
     pub input_tokens: Option<u64>,
-    /// Thinking included.
+    /// The output tokens, including those for thinking.
     pub output_tokens: Option<u64>,
 }
 
 impl JudgeUsage {
-    /// One request that has not been answered.
+    /// The usage of one request that has not been answered.
     pub const UNANSWERED: Self = Self {
         requests: 1,
         input_tokens: None,
         output_tokens: None,
     };
 
-    pub fn total(each: impl IntoIterator<Item = Self>) -> Option<Self> {
-        let add = |a: Option<u64>, b: Option<u64>| a?.checked_add(b?);
-        each.into_iter().reduce(|a, b| Self {
-            requests: a.requests.saturating_add(b.requests),
-            input_tokens: add(a.input_tokens, b.input_tokens),
-            output_tokens: add(a.output_tokens, b.output_tokens),
+    /// Adds up usages. Returns `None` if there are none.
+    pub fn total(usages: impl IntoIterator<Item = Self>) -> Option<Self> {
+        usages.into_iter().reduce(|sum, usage| Self {
+            requests: sum.requests.saturating_add(usage.requests),
+            input_tokens: add_counts(sum.input_tokens, usage.input_tokens),
+            output_tokens: add_counts(sum.output_tokens, usage.output_tokens),
         })
+    }
+}
+
+fn add_counts(left: Option<u64>, right: Option<u64>) -> Option<u64> {
+    left?.checked_add(right?)
+}
+
+fn count_text(count: Option<u64>) -> String {
+    match count {
+        Some(count) => count.to_string(),
+        None => "unknown".to_owned(),
     }
 }
 
 impl fmt::Display for JudgeUsage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [input, output] = [self.input_tokens, self.output_tokens]
-            .map(|count| count.map_or("unknown".to_owned(), |count| count.to_string()));
+        let input = count_text(self.input_tokens);
+        let output = count_text(self.output_tokens);
         write!(f, "{input} in, {output} out")
     }
 }

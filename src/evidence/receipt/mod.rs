@@ -1,12 +1,17 @@
-//! The redacted evidence of one attempt at one lane.
+//! A receipt is the redacted evidence of one attempt at one lane. This module defines its format,
+//! writes it, and reads it as untrusted input.
 
 mod archive;
+mod container;
+mod draft;
+mod file_names;
 mod folder;
 mod format;
 mod ids;
 mod judge_usage;
 mod origin;
 mod outcome;
+mod parse;
 mod search;
 mod spare;
 mod spend;
@@ -14,20 +19,23 @@ mod steps;
 mod stored;
 mod test_results;
 mod trials;
-mod write;
+mod vocabulary;
 
 pub use archive::Archive;
+pub use draft::Draft;
+pub use file_names::id_in;
 pub use folder::Folder;
 pub use format::*;
-pub use ids::{digest, random_id};
+pub use ids::{digest, is_commit_id, random_id};
 pub use judge_usage::JudgeUsage;
 pub use origin::*;
 pub use outcome::*;
-pub use search::{Found, id_in};
+pub use parse::{find_contradiction, parse_versioned};
+pub use search::Found;
 pub use spare::ResultBackup;
 pub use spend::Spend;
 pub use steps::*;
-pub use stored::{Stored, contradiction, is_commit_id, versioned};
+pub use stored::Stored;
 pub use test_results::{FailedTest, TestResults, TestTotals};
 pub use trials::{Trial, Trials};
-pub use write::Draft;
+pub use vocabulary::vocabulary;

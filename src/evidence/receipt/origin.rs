@@ -1,4 +1,4 @@
-//! Where, and at whose word, a receipt was made.
+//! Finds out on which machine, in which workflow run and for which user a receipt is made.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,11 +7,12 @@ use crate::redact::{Redacted, Redactor};
 use crate::support::environment::variable;
 use crate::sys::git::Repo;
 
+/// The machine that ran the lane.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Host {
     pub os: String,
     pub arch: String,
-    /// Some tools behave differently as root.
+    /// The user id, which matters because some tools behave differently as root.
     pub uid: u32,
 }
 
@@ -25,6 +26,7 @@ impl Host {
     }
 }
 
+/// A run of a GitHub Actions workflow.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkflowRun {
     pub run_id: u64,
@@ -34,6 +36,7 @@ pub struct WorkflowRun {
 }
 
 impl WorkflowRun {
+    /// Returns the run that this process is part of, or `None` outside Actions.
     pub fn current(redactor: &Redactor) -> Option<Self> {
         let run_id = variable("GITHUB_RUN_ID")?.parse().ok()?;
         let attempt = Self::current_attempt();
@@ -55,16 +58,17 @@ impl WorkflowRun {
     }
 }
 
-/// The actor in Actions, else git's user, else the login name.
+/// Returns the actor in Actions, or else git's user, or else the login name.
 pub fn current_user(repo: &Repo) -> Option<String> {
-    let actor = variable("GITHUB_TRIGGERING_ACTOR").or_else(|| variable("GITHUB_ACTOR"));
-    let git_user = || {
-        repo.text(&["config", "user.name"])
-            .ok()
-            .filter(|name| !name.is_empty())
-    };
-    actor
-        .or_else(git_user)
+    variable("GITHUB_TRIGGERING_ACTOR")
+        .or_else(|| variable("GITHUB_ACTOR"))
+        .or_else(|| git_user(repo))
         .or_else(|| variable("USER"))
         .or_else(|| variable("USERNAME"))
+}
+
+fn git_user(repo: &Repo) -> Option<String> {
+    repo.text(&["config", "user.name"])
+        .ok()
+        .filter(|name| !name.is_empty())
 }

@@ -1,4 +1,4 @@
-//! How an attempt ended, and why.
+//! Defines how an attempt can end, and the reasons why it did not pass.
 
 use std::fmt;
 
@@ -45,11 +45,12 @@ pub enum ReasonKind {
     Budget,
 }
 
+/// Why an attempt or a step did not pass.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
     pub kind: ReasonKind,
     pub message: Redacted<String>,
-    /// The step that decided it.
+    /// The step that decided the outcome.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<Redacted<String>>,
     /// The signal that turned a failure into a block.
@@ -73,22 +74,24 @@ impl Reason {
 }
 
 impl Outcome {
-    /// Whether it says something about the product.
+    /// Whether the outcome says something about the product: a pass, a fail or a waiver.
     pub fn decides(self) -> bool {
         matches!(self, Self::Pass | Self::Fail | Self::Waived)
     }
 }
 
 impl ReasonKind {
-    /// The outcome that this reason goes with; `None` for `attested`, which goes with several.
+    /// Returns the outcome that this reason implies, or `None` for `attested`, which fits several.
     pub fn outcome(self) -> Option<Outcome> {
-        Some(match self {
-            Self::Attested => return None,
-            Self::Exit | Self::Expectation | Self::Timeout | Self::LeakedProcess => Outcome::Fail,
-            Self::Needs | Self::NotAuthorised | Self::Budget => Outcome::Skipped,
-            Self::Signal => Outcome::Cancelled,
-            _ => Outcome::Blocked,
-        })
+        match self {
+            Self::Attested => None,
+            Self::Exit | Self::Expectation | Self::Timeout | Self::LeakedProcess => {
+                Some(Outcome::Fail)
+            }
+            Self::Needs | Self::NotAuthorised | Self::Budget => Some(Outcome::Skipped),
+            Self::Signal => Some(Outcome::Cancelled),
+            _ => Some(Outcome::Blocked),
+        }
     }
 }
 

@@ -1,16 +1,16 @@
-//! What was spent, as far as it is known.
+//! Adds up the money that gates report to have spent.
 
 use std::fmt;
 use std::iter::Sum;
 
 use crate::config::Amount;
 
-/// The default is for work that reports no spend.
+/// What was spent, as far as it is known. The default stands for work that reports no spend.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Spend {
     /// The sum of the amounts that could be read.
     pub known: Option<Amount>,
-    /// Whether an amount could not be read. That one is unknown, not zero.
+    /// Whether an amount could not be read. Such an amount is unknown, not zero.
     pub is_incomplete: bool,
 }
 
@@ -28,17 +28,18 @@ impl Spend {
     }
 
     pub fn plus(self, other: Self) -> Self {
+        let known = match (self.known, other.known) {
+            (Some(left), Some(right)) => Some(left.plus(right)),
+            (left, right) => left.or(right),
+        };
         Self {
-            known: self
-                .known
-                .into_iter()
-                .chain(other.known)
-                .reduce(Amount::plus),
+            known,
             is_incomplete: self.is_incomplete || other.is_incomplete,
         }
     }
 
-    /// Takes in a running total. One below what is known cannot include that, and is added.
+    /// Returns the spend after a step has reported a running total. A total below the spend so far
+    /// cannot include that spend, so it is added instead.
     pub fn up_to(self, total: Self) -> Self {
         if total.known.is_some() && total.known >= self.known {
             total
@@ -53,8 +54,8 @@ impl Spend {
 }
 
 impl Sum for Spend {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), Self::plus)
+    fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
+        spends.fold(Self::default(), Self::plus)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a receipt says about each step.
+//! Defines what a receipt says about each step.
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
@@ -8,27 +8,28 @@ use super::test_results::TestResults;
 use super::{Outcome, Reason};
 use crate::redact::Redacted;
 
+/// What happened in one step.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepReport {
     pub name: Redacted<String>,
-    /// Counted from 1, when the gate has `trials`.
+    /// The number of the step's trial, counted from 1. Present when the gate has `trials`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<usize>,
-    /// As the config spells it.
+    /// The command as the config spells it.
     pub command: Option<Redacted<String>>,
-    /// `skipped` when the step did not run.
+    /// The outcome is `skipped` when the step did not run.
     pub outcome: Outcome,
     pub reason: Option<Reason>,
     pub teardown: bool,
     pub background: bool,
     pub started: Option<DateTime<Utc>>,
     pub finished: Option<DateTime<Utc>>,
-    /// More than one only for a step that polls.
+    /// How often the step was tried. Only a step that polls is tried more than once.
     pub attempts: u32,
     pub exit_code: Option<i32>,
     /// The number of the signal that ended the process.
     pub signal: Option<i32>,
-    /// `stdout` and `stderr`. An empty stream has no log, and a terminal step has only screens.
+    /// The logs of `stdout` and `stderr`. An empty stream has no log, and a terminal step has only screens.
     pub logs: Vec<NamedFile>,
     /// Screens of a terminal step, as text with colour codes. The last is named `last`.
     pub snapshots: Vec<NamedFile>,
@@ -42,11 +43,13 @@ pub struct NamedFile {
     pub path: String,
 }
 
+/// What one expectation wanted and found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ExpectationReport {
-    /// The key that asked for it, such as `exit`, `contains`, `jq` or `capture`.
+    /// The config key of the expectation, such as `exit`, `contains`, `jq` or `capture`.
     pub kind: String,
-    /// `skipped` when it was not evaluated; `blocked` when the judge gave no usable answer.
+    /// The outcome is `skipped` when the expectation was not evaluated, and `blocked` when the
+    /// judge gave no usable answer.
     pub outcome: Outcome,
     pub wanted: Redacted<String>,
     pub found: Redacted<String>,
@@ -58,6 +61,7 @@ pub struct ExpectationReport {
     pub tests: Option<TestResults>,
 }
 
+/// The judge's answer to one criterion of a rubric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Criterion")]
 pub struct CriterionReport {

@@ -1,4 +1,4 @@
-//! What a receipt says about the test reports that one expectation read.
+//! Defines what a receipt says about the test reports that one expectation read.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use crate::redact::Redacted;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestTotals {
     pub passed: usize,
-    /// Known failures included.
+    /// The number of failed tests, including known failures.
     pub failed: usize,
     pub skipped: usize,
 }
@@ -17,7 +17,8 @@ pub struct TestTotals {
 pub struct TestResults {
     #[serde(flatten)]
     pub totals: TestTotals,
-    /// The first 100, known failures last. Empty where the step's output is not published.
+    /// The first 100 failed tests, with known failures last. Empty where
+    /// the step's output is not published.
     #[serde(default)]
     pub failures: Vec<FailedTest>,
 }
@@ -25,10 +26,10 @@ pub struct TestResults {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FailedTest {
     pub name: Redacted<String>,
-    /// Its class or suite, where the report has one.
+    /// The test's class or suite, where the report has one.
     pub group: Option<Redacted<String>>,
-    /// The start of what the runner said.
+    /// The start of the test runner's message.
     pub message: Redacted<String>,
-    /// Whether `known-failures` names it.
+    /// Whether `known-failures` names the test.
     pub known: bool,
 }

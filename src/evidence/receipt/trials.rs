@@ -1,4 +1,4 @@
-//! The trials of one attempt, and the outcome that follows from them.
+//! Counts the trials of one attempt, and derives its outcome from them.
 
 use std::fmt;
 
@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::{Outcome, ReasonKind};
 use crate::config::{Amount, TrialRule};
 
+/// The trials of one attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trials {
-    /// How many were allowed, and how many had to pass.
+    /// How many trials were allowed, and how many had to pass.
     pub rule: TrialRule,
     pub passed: usize,
     pub failed: usize,
@@ -29,49 +30,59 @@ pub struct Trial {
 
 impl Trials {
     pub fn new(rule: TrialRule, each: Vec<Trial>) -> Self {
-        let count = |outcome| each.iter().filter(|trial| trial.outcome == outcome).count();
         Self {
             rule,
-            passed: count(Outcome::Pass),
-            failed: count(Outcome::Fail),
-            blocked: count(Outcome::Blocked),
+            passed: count(&each, Outcome::Pass),
+            failed: count(&each, Outcome::Fail),
+            blocked: count(&each, Outcome::Blocked),
             each,
         }
     }
 
-    /// `None` while a further trial could change it.
+    /// Returns the attempt's outcome, or `None` while a further trial could change it.
     pub fn outcome(&self) -> Option<Outcome> {
         let TrialRule { run, pass } = self.rule;
-        let left = run.saturating_sub(self.each.len());
-        let spare = run.saturating_sub(pass);
-        if self
-            .each
-            .iter()
-            .any(|trial| trial.outcome == Outcome::Cancelled)
-        {
-            Some(Outcome::Cancelled)
-        } else if self.failed > spare {
-            Some(Outcome::Fail)
-        } else if self.passed >= pass {
-            Some(Outcome::Pass)
+        let allowed_fails = run.saturating_sub(pass);
+        if count(&self.each, Outcome::Cancelled) > 0 {
+            return Some(Outcome::Cancelled);
+        }
+        if self.failed > allowed_fails {
+            return Some(Outcome::Fail);
+        }
+        if self.passed >= pass {
+            return Some(Outcome::Pass);
+        }
+        let remaining = run.saturating_sub(self.each.len());
+        let can_still_pass = self.passed.saturating_add(remaining) >= pass;
+        let can_still_fail = self.failed.saturating_add(remaining) > allowed_fails;
+        if can_still_pass || can_still_fail {
+            None
         } else {
-            let is_open = self.passed.saturating_add(left) >= pass
-                || self.failed.saturating_add(left) > spare;
-            (!is_open).then_some(Outcome::Blocked)
+            Some(Outcome::Blocked)
         }
     }
 
-    /// Why these trials cannot belong to a result with this outcome.
-    pub fn contradiction(&self, outcome: Outcome) -> Option<&'static str> {
-        let adds_up = *self == Self::new(self.rule, self.each.clone());
-        let is_earned =
-            outcome != Outcome::Pass || (self.passed > 0 && self.outcome() == Some(outcome));
-        (!adds_up || !is_earned)
-            .then_some("damaged: its `trials` contradict each other, or its `outcome`")
+    /// Returns the trial with this number, counted from 1.
+    pub(super) fn by_number(&self, number: usize) -> Option<&Trial> {
+        self.each.get(number.checked_sub(1)?)
+    }
+
+    /// Whether the totals match the single trials, and the trials earn the pass if `outcome` is one.
+    pub(super) fn are_consistent_with(&self, outcome: Outcome) -> bool {
+        let totals_match = *self == Self::new(self.rule, self.each.clone());
+        let earn_pass = self.passed > 0 && self.outcome() == Some(Outcome::Pass);
+        totals_match && (outcome != Outcome::Pass || earn_pass)
     }
 }
 
-/// As pages show it: those that passed, of those that started.
+fn count(trials: &[Trial], outcome: Outcome) -> usize {
+    trials
+        .iter()
+        .filter(|trial| trial.outcome == outcome)
+        .count()
+}
+
+/// Shows how many trials passed, of those that started, such as `2/3`.
 impl fmt::Display for Trials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.passed, self.each.len())
@@ -82,44 +93,61 @@ impl fmt::Display for Trials {
 mod tests {
     use super::*;
 
-    /// Every way that these trials could go on, to the last one allowed.
-    fn endings(rule: TrialRule, so_far: &[Outcome]) -> Vec<Outcome> {
-        let count = |wanted| so_far.iter().filter(|it| **it == wanted).count();
-        match so_far.len() == rule.run {
-            true if count(Outcome::Pass) >= rule.pass => vec![Outcome::Pass],
-            true if count(Outcome::Fail) > rule.run - rule.pass => vec![Outcome::Fail],
-            true => vec![Outcome::Blocked],
-            false => next(so_far).flat_map(|more| endings(rule, &more)).collect(),
+    fn trials(rule: TrialRule, outcomes: &[Outcome]) -> Trials {
+        let each = outcomes.iter().map(|&outcome| Trial {
+            outcome,
+            reason: None,
+            spend: None,
+        });
+        Trials::new(rule, each.collect())
+    }
+
+    fn with_one_more(so_far: &[Outcome]) -> [Vec<Outcome>; 3] {
+        [Outcome::Pass, Outcome::Fail, Outcome::Blocked].map(|next| [so_far, &[next]].concat())
+    }
+
+    /// Returns the outcome of every way in which the trials could go on to the last one allowed.
+    fn possible_outcomes(rule: TrialRule, so_far: &[Outcome]) -> Vec<Outcome> {
+        if so_far.len() < rule.run {
+            return with_one_more(so_far)
+                .iter()
+                .flat_map(|longer| possible_outcomes(rule, longer))
+                .collect();
+        }
+        let Trials { passed, failed, .. } = trials(rule, so_far);
+        if passed >= rule.pass {
+            vec![Outcome::Pass]
+        } else if failed > rule.run - rule.pass {
+            vec![Outcome::Fail]
+        } else {
+            vec![Outcome::Blocked]
         }
     }
 
-    fn next(so_far: &[Outcome]) -> impl Iterator<Item = Vec<Outcome>> {
-        let all = [Outcome::Pass, Outcome::Fail, Outcome::Blocked].into_iter();
-        all.map(move |outcome| [so_far, &[outcome]].concat())
+    fn assert_stops_once_certain(rule: TrialRule, so_far: &[Outcome]) {
+        let mut possible = possible_outcomes(rule, so_far);
+        possible.dedup();
+        let certain = match possible[..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        assert_eq!(
+            trials(rule, so_far).outcome(),
+            certain,
+            "{rule:?} {so_far:?}"
+        );
+        if certain.is_none() {
+            for longer in with_one_more(so_far) {
+                assert_stops_once_certain(rule, &longer);
+            }
+        }
     }
 
     #[test]
     fn trials_stop_exactly_when_no_further_one_could_change_the_outcome() {
-        for (run, pass) in (1..=5).flat_map(|run| (1..=run).map(move |pass| (run, pass))) {
-            let rule = TrialRule { run, pass };
-            let mut open = vec![Vec::new()];
-            while let Some(so_far) = open.pop() {
-                let each = so_far.iter().map(|&outcome| Trial {
-                    outcome,
-                    reason: None,
-                    spend: None,
-                });
-                let mut possible = endings(rule, &so_far);
-                possible.dedup();
-                let certain = (possible.len() == 1).then_some(possible[0]);
-                assert_eq!(
-                    Trials::new(rule, each.collect()).outcome(),
-                    certain,
-                    "{rule:?} {so_far:?}"
-                );
-                if certain.is_none() {
-                    open.extend(next(&so_far));
-                }
+        for run in 1..=5 {
+            for pass in 1..=run {
+                assert_stops_once_certain(TrialRule { run, pass }, &[]);
             }
         }
     }

@@ -1,157 +1,189 @@
 //! Decides which receipts become records.
 
-use super::files::SIZE_LIMIT;
-use super::format::{CLOCK_SKEW, STORED_SKEW, refuse_future};
-use super::{Freshness, Record, Records, standing};
+use super::format::Record;
+use super::freshness::Freshness;
+use super::parse::{MAX_RECEIPT_SKEW, MAX_RECORD_BYTES, MAX_RECORD_SKEW, refuse_future};
+use super::standing::standing;
+use super::store::Records;
 use crate::config::Publish;
-use crate::evidence::receipt::{Found, Stored};
+use crate::evidence::receipt::{Found, Receipt, Stored};
 use crate::fingerprint::Project;
+use crate::lanes::Runbook;
+use crate::support::console;
+use crate::support::error::{Cause, Error, Result};
 use crate::sys::git::Snapshot;
 
-use crate::support::console;
+const DROP_EXPECTATIONS: &str =
+    "if you trust this receipt, record it without --expect and --commit";
+const CORRECT_CLOCK: &str = "correct the clock, delete this receipt and run the lane again";
 
-use crate::support::error::{Cause, Error, Result};
-
-/// What the receipts must be about.
+/// The conditions that receipts must meet to be recorded.
 pub struct Admission<'a> {
     pub project: &'a Project,
-    /// When not empty: exactly these lanes.
+    /// Unless this is empty, there must be a receipt of each of these lanes, and of no other.
     pub lanes: &'a [String],
+    /// The commit that every receipt must have tested.
     pub commit: Option<&'a str>,
-    /// For the default folder, where old receipts pile up: the records that there are already.
+    /// The existing records. They are given for the default folder, where old receipts pile up, so
+    /// that a bad receipt which no longer matters is not an error.
     pub recorded: Option<&'a Records>,
 }
 
 /// A record that is ready to be stored.
 pub struct Admitted {
     pub record: Record,
-
     /// Where its receipt was found.
     pub place: String,
 }
 
 impl Admission<'_> {
-    /// The records of the sound receipts, and an error for each of the others.
+    /// Returns the records of the sound receipts, and an error for each of the others.
     pub fn admit(&self, found: Found) -> (Vec<Admitted>, Vec<Error>) {
         let mut admitted = Vec::new();
         let mut rejected = Vec::new();
         for stored in &found.receipts {
-            match stored
-                .verify()
-                .and_then(|()| self.one(stored).map_err(|error| error.at(&stored.place)))
-            {
-                Ok(record) => admitted.push(record),
+            match self.admit_one(stored) {
+                Ok(new) => admitted.push(new),
                 Err(error) => rejected.push((stored, error)),
             }
         }
-        let mut refused = found.refused;
+
+        let mut errors = found.refused;
         for (place, error) in &found.unreadable {
             if self
                 .recorded
                 .is_some_and(|records| records.has_folder(place))
             {
                 console::note(format!("Passed over {place}, which is recorded already"));
-                refused.retain(|other| other.message() != error.message());
+                errors.retain(|other| other.message() != error.message());
             }
         }
         for (stored, error) in rejected {
-            match self
-                .recorded
-                .and_then(|records| leftover(&Record::of(stored), records, &admitted))
-            {
+            match self.reason_to_pass_over(stored, &admitted) {
                 Some(why) => console::note(format!("Passed over {}, which {why}", stored.place)),
-                None => refused.push(error),
+                None => errors.push(error),
             }
         }
         for lane in self.lanes {
             if !admitted.iter().any(|new| new.record.lane == *lane) {
-                let remedy = "see why in its job's log, then run it again";
-                refused.push(
-                    Error::usage("this lane left no usable receipt")
-                        .at(lane)
-                        .remedy(remedy),
-                );
+                let error = Error::usage("this lane left no usable receipt")
+                    .at(lane)
+                    .remedy("see why in its job's log, then run it again");
+                errors.push(error);
             }
         }
-        (admitted, refused)
+        (admitted, errors)
     }
 
-    fn one(&self, stored: &Stored) -> Result<Admitted> {
-        let receipt = &stored.receipt;
-        let id = receipt.lane.escape_debug();
-        let refuse = |why: String, remedy: &str| Err(Error::usage(why).remedy(remedy));
-        // The lane of an old release may be gone from today's config.
-        let repo = &self.project.repo;
-        let runbook = &self.project.runbook;
-        let is_gone = receipt.ran_from.is_some() && runbook.lane(&receipt.lane).is_none();
-        let then = is_gone
-            .then(|| runbook.as_in(&Snapshot::of_commit(repo, &receipt.commit).ok()?))
-            .flatten();
-        let Some(lane) = then.as_ref().unwrap_or(runbook).lane(&receipt.lane) else {
-            let unknown = format!("{} has no lane `{id}`", self.project.runbook.source.name);
-            return refuse(
-                unknown,
-                "record it where that lane is declared, or delete it",
-            );
-        };
-        if !self.lanes.is_empty() && !self.lanes.contains(&receipt.lane) {
-            return refuse(format!("{id} is not one of the expected lanes"), ELSEWHERE);
-        }
-        if let Some(commit) = self.commit.filter(|commit| *commit != receipt.commit) {
-            let other = format!("{id} ran on commit {}, not on {commit}", receipt.commit);
-            return refuse(other, ELSEWHERE);
-        }
-        if receipt.dirty {
-            let files = receipt.uncommitted_files();
-            return refuse(
-                format!("{id} ran with uncommitted changes to watched files: {files}"),
-                "commit them, or set `workdir = \"checkout\"`, and run the lane again; delete this receipt, which describes no commit",
-            );
-        }
-        let mut record = Record::of(stored);
-        let clock = "correct the clock, delete this receipt and run the lane again";
-        refuse_future(record.finished, CLOCK_SKEW, clock)?;
-        refuse_future(record.ordered(), STORED_SKEW, clock)?;
-        let redactor = self.project.runbook.secrets.redactor();
-        if !lane.publishes_output() && receipt.publish != Publish::Summary {
-            record.summarise(&redactor);
-        }
-        record.bound(&redactor);
-        let json = redactor.json(&record)?;
-        if json.len() > SIZE_LIMIT {
-            let large = format!("its record would be larger than {} KiB", SIZE_LIMIT >> 10);
-            return refuse(large, "shorten the lane's variables, captures or notes");
-        }
-        // Targets must show what is stored, not what the receipt said.
-        let stored_as =
-            serde_json::from_str(&json).or_usage(|| "a secret's value is part of a field")?;
+    fn admit_one(&self, stored: &Stored) -> Result<Admitted> {
+        stored.verify()?;
         Ok(Admitted {
-            record: Record {
-                file: json.as_bytes().into(),
-                ..stored_as
-            },
+            record: self
+                .make_record(stored)
+                .map_err(|error| error.at(&stored.place))?,
             place: stored.place.clone(),
         })
     }
-}
 
-/// Why a receipt that cannot be recorded hides no result, if that is so.
-fn leftover(old: &Record, records: &Records, admitted: &[Admitted]) -> Option<&'static str> {
-    if records.contains(old) {
-        return Some("is recorded already");
+    fn make_record(&self, stored: &Stored) -> Result<Record> {
+        let receipt = &stored.receipt;
+        let runbook = &self.project.runbook;
+        let old_runbook = self.runbook_of_removed_lane(receipt);
+        let Some(lane) = old_runbook.as_ref().unwrap_or(runbook).lane(&receipt.lane) else {
+            let message = format!(
+                "{} has no lane `{}`",
+                runbook.source.name,
+                receipt.lane.escape_debug()
+            );
+            return Err(
+                Error::usage(message).remedy("record it where that lane is declared, or delete it")
+            );
+        };
+        self.check_what_was_tested(receipt)?;
+
+        let mut record = Record::of(stored);
+        refuse_future(record.finished, MAX_RECEIPT_SKEW, CORRECT_CLOCK)?;
+        refuse_future(record.ordered(), MAX_RECORD_SKEW, CORRECT_CLOCK)?;
+        let redactor = runbook.secrets.redactor();
+        if !lane.publishes_output() && receipt.publish != Publish::Summary {
+            record.reduce_to_summary(&redactor);
+        }
+        record.redact_and_shorten(&redactor);
+
+        let json = redactor.json(&record)?;
+        if json.len() > MAX_RECORD_BYTES {
+            let message = format!(
+                "its record would be larger than {} KiB",
+                MAX_RECORD_BYTES >> 10
+            );
+            return Err(
+                Error::usage(message).remedy("shorten the lane's variables, captures or notes")
+            );
+        }
+        // The JSON is read back, because targets must show what is stored, not what the receipt said.
+        let mut record: Record =
+            serde_json::from_str(&json).or_usage(|| "a secret's value is part of a field")?;
+        record.file = json.as_bytes().into();
+        Ok(record)
     }
-    let new = admitted
-        .iter()
-        .map(|new| &new.record)
-        .filter(|new| new.lane == old.lane);
-    let newer = records
-        .of_lane(&old.lane)
-        .iter()
-        .chain(new)
-        .filter(|other| other.rank() > old.rank());
-    standing(newer, &Freshness::ANY)
-        .is_decided()
-        .then_some("a later result has replaced")
-}
 
-const ELSEWHERE: &str = "if you trust this receipt, record it without --expect and --commit";
+    /// `run --at` can test a lane of an old release that today's config no longer has. For such a
+    /// receipt, this returns the runbook of the tested commit.
+    fn runbook_of_removed_lane(&self, receipt: &Receipt) -> Option<Runbook> {
+        let runbook = &self.project.runbook;
+        if receipt.ran_from.is_none() || runbook.lane(&receipt.lane).is_some() {
+            return None;
+        }
+        let snapshot = Snapshot::of_commit(&self.project.repo, &receipt.commit).ok()?;
+        runbook.as_in(&snapshot)
+    }
+
+    /// Checks that the receipt is of an expected lane and commit, without uncommitted changes.
+    fn check_what_was_tested(&self, receipt: &Receipt) -> Result<()> {
+        let id = receipt.lane.escape_debug();
+        if !self.lanes.is_empty() && !self.lanes.contains(&receipt.lane) {
+            let message = format!("{id} is not one of the expected lanes");
+            return Err(Error::usage(message).remedy(DROP_EXPECTATIONS));
+        }
+        if let Some(commit) = self.commit
+            && commit != receipt.commit
+        {
+            let message = format!("{id} ran on commit {}, not on {commit}", receipt.commit);
+            return Err(Error::usage(message).remedy(DROP_EXPECTATIONS));
+        }
+        if receipt.dirty {
+            let files = receipt.uncommitted_files();
+            let message = format!("{id} ran with uncommitted changes to watched files: {files}");
+            return Err(Error::usage(message).remedy(
+                "commit them, or set `workdir = \"checkout\"`, and run the lane again; delete this receipt, which describes no commit",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Says why leaving out a rejected receipt hides no result, or returns `None` if it might.
+    fn reason_to_pass_over(
+        &self,
+        rejected: &Stored,
+        admitted: &[Admitted],
+    ) -> Option<&'static str> {
+        let records = self.recorded?;
+        let rejected = Record::of(rejected);
+        if records.contains(&rejected) {
+            return Some("is recorded already");
+        }
+        let new_records = admitted
+            .iter()
+            .map(|new| &new.record)
+            .filter(|record| record.lane == rejected.lane);
+        let later_records = records
+            .of_lane(&rejected.lane)
+            .iter()
+            .chain(new_records)
+            .filter(|record| record.rank() > rejected.rank());
+        if standing(later_records, &Freshness::ANY).is_decided() {
+            return Some("a later result has replaced");
+        }
+        None
+    }
+}

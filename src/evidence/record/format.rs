@@ -1,44 +1,33 @@
-//! A record, version 1. Stored by users: a field may be added, with a default, and none may change.
+//! Defines a record, version 1. Users store these files, so a field may be added with a default,
+//! and none may change.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Amount, Publish, RECORDS_FOLDER, is_default};
+use crate::config::{Amount, RECORDS_FOLDER, is_default};
 use crate::evidence::receipt::{
-    Attestation, Host, Outcome, REPORT_FILE, Reason, Spend, Stored, TestTotals, Trials, Values,
-    WorkflowRun, digest, ordered,
+    Attestation, Host, Outcome, Reason, Spend, TestTotals, Trials, Values, WorkflowRun, digest,
+    ordered,
 };
 use crate::evidence::trust::{RecordSignatures, canonical};
-use crate::redact::{Redacted, Redactor};
-use crate::support::cut;
-use crate::support::error::{Error, Result};
+use crate::redact::Redacted;
 use crate::support::markdown;
 
 pub const RECORD_VERSION: u32 = 1;
 
-/// For a receipt that pretag did not write. Its own hold far less.
-const FAILURE_BYTES: usize = 8 << 10;
-const TEXT_BYTES: usize = 2 << 10;
-const MOST_TOTALS: usize = 100;
-const MOST_FILES: usize = 100;
-/// How far a runner's clock may be ahead of this one.
-pub(super) const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(60);
-/// How far this clock may be behind the one that wrote a stored record.
-pub(super) const STORED_SKEW: TimeDelta = TimeDelta::minutes(15);
-
-/// One attempt at one lane, with enough to stand when its receipt has expired.
+/// One attempt at one lane, with enough detail to be understood after its receipt has expired.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     /// The version of this format.
     pub version: u32,
     pub lane: String,
     pub outcome: Outcome,
-    /// Null for a pass.
+    /// Why the attempt did not pass. Null for a pass.
     pub reason: Option<Reason>,
     /// The end of the deciding step's output, verbatim. Null under `publish = "summary"`.
     pub failure: Option<Redacted<String>>,
@@ -48,10 +37,14 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_from: Option<String>,
     pub fingerprint: String,
+    /// Whether `fingerprint` is a `v1` fingerprint that is known to have missed none of the lane's
+    /// content at the tested commit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub v1_missed_nothing: bool,
     pub started: DateTime<Utc>,
     pub finished: DateTime<Utc>,
-    /// The time of the newest result that the run knew of, if its own clock said no later. The
-    /// result counts as coming just after that.
+    /// Present when the run knew of a result that was dated no earlier than `finished`, as happens
+    /// with a slow clock. It holds that result's time, and this result counts as just after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<DateTime<Utc>>,
     /// Who started the run, or who attested.
@@ -60,11 +53,11 @@ pub struct Record {
     pub attestation: Option<Attestation>,
     /// The model that judged a rubric.
     pub judge: Option<Redacted<String>>,
-    /// Versions, by tool.
+    /// The version of each tool.
     pub tools: Values,
     /// The lane's axes and `vars`, as they were used.
     pub variables: Values,
-    /// Those of them that `--set` gave.
+    /// The variables that `--set` gave.
     pub set: Values,
     /// Values taken from steps; null is unknown.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
@@ -89,7 +82,7 @@ pub struct Record {
     /// The version of pretag that ran the lane.
     pub pretag: String,
     pub receipt: ReceiptLink,
-    /// The bytes that it is stored as. Empty for one that is not.
+    /// The content of the record's file. It is empty for a receipt that has not been admitted.
     #[serde(skip)]
     pub file: Arc<[u8]>,
     #[serde(skip)]
@@ -103,10 +96,10 @@ pub struct StepOutcome {
     /// How often a step that polls was tried, if more than once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempts: Option<u32>,
-    /// For a step that failed or was blocked: as the config spells it.
+    /// The command of a step that failed or was blocked, as the config spells it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Redacted<String>>,
-    /// For such a step too.
+    /// The exit code of a step that failed or was blocked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The totals of each `tests` expectation.
@@ -114,174 +107,33 @@ pub struct StepOutcome {
     pub tests: Vec<TestTotals>,
 }
 
+/// Identifies the receipt that a record was made from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReceiptLink {
     pub id: String,
-    /// Of its `receipt.json`, which lists the digests of its other files.
+    /// The digest of its `receipt.json`, which lists the digests of its other files.
     pub sha256: String,
-    /// Those of its first collected and attached files, published or withheld, by path.
+    /// The digests of its first collected and attached files, published or withheld, by path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, String>,
 }
 
 impl Record {
-    /// What a receipt says, before it is redacted and cut.
-    pub fn of(stored: &Stored) -> Self {
-        let receipt = stored.receipt.clone();
-        let withheld = receipt
-            .withheld
-            .into_iter()
-            .filter_map(|it| Some((it.path.into_inner(), it.sha256?)));
-        let files = (receipt.files.into_iter().chain(withheld))
-            .filter(|(path, _)| !path.starts_with("steps/") && path != REPORT_FILE);
-        let steps = receipt.steps.into_iter().map(|step| StepOutcome {
-            attempts: Some(step.attempts).filter(|tries| *tries > 1),
-            command: step.command.filter(|_| step.reason.is_some()),
-            exit_code: step.exit_code.filter(|_| step.reason.is_some()),
-            name: step.name,
-            outcome: step.outcome,
-            tests: step
-                .expectations
-                .iter()
-                .filter_map(|expectation| Some(expectation.tests.as_ref()?.totals))
-                .take(MOST_TOTALS)
-                .collect(),
-        });
-        let mut record = Self {
-            version: RECORD_VERSION,
-            lane: receipt.lane,
-            outcome: receipt.outcome,
-            reason: receipt.reason,
-            failure: receipt.failure,
-            commit: receipt.commit,
-            ran_from: receipt.ran_from,
-            fingerprint: receipt.fingerprint,
-            started: receipt.started,
-            finished: receipt.finished,
-            after: receipt.after,
-            by: receipt.by,
-            attestation: receipt.attestation,
-            judge: receipt.judge,
-            tools: receipt.tools,
-            variables: receipt.variables,
-            set: receipt.set,
-            captures: receipt.captures,
-            vars: receipt.vars,
-            caveats: receipt.caveats,
-            trials: receipt.trials,
-            spend: receipt.spend,
-            spend_incomplete: receipt.spend_incomplete,
-            steps: steps.collect(),
-            leaked: receipt.leaked,
-            host: receipt.host,
-            workflow: receipt.workflow,
-            pretag: receipt.pretag,
-            receipt: ReceiptLink {
-                id: receipt.id,
-                sha256: stored.digest.clone(),
-                files: files.take(MOST_FILES).collect(),
-            },
-            file: Arc::default(),
-            vouchers: RecordSignatures::of_receipt(),
-        };
-        if receipt.publish == Publish::Summary {
-            record.drop_output();
-        }
-        record
-    }
-
-    fn drop_output(&mut self) {
-        self.failure = None;
-        self.reason.iter_mut().for_each(|reason| reason.line = None);
-    }
-
-    /// For a receipt that holds output, of a lane that publishes only a summary by now.
-    pub(super) fn summarise(&mut self, redactor: &Redactor) {
-        self.drop_output();
-        // These names come from the gate.
-        self.receipt.files.clear();
-        self.leaked.clear();
-        let captures = std::mem::take(&mut self.captures);
-        let hide = |text: String, (name, value): (&String, &Option<Redacted<String>>)| match value {
-            Some(value) if !value.is_empty() => {
-                text.replace(value.as_str(), &format!("{{{{ {name} }}}}"))
-            }
-            _ => text,
-        };
-        if let Some(reason) = self.reason.as_mut().filter(|_| self.attestation.is_none()) {
-            reason.message = redactor.composed(&reason.kind.to_string());
-        }
-        let reasons = self
-            .reason
-            .iter_mut()
-            .flat_map(|r| r.step.iter_mut().chain([&mut r.message]));
-        let items = self
-            .attestation
-            .iter_mut()
-            .flat_map(|a| &mut a.items)
-            .map(|item| &mut item.text);
-        let steps = self.steps.iter_mut().map(|step| &mut step.name);
-        for text in reasons.chain(items).chain(steps).chain(&mut self.caveats) {
-            *text = redactor.composed(&captures.iter().fold(text.to_string(), hide));
-        }
-    }
-
-    /// Redacts what came from a gate or a person, and only then cuts it: half a secret is not found.
-    pub(super) fn bound(&mut self, redactor: &Redactor) {
-        if let Some(failure) = &mut self.failure {
-            *failure = redactor.composed(&cut::tail(&redactor.text(failure), FAILURE_BYTES));
-        }
-        let reason = self.reason.iter_mut();
-        let reason = reason.flat_map(|r| r.line.iter_mut().chain([&mut r.message]));
-        let commands = self.steps.iter_mut().flat_map(|step| &mut step.command);
-        for text in reason
-            .chain(self.captures.values_mut().flatten())
-            .chain(commands)
-        {
-            *text = redactor.composed(&cut::head(&redactor.text(text), TEXT_BYTES));
-        }
-    }
-
-    /// Where it is stored: the same for the same receipt, and different for any other.
+    /// Returns where the record is stored. The path is the same for the same receipt, and different
+    /// for any other.
     pub fn path(&self) -> String {
-        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-        let lane: String = self.lane.chars().map(plain).take(60).collect();
+        let lane: String = self
+            .lane
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+            .take(60)
+            .collect();
         let time = self.finished.format("%Y%m%dT%H%M%SZ");
         let unique = digest(format!("{}\n{}", self.lane, self.receipt.id).as_bytes());
-        format!("{RECORDS_FOLDER}/{lane}-{time}-{}.json", &unique[..16])
+        format!("{RECORDS_FOLDER}/{lane}-{time}-{unique:.16}.json")
     }
 
-    /// The fields in which this record differs from the receipt that it names.
-    pub fn disagreements(&self, stored: &Stored) -> Vec<&'static str> {
-        let other = Self::of(stored);
-        let kind = |record: &Self| record.reason.as_ref().map(|reason| reason.kind);
-        let fields = [
-            (
-                "receipt digest",
-                self.receipt.sha256 == other.receipt.sha256,
-            ),
-            ("lane", self.lane == other.lane),
-            ("outcome", self.outcome == other.outcome),
-            ("reason", kind(self) == kind(&other)),
-            ("commit", self.commit == other.commit),
-            ("fingerprint", self.fingerprint == other.fingerprint),
-            (
-                "finished",
-                (self.finished, self.after) == (other.finished, other.after),
-            ),
-            ("by", self.by == other.by),
-            ("attestation", self.attestation == other.attestation),
-            ("judge", self.judge == other.judge),
-            ("tools", self.tools == other.tools),
-            ("set", self.set == other.set),
-            ("trials", self.trials == other.trials),
-            ("spend", self.spent() == other.spent()),
-        ];
-        let differing = fields.into_iter().filter(|(_, same)| !same);
-        differing.map(|(field, _)| field).collect()
-    }
-
-    /// Of its file, however a checkout ends its lines.
+    /// Returns the digest of the record's file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
         digest(canonical(&self.file).as_bytes())
     }
@@ -293,6 +145,7 @@ impl Record {
         }
     }
 
+    /// Returns the time by which the record is ordered, which allows for a slow clock.
     pub fn ordered(&self) -> DateTime<Utc> {
         ordered(self.finished, self.after)
     }
@@ -305,35 +158,40 @@ impl Record {
         self.commit.get(..7).unwrap_or(&self.commit)
     }
 
-    /// The page of the workflow run, if it is a plain web address.
+    /// Returns the page of the workflow run, if that is a plain web address.
     pub fn url(&self) -> Option<&str> {
-        let url = self.workflow.as_ref()?.url.as_deref().map(String::as_str);
-        url.filter(|url| markdown::is_web_address(url))
+        let url = self.workflow.as_ref()?.url.as_ref()?.as_str();
+        if markdown::is_web_address(url) {
+            Some(url)
+        } else {
+            None
+        }
     }
 
-    /// The reason's message, or a person's note.
+    /// Returns the reason's message, or else a person's note, or else nothing.
     pub fn explanation(&self) -> &str {
-        let note = self.attestation.as_ref().and_then(|a| a.note.as_deref());
-        let message = self.reason.as_ref().map(|reason| reason.message.as_str());
-        message.or(note.map(String::as_str)).unwrap_or_default()
+        if let Some(reason) = &self.reason {
+            return reason.message.as_str();
+        }
+        match &self.attestation {
+            Some(Attestation {
+                note: Some(note), ..
+            }) => note.as_str(),
+            _ => "",
+        }
     }
 
-    /// `name=value, …` for each `--set`.
+    /// Lists what `--set` gave as `name=value, …`, if it gave anything.
     pub fn overrides(&self) -> Option<String> {
-        let pairs = self
+        if self.set.is_empty() {
+            return None;
+        }
+        let assignments: Vec<_> = self
             .set
             .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        (!self.set.is_empty()).then(|| Vec::from_iter(pairs).join(", "))
-    }
-}
-
-/// A time in the future would outrank every honest result until then.
-pub(super) fn refuse_future(time: DateTime<Utc>, skew: TimeDelta, remedy: &str) -> Result<()> {
-    if time > Utc::now() + skew {
-        Err(Error::usage(format!("it finished in the future, at {time}")).remedy(remedy))
-    } else {
-        Ok(())
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        Some(assignments.join(", "))
     }
 }
 

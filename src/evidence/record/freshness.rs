@@ -1,20 +1,25 @@
-//! Which records describe a lane as it is now, or as a release had it.
+//! Says which records describe a lane as it is now, or as a release had it.
 
 use chrono::{DateTime, Utc};
 
-use super::content::Content;
-use super::{Pair, Record, Seal, SignaturePolicy};
+use super::content::LaneContent;
+use super::format::Record;
+use super::pairs::Pair;
+use super::seal::Seal;
+use super::signature_policy::SignaturePolicy;
 use crate::config::Track;
 use crate::evidence::receipt::Outcome;
 use crate::fingerprint::Fingerprint;
 use crate::lanes::Lane;
 
-/// What a record must match to describe the present.
+/// The conditions that a record must meet to count for a lane.
 #[derive(Debug, Clone)]
 pub struct Freshness {
-    content: Option<Content>,
-    /// From `max-age`.
+    /// The content that a record must have tested. `None` accepts any.
+    content: Option<LaneContent>,
+    /// The earliest time that `max-age` allows.
     pub(super) not_before: Option<DateTime<Utc>>,
+    /// The tools whose versions are told apart, in the order in which they rank.
     pub(super) tracked: Vec<(String, Track)>,
     pub demand: SignaturePolicy,
 }
@@ -28,7 +33,7 @@ impl Freshness {
         demand: SignaturePolicy::NONE,
     };
 
-    /// For showing what last ran, on whatever content.
+    /// Covers records of any content and age, for showing what last ran.
     pub fn any_content(lane: &Lane) -> Self {
         Self {
             tracked: lane.tracked.clone(),
@@ -37,7 +42,7 @@ impl Freshness {
         }
     }
 
-    /// The records that belong to a release, if its seal counts this lane.
+    /// Covers the records that belong to a release. Returns `None` if its seal lacks this lane.
     pub fn of_release(lane: &Lane, seal: &Seal, pairs: &[Pair]) -> Option<Self> {
         let sealed = seal
             .lanes
@@ -45,7 +50,8 @@ impl Freshness {
             .find(|sealed| lane.is_called(&sealed.lane))?;
         let current = sealed.fingerprint.clone();
         let v1 = sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone();
-        let content = Content::between(lane, current, v1, pairs.iter().chain(&seal.pairs));
+        let content =
+            LaneContent::from_fingerprints(lane, current, v1, pairs.iter().chain(&seal.pairs));
         Some(Self {
             content: Some(content),
             demand: SignaturePolicy::of_release(lane, sealed),
@@ -53,26 +59,31 @@ impl Freshness {
         })
     }
 
-    /// Without `now` nothing ages, since a page must not depend on the clock.
+    /// Covers the records of the lane's present content. Without `now` no record is too old, because
+    /// a page must not depend on the clock.
     pub fn new(
         lane: &Lane,
         fingerprint: &Fingerprint,
         pairs: &[Pair],
         now: Option<DateTime<Utc>>,
     ) -> Self {
+        let not_before = match (now, lane.settings.max_age) {
+            (Some(now), Some(max_age)) => Some(now - max_age.0),
+            _ => None,
+        };
         Self {
-            content: Some(Content::new(lane, fingerprint, pairs)),
-            not_before: now.zip(lane.settings.max_age).map(|(now, age)| now - age.0),
-            tracked: lane.tracked.clone(),
-            demand: SignaturePolicy::of(lane),
+            content: Some(LaneContent::new(lane, fingerprint, pairs)),
+            not_before,
+            ..Self::any_content(lane)
         }
     }
 
+    /// Whether the record is fresh: it tested the right content, and is not too old.
     pub fn covers(&self, record: &Record) -> bool {
         self.has_content_of(record) && self.is_recent(record)
     }
 
-    /// Whether the record is signed as the lane demands. That takes time, so ask it last.
+    /// Whether the record is signed as the lane requires. Verifying is slow, so ask this last.
     pub fn trusts(&self, record: &Record) -> bool {
         self.demand.is_met_by(record)
     }
@@ -85,11 +96,13 @@ impl Freshness {
 
     /// Whether the record may be fresh, and only its commit could tell.
     pub fn lacks_proof_of(&self, record: &Record) -> bool {
-        let is_open = |content: &Content| content.was_tested_by(record).is_none();
-        self.content.as_ref().is_some_and(is_open) && self.is_recent(record)
+        let Some(content) = &self.content else {
+            return false;
+        };
+        content.was_tested_by(record).is_none() && self.is_recent(record)
     }
 
-    /// Whether the record can bear on the lane's state: a fail does so even without proof.
+    /// Whether the record can affect the lane's state. A fail does so even without proof.
     pub fn may_count(&self, record: &Record) -> bool {
         self.covers(record) || (record.outcome == Outcome::Fail && self.lacks_proof_of(record))
     }

@@ -1,33 +1,37 @@
-//! The small durable facts taken from receipts, and what they say about a lane.
+//! A record is the small, lasting summary of a receipt. This module defines and reads records and
+//! seals, and says which of a lane's records counts.
 
 mod admit;
 mod content;
-mod demand;
-mod files;
 mod format;
 mod freshness;
-mod known;
+mod from_receipt;
+mod latest_times;
 mod order;
 mod pairs;
+mod parse;
 mod seal;
-mod signed;
+mod signature_policy;
+mod signers;
 mod standing;
 mod state;
 mod store;
-mod tried;
+mod store_folder;
+mod upgrade;
+mod versions;
 
 pub use admit::{Admission, Admitted};
-pub use content::prove;
-pub use demand::SignaturePolicy;
-pub use format::{RECORD_VERSION, Record};
+pub use format::Record;
 pub use freshness::Freshness;
-pub use known::LatestResultTimes;
+pub use latest_times::LatestResultTimes;
 pub use order::newest;
 pub use pairs::Pair;
 pub use seal::{
     Disclosure, DisclosureKind, RecordLink, Rules, SEAL_VERSION, Seal, SealedLane, SignatureLink,
 };
+pub use signature_policy::SignaturePolicy;
 pub use standing::{Standing, by_level, by_version, fails_elsewhere, standing};
 pub use state::State;
 pub use store::Records;
-pub use tried::{VersionedResult, Versions, tried};
+pub use upgrade::prove;
+pub use versions::{VersionedResult, Versions, tried};

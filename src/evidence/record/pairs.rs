@@ -1,12 +1,12 @@
-//! A pair of fingerprints, version 1: what a `v1` fingerprint stands for at one commit. Stored by
-//! users: a field may be added, with a default, and none may change.
+//! Defines a pair of fingerprints, version 1, which says what a `v1` fingerprint stands for at one
+//! commit. Users store these files, so a field may be added with a default, and none may change.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::{SIZE_LIMIT, StoreFolder};
+use super::store_folder::StoreFolder;
 use crate::config::PAIRS_FOLDER;
-use crate::evidence::receipt::{digest, is_commit_id, versioned};
+use crate::evidence::receipt::{digest, is_commit_id, parse_versioned};
 use crate::fingerprint::Project;
 use crate::support::error::{Error, Result};
 use crate::sys::git::{Repo, Snapshot};
@@ -14,10 +14,11 @@ use crate::sys::git::{Repo, Snapshot};
 const PAIR_VERSION: u32 = 1;
 const PROVE_AGAIN: &str = "delete it, and run `pretag record` in a full clone";
 const PAIRS: StoreFolder = StoreFolder {
-    folder: PAIRS_FOLDER,
-    limit: SIZE_LIMIT,
+    path: PAIRS_FOLDER,
+    extensions: &["json"],
+    max_file_bytes: 1 << 20,
     remedy: PROVE_AGAIN,
-    share: 500,
+    min_files_per_thread: 500,
 };
 
 /// Lets a clone without a record's commit tell whether that record is fresh.
@@ -45,36 +46,41 @@ impl Pair {
         }
     }
 
-    /// The pairs that a commit holds, or those on disk. One that cannot be read is an error.
+    /// Reads the project's pairs. One that cannot be read is an error.
     pub fn read(project: &Project) -> Result<Vec<Self>> {
         Self::stored_in(&project.repo, &project.snapshot)
     }
 
     pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Self>> {
-        PAIRS.stored(repo, snapshot, Self::parse)
+        PAIRS.read(repo, snapshot, Self::parse)
     }
 
+    /// Whether the file at this path is read as a pair.
     pub fn is_path(path: &str) -> bool {
-        super::files::is_kept_in(PAIRS_FOLDER, path)
+        PAIRS.includes(path)
     }
 
     pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
-        let pair = versioned(json, PAIR_VERSION, |pair: &Self| pair.version, PROVE_AGAIN);
-        let pair = pair.map_err(|error| error.at(path))?;
-        if is_commit_id(&pair.commit) && pair.path() == path {
-            Ok(pair)
-        } else {
-            Err(Error::usage("damaged: its content does not fit its name")
-                .at(path)
-                .remedy(PROVE_AGAIN))
+        let pair = parse_versioned(json, PAIR_VERSION, |pair: &Self| pair.version, PROVE_AGAIN)
+            .map_err(|error| error.at(path))?;
+        if !is_commit_id(&pair.commit) || pair.path() != path {
+            let error = Error::usage("damaged: its content does not fit its name");
+            return Err(error.at(path).remedy(PROVE_AGAIN));
         }
+        Ok(pair)
     }
 
-    /// Named after its content, so that branches merge without conflict and an edit shows.
+    /// The file is named after its content, so that branches merge without conflict and an edit shows.
     pub fn path(&self) -> String {
-        let content = [&self.lane, &self.commit, &self.recorded, &self.current].map(String::as_str);
-        let unique = digest(content.join("\n").as_bytes());
-        format!("{PAIRS_FOLDER}/{:.7}-{unique:.16}.json", self.commit)
+        let Self {
+            lane,
+            commit,
+            recorded,
+            current,
+            ..
+        } = self;
+        let unique = digest(format!("{lane}\n{commit}\n{recorded}\n{current}").as_bytes());
+        format!("{PAIRS_FOLDER}/{commit:.7}-{unique:.16}.json")
     }
 
     pub fn to_json(&self) -> Vec<u8> {

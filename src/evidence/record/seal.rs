@@ -1,6 +1,7 @@
-//! A seal, version 1: the verdict of one release. Stored by users: a field may be added, with a
-//! default, and none may change.
+//! Defines a seal, version 1, which is the verdict of one release. Users store these files, so a
+//! field may be added with a default, and none may change.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Utc};
@@ -9,24 +10,28 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Pair, State, files};
+use super::pairs::Pair;
+use super::state::State;
+use super::store_folder::StoreFolder;
 use crate::config::{EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When};
-use crate::evidence::receipt::{Values, digest, is_commit_id, versioned};
+use crate::evidence::receipt::{Values, digest, is_commit_id, parse_versioned};
 use crate::fingerprint::Project;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
+use crate::support::files::is_device;
 use crate::support::version::Version;
 use crate::sys::git::{Repo, Snapshot};
 
 pub const SEAL_VERSION: u32 = 1;
-/// Room for the most lanes that a config may have.
-const SIZE_LIMIT: usize = 32 << 20;
+/// This leaves room for the most lanes that a config may have.
+const MAX_SEAL_BYTES: usize = 32 << 20;
 const RESTORE: &str = "restore it from git's history";
-const SEALS: files::StoreFolder = files::StoreFolder {
-    folder: SEALS_FOLDER,
-    limit: SIZE_LIMIT,
+const SEALS: StoreFolder = StoreFolder {
+    path: SEALS_FOLDER,
+    extensions: &["json"],
+    max_file_bytes: MAX_SEAL_BYTES,
     remedy: RESTORE,
-    share: 8,
+    min_files_per_thread: 8,
 };
 
 /// The verdict of one release.
@@ -64,11 +69,12 @@ pub struct Seal {
     pub pretag: String,
 }
 
+/// The verdict on one lane of a release.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SealedLane {
     pub lane: String,
     pub fingerprint: String,
-    /// Its `v1` fingerprint, where that is another.
+    /// The lane's `v1` fingerprint, if that differs from `fingerprint`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub v1: Option<String>,
     pub rules: Rules,
@@ -90,15 +96,16 @@ pub struct SealedLane {
 
 /// What was asked of a lane, apart from its fingerprint.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Rules")]
 pub struct Rules {
     pub policy: Policy,
     pub when: When,
-    /// In seconds.
+    /// The `max-age`, in seconds.
     pub max_age: Option<u64>,
     pub watch: Vec<Redacted<String>>,
-    /// A glob, or `GLOB: EXPRESSION` for a part of a file.
+    /// Each is a glob, or `GLOB: EXPRESSION` for a part of a file.
     pub ignore: Vec<Redacted<String>>,
-    /// By tool.
+    /// The `track` of each tool.
     pub track: IndexMap<String, Track>,
     #[serde(default)]
     pub evidence: EvidenceRule,
@@ -111,9 +118,9 @@ pub struct Rules {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RecordLink {
     pub path: String,
-    /// Of the file with LF line endings.
+    /// The digest of the file with LF line endings.
     pub sha256: String,
-    /// The signatures that it had then, sound or not.
+    /// The signatures that the record had when it was sealed, sound or not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<SignatureLink>,
 }
@@ -121,7 +128,7 @@ pub struct RecordLink {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SignatureLink {
     pub path: String,
-    /// Of the file with LF line endings.
+    /// The digest of the file with LF line endings.
     pub sha256: String,
 }
 
@@ -134,7 +141,7 @@ impl SealedLane {
 /// Something that a release's readers should be told.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Disclosure {
-    /// Null for one about the whole release.
+    /// Null for a disclosure about the whole release.
     pub lane: Option<String>,
     pub kind: DisclosureKind,
     pub markdown: Redacted<String>,
@@ -155,88 +162,99 @@ pub enum DisclosureKind {
 }
 
 impl Seal {
-    /// Newest version first. One that cannot be read is an error.
+    /// Reads the project's seals, newest version first. One that cannot be read is an error.
     pub fn read(project: &Project) -> Result<Vec<Self>> {
         Self::stored_in(&project.repo, &project.snapshot)
     }
 
     pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Self>> {
-        let mut seals = SEALS.stored(repo, snapshot, Self::parse)?;
+        let mut seals = SEALS.read(repo, snapshot, Self::parse)?;
         Self::sort(&mut seals);
         Ok(seals)
     }
 
-    /// Newest version first. Tags without a version come last, newest first.
+    /// Puts the newest version first. Tags without a version come last, newest first.
     pub fn sort(seals: &mut [Self]) {
         seals.sort_by_cached_key(|seal| {
-            std::cmp::Reverse((Version::parse(&seal.tag), seal.time, seal.tag.clone()))
+            Reverse((Version::parse(&seal.tag), seal.time, seal.tag.clone()))
         });
     }
 
+    /// Whether the file at this path is read as a seal.
     pub fn is_path(path: &str) -> bool {
-        files::is_kept_in(SEALS_FOLDER, path)
+        SEALS.includes(path)
     }
 
     pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
-        let damaged = |why: &str| {
-            Err(Error::usage(format!("damaged: {why}"))
-                .at(path)
-                .remedy(RESTORE))
-        };
-        if json.len() > SIZE_LIMIT {
-            return damaged("too large to be a seal");
+        if json.len() > MAX_SEAL_BYTES {
+            return Err(damaged(path, "too large to be a seal"));
         }
-        let seal = versioned(json, SEAL_VERSION, |seal: &Self| seal.version, RESTORE);
-        let seal = seal.map_err(|error| error.at(path))?;
+        let seal = parse_versioned(json, SEAL_VERSION, |seal: &Self| seal.version, RESTORE)
+            .map_err(|error| error.at(path))?;
+        if seal.path() != path {
+            return Err(damaged(path, "its `tag` does not fit its name"));
+        }
+        if !is_commit_id(&seal.commit) {
+            return Err(damaged(path, "its `commit` is not a commit id"));
+        }
         let all_met = !seal.lanes.is_empty() && seal.lanes.iter().all(|lane| lane.met);
-        match seal {
-            _ if seal.path() != path => damaged("its `tag` does not fit its name"),
-            _ if !is_commit_id(&seal.commit) => damaged("its `commit` is not a commit id"),
-            _ if seal.ready != all_met || seal.ready == seal.unready.is_some() => {
-                damaged("its `ready` contradicts its lanes or its `unready`")
-            }
-            seal => Ok(seal),
+        if seal.ready != all_met || seal.ready != seal.unready.is_none() {
+            return Err(damaged(
+                path,
+                "its `ready` contradicts its lanes or its `unready`",
+            ));
         }
+        Ok(seal)
     }
 
     pub fn path(&self) -> String {
-        path_of(&self.tag)
+        seal_path(&self.tag)
     }
 
     pub fn records(&self) -> impl Iterator<Item = &RecordLink> {
         self.lanes.iter().flat_map(SealedLane::records)
     }
 
-    /// When its verdict held: a record after this was learned later.
+    /// Returns the time of the verdict. A newer record was not known to the release.
     pub fn judged_at(&self) -> DateTime<Utc> {
         self.as_of.unwrap_or(self.time)
     }
 
-    /// The error for sealing another commit under this one's name.
+    /// Refuses to seal another commit under this seal's tag.
     pub fn refuse_other(&self, commit: &str) -> Result<()> {
         if self.commit == commit {
             return Ok(());
         }
-        let other = format!(
+        let message = format!(
             "{} is sealed at {:.12}, not at {commit:.12}",
             self.tag, self.commit
         );
-        Err(Error::usage(other)
+        Err(Error::usage(message)
             .at(self.path())
             .remedy("a seal is never rewritten: name that commit, or release under another tag"))
     }
 }
 
-/// The tag itself where every file system takes it. Else a digest keeps similar tags apart.
-fn path_of(tag: &str) -> String {
+fn damaged(path: &str, why: &str) -> Error {
+    Error::usage(format!("damaged: {why}"))
+        .at(path)
+        .remedy(RESTORE)
+}
+
+/// A seal's file is named after its tag. If some file system would not take that name, it is
+/// simplified, and a digest keeps similar tags apart.
+fn seal_path(tag: &str) -> String {
     static PLAIN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[a-z0-9][a-z0-9._+-]{0,79}$").expect("a valid pattern"));
 
-    if PLAIN.is_match(tag) && !crate::support::files::is_device(tag) {
+    if PLAIN.is_match(tag) && !is_device(tag) {
         return format!("{SEALS_FOLDER}/{tag}.json");
     }
-    let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-    let name: String = tag.chars().take(80).map(plain).collect();
+    let name: String = tag
+        .chars()
+        .take(80)
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+        .collect();
     format!("{SEALS_FOLDER}/{name}={:.12}.json", digest(tag.as_bytes()))
 }
 
@@ -258,16 +276,18 @@ mod tests {
             "@a/b@1.0.0",
             &long,
         ];
-        let names = tags.map(|tag| path_of(tag)[SEALS_FOLDER.len() + 1..].to_lowercase());
+        let names = tags.map(|tag| seal_path(tag)[SEALS_FOLDER.len() + 1..].to_lowercase());
         assert_eq!(names[0], "v1.2.0.json");
-        assert!(names.iter().all(|name| name.len() < 100
-            && !name.contains('/')
-            && !name.starts_with('.')
-            && !name.starts_with("nul.")));
-        assert_eq!(
-            std::collections::BTreeSet::from_iter(&names).len(),
-            tags.len()
-        );
+        for name in &names {
+            assert!(name.len() < 100, "{name}");
+            assert!(!name.contains('/'), "{name}");
+            assert!(
+                !name.starts_with('.') && !name.starts_with("nul."),
+                "{name}"
+            );
+        }
+        let distinct: std::collections::BTreeSet<_> = names.iter().collect();
+        assert_eq!(distinct.len(), tags.len());
     }
 
     #[test]

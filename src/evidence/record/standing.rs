@@ -1,24 +1,32 @@
-//! Which of a lane's results counts. `check`, `needs`, `attest` and every page ask here.
+//! Says which of a lane's results counts. `check`, `needs`, `attest` and every page ask here.
 //!
-//! A pass or waiver that is not trusted is absent. Only one that would decide something is verified.
+//! A *decision* is a pass, a fail or a waiver. A pass or waiver that is not trusted is treated as
+//! absent. Verifying signatures is slow, so only a result that would decide something is verified.
 
 use std::collections::BTreeMap;
 
-use super::tried::{Level, VersionedResult, Versions, tried};
-use super::{Freshness, Record, State};
+use super::format::Record;
+use super::freshness::Freshness;
+use super::state::State;
+use super::versions::{VersionLevel, VersionedResult, Versions, tried};
 use crate::evidence::receipt::Outcome;
 
+/// A lane's state, and the record behind it.
 #[derive(Debug, Clone, Copy)]
 pub struct Standing<'a> {
     pub state: State,
-    /// The record that explains the state. For `missing`, a fresh skipped or cancelled attempt.
+    /// The record that explains the state. For `missing`, that is a fresh skipped or cancelled
+    /// attempt, if there is one.
     pub record: Option<&'a Record>,
 }
 
 impl<'a> Standing<'a> {
-    /// The record that a page may show.
+    /// Returns the record, unless it is untrusted: a page must not show such a record.
     pub fn shown(&self) -> Option<&'a Record> {
-        self.record.filter(|_| self.state != State::Untrusted)
+        match self.state {
+            State::Untrusted => None,
+            _ => self.record,
+        }
     }
 
     pub fn is_decided(&self) -> bool {
@@ -26,163 +34,240 @@ impl<'a> Standing<'a> {
     }
 }
 
-/// Of the newest tracked version with a fresh pass, fail or waiver: its newest fail that no pass
-/// has cleared, else its newest result. Failing that, the newest fresh blocked attempt.
-/// `records` are all of one lane's, in any order.
+/// Finds a lane's standing from all of its `records`, in any order.
+///
+/// The highest tracked version with a fresh decision counts. On that version, the newest fail that
+/// no pass has cleared decides, or else the newest decision. Without a fresh decision, the newest
+/// fresh blocked attempt gives the state.
 pub fn standing<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> Standing<'a> {
-    let all = tried(records, freshness);
-    let (fresh, old): (Vec<_>, Vec<_>) = all.iter().partition(|it| freshness.may_count(it.record));
-    let (fresh, all_fresh) = (best(&fresh, freshness), fresh);
-    let (state, record) = match fresh.map(|record| record.outcome) {
-        // A fail that may be of this content must not leave an older pass standing.
-        _ if fresh.is_some_and(|record| !freshness.covers(record)) => (State::Stale, fresh),
-        Some(Outcome::Pass) => (State::Pass, fresh),
-        Some(Outcome::Fail) => (State::Fail, fresh),
-        Some(Outcome::Waived) => (State::Waived, fresh),
-        Some(Outcome::Blocked) => (State::Blocked, fresh),
-        _ => {
-            // None of them is trusted, or it would have been the best.
-            let untrusted = all_fresh.iter().rfind(|it| it.record.outcome.decides());
-            let old = || {
-                best(&old, freshness)
-                    .filter(|old| old.outcome.decides() || old.outcome == Outcome::Blocked)
-            };
-            (untrusted.map(|it| (State::Untrusted, Some(it.record))))
-                .or_else(|| Some((State::Stale, Some(old()?))))
-                .unwrap_or((State::Missing, fresh))
-        }
-    };
-    Standing { state, record }
+    let results = tried(records, freshness);
+    let (fresh, stale): (Vec<_>, Vec<_>) = results
+        .iter()
+        .partition(|result| freshness.may_count(result.record));
+
+    let best_fresh = most_relevant(&fresh, freshness);
+    if let Some(record) = best_fresh
+        && let Some(state) = state_given_by(record, freshness)
+    {
+        return Standing {
+            state,
+            record: Some(record),
+        };
+    }
+    // Any fresh decision is untrusted, or it would have been the most relevant result.
+    if let Some(untrusted) = fresh.iter().rfind(|result| result.record.outcome.decides()) {
+        return Standing {
+            state: State::Untrusted,
+            record: Some(untrusted.record),
+        };
+    }
+    if let Some(record) = most_relevant(&stale, freshness)
+        && (record.outcome.decides() || record.outcome == Outcome::Blocked)
+    {
+        return Standing {
+            state: State::Stale,
+            record: Some(record),
+        };
+    }
+    Standing {
+        state: State::Missing,
+        record: best_fresh,
+    }
 }
 
-/// The standing at each tracked level that has a fresh pass, fail or waiver.
+/// Returns the deciding result at each tracked level that has a fresh decision.
 pub fn by_level<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
-) -> BTreeMap<Level, VersionedResult<'a>> {
-    let all = tried(records, freshness);
-    let levels = levels(all.iter().filter(|it| freshness.covers(it.record))).into_values();
-    let deciding = levels.filter_map(|level| deciding(&level, freshness));
-    deciding.map(|it| (it.level.clone(), it.clone())).collect()
+) -> BTreeMap<VersionLevel, VersionedResult<'a>> {
+    let results = tried(records, freshness);
+    let fresh = results
+        .iter()
+        .filter(|result| freshness.covers(result.record));
+    decisions_by_level(fresh)
+        .values()
+        .filter_map(|decisions| deciding_result(decisions, freshness))
+        .map(|result| (result.level.clone(), result.clone()))
+        .collect()
 }
 
-/// The newest fresh pass, fail or waiver on each exact version.
+/// Returns the newest fresh decision on each exact version.
 pub fn by_version<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> BTreeMap<Versions, VersionedResult<'a>> {
-    let all = tried(records, freshness).into_iter();
-    let fresh = all.filter(|it| it.record.outcome.decides() && freshness.covers(it.record));
     let mut newest = BTreeMap::new();
-    for it in fresh.rev() {
-        if !newest.contains_key(&it.versions) && freshness.trusts(it.record) {
-            newest.insert(it.versions.clone(), it);
+    for result in tried(records, freshness).into_iter().rev() {
+        if result.record.outcome.decides()
+            && freshness.covers(result.record)
+            && !newest.contains_key(&result.versions)
+            && freshness.trusts(result.record)
+        {
+            newest.insert(result.versions.clone(), result);
         }
     }
     newest
 }
 
-/// The uncleared fails on another version than that of `deciding`, one for each level: on an older
-/// one while they are fresh, on a newer one even when they are stale.
+/// Returns the uncleared fails on other versions than that of `deciding`, one for each level. A fail
+/// on an older version is included while it is fresh, and one on a newer version even when stale.
 pub fn fails_elsewhere<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
     deciding: &Record,
 ) -> Vec<VersionedResult<'a>> {
-    let all = tried(records, freshness);
-    let Some(own) = all.iter().find(|it| std::ptr::eq(it.record, deciding)) else {
+    let results = tried(records, freshness);
+    let Some(deciding) = results
+        .iter()
+        .find(|result| std::ptr::eq(result.record, deciding))
+    else {
         return Vec::new();
     };
-    let newer = levels(all.iter().filter(|it| it.versions > own.versions));
-    let fresh = levels(
-        all.iter()
-            .filter(|it| it.level != own.level && freshness.covers(it.record)),
-    );
-    let has_fail =
-        |results: &[&VersionedResult]| results.iter().any(|it| it.record.outcome == Outcome::Fail);
-    let fails = (newer.into_iter().chain(fresh))
-        .filter(|(level, results)| level.iter().any(Option::is_some) && has_fail(results))
-        .filter_map(|(level, results)| Some((level, self::deciding(&results, freshness)?)))
-        .filter(|(_, it)| it.record.outcome == Outcome::Fail);
-    BTreeMap::from_iter(fails).into_values().cloned().collect()
-}
-
-fn best<'a>(oldest_first: &[&VersionedResult<'a>], freshness: &Freshness) -> Option<&'a Record> {
-    let mut levels = levels(oldest_first.iter().copied()).into_values().rev();
-    let decided = levels.find_map(|level| deciding(&level, freshness));
-    let newest = |is: fn(Outcome) -> bool| {
-        oldest_first
+    let on_newer_versions = decisions_by_level(
+        results
             .iter()
-            .copied()
-            .rfind(|it| is(it.record.outcome))
-    };
-    let best = decided
-        .or_else(|| newest(|outcome| outcome == Outcome::Blocked))
-        .or_else(|| newest(|outcome| !outcome.decides()));
-    Some(best?.record)
+            .filter(|result| result.versions > deciding.versions),
+    );
+    let fresh_on_other_levels = decisions_by_level(
+        results
+            .iter()
+            .filter(|result| result.level != deciding.level && freshness.covers(result.record)),
+    );
+    let mut fails = BTreeMap::new();
+    for (level, decisions) in on_newer_versions.into_iter().chain(fresh_on_other_levels) {
+        let has_version = level.iter().any(Option::is_some);
+        // Looking for a fail first avoids verifying signatures on a level that has none.
+        if has_version
+            && decisions.iter().any(|result| is_fail(result))
+            && let Some(result) = deciding_result(&decisions, freshness)
+            && is_fail(result)
+        {
+            fails.insert(level, result.clone());
+        }
+    }
+    fails.into_values().collect()
 }
 
-/// The passes, fails and waivers at each level.
-fn levels<'t, 'a>(
-    oldest_first: impl Iterator<Item = &'t VersionedResult<'a>>,
-) -> BTreeMap<&'t Level, Vec<&'t VersionedResult<'a>>> {
-    let mut levels = BTreeMap::<_, Vec<_>>::new();
-    for it in oldest_first.filter(|it| it.record.outcome.decides()) {
-        levels.entry(&it.level).or_default().push(it);
+/// Returns the state that a lane's most relevant result gives it, if it gives any.
+fn state_given_by(record: &Record, freshness: &Freshness) -> Option<State> {
+    if !freshness.covers(record) {
+        // This is a fail that may be of the present content. It must not leave an older pass standing.
+        return Some(State::Stale);
+    }
+    match record.outcome {
+        Outcome::Pass => Some(State::Pass),
+        Outcome::Fail => Some(State::Fail),
+        Outcome::Waived => Some(State::Waived),
+        Outcome::Blocked => Some(State::Blocked),
+        Outcome::Skipped | Outcome::Cancelled => None,
+    }
+}
+
+/// Picks the deciding result of the highest level that has one, or else the newest blocked attempt,
+/// or else the newest skipped or cancelled one.
+fn most_relevant<'a>(
+    oldest_first: &[&VersionedResult<'a>],
+    freshness: &Freshness,
+) -> Option<&'a Record> {
+    for decisions in decisions_by_level(oldest_first.iter().copied())
+        .values()
+        .rev()
+    {
+        if let Some(result) = deciding_result(decisions, freshness) {
+            return Some(result.record);
+        }
+    }
+    let newest_blocked = oldest_first
+        .iter()
+        .rfind(|result| result.record.outcome == Outcome::Blocked);
+    newest_blocked
+        .or_else(|| {
+            oldest_first
+                .iter()
+                .rfind(|result| !result.record.outcome.decides())
+        })
+        .map(|result| result.record)
+}
+
+fn decisions_by_level<'r, 'a>(
+    oldest_first: impl Iterator<Item = &'r VersionedResult<'a>>,
+) -> BTreeMap<&'r VersionLevel, Vec<&'r VersionedResult<'a>>> {
+    let mut levels: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for result in oldest_first {
+        if result.record.outcome.decides() {
+            levels.entry(&result.level).or_default().push(result);
+        }
     }
     levels
 }
 
-/// Of one level. A pass or waiver clears the earlier fails on its own version and on lower ones.
-fn deciding<'t, 'a>(
-    oldest_first: &[&'t VersionedResult<'a>],
+/// Picks, from the decisions of one level, the newest fail that is not cleared, or else the newest
+/// trusted decision. A pass or waiver clears the earlier fails on its own version and on lower ones.
+fn deciding_result<'r, 'a>(
+    oldest_first: &[&'r VersionedResult<'a>],
     freshness: &Freshness,
-) -> Option<&'t VersionedResult<'a>> {
-    let mut results = oldest_first.iter().copied().rev();
-    let newest = results.find(|it| freshness.trusts(it.record))?;
-    if newest.record.outcome == Outcome::Fail {
+) -> Option<&'r VersionedResult<'a>> {
+    let mut newest_first = oldest_first.iter().copied().rev();
+    let newest = newest_first.find(|result| freshness.trusts(result.record))?;
+    if is_fail(newest) {
         return Some(newest);
     }
-    // With several tools, a pass must be at least as high in each.
-    let covers = |pass: &VersionedResult, other: &VersionedResult| {
-        pass.versions
+    // The newest pass clears no fail on a higher version, but a pass in between may.
+    let mut later_passes = Vec::new();
+    for result in newest_first {
+        if is_at_least(newest, result) {
+            continue;
+        }
+        if !is_fail(result) {
+            later_passes.push(result);
+            continue;
+        }
+        let is_cleared = later_passes
             .iter()
-            .zip(&other.versions)
-            .all(|(a, b)| a >= b)
-    };
-    let mut higher = Vec::new();
-    for it in results.filter(|it| !covers(newest, it)) {
-        if it.record.outcome != Outcome::Fail {
-            higher.push(it);
-        } else if !higher
-            .iter()
-            .any(|pass| covers(pass, it) && freshness.trusts(pass.record))
-        {
-            return Some(it);
+            .any(|pass| is_at_least(pass, result) && freshness.trusts(pass.record));
+        if !is_cleared {
+            return Some(result);
         }
     }
     Some(newest)
 }
 
+/// Whether `result` is on the same version as `other`, or on a higher one, for every tracked tool.
+fn is_at_least(result: &VersionedResult, other: &VersionedResult) -> bool {
+    result
+        .versions
+        .iter()
+        .zip(&other.versions)
+        .all(|(version, other)| version >= other)
+}
+
+fn is_fail(result: &VersionedResult) -> bool {
+    result.record.outcome == Outcome::Fail
+}
+
 #[cfg(test)]
 mod tests {
-    use chrono::DateTime;
+    use chrono::{DateTime, Utc};
 
     use super::*;
     use crate::config::Track;
     use Outcome::{Blocked, Cancelled, Fail, Pass, Skipped, Waived};
 
-    /// An outcome, the tracked tool's version, and its second. Those before second 1 are stale.
-    type Given<'a> = [(Outcome, &'a str, i64)];
+    /// Each result has an outcome, the tracked tool's version, and the second at which it finished.
+    /// Results before second 1 are stale.
+    type GivenResults<'a> = [(Outcome, &'a str, i64)];
 
-    fn history(results: &Given) -> (Vec<Record>, Freshness) {
+    fn at(second: i64) -> DateTime<Utc> {
+        DateTime::from_timestamp(second, 0).unwrap()
+    }
+
+    fn history(results: &GivenResults) -> (Vec<Record>, Freshness) {
         let sample = include_str!(
             "../../../fixtures/formats/v1/records/direct-one-20250304T100009Z-3a3c084a1127881c.json"
         );
-        let at = |second| DateTime::from_timestamp(second, 0).unwrap();
         let records = results.iter().map(|&(outcome, version, second)| Record {
             outcome,
             tools: serde_json::from_value(serde_json::json!({ "cli": version })).unwrap(),
@@ -190,19 +275,19 @@ mod tests {
             ..serde_json::from_str(sample).unwrap()
         });
         let mut freshness = Freshness::ANY;
-        (freshness.not_before, freshness.tracked) =
-            (Some(at(1)), vec![("cli".to_owned(), Track::Minor)]);
+        freshness.not_before = Some(at(1));
+        freshness.tracked = vec![("cli".to_owned(), Track::Minor)];
         (records.collect(), freshness)
     }
 
-    fn state_of(results: &Given) -> State {
+    fn state_of(results: &GivenResults) -> State {
         let (records, freshness) = history(results);
         let state = standing(&records, &freshness).state;
         assert_eq!(standing(records.iter().rev(), &freshness).state, state);
         state
     }
 
-    fn disclosed(results: &Given) -> Vec<String> {
+    fn disclosed(results: &GivenResults) -> Vec<String> {
         let (records, freshness) = history(results);
         let fails = fails_elsewhere(
             &records,
@@ -280,15 +365,14 @@ mod tests {
             disclosed(&[(Fail, "2.2.0", -1), (Fail, "2.1.9", 0), (Pass, "2.1.0", 2)]),
             ["2.1.9", "2.2.0"]
         );
-        let none: [&Given; 4] = [
+        let nothing_to_disclose: [&GivenResults; 4] = [
             &[(Fail, "2.0.1", 0), (Pass, "2.1.0", 2)],
             &[(Fail, "2.2.0", -1), (Pass, "2.2.1", 0), (Pass, "2.1.0", 2)],
             &[(Fail, "2.0.1", 1), (Pass, "2.0.1", 2), (Pass, "2.1.0", 3)],
             &[(Fail, "", 1), (Pass, "2.1.0", 2)],
         ];
-        assert!(
-            none.into_iter()
-                .all(|results| disclosed(results).is_empty())
-        );
+        for results in nothing_to_disclose {
+            assert!(disclosed(results).is_empty(), "{results:?}");
+        }
     }
 }

@@ -1,10 +1,11 @@
-//! What `check` calls a lane.
+//! Names the states that `check` can find a lane in.
 
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// What a lane's results amount to for one commit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {

@@ -1,304 +1,276 @@
-//! Reads the records of a commit or of the working tree. One that cannot be read is an error.
+//! Reads the records of a commit or of the working tree, and looks them up by lane or by receipt.
+//! A record that cannot be read is an error, because it may be a fail.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::files::{self, SIZE_LIMIT, StoreFolder};
-use super::format::{STORED_SKEW, refuse_future};
-use super::{RECORD_VERSION, Record};
-use crate::config::{RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{Receipt, Stored, contradiction, id_in, is_commit_id, versioned};
-use crate::evidence::trust::{SIGNATURE_LIMIT, Signatures, Trust};
+use super::format::Record;
+use super::parse::RECORDS;
+use super::signers::SIGNATURES;
+use crate::evidence::receipt::{Receipt, Stored, id_in};
+use crate::evidence::trust::{Signature, Signatures, Trust};
 use crate::fingerprint::Project;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::sys::git::{Repo, Snapshot};
 
-const RESTORE: &str =
-    "restore it from git's history, or record its receipt again after deleting it";
-
-pub(super) const RECORDS: StoreFolder = StoreFolder {
-    folder: RECORDS_FOLDER,
-    limit: SIZE_LIMIT,
-    remedy: RESTORE,
-    share: 500,
-};
-const SIGNATURES: StoreFolder = StoreFolder {
-    folder: SIGNATURES_FOLDER,
-    limit: SIGNATURE_LIMIT,
-    remedy: "restore it from git's history",
-    share: 500,
-};
-
-/// Each lane's records, oldest first, with a fail last among those of one instant.
+/// A set of records, together with the trust by which their signatures are judged.
 #[derive(Debug, Clone, Default)]
 pub struct Records {
+    /// Sorted by lane, and within a lane by [`Record::rank`].
     all: Vec<Record>,
-    /// Where each lane's lie in `all`.
+    /// Where each lane's records lie in `all`.
     by_lane: HashMap<String, Range<usize>>,
-    /// Where the first of each receipt lies. Made when first needed.
+    /// Where the first record of each receipt id lies in `all`. It is built when first needed.
     by_receipt: OnceLock<HashMap<String, usize>>,
-    /// The present id of each lane that has been renamed.
+    /// The present id of each renamed lane, by its former id.
     renamed: HashMap<String, String>,
     trust: Trust,
 }
 
 impl Records {
     pub fn new(project: &Project, records: impl IntoIterator<Item = Record>) -> Self {
-        let renames = project.runbook.lanes.iter().flat_map(|lane| {
-            lane.former_ids
-                .iter()
-                .map(|old| (old.clone(), lane.id.clone()))
-        });
-        let mut all = Self {
-            renamed: renames.collect(),
+        let mut set = Self {
             trust: Trust::of(project),
             ..Self::default()
         };
-        all.extend(records);
-        all
-    }
-
-    /// Counts the records with this id for another lane.
-    pub fn count_as(&mut self, id: &str, lane: &str) {
-        if id != lane {
-            self.renamed.insert(id.to_owned(), lane.to_owned());
-            if self.by_lane.contains_key(id) {
-                self.arrange();
+        for lane in &project.runbook.lanes {
+            for former_id in &lane.former_ids {
+                set.renamed.insert(former_id.clone(), lane.id.clone());
             }
         }
+        set.extend(records);
+        set
     }
 
-    /// Other records, under the same lanes' names and the same trust.
+    /// Makes a set of other records, with the same renamed lanes and the same trust as this one.
     pub fn alike(&self, records: impl IntoIterator<Item = Record>) -> Self {
-        let mut others = Self {
+        let mut set = Self {
             renamed: self.renamed.clone(),
             trust: self.trust.clone(),
             ..Self::default()
         };
-        others.extend(records);
-        others
+        set.extend(records);
+        set
     }
 
+    /// Reads the project's records with their signatures.
     pub fn read(project: &Project) -> Result<Self> {
-        Ok(Self::new(
-            project,
-            Self::stored_in(&project.repo, &project.snapshot)?,
-        ))
+        let records = Self::stored_in(&project.repo, &project.snapshot)?;
+        Ok(Self::new(project, records))
     }
 
+    /// Reads the records on disk without their signatures. This needs no config.
+    pub fn in_work_tree(repo: &Repo) -> Result<Self> {
+        Ok(RECORDS
+            .read_disk(repo, Record::parse)?
+            .into_iter()
+            .collect())
+    }
+
+    /// Reads the records of a commit or of the working tree, with their signatures.
     pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Record>> {
-        let records = RECORDS.stored(repo, snapshot, Record::parse)?;
-        Ok(signed(
-            records,
-            SIGNATURES.stored(repo, snapshot, unparsed)?,
-        ))
+        let records = RECORDS.read(repo, snapshot, Record::parse)?;
+        let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
+        Ok(with_signatures(records, signatures))
     }
 
-    /// Adds the records of other files, and says how many those hold. Most are here already, and
-    /// only gain their signatures.
-    pub fn add_stored(&mut self, repo: &Repo, snapshot: &Snapshot) -> Result<usize> {
-        let known = HashSet::<&[u8]>::from_iter(self.all.iter().map(|record| &*record.file));
-        let if_new = |path: &str, json: &[u8]| {
-            let is_new = json.is_empty() || !known.contains(json);
-            is_new
-                .then(|| Record::parse(path, json).map(Box::new))
-                .transpose()
-        };
-        let records = RECORDS.stored(repo, snapshot, if_new)?;
-        let count = records.len();
-        let signatures = SIGNATURES.stored(repo, snapshot, unparsed)?;
-        self.extend(records.into_iter().flatten().map(|record| *record));
-        self.attach(&Signatures::from_iter(signatures));
-        Ok(count)
+    /// Reads those records of a commit whose path `is_wanted`, with their signatures.
+    pub fn parse_files(
+        snapshot: &Snapshot,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Record>> {
+        let records = RECORDS.read_snapshot(snapshot, is_wanted, Record::parse)?;
+        let signatures = SIGNATURES.read_snapshot(snapshot, |_| true, signature_file)?;
+        Ok(with_signatures(records, signatures))
     }
 
-    /// `files` are paths and contents.
+    /// Parses records from their paths and contents, and attaches their signatures.
     pub fn parse_signed(
         files: &[(String, Vec<u8>)],
         signatures: &Signatures,
     ) -> Result<Vec<Record>> {
-        let parse = |(path, json): &(String, Vec<u8>)| {
+        let mut records = Vec::new();
+        for (path, json) in files {
             let mut record = Record::parse(path, json)?;
             record.attach(signatures);
-            Ok(record)
-        };
-        files.iter().map(parse).collect()
+            records.push(record);
+        }
+        Ok(records)
     }
 
-    pub fn in_work_tree(repo: &Repo) -> Result<Self> {
-        RECORDS.on_disk(repo, Record::parse).map(Self::from_iter)
+    /// Adds the records and signatures of another snapshot, and returns how many records it holds.
+    pub fn add_stored(&mut self, repo: &Repo, snapshot: &Snapshot) -> Result<usize> {
+        // Most of the snapshot's records are here already, and are not parsed again.
+        let known_files: HashSet<&[u8]> = self.all.iter().map(|record| &*record.file).collect();
+        let records = RECORDS.read(repo, snapshot, |path: &str, json: &[u8]| {
+            // An empty file is damaged, although a record that is not stored has an empty `file` too.
+            if !json.is_empty() && known_files.contains(json) {
+                return Ok(None);
+            }
+            // The box keeps the many `None`s small.
+            Ok(Some(Box::new(Record::parse(path, json)?)))
+        })?;
+        let count = records.len();
+        let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
+        self.extend(records.into_iter().flatten().map(|record| *record));
+        self.attach(&signatures.into_iter().collect());
+        Ok(count)
     }
 
-    /// Those records of a commit whose path is `wanted`.
-    pub fn parse_files(snapshot: &Snapshot, wanted: impl Fn(&str) -> bool) -> Result<Vec<Record>> {
-        let records = RECORDS.in_commit(snapshot, wanted, Record::parse)?;
-        Ok(signed(
-            records,
-            SIGNATURES.in_commit(snapshot, |_| true, unparsed)?,
-        ))
+    /// Counts the records whose lane id is `id` as records of `lane`.
+    pub fn count_as(&mut self, id: &str, lane: &str) {
+        if id == lane {
+            return;
+        }
+        self.renamed.insert(id.to_owned(), lane.to_owned());
+        if self.by_lane.contains_key(id) {
+            self.sort_and_index();
+        }
     }
 
     pub fn trust(&self) -> &Trust {
         &self.trust
     }
 
-    /// In place of the project's own `[trust]`.
+    /// Judges all signatures by `trust` instead of the project's own `[trust]`.
     pub fn judge_by(&mut self, trust: Trust) {
-        self.all
-            .iter_mut()
-            .for_each(|record| record.vouchers.judge_by(&trust));
+        for record in &mut self.all {
+            record.vouchers.judge_by(&trust);
+        }
         self.trust = trust;
     }
 
-    /// Gives each record those of these signatures that claim to be about it.
+    /// Gives each record those of `signatures` that claim to be about it.
     pub fn attach(&mut self, signatures: &Signatures) {
-        self.all
-            .iter_mut()
-            .for_each(|record| record.attach(signatures));
-    }
-
-    pub fn of_lane(&self, lane: &str) -> &[Record] {
-        self.by_lane
-            .get(self.renamed.get(lane).map_or(lane, String::as_str))
-            .map_or(&[], |range| &self.all[range.clone()])
-    }
-
-    /// The record that was taken from this receipt.
-    pub fn of_receipt(&self, stored: &Stored) -> Option<&Record> {
-        let Receipt { lane, id, .. } = &stored.receipt;
-        let mut own = self.of_lane(lane).iter();
-        own.find(|record| record.receipt.id == *id)
-            .or_else(|| self.with_receipt_id(id))
-    }
-
-    fn with_receipt_id(&self, id: &str) -> Option<&Record> {
-        let places = self.by_receipt.get_or_init(|| {
-            let all = self.all.iter().enumerate().rev();
-            all.map(|(at, record)| (record.receipt.id.clone(), at))
-                .collect::<HashMap<_, _>>()
-        });
-        self.all.get(*places.get(id)?)
-    }
-
-    /// Whether the receipt in the folder of this name was recorded, whatever the folder holds now.
-    pub fn has_folder(&self, place: &str) -> bool {
-        id_in(place).is_some_and(|id| self.with_receipt_id(id).is_some())
-    }
-
-    pub fn contains(&self, record: &Record) -> bool {
-        let mut own = self.of_lane(&record.lane).iter();
-        own.any(|other| other.receipt.id == record.receipt.id)
+        for record in &mut self.all {
+            record.attach(signatures);
+        }
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Record) -> bool) {
         self.all.retain(keep);
-        self.arrange();
+        self.sort_and_index();
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Record> {
         self.all.iter()
     }
 
-    fn arrange(&mut self) {
-        let lane = |record: &Record| {
-            self.renamed
-                .get(&record.lane)
-                .unwrap_or(&record.lane)
-                .clone()
-        };
-        // Through small keys, since a record is costly to move.
-        self.all.sort_by_cached_key(|record| {
-            let (time, is_fail, id) = record.rank();
-            (lane(record), time, is_fail, id.to_owned())
-        });
-        // Two branches may hold one record. Copies that differ both count.
-        self.all.dedup_by(|a, b| {
-            let same = a.receipt == b.receipt && a.outcome == b.outcome && a.sha256() == b.sha256();
-            if same {
-                b.vouchers.add(a.vouchers.signatures().to_vec());
+    /// Returns a lane's records, oldest first, including those under its former ids.
+    pub fn of_lane(&self, lane: &str) -> &[Record] {
+        match self.by_lane.get(present_id(&self.renamed, lane)) {
+            Some(range) => &self.all[range.clone()],
+            None => &[],
+        }
+    }
+
+    /// Finds the record that was made from this receipt.
+    pub fn of_receipt(&self, stored: &Stored) -> Option<&Record> {
+        let Receipt { lane, id, .. } = &stored.receipt;
+        self.of_lane(lane)
+            .iter()
+            .find(|record| record.receipt.id == *id)
+            .or_else(|| self.find_by_receipt_id(id))
+    }
+
+    /// Whether the receipt that this folder is named after was recorded, whatever the folder holds now.
+    pub fn has_folder(&self, place: &str) -> bool {
+        id_in(place).is_some_and(|id| self.find_by_receipt_id(id).is_some())
+    }
+
+    /// Whether the record's lane already has a record of the same receipt.
+    pub fn contains(&self, record: &Record) -> bool {
+        self.of_lane(&record.lane)
+            .iter()
+            .any(|other| other.receipt.id == record.receipt.id)
+    }
+
+    fn find_by_receipt_id(&self, id: &str) -> Option<&Record> {
+        let indexes = self.by_receipt.get_or_init(|| {
+            let mut indexes = HashMap::new();
+            for (index, record) in self.all.iter().enumerate() {
+                indexes.entry(record.receipt.id.clone()).or_insert(index);
             }
-            same
+            indexes
         });
-        self.by_lane.clear();
+        self.all.get(*indexes.get(id)?)
+    }
+
+    fn sort_and_index(&mut self) {
+        // Sorting cached keys moves each record only once, and records are large.
+        self.all.sort_by_cached_key(|record| {
+            let lane = present_id(&self.renamed, &record.lane);
+            let (time, is_fail, receipt_id) = record.rank();
+            (lane.to_owned(), time, is_fail, receipt_id.to_owned())
+        });
+        // Two branches may hold the same record. Copies that differ both count.
+        self.all.dedup_by(|copy, kept| {
+            let is_same = copy.receipt == kept.receipt
+                && copy.outcome == kept.outcome
+                && copy.sha256() == kept.sha256();
+            if is_same {
+                kept.vouchers.add(copy.vouchers.signatures().to_vec());
+            }
+            is_same
+        });
+
         self.by_receipt.take();
+        self.by_lane.clear();
         let mut start = 0;
-        for own in self.all.chunk_by(|a, b| a.lane == b.lane) {
-            let end = start + own.len();
-            self.by_lane.entry(lane(&own[0])).or_insert(start..end).end = end;
+        for chunk in self.all.chunk_by(|a, b| a.lane == b.lane) {
+            let end = start + chunk.len();
+            // A renamed lane has several chunks in a row, one for each change of id.
+            let lane = present_id(&self.renamed, &chunk[0].lane);
+            let range = self.by_lane.entry(lane.to_owned()).or_insert(start..end);
+            range.end = end;
             start = end;
         }
     }
 }
 
-fn unparsed(path: &str, content: &[u8]) -> Result<(String, Vec<u8>)> {
-    Ok((path.to_owned(), content.to_vec()))
+fn present_id<'a>(renamed: &'a HashMap<String, String>, lane: &'a str) -> &'a str {
+    match renamed.get(lane) {
+        Some(present) => present,
+        None => lane,
+    }
 }
 
-fn signed(mut records: Vec<Record>, signatures: Vec<(String, Vec<u8>)>) -> Vec<Record> {
-    let signatures = Signatures::from_iter(signatures);
-    records
-        .iter_mut()
-        .for_each(|record| record.attach(&signatures));
+fn signature_file(path: &str, content: &[u8]) -> Result<Signature> {
+    Ok(Signature {
+        path: path.to_owned(),
+        content: content.into(),
+    })
+}
+
+fn with_signatures(mut records: Vec<Record>, signatures: Vec<Signature>) -> Vec<Record> {
+    let signatures: Signatures = signatures.into_iter().collect();
+    for record in &mut records {
+        record.attach(&signatures);
+    }
     records
 }
 
 impl Extend<Record> for Records {
     fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
-        let mut new = Vec::from_iter(records);
-        new.iter_mut()
-            .for_each(|record| record.vouchers.judge_by(&self.trust));
-        if self.all.is_empty() {
-            self.all = new
-        } else {
-            self.all.append(&mut new)
+        let mut new: Vec<_> = records.into_iter().collect();
+        for record in &mut new {
+            record.vouchers.judge_by(&self.trust);
         }
-        self.arrange();
+        // Taking over the vector saves a second copy of all records in memory.
+        if self.all.is_empty() {
+            self.all = new;
+        } else {
+            self.all.append(&mut new);
+        }
+        self.sort_and_index();
     }
 }
 
 impl FromIterator<Record> for Records {
     fn from_iter<I: IntoIterator<Item = Record>>(records: I) -> Self {
-        let mut all = Self::default();
-        all.extend(records);
-        all
-    }
-}
-
-impl Record {
-    /// Whether a file is read as a record.
-    pub fn is_path(path: &str) -> bool {
-        files::is_kept_in(RECORDS_FOLDER, path)
-    }
-
-    pub fn parse(path: &str, json: &[u8]) -> Result<Self> {
-        let read = || {
-            let damaged = |why: &str| Err(Error::usage(why).remedy(RESTORE));
-            if json.len() > SIZE_LIMIT {
-                return damaged("damaged: too large to be a record");
-            }
-            let mut record: Self = versioned(json, RECORD_VERSION, |r: &Self| r.version, RESTORE)?;
-            record.steps.shrink_to_fit();
-            if let Some(why) = contradiction(
-                record.outcome,
-                record.reason.as_ref(),
-                record.trials.as_ref(),
-            ) {
-                return damaged(why);
-            }
-            if !is_commit_id(&record.commit) {
-                return damaged("damaged: its `commit` is not a commit id");
-            }
-            refuse_future(
-                record.ordered(),
-                STORED_SKEW,
-                "correct this clock, or delete the record",
-            )?;
-            Ok(Self {
-                file: json.into(),
-                ..record
-            })
-        };
-        read().map_err(|error| error.at(path))
+        let mut set = Self::default();
+        set.extend(records);
+        set
     }
 }

@@ -1,4 +1,4 @@
-//! What `[trust]` names, read from a commit or from the working tree.
+//! Reads the files that `[trust]` names, from a commit or from the working tree.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,64 +6,75 @@ use super::signature::canonical;
 use crate::config::TrustedWorkflow;
 use crate::fingerprint::Project;
 use crate::support::error::Result;
-use crate::sys::git::Links;
+use crate::sys::git::{Links, Snapshot};
 
-const SIZE_LIMIT: usize = 4 << 20;
+const MAX_FILE_BYTES: usize = 4 << 20;
 
+/// Everything that a signature is checked against. A release's zip stores the serialised fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Anchors {
-    /// The text of the allowed signers.
+    /// The text of the allowed signers file.
     #[serde(skip)]
     pub signers: Option<String>,
-    /// The text of the trusted roots.
+    /// The text of the file of trusted Sigstore roots.
     #[serde(skip)]
     pub root: Option<String>,
     pub workflow: Option<TrustedWorkflow>,
-    /// The path of pretag's workflow.
+    /// The path of pretag's workflow file.
     pub file: String,
 }
 
 impl Anchors {
     pub fn of(project: &Project) -> Result<Self> {
-        let options = &project.runbook.config.trust;
-        let read = |key, path: &Option<String>| {
-            path.as_ref()
-                .map(|path| text(project, key, path))
-                .transpose()
+        let config = &project.runbook.config;
+        let mut anchors = Self {
+            signers: None,
+            root: None,
+            workflow: config.trust.workflow.clone(),
+            file: config.workflow.path().to_owned(),
         };
-        Ok(Self {
-            signers: read("signers", &options.signers)?,
-            root: read("root", &options.root)?,
-            workflow: options.workflow.clone(),
-            file: project.runbook.config.workflow.path().to_owned(),
-        })
+        if let Some(path) = &config.trust.signers {
+            anchors.signers = Some(read_text(project, "signers", path)?);
+        }
+        if let Some(path) = &config.trust.root {
+            anchors.root = Some(read_text(project, "root", path)?);
+        }
+        Ok(anchors)
     }
 }
 
-fn text(project: &Project, key: &str, path: &str) -> Result<String> {
+/// Reads the file at `path`. Errors point at `key` in `[trust]`.
+fn read_text(project: &Project, key: &str, path: &str) -> Result<String> {
     let snapshot = &project.snapshot;
     let path = path.trim_start_matches("./");
     let place = project.runbook.source.at(&["trust", key]);
-    let real = match snapshot.get(path) {
-        Some(entry) if entry.is_file() => Some(path.to_owned()),
-        _ => Links::of(snapshot)?.follow(path).path,
-    };
-    let Some(content) = real.map(|real| snapshot.read(&real)).transpose()?.flatten() else {
-        let holder = if snapshot.is_work_tree {
-            "the working tree".to_owned()
+    let Some(content) = read_through_links(snapshot, path)? else {
+        let message = if snapshot.is_work_tree {
+            format!("the working tree has no file {path}")
         } else {
-            format!("commit {:.12}", snapshot.commit)
+            format!("commit {:.12} has no file {path}", snapshot.commit)
         };
-        let missing = place.error(format!("{holder} has no file {path}"));
-        return Err(missing.remedy("add and commit it, or correct the path"));
+        return Err(place
+            .error(message)
+            .remedy("add and commit it, or correct the path"));
     };
     place.requires(
-        content.len() <= SIZE_LIMIT && !content.contains(&0),
+        content.len() <= MAX_FILE_BYTES && !content.contains(&0),
         &format!(
             "{path} is not UTF-8 text of at most {} MiB",
-            SIZE_LIMIT >> 20
+            MAX_FILE_BYTES >> 20
         ),
         "save it that way",
     )?;
     Ok(canonical(&content))
+}
+
+fn read_through_links(snapshot: &Snapshot, path: &str) -> Result<Option<Vec<u8>>> {
+    if snapshot.get(path).is_some_and(|entry| entry.is_file()) {
+        return snapshot.read(path);
+    }
+    match Links::of(snapshot)?.follow(path).path {
+        Some(destination) => snapshot.read(&destination),
+        None => Ok(None),
+    }
 }

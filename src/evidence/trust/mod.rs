@@ -1,16 +1,19 @@
-//! Who vouches for a record: signatures, and their verification without a network.
+//! Makes signatures of records, and verifies them without a network.
 
 mod anchors;
-mod provider;
+mod record_signatures;
+mod ring_provider;
 mod signature;
-mod signing;
+mod signature_index;
+mod signing_key;
 mod sigstore;
 mod ssh;
 mod verifier;
-mod vouchers;
+mod workflow_identity;
 
 pub use anchors::Anchors;
-pub use signature::{SIGNATURE_LIMIT, Signature, Signatures, canonical};
-pub use signing::SigningKey;
-pub use verifier::{Signed, Signer, Trust, Verified};
-pub use vouchers::{RecordSignatures, Stage};
+pub use record_signatures::{RecordSignatures, Stage};
+pub use signature::{SIGNATURE_LIMIT, Signature, canonical};
+pub use signature_index::Signatures;
+pub use signing_key::SigningKey;
+pub use verifier::{SignedRecord, Signer, Trust, Verification};

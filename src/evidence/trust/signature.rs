@@ -1,7 +1,7 @@
-//! The files under `.pretag/signatures`, and which record each claims to be about. Nothing here
-//! is verified.
+//! Reads the files under `.pretag/signatures`. Nothing here verifies them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,10 +10,15 @@ use serde_json::Value;
 
 use crate::config::SIGNATURES_FOLDER;
 use crate::evidence::receipt::digest;
+use crate::support::cut;
 use crate::support::error::{Error, Result};
 
-/// Four times what the largest attestation, of 1,024 records, takes.
+/// The size limit of a signature's file. The largest attestation, of 1,024 records, takes a quarter.
 pub const SIGNATURE_LIMIT: usize = 1 << 20;
+
+/// Why a signature does not count. It is the rest of a sentence that starts with the signature's
+/// path, such as "is over other bytes".
+pub type Rejection = String;
 
 /// An SSH signature of one record, or a Sigstore bundle for the records of one run.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,68 +29,66 @@ pub struct Signature {
 
 /// One of the files that an in-toto statement is about.
 #[derive(Deserialize)]
-pub(super) struct Subject {
+pub struct StatementSubject {
     #[serde(default)]
-    name: String,
+    pub name: String,
+    /// The file's digests, by algorithm.
     #[serde(default)]
     digest: HashMap<String, String>,
 }
 
-/// A text as it was signed, however a checkout or an editor has saved it since.
+/// Returns a text as it was signed, whatever byte order mark or line endings it has gained since.
 pub fn canonical(content: &[u8]) -> String {
     let text = String::from_utf8_lossy(content);
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 impl Signature {
-    /// `record` is the path of the record that it signs.
-    pub fn ssh(record: &str, content: &[u8]) -> Self {
+    /// Makes the file for an SSH signature of the record at `record_path`.
+    pub fn ssh(record_path: &str, content: &[u8]) -> Self {
         Self {
-            path: ssh_path(record),
+            path: ssh_signature_path(record_path),
             content: content.into(),
         }
     }
 
-    /// The bundles of a file that has one, or one on each line. Each is named after its content.
+    /// Splits a file that has one bundle, or one on each line. Each is named after its content.
     pub fn bundles(content: &[u8]) -> Result<Vec<Self>> {
-        let refuse = |why| Error::usage(format!("it {why}"));
-        if content.len() > SIGNATURE_LIMIT {
-            return Err(refuse(too_large()));
-        }
-        let text = canonical(content);
-        let bundle = |json: serde_json::Result<Value>| {
-            let json = format!("{}\n", json.map_err(|cause| refuse(damaged(cause)))?);
+        Self::split_bundles(content).map_err(|why| Error::usage(format!("it {why}")))
+    }
+
+    fn split_bundles(content: &[u8]) -> Result<Vec<Self>, Rejection> {
+        let text = text_within_limit(content)?;
+        let mut bundles = Vec::new();
+        for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
+            let json = format!("{}\n", document.map_err(damaged)?);
             let name = digest(json.as_bytes());
             let bundle = Self {
                 path: format!("{SIGNATURES_FOLDER}/{name:.16}.sigstore.json"),
                 content: json.as_bytes().into(),
             };
-            bundle.subjects().map_err(refuse)?;
-            Ok(bundle)
-        };
-        serde_json::Deserializer::from_str(&text)
-            .into_iter()
-            .map(bundle)
-            .collect()
+            // A bundle that does not say what it is about is refused.
+            bundle.subjects()?;
+            bundles.push(bundle);
+        }
+        Ok(bundles)
     }
 
     pub fn is_ssh(&self) -> bool {
         self.path.ends_with(".sig")
     }
 
+    /// Returns the digest of the file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
         digest(canonical(&self.content).as_bytes())
     }
 
-    pub(super) fn text(&self) -> Result<String, String> {
-        if self.content.len() > SIGNATURE_LIMIT {
-            Err(too_large())
-        } else {
-            Ok(canonical(&self.content))
-        }
+    pub(super) fn text(&self) -> Result<String, Rejection> {
+        text_within_limit(&self.content)
     }
 
-    fn subjects(&self) -> Result<Vec<Subject>, String> {
+    /// Lists the files that a bundle claims to be about.
+    pub(super) fn subjects(&self) -> Result<Vec<StatementSubject>, Rejection> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Bundle {
@@ -96,115 +99,82 @@ impl Signature {
             payload: String,
         }
         let bundle: Bundle = serde_json::from_str(&self.text()?).map_err(damaged)?;
-        Subject::all(
-            &BASE64_STANDARD
-                .decode(bundle.dsse_envelope.payload)
-                .map_err(damaged)?,
-        )
+        let statement = BASE64_STANDARD
+            .decode(bundle.dsse_envelope.payload)
+            .map_err(damaged)?;
+        parse_subjects(&statement)
     }
 }
 
-impl Subject {
-    pub(super) fn all(statement: &[u8]) -> Result<Vec<Self>, String> {
-        #[derive(Deserialize)]
-        struct Statement {
-            subject: Vec<Subject>,
-        }
-        let statement: Statement = serde_json::from_slice(statement).map_err(damaged)?;
-        Ok(statement.subject)
-    }
-
-    pub(super) fn sha256(&self) -> Option<String> {
-        Some(self.digest.get("sha256")?.to_lowercase())
+impl StatementSubject {
+    pub fn sha256(&self) -> Option<String> {
+        self.digest.get("sha256").map(|hex| hex.to_lowercase())
     }
 }
 
-/// Many signatures, ready to be looked up by record.
-#[derive(Default)]
-pub struct Signatures {
-    by_path: HashMap<String, Signature>,
-    /// The paths of the bundles that list this digest, or this file name.
-    by_subject: HashMap<String, BTreeSet<String>>,
-    /// What is wrong with a bundle that does not say what it is about.
-    pub(super) unreadable: Option<Arc<str>>,
-}
-
-impl Signatures {
-    pub fn is_empty(&self) -> bool {
-        self.by_path.is_empty()
+/// Reads the subjects from the JSON of an in-toto statement.
+pub fn parse_subjects(statement: &[u8]) -> Result<Vec<StatementSubject>, Rejection> {
+    #[derive(Deserialize)]
+    struct Statement {
+        subject: Vec<StatementSubject>,
     }
-
-    /// Those that claim to be about the record at this path.
-    pub fn of(&self, record: &str, sha256: impl FnOnce() -> String) -> Vec<Signature> {
-        let digest = (!self.by_subject.is_empty()).then(sha256);
-        let bundles = (digest.and_then(|digest| self.by_subject.get(&digest)))
-            .or_else(|| self.by_subject.get(file_name(record)));
-        let ssh = ssh_path(record);
-        let paths = bundles.into_iter().flatten().chain([&ssh]);
-        paths
-            .filter_map(|path| self.by_path.get(path))
-            .cloned()
-            .collect()
-    }
+    let statement: Statement = serde_json::from_slice(statement).map_err(damaged)?;
+    Ok(statement.subject)
 }
 
-impl FromIterator<Signature> for Signatures {
-    fn from_iter<I: IntoIterator<Item = Signature>>(signatures: I) -> Self {
-        let mut all = Self::default();
-        let mut unreadable = BTreeSet::new();
-        for signature in signatures {
-            match (!signature.is_ssh()).then(|| signature.subjects()) {
-                Some(Ok(subjects)) => {
-                    let keys = subjects.iter().flat_map(|subject| {
-                        subject
-                            .sha256()
-                            .into_iter()
-                            .chain([file_name(&subject.name).to_owned()])
-                    });
-                    for key in keys {
-                        all.by_subject
-                            .entry(key)
-                            .or_default()
-                            .insert(signature.path.clone());
-                    }
-                }
-                Some(Err(why)) => drop(unreadable.insert(format!("{} {why}", signature.path))),
-                None => {}
-            }
-            all.by_path.insert(signature.path.clone(), signature);
-        }
-        all.unreadable = unreadable.pop_first().map(Arc::from);
-        all
-    }
+pub fn ssh_signature_path(record_path: &str) -> String {
+    format!("{SIGNATURES_FOLDER}/{}.sig", file_name(record_path))
 }
 
-impl FromIterator<(String, Vec<u8>)> for Signatures {
-    fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(files: I) -> Self {
-        let files = files.into_iter();
-        files
-            .map(|(path, content)| Signature {
-                path,
-                content: content.into(),
-            })
-            .collect()
-    }
-}
-
-fn ssh_path(record: &str) -> String {
-    format!("{SIGNATURES_FOLDER}/{}.sig", file_name(record))
-}
-
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn too_large() -> String {
-    format!("is too large: over {} MiB", SIGNATURE_LIMIT >> 20)
+pub fn damaged(cause: impl Display) -> Rejection {
+    format!("is damaged: {}", cut::head(&cause.to_string(), 120))
 }
 
-pub(super) fn damaged(cause: impl std::fmt::Display) -> String {
-    format!(
-        "is damaged: {}",
-        crate::support::cut::head(&cause.to_string(), 120)
-    )
+fn text_within_limit(content: &[u8]) -> Result<String, Rejection> {
+    if content.len() > SIGNATURE_LIMIT {
+        return Err(format!("is too large: over {} MiB", SIGNATURE_LIMIT >> 20));
+    }
+    Ok(canonical(content))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The payload is `{"subject":[]}`.
+    const BUNDLE: &str = r#"{"dsseEnvelope":{"payload":"eyJzdWJqZWN0IjpbXX0="}}"#;
+
+    #[test]
+    fn the_canonical_text_undoes_a_checkout_and_nothing_else() {
+        assert_eq!(canonical("\u{feff}a\r\nb\r\n".as_bytes()), "a\nb\n");
+        for unchanged in ["a\rb", "a \n\n", "a\u{feff}"] {
+            assert_eq!(canonical(unchanged.as_bytes()), unchanged);
+        }
+    }
+
+    #[test]
+    fn a_bundle_is_named_after_its_content_however_it_is_laid_out() {
+        let spaced = BUNDLE.replace('{', "{\r\n  ");
+        let bundles = Signature::bundles(format!("{BUNDLE}\n{spaced}").as_bytes()).unwrap();
+        assert_eq!(bundles.len(), 2);
+        assert_eq!(bundles[0], bundles[1]);
+        assert!(!bundles[0].is_ssh());
+    }
+
+    #[test]
+    fn a_damaged_or_oversized_file_of_bundles_is_refused() {
+        for (content, expected) in [
+            (format!("{BUNDLE}\n{{"), "it is damaged"),
+            ("{}".to_owned(), "it is damaged"),
+            (BUNDLE.replace("eyJ", "!!!"), "it is damaged"),
+            (" ".repeat(SIGNATURE_LIMIT + 1), "it is too large"),
+        ] {
+            let error = Signature::bundles(content.as_bytes()).unwrap_err();
+            assert!(error.message().starts_with(expected), "{}", error.message());
+        }
+    }
 }

@@ -87,6 +87,31 @@ fn missed_content_that_changed_or_went_before_the_upgrade_makes_it_stale() {
 }
 
 #[test]
+fn a_record_says_that_v1_missed_nothing_if_its_run_would_have_known() {
+    for (release, expected) in [("0.1.0", None), ("0.2.0", Some(true))] {
+        let sandbox = toggled("");
+        run(&sandbox, true);
+        let receipt = sandbox.receipt_folder("live").join("receipt.json");
+        edit_json(&receipt, |receipt| receipt["pretag"] = release.into());
+        record(&sandbox);
+        let record = read_json(&records(&sandbox)[0]);
+        assert_eq!(record["v1_missed_nothing"].as_bool(), expected, "{release}");
+    }
+}
+
+#[test]
+fn the_commit_of_a_record_whose_v1_missed_nothing_is_not_examined() {
+    let sandbox = with_v1_records(&[true]);
+    // The mark is untrue here, so the verdict would be stale if the commit were examined.
+    for path in records(&sandbox) {
+        edit_json(&path, |record| record["v1_missed_nothing"] = true.into());
+    }
+    sandbox.edit("README.md", "Install it.\n\n", "");
+    sandbox.commit();
+    assert_eq!(verdict(&sandbox, &["HEAD"]), "pass pass: ready");
+}
+
+#[test]
 fn a_fail_without_proof_does_not_leave_an_older_pass_standing() {
     let sandbox = with_v1_records(&[true, false]);
     assert_eq!(verdict(&sandbox, &[]), "fail pass: not ready");

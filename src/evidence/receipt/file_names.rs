@@ -1,0 +1,67 @@
+//! Names a receipt's folder and files so that every system, and upload-artifact, can hold them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::format::Receipt;
+use crate::support::files;
+
+const MAX_LANE_BYTES: usize = 60;
+const MAX_NAME_BYTES: usize = 200;
+
+impl Receipt {
+    /// Returns `LANE-TIME-ID`.
+    pub fn folder_name(&self) -> String {
+        let lane = &self.lane[..self.lane.floor_char_boundary(MAX_LANE_BYTES)];
+        let time = self.finished.format("%Y%m%dT%H%M%SZ");
+        let name = format!("{lane}-{time}-{}", self.id);
+        safe_name(&name.replace('/', "-"))
+    }
+}
+
+/// Returns the receipt's id, if `place` ends in a name that [`Receipt::folder_name`] gave.
+pub fn id_in(place: &str) -> Option<&str> {
+    static TIME_AND_ID: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"-[0-9]{8}T[0-9]{6}Z-([0-9a-f]{12})$").expect("a valid pattern")
+    });
+    Some(TIME_AND_ID.captures(place)?.get(1)?.as_str())
+}
+
+/// Turns `path` into a relative path of which every part is a safe name.
+pub fn safe_path(path: &str) -> String {
+    let names: Vec<_> = path
+        .split('/')
+        .filter(|name| !name.is_empty())
+        .map(safe_name)
+        .collect();
+    names.join("/")
+}
+
+fn safe_name(name: &str) -> String {
+    let mut name = name.replace(|c: char| c.is_control() || "\":<>*?|\\".contains(c), "_");
+    // upload-artifact leaves out hidden files.
+    if name.starts_with('.') {
+        name.replace_range(..1, "_");
+    }
+    name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+    // Windows takes a name such as `nul` for a device, and drops a final dot or space.
+    if files::is_device(&name) {
+        name.insert(0, '_');
+    }
+    if name.ends_with(['.', ' ']) {
+        name.push('_');
+    }
+    name
+}
+
+/// Whether two files cannot both exist, on a file system that may ignore case.
+pub fn paths_collide(left: &str, right: &str) -> bool {
+    let first_difference = left.split('/').zip(right.split('/')).find(|(a, b)| a != b);
+    match first_difference {
+        // The paths are equal, or one is a folder of the other.
+        None => true,
+        Some((a, b)) if a.is_ascii() && b.is_ascii() => a.eq_ignore_ascii_case(b),
+        Some((a, b)) => a.to_lowercase() == b.to_lowercase(),
+    }
+}

@@ -1,0 +1,96 @@
+//! Attaches signatures to a record, and says who has signed it.
+
+use super::format::Record;
+use super::store_folder::StoreFolder;
+use crate::config::SIGNATURES_FOLDER;
+use crate::evidence::trust::{
+    SIGNATURE_LIMIT, Signatures, SignedRecord, Signer, Verification, canonical,
+};
+
+pub const SIGNATURES: StoreFolder = StoreFolder {
+    path: SIGNATURES_FOLDER,
+    extensions: &["json", "jsonl", "sig"],
+    max_file_bytes: SIGNATURE_LIMIT,
+    remedy: "restore it from git's history",
+    min_files_per_thread: 500,
+};
+
+impl Record {
+    /// Whether the file at this path is read as a signature.
+    pub fn is_signature_path(path: &str) -> bool {
+        SIGNATURES.includes(path)
+    }
+
+    /// Attaches those of `signatures` that claim to be about this record.
+    pub fn attach(&mut self, signatures: &Signatures) {
+        if signatures.is_empty() {
+            return;
+        }
+        let matching = signatures.for_record(&self.path(), || self.sha256());
+        self.vouchers.add(matching);
+        self.vouchers.note_unreadable_bundle(signatures);
+    }
+
+    /// The first call starts `ssh-keygen` or verifies a bundle, so ask only about a record that
+    /// decides something or is shown.
+    pub(super) fn verification(&self) -> &Verification {
+        self.vouchers.verification(|| {
+            let mut commits = vec![self.commit.as_str()];
+            if let Some(ran_from) = &self.ran_from {
+                commits.push(ran_from);
+            }
+            SignedRecord {
+                text: canonical(&self.file),
+                commits,
+                time: self.ordered(),
+                by: &self.by,
+            }
+        })
+    }
+
+    /// Returns the workflow if it has signed the record, or else the first listed signer.
+    pub fn signer(&self) -> Option<&Signer> {
+        self.verification().signers.first()
+    }
+
+    /// Returns the record's `by` if the record is signed, but not by anyone of that name.
+    pub fn claim(&self) -> Option<&str> {
+        if self.is_signed_only_by_others(&self.by) {
+            Some(self.by.as_str())
+        } else {
+            None
+        }
+    }
+
+    fn is_signed_only_by_others(&self, name: &str) -> bool {
+        let signers = &self.verification().signers;
+        !signers.is_empty() && signers.iter().all(|signer| signer.name() != name)
+    }
+
+    /// Lists what the result rests on besides one plain run: `2/3 trials`, `attested by …`,
+    /// `judged by …` and `signed by …`.
+    pub fn witnesses(&self) -> impl Iterator<Item = String> {
+        let mut phrases = Vec::new();
+        if let Some(trials) = &self.trials {
+            phrases.push(format!("{trials} trials"));
+        }
+        if let Some(attestation) = &self.attestation {
+            let person = &attestation.by;
+            if self.is_signed_only_by_others(person) {
+                phrases.push(format!("claimed to be attested by {person}"));
+            } else {
+                phrases.push(format!("attested by {person}"));
+            }
+        }
+        if let Some(model) = &self.judge {
+            phrases.push(format!("judged by {model}"));
+        }
+        for signer in &self.verification().signers {
+            phrases.push(match signer {
+                Signer::Workflow(_) => "signed by the workflow".to_owned(),
+                Signer::Listed(name) => format!("signed by {name}"),
+            });
+        }
+        phrases.into_iter()
+    }
+}

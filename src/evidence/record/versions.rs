@@ -1,0 +1,112 @@
+//! Works out which versions of the tracked tools each result stands for.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::format::Record;
+use super::freshness::Freshness;
+use crate::evidence::receipt::Outcome;
+use crate::support::version::Version;
+
+/// One version for each tracked tool, in the order in which the tools rank. It is empty for a lane
+/// that tracks none.
+pub type Versions = Vec<Option<Version>>;
+/// [`Versions`] cut to the numbers that `track` tells apart: `2.1` for `2.1.9` under `minor`.
+pub type VersionLevel = Vec<Option<Vec<u64>>>;
+
+/// A record together with the tool versions that it stands for.
+#[derive(Debug, Clone)]
+pub struct VersionedResult<'a> {
+    pub record: &'a Record,
+    pub versions: Versions,
+    pub level: VersionLevel,
+    /// The older record that supplied the versions which this one lacks.
+    pub borrowed: Option<&'a Record>,
+}
+
+/// Earlier results as their versions and their index, oldest being 0. The top of the heap is the
+/// oldest of those with the highest versions.
+type HighestVersions = BinaryHeap<(Versions, Reverse<usize>)>;
+
+/// Returns one lane's results, oldest first. A result without a version that can be ordered, such
+/// as a waiver, takes the highest version among the older results that are trusted.
+pub fn tried<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    freshness: &Freshness,
+) -> Vec<VersionedResult<'a>> {
+    let mut records: Vec<_> = records.into_iter().collect();
+    records.sort_by(|a, b| a.rank().cmp(&b.rank()));
+    let mut results = Vec::with_capacity(records.len());
+    let mut earlier_attempts = HighestVersions::new();
+    let mut earlier_decisions = HighestVersions::new();
+    for (index, &record) in records.iter().enumerate() {
+        let mut versions = recorded_versions(record, freshness);
+        let mut borrowed = None;
+        // A waiver is often given because the newest version could not be tried, so for a waiver
+        // blocked attempts count too.
+        let earlier = match record.outcome {
+            Outcome::Waived => &mut earlier_attempts,
+            _ => &mut earlier_decisions,
+        };
+        if versions.contains(&None)
+            && let Some((highest, source)) = highest_trusted(earlier, &records, freshness)
+        {
+            for (version, fallback) in versions.iter_mut().zip(highest) {
+                if version.is_none() {
+                    *version = fallback;
+                }
+            }
+            borrowed = Some(source);
+        }
+        if !versions.is_empty() {
+            earlier_attempts.push((versions.clone(), Reverse(index)));
+            if record.outcome.decides() {
+                earlier_decisions.push((versions.clone(), Reverse(index)));
+            }
+        }
+        results.push(VersionedResult {
+            record,
+            level: level(&versions, freshness),
+            versions,
+            borrowed,
+        });
+    }
+    results
+}
+
+fn recorded_versions(record: &Record, freshness: &Freshness) -> Versions {
+    freshness
+        .tracked
+        .iter()
+        .map(|(tool, _)| Version::parse(record.tools.get(tool)?))
+        .collect()
+}
+
+fn level(versions: &Versions, freshness: &Freshness) -> VersionLevel {
+    versions
+        .iter()
+        .zip(&freshness.tracked)
+        .map(|(version, (_, track))| {
+            version
+                .as_ref()
+                .map(|version| version.level(*track as usize))
+        })
+        .collect()
+}
+
+/// Drops untrusted results from the top of the heap, and returns the first trusted one. Trust is
+/// checked only here, because verifying a signature is slow.
+fn highest_trusted<'a>(
+    earlier: &mut HighestVersions,
+    records: &[&'a Record],
+    freshness: &Freshness,
+) -> Option<(Versions, &'a Record)> {
+    while let Some((versions, Reverse(index))) = earlier.peek() {
+        let record = records[*index];
+        if freshness.trusts(record) {
+            return Some((versions.clone(), record));
+        }
+        earlier.pop();
+    }
+    None
+}

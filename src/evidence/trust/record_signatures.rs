@@ -1,0 +1,163 @@
+//! Holds the signatures that travel with one record, and verifies them when first asked.
+
+use std::sync::{Arc, OnceLock};
+
+use super::signature::Signature;
+use super::signature_index::Signatures;
+use super::verifier::{SignedRecord, Trust, Verification};
+
+/// The signatures that claim to be about one record.
+#[derive(Debug, Clone, Default)]
+pub struct RecordSignatures {
+    pub stage: Stage,
+    /// The signatures are sorted by path.
+    signatures: Vec<Signature>,
+    /// What is wrong with an unreadable bundle, which may have been this record's.
+    unreadable_bundle: Option<Arc<str>>,
+    trust: Option<Trust>,
+    /// This is cleared whenever the signatures or the trust change.
+    verification: OnceLock<Box<Verification>>,
+}
+
+/// How far a result has come on its way to being stored, which decides who can still sign it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Stage {
+    /// The result is a record, and has all the signatures that it will get.
+    #[default]
+    Recorded,
+    /// The result is a receipt, which its owner can still sign when recording it.
+    Unrecorded,
+    /// The result is a receipt from an earlier job of this workflow run, whose last job will sign it.
+    OfThisRun,
+}
+
+impl RecordSignatures {
+    pub fn unrecorded() -> Self {
+        Self {
+            stage: Stage::Unrecorded,
+            ..Self::default()
+        }
+    }
+
+    pub fn signatures(&self) -> &[Signature] {
+        &self.signatures
+    }
+
+    pub fn add(&mut self, signatures: impl IntoIterator<Item = Signature>) {
+        self.signatures.extend(signatures);
+        self.signatures.sort();
+        self.signatures.dedup();
+        self.verification.take();
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Signature) -> bool) {
+        self.signatures.retain(keep);
+        self.verification.take();
+    }
+
+    /// Remembers if one of `all` is unreadable, since that may explain why this record has no signature.
+    pub fn note_unreadable_bundle(&mut self, all: &Signatures) {
+        if self.unreadable_bundle.is_none() {
+            self.unreadable_bundle = all.unreadable_bundle.clone();
+            self.verification.take();
+        }
+    }
+
+    /// Sets whose signatures count. Until this is called, none does.
+    pub fn judge_by(&mut self, trust: &Trust) {
+        self.trust = Some(trust.clone());
+        self.verification.take();
+    }
+
+    /// Whether `[trust]` has a file of signers.
+    pub fn can_be_signed_by_hand(&self) -> bool {
+        self.trust
+            .as_ref()
+            .is_some_and(|trust| trust.anchors().signers.is_some())
+    }
+
+    /// Verifies the signatures on the first call. `record` is called only if there is one to verify.
+    pub fn verification<'a>(&self, record: impl FnOnce() -> SignedRecord<'a>) -> &Verification {
+        self.verification.get_or_init(|| {
+            let mut verification = Verification::default();
+            if self.signatures.is_empty() {
+                if let Some(why) = &self.unreadable_bundle {
+                    verification
+                        .rejections
+                        .push(format!("no readable bundle names it, and {why}"));
+                }
+            } else if let Some(trust) = &self.trust {
+                verification = trust.verify(&record(), &self.signatures);
+            }
+            Box::new(verification)
+        })
+    }
+}
+
+/// Signatures play no part in comparing records: a record is the same whoever has signed it.
+impl PartialEq for RecordSignatures {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::anchors::Anchors;
+    use super::*;
+
+    fn record() -> SignedRecord<'static> {
+        SignedRecord {
+            text: "{}\n".to_owned(),
+            commits: Vec::new(),
+            time: chrono::DateTime::UNIX_EPOCH,
+            by: "ada",
+        }
+    }
+
+    #[test]
+    fn a_signature_that_is_added_twice_is_kept_once() {
+        let first = Signature::ssh("a.json", b"one");
+        let second = Signature::ssh("b.json", b"two");
+        let mut signatures = RecordSignatures::default();
+        signatures.add([second.clone(), first.clone(), second.clone()]);
+        assert_eq!(signatures.signatures(), [first, second]);
+    }
+
+    #[test]
+    fn signatures_are_verified_again_after_a_change() {
+        let mut signatures = RecordSignatures::default();
+        signatures.add([Signature::ssh("a.json", b"one")]);
+        assert!(signatures.verification(record).signers.is_empty());
+        assert!(signatures.verification(record).rejections.is_empty());
+        signatures.judge_by(&Trust::default());
+        assert_eq!(signatures.verification(record).rejections.len(), 1);
+        signatures.add([Signature::ssh("b.json", b"two")]);
+        assert_eq!(signatures.verification(record).rejections.len(), 2);
+        signatures.retain(|_| false);
+        assert!(signatures.verification(record).rejections.is_empty());
+    }
+
+    #[test]
+    fn an_unreadable_bundle_explains_a_missing_signature() {
+        let all: Signatures = [("cut.json".to_owned(), b"{".to_vec())]
+            .into_iter()
+            .collect();
+        let mut signatures = RecordSignatures::default();
+        signatures.note_unreadable_bundle(&all);
+        let rejections = &signatures.verification(record).rejections;
+        assert!(rejections[0].starts_with("no readable bundle names it, and cut.json is damaged"));
+    }
+
+    #[test]
+    fn signing_by_hand_needs_a_signers_file() {
+        let mut signatures = RecordSignatures::unrecorded();
+        signatures.judge_by(&Trust::default());
+        assert!(!signatures.can_be_signed_by_hand());
+        signatures.judge_by(&Trust::new(Anchors {
+            signers: Some(String::new()),
+            ..Anchors::default()
+        }));
+        assert!(signatures.can_be_signed_by_hand());
+    }
+}
