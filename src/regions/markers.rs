@@ -1,4 +1,4 @@
-//! Finds the parts of a file that pretag owns.
+//! Finds the comments, such as `<!-- pretag:name -->`, that mark the blocks which pretag writes.
 
 use std::ops::Range;
 use std::path::Path;
@@ -7,79 +7,95 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use regex::Regex;
 
+/// Matches a marker in an HTML or MDX comment.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?:<!--|\{/\*)\s*(/?)\s*(?i:pretag)(:)\s*([\w.+/-]+?)\s*(?:-->|\*/\})";
-    Regex::new(pattern).expect("a valid pattern")
+    Regex::new(
+        r"(?:<!--|\{/\*)\s*(?<slash>/?)\s*(?i:pretag)(?<colon>:)\s*(?<name>[\w.+/-]+?)\s*(?:-->|\*/\})",
+    )
+    .expect("a valid pattern")
 });
 
-/// The first line of a page that pretag makes for a matrix.
+/// The first line of a page that pretag creates for a matrix. Fingerprints leave it out.
 pub const MATRIX_TITLE: &str = "# Compatibility";
-/// Stands above the markers that pretag adds for a matrix. Fingerprints leave out both lines.
+/// The heading above the markers that pretag adds for a matrix. Fingerprints leave it out.
 pub const MATRIX_HEADING: &str = "## Release gates";
 
+/// A comment that opens or closes a block.
 pub struct Marker<'a> {
     pub name: &'a str,
     pub closes: bool,
     pub range: Range<usize>,
 }
 
-/// Every marker of a file, but for those that a Markdown page only quotes as code.
-pub fn all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
-    let code = if is_markdown(path) {
-        code(text)
-    } else {
-        Vec::new()
-    };
-    let markers = MARKER.captures_iter(text).filter_map(|found| {
-        Some(Marker {
-            name: found.get(3)?.as_str(),
-            closes: !found[1].is_empty(),
-            range: found.get(0)?.range(),
-        })
-    });
-    let markers = markers.filter(|marker| !is_within(&code, marker.range.start));
-    markers.collect()
+impl Marker<'_> {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
 }
 
-/// Removes blocks with their markers. What is left is the same before and after pretag writes.
-pub fn without_blocks(path: &str, text: &str, is_ours: impl Fn(&str) -> bool) -> String {
+/// Finds every marker of a file, except those that a Markdown page only quotes as code.
+pub fn find_all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
+    let code = QuotedCode::find(path, text);
+    MARKER
+        .captures_iter(text)
+        .filter_map(|found| {
+            Some(Marker {
+                name: found.name("name")?.as_str(),
+                closes: !found["slash"].is_empty(),
+                range: found.get(0)?.range(),
+            })
+        })
+        .filter(|marker| !code.contains(marker.range.start))
+        .collect()
+}
+
+/// Removes the blocks whose names `is_removed` accepts, along with their markers. What is left is
+/// the same before and after pretag writes.
+pub fn without_blocks(path: &str, text: &str, is_removed: impl Fn(&str) -> bool) -> String {
     let mut rest = String::new();
     let mut from = 0;
-    for pair in all(path, text).windows(2) {
+    for pair in find_all(path, text).windows(2) {
         let open = &pair[0];
         let close = &pair[1];
-        if !open.closes
-            && close.closes
-            && open.name.eq_ignore_ascii_case(close.name)
-            && is_ours(open.name)
-        {
+        let is_block = !open.closes && close.closes && close.is_named(open.name);
+        if is_block && is_removed(open.name) {
             rest += &text[from..open.range.start];
             from = close.range.end;
         }
     }
-    (rest + &text[from..]).trim_end().to_owned()
+    rest += &text[from..];
+    rest.trim_end().to_owned()
 }
 
-/// Makes sure that nothing in `text` can be taken for a marker.
-pub fn defuse(text: &str) -> String {
-    let mut defused = text.to_owned();
-    let colons = MARKER.captures_iter(text).filter_map(|found| found.get(2));
-    for colon in Vec::from_iter(colons).into_iter().rev() {
-        defused.insert(colon.start(), '\\');
+/// Puts a backslash into anything in `text` that could be taken for a marker.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut from = 0;
+    for colon in MARKER
+        .captures_iter(text)
+        .filter_map(|found| found.name("colon"))
+    {
+        escaped += &text[from..colon.start()];
+        escaped.push('\\');
+        from = colon.start();
     }
-    defused
+    escaped + &text[from..]
 }
 
-pub fn is_name(name: &str) -> bool {
+/// Whether a marker with this name would be read back with the same name.
+pub fn is_valid_name(name: &str) -> bool {
     let marker = format!("<!-- pretag:{name} -->");
-    MARKER.captures(&marker).is_some_and(|m| &m[3] == name)
+    MARKER
+        .captures(&marker)
+        .is_some_and(|found| &found["name"] == name)
 }
 
+/// Whether the path ends in one of the extensions, in any letter case.
 pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
-    let own = Path::new(path).extension().unwrap_or_default();
+    let actual = Path::new(path).extension().unwrap_or_default();
     extensions
         .iter()
-        .any(|other| own.eq_ignore_ascii_case(other))
+        .any(|extension| actual.eq_ignore_ascii_case(extension))
 }
 
 pub fn is_markdown(path: &str) -> bool {
@@ -90,16 +106,28 @@ pub fn is_markdown(path: &str) -> bool {
 }
 
 /// The fenced blocks and code spans of a Markdown page, in order.
-pub fn code(text: &str) -> Vec<Range<usize>> {
-    let events = Parser::new(text).into_offset_iter();
-    let code = events.filter_map(|(event, range)| match event {
-        Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some(range),
-        _ => None,
-    });
-    code.collect()
-}
+pub struct QuotedCode(Vec<Range<usize>>);
 
-pub fn is_within(sorted: &[Range<usize>], at: usize) -> bool {
-    let next = sorted.get(sorted.partition_point(|range| range.end <= at));
-    next.is_some_and(|range| range.contains(&at))
+impl QuotedCode {
+    /// Finds nothing in a file that is not Markdown.
+    pub fn find(path: &str, text: &str) -> Self {
+        let mut ranges = Vec::new();
+        if is_markdown(path) {
+            for (event, range) in Parser::new(text).into_offset_iter() {
+                if let Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) =
+                    event
+                {
+                    ranges.push(range);
+                }
+            }
+        }
+        Self(ranges)
+    }
+
+    pub fn contains(&self, offset: usize) -> bool {
+        let next = self.0.partition_point(|range| range.end <= offset);
+        self.0
+            .get(next)
+            .is_some_and(|range| range.contains(&offset))
+    }
 }

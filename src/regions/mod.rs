@@ -1,14 +1,18 @@
 //! Finds the part of a file that a target owns. Fingerprint `v2` depends on these rules.
 
 mod generated;
+mod json_paths;
 pub mod markers;
 mod parts;
+mod placement;
 pub mod tables;
+mod target_files;
 mod values;
 pub mod visible;
 mod wildcards;
 
-pub use generated::{Generated, Placement};
+pub use generated::Generated;
 pub use parts::Parts;
+pub use placement::Placement;
 pub use values::parse_json;
-pub use wildcards::Name;
+pub use wildcards::NamePattern;

@@ -1,74 +1,100 @@
-//! Finds the table that a target means. Writing it and leaving it unwatched must agree on that.
+//! Finds the Markdown table that a target means. The code that writes the table and the code that
+//! leaves it out of a fingerprint both ask here, because they must agree.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::visible::{Heading, Outline, SeenRow, folded, seen, without_aside};
-use super::wildcards::{self, Name};
+use super::visible::{
+    PageOutline, VisibleHeading, VisibleTable, comparison_key, fold_case, without_aside,
+};
+use super::wildcards::{NamePattern, has_wildcard};
 
-/// A heading's Markdown in the form in which it is compared.
+/// Returns the form in which a heading's Markdown is compared with a page's headings.
 pub fn heading_key(markdown: &str) -> String {
-    folded(&seen(markdown.trim_start_matches('#')))
+    comparison_key(markdown.trim_start_matches('#'))
 }
 
-fn bare(heading: &str) -> &str {
+/// Removes a heading's aside and the emoji or punctuation around it. `C++` and `C#` stay whole.
+fn without_decoration(heading: &str) -> &str {
     without_aside(heading).trim_matches(|c: char| !c.is_alphanumeric() && !"+#".contains(c))
 }
 
-/// The titles that a target names, folded.
+/// The column titles that a target names, each as a [`comparison_key`].
 #[derive(Debug, Default)]
-pub struct Columns {
-    /// Those of `row`.
-    pub keys: Vec<Name>,
-    /// Those of `set`.
-    pub set: Vec<Name>,
+pub struct TargetColumns {
+    /// The columns of `row`, which identify a row.
+    pub keys: Vec<NamePattern>,
+    /// The columns of `set`, which the target writes in.
+    pub set: Vec<NamePattern>,
 }
 
-impl Columns {
-    fn has(&self, rows: &[SeenRow], wanted: &[Name]) -> bool {
-        let titles: Vec<_> = rows[0].cells.iter().map(|title| folded(title)).collect();
-        let is_named = |title: &str| self.keys.iter().chain(&self.set).any(|n| n.fits(title));
-        let fits = |name: &Name, title: &str| {
-            name.fits(title) || (name.fits(without_aside(title)) && !is_named(title))
-        };
-        wanted
+impl TargetColumns {
+    fn keys_are_in(&self, table: &VisibleTable) -> bool {
+        self.keys.iter().all(|column| self.is_in(column, table))
+    }
+
+    fn set_is_in(&self, table: &VisibleTable) -> bool {
+        self.set.iter().all(|column| self.is_in(column, table))
+    }
+
+    /// A title also fits without its aside, unless the target names that whole title too.
+    fn is_in(&self, column: &NamePattern, table: &VisibleTable) -> bool {
+        table.header.cells.iter().any(|title| {
+            let title = fold_case(title);
+            column.matches(&title) || (column.matches(without_aside(&title)) && !self.names(&title))
+        })
+    }
+
+    fn names(&self, title: &str) -> bool {
+        self.keys
             .iter()
-            .all(|name| titles.iter().any(|title| fits(name, title)))
+            .chain(&self.set)
+            .any(|column| column.matches(title))
     }
 }
 
-/// The part of a page under a heading, or all of it.
-pub struct Section<'a> {
-    outline: &'a Outline,
-    /// From each heading that fits to the next of its rank.
+/// The part of a page under a heading, or the whole page.
+pub struct PageSection<'a> {
+    outline: &'a PageOutline,
+    /// One range for each heading that fits, up to the next heading of the same or a higher rank.
     ranges: Vec<Range<usize>>,
     has_heading: bool,
 }
 
-impl<'a> Section<'a> {
-    /// `heading` is a [`heading_key`]. `None` when the page lacks it.
-    pub fn find(outline: &'a Outline, heading: Option<&str>) -> Option<Self> {
-        let section = |ranges| Self {
+impl<'a> PageSection<'a> {
+    pub fn whole_page(outline: &'a PageOutline) -> Self {
+        let everything = 0..usize::MAX;
+        Self {
+            outline,
+            ranges: vec![everything],
+            has_heading: false,
+        }
+    }
+
+    /// Finds the section whose heading has this [`heading_key`]. An exact match wins over one
+    /// without decoration.
+    pub fn under_heading(outline: &'a PageOutline, key: &str) -> Option<Self> {
+        Self::under_headings(outline, |text| text == key).or_else(|| {
+            Self::under_headings(outline, |text| {
+                without_decoration(text) == without_decoration(key)
+            })
+        })
+    }
+
+    fn under_headings(outline: &'a PageOutline, fits: impl Fn(&str) -> bool) -> Option<Self> {
+        let ranges: Vec<_> = outline
+            .headings
+            .iter()
+            .filter(|heading| fits(&fold_case(&heading.text)))
+            .map(|heading| heading.start..section_end(outline, heading))
+            .collect();
+        if ranges.is_empty() {
+            return None;
+        }
+        Some(Self {
             outline,
             ranges,
-            has_heading: heading.is_some(),
-        };
-        let Some(wanted) = heading else {
-            return Some(section(std::iter::once(0..usize::MAX).collect()));
-        };
-        let headings = &outline.headings;
-        let range = |own: &Heading| {
-            let next = headings
-                .iter()
-                .find(|h| h.start > own.start && h.level <= own.level);
-            own.start..next.map_or(usize::MAX, |next| next.start)
-        };
-        let forms: [fn(&str) -> &str; 2] = [|text| text, bare];
-        forms.into_iter().find_map(|form| {
-            let fitting = headings
-                .iter()
-                .filter(|h| form(&folded(&h.text)) == form(wanted));
-            let ranges: Vec<_> = fitting.map(range).collect();
-            (!ranges.is_empty()).then(|| section(ranges))
+            has_heading: true,
         })
     }
 
@@ -76,102 +102,137 @@ impl<'a> Section<'a> {
         self.ranges[0].start
     }
 
-    pub fn contains(&self, at: usize) -> bool {
-        self.ranges.iter().any(|range| range.contains(&at))
+    pub fn contains(&self, offset: usize) -> bool {
+        self.ranges.iter().any(|range| range.contains(&offset))
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = &'a [SeenRow]> {
-        let all = self.outline.tables.iter().map(Vec::as_slice);
-        all.filter(|rows| self.contains(rows[0].range.start))
+    pub fn tables(&self) -> impl Iterator<Item = &'a VisibleTable> {
+        self.outline
+            .tables
+            .iter()
+            .filter(|table| self.contains(table.start()))
     }
 
-    /// The tables with the key columns that fit best. More than one is ambiguous.
-    pub fn best(&self, columns: &Columns) -> Vec<&'a [SeenRow]> {
-        self.narrowed(columns, |rows| columns.has(rows, &columns.set))
-    }
-
-    fn narrowed(
-        &self,
-        columns: &Columns,
-        has_all: impl Fn(&[SeenRow]) -> bool,
-    ) -> Vec<&'a [SeenRow]> {
-        let keyed = self.tables().filter(|r| columns.has(r, &columns.keys));
-        let mut tables: Vec<_> = keyed.collect();
-        let directly_under = |rows: &[SeenRow]| {
-            let above = self
-                .outline
-                .headings
-                .iter()
-                .rfind(|h| h.start < rows[0].range.start);
-            self.has_heading
-                && above.is_some_and(|h| self.ranges.iter().any(|range| range.start == h.start))
-        };
-        for better in [&has_all as &dyn Fn(&[SeenRow]) -> bool, &directly_under] {
-            if tables.iter().any(|rows| better(rows)) {
-                tables.retain(|rows| better(rows));
-            }
-        }
+    /// Returns the tables with the key columns, preferring those that have the `set` columns too,
+    /// and then those directly under the heading. More than one result is ambiguous.
+    pub fn best_tables(&self, columns: &TargetColumns) -> Vec<&'a VisibleTable> {
+        let mut tables = self.tables_with_keys(columns);
+        prefer(&mut tables, |table| columns.set_is_in(table));
+        prefer(&mut tables, |table| self.is_directly_under_heading(table));
         tables
     }
 
-    /// The tables that the target writes, whatever its wildcards turn out to be.
-    fn written(&self, columns: &Columns) -> Vec<&'a [SeenRow]> {
-        let only = |tables: Vec<_>| if tables.len() == 1 { tables } else { vec![] };
-        if !columns.set.iter().any(Name::is_open) {
-            return only(self.best(columns));
+    fn tables_with_keys(&self, columns: &TargetColumns) -> Vec<&'a VisibleTable> {
+        self.tables()
+            .filter(|table| columns.keys_are_in(table))
+            .collect()
+    }
+
+    fn is_directly_under_heading(&self, table: &VisibleTable) -> bool {
+        let headings = &self.outline.headings;
+        let Some(above) = headings
+            .iter()
+            .rfind(|heading| heading.start < table.start())
+        else {
+            return false;
+        };
+        self.has_heading && self.ranges.iter().any(|range| range.start == above.start)
+    }
+
+    /// Returns the tables that the target may write, whatever its wildcards turn out to be.
+    fn written_tables(&self, columns: &TargetColumns) -> Vec<&'a VisibleTable> {
+        if !columns.set.iter().any(NamePattern::has_wildcard) {
+            return unless_ambiguous(self.best_tables(columns));
         }
-        // The column may be there already, or be added to the table that fits best without it.
-        let fitting = self
-            .tables()
-            .filter(|rows| columns.has(rows, &columns.keys) && columns.has(rows, &columns.set));
-        let otherwise = only(self.narrowed(columns, |_| false));
-        fitting.chain(otherwise).collect()
+        // The column may be in a table already, or be added to the one that fits best without it.
+        let mut with_column = self.tables_with_keys(columns);
+        let mut best_without = with_column.clone();
+        with_column.retain(|table| columns.set_is_in(table));
+        prefer(&mut best_without, |table| {
+            self.is_directly_under_heading(table)
+        });
+        [with_column, unless_ambiguous(best_without)].concat()
     }
 }
 
-/// Where a target writes for some lanes.
+fn section_end(outline: &PageOutline, heading: &VisibleHeading) -> usize {
+    outline
+        .headings
+        .iter()
+        .find(|next| next.start > heading.start && next.level <= heading.level)
+        .map_or(usize::MAX, |next| next.start)
+}
+
+/// Keeps only the preferred tables, if there are any.
+fn prefer(tables: &mut Vec<&VisibleTable>, is_preferred: impl Fn(&VisibleTable) -> bool) {
+    if tables.iter().any(|table| is_preferred(table)) {
+        tables.retain(|table| is_preferred(table));
+    }
+}
+
+fn unless_ambiguous(tables: Vec<&VisibleTable>) -> Vec<&VisibleTable> {
+    if tables.len() == 1 {
+        tables
+    } else {
+        Vec::new()
+    }
+}
+
+/// The heading and columns by which a target finds its table, for some of its lanes.
 #[derive(Debug)]
 pub struct TableAddress {
-    /// The spellings of a [`heading_key`], which may hold wildcards. `None` for the whole page.
+    /// The spellings of a [`heading_key`], which may hold wildcards. `None` means the whole page.
     pub heading: Option<Vec<String>>,
-    pub columns: Columns,
+    pub columns: TargetColumns,
 }
 
 impl TableAddress {
-    fn sections<'a>(&self, outline: &'a Outline) -> Vec<Section<'a>> {
+    fn sections<'a>(&self, outline: &'a PageOutline) -> Vec<PageSection<'a>> {
         let Some(spellings) = &self.heading else {
-            return Vec::from_iter(Section::find(outline, None));
+            return vec![PageSection::whole_page(outline)];
         };
-        let (open, exact): (Vec<_>, Vec<_>) =
-            (spellings.iter().cloned()).partition(|text| wildcards::is_open(text));
-        let loose = Name::new(
-            open.iter()
-                .flat_map(|text| [text, bare(text)])
-                .map(Into::into),
-        );
-        let present = outline.headings.iter().map(|h| folded(&h.text));
-        let fitting = present.filter(|text| loose.fits(text) || loose.fits(bare(text)));
-        (fitting.chain(exact))
-            .filter_map(|heading| Section::find(outline, Some(&heading)))
+        let mut keys = Vec::new();
+        let mut with_wildcards = Vec::new();
+        for spelling in spellings {
+            if has_wildcard(spelling) {
+                with_wildcards.push(spelling.clone());
+                with_wildcards.push(without_decoration(spelling).to_owned());
+            } else {
+                keys.push(spelling.clone());
+            }
+        }
+        let pattern = NamePattern::new(with_wildcards);
+        for heading in &outline.headings {
+            let key = fold_case(&heading.text);
+            if pattern.matches(&key) || pattern.matches(without_decoration(&key)) {
+                keys.push(key);
+            }
+        }
+        keys.iter()
+            .filter_map(|key| PageSection::under_heading(outline, key))
             .collect()
     }
 }
 
-/// The page without these tables. What is left is the same before and after pretag writes.
+/// Removes the tables at these addresses. What is left is the same before and after pretag writes.
 pub fn without_tables(page: &str, addresses: &[TableAddress]) -> String {
-    let outline = Outline::of(page);
-    let mut written = std::collections::BTreeMap::new();
+    let outline = PageOutline::parse(page);
+    let mut tables_by_start = BTreeMap::new();
     for address in addresses {
         for section in address.sections(&outline) {
-            let tables = section.written(&address.columns);
-            written.extend(tables.iter().map(|rows| (rows[0].range.start, rows.len())));
+            for table in section.written_tables(&address.columns) {
+                tables_by_start.insert(table.start(), table);
+            }
         }
     }
     let mut rest = String::new();
     let mut from = 0;
-    for (start, rows) in written {
-        let lines = page[start..].split_inclusive('\n').take(rows + 1);
+    for (start, table) in tables_by_start {
         rest += page.get(from..start).unwrap_or_default();
+        // The header and the rule below it take one line each.
+        let lines = page[start..]
+            .split_inclusive('\n')
+            .take(table.rows.len() + 2);
         from = start + lines.map(str::len).sum::<usize>();
     }
     rest + &page[from..]
@@ -179,32 +240,32 @@ pub fn without_tables(page: &str, addresses: &[TableAddress]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::wildcards::VERSION;
+    use super::super::wildcards::ANY_VERSION;
     use super::*;
 
-    fn rest(page: &str, heading: Option<&str>, column: &str) -> String {
+    fn without_table(page: &str, heading: Option<&str>, column: &str) -> String {
         let address = TableAddress {
             heading: heading.map(|text| vec![text.to_owned()]),
-            columns: Columns {
-                keys: vec![Name::exactly("client")],
-                set: vec![Name::new([column.to_owned()])],
+            columns: TargetColumns {
+                keys: vec![NamePattern::exactly("client")],
+                set: vec![NamePattern::new([column.to_owned()])],
             },
         };
         without_tables(page, &[address])
     }
 
-    const PLAIN: &str = "| Client | Price |\n|-|-|\n| a | 1 |\n";
+    const PRICES: &str = "| Client | Price |\n|-|-|\n| a | 1 |\n";
     const RESULTS: &str = "| Client | Result |\n|-|-|\n| a | ? |\n";
 
     #[test]
     fn only_the_table_that_would_be_written_is_left_out() {
-        let page = format!("## Ours\n\n{PLAIN}\n{RESULTS}\nText\n\n## Theirs\n\n{RESULTS}");
+        let page = format!("## Ours\n\n{PRICES}\n{RESULTS}\nText\n\n## Theirs\n\n{RESULTS}");
         assert_eq!(
-            rest(&page, Some("ours"), "result"),
-            format!("## Ours\n\n{PLAIN}\n\nText\n\n## Theirs\n\n{RESULTS}")
+            without_table(&page, Some("ours"), "result"),
+            format!("## Ours\n\n{PRICES}\n\nText\n\n## Theirs\n\n{RESULTS}")
         );
-        assert_eq!(rest(&page, None, "result"), page, "ambiguous");
-        assert_eq!(rest(&page, Some("absent"), "result"), page);
+        assert_eq!(without_table(&page, None, "result"), page, "ambiguous");
+        assert_eq!(without_table(&page, Some("absent"), "result"), page);
     }
 
     #[test]
@@ -212,7 +273,7 @@ mod tests {
         let page =
             format!("## v2.0\n\n{RESULTS}\n## v1.9 (old)\n\n{RESULTS}\n## Vendors\n\n{RESULTS}");
         assert_eq!(
-            rest(&page, Some(&format!("v{VERSION}")), "result"),
+            without_table(&page, Some(&format!("v{ANY_VERSION}")), "result"),
             format!("## v2.0\n\n\n## v1.9 (old)\n\n\n## Vendors\n\n{RESULTS}")
         );
     }

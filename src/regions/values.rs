@@ -1,20 +1,26 @@
-//! Finds the values that a `json` target may set, and what is left of the file without them.
+//! Removes from a JSON file the values that a `json` target may set.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
-use jsonc_parser::ast::Value as Node;
+use jsonc_parser::ast::{Object, Value as Node};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
-use regex::Regex;
 use serde_json::Value;
 
-use super::wildcards::{self, ANY, Name, VERSION};
-use crate::support::template::{Syntax, Variables};
-use crate::sys::jq::{self, Lookup};
+use super::json_paths::PathExpressions;
+use super::wildcards::{NamePattern, has_wildcard};
+use crate::sys::jq::ValuePath;
 
-/// JSON, with comments and trailing commas allowed. An error has the byte that it is about.
-pub fn parse_json(text: &str) -> Result<Node<'_>, (usize, String)> {
+/// Why a text is not JSON.
+#[derive(Debug)]
+pub struct JsonSyntaxError {
+    pub offset: usize,
+    pub message: String,
+}
+
+/// Parses JSON, with comments and trailing commas allowed.
+pub fn parse_json(text: &str) -> Result<Node<'_>, JsonSyntaxError> {
     let options = ParseOptions {
         allow_comments: true,
         allow_trailing_commas: true,
@@ -27,187 +33,165 @@ pub fn parse_json(text: &str) -> Result<Node<'_>, (usize, String)> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let parsed = parse_to_ast(text, &CollectOptions::default(), &options)
-        .map_err(|error| (error.range().start, error.kind().to_string()))?;
-    parsed.value.ok_or((0, "it is empty".to_owned()))
+    match parse_to_ast(text, &CollectOptions::default(), &options) {
+        Ok(parsed) => parsed.value.ok_or_else(|| JsonSyntaxError {
+            offset: 0,
+            message: "it is empty".to_owned(),
+        }),
+        Err(error) => Err(JsonSyntaxError {
+            offset: error.range().start,
+            message: error.kind().to_string(),
+        }),
+    }
 }
 
-/// By a jq expression for a list of paths: the filter in it, and the variables that it binds.
-pub type Expressions = BTreeMap<String, (String, Variables)>;
-
-/// For the paths that a key of `set` may name.
-pub fn paths_of(key: &str, values: &Variables) -> Option<(String, (String, Variables))> {
-    let mut filter = wildcards::fill(key, values, |text| Syntax::Jq.escape(text))?;
-    let mut bindings = String::new();
-    let mut bound = Variables::new();
-    let mut open = Vec::new();
-    let words = key.split('$').skip(1);
-    let names = words.filter_map(|rest| {
-        rest.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .next()
-    });
-    for (name, value) in names.filter_map(|name| values.get_key_value(name)) {
-        bindings += &format!("{} as ${name} | ", Value::from(value.as_str()));
-        bound.insert(name.clone(), value.clone());
-        open.extend(wildcards::is_open(value).then(|| format!(r"\${name}\b")));
-    }
-    if !open.is_empty() || wildcards::is_open(&filter) {
-        open.push(format!(r#""[^"]*(?i:{ANY}|{VERSION})[^"]*""#));
-        filter = widened(&filter, &open.join("|")).ok()?;
-    }
-    Some((
-        format!("({bindings}[(path({filter}\n))?])"),
-        (filter, bound),
-    ))
-}
-
-/// The filter with every condition met that depends on an `open` value.
-fn widened(filter: &str, open: &str) -> Result<String, regex::Error> {
-    let filter = Regex::new(&format!(r"==\s*(?:{open})"))?.replace_all(filter, "!= null");
-    let filter = Regex::new(&format!(r"(?:{open})\s*=="))?.replace_all(&filter, "null !=");
-    let open = Regex::new(open)?;
-    let mut rest = filter.as_ref();
-    let mut widened = String::new();
-    while let Some(start) = rest.find("select(") {
-        let mut depth = 0;
-        let close = rest[start..].find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            c == ')' && depth == 0
-        });
-        let end = close.map_or(rest.len(), |close| start + close + 1);
-        let condition = &rest[start..end];
-        widened += &rest[..start];
-        widened += if open.is_match(condition) {
-            "select(true)"
-        } else {
-            condition
-        };
-        rest = &rest[end..];
-    }
-    Ok(widened + rest)
-}
-
-/// The file without the values that these [`paths_of`] name, or the keys that hold them. What is
-/// left is the same before and after pretag writes. A path that jq refuses leaves out nothing.
-pub fn without_values(text: &str, expressions: &Expressions) -> String {
+/// Removes the values that the expressions name, and the keys that hold them. What is left is the
+/// same before and after pretag writes.
+pub fn without_values(text: &str, expressions: &PathExpressions) -> String {
     let Ok(root) = parse_json(text) else {
         return text.to_owned();
     };
-    let document = Value::from(root.clone());
-    let mut lookup = Lookup::new(&document);
-    let mut paths = Vec::new();
-    let mut for_jq = Vec::new();
-    for (expression, (filter, variables)) in expressions {
-        match lookup.paths(filter, variables) {
-            Some(found) => paths.extend(found),
-            None => for_jq.push(expression.as_str()),
+    let paths = expressions.find_paths(&Value::from(root.clone()).to_string());
+    let remover = ValueRemover {
+        text,
+        may_prepend_keys: expressions.has_wildcard(),
+        cuts: Vec::new(),
+    };
+    remover.remove(&root, paths)
+}
+
+/// Walks a document, and collects the ranges of its text that pretag may have written.
+struct ValueRemover<'a> {
+    text: &'a str,
+    /// Whether pretag may add a key in front of an object's first, as it does with versions.
+    may_prepend_keys: bool,
+    cuts: Vec<Range<usize>>,
+}
+
+impl ValueRemover<'_> {
+    fn remove(mut self, root: &Node, paths: Vec<ValuePath>) -> String {
+        let mut tree = PathTree::default();
+        for path in paths {
+            tree.insert(path);
         }
-    }
-    let document = document.to_string();
-    // Apart, since a wildcard can break a filter that is sound with real values.
-    let (open, exact): (Vec<_>, Vec<_>) = for_jq
-        .into_iter()
-        .partition(|text| wildcards::is_open(text));
-    let batches = jq::in_batches(&open, &document).chain(jq::in_batches(&exact, &document));
-    let answers = batches.flatten().flatten();
-    let lists = answers.map(serde_json::from_value::<Vec<_>>);
-    paths.extend(lists.flatten().flatten());
-    let prepends = expressions.keys().any(|text| wildcards::is_open(text));
-    without_paths(text, &root, paths, prepends)
-}
-
-/// `prepends` says that a key may be added in front of an object's first.
-fn without_paths(text: &str, root: &Node, paths: Vec<Vec<Value>>, prepends: bool) -> String {
-    let mut tree = Paths::default();
-    paths.into_iter().for_each(|path| tree.insert(path));
-    let mut cuts = Vec::new();
-    if cut(text, root, &[&tree], prepends, &mut cuts) {
-        cuts.extend([root.start()..root.start() + 1, root.end() - 1..root.end()]);
-    }
-    cuts.sort_by_key(|range| range.start);
-    let mut rest = String::new();
-    let mut from = 0;
-    for range in cuts {
-        rest += text.get(from..range.start).unwrap_or_default();
-        from = from.max(range.end);
-    }
-    rest + &text[from..]
-}
-
-/// Paths that share their beginnings.
-#[derive(Default)]
-struct Paths {
-    ends_here: bool,
-    next: HashMap<Value, Paths>,
-    /// The keys of `next` that hold wildcards.
-    open: Vec<(Name, Value)>,
-}
-
-impl Paths {
-    fn insert(&mut self, path: Vec<Value>) {
-        let end = path.into_iter().fold(self, |paths, step| {
-            let open = step.as_str().filter(|key| wildcards::is_open(key));
-            if let Some(key) = open.filter(|_| !paths.next.contains_key(&step)) {
-                paths.open.push((Name::new([key.to_owned()]), step.clone()));
-            }
-            paths.next.entry(step).or_default()
-        });
-        end.ends_here = true;
-    }
-
-    fn below<'a>(all: &[&'a Self], steps: &[Value]) -> Vec<&'a Self> {
-        let mut below = Vec::new();
-        for paths in all {
-            let fits = |name: &Name| steps[0].as_str().is_some_and(|key| name.fits(key));
-            let open = paths.open.iter().filter(|(name, _)| fits(name));
-            let steps = steps.iter().chain(open.map(|(_, step)| step));
-            below.extend(steps.filter_map(|step| paths.next.get(step)));
+        if self.cut_node(root, &[&tree]) {
+            // The outer braces go too, so that nothing is left of a file that is all pretag's.
+            self.cuts.push(root.start()..root.start() + 1);
+            self.cuts.push(root.end() - 1..root.end());
         }
-        below
-    }
-}
-
-/// Adds what pretag may have written within `node` to `cuts`, and says whether that is all of it.
-fn cut(
-    text: &str,
-    node: &Node,
-    paths: &[&Paths],
-    prepends: bool,
-    cuts: &mut Vec<Range<usize>>,
-) -> bool {
-    match node {
-        _ if paths.is_empty() => false,
-        Node::Array(array) => {
-            for (at, element) in array.elements.iter().enumerate() {
-                let from_end = at as i64 - array.elements.len() as i64;
-                let below = Paths::below(paths, &[at.into(), from_end.into()]);
-                cut(text, element, &below, prepends, cuts);
-            }
-            false
+        self.cuts.sort_by_key(|cut| cut.start);
+        let mut rest = String::new();
+        let mut from = 0;
+        for cut in self.cuts {
+            // A cut that lies within an earlier one adds nothing.
+            rest += self.text.get(from..cut.start).unwrap_or_default();
+            from = from.max(cut.end);
         }
-        Node::Object(object) => {
-            let mut whole = paths.iter().any(|paths| !paths.next.is_empty());
-            let mut from = object.start() + 1;
-            for property in &object.properties {
-                let below = Paths::below(paths, &[property.name.as_str().into()]);
-                // A comment before the key stays.
-                let lead = text[from..property.start()].trim_end();
-                let kept = if lead.trim() == "," { 0 } else { lead.len() };
-                if cut(text, &property.value, &below, prepends, cuts) {
-                    cuts.push(from + kept..property.end());
-                } else {
-                    cuts.extend((prepends && whole).then(|| from + kept..property.start()));
-                    whole = false;
+        rest + &self.text[from..]
+    }
+
+    /// Cuts what pretag may have written within `node`, and returns whether that is all of it.
+    /// `trees` holds the rest of each path that leads to the node.
+    fn cut_node(&mut self, node: &Node, trees: &[&PathTree]) -> bool {
+        if trees.is_empty() {
+            return false;
+        }
+        match node {
+            Node::Array(array) => {
+                for (index, element) in array.elements.iter().enumerate() {
+                    let index_from_end = index as i64 - array.elements.len() as i64;
+                    let subtrees: Vec<_> = trees
+                        .iter()
+                        .flat_map(|tree| [tree.child(index), tree.child(index_from_end)])
+                        .flatten()
+                        .collect();
+                    self.cut_node(element, &subtrees);
                 }
-                from = property.end();
+                // pretag never adds an array.
+                false
             }
-            whole
+            Node::Object(object) => self.cut_object(object, trees),
+            _ => {
+                let is_set = trees.iter().any(|tree| tree.is_end);
+                if is_set {
+                    self.cuts.push(node.start()..node.end());
+                }
+                is_set
+            }
         }
-        _ => {
-            let is_set = paths.iter().any(|paths| paths.ends_here);
-            cuts.extend(is_set.then(|| node.start()..node.end()));
-            is_set
+    }
+
+    fn cut_object(&mut self, object: &Object, trees: &[&PathTree]) -> bool {
+        // pretag adds an object only to hold the keys of a longer path.
+        let mut is_all_cut = trees.iter().any(|tree| !tree.children.is_empty());
+        let mut previous_end = object.start() + 1;
+        for property in &object.properties {
+            let subtrees: Vec<_> = trees
+                .iter()
+                .flat_map(|tree| tree.children_for_key(property.name.as_str()))
+                .collect();
+            // The comma and the space before a key go with it, but a comment there stays.
+            let gap = self.text[previous_end..property.start()].trim_end();
+            let cut_start = if gap.trim() == "," {
+                previous_end
+            } else {
+                previous_end + gap.len()
+            };
+            if self.cut_node(&property.value, &subtrees) {
+                self.cuts.push(cut_start..property.end());
+            } else {
+                // The first key that stays gains a comma when pretag puts another in front of it.
+                if self.may_prepend_keys && is_all_cut {
+                    self.cuts.push(cut_start..property.start());
+                }
+                is_all_cut = false;
+            }
+            previous_end = property.end();
         }
+        is_all_cut
+    }
+}
+
+/// A set of paths, stored so that they share their beginnings.
+#[derive(Default)]
+struct PathTree {
+    /// Whether a path ends here.
+    is_end: bool,
+    /// The rest of the paths, by their next key or index.
+    children: HashMap<Value, PathTree>,
+    /// The keys of `children` that hold wildcards, each with the pattern that it stands for.
+    wildcard_keys: Vec<(String, NamePattern)>,
+}
+
+impl PathTree {
+    fn insert(&mut self, path: ValuePath) {
+        let mut tree = self;
+        for step in path {
+            if let Some(key) = step.as_str()
+                && has_wildcard(key)
+                && !tree.children.contains_key(&step)
+            {
+                let pattern = NamePattern::new([key.to_owned()]);
+                tree.wildcard_keys.push((key.to_owned(), pattern));
+            }
+            tree = tree.children.entry(step).or_default();
+        }
+        tree.is_end = true;
+    }
+
+    fn child(&self, step: impl Into<Value>) -> Option<&Self> {
+        self.children.get(&step.into())
+    }
+
+    /// Returns the children under this very key, and under each wildcard that fits it.
+    fn children_for_key(&self, key: &str) -> Vec<&Self> {
+        let mut children: Vec<_> = self.child(key).into_iter().collect();
+        for (wildcard_key, pattern) in &self.wildcard_keys {
+            if pattern.matches(key) {
+                children.extend(self.child(wildcard_key.as_str()));
+            }
+        }
+        children
     }
 }
 
@@ -215,11 +199,17 @@ fn cut(
 mod tests {
     use serde_json::json;
 
+    use super::super::wildcards::ANY_VERSION;
     use super::*;
 
-    fn rest(text: &str, paths: Value) -> String {
-        let paths = serde_json::from_value(paths).unwrap();
-        without_paths(text, &parse_json(text).unwrap(), paths, false)
+    fn without_paths(text: &str, paths: &Value) -> String {
+        let remover = ValueRemover {
+            text,
+            may_prepend_keys: false,
+            cuts: Vec::new(),
+        };
+        let paths = serde_json::from_value(paths.clone()).unwrap();
+        remover.remove(&parse_json(text).unwrap(), paths)
     }
 
     #[test]
@@ -229,27 +219,21 @@ mod tests {
             r#"{"main": "a", "rows": [1, 2]}"#,
             r#"{"main": "a", "rows": [1, "pass"], "compat": {"cli":"pass"}}"#,
         ] {
-            assert_eq!(rest(text, paths.clone()), r#"{"main": "a", "rows": [1, ]}"#);
+            assert_eq!(
+                without_paths(text, &paths),
+                r#"{"main": "a", "rows": [1, ]}"#
+            );
         }
-        assert_eq!(rest(r#"{"compat": {"cli": true}}"#, paths.clone()), "");
+        assert_eq!(without_paths(r#"{"compat": {"cli": true}}"#, &paths), "");
         for kept in [r#"{"compat": 1}"#, r#"{"compat": {"cli": {}}}"#] {
-            assert_eq!(rest(kept, paths.clone()), kept);
+            assert_eq!(without_paths(kept, &paths), kept);
         }
     }
 
     #[test]
     fn a_key_with_a_version_stands_for_every_release() {
         let text = r#"{"note": "x", /* why */ "v1.0": "pass", "v1.1": "fail"}"#;
-        let paths = json!([[format!("v{VERSION}")]]);
-        assert_eq!(rest(text, paths), r#"{"note": "x", /* why */}"#);
-    }
-
-    #[test]
-    fn only_conditions_on_an_open_value_are_dropped() {
-        let filter = "select(.a == $id and $v == .b) | select(.c | startswith($v)) | select(.d)";
-        assert_eq!(
-            widened(filter, r"\$v\b").unwrap(),
-            "select(.a == $id and null != .b) | select(true) | select(.d)"
-        );
+        let paths = json!([[format!("v{ANY_VERSION}")]]);
+        assert_eq!(without_paths(text, &paths), r#"{"note": "x", /* why */}"#);
     }
 }

@@ -1,64 +1,84 @@
-//! The text that a reader sees, in the form in which two spellings are compared.
+//! Reads the headings and tables of a Markdown page as the text that a reader sees, so that links,
+//! code and emphasis make no difference when two spellings are compared.
 
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+/// The headings and tables of a page, in order. Every position is a byte offset in the page.
 #[derive(Default)]
-pub struct Outline {
-    pub headings: Vec<Heading>,
-    /// Each table's rows, the header first.
-    pub tables: Vec<Vec<SeenRow>>,
-    /// Where each `<table` starts.
+pub struct PageOutline {
+    pub headings: Vec<VisibleHeading>,
+    pub tables: Vec<VisibleTable>,
+    /// Where each piece of HTML with a `<table` starts.
     pub html_tables: Vec<usize>,
 }
 
-pub struct Heading {
+pub struct VisibleHeading {
     pub start: usize,
     pub level: usize,
     pub text: String,
 }
 
-pub struct SeenRow {
+pub struct VisibleTable {
+    pub header: VisibleRow,
+    pub rows: Vec<VisibleRow>,
+}
+
+pub struct VisibleRow {
     pub range: Range<usize>,
     pub cells: Vec<String>,
 }
 
-impl Outline {
-    pub fn of(page: &str) -> Self {
+impl VisibleTable {
+    pub fn start(&self) -> usize {
+        self.header.range.start
+    }
+}
+
+impl PageOutline {
+    pub fn parse(page: &str) -> Self {
         let options = Options::ENABLE_TABLES
             | Options::ENABLE_STRIKETHROUGH
             | Options::ENABLE_HEADING_ATTRIBUTES
             | Options::ENABLE_FOOTNOTES;
-        // Not the parser's own option, which takes any two rules in the page for front matter.
-        let body = front_matter(page);
+        // The parser's own option for front matter would take any two rules in the page for it.
+        let body_start = front_matter_length(page);
         let mut outline = Self::default();
         let mut text = String::new();
         let mut cells = Vec::new();
-        for (event, range) in Parser::new_ext(&page[body..], options).into_offset_iter() {
-            let range = body + range.start..body + range.end;
+        for (event, range) in Parser::new_ext(&page[body_start..], options).into_offset_iter() {
+            let range = body_start + range.start..body_start + range.end;
             match event {
                 Event::Start(Tag::Heading { .. } | Tag::TableCell) => text.clear(),
-                Event::Start(Tag::Table(_)) => outline.tables.push(Vec::new()),
                 Event::Text(part) | Event::Code(part) => text += &part,
                 Event::SoftBreak | Event::HardBreak => text.push(' '),
                 Event::Html(html) | Event::InlineHtml(html) => {
                     let html = html.to_lowercase();
-                    outline
-                        .html_tables
-                        .extend(html.contains("<table").then_some(range.start));
-                    text.extend(html.starts_with("<br").then_some(' '));
+                    if html.contains("<table") {
+                        outline.html_tables.push(range.start);
+                    }
+                    if html.starts_with("<br") {
+                        text.push(' ');
+                    }
                 }
-                Event::End(TagEnd::Heading(level)) => outline.headings.push(Heading {
+                Event::End(TagEnd::Heading(level)) => outline.headings.push(VisibleHeading {
                     start: range.start,
                     level: level as usize,
-                    text: spaced(&text),
+                    text: normalize_spaces(&text),
                 }),
-                Event::End(TagEnd::TableCell) => cells.push(spaced(&text)),
-                Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
+                Event::End(TagEnd::TableCell) => cells.push(normalize_spaces(&text)),
+                Event::End(TagEnd::TableHead) => {
                     let cells = std::mem::take(&mut cells);
-                    if let Some(rows) = outline.tables.last_mut() {
-                        rows.push(SeenRow { range, cells });
+                    outline.tables.push(VisibleTable {
+                        header: VisibleRow { range, cells },
+                        rows: Vec::new(),
+                    });
+                }
+                Event::End(TagEnd::TableRow) => {
+                    let cells = std::mem::take(&mut cells);
+                    if let Some(table) = outline.tables.last_mut() {
+                        table.rows.push(VisibleRow { range, cells });
                     }
                 }
                 _ => {}
@@ -68,12 +88,15 @@ impl Outline {
     }
 }
 
-/// The length of the YAML front matter.
-fn front_matter(page: &str) -> usize {
+/// Returns the length of the page's YAML front matter, or 0 if it has none.
+fn front_matter_length(page: &str) -> usize {
     let mut lines = page.split_inclusive('\n');
-    let first = lines.next().filter(|line| line.trim_end() == "---");
-    let mut length = first.map_or(0, str::len);
-    for line in lines.filter(|_| first.is_some()) {
+    let first = lines.next().unwrap_or_default();
+    if first.trim_end() != "---" {
+        return 0;
+    }
+    let mut length = first.len();
+    for line in lines {
         length += line.len();
         if line.trim_end() == "---" {
             return length;
@@ -82,45 +105,51 @@ fn front_matter(page: &str) -> usize {
     0
 }
 
-/// What a reader sees of a cell that holds this Markdown.
-pub fn seen(markdown: &str) -> String {
-    let outline = Outline::of(&format!("| {} |\n|-|\n", as_cell(markdown)));
-    let header = outline.tables.into_iter().flatten().next();
-    header
-        .and_then(|row| row.cells.into_iter().next())
-        .unwrap_or_default()
+/// Returns what a reader sees of a cell that holds this Markdown.
+pub fn visible_text(markdown: &str) -> String {
+    let outline = PageOutline::parse(&format!("| {} |\n|-|\n", as_cell(markdown)));
+    let cell = outline
+        .tables
+        .first()
+        .and_then(|table| table.header.cells.first());
+    cell.cloned().unwrap_or_default()
 }
 
-/// Markdown that cannot end its cell or row.
+/// Puts Markdown on one line and escapes its pipes, so that it cannot end its cell or row.
 pub fn as_cell(markdown: &str) -> String {
-    let line = markdown
-        .trim()
-        .lines()
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join(" ");
-    line.replace('\r', " ")
+    let lines: Vec<_> = markdown.trim().lines().map(str::trim).collect();
+    lines
+        .join(" ")
+        .replace('\r', " ")
         .replace("\\|", "|")
         .replace('|', "\\|")
 }
 
-fn spaced(text: &str) -> String {
+/// Drops the characters that have no width, and leaves one space between words.
+fn normalize_spaces(text: &str) -> String {
     let text = text.replace(['\u{200b}', '\u{fe0f}', '\u{feff}'], "");
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub fn folded(text: &str) -> String {
+/// Makes texts equal that differ only in letter case or in the style of their apostrophes.
+pub fn fold_case(text: &str) -> String {
     text.to_lowercase().replace(['‘', '’'], "'")
 }
 
-/// Without a trailing aside such as `(as of v2.3)`, or a footnote's star.
+/// Returns the form in which Markdown is compared with a page's cells: its visible text, folded.
+pub fn comparison_key(markdown: &str) -> String {
+    fold_case(&visible_text(markdown))
+}
+
+/// Removes a footnote's star, and a trailing aside such as `(as of v2.3)`.
 pub fn without_aside(text: &str) -> &str {
     let text = text.trim_end_matches(['*', '†', '‡']).trim_end();
     let mut depth = 0;
-    for (at, c) in text.char_indices().rev() {
+    for (offset, c) in text.char_indices().rev() {
+        let before = &text[..offset];
         match c {
             ')' => depth += 1,
-            '(' if depth == 1 && text[..at].ends_with(' ') => return text[..at].trim_end(),
+            '(' if depth == 1 && before.ends_with(' ') => return before.trim_end(),
             '(' if depth > 1 => depth -= 1,
             _ if depth == 0 => break,
             _ => {}

@@ -1,255 +1,200 @@
-//! What one target wants done to its files.
-
-use std::rc::Rc;
+//! Works out what one target wants done to each of its files.
 
 use indexmap::IndexMap;
-use minijinja::Value;
 
-use super::address::Address;
-use super::block::{self, IfAbsent};
-use super::cells::Tables;
-use super::json::{self, Assignment};
+use super::block::{BlockEdit, IfAbsent};
+use super::block_context::block_context;
+use super::data::TargetData;
+use super::json::{self, JsonAssignment};
 use super::matrix;
 use super::page::Page;
 use super::releases::Release;
+use super::set_edits::TableEdits;
 use super::setter::Setter;
-use super::source::Source;
-use super::status::Status;
-use super::view::{Context, View};
+use super::status::ShownStatus;
+use super::template_inputs::TemplateInputs;
+use super::templates::TargetTemplates;
 use crate::config::{Target, TargetKind};
-use crate::evidence::record::{Freshness, Record, SignaturePolicy, State, standing};
-use crate::redact::Redacted;
+use crate::redact::Redactor;
 use crate::regions::Placement;
 use crate::support::error::Result;
 
 /// The release that a target with `each` is rehearsed with.
 const REHEARSED_TAG: &str = "v1.0.0";
 
-pub enum Change {
-    Block {
-        name: String,
-        content: Redacted<String>,
-        if_absent: IfAbsent,
-        hand_kept: bool,
-    },
-    Tables(Tables),
-    Json(Vec<Assignment>),
+/// What one target does to one file.
+pub enum FileChange {
+    Block(BlockEdit),
+    Tables(TableEdits),
+    Json(Vec<JsonAssignment>),
 }
 
-impl Change {
-    pub fn creates_file(&self) -> bool {
-        matches!(self, Self::Block { if_absent, .. } if !matches!(if_absent, IfAbsent::Refuse))
+impl FileChange {
+    pub fn can_create_file(&self) -> bool {
+        match self {
+            Self::Block(block) => !matches!(block.if_absent, IfAbsent::Refuse),
+            Self::Tables(_) | Self::Json(_) => false,
+        }
     }
 
     pub fn apply(&self, page: &mut Page) -> Result<()> {
         match self {
-            Self::Block {
-                name,
-                content,
-                if_absent,
-                hand_kept,
-            } => block::replace(page, name, content, if_absent, *hand_kept),
+            Self::Block(block) => block.apply(page),
             Self::Tables(tables) => tables.values().try_for_each(|table| table.apply(page)),
             Self::Json(assignments) => json::apply(page, assignments),
         }
     }
 }
 
-/// What a target has gathered from its lanes and releases, by file.
-#[derive(Default)]
-struct Gathered {
-    /// Also by name. The releases that share a block follow each other in it.
-    blocks: IndexMap<(String, String), String>,
-    tables: IndexMap<String, Tables>,
-    assignments: IndexMap<String, Vec<Assignment>>,
-}
+/// Returns the changes of the target at `index` in the config, each with the path of its file.
+pub fn target_changes(
+    data: &TargetData,
+    index: usize,
+    target: &Target,
+) -> Result<Vec<(String, FileChange)>> {
+    let runbook = &data.project.runbook;
+    let place_inputs =
+        TemplateInputs::new([&target.file].into_iter().chain(&target.name), data.project);
+    let has_place_per_release = target.each.is_some()
+        && runbook
+            .lanes
+            .iter()
+            .any(|lane| target.shows(&lane.gate) && place_inputs.names_release(lane, &data.vars));
 
-/// Each with the path of its file. `index` is the target's position in the config.
-pub fn changes(source: &Source, index: usize, target: &Target) -> Result<Vec<(String, Change)>> {
-    let project = source.project;
-    let mut gathered = Gathered::default();
-    let place = Address::of([&target.file].into_iter().chain(&target.name), project);
-    let mut lanes = project
-        .runbook
-        .lanes
-        .iter()
-        .filter(|lane| target.shows(&lane.gate));
-    let has_place_per_release =
-        target.each.is_some() && lanes.any(|lane| place.names_release(lane, &source.vars));
-    if target.each.is_none() || source.is_rehearsal() {
+    let mut collected = CollectedChanges::default();
+    if target.each.is_none() || data.is_rehearsal() {
         let tag = target.each.map(|_| REHEARSED_TAG);
-        for placement in project.runbook.place(index, target, &source.vars, tag)? {
-            gathered.add(
-                source,
-                &placement,
-                &source.view(&placement, &source.vars, tag),
-                None,
-            )?;
+        for placement in runbook.place_target(index, target, &data.vars, tag)? {
+            let templates = data.templates(&placement, &data.vars, tag);
+            collected.add(data, &placement, &templates, None)?;
         }
+        // The rehearsed release is made up, so its file or markers need not exist.
         if has_place_per_release {
             return Ok(Vec::new());
         }
     }
-    for release in source.releases.iter().filter(|_| target.each.is_some()) {
-        let vars = release.vars(&source.vars);
-        let tag = Some(release.seal.tag.as_str());
-        for mut placement in project.runbook.place(index, target, &vars, tag)? {
-            placement.lanes.retain(|lane| {
-                let is_sealed = |(name, _): &(&String, _)| release.seal.vars.contains_key(*name);
-                release.results(lane).is_some() && place.vars(lane, &vars).iter().all(is_sealed)
-            });
-            if !placement.lanes.is_empty() {
-                gathered.add(
-                    source,
-                    &placement,
-                    &source.view(&placement, &vars, tag),
-                    Some(release),
-                )?;
+    if target.each.is_some() {
+        for release in &data.releases {
+            let vars = release.vars(&data.vars);
+            let tag = Some(release.seal.tag.as_str());
+            for mut placement in runbook.place_target(index, target, &vars, tag)? {
+                placement.lanes.retain(|lane| {
+                    release.counts(lane) && release.has_vars(&place_inputs.named_vars(lane, &vars))
+                });
+                if !placement.lanes.is_empty() {
+                    let templates = data.templates(&placement, &vars, tag);
+                    collected.add(data, &placement, &templates, Some(release))?;
+                }
             }
         }
     }
 
-    let names = Rc::<[_]>::from_iter(gathered.blocks.keys().map(|(_, name)| name.clone()));
-    let blocks = gathered.blocks.into_iter().map(|((file, name), content)| {
-        let block = Change::Block {
-            name,
-            content: project.redactor().composed(&content),
-            if_absent: match target.kind {
-                TargetKind::Matrix => IfAbsent::AddMatrix,
-                _ if has_place_per_release => IfAbsent::AddRelease(names.clone()),
-                _ => IfAbsent::Refuse,
-            },
-            hand_kept: target.hand_kept,
-        };
-        (file, block)
-    });
-    let tables = gathered
-        .tables
-        .into_iter()
-        .map(|(file, tables)| (file, Change::Tables(tables)));
-    let values = gathered
-        .assignments
-        .into_iter()
-        .map(|(file, all)| (file, Change::Json(all)));
-    Ok(blocks.chain(tables).chain(values).collect())
+    let if_absent = if target.kind == TargetKind::Matrix {
+        IfAbsent::AddMatrix
+    } else if has_place_per_release {
+        IfAbsent::AddRelease(
+            collected
+                .blocks
+                .keys()
+                .map(|(_, name)| name.clone())
+                .collect(),
+        )
+    } else {
+        IfAbsent::Refuse
+    };
+    Ok(collected.into_changes(target, &if_absent, &data.project.redactor()))
 }
 
-impl Gathered {
+/// What a target has collected from its lanes and releases so far.
+#[derive(Default)]
+struct CollectedChanges {
+    /// The content of each block, by its file and its name.
+    blocks: IndexMap<(String, String), String>,
+    tables_by_file: IndexMap<String, TableEdits>,
+    assignments_by_file: IndexMap<String, Vec<JsonAssignment>>,
+}
+
+impl CollectedChanges {
     fn add<'a>(
         &mut self,
-        source: &Source<'a>,
+        data: &TargetData<'a>,
         placement: &Placement<'a>,
-        view: &View,
+        templates: &TargetTemplates,
         release: Option<&Release<'a>>,
     ) -> Result<()> {
         let target = &placement.target;
-        let file = placement.file.clone();
-        if source.is_rehearsal() {
-            for status in Status::ALL {
-                view.word(placement.lanes[0], None, status)?;
+        if data.is_rehearsal() {
+            // Every lane passes in a rehearsal, so nothing else would try the other words.
+            for status in ShownStatus::ALL {
+                templates.custom_word(placement.lanes[0], None, status)?;
             }
         }
         let template = target.template.as_deref().unwrap_or_default();
-        let shows_fresh = !target.set.is_empty() || template.contains("fresh");
-        if shows_fresh && release.is_none() {
-            source.require_fingerprints()?;
+        let depends_on_freshness = !target.set.is_empty() || template.contains("fresh");
+        if depends_on_freshness && release.is_none() {
+            data.require_fingerprints()?;
         }
-        let setter = || Setter::new(source, placement, view, release);
-        let text = match target.kind {
-            TargetKind::Table => return setter().add_cells(self.tables.entry(file).or_default()),
-            TargetKind::Json => {
-                return setter().add_assignments(self.assignments.entry(file).or_default());
+        match target.kind {
+            TargetKind::Table => {
+                let tables = self
+                    .tables_by_file
+                    .entry(placement.file.clone())
+                    .or_default();
+                Setter::new(data, placement, templates, release).add_cells(tables)?;
             }
-            TargetKind::Matrix => matrix::render(placement, view, source)?,
-            TargetKind::Block => view
-                .render(
-                    "template",
-                    template,
-                    &lists(source, placement, view, release)?,
-                )?
-                .into_inner(),
-        };
-        let content = self
-            .blocks
-            .entry((file, placement.name.clone()))
-            .or_default();
+            TargetKind::Json => {
+                let assignments = self
+                    .assignments_by_file
+                    .entry(placement.file.clone())
+                    .or_default();
+                Setter::new(data, placement, templates, release).add_assignments(assignments)?;
+            }
+            TargetKind::Matrix => {
+                self.append_to_block(placement, &matrix::render(placement, templates, data)?);
+            }
+            TargetKind::Block => {
+                let context = block_context(data, placement, templates, release)?;
+                self.append_to_block(
+                    placement,
+                    &templates.render("template", template, &context)?,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Releases that share a block follow each other in it, each from a new line.
+    fn append_to_block(&mut self, placement: &Placement, text: &str) {
+        let key = (placement.file.clone(), placement.name.clone());
+        let content = self.blocks.entry(key).or_default();
         if !content.is_empty() && !content.ends_with('\n') && !text.is_empty() {
             content.push('\n');
         }
-        *content += &text;
-        Ok(())
+        content.push_str(text);
     }
-}
 
-/// A block's `lanes`, each with what last ran, and `records`, newest first.
-fn lists<'a>(
-    source: &Source<'a>,
-    placement: &Placement,
-    view: &View,
-    release: Option<&Release<'a>>,
-) -> Result<Context> {
-    let mut lanes = Vec::new();
-    let mut history = Vec::new();
-    // Each record that is listed has its signature verified.
-    let lists_records = placement
-        .target
-        .template
-        .iter()
-        .any(|text| text.contains("records"));
-    for &lane in &placement.lanes {
-        let entry = |record: Option<&Record>, status| {
-            let fresh = record.is_some_and(|record| match release {
-                Some(_) => status != Status::Stale,
-                None => source.is_fresh(lane, record),
-            });
-            view.entry(lane, record, status, fresh)
-                .map(Value::from_pairs)
-        };
-        if source.is_rehearsal() {
-            let passed = entry(None, Status::Pass)?;
-            lanes.push(passed.clone());
-            history.push((None, passed));
-            continue;
+    fn into_changes(
+        self,
+        target: &Target,
+        if_absent: &IfAbsent,
+        redactor: &Redactor,
+    ) -> Vec<(String, FileChange)> {
+        let mut changes = Vec::new();
+        for ((file, name), content) in self.blocks {
+            let block = BlockEdit {
+                name,
+                content: redactor.composed(&content),
+                if_absent: if_absent.clone(),
+                hand_kept: target.hand_kept,
+            };
+            changes.push((file, FileChange::Block(block)));
         }
-        let (records, demand) = match release.and_then(|release| release.results(lane)) {
-            Some(results) => {
-                lanes.push(entry(results.record, results.status)?);
-                (results.records.clone(), results.demand.clone())
-            }
-            None => {
-                let last = standing(source.history(lane), &Freshness::any_content(lane));
-                let absent = if last.state == State::Untrusted {
-                    Status::Untrusted
-                } else {
-                    Status::Missing
-                };
-                let last = last.shown();
-                lanes.push(entry(
-                    last,
-                    last.map_or(absent, |last| last.outcome.into()),
-                )?);
-                (
-                    Vec::from_iter(source.history(lane)),
-                    SignaturePolicy::of(lane),
-                )
-            }
-        };
-        for record in records
-            .into_iter()
-            .filter(|record| lists_records && demand.is_met_by(record))
-        {
-            history.push((
-                Some(record.rank()),
-                entry(Some(record), record.outcome.into())?,
-            ));
+        for (file, tables) in self.tables_by_file {
+            changes.push((file, FileChange::Tables(tables)));
         }
+        for (file, assignments) in self.assignments_by_file {
+            changes.push((file, FileChange::Json(assignments)));
+        }
+        changes
     }
-    history.sort_by(|a, b| b.0.cmp(&a.0));
-    let mut context = view.vars();
-    context.insert("lanes".to_owned(), lanes.into());
-    context.insert(
-        "records".to_owned(),
-        Value::from_iter(history.into_iter().map(|(_, entry)| entry)),
-    );
-    Ok(context)
 }

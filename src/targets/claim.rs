@@ -1,27 +1,40 @@
-//! What lanes want written in a hand-kept cell or JSON value, and who prevails when they share one.
+//! Decides which text a table cell or JSON value gets when several lanes share it.
 
 use chrono::{DateTime, Utc};
 
-use super::status::Status;
+use super::status::ShownStatus;
 use crate::redact::Redacted;
 
+/// What one lane wants written in one table cell or JSON value.
 #[derive(Debug, Clone)]
 pub struct Claim {
-    pub status: Status,
+    pub status: ShownStatus,
     pub finished: Option<DateTime<Utc>>,
-    /// `None` when this status leaves the value alone.
+    /// The text to write, or `None` when this status leaves the value alone.
     pub text: Option<Redacted<String>>,
 }
 
-/// Any fail writes fail, else any waiver writes the waiver, and lanes that agree write what they
-/// agree on. The newest gives the text.
-pub fn settle<'a>(claims: &[&'a Claim]) -> Option<&'a str> {
-    let has = |status: &Status| claims.iter().any(|claim| claim.status == *status);
-    let worst = [Status::Fail, Status::Waived].into_iter().find(has);
-    let agreed = claims.iter().all(|claim| claim.status == claims[0].status);
-    let deciding = claims
+/// Returns the text of the newest claim with the winning status, or `None` to leave the value alone.
+pub fn winning_text<'a>(claims: &[&'a Claim]) -> Option<&'a str> {
+    let status = winning_status(claims)?;
+    let newest = claims
         .iter()
-        .filter(|claim| agreed || Some(claim.status) == worst);
-    let newest = deciding.max_by_key(|claim| claim.finished)?;
+        .filter(|claim| claim.status == status)
+        .max_by_key(|claim| claim.finished)?;
     newest.text.as_ref().map(|text| text.as_str())
+}
+
+/// Any fail wins, and otherwise any waiver. Another status wins only if every lane has it.
+fn winning_status(claims: &[&Claim]) -> Option<ShownStatus> {
+    for status in [ShownStatus::Fail, ShownStatus::Waived] {
+        if claims.iter().any(|claim| claim.status == status) {
+            return Some(status);
+        }
+    }
+    let status = claims.first()?.status;
+    if claims.iter().all(|claim| claim.status == status) {
+        Some(status)
+    } else {
+        None
+    }
 }

@@ -1,16 +1,16 @@
-//! The places in the user's files that show records.
+//! Writes results into the user's files, at the places that the config's `[[targets]]` name.
 
-mod address;
 mod block;
-mod cells;
+mod block_context;
 mod change;
 mod claim;
+mod data;
 mod edits;
-mod finder;
-mod foreign;
-mod grid;
+mod generated_text;
 mod json;
+mod markup;
 mod matrix;
+mod messages;
 mod order;
 mod page;
 #[cfg(test)]
@@ -19,15 +19,15 @@ mod regenerate;
 mod releases;
 mod render;
 mod results;
+mod set_edits;
 mod setter;
-mod source;
 mod status;
 mod table;
+mod template_inputs;
+mod templates;
 mod update;
-mod view;
 
 pub use edits::{Edits, read};
 pub use matrix::{details, result};
-
 pub use render::{Renderer, validate};
 pub use update::{Update, signatures_in, wait_for_turn};

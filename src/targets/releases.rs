@@ -1,11 +1,11 @@
-//! The results of every sealed release, from one pass over the records.
+//! Works out the results of every sealed release, with one pass over each lane's records.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::results::Results;
-use super::status::Status;
-use super::view::UNKNOWN;
+use super::results::LaneResults;
+use super::status::ShownStatus;
+use super::templates::UNKNOWN;
 use crate::config::Settings;
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::{
@@ -14,121 +14,158 @@ use crate::evidence::record::{
 use crate::lanes::{Lane, Runbook};
 use crate::support::template::Variables;
 
+/// A sealed release, with what the records say today about its content.
 pub struct Release<'a> {
     pub seal: &'a Seal,
     /// The lanes that the seal counts, by their present ids.
-    lanes: HashMap<&'a str, (&'a SealedLane, Rc<Results<'a>>)>,
+    lanes: HashMap<&'a str, ReleaseLane<'a>>,
+}
+
+struct ReleaseLane<'a> {
+    sealed: &'a SealedLane,
+    /// Releases in which the lane has the same content share these results.
+    results: Rc<LaneResults<'a>>,
 }
 
 impl<'a> Release<'a> {
-    /// In the order of `seals`. Releases in which a lane has one content share its results.
+    /// Returns one release for each of `seals`, in the same order.
     pub fn all(
         lanes: impl Iterator<Item = &'a Lane>,
         records: &'a Records,
         pairs: &[Pair],
         seals: &'a [Seal],
     ) -> Vec<Self> {
-        let mut releases: Vec<_> = seals
-            .iter()
-            .map(|seal| Self {
+        let mut releases = Vec::new();
+        let mut sealed_by_id: HashMap<_, Vec<_>> = HashMap::new();
+        for (position, seal) in seals.iter().enumerate() {
+            releases.push(Self {
                 seal,
                 lanes: HashMap::new(),
-            })
-            .collect();
-        let mut counted = HashMap::<_, Vec<_>>::new();
-        for (at, seal) in seals.iter().enumerate() {
+            });
             for sealed in &seal.lanes {
-                counted.entry(&sealed.lane).or_default().push((at, sealed));
+                sealed_by_id
+                    .entry(&sealed.lane)
+                    .or_default()
+                    .push((position, sealed));
             }
         }
         for lane in lanes {
             let mut index = None;
-            let mut known = HashMap::new();
-            let ids = lane.former_ids.iter().chain([&lane.id]);
-            for &(at, sealed) in ids.filter_map(|id| counted.get(id)).flatten() {
-                let seal = &seals[at];
+            let mut results_by_content = HashMap::new();
+            for &(position, sealed) in all_ids(lane)
+                .filter_map(|id| sealed_by_id.get(id))
+                .flatten()
+            {
+                let seal = &seals[position];
                 let proof: Vec<_> = seal
                     .pairs
                     .iter()
                     .filter(|pair| lane.is_called(&pair.lane))
                     .map(|pair| (&pair.commit, &pair.current))
                     .collect();
-                let results = known
-                    .entry((
-                        &sealed.fingerprint,
-                        &sealed.v1,
-                        proof,
-                        SignaturePolicy::of_release(lane, sealed),
-                    ))
-                    .or_insert_with(|| {
-                        let index = index
-                            .get_or_insert_with(|| Index::new(lane, records.of_lane(&lane.id)));
-                        let freshness = Freshness::of_release(lane, seal, pairs);
-                        Rc::new(freshness.map_or(Results::NONE, |freshness| {
-                            index.results(lane, sealed, &freshness)
-                        }))
-                    });
-                let results = if has_lost_fail(sealed, results) {
-                    Rc::new(Results {
-                        status: Status::Fail,
-                        ..Results::NONE
+                let policy = SignaturePolicy::of_release(lane, sealed);
+                let content = (&sealed.fingerprint, &sealed.v1, proof, policy);
+                let results = results_by_content.entry(content).or_insert_with(|| {
+                    let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
+                    Rc::new(match Freshness::of_release(lane, seal, pairs) {
+                        Some(freshness) => index.results(lane, sealed, &freshness),
+                        None => LaneResults::NONE,
                     })
-                } else {
-                    results.clone()
-                };
-                releases[at].lanes.insert(&lane.id, (sealed, results));
+                });
+                let results = keep_sealed_fail(sealed, results);
+                releases[position]
+                    .lanes
+                    .insert(&lane.id, ReleaseLane { sealed, results });
             }
         }
         releases
     }
 
-    /// `None` if the seal does not count the lane.
-    pub fn results(&self, lane: &Lane) -> Option<&Results<'a>> {
-        Some(&self.lanes.get(lane.id.as_str())?.1)
+    /// Whether the seal counts the lane.
+    pub fn counts(&self, lane: &Lane) -> bool {
+        self.lanes.contains_key(lane.id.as_str())
     }
 
-    pub fn sealed(&self, lane: &Lane) -> Option<&'a SealedLane> {
-        Some(self.lanes.get(lane.id.as_str())?.0)
+    /// Returns `None` if the seal does not count the lane.
+    pub fn results(&self, lane: &Lane) -> Option<&LaneResults<'a>> {
+        Some(&self.lanes.get(lane.id.as_str())?.results)
     }
 
-    /// The sealed `[vars]`, and `unknown` for those of `present` that came later.
+    pub fn sealed_lane(&self, lane: &Lane) -> Option<&'a SealedLane> {
+        Some(self.lanes.get(lane.id.as_str())?.sealed)
+    }
+
+    /// Returns the sealed `[vars]`, and `unknown` for those of `present` that came later.
     pub fn vars(&self, present: &Variables) -> Variables {
-        let later = present
+        let mut vars: Variables = present
             .keys()
-            .map(|name| (name.clone(), UNKNOWN.to_owned()));
-        later.chain(as_variables(&self.seal.vars)).collect()
+            .map(|name| (name.clone(), UNKNOWN.to_owned()))
+            .collect();
+        vars.extend(as_variables(&self.seal.vars));
+        vars
+    }
+
+    /// Whether the seal holds each of these variables, with any value.
+    pub fn has_vars(&self, vars: &Variables) -> bool {
+        vars.keys().all(|name| self.seal.vars.contains_key(name))
+    }
+
+    /// Whether the seal holds each of these variables, with the same value.
+    pub fn has_values(&self, vars: &Variables) -> bool {
+        vars.iter().all(|(name, value)| {
+            self.seal
+                .vars
+                .get(name)
+                .is_some_and(|sealed| sealed.as_str() == value)
+        })
     }
 }
 
-/// Deleting the record of a sealed fail must not bring back an older pass.
-fn has_lost_fail(sealed: &SealedLane, results: &Results) -> bool {
-    let is_sealed = |record: &&Record| {
-        sealed
-            .record
-            .as_ref()
-            .is_some_and(|link| link.path == record.path())
-    };
-    sealed.state == State::Fail
-        && results.status != Status::Fail
-        && !results.records.iter().any(is_sealed)
+fn all_ids(lane: &Lane) -> impl Iterator<Item = &String> {
+    lane.former_ids.iter().chain([&lane.id])
 }
 
-/// One lane's records.
-struct Index<'a> {
+/// Returns a bare fail if the record of a sealed fail is gone, because deleting that record must
+/// not bring back an older pass.
+fn keep_sealed_fail<'a>(sealed: &SealedLane, results: &Rc<LaneResults<'a>>) -> Rc<LaneResults<'a>> {
+    if sealed.state != State::Fail || results.status == ShownStatus::Fail {
+        return Rc::clone(results);
+    }
+    if let Some(link) = &sealed.record
+        && results
+            .records
+            .iter()
+            .any(|record| record.path() == link.path)
+    {
+        return Rc::clone(results);
+    }
+    Rc::new(LaneResults {
+        status: ShownStatus::Fail,
+        ..LaneResults::NONE
+    })
+}
+
+/// One lane's records, arranged so that those of one release are quick to find.
+struct LaneRecordIndex<'a> {
     by_fingerprint: HashMap<&'a String, Vec<&'a Record>>,
-    /// By receipt id: the record whose version it takes, which may be of any content.
+    /// For a record with no tool version, by its receipt's id: the record whose version it borrows.
+    /// That one may be of any content.
     lenders: HashMap<&'a String, &'a Record>,
 }
 
-impl<'a> Index<'a> {
-    fn new(lane: &Lane, records: &'a [Record]) -> Self {
-        let (mut by_fingerprint, mut lenders) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-        for it in tried(records, &Freshness::any_content(lane)) {
+impl<'a> LaneRecordIndex<'a> {
+    fn new(lane: &Lane, records: &'a Records) -> Self {
+        let mut by_fingerprint: HashMap<_, Vec<_>> = HashMap::new();
+        let mut lenders = HashMap::new();
+        for result in tried(records.of_lane(&lane.id), &Freshness::any_content(lane)) {
+            let record = result.record;
             by_fingerprint
-                .entry(&it.record.fingerprint)
+                .entry(&record.fingerprint)
                 .or_default()
-                .push(it.record);
-            lenders.extend(it.borrowed.map(|lender| (&it.record.receipt.id, lender)));
+                .push(record);
+            if let Some(lender) = result.borrowed {
+                lenders.insert(&record.receipt.id, lender);
+            }
         }
         Self {
             by_fingerprint,
@@ -136,62 +173,65 @@ impl<'a> Index<'a> {
         }
     }
 
-    fn results(&self, lane: &Lane, sealed: &SealedLane, freshness: &Freshness) -> Results<'a> {
-        let fingerprints = sealed.v1.iter().chain([&sealed.fingerprint]);
-        let mut records: Vec<_> = fingerprints
-            .filter_map(|it| self.by_fingerprint.get(it))
-            .flatten()
-            .copied()
-            .collect();
-        let mut seen = HashSet::<_>::from_iter(records.iter().map(|record| &record.receipt.id));
-        let mut next = 0;
-        while let Some(record) = records.get(next) {
-            let lender = self.lenders.get(&record.receipt.id).copied();
-            records.extend(lender.filter(|lender| seen.insert(&lender.receipt.id)));
-            next += 1;
-        }
-        let results = Results::of(lane, &records, freshness);
-        // What ran on other content says nothing about a release.
+    fn results(&self, lane: &Lane, sealed: &SealedLane, freshness: &Freshness) -> LaneResults<'a> {
+        let mut results = LaneResults::new(lane, &self.records_for(sealed), freshness);
+        // A lender that ran on other content says nothing about the release.
         if results
             .record
             .is_some_and(|record| !freshness.may_count(record))
         {
-            Results {
-                status: Status::Missing,
-                record: None,
-                ..results
-            }
-        } else {
-            results
+            results.status = ShownStatus::Missing;
+            results.record = None;
         }
+        results
+    }
+
+    /// Returns the records with the sealed fingerprints, and all that they borrow versions from.
+    fn records_for(&self, sealed: &SealedLane) -> Vec<&'a Record> {
+        let mut records: Vec<&Record> = Vec::new();
+        for fingerprint in sealed.v1.iter().chain([&sealed.fingerprint]) {
+            if let Some(found) = self.by_fingerprint.get(fingerprint) {
+                records.extend(found);
+            }
+        }
+        let mut included: HashSet<_> = records.iter().map(|record| &record.receipt.id).collect();
+        // The list grows during the loop, since a lender may have borrowed its version too.
+        let mut next = 0;
+        while let Some(record) = records.get(next) {
+            if let Some(&lender) = self.lenders.get(&record.receipt.id)
+                && included.insert(&lender.receipt.id)
+            {
+                records.push(lender);
+            }
+            next += 1;
+        }
+        records
     }
 }
 
-/// The lanes that a seal counts and the config no longer has, with only their names, tracked tools and rules of trust.
+/// Returns the lanes that a seal counts and the config no longer has. Each has only its names, its
+/// tracked tools and its rules of trust, as the first such seal gives them.
 pub fn retired_lanes(runbook: &Runbook, seals: &[Seal]) -> Vec<Lane> {
-    let ids = runbook
-        .lanes
-        .iter()
-        .flat_map(|lane| lane.former_ids.iter().chain([&lane.id]));
-    let ids = HashSet::<_>::from_iter(ids);
+    let configured_ids: HashSet<_> = runbook.lanes.iter().flat_map(all_ids).collect();
     let mut retired = BTreeMap::new();
-    for sealed in seals
-        .iter()
-        .flat_map(|seal| &seal.lanes)
-        .filter(|sealed| !ids.contains(&sealed.lane))
-    {
-        retired.entry(&sealed.lane).or_insert(sealed);
+    for sealed in seals.iter().flat_map(|seal| &seal.lanes) {
+        if !configured_ids.contains(&sealed.lane) {
+            retired.entry(&sealed.lane).or_insert(sealed);
+        }
     }
-    let lane = |sealed: &SealedLane| Lane {
+    retired.into_values().map(retired_lane).collect()
+}
+
+fn retired_lane(sealed: &SealedLane) -> Lane {
+    Lane {
         id: sealed.lane.clone(),
         gate: sealed.lane.split('/').next().unwrap_or_default().to_owned(),
-        tracked: Vec::from_iter(sealed.rules.track.clone()),
+        tracked: sealed.rules.track.clone().into_iter().collect(),
         settings: Settings {
             evidence: Some(sealed.rules.evidence),
             waivers: Some(sealed.rules.waivers),
             ..Settings::default()
         },
         ..Lane::default()
-    };
-    retired.into_values().map(lane).collect()
+    }
 }

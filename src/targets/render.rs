@@ -1,119 +1,145 @@
-//! Works out what each target wants written, then applies that to a file's text. Never reads the clock.
+//! Works out what each target wants written, and then applies that to a file's text. Rendering
+//! never reads the clock, so the same records always give the same pages.
 
 use indexmap::IndexMap;
 
-use super::change::{Change, changes};
+use super::change::{FileChange, target_changes};
+use super::data::TargetData;
+use super::edits::{self, Edits};
 use super::page::Page;
+use super::regenerate;
 use super::releases::{Release, retired_lanes};
-use super::source::Source;
-use super::{Edits, edits, regenerate};
 use crate::evidence::record::{Pair, Records, Seal};
 use crate::fingerprint::Project;
 use crate::support::error::{Cause, Error, Remedy, Result};
 
+/// The changes that all targets want, ready to be applied to any version of their files.
 pub struct Renderer {
-    /// What to do to each file, in the order of the targets.
-    files: IndexMap<String, Vec<Change>>,
-    /// Targets that could not be worked out. They cost none of the others.
+    /// The changes to each file, in the order of the targets.
+    changes_by_file: IndexMap<String, Vec<FileChange>>,
+    /// The errors of the targets that could not be worked out. The other targets are still written.
     refused: Vec<Error>,
 }
 
-/// Tries every target on the project's files as if every lane had passed, and writes nothing.
+/// Tries every target on the project's files as if every lane had passed, and then the templates
+/// of `[record]`. It writes nothing.
 pub fn validate(project: &Project) -> Result<()> {
     let renderer = Renderer::prepare(project, None, &[], &[])?;
-    let refused = renderer.edits(|path| edits::read(project, path)).1;
-    refused.into_iter().next().map_or(Ok(()), Err)?;
+    let (_, refused) = renderer.edits(|path| edits::read(project, path));
+    if let Some(error) = refused.into_iter().next() {
+        return Err(error);
+    }
     let runbook = &project.runbook;
     let vars = project.vars()?;
     runbook.pull_request_title(&vars, "base")?;
     runbook.commit_message(&vars, "base", "results")?;
-    regenerate::arguments(runbook, &vars).map(drop)
+    regenerate::command_line(runbook, &vars)?;
+    Ok(())
 }
 
 impl Renderer {
+    /// Works out every target. Errors are kept for [`Self::edits`] to return.
     pub fn new(project: &Project, records: &Records, pairs: &[Pair], seals: &[Seal]) -> Self {
         Self::prepare(project, Some(records), pairs, seals).unwrap_or_else(|error| Self {
-            files: IndexMap::new(),
+            changes_by_file: IndexMap::new(),
             refused: vec![error],
         })
     }
 
+    /// Without `records`, this prepares a rehearsal.
     fn prepare(
         project: &Project,
         records: Option<&Records>,
         pairs: &[Pair],
         seals: &[Seal],
     ) -> Result<Self> {
-        let (mut files, mut refused) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
-        let retired = retired_lanes(&project.runbook, seals);
-        let lanes = project.runbook.lanes.iter().chain(&retired);
-        let releases = records.map(|records| Release::all(lanes, records, pairs, seals));
-        let source = Source::new(
-            project,
-            records,
-            pairs,
-            releases.unwrap_or_default(),
-            &retired,
-        )?;
-        for (index, target) in project
-            .runbook
-            .config
-            .targets_or_default()
-            .iter()
-            .enumerate()
-        {
-            match changes(&source, index, target) {
-                Ok(changes) => changes
-                    .into_iter()
-                    .for_each(|(file, change)| files.entry(file).or_default().push(change)),
+        let runbook = &project.runbook;
+        let retired = retired_lanes(runbook, seals);
+        let releases = match records {
+            Some(records) => {
+                Release::all(runbook.lanes.iter().chain(&retired), records, pairs, seals)
+            }
+            None => Vec::new(),
+        };
+        let data = TargetData::new(project, records, pairs, releases, &retired)?;
+
+        let mut changes_by_file: IndexMap<_, Vec<_>> = IndexMap::new();
+        let mut refused = Vec::new();
+        for (index, target) in runbook.config.targets_or_default().iter().enumerate() {
+            match target_changes(&data, index, target) {
+                Ok(changes) => {
+                    for (file, change) in changes {
+                        changes_by_file.entry(file).or_default().push(change);
+                    }
+                }
                 Err(error) => refused.push(error),
             }
         }
-        records.map_or(Ok(()), |records| records.trust().trouble())?;
-        Ok(Self { files, refused })
+        // If a signature could not be verified at all, the pages would wrongly say "untrusted".
+        if let Some(records) = records {
+            records.trust().trouble()?;
+        }
+        Ok(Self {
+            changes_by_file,
+            refused,
+        })
     }
 
+    /// Whether a target writes in this file.
     pub fn writes(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+        self.changes_by_file.contains_key(path)
     }
 
-    /// The files that differ from what `read` gives, and every refusal.
+    /// Returns the files that differ from what `read` gives, and every refusal.
     pub fn edits(&self, read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> (Edits, Vec<Error>) {
         let mut edits = Edits::new();
         let mut refused = self.refused.clone();
-        for path in self.files.keys() {
-            let edit = read(path).and_then(|old| {
-                let new = Some(self.render(path, old.as_deref())?);
-                Ok((new != old).then(|| (path.clone(), new)))
-            });
-            match edit {
-                Ok(edit) => edits.extend(edit),
+        for path in self.changes_by_file.keys() {
+            let old = match read(path) {
+                Ok(old) => old,
+                Err(error) => {
+                    refused.push(error);
+                    continue;
+                }
+            };
+            match self.render(path, old.as_deref()) {
+                Ok(new) if old.as_ref() == Some(&new) => {}
+                Ok(new) => {
+                    edits.insert(path.clone(), Some(new));
+                }
                 Err(error) => refused.push(error),
             }
         }
         (edits, refused)
     }
 
-    /// One refusal leaves the whole file as it is.
+    /// Applies every change of one file to its `content`, which is `None` if it does not exist.
+    /// One refusal fails the whole file.
     pub fn render(&self, path: &str, content: Option<&[u8]>) -> Result<Vec<u8>> {
-        let text = str::from_utf8(content.unwrap_or_default()).or_usage(|| path);
-        let text = text.remedy("save the file as UTF-8")?;
-        let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
+        let whole_text = str::from_utf8(content.unwrap_or_default())
+            .or_usage(|| path)
+            .remedy("save the file as UTF-8")?;
+        // The byte order mark is set aside, to be written back.
+        let text = whole_text.trim_start_matches('\u{feff}');
+        let byte_order_mark = &whole_text[..whole_text.len() - text.len()];
         if text.contains('\0') || (text.contains('\r') && !text.contains('\n')) {
-            let odd = Error::usage("not UTF-8 text with LF or CRLF line endings").at(path);
-            return Err(odd.remedy("save the file that way"));
+            return Err(Error::usage("not UTF-8 text with LF or CRLF line endings")
+                .at(path)
+                .remedy("save the file that way"));
         }
         let mut page = Page {
             path,
             text: text.to_owned(),
         };
-        for change in self.files.get(path).into_iter().flatten() {
-            if content.is_none() && !change.creates_file() && page.text.is_empty() {
-                let absent = Error::usage("this target's file does not exist").at(path);
-                return Err(absent.remedy("create it, or correct `file`"));
+        for change in self.changes_by_file.get(path).into_iter().flatten() {
+            let is_absent = content.is_none() && page.text.is_empty();
+            if is_absent && !change.can_create_file() {
+                return Err(Error::usage("this target's file does not exist")
+                    .at(path)
+                    .remedy("create it, or correct `file`"));
             }
             change.apply(&mut page)?;
         }
-        Ok(format!("{mark}{}", page.text).into_bytes())
+        Ok(format!("{byte_order_mark}{}", page.text).into_bytes())
     }
 }

@@ -1,11 +1,11 @@
-//! What one lane's records say about one content: the present one, or a release's.
+//! Sums up what one lane's records say about one content: the present one, or a release's.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use super::status::Status;
-use super::view::UNKNOWN;
+use super::status::ShownStatus;
+use super::templates::UNKNOWN;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
     Freshness, Record, SignaturePolicy, State, VersionedResult, Versions, by_version, standing,
@@ -14,124 +14,163 @@ use crate::evidence::record::{
 use crate::lanes::Lane;
 use crate::support::version::Version;
 
-pub struct Results<'a> {
-    pub status: Status,
+/// One lane's results on one content.
+pub struct LaneResults<'a> {
+    pub status: ShownStatus,
     /// The record that explains the status.
     pub record: Option<&'a Record>,
-    /// Oldest version first. A lane that tracks no tool has at most one.
-    pub versions: Vec<OnVersion<'a>>,
+    /// The result on each version, oldest version first. A lane that tracks no tool has at most one.
+    pub by_version: Vec<ResultOnVersion<'a>>,
     /// The records of this content, trusted or not.
     pub records: Vec<&'a Record>,
-    pub demand: SignaturePolicy,
+    /// How one of `records` must be signed to be trusted.
+    pub signature_policy: SignaturePolicy,
 }
 
 /// The pass, fail or waiver on one exact version of each tracked tool.
-pub struct OnVersion<'a> {
+pub struct ResultOnVersion<'a> {
     pub record: &'a Record,
     pub versions: Versions,
-    /// The same, as the tools print them.
-    pub printed: Vec<String>,
-    /// Since when every result on it has had this outcome.
+    /// The versions as the tools print them.
+    pub printed_versions: Vec<String>,
+    /// Since when every result on these versions has had this outcome.
     pub since: DateTime<Utc>,
 }
 
-impl<'a> Results<'a> {
+impl<'a> LaneResults<'a> {
     pub const NONE: Self = Self {
-        status: Status::Missing,
+        status: ShownStatus::Missing,
         record: None,
-        versions: Vec::new(),
+        by_version: Vec::new(),
         records: Vec::new(),
-        demand: SignaturePolicy::NONE,
+        signature_policy: SignaturePolicy::NONE,
     };
 
-    pub fn of(lane: &Lane, records: &[&'a Record], freshness: &Freshness) -> Self {
+    /// `freshness` says which of the lane's `records` are of the content in question.
+    pub fn new(lane: &Lane, records: &[&'a Record], freshness: &Freshness) -> Self {
         let standing = standing(records.iter().copied(), freshness);
-        let (status, versions) = match standing.record {
-            // This is also the state beside a fail that lacks proof, where no pass may show.
-            _ if standing.state == State::Stale => (Status::Stale, Vec::new()),
-            _ if standing.state == State::Untrusted => (Status::Untrusted, Vec::new()),
-            Some(record) => (
+        let (status, by_version) = match (standing.state, standing.record) {
+            // A lane is also stale when a fail may be of this content. No pass may show beside it.
+            (State::Stale, _) => (ShownStatus::Stale, Vec::new()),
+            (State::Untrusted, _) => (ShownStatus::Untrusted, Vec::new()),
+            (_, None) => (ShownStatus::Missing, Vec::new()),
+            (_, Some(record)) => (
                 record.outcome.into(),
-                on_versions(lane, records, freshness, record),
+                results_on_versions(lane, records, freshness, record),
             ),
-            None => (Status::Missing, Vec::new()),
         };
         Self {
             status,
             record: standing.shown(),
-            demand: freshness.demand.clone(),
-            versions,
+            by_version,
             records: records
                 .iter()
                 .copied()
                 .filter(|record| freshness.covers(record))
                 .collect(),
+            signature_policy: freshness.demand.clone(),
         }
     }
 }
 
-fn on_versions<'a>(
+/// Lists the result on each version. Of the results with no version at all, it lists only
+/// `deciding`, the record that gives the lane its status.
+fn results_on_versions<'a>(
     lane: &Lane,
     records: &[&'a Record],
     freshness: &Freshness,
     deciding: &Record,
-) -> Vec<OnVersion<'a>> {
-    let own = |record: &Record| {
-        let tools = lane.tracked.iter();
-        Versions::from_iter(tools.map(|(tool, _)| Version::parse(record.tools.get(tool)?)))
-    };
-    // A pass ranks by a version that it borrowed, but must not be shown as a pass on it.
-    let (unnumbered, numbered): (Vec<_>, Vec<_>) = (tried(records.iter().copied(), freshness)
-        .into_iter())
-    .partition(|it| {
-        it.record.outcome == Outcome::Pass && it.borrowed.is_some() && own(it.record) != it.versions
-    });
-    let mut streaks = HashMap::new();
-    for it in numbered
-        .iter()
-        .filter(|it| it.record.outcome.decides() && freshness.covers(it.record))
-        // A date is not worth verifying every signature.
-        .filter(|it| !it.record.vouchers.signatures().is_empty() || freshness.trusts(it.record))
-    {
-        let first = streaks.entry(&it.versions).or_insert(it.record);
-        if first.outcome != it.record.outcome {
-            *first = it.record;
+) -> Vec<ResultOnVersion<'a>> {
+    let mut shown = Vec::new();
+    let mut versioned = Vec::new();
+    for mut result in tried(records.iter().copied(), freshness) {
+        // A pass ranks by a version that it borrowed, but must not be shown as a pass on that one.
+        let is_borrowing_pass = result.record.outcome == Outcome::Pass
+            && result.borrowed.is_some()
+            && recorded_versions(lane, result.record) != result.versions;
+        if !is_borrowing_pass {
+            versioned.push(result);
+        } else if std::ptr::eq(result.record, deciding) {
+            result.versions = recorded_versions(lane, result.record);
+            shown.push(result);
         }
     }
-    let decides = |it: &VersionedResult| std::ptr::eq(it.record, deciding);
-    let unnumbered = unnumbered
+    let streak_starts = streak_starts(&versioned, freshness);
+    for result in by_version(versioned.iter().map(|result| result.record), freshness).into_values()
+    {
+        if std::ptr::eq(result.record, deciding) || result.versions.iter().any(Option::is_some) {
+            shown.push(result);
+        }
+    }
+
+    shown
         .into_iter()
-        .filter(decides)
-        .map(|it| VersionedResult {
-            versions: own(it.record),
-            ..it
-        });
-    let exact = by_version(numbered.iter().map(|it| it.record), freshness).into_values();
-    let exact = exact.filter(|it| decides(it) || it.versions.iter().any(Option::is_some));
-    let on_version = |it: VersionedResult<'a>| OnVersion {
-        record: it.record,
-        printed: printed(lane, &it),
-        since: streaks
-            .get(&it.versions)
-            .filter(|first| first.outcome == it.record.outcome)
-            .unwrap_or(&it.record)
-            .ordered(),
-        versions: it.versions,
-    };
-    unnumbered.chain(exact).map(on_version).collect()
+        .map(|result| {
+            let since = match streak_starts.get(&result.versions) {
+                Some(first) if first.outcome == result.record.outcome => first.ordered(),
+                _ => result.record.ordered(),
+            };
+            ResultOnVersion {
+                record: result.record,
+                printed_versions: printed_versions(lane, &result),
+                versions: result.versions,
+                since,
+            }
+        })
+        .collect()
 }
 
-fn printed(lane: &Lane, it: &VersionedResult) -> Vec<String> {
-    let tools = lane.tracked.iter().zip(&it.versions);
-    let spell = |((tool, _), version): (&(String, _), &Option<Version>)| {
-        let mut texts = [it.record]
+/// Returns the versions of the lane's tracked tools that the record itself holds.
+fn recorded_versions(lane: &Lane, record: &Record) -> Versions {
+    lane.tracked
+        .iter()
+        .map(|(tool, _)| Version::parse(record.tools.get(tool)?))
+        .collect()
+}
+
+/// For each version, finds the record that began the latest unbroken run of one outcome.
+fn streak_starts<'r, 'a>(
+    oldest_first: &'r [VersionedResult<'a>],
+    freshness: &Freshness,
+) -> HashMap<&'r Versions, &'a Record> {
+    let mut starts = HashMap::new();
+    for result in oldest_first {
+        let record = result.record;
+        if !record.outcome.decides() || !freshness.covers(record) {
+            continue;
+        }
+        // A signed record is taken on trust here, since a date is not worth verifying every signature.
+        if record.vouchers.signatures().is_empty() && !freshness.trusts(record) {
+            continue;
+        }
+        let start = starts.entry(&result.versions).or_insert(record);
+        if start.outcome != record.outcome {
+            *start = record;
+        }
+    }
+    starts
+}
+
+fn printed_versions(lane: &Lane, result: &VersionedResult) -> Vec<String> {
+    lane.tracked
+        .iter()
+        .zip(&result.versions)
+        .map(|((tool, _), version)| printed_version(result, tool, version))
+        .collect()
+}
+
+/// Spells a version as the tool printed it, in the result's record or in the one it borrowed from.
+fn printed_version(result: &VersionedResult, tool: &str, version: &Option<Version>) -> String {
+    let printed = match result.borrowed {
+        None => result.record.tools.get(tool),
+        Some(lender) => [result.record, lender]
             .into_iter()
-            .chain(it.borrowed)
-            .filter_map(|record| record.tools.get(tool));
-        let fitting = texts.find(|text| it.borrowed.is_none() || Version::parse(text) == *version);
-        (fitting.map(ToString::to_string))
-            .or_else(|| version.as_ref().map(Version::to_string))
-            .unwrap_or_else(|| UNKNOWN.to_owned())
+            .filter_map(|record| record.tools.get(tool))
+            .find(|text| Version::parse(text) == *version),
     };
-    tools.map(spell).collect()
+    match (printed, version) {
+        (Some(text), _) => text.to_string(),
+        (None, Some(version)) => version.to_string(),
+        (None, None) => UNKNOWN.to_owned(),
+    }
 }

@@ -1,32 +1,26 @@
-//! What a page says of a lane.
+//! Names the statuses that a page can show for a lane, with their words and signs.
 
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Record;
 
-/// An outcome, or one of the three states that have none.
+/// A record's outcome, or the reason why the lane has no record to show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
+pub enum ShownStatus {
     Pass,
     Fail,
     Waived,
     Blocked,
     Cancelled,
     Skipped,
+    /// The lane last ran on other content.
     Stale,
+    /// The lane's result is not signed as its gate demands.
     Untrusted,
+    /// The lane has never run.
     Missing,
 }
 
-impl Status {
-    /// With the trials of the record that has this status, as in `pass (4/5)`.
-    pub fn word_for(self, record: Option<&Record>) -> String {
-        let own = record.filter(|record| self == record.outcome.into());
-        match own.and_then(|record| record.trials.as_ref()) {
-            Some(trials) => format!("{} ({trials})", self.word()),
-            None => self.word().to_owned(),
-        }
-    }
-
+impl ShownStatus {
     pub const ALL: [Self; 9] = [
         Self::Pass,
         Self::Fail,
@@ -39,7 +33,7 @@ impl Status {
         Self::Missing,
     ];
 
-    /// Its key in `words`.
+    /// The status's key in a target's `words`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Pass => "pass",
@@ -54,11 +48,23 @@ impl Status {
         }
     }
 
-    /// For a target that has no word of its own.
+    /// The word for a target that has none of its own.
     pub fn word(self) -> &'static str {
         match self {
             Self::Missing => "not run",
             _ => self.name(),
+        }
+    }
+
+    /// The word, with the record's trials if the record has this status, as in `pass (4/5)`.
+    pub fn word_with_trials(self, record: Option<&Record>) -> String {
+        if let Some(record) = record
+            && self == record.outcome.into()
+            && let Some(trials) = &record.trials
+        {
+            format!("{} ({trials})", self.word())
+        } else {
+            self.word().to_owned()
         }
     }
 
@@ -75,7 +81,7 @@ impl Status {
     }
 }
 
-impl From<Outcome> for Status {
+impl From<Outcome> for ShownStatus {
     fn from(outcome: Outcome) -> Self {
         match outcome {
             Outcome::Pass => Self::Pass,

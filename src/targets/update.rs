@@ -2,8 +2,9 @@
 
 use std::fs::File;
 
+use super::edits::{self, Edits};
 use super::regenerate::regenerate;
-use super::{Edits, Renderer, edits};
+use super::render::Renderer;
 use crate::config::{OWN_FOLDERS, RECORDS_FOLDER};
 use crate::evidence::record::{Admitted, Pair, Record, Records, Seal, prove};
 use crate::evidence::trust::Signatures;
@@ -12,6 +13,10 @@ use crate::support::console;
 use crate::support::error::{Cause, Error, Remedy, Result};
 use crate::sys::git::Repo;
 
+/// A `.gitignore` that overrides the repository's rules within one of pretag's folders.
+const IGNORE_NOTHING: &str =
+    "# All that pretag keeps here belongs in git, whatever else is ignored.\n!*\n.*\n!.gitignore\n";
+
 /// What recording did, or would do.
 #[derive(Default)]
 pub struct Update {
@@ -19,13 +24,15 @@ pub struct Update {
     pub added: Vec<Record>,
     /// Every changed file, records included.
     pub files: Vec<String>,
-    /// Only when nothing is written.
+    /// The changes as a unified diff. It is filled only when nothing is written.
     pub diff: String,
-    /// Receipts and targets that were left out.
+    /// The errors of the receipts and targets that were left out.
     pub refused: Vec<Error>,
 }
 
 impl Update {
+    /// Stores the records and the seal in the working tree, and renders the targets. Unless
+    /// `writes` is set, it only collects the diff.
     pub fn of_work_tree(
         project: &Project,
         admitted: &[Admitted],
@@ -33,12 +40,10 @@ impl Update {
         writes: bool,
     ) -> Result<Self> {
         let mut update = Self::default();
-        let read = |path: &str| edits::read(project, path);
-        let stored = Records::read(project)
-            .and_then(|all| Ok((all, Pair::read(project)?, Seal::read(project)?)));
-        let mut new = update.add_records(admitted, read);
-        // Records go first, so that no later failure can lose one.
-        update.apply(project, &new, writes)?;
+        let stored = read_stored(project);
+        // Records are written first, so that no later failure can lose one.
+        let mut new_files = update.add_records(admitted, |path| edits::read(project, path));
+        update.apply(project, &new_files, writes)?;
         if writes {
             update.unignore(project, RECORDS_FOLDER)?;
         }
@@ -50,30 +55,38 @@ impl Update {
             }
         };
         records.extend(update.added.iter().cloned());
-        records.attach(&signatures_in(&new));
+        records.attach(&signatures_in(&new_files));
+
         // A seal must not name a record that could not be stored.
-        if let Some(seal) = seal.filter(|_| update.refused.is_empty()) {
-            let sealed = Self::add_seal(project, seal, &mut seals)?;
-            update.apply(project, &sealed, writes)?;
-            new.extend(sealed);
-        }
-        let proved = Self::add_pairs(project, &records, &mut pairs, &project.repo);
-        update.apply(project, &proved, writes)?;
-        new.extend(proved);
-        for folder in OWN_FOLDERS
-            .into_iter()
-            .filter(|folder| writes && *folder != RECORDS_FOLDER)
+        if update.refused.is_empty()
+            && let Some(seal) = seal
         {
-            update.unignore(project, folder)?;
+            let seal_file = Self::add_seal(project, seal, &mut seals)?;
+            update.apply(project, &seal_file, writes)?;
+            new_files.extend(seal_file);
         }
+        let pair_files = Self::add_pairs(project, &records, &mut pairs, &project.repo);
+        update.apply(project, &pair_files, writes)?;
+        new_files.extend(pair_files);
+        for folder in OWN_FOLDERS {
+            if writes && folder != RECORDS_FOLDER {
+                update.unignore(project, folder)?;
+            }
+        }
+
         let renderer = Renderer::new(project, &records, &pairs, &seals);
-        let pages = update.render(project, &renderer, read, &new);
+        let pages = update.render(
+            project,
+            &renderer,
+            |path| edits::read(project, path),
+            &new_files,
+        );
         update.apply(project, &pages, writes)?;
         Ok(update)
     }
 
-    /// The targets that differ from what `read` gives, and what the generator makes of them.
-    /// `earlier` is how `read` differs from the project's own files.
+    /// Returns the targets' files that differ from what `read` gives, and what the generator makes
+    /// of them. `earlier` holds the edits by which `read` differs from the project's own files.
     pub fn render(
         &mut self,
         project: &Project,
@@ -90,7 +103,8 @@ impl Update {
         pages
     }
 
-    /// The files of the records that `read` does not have yet. A record is never rewritten.
+    /// Returns the files of the records and signatures that `read` does not have yet. Neither is
+    /// ever rewritten.
     pub fn add_records<'a>(
         &mut self,
         admitted: impl IntoIterator<Item = &'a Admitted>,
@@ -98,37 +112,45 @@ impl Update {
     ) -> Edits {
         let mut files = Edits::new();
         for new in admitted {
-            let path = new.record.path();
-            let stored = files.get(&path).cloned().map_or_else(|| read(&path), Ok);
-            let stored =
-                stored.and_then(|json| json.map(|json| Record::parse(&path, &json)).transpose());
-            match stored {
-                Ok(None) => {
-                    files.insert(path, Some(new.record.file.to_vec()));
-                    self.added.push(new.record.clone());
-                    self.add_signatures(&new.record, &mut files, &read);
-                }
-                Ok(Some(old)) if old.sha256() == new.record.sha256() => {
-                    self.add_signatures(&new.record, &mut files, &read)
-                }
-                Ok(Some(old)) if old.receipt.sha256 == new.record.receipt.sha256 => {}
-                Ok(Some(_)) => {
-                    let altered = Error::usage(format!(
-                        "differs from the receipt that {path} was taken from"
-                    ));
-                    self.refused.push(
-                        altered
-                            .at(&new.place)
-                            .remedy("delete the one that was edited"),
-                    );
-                }
-                Err(error) => self.refused.push(error),
+            if let Err(error) = self.add_record(new, &mut files, &read) {
+                self.refused.push(error);
             }
         }
         files
     }
 
-    /// A signature is never rewritten either.
+    fn add_record(
+        &mut self,
+        new: &Admitted,
+        files: &mut Edits,
+        read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        let record = &new.record;
+        let path = record.path();
+        let existing = match files.get(&path) {
+            Some(content) => content.clone(),
+            None => read(&path)?,
+        };
+        let Some(existing) = existing else {
+            files.insert(path, Some(record.file.to_vec()));
+            self.added.push(record.clone());
+            self.add_signatures(record, files, read);
+            return Ok(());
+        };
+        let existing = Record::parse(&path, &existing)?;
+        // A signature holds only for the very bytes that were signed.
+        if existing.sha256() == record.sha256() {
+            self.add_signatures(record, files, read);
+        } else if existing.receipt.sha256 != record.receipt.sha256 {
+            return Err(Error::usage(format!(
+                "differs from the receipt that {path} was taken from"
+            ))
+            .at(&new.place)
+            .remedy("delete the one that was edited"));
+        }
+        Ok(())
+    }
+
     fn add_signatures(
         &mut self,
         record: &Record,
@@ -141,7 +163,7 @@ impl Update {
             }
             match read(&signature.path) {
                 Ok(None) => {
-                    drop(files.insert(signature.path.clone(), Some(signature.content.to_vec())))
+                    files.insert(signature.path.clone(), Some(signature.content.to_vec()));
                 }
                 Ok(Some(_)) => {}
                 Err(error) => self.refused.push(error),
@@ -149,10 +171,12 @@ impl Update {
         }
     }
 
-    /// Adds the seal unless its tag has one, and returns its file. A seal is never rewritten.
+    /// Adds the seal to `seals` unless its tag has one, and returns its file. A seal is never
+    /// rewritten.
     pub fn add_seal(project: &Project, seal: &Seal, seals: &mut Vec<Seal>) -> Result<Edits> {
-        if let Some(old) = seals.iter().find(|old| old.tag == seal.tag) {
-            return old.refuse_other(&seal.commit).map(|()| Edits::new());
+        if let Some(existing) = seals.iter().find(|existing| existing.tag == seal.tag) {
+            existing.refuse_other(&seal.commit)?;
+            return Ok(Edits::new());
         }
         let json = project.redactor().json(seal)?.into_inner().into_bytes();
         seals.push(Seal::parse(&seal.path(), &json)?);
@@ -160,50 +184,39 @@ impl Update {
         Ok(Edits::from([(seal.path(), Some(json))]))
     }
 
-    /// Adds the pairs that `history` proves, and returns their files.
+    /// Adds the pairs that `history` proves to `pairs`, and returns their files.
     pub fn add_pairs(
         project: &Project,
         records: &Records,
         pairs: &mut Vec<Pair>,
         history: &Repo,
     ) -> Edits {
-        // A config without fingerprints costs no record; `check` reports it.
+        // Records are still stored when the fingerprints cannot be computed; `check` reports that.
         let Ok(mut fingerprints) = project.fingerprints() else {
             return Edits::new();
         };
         let proved = prove(project, &mut fingerprints, records.all(), pairs, history);
-        let files = (proved
+        let files = proved
             .iter()
-            .map(|pair| (pair.path(), Some(pair.to_json()))))
-        .collect();
+            .map(|pair| (pair.path(), Some(pair.to_json())))
+            .collect();
         pairs.extend(proved);
         files
     }
 
-    /// A pattern such as `coverage*` would keep one lane's records out of every commit.
+    /// Makes git stop ignoring the files in one of pretag's folders, or warns if that fails. A
+    /// pattern such as `coverage*` would otherwise keep one lane's records out of every commit.
     fn unignore(&mut self, project: &Project, folder: &str) -> Result<()> {
-        let ignored = || {
-            let is_litter = |path: &String| {
-                path.rsplit('/')
-                    .next()
-                    .is_some_and(|name| name.starts_with('.'))
-            };
-            let all = project.repo.ignored_in(folder)?;
-            Ok::<_, Error>(all.into_iter().find(|path| !is_litter(path)))
-        };
-        let exception = format!("{folder}/.gitignore");
-        if !project.repo.root().join(folder).exists() || ignored()?.is_none() {
+        let repo = &project.repo;
+        if !repo.root().join(folder).exists() || first_ignored_file(repo, folder)?.is_none() {
             return Ok(());
         }
-        if edits::read(project, &exception)?.is_none() {
-            let text = "# All that pretag keeps here belongs in git, whatever else is ignored.\n!*\n.*\n!.gitignore\n";
-            self.apply(
-                project,
-                &Edits::from([(exception, Some(text.into()))]),
-                true,
-            )?;
+        let gitignore = format!("{folder}/.gitignore");
+        if edits::read(project, &gitignore)?.is_none() {
+            let file = Edits::from([(gitignore, Some(IGNORE_NOTHING.into()))]);
+            self.apply(project, &file, true)?;
         }
-        if let Some(path) = ignored()? {
+        if let Some(path) = first_ignored_file(repo, folder)? {
             console::warn(format!(
                 "git ignores {folder}, so it cannot be committed; run `git add --force {folder}`, or remove the rule that `git check-ignore -v {path}` names"
             ));
@@ -211,16 +224,16 @@ impl Update {
         Ok(())
     }
 
+    /// Writes the files that differ, or adds them to the diff if `writes` is not set.
     fn apply(&mut self, project: &Project, files: &Edits, writes: bool) -> Result<()> {
         for (path, new) in files {
             let old = edits::read(project, path)?;
-            let new = new.as_deref();
-            if old.as_deref() == new {
+            if old == *new {
                 continue;
             }
             if !writes {
-                self.diff += &edits::diff(path, old.as_deref(), new);
-            } else if let Err(error) = edits::write(project, path, new) {
+                self.diff += &edits::diff(path, old.as_deref(), new.as_deref());
+            } else if let Err(error) = edits::write(project, path, new.as_deref()) {
                 self.added.retain(|record| record.path() != *path);
                 self.refused.push(error);
                 continue;
@@ -231,22 +244,38 @@ impl Update {
     }
 }
 
-/// The signatures among these files.
+fn read_stored(project: &Project) -> Result<(Records, Vec<Pair>, Vec<Seal>)> {
+    Ok((
+        Records::read(project)?,
+        Pair::read(project)?,
+        Seal::read(project)?,
+    ))
+}
+
+/// Finds a file in the folder that git ignores. Hidden files, such as `.DS_Store`, do not count.
+fn first_ignored_file(repo: &Repo, folder: &str) -> Result<Option<String>> {
+    let ignored = repo.ignored_in(folder)?;
+    Ok(ignored.into_iter().find(|path| {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        !name.starts_with('.')
+    }))
+}
+
+/// Returns the signatures among these files.
 pub fn signatures_in(files: &Edits) -> Signatures {
-    let files = files
-        .iter()
-        .filter(|(path, _)| Record::is_signature_path(path));
     files
+        .iter()
+        .filter(|(path, _)| Record::is_signature_path(path))
         .filter_map(|(path, content)| Some((path.clone(), content.clone()?)))
         .collect()
 }
 
-/// Two commands that render at once would each miss the other's records. The turn lasts as long
-/// as the file stays open.
+/// Takes the repository's recording lock, which is held until the returned file is closed. Two
+/// commands that rendered at once would each miss the other's records.
 pub fn wait_for_turn(repo: &Repo) -> Result<File> {
     let path = repo.git_folder()?.join("pretag-record.lock");
-    let locked = File::create(&path).and_then(|file| file.lock().map(|()| file));
-    locked
+    File::create(&path)
+        .and_then(|file| file.lock().map(|()| file))
         .or_internal(|| format!("cannot lock {}", path.display()))
         .remedy("check the folder's permissions")
 }

@@ -1,8 +1,9 @@
-//! jq filters, and the paths that they name.
+//! Runs jq filters with jaq, in a helper process.
 
-mod lookup;
-mod plain;
+mod helper;
+mod paths;
 mod query;
 
-pub use lookup::Lookup;
-pub use query::{Query, ROLE, in_batches, serve};
+pub use helper::serve;
+pub use paths::{ValuePath, binding, find_paths};
+pub use query::{Query, ROLE};

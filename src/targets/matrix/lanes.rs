@@ -1,261 +1,215 @@
-//! What last ran in each lane, when, and for which release.
+//! Renders the middle of the matrix: what last ran in each lane, when, and for which release.
 
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::cell::{Cells, LINE_BREAK};
-use super::record::{details, pairs, release, result};
+use super::cells::{CellWriter, LINE_BREAK};
+use super::record::{self, list_values, release_name};
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Freshness, Record, SignaturePolicy, standing};
+use crate::evidence::record::{Freshness, Record, standing};
 use crate::lanes::Lane;
-use crate::regions::Placement;
 use crate::regions::markers::has_extension;
 use crate::support::error::Result;
 use crate::support::markdown::{code, link, table, text};
-use crate::targets::source::Source;
-use crate::targets::status::Status;
-use crate::targets::view::caveats;
+use crate::targets::data::TargetData;
+use crate::targets::status::ShownStatus;
+use crate::targets::templates::caveats;
 
-const HISTORY: usize = 20;
-/// Standing results other than a pass that are explained beyond the history's length.
-const EXPLAINED: usize = 50;
-
-struct Row<'a> {
-    lane: &'a Lane,
-    record: Option<&'a Record>,
+/// What the matrix shows of one lane.
+pub struct LaneRow<'a> {
+    pub lane: &'a Lane,
+    /// The fresh pass, fail or waiver, or else what last ran.
+    pub record: Option<&'a Record>,
     /// A later attempt that decided nothing.
-    since: Option<&'a Record>,
-    result: String,
-    /// The result on each tracked version, unless the table of releases has it.
-    versions: String,
+    later_attempt: Option<&'a Record>,
+    result_cell: String,
+    /// The result on each tracked version. It is empty until [`Self::add_versions`] fills it.
+    versions_cell: String,
 }
 
-impl<'a> Row<'a> {
-    fn new(lane: &'a Lane, source: &Source<'a>, cells: &Cells, has_releases: bool) -> Result<Self> {
-        let attempts = source
+impl<'a> LaneRow<'a> {
+    pub fn new(lane: &'a Lane, data: &TargetData<'a>, cells: &mut CellWriter) -> Result<Self> {
+        let attempts: Vec<_> = data
             .history(lane)
             .iter()
-            .filter(|record| record.outcome != Outcome::Skipped);
-        let present = source.present(lane);
-        let decided = present.record.filter(|record| record.outcome.decides());
-        let record =
-            decided.or_else(|| standing(attempts.clone(), &Freshness::any_content(lane)).shown());
-        let absent = if present.status == Status::Untrusted {
-            Status::Untrusted
-        } else {
-            Status::Missing
+            .filter(|record| record.outcome != Outcome::Skipped)
+            .collect();
+        let present = data.present_results(lane);
+        let record = match present.record {
+            Some(record) if record.outcome.decides() => Some(record),
+            _ => standing(attempts.iter().copied(), &Freshness::any_content(lane)).shown(),
         };
-        let mut result = cells.result(
-            lane,
-            record,
-            record.map_or(absent, |record| record.outcome.into()),
-        )?;
-        let is_stale = record.is_some_and(|record| !source.is_fresh(lane, record));
+        let status = match record {
+            Some(record) => record.outcome.into(),
+            None if present.status == ShownStatus::Untrusted => ShownStatus::Untrusted,
+            None => ShownStatus::Missing,
+        };
+        let mut result_cell = cells.detailed_label(lane, record, status)?;
+        let is_stale = record.is_some_and(|record| !data.is_fresh(lane, record));
         if is_stale {
-            result = format!("{}: {result}", cells.label(lane, record, Status::Stale)?);
+            let stale = cells.label(lane, record, ShownStatus::Stale)?;
+            result_cell = format!("{stale}: {result_cell}");
         }
-        let since = attempts
-            .rev()
-            .find(|later| is_stale || source.is_fresh(lane, later));
-        let mut versions = Vec::new();
-        if !has_releases && !lane.tracked.is_empty() {
-            versions = cells.versions(lane, &present.versions, |_| false)?;
-            for line in cells.versions(lane, &source.stale_versions(lane), |_| false)? {
-                versions.push(format!(
-                    "{}: {line}",
-                    cells.label(lane, record, Status::Stale)?
-                ));
-            }
-        }
+        // Beside a fresh result, only an attempt on the same content is of interest.
+        let later_attempt = attempts
+            .into_iter()
+            .rfind(|attempt| is_stale || data.is_fresh(lane, attempt))
+            .filter(|&attempt| !attempt.outcome.decides() && Some(attempt) != record);
         Ok(Self {
             lane,
             record,
-            since: since.filter(|later| !later.outcome.decides() && Some(*later) != record),
-            result,
-            versions: versions.join(LINE_BREAK),
+            later_attempt,
+            result_cell,
+            versions_cell: String::new(),
         })
     }
-}
 
-/// The parts of the page below the releases.
-pub fn parts<'a>(
-    placement: &Placement<'a>,
-    source: &Source<'a>,
-    cells: &Cells,
-    has_releases: bool,
-) -> Result<Vec<String>> {
-    let rows = placement
-        .lanes
-        .iter()
-        .map(|lane| Row::new(lane, source, cells, has_releases));
-    let rows = rows.collect::<Result<Vec<_>>>()?;
-    let mut gates: IndexMap<_, Vec<_>> = IndexMap::new();
-    rows.iter()
-        .for_each(|row| gates.entry(&row.lane.gate).or_default().push(row));
-    let pivots = gates.values().filter(|rows| rows[0].lane.axes.len() == 2);
-    let mut parts: Vec<_> = pivots.map(|rows| pivot(rows)).collect();
-    if has_releases || !parts.is_empty() {
-        parts.push("### Every lane\n".to_owned());
+    /// Fills in the result on each version of the lane's tracked tools, stale ones last.
+    pub fn add_versions(&mut self, data: &TargetData<'a>, cells: &mut CellWriter) -> Result<()> {
+        let lane = self.lane;
+        if lane.tracked.is_empty() {
+            return Ok(());
+        }
+        let mut lines =
+            cells.version_lines(lane, &data.present_results(lane).by_version, |_| false)?;
+        for line in cells.version_lines(lane, &data.stale_versions(lane), |_| false)? {
+            let stale = cells.label(lane, self.record, ShownStatus::Stale)?;
+            lines.push(format!("{stale}: {line}"));
+        }
+        self.versions_cell = lines.join(LINE_BREAK);
+        Ok(())
     }
-    parts.push(listing(&rows, &placement.file));
-    parts.extend(cells.legend());
-    parts.extend(limits(&rows));
-    parts.extend(history(
-        &rows,
-        source,
-        placement.target.history.unwrap_or(HISTORY),
-    ));
-    Ok(parts)
+
+    /// Returns the row's cell for each of [`LANE_COLUMNS`]. `file` is the path of the page.
+    fn cells(&self, file: &str) -> Vec<String> {
+        let mut result = self.result_cell.clone();
+        if let Some(attempt) = self.later_attempt {
+            result += &format!("; then {} on {}", record::result(attempt), attempt.date());
+        }
+        let mut cells = vec![text(&self.lane.id), result, self.versions_cell.clone()];
+        if let Some(record) = self.record {
+            cells.extend([
+                text(&release_name(&record.vars)),
+                record.date(),
+                code(record.short_commit()),
+                text(&list_values(&record.tools)),
+                evidence_links(record, file),
+            ]);
+        }
+        cells.resize(LANE_COLUMNS.len(), String::new());
+        cells
+    }
 }
 
-fn pivot(rows: &[&Row]) -> String {
-    let first = rows[0].lane;
-    let values = |axis| IndexSet::<_>::from_iter(rows.iter().map(|row| &row.lane.axes[axis]));
-    let down = values(0);
-    let across = values(1);
-    let cells = rows
-        .iter()
-        .map(|row| ((&row.lane.axes[0], &row.lane.axes[1]), &row.result));
-    let cells: HashMap<_, _> = cells.collect();
-    let corner = first
-        .axes
-        .keys()
-        .map(|axis| text(axis))
-        .collect::<Vec<_>>()
-        .join(" / ");
-    let header: Vec<_> = std::iter::once(corner)
-        .chain(across.iter().map(|value| text(value)))
-        .collect();
-    let line = |left: &String| {
-        let cell = |top: &&String| {
-            cells
-                .get(&(left, *top))
-                .map_or("n/a".to_owned(), |r| (*r).clone())
-        };
-        std::iter::once(text(left))
-            .chain(across.iter().map(cell))
-            .collect()
-    };
-    format!(
-        "### {}\n\n{}",
-        text(&first.gate),
-        table(&header, down.into_iter().map(line))
-    )
-}
+const LANE_COLUMNS: [&str; 8] = [
+    "Lane",
+    "Result",
+    "By version",
+    "Release",
+    "Date",
+    "Commit",
+    "Tools",
+    "Evidence",
+];
+/// These columns are left out when they are empty in every row.
+const OPTIONAL_COLUMNS: [&str; 3] = ["By version", "Release", "Tools"];
 
-fn listing(rows: &[Row], file: &str) -> String {
-    let columns = |row: &Row| {
-        let field = |of: &dyn Fn(&Record) -> String| row.record.map(of).unwrap_or_default();
-        let since = row
-            .since
-            .map(|later| format!("; then {} on {}", result(later), later.date()));
-        [
-            ("Lane", text(&row.lane.id)),
-            ("Result", row.result.clone() + &since.unwrap_or_default()),
-            ("By version", row.versions.clone()),
-            ("Release", field(&|record| text(&release(&record.vars)))),
-            ("Date", field(&Record::date)),
-            ("Commit", field(&|record| code(record.short_commit()))),
-            ("Tools", field(&|record| text(&pairs(&record.tools)))),
-            ("Evidence", field(&|record| evidence(record, file))),
-        ]
-    };
-    let mut cells: Vec<_> = rows.iter().map(|row| Vec::from(columns(row))).collect();
-    for optional in ["By version", "Release", "Tools"] {
-        if !cells
-            .iter()
-            .flatten()
-            .any(|(title, cell)| *title == optional && !cell.is_empty())
-        {
-            cells
-                .iter_mut()
-                .for_each(|row| row.retain(|(title, _)| *title != optional));
+/// Renders the table with one row for each lane. `file` is the path of the page.
+pub fn lane_table(rows: &[LaneRow], file: &str) -> String {
+    let mut header = LANE_COLUMNS.map(String::from).to_vec();
+    let mut body: Vec<_> = rows.iter().map(|row| row.cells(file)).collect();
+    for (column, title) in LANE_COLUMNS.iter().enumerate().rev() {
+        if OPTIONAL_COLUMNS.contains(title) && body.iter().all(|cells| cells[column].is_empty()) {
+            header.remove(column);
+            for cells in &mut body {
+                cells.remove(column);
+            }
         }
     }
-    let header: Vec<_> = cells[0]
-        .iter()
-        .map(|(title, _)| (*title).to_owned())
-        .collect();
-    table(
-        &header,
-        cells
-            .into_iter()
-            .map(|row| row.into_iter().map(|(_, cell)| cell).collect()),
-    )
+    table(&header, body)
 }
 
-fn evidence(record: &Record, file: &str) -> String {
-    let run = record.url().map(|url| link("run", url));
-    let up = "../".repeat(file.matches('/').count());
+fn evidence_links(record: &Record, file: &str) -> String {
+    let mut links = Vec::new();
+    if let Some(url) = record.url() {
+        links.push(link("run", url));
+    }
     // An MDX site refuses to build with a link that leaves its pages.
-    let stored =
-        (!has_extension(file, &["mdx"])).then(|| format!("[record]({up}{})", record.path()));
-    run.into_iter().chain(stored).collect::<Vec<_>>().join(", ")
+    if !has_extension(file, &["mdx"]) {
+        let to_root = "../".repeat(file.matches('/').count());
+        links.push(format!("[record]({to_root}{})", record.path()));
+    }
+    links.join(", ")
 }
 
-fn limits(rows: &[Row]) -> Option<String> {
-    let mut limits: IndexMap<_, Vec<_>> = IndexMap::new();
-    let mut sizes = HashMap::new();
+/// Renders a grid for each gate that has exactly two axes.
+pub fn two_axis_grids(rows: &[LaneRow]) -> Vec<String> {
+    let mut gates: IndexMap<_, Vec<_>> = IndexMap::new();
     for row in rows {
-        *sizes.entry(&row.lane.gate).or_insert(0) += 1;
+        gates.entry(&row.lane.gate).or_default().push(row);
+    }
+    gates
+        .values()
+        .filter(|rows| rows[0].lane.axes.len() == 2)
+        .map(|rows| two_axis_grid(rows))
+        .collect()
+}
+
+/// Renders one gate's results, with its first axis down and its second across.
+fn two_axis_grid(rows: &[&LaneRow]) -> String {
+    let mut values_down = IndexSet::new();
+    let mut values_across = IndexSet::new();
+    let mut results = HashMap::new();
+    for row in rows {
+        let down = &row.lane.axes[0];
+        let across = &row.lane.axes[1];
+        values_down.insert(down);
+        values_across.insert(across);
+        results.insert((down, across), row.result_cell.as_str());
+    }
+
+    let first = rows[0].lane;
+    let axis_names: Vec<_> = first.axes.keys().map(|axis| text(axis)).collect();
+    let mut header = vec![axis_names.join(" / ")];
+    header.extend(values_across.iter().map(|value| text(value)));
+    let mut body = Vec::new();
+    for down in values_down {
+        let mut cells = vec![text(down)];
+        for &across in &values_across {
+            let result = results.get(&(down, across)).copied();
+            cells.push(result.unwrap_or("n/a").to_owned());
+        }
+        body.push(cells);
+    }
+    format!("### {}\n\n{}", text(&first.gate), table(&header, body))
+}
+
+/// Lists each caveat with the lanes that have it, or with their gate if all of its lanes do.
+pub fn caveats_section(rows: &[LaneRow]) -> Option<String> {
+    let mut lanes_by_caveat: IndexMap<_, Vec<_>> = IndexMap::new();
+    let mut gate_sizes = HashMap::new();
+    for row in rows {
+        let gate = &row.lane.gate;
+        *gate_sizes.entry(gate).or_insert(0) += 1;
         for caveat in caveats(row.lane, row.record) {
-            limits
-                .entry((&row.lane.gate, caveat))
+            lanes_by_caveat
+                .entry((gate, caveat))
                 .or_default()
                 .push(code(&row.lane.id));
         }
     }
-    let items = limits.iter().map(|((gate, caveat), lanes)| {
-        let whom = if lanes.len() == sizes[gate] {
+    if lanes_by_caveat.is_empty() {
+        return None;
+    }
+    let mut section = "### Caveats\n\n".to_owned();
+    for ((gate, caveat), lanes) in lanes_by_caveat {
+        let subject = if lanes.len() == gate_sizes[gate] {
             code(gate)
         } else {
             lanes.join(", ")
         };
-        format!("- {whom}: {}\n", text(caveat))
-    });
-    (!limits.is_empty()).then(|| format!("### Caveats\n\n{}", items.collect::<String>()))
-}
-
-/// The newest records, and the older ones that still explain a row.
-fn history(rows: &[Row], source: &Source, length: usize) -> Option<String> {
-    let mut all: Vec<_> = rows
-        .iter()
-        .flat_map(|row| {
-            source
-                .history(row.lane)
-                .iter()
-                .map(|record| (record, row.lane))
-        })
-        .collect();
-    all.sort_by(|a, b| b.0.rank().cmp(&a.0.rank()));
-    let deciding = rows
-        .iter()
-        .filter_map(|row| row.record)
-        .filter(|r| r.outcome != Outcome::Pass);
-    let deciding: IndexSet<_> = deciding.map(|record| &record.receipt.id).collect();
-    let mut older = all.iter();
-    let trusted = older
-        .by_ref()
-        .filter(|(record, lane)| SignaturePolicy::of(lane).is_met_by(record));
-    let recent: Vec<_> = trusted.map(|(record, _)| record).take(length).collect();
-    let unseen = older.len();
-    let explained = older
-        .map(|(record, _)| record)
-        .filter(|record| length > 0 && deciding.contains(&record.receipt.id));
-    let explained: Vec<_> = explained.take(EXPLAINED).collect();
-    let rest = unseen - explained.len();
-    let mut entries: Vec<_> = (recent.into_iter().chain(explained))
-        .map(|record| details(record, text))
-        .collect();
-    if entries.is_empty() {
-        return None;
+        section += &format!("- {subject}: {}\n", text(caveat));
     }
-    if rest > 0 {
-        entries.push(format!(
-            "Older records, {rest} in all, are in `{}`.\n",
-            crate::config::RECORDS_FOLDER
-        ));
-    }
-    Some(format!("### History\n\n{}", entries.join("\n")))
+    Some(section)
 }

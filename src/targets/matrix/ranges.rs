@@ -1,55 +1,67 @@
-//! Collapses the versions that agree into ranges, none of which spans a gap.
+//! Collapses versions with the same result into ranges, none of which spans an untested version.
 
 use std::ops::Range;
 
 use crate::config::Track;
 use crate::support::version::Version;
 
-/// Fewer versions are listed one by one.
-const SHORTEST: usize = 4;
+/// The fewest levels that make a range, such as the four of 2.1 to 2.4. Fewer are listed one by one.
+const MIN_LEVELS: usize = 4;
 
-/// A version with a result. Only neighbours of one `kind` may share a range.
-pub struct Point<'a, K> {
+/// A version with a result. Only neighbours of the same `kind` may share a range.
+pub struct VersionPoint<'a, K> {
     pub version: Option<&'a Version>,
     pub kind: K,
 }
 
-/// Splits rising `points` into ranges. One that holds several has every version at the tracked
-/// level between its ends, or else every patch.
-pub fn ranges<K: PartialEq>(points: &[Point<K>], track: Track) -> Vec<Range<usize>> {
-    let numbers: Vec<_> = points
-        .iter()
-        .map(|point| point.version.and_then(Version::plain))
-        .collect();
-    let mut found = Vec::new();
-    let mut pending = vec![(0..points.len(), track as usize)];
-    while let Some((within, depth)) = pending.pop() {
-        let step = |at: usize| {
-            let before = numbers[at - 1]?;
-            let after = numbers[at]?;
-            let agree =
-                points[at - 1].kind == points[at].kind && before[..depth - 1] == after[..depth - 1];
-            after[depth - 1]
-                .checked_sub(before[depth - 1])
-                .filter(|step| agree && *step <= 1)
-        };
-        let mut start = within.start;
+/// Splits rising `points` into ranges of their indexes. A range of several points has a version at
+/// every tracked level between its ends, or else every patch.
+pub fn ranges<K: PartialEq>(points: &[VersionPoint<K>], track: Track) -> Vec<Range<usize>> {
+    ranges_within(points, 0..points.len(), track)
+}
+
+fn ranges_within<K: PartialEq>(
+    points: &[VersionPoint<K>],
+    within: Range<usize>,
+    track: Track,
+) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut start = within.start;
+    while start < within.end {
+        let mut end = start + 1;
         let mut levels = 1;
-        for end in within.start + 1..=within.end {
-            if let Some(step) = (end < within.end).then(|| step(end)).flatten() {
-                levels += usize::from(step == 1);
-                continue;
-            }
-            match start..end {
-                run if levels >= SHORTEST => found.push(run),
-                run if depth < Track::Patch as usize => pending.push((run, Track::Patch as usize)),
-                run => found.extend(run.map(|at| at..at + 1)),
-            }
-            (start, levels) = (end, 1);
+        while end < within.end
+            && let Some(step @ 0..=1) = level_step(&points[end - 1], &points[end], track)
+        {
+            levels += step as usize;
+            end += 1;
         }
+        if levels >= MIN_LEVELS {
+            ranges.push(start..end);
+        } else if track != Track::Patch {
+            ranges.extend(ranges_within(points, start..end, Track::Patch));
+        } else {
+            ranges.extend((start..end).map(|index| index..index + 1));
+        }
+        start = end;
     }
-    found.sort_by_key(|range| range.start);
-    found
+    ranges
+}
+
+/// Returns how far the tracked number rises from one point to the next. Returns `None` if the two
+/// differ in kind or in a higher number, or if either is not a plain release such as `2.1.0`.
+fn level_step<K: PartialEq>(
+    from: &VersionPoint<K>,
+    to: &VersionPoint<K>,
+    track: Track,
+) -> Option<u64> {
+    let from_numbers = from.version?.plain()?;
+    let to_numbers = to.version?.plain()?;
+    let tracked = track as usize - 1;
+    if from.kind != to.kind || from_numbers[..tracked] != to_numbers[..tracked] {
+        return None;
+    }
+    to_numbers[tracked].checked_sub(from_numbers[tracked])
 }
 
 #[cfg(test)]
@@ -60,19 +72,22 @@ mod tests {
     fn collapsed(versions: &str, track: Track) -> String {
         let texts: Vec<_> = versions.split(' ').collect();
         let versions: Vec<_> = texts.iter().map(|text| Version::parse(text)).collect();
-        let points = versions.iter().zip(&texts).map(|(version, text)| Point {
-            version: version.as_ref(),
-            kind: text.ends_with('!'),
-        });
-        let spell = |range: Range<usize>| match range.len() {
-            1 => texts[range.start].to_owned(),
-            _ => format!("{}..{}", texts[range.start], texts[range.end - 1]),
-        };
-        ranges(&Vec::from_iter(points), track)
+        let points: Vec<_> = versions
+            .iter()
+            .zip(&texts)
+            .map(|(version, text)| VersionPoint {
+                version: version.as_ref(),
+                kind: text.ends_with('!'),
+            })
+            .collect();
+        let spelled: Vec<_> = ranges(&points, track)
             .into_iter()
-            .map(spell)
-            .collect::<Vec<_>>()
-            .join(" ")
+            .map(|range| match range.len() {
+                1 => texts[range.start].to_owned(),
+                _ => format!("{}..{}", texts[range.start], texts[range.end - 1]),
+            })
+            .collect();
+        spelled.join(" ")
     }
 
     #[test]

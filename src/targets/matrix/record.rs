@@ -1,24 +1,23 @@
-//! One record as Markdown.
+//! Describes one record in Markdown, for the matrix and for the bot's pull request.
 
 use crate::evidence::receipt::{Outcome, Values};
 use crate::evidence::record::Record;
-use crate::redact::Redacted;
 use crate::support::markdown::{code, fenced, link, text};
-use crate::targets::status::Status;
-use crate::targets::view::UNKNOWN;
+use crate::targets::status::ShownStatus;
+use crate::targets::templates::UNKNOWN;
 
-/// An outcome at a glance, as Markdown that fits in a cell.
+/// Returns the record's outcome with its sign, short enough for a cell. In brackets follow the
+/// reason why it was blocked or skipped, and who witnessed it.
 pub fn result(record: &Record) -> String {
-    let sign = Status::from(record.outcome).sign();
-    let undecided = matches!(record.outcome, Outcome::Blocked | Outcome::Skipped);
-    let kind = record
-        .reason
-        .iter()
-        .filter(|_| undecided && record.attestation.is_none());
-    let notes: Vec<_> = kind
-        .map(|reason| reason.kind.to_string())
-        .chain(record.witnesses())
-        .collect();
+    let mut notes = Vec::new();
+    if matches!(record.outcome, Outcome::Blocked | Outcome::Skipped)
+        && record.attestation.is_none()
+        && let Some(reason) = &record.reason
+    {
+        notes.push(reason.kind.to_string());
+    }
+    notes.extend(record.witnesses());
+    let sign = ShownStatus::from(record.outcome).sign();
     if notes.is_empty() {
         format!("{sign} {}", record.outcome)
     } else {
@@ -26,74 +25,103 @@ pub fn result(record: &Record) -> String {
     }
 }
 
-/// A dated paragraph, and the failure verbatim. `quote` writes free text.
-pub fn details(record: &Record, quote: fn(&str) -> String) -> String {
-    let date = link(&record.date(), record.url().unwrap_or_default());
-    let lane = code(&record.lane);
-    let mut sentences = vec![format!(
-        "**{date}** {lane}: {} at {}",
+/// Returns a dated paragraph about the record, followed by its failure verbatim. `escape` turns
+/// free text into Markdown.
+pub fn details(record: &Record, escape: fn(&str) -> String) -> String {
+    let mut paragraph = format!(
+        "**{}** {}: {} at {}.",
+        link(&record.date(), record.url().unwrap_or_default()),
+        code(&record.lane),
         result(record),
         code(record.short_commit())
-    )];
-    let mut add = |label: &str, value: String| {
-        sentences.extend(
-            (!value.is_empty()).then(|| format!("{label}: {}", quote(value.trim_end_matches('.')))),
-        );
-    };
-    let captures = record.captures.iter();
-    let captures =
-        captures.map(|(k, v)| (k.clone(), v.clone().unwrap_or(Redacted::fixed(UNKNOWN))));
-    let items = record
-        .attestation
-        .iter()
-        .flat_map(|attestation| &attestation.items);
-    let items = items.filter(|item| item.outcome.is_some_and(|outcome| outcome != Outcome::Pass));
-    add("Release", release(&record.vars));
-    add("Tools", pairs(&record.tools));
-    add("Set", record.overrides().unwrap_or_default());
-    if record.spent().is_reported() {
-        add("Spent", record.spent().to_string());
+    );
+    for (label, value) in facts(record) {
+        if !value.is_empty() {
+            paragraph += &format!(" {label}: {}.", escape(value.trim_end_matches('.')));
+        }
     }
-    let polled = record
+    paragraph.push('\n');
+    if let Some(failure) = &record.failure
+        && !failure.trim().is_empty()
+    {
+        paragraph += &format!("\n{}\n", fenced(failure));
+    }
+    paragraph
+}
+
+/// Returns each fact about a record with its label. A fact that the record lacks is empty.
+fn facts(record: &Record) -> [(&'static str, String); 8] {
+    let spent = record.spent();
+    let spent = if spent.is_reported() {
+        spent.to_string()
+    } else {
+        String::new()
+    };
+    let explanation_label = if record.reason.is_some() {
+        "Reason"
+    } else {
+        "Note"
+    };
+    [
+        ("Release", release_name(&record.vars)),
+        ("Tools", list_values(&record.tools)),
+        ("Set", record.overrides().unwrap_or_default()),
+        ("Spent", spent),
+        ("Tried", list_polled_steps(record)),
+        ("Observed", list_captures(record)),
+        ("Not confirmed", list_unconfirmed_items(record)),
+        (explanation_label, record.explanation().to_owned()),
+    ]
+}
+
+fn list_polled_steps(record: &Record) -> String {
+    let steps: Vec<_> = record
         .steps
         .iter()
-        .filter_map(|step| Some(format!("{} {} times", step.name, step.attempts?)));
-    add("Tried", Vec::from_iter(polled).join(", "));
-    add("Observed", pairs(&captures.collect()));
-    add(
-        "Not confirmed",
-        items
-            .map(|item| item.text.as_str())
-            .collect::<Vec<_>>()
-            .join("; "),
-    );
-    add(
-        if record.reason.is_some() {
-            "Reason"
-        } else {
-            "Note"
-        },
-        record.explanation().to_owned(),
-    );
-    let failure = record
-        .failure
-        .iter()
-        .filter(|failure| !failure.trim().is_empty());
-    let failure: String = failure
-        .map(|failure| format!("\n{}\n", fenced(failure)))
+        .filter_map(|step| Some(format!("{} {} times", step.name, step.attempts?)))
         .collect();
-    format!("{}.\n{failure}", sentences.join(". "))
+    steps.join(", ")
 }
 
-pub fn release(vars: &Values) -> String {
-    let named = vars.get("release").or(vars.get("version"));
-    named.map_or_else(|| pairs(vars), ToString::to_string)
+fn list_captures(record: &Record) -> String {
+    let captures: Vec<_> = record
+        .captures
+        .iter()
+        .map(|(name, value)| match value {
+            Some(value) => format!("{name} {value}"),
+            None => format!("{name} {UNKNOWN}"),
+        })
+        .collect();
+    captures.join(", ")
 }
 
-pub fn pairs(values: &Values) -> String {
-    values
+/// Lists the checklist items that a person answered with anything but a pass.
+fn list_unconfirmed_items(record: &Record) -> String {
+    let Some(attestation) = &record.attestation else {
+        return String::new();
+    };
+    let items: Vec<_> = attestation
+        .items
+        .iter()
+        .filter(|item| item.outcome.is_some_and(|outcome| outcome != Outcome::Pass))
+        .map(|item| item.text.as_str())
+        .collect();
+    items.join("; ")
+}
+
+/// Names a release by the variable `release`, else by `version`, else by all of `[vars]`.
+pub fn release_name(vars: &Values) -> String {
+    match vars.get("release").or(vars.get("version")) {
+        Some(name) => name.to_string(),
+        None => list_values(vars),
+    }
+}
+
+/// Lists names with their values, as in `node 22.1.0, npm 10.7.0`.
+pub fn list_values(values: &Values) -> String {
+    let pairs: Vec<_> = values
         .iter()
         .map(|(name, value)| format!("{name} {value}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+        .collect();
+    pairs.join(", ")
 }

@@ -1,86 +1,82 @@
-//! The top of the matrix: releases against upstream versions.
+//! Renders the top of the matrix: tables with a row for each release and a column for each lane.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::cell::{Cells, LINE_BREAK, listed};
+use super::cells::{CellWriter, LINE_BREAK, foldable_list};
 use crate::evidence::record::State;
 use crate::lanes::Lane;
 use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::markdown::{table, text};
+use crate::targets::data::TargetData;
 use crate::targets::releases::Release;
-use crate::targets::results::{OnVersion, Results};
-use crate::targets::source::Source;
-use crate::targets::status::Status;
+use crate::targets::results::{LaneResults, ResultOnVersion};
+use crate::targets::status::ShownStatus;
 
 /// The most columns of results in one table.
-const WIDTH: usize = 5;
+const MAX_COLUMNS: usize = 5;
 const NOT_COUNTED: &str = "n/a";
 
-/// A row: a release, or `None` for the present content.
-type Row<'s, 'a> = Option<&'s Release<'a>>;
-
-/// Empty until a seal counts one of the target's lanes.
-pub fn parts<'a>(
+/// Returns the headings, tables and notes for the releases of each package. There are none until a
+/// seal counts one of the target's lanes.
+pub fn release_sections<'a>(
     placement: &Placement<'a>,
-    source: &Source<'a>,
-    cells: &Cells,
+    data: &TargetData<'a>,
+    cells: &mut CellWriter,
 ) -> Result<Vec<String>> {
-    let target = &placement.target;
-    // A retired lane has no axes left that could choose it.
-    let takes_retired = target.r#where.0.is_empty() && !target.has_templated_place();
-    let retired = source
-        .retired
-        .iter()
-        .filter(|lane| takes_retired && target.shows(&lane.gate));
-    let lanes: Vec<_> = placement.lanes.iter().copied().chain(retired).collect();
-    let mut packages = BTreeMap::<_, Vec<_>>::new();
-    for release in &source.releases {
-        if lanes.iter().any(|lane| release.results(lane).is_some()) {
+    let lanes = lanes_with_retired(placement, data);
+    let mut packages: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for release in &data.releases {
+        if lanes.iter().any(|lane| release.counts(lane)) {
             packages
-                .entry(package(&release.seal.tag))
+                .entry(package_name(&release.seal.tag))
                 .or_default()
                 .push(release);
         }
     }
+
+    let is_monorepo = packages.len() > 1;
     let mut parts = Vec::new();
-    let tables = Tables { source, cells };
-    for (name, releases) in &packages {
-        let is_alone = packages.len() == 1;
-        parts.push(if is_alone || name.is_empty() {
-            "### Releases\n".to_owned()
+    for (package, releases) in packages {
+        if is_monorepo && !package.is_empty() {
+            parts.push(format!("### Releases of {}\n", text(package)));
         } else {
-            format!("### Releases of {}\n", text(name))
-        });
-        let is_counted = |lane: &&Lane| {
-            is_alone
-                || releases
-                    .iter()
-                    .any(|release| release.results(lane).is_some())
-        };
-        for columns in
-            columns(lanes.iter().copied().filter(is_counted).collect::<Vec<_>>()).chunks(WIDTH)
-        {
-            parts.push(tables.table(releases, columns)?);
+            parts.push("### Releases\n".to_owned());
         }
-        let unready = releases.iter().filter_map(|release| {
-            let tag = text(&release.seal.tag);
-            let note = text(release.seal.unready.as_ref()?);
-            Some(format!(
-                "- ⚠️ {tag} was not ready when it shipped: {note}\n"
-            ))
-        });
-        parts.extend(Some(String::from_iter(unready)).filter(|notes| !notes.is_empty()));
+        let mut package_lanes = lanes.clone();
+        if is_monorepo {
+            package_lanes.retain(|lane| releases.iter().any(|release| release.counts(lane)));
+        }
+        for columns in group_into_columns(package_lanes).chunks(MAX_COLUMNS) {
+            parts.push(release_table(&releases, columns, data, cells)?);
+        }
+        let notes = unready_notes(&releases);
+        if !notes.is_empty() {
+            parts.push(notes);
+        }
     }
-    parts.extend(cells.legend());
     Ok(parts)
 }
 
-/// What stands before the version in a monorepo's tag: `api` in `api-v1.2.0` and `api@1.2.0`.
-fn package(tag: &str) -> &str {
+fn lanes_with_retired<'a>(placement: &Placement<'a>, data: &TargetData<'a>) -> Vec<&'a Lane> {
+    let target = &placement.target;
+    let mut lanes = placement.lanes.clone();
+    // A retired lane has no axes left by which `where` or a template could choose it.
+    if target.r#where.0.is_empty() && !target.has_templated_place() {
+        lanes.extend(
+            data.retired_lanes
+                .iter()
+                .filter(|lane| target.shows(&lane.gate)),
+        );
+    }
+    lanes
+}
+
+/// Returns what stands before the version in a monorepo's tag: `api` in `api-v1.2.0` and `api@1.2.0`.
+fn package_name(tag: &str) -> &str {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:[vV]?[0-9]|(.+?)[-_/@ ]+[vV]?[0-9]+(?:\.[0-9]|$))")
             .expect("a valid pattern")
@@ -89,156 +85,198 @@ fn package(tag: &str) -> &str {
     name.map_or("", |name| name.as_str())
 }
 
-/// The lanes of each column. Those that track a tool come first; the others share one if space is short.
-fn columns(lanes: Vec<&Lane>) -> Vec<Vec<&Lane>> {
-    let is_crowded = lanes.len() > WIDTH;
+/// Returns the lanes of each column. Those that track a tool come first, with a column each. The
+/// others share one column if space is short.
+fn group_into_columns(lanes: Vec<&Lane>) -> Vec<Vec<&Lane>> {
+    let is_crowded = lanes.len() > MAX_COLUMNS;
     let (tracking, others): (Vec<_>, Vec<_>) =
         lanes.into_iter().partition(|lane| !lane.tracked.is_empty());
-    let shared = others.chunks(if is_crowded { usize::MAX } else { 1 });
-    tracking
-        .chunks(1)
-        .chain(shared)
-        .map(<[_]>::to_vec)
-        .collect()
-}
-
-struct Tables<'s, 'a> {
-    source: &'s Source<'a>,
-    cells: &'s Cells<'s>,
-}
-
-impl<'s, 'a> Tables<'s, 'a> {
-    fn table(&self, releases: &[&'s Release<'a>], columns: &[Vec<&Lane>]) -> Result<String> {
-        let title = |lanes: &Vec<&Lane>| match lanes.as_slice() {
-            [lane] if lane.tracked.is_empty() => text(&lane.id),
-            [lane] => {
-                let tools: Vec<_> = lane.tracked.iter().map(|(tool, _)| tool.as_str()).collect();
-                text(&format!("{} ({})", lane.id, tools.join(" / ")))
-            }
-            _ => format!("{} lanes", lanes.len()),
-        };
-        let line = |row: Row<'s, 'a>| {
-            let name = match row.map(|release| release.seal) {
-                Some(seal) if seal.ready => text(&seal.tag),
-                Some(seal) => format!("{} ⚠️ unready", text(&seal.tag)),
-                None => "Unreleased".to_owned(),
-            };
-            let cells = columns.iter().map(|lanes| match lanes.as_slice() {
-                [lane] => self.cell(row, lane),
-                lanes => self.summary(row, lanes),
-            });
-            [Ok(name)].into_iter().chain(cells).collect()
-        };
-        let header: Vec<_> = ["Release".to_owned()]
-            .into_iter()
-            .chain(columns.iter().map(title))
-            .collect();
-        let rows = [None].into_iter().chain(releases.iter().copied().map(Some));
-        Ok(table(&header, rows.map(line).collect::<Result<Vec<_>>>()?))
+    let mut columns: Vec<_> = tracking.into_iter().map(|lane| vec![lane]).collect();
+    if is_crowded && !others.is_empty() {
+        columns.push(others);
+    } else {
+        columns.extend(others.into_iter().map(|lane| vec![lane]));
     }
+    columns
+}
 
-    fn results(&self, row: Row<'s, 'a>, lane: &Lane) -> Option<&'s Results<'a>> {
-        match row {
-            Some(release) => release.results(lane),
-            None if self
-                .source
-                .retired
-                .iter()
-                .any(|retired| retired.id == lane.id) =>
-            {
-                None
-            }
-            None => Some(self.source.present(lane)),
+fn column_title(lanes: &[&Lane]) -> String {
+    match lanes {
+        [lane] if lane.tracked.is_empty() => text(&lane.id),
+        [lane] => {
+            let tools: Vec<_> = lane.tracked.iter().map(|(tool, _)| tool.as_str()).collect();
+            text(&format!("{} ({})", lane.id, tools.join(" / ")))
+        }
+        _ => format!("{} lanes", lanes.len()),
+    }
+}
+
+fn unready_notes(releases: &[&Release]) -> String {
+    let mut notes = String::new();
+    for release in releases {
+        if let Some(note) = &release.seal.unready {
+            let tag = text(&release.seal.tag);
+            notes += &format!("- ⚠️ {tag} was not ready when it shipped: {}\n", text(note));
+        }
+    }
+    notes
+}
+
+fn release_table<'a>(
+    releases: &[&Release<'a>],
+    columns: &[Vec<&Lane>],
+    data: &TargetData<'a>,
+    cells: &mut CellWriter,
+) -> Result<String> {
+    let mut header = vec!["Release".to_owned()];
+    header.extend(columns.iter().map(|lanes| column_title(lanes)));
+    let mut rows = vec![ReleaseRow::Unreleased(data)];
+    rows.extend(releases.iter().copied().map(ReleaseRow::Sealed));
+
+    let mut body = Vec::new();
+    for row in rows {
+        let mut line = vec![row.title()];
+        for lanes in columns {
+            line.push(match lanes.as_slice() {
+                [lane] => row.lane_cell(lane, cells)?,
+                lanes => row.summary_cell(lanes, cells)?,
+            });
+        }
+        body.push(line);
+    }
+    Ok(table(&header, body))
+}
+
+/// The content that one row of a table of releases is about.
+#[derive(Clone, Copy)]
+enum ReleaseRow<'s, 'a> {
+    Unreleased(&'s TargetData<'a>),
+    Sealed(&'s Release<'a>),
+}
+
+impl<'s, 'a> ReleaseRow<'s, 'a> {
+    fn title(self) -> String {
+        match self {
+            Self::Unreleased(_) => "Unreleased".to_owned(),
+            Self::Sealed(release) if release.seal.ready => text(&release.seal.tag),
+            Self::Sealed(release) => format!("{} ⚠️ unready", text(&release.seal.tag)),
         }
     }
 
-    fn cell(&self, row: Row<'s, 'a>, lane: &Lane) -> Result<String> {
-        let Some(results) = self.results(row, lane) else {
+    /// Returns `None` if the lane does not count in this row.
+    fn results(self, lane: &Lane) -> Option<&'s LaneResults<'a>> {
+        match self {
+            Self::Unreleased(data) if data.is_retired(lane) => None,
+            Self::Unreleased(data) => Some(data.present_results(lane)),
+            Self::Sealed(release) => release.results(lane),
+        }
+    }
+
+    fn lane_cell(self, lane: &Lane, cells: &mut CellWriter) -> Result<String> {
+        let Some(results) = self.results(lane) else {
             return Ok(NOT_COUNTED.to_owned());
         };
-        if results
-            .versions
+        let has_versions = results
+            .by_version
             .iter()
-            .any(|on| on.versions.iter().any(Option::is_some))
-        {
-            let lines = self.cells.versions(lane, &results.versions, |on| {
-                is_later(row, lane, results, on)
+            .flat_map(|result| &result.versions)
+            .any(Option::is_some);
+        if has_versions {
+            let lines = cells.version_lines(lane, &results.by_version, |result| {
+                self.is_learned_later(lane, results, result)
             })?;
             return Ok(lines.join(LINE_BREAK));
         }
-        let cell = self.cells.result(lane, results.record, shown(results))?;
-        Ok(self.cells.dated(cell, has_later(row, lane, results)))
+        let mut cell = cells.detailed_label(lane, results.record, simplified_status(results))?;
+        if self.has_learned_later(lane, results) {
+            cells.mark_as_later(&mut cell);
+        }
+        Ok(cell)
     }
 
-    /// Counts the lanes that passed or never ran, and names the others.
-    fn summary(&self, row: Row<'s, 'a>, lanes: &[&Lane]) -> Result<String> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+    /// Renders a cell that several lanes share. It counts those that passed or have no result to
+    /// show, and names the others.
+    fn summary_cell(self, lanes: &[&Lane], cells: &mut CellWriter) -> Result<String> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for &lane in lanes {
-            if let Some(results) = self.results(row, lane) {
-                groups
-                    .entry((shown(results), has_later(row, lane, results)))
-                    .or_default()
-                    .push((lane, results.record));
+            if let Some(results) = self.results(lane) {
+                let key = (
+                    simplified_status(results),
+                    self.has_learned_later(lane, results),
+                );
+                groups.entry(key).or_default().push((lane, results.record));
             }
         }
-        let counted: usize = groups.values().map(Vec::len).sum();
-        let line = |((status, is_later), group): (_, Vec<(&Lane, _)>)| {
-            let label = self.cells.label(group[0].0, group[0].1, status)?;
-            let which = match status {
-                Status::Pass | Status::Missing | Status::Stale | Status::Untrusted => {
-                    format!("{} of {counted}", group.len())
+        if groups.is_empty() {
+            return Ok(NOT_COUNTED.to_owned());
+        }
+        let total: usize = groups.values().map(Vec::len).sum();
+        let mut lines = Vec::new();
+        for ((status, is_later), group) in groups {
+            let (first_lane, first_record) = group[0];
+            let mut label = cells.label(first_lane, first_record, status)?;
+            if is_later {
+                cells.mark_as_later(&mut label);
+            }
+            let members = match status {
+                ShownStatus::Pass
+                | ShownStatus::Missing
+                | ShownStatus::Stale
+                | ShownStatus::Untrusted => {
+                    format!("{} of {total}", group.len())
                 }
-                _ => listed(
-                    &group
-                        .iter()
-                        .map(|(lane, _)| text(&lane.id))
-                        .collect::<Vec<_>>(),
-                ),
+                _ => {
+                    let ids: Vec<_> = group.iter().map(|(lane, _)| text(&lane.id)).collect();
+                    foldable_list(&ids)
+                }
             };
-            Ok(format!("{}: {which}", self.cells.dated(label, is_later)))
+            lines.push(format!("{label}: {members}"));
+        }
+        Ok(lines.join(LINE_BREAK))
+    }
+
+    fn has_learned_later(self, lane: &Lane, results: &LaneResults) -> bool {
+        results
+            .by_version
+            .iter()
+            .any(|result| self.is_learned_later(lane, results, result))
+    }
+
+    /// Whether one of the lane's `results` was learned after the release, because it is newer than
+    /// the sealed verdict or overturns it.
+    fn is_learned_later(
+        self,
+        lane: &Lane,
+        results: &LaneResults,
+        result: &ResultOnVersion,
+    ) -> bool {
+        let Self::Sealed(release) = self else {
+            return false;
         };
-        let lines = groups.into_iter().map(line).collect::<Result<Vec<_>>>()?;
-        Ok(if lines.is_empty() {
-            NOT_COUNTED.to_owned()
-        } else {
-            lines.join(LINE_BREAK)
-        })
+        let Some(sealed) = release.sealed_lane(lane) else {
+            return false;
+        };
+        let sealed_status = match sealed.state {
+            State::Pass => ShownStatus::Pass,
+            State::Fail => ShownStatus::Fail,
+            State::Waived => ShownStatus::Waived,
+            State::Blocked | State::Missing | State::Untrusted => ShownStatus::Missing,
+            // The verdict may have known the result, and found it too old or not needed.
+            State::Stale | State::NotRequired => results.status,
+        };
+        let decides = results
+            .record
+            .is_some_and(|record| std::ptr::eq(record, result.record));
+        result.since > release.seal.judged_at() || (decides && sealed_status != results.status)
     }
 }
 
-/// An attempt that never got to the product is not worth a reader's glance.
-fn shown(results: &Results) -> Status {
+/// Shows a skipped or cancelled attempt as not run, since it says nothing about the product.
+fn simplified_status(results: &LaneResults) -> ShownStatus {
     match results.status {
-        Status::Skipped | Status::Cancelled => Status::Missing,
+        ShownStatus::Skipped | ShownStatus::Cancelled => ShownStatus::Missing,
         status => status,
     }
-}
-
-fn has_later(row: Row, lane: &Lane, results: &Results) -> bool {
-    results
-        .versions
-        .iter()
-        .any(|on| is_later(row, lane, results, on))
-}
-
-/// Whether a result was learned after the release: it is newer than the verdict, or overturns it.
-fn is_later(row: Row, lane: &Lane, results: &Results, on: &OnVersion) -> bool {
-    let Some((release, sealed)) = row.and_then(|release| Some((release, release.sealed(lane)?)))
-    else {
-        return false;
-    };
-    let then = match sealed.state {
-        State::Pass => Status::Pass,
-        State::Fail => Status::Fail,
-        State::Waived => Status::Waived,
-        State::Blocked | State::Missing | State::Untrusted => Status::Missing,
-        // The verdict may have known the result, and found it too old or not needed.
-        State::Stale | State::NotRequired => results.status,
-    };
-    let decides = results
-        .record
-        .is_some_and(|record| std::ptr::eq(record, on.record));
-    on.since > release.seal.judged_at() || (decides && then != results.status)
 }
 
 #[cfg(test)]
@@ -253,7 +291,7 @@ mod tests {
             ("@org/web@2.0.0", "@org/web"),
             ("cli/v3", "cli"),
         ] {
-            assert_eq!(super::package(tag), name);
+            assert_eq!(super::package_name(tag), name);
         }
     }
 }

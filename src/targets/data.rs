@@ -1,0 +1,160 @@
+//! Gathers all that targets can show: the variables, the releases and each lane's results.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use super::releases::Release;
+use super::results::{LaneResults, ResultOnVersion};
+use super::templates::{TargetTemplates, UNKNOWN};
+use crate::evidence::record::{Freshness, Pair, Record, Records};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
+use crate::regions::Placement;
+use crate::support::error::Result;
+use crate::support::template::Variables;
+
+/// What targets are rendered from. Without records this is a *rehearsal*, which tries the targets
+/// as if every lane had passed.
+pub struct TargetData<'a> {
+    pub project: &'a Project,
+    /// The top-level `[vars]`, redacted.
+    pub vars: Variables,
+    /// The sealed releases, newest version first.
+    pub releases: Vec<Release<'a>>,
+    /// The lanes that a seal counts and the config no longer has.
+    pub retired_lanes: &'a [Lane],
+    records: Option<&'a Records>,
+    pairs: &'a [Pair],
+    /// This is filled when first needed, because fingerprints are slow to compute.
+    present_lanes: OnceCell<Result<PresentLanes<'a>>>,
+    /// The results of any lane without records.
+    no_results: LaneResults<'a>,
+}
+
+/// The lanes that have records, by id.
+type PresentLanes<'a> = HashMap<&'a str, PresentLane<'a>>;
+
+/// How one lane stands on the present content.
+struct PresentLane<'a> {
+    freshness: Freshness,
+    results: LaneResults<'a>,
+}
+
+impl<'a> TargetData<'a> {
+    pub fn new(
+        project: &'a Project,
+        records: Option<&'a Records>,
+        pairs: &'a [Pair],
+        releases: Vec<Release<'a>>,
+        retired_lanes: &'a [Lane],
+    ) -> Result<Self> {
+        let mut vars = project.vars()?;
+        let redactor = project.redactor();
+        for value in vars.values_mut() {
+            *value = redactor.composed(value).into_inner();
+        }
+        Ok(Self {
+            project,
+            vars,
+            releases,
+            retired_lanes,
+            records,
+            pairs,
+            present_lanes: OnceCell::new(),
+            no_results: LaneResults::NONE,
+        })
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.records.is_none()
+    }
+
+    /// Prepares a placement's templates. `tag` is the release, for a target with `each`.
+    pub fn templates<'t>(
+        &self,
+        placement: &'t Placement,
+        vars: &'t Variables,
+        tag: Option<&'t str>,
+    ) -> TargetTemplates<'t> {
+        // A template may do sums with a capture, which must not fail in a rehearsal.
+        let fallback = if self.is_rehearsal() { "1" } else { UNKNOWN };
+        TargetTemplates::new(placement, vars, tag, fallback, self.project.redactor())
+    }
+
+    /// Returns all of the lane's records, oldest first.
+    pub fn history(&self, lane: &Lane) -> &'a [Record] {
+        match self.records {
+            Some(records) => records.of_lane(&lane.id),
+            None => &[],
+        }
+    }
+
+    /// Fails if the fingerprints cannot be computed. The other methods then treat nothing as fresh.
+    pub fn require_fingerprints(&self) -> Result<()> {
+        match self.present_lanes() {
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.clone()),
+        }
+    }
+
+    /// Returns the lane's results on the present content.
+    pub fn present_results(&self, lane: &Lane) -> &LaneResults<'a> {
+        match self.present_lane(lane) {
+            Some(present) => &present.results,
+            None => &self.no_results,
+        }
+    }
+
+    pub fn is_fresh(&self, lane: &Lane, record: &Record) -> bool {
+        self.present_lane(lane)
+            .is_some_and(|present| present.freshness.covers(record))
+    }
+
+    pub fn is_retired(&self, lane: &Lane) -> bool {
+        self.retired_lanes
+            .iter()
+            .any(|retired| retired.id == lane.id)
+    }
+
+    /// Returns what last ran on each version that has no fresh result.
+    pub fn stale_versions(&self, lane: &Lane) -> Vec<ResultOnVersion<'a>> {
+        let fresh_versions: HashSet<_> = self
+            .present_results(lane)
+            .by_version
+            .iter()
+            .map(|result| &result.versions)
+            .collect();
+        let history: Vec<_> = self.history(lane).iter().collect();
+        let mut results =
+            LaneResults::new(lane, &history, &Freshness::any_content(lane)).by_version;
+        results.retain(|result| !fresh_versions.contains(&result.versions));
+        results
+    }
+
+    fn present_lane(&self, lane: &Lane) -> Option<&PresentLane<'a>> {
+        self.present_lanes().as_ref().ok()?.get(lane.id.as_str())
+    }
+
+    fn present_lanes(&self) -> &Result<PresentLanes<'a>> {
+        self.present_lanes
+            .get_or_init(|| self.compute_present_lanes())
+    }
+
+    fn compute_present_lanes(&self) -> Result<PresentLanes<'a>> {
+        let mut lanes = PresentLanes::new();
+        if self.is_rehearsal() {
+            return Ok(lanes);
+        }
+        let mut fingerprints = self.project.fingerprints()?;
+        for lane in &self.project.runbook.lanes {
+            let history: Vec<_> = self.history(lane).iter().collect();
+            if history.is_empty() {
+                continue;
+            }
+            let freshness = Freshness::new(lane, &fingerprints.halves(lane)?, self.pairs, None);
+            let results = LaneResults::new(lane, &history, &freshness);
+            lanes.insert(&lane.id, PresentLane { freshness, results });
+        }
+        Ok(lanes)
+    }
+}

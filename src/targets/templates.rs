@@ -1,0 +1,323 @@
+//! Renders a target's templates, and builds the variables that they see.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use indexmap::IndexSet;
+use minijinja::{Environment, Value};
+
+use super::markup::Markup;
+use super::status::ShownStatus;
+use crate::evidence::receipt::as_variables;
+use crate::evidence::record::Record;
+use crate::lanes::Lane;
+use crate::redact::{Redacted, Redactor};
+use crate::regions::Placement;
+use crate::support::error::{Error, Result};
+use crate::support::template::{self, Variables, identifier};
+
+/// The variables that a template sees, by name.
+pub type TemplateContext = BTreeMap<String, Value>;
+
+/// What a page shows for a value that no record gives.
+pub const UNKNOWN: &str = "unknown";
+
+/// One result of a lane, as a template is to show it.
+pub struct ShownResult<'a> {
+    pub lane: &'a Lane,
+    pub record: Option<&'a Record>,
+    pub status: ShownStatus,
+    pub is_fresh: bool,
+    /// The versions of the lane's tracked tools that the result stands for. When this is empty,
+    /// the record's own are shown.
+    pub versions: &'a [String],
+}
+
+impl<'a> ShownResult<'a> {
+    pub fn new(lane: &'a Lane, record: Option<&'a Record>, status: ShownStatus) -> Self {
+        Self {
+            lane,
+            record,
+            status,
+            is_fresh: false,
+            versions: &[],
+        }
+    }
+}
+
+/// Renders the templates of one placement, for the present content or for one release.
+pub struct TargetTemplates<'a> {
+    placement: &'a Placement<'a>,
+    vars: &'a Variables,
+    /// The release, for a target with `each`.
+    tag: Option<&'a str>,
+    environment: Environment<'static>,
+    /// The captures and tools of all the target's lanes. One template serves every lane, so each
+    /// lane has all these names, if only with the fallback.
+    capture_names: IndexSet<&'a String>,
+    tool_names: IndexSet<&'a String>,
+    /// The text for a value that no record gives.
+    fallback: &'static str,
+    redactor: Redactor,
+}
+
+impl<'a> TargetTemplates<'a> {
+    pub fn new(
+        placement: &'a Placement,
+        vars: &'a Variables,
+        tag: Option<&'a str>,
+        fallback: &'static str,
+        redactor: Redactor,
+    ) -> Self {
+        let lanes = &placement.lanes;
+        let steps = lanes.iter().flat_map(|lane| &lane.steps);
+        Self {
+            placement,
+            vars,
+            tag,
+            environment: Markup::for_placement(placement).environment(),
+            capture_names: steps.flat_map(|step| step.capture.keys()).collect(),
+            tool_names: lanes.iter().flat_map(|lane| &lane.settings.tools).collect(),
+            fallback,
+            redactor,
+        }
+    }
+
+    /// Returns a context with the top-level `[vars]`, and a release's `tag`.
+    pub fn vars_context(&self) -> TemplateContext {
+        let mut context: TemplateContext = template_pairs(self.vars).collect();
+        if let Some(tag) = self.tag {
+            context.insert("tag".to_owned(), tag.into());
+        }
+        context.insert("vars".to_owned(), template_table(self.vars));
+        context
+    }
+
+    /// Returns the context for one result of a lane. Where two values have one name, the one that
+    /// is added later wins.
+    pub fn lane_context(&self, result: &ShownResult) -> Result<TemplateContext> {
+        let ShownResult {
+            lane,
+            record,
+            status,
+            ..
+        } = *result;
+        let mut captures = self.with_fallback(self.capture_names.iter().copied());
+        let mut tools = self.with_fallback(self.tool_names.iter().copied());
+        let mut tested_vars = self.with_fallback(self.vars.keys());
+        let mut required_vars = self.with_fallback(lane.required());
+        let mut lane_vars = lane.variables();
+        let mut set_vars = Variables::new();
+        if let Some(record) = record {
+            captures.extend(captured_values(record));
+            tools.extend(as_variables(&record.tools));
+            tested_vars.extend(as_variables(&record.vars));
+            lane_vars.extend(as_variables(&record.variables));
+            set_vars = as_variables(&record.set);
+            required_vars.extend(set_vars.clone());
+        }
+        for ((tool, _), version) in lane.tracked.iter().zip(result.versions) {
+            tools.insert(tool.clone(), version.clone());
+        }
+
+        let mut context = self.vars_context();
+        let tables = [
+            ("axes", &lane.axes),
+            ("set", &set_vars),
+            ("tools", &tools),
+            ("captures", &captures),
+            ("tested", &tested_vars),
+        ];
+        for (name, table) in tables {
+            context.insert(name.to_owned(), template_table(table));
+        }
+        for (name, value) in self.result_fields(result) {
+            context.insert(name.to_owned(), value);
+        }
+        // Configs had `[vars]` before pretag offered `signer`, so a variable of this name keeps it.
+        context.entry("signer".to_owned()).or_insert_with(|| {
+            text_field(record, |record| Some(record.signer()?.name().to_owned()))
+        });
+        for variables in [&captures, &lane_vars, &required_vars] {
+            context.extend(template_pairs(variables));
+        }
+
+        let word = match self.placement.target.words.get(status.name()) {
+            Some(word) => self.render("words", word, &context)?.into_inner(),
+            None => status.word_with_trials(record),
+        };
+        context.insert("status".to_owned(), Value::from_safe_string(word));
+        Ok(context)
+    }
+
+    /// Returns the names that pretag itself gives to a result, apart from tables.
+    fn result_fields(&self, result: &ShownResult) -> Vec<(&'static str, Value)> {
+        let ShownResult { lane, record, .. } = *result;
+        let description = lane.settings.description.as_deref().unwrap_or_default();
+        let spend = match record {
+            Some(record) if record.spend.is_some() => record.spent().to_string(),
+            _ => self.fallback.to_owned(),
+        };
+        let is_attested = record.is_some_and(|record| record.attestation.is_some());
+        vec![
+            ("outcome", result.status.name().into()),
+            ("fresh", result.is_fresh.into()),
+            ("lane", lane.id.as_str().into()),
+            ("policy", lane.policy().to_string().into()),
+            ("description", description.into()),
+            ("date", text_field(record, |r| Some(r.date()))),
+            (
+                "commit",
+                text_field(record, |r| Some(r.short_commit().to_owned())),
+            ),
+            ("sha", text_field(record, |r| Some(r.commit.clone()))),
+            ("by", text_field(record, |r| Some(r.by.to_string()))),
+            ("url", text_field(record, |r| r.url().map(str::to_owned))),
+            (
+                "reason",
+                text_field(record, |r| Some(r.reason.as_ref()?.kind.to_string())),
+            ),
+            (
+                "message",
+                text_field(record, |r| Some(r.explanation().to_owned())),
+            ),
+            (
+                "failure",
+                text_field(record, |r| r.failure.as_deref().cloned()),
+            ),
+            (
+                "trials",
+                text_field(record, |r| Some(r.trials.as_ref()?.to_string())),
+            ),
+            ("judge", text_field(record, |r| r.judge.as_deref().cloned())),
+            ("spend", spend.into()),
+            ("attested", is_attested.into()),
+            ("checklist", checklist(lane, record).into_iter().collect()),
+            (
+                "caveats",
+                caveats(lane, record).into_iter().cloned().collect(),
+            ),
+        ]
+    }
+
+    fn with_fallback<'n>(&self, names: impl Iterator<Item = &'n String>) -> Variables {
+        names
+            .map(|name| (name.clone(), self.fallback.to_owned()))
+            .collect()
+    }
+
+    pub fn has_custom_word(&self, status: ShownStatus) -> bool {
+        self.placement.target.words.contains_key(status.name())
+    }
+
+    /// Renders the target's own word for a status, if its `words` have one.
+    pub fn custom_word(
+        &self,
+        lane: &Lane,
+        record: Option<&Record>,
+        status: ShownStatus,
+    ) -> Result<Option<String>> {
+        if !self.has_custom_word(status) {
+            return Ok(None);
+        }
+        let context = self.lane_context(&ShownResult::new(lane, record, status))?;
+        Ok(Some(context["status"].to_string()))
+    }
+
+    /// Renders `source`. An error points at `key`, the target's key that holds it.
+    pub fn render(
+        &self,
+        key: &str,
+        source: &str,
+        context: &TemplateContext,
+    ) -> Result<Redacted<String>> {
+        if !template::is_template(source) {
+            return Ok(self.redactor.composed(source));
+        }
+        match self
+            .environment
+            .render_str(source, Value::from_pairs(context.clone()))
+        {
+            Ok(rendered) => Ok(self.redactor.composed(&rendered)),
+            Err(error) => Err(self.explain_error(&error, key, source, context)),
+        }
+    }
+
+    fn explain_error(
+        &self,
+        error: &minijinja::Error,
+        key: &str,
+        source: &str,
+        context: &TemplateContext,
+    ) -> Error {
+        let place = self.placement.place.child(key).child(source);
+        let used_names = template::names(source).unwrap_or_default();
+        if let Some(name) = used_names.iter().find(|name| !context.contains_key(*name)) {
+            return place.unknown("variable", name, context.keys());
+        }
+        let mut message = template::describe(error);
+        if let Some(text) = error.range().and_then(|range| source.get(range)) {
+            message += &format!(", at `{text}`");
+        }
+        place
+            .error(message)
+            .remedy("correct the template; `| default(\"…\")` covers what only some lanes have")
+    }
+}
+
+/// Returns the lane's caveats and its record's. A caveat with a variable in it comes only from a
+/// record, since its text is not known until the lane has run.
+pub fn caveats<'a>(lane: &'a Lane, record: Option<&'a Record>) -> IndexSet<&'a String> {
+    let mut caveats: IndexSet<_> = lane
+        .settings
+        .caveats
+        .iter()
+        .filter(|text| !template::is_template(text))
+        .collect();
+    if let Some(record) = record {
+        caveats.extend(record.caveats.iter().map(Deref::deref));
+    }
+    caveats
+}
+
+/// Returns the lane's checklist. An item with a variable in it reads as it did when a person went
+/// through the list, if one has.
+fn checklist(lane: &Lane, record: Option<&Record>) -> Vec<String> {
+    let attestation = record.and_then(|record| record.attestation.as_ref());
+    let mut items = Vec::new();
+    for (index, source) in lane.settings.checklist.iter().enumerate() {
+        if template::is_template(source)
+            && let Some(attestation) = attestation
+            && let Some(item) = attestation.items.get(index)
+        {
+            items.push(item.text.to_string());
+        } else {
+            let rendered = template::render(source, &lane.template_variables());
+            items.push(rendered.unwrap_or_else(|_| source.clone()));
+        }
+    }
+    items
+}
+
+/// Returns a record's captures, with [`UNKNOWN`] for one that found nothing.
+fn captured_values(record: &Record) -> impl Iterator<Item = (String, String)> {
+    record.captures.iter().map(|(name, value)| match value {
+        Some(value) => (name.clone(), value.to_string()),
+        None => (name.clone(), UNKNOWN.to_owned()),
+    })
+}
+
+/// Reads a text from the record. It is empty if there is no record, or the record lacks it.
+fn text_field(record: Option<&Record>, read: fn(&Record) -> Option<String>) -> Value {
+    record.and_then(read).unwrap_or_default().into()
+}
+
+fn template_pairs(variables: &Variables) -> impl Iterator<Item = (String, Value)> {
+    variables
+        .iter()
+        .map(|(name, value)| (identifier(name), value.as_str().into()))
+}
+
+fn template_table(variables: &Variables) -> Value {
+    Value::from_pairs(template_pairs(variables))
+}
