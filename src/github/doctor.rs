@@ -1,12 +1,16 @@
-//! Whether a repository is set up for its workflow. What was not seen is unknown, never fine.
+//! Checks that a repository on GitHub is set up for its workflow. Whatever the token cannot see is
+//! reported as unknown, never as fine.
 
 use serde::Serialize;
 use shell_words::quote;
 
 use crate::config::Config;
-use crate::github::api::{Hidden, Seen, Settings};
-use crate::github::workflow::{Demands, NamedSecret};
+use crate::github::api::{Hidden, RepositorySettings, Seen};
+use crate::github::workflow::{Demands, RequiredSecret};
 
+const ACTIONS_PAGE: &str = "Settings > Actions > General";
+
+/// How a check came out. The variants are ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -15,16 +19,18 @@ pub enum Status {
     Problem,
 }
 
+/// The result of one check.
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub check: &'static str,
-    /// The file, secret or environment.
+    /// The file, secret or environment that was checked.
     pub name: Option<String>,
     pub status: Status,
     pub message: String,
     pub remedy: Option<String>,
 }
 
+/// How a copy of the workflow file compares with the one that the config generates.
 #[derive(Clone, Copy)]
 pub enum File {
     Absent,
@@ -32,85 +38,121 @@ pub enum File {
     Current,
 }
 
+/// Everything that the checks look at.
 pub struct Facts<'a> {
     pub config: &'a Config,
     pub demands: &'a Demands,
-    pub settings: &'a Settings,
+    pub settings: &'a RepositorySettings,
+    /// The state of the workflow file in the user's checkout.
     pub in_checkout: File,
+    /// The state of the workflow file on GitHub's default branch.
     pub on_default_branch: Seen<File>,
-    /// The branch that keeps git from making the bot's.
+    /// A branch whose name keeps git from making the bot's branch.
     pub in_the_way: Seen<Option<String>>,
 }
 
-/// A finding, before it is known of what.
-struct Answer(Status, String, Option<String>);
-
-fn ok(message: impl Into<String>) -> Answer {
-    Answer(Status::Ok, message.into(), None)
+/// A [`Finding`] that does not yet say which check it comes from.
+struct Diagnosis {
+    status: Status,
+    message: String,
+    remedy: Option<String>,
 }
 
-fn problem(message: impl Into<String>, remedy: impl Into<String>) -> Answer {
-    Answer(Status::Problem, message.into(), Some(remedy.into()))
+impl Diagnosis {
+    fn into_finding(self, check: &'static str, name: Option<&str>) -> Finding {
+        Finding {
+            check,
+            name: name.map(str::to_owned),
+            status: self.status,
+            message: self.message,
+            remedy: self.remedy,
+        }
+    }
 }
 
-fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Answer {
-    Answer(Status::Unknown, message.into(), Some(remedy.into()))
+fn ok(message: impl Into<String>) -> Diagnosis {
+    Diagnosis {
+        status: Status::Ok,
+        message: message.into(),
+        remedy: None,
+    }
 }
 
-/// `right` is the permission of a fine-grained token, and `page` where a person can look.
-fn unseen(question: &str, hidden: &Hidden, right: &str, page: &str) -> Answer {
-    let again = if hidden.is_forbidden {
-        format!("use a token that may read \"{right}\"")
+fn problem(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis {
+        status: Status::Problem,
+        message: message.into(),
+        remedy: Some(remedy.into()),
+    }
+}
+
+fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis {
+        status: Status::Unknown,
+        message: message.into(),
+        remedy: Some(remedy.into()),
+    }
+}
+
+/// Reports that `claim` could not be checked. A fine-grained token needs `permission` to check it,
+/// and a person can look at `page` instead.
+fn unreadable(claim: &str, hidden: &Hidden, permission: &str, page: &str) -> Diagnosis {
+    let alternative = if hidden.is_forbidden {
+        format!("use a token that may read \"{permission}\"")
     } else {
         "run this again".to_owned()
     };
-    let message = format!("cannot tell whether {question} ({})", hidden.cause);
-    unknown(message, format!("look under {page}, or {again}"))
+    let message = format!("cannot tell whether {claim} ({})", hidden.cause);
+    unknown(message, format!("look under {page}, or {alternative}"))
 }
 
-const GENERAL: &str = "Settings > Actions > General";
+/// One of the places where GitHub looks for a job's secret.
+struct SecretStore<'a> {
+    description: &'static str,
+    names: &'a Seen<Vec<String>>,
+    /// The permission that a fine-grained token needs to list the names.
+    permission: &'static str,
+}
 
-fn holds(names: &[String], name: &str) -> bool {
-    names
-        .iter()
-        .any(|it| it.to_lowercase() == name.to_lowercase())
+/// GitHub ignores letter case in the names of secrets and environments.
+fn contains_name(names: &[String], wanted: &str) -> bool {
+    let wanted = wanted.to_lowercase();
+    names.iter().any(|name| name.to_lowercase() == wanted)
 }
 
 impl Facts<'_> {
+    /// Runs every check that applies to this config.
     pub fn findings(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        let mut add = |check, name: Option<&String>, Answer(status, message, remedy)| {
-            let name = name.cloned();
-            findings.push(Finding {
-                check,
-                name,
-                status,
-                message,
-                remedy,
-            });
-        };
-        let path = Some(&self.demands.path);
-        add("workflow", path, self.workflow());
-        add("default-branch", path, self.default_branch());
+        let path = Some(self.demands.path.as_str());
+        let mut findings = vec![
+            self.check_workflow().into_finding("workflow", path),
+            self.check_default_branch()
+                .into_finding("default-branch", path),
+        ];
         if !matches!(self.on_default_branch, Ok(File::Absent)) {
-            add("workflow-enabled", path, self.workflow_enabled());
+            findings.push(self.check_enabled().into_finding("workflow-enabled", path));
         }
-        add("actions", None, self.actions());
-        add("pull-requests", None, self.pull_requests());
-        add("bot-branch", None, self.bot_branch());
+        findings.extend([
+            self.check_actions().into_finding("actions", None),
+            self.check_pull_requests()
+                .into_finding("pull-requests", None),
+            self.check_bot_branch().into_finding("bot-branch", None),
+        ]);
         if self.config.record.auto_merge {
-            add("auto-merge", None, self.auto_merge());
+            findings.push(self.check_auto_merge().into_finding("auto-merge", None));
         }
         for name in &self.demands.environments {
-            add("environment", Some(name), self.environment(name));
+            let diagnosis = self.check_environment(name);
+            findings.push(diagnosis.into_finding("environment", Some(name)));
         }
         for secret in &self.demands.secrets {
-            add("secret", Some(&secret.name), self.secret(secret));
+            let diagnosis = self.check_secret(secret);
+            findings.push(diagnosis.into_finding("secret", Some(&secret.name)));
         }
         findings
     }
 
-    fn workflow(&self) -> Answer {
+    fn check_workflow(&self) -> Diagnosis {
         let path = &self.demands.path;
         let remedy = "run `pretag workflow`, then commit and push";
         match self.in_checkout {
@@ -120,7 +162,7 @@ impl Facts<'_> {
         }
     }
 
-    fn default_branch(&self) -> Answer {
+    fn check_default_branch(&self) -> Diagnosis {
         let branch = &self.settings.default_branch;
         let remedy = format!("commit {} and get it onto {branch}", self.demands.path);
         let place = format!("on the default branch, {branch}");
@@ -134,7 +176,7 @@ impl Facts<'_> {
                 format!("the workflow is not {place}, so GitHub cannot start it"),
                 remedy,
             ),
-            Err(hidden) => unseen(
+            Err(hidden) => unreadable(
                 &format!("the workflow is {place}"),
                 hidden,
                 "Contents",
@@ -143,7 +185,7 @@ impl Facts<'_> {
         }
     }
 
-    fn workflow_enabled(&self) -> Answer {
+    fn check_enabled(&self) -> Diagnosis {
         let file = self.config.workflow.file_name();
         match &self.settings.workflow_state {
             Ok(state) if state == "active" => ok("the workflow is enabled"),
@@ -151,62 +193,63 @@ impl Facts<'_> {
                 format!("the workflow is not enabled: {state}"),
                 format!("run `gh workflow enable {file}`"),
             ),
-            Err(hidden) => unseen("the workflow is enabled", hidden, "Actions", "Actions"),
+            Err(hidden) => unreadable("the workflow is enabled", hidden, "Actions", "Actions"),
         }
     }
 
-    fn actions(&self) -> Answer {
+    fn check_actions(&self) -> Diagnosis {
         let policy = match &self.settings.actions {
             Ok(policy) => policy,
-            Err(hidden) => return unseen("Actions is on", hidden, "Administration", GENERAL),
-        };
-        let allow = format!("under {GENERAL}, allow each action that the workflow `uses`");
-        match policy.allowed_actions.as_deref() {
-            _ if !policy.enabled => {
-                problem("Actions is off", format!("turn it on under {GENERAL}"))
+            Err(hidden) => {
+                return unreadable("Actions is on", hidden, "Administration", ACTIONS_PAGE);
             }
+        };
+        if !policy.enabled {
+            return problem("Actions is off", format!("turn it on under {ACTIONS_PAGE}"));
+        }
+        let remedy = format!("under {ACTIONS_PAGE}, allow each action that the workflow `uses`");
+        match policy.allowed_actions.as_deref() {
             None | Some("all") => ok("Actions is on"),
-            Some("local_only") => problem("only the owner's own actions may run", allow),
+            Some("local_only") => problem("only the owner's own actions may run", remedy),
             Some(_) => unknown(
                 "only selected actions may run, and pretag does not read which",
-                allow,
+                remedy,
             ),
         }
     }
 
-    fn pull_requests(&self) -> Answer {
-        let question = "Actions may open pull requests";
-        match (
-            self.config.workflow.write_secret(),
-            &self.settings.actions_open_pulls,
-        ) {
-            (Some(name), _) => ok(format!(
+    fn check_pull_requests(&self) -> Diagnosis {
+        let claim = "Actions may open pull requests";
+        if let Some(name) = self.config.workflow.write_secret() {
+            return ok(format!(
                 "{name} opens the pull request, so Actions needs no leave to"
-            )),
-            (_, Ok(true)) => ok(question),
-            (_, Ok(false)) => problem(
+            ));
+        }
+        match &self.settings.actions_may_open_pulls {
+            Ok(true) => ok(claim),
+            Ok(false) => problem(
                 "Actions may not open pull requests",
                 format!(
-                    "turn on \"Allow GitHub Actions to create and approve pull requests\" under {GENERAL} (in the organisation first, if there is one)"
+                    "turn on \"Allow GitHub Actions to create and approve pull requests\" under {ACTIONS_PAGE} (in the organisation first, if there is one)"
                 ),
             ),
-            (_, Err(hidden)) => unseen(question, hidden, "Administration", GENERAL),
+            Err(hidden) => unreadable(claim, hidden, "Administration", ACTIONS_PAGE),
         }
     }
 
-    fn bot_branch(&self) -> Answer {
-        let question = "no branch is in the way of the bot's";
+    fn check_bot_branch(&self) -> Diagnosis {
+        let claim = "no branch is in the way of the bot's";
         match &self.in_the_way {
-            Ok(None) => ok(question),
+            Ok(None) => ok(claim),
             Ok(Some(other)) => problem(
                 format!("the branch `{other}` keeps git from making the bot's"),
                 format!("rename or delete `{other}`"),
             ),
-            Err(hidden) => unseen(question, hidden, "Contents", "Code > Branches"),
+            Err(hidden) => unreadable(claim, hidden, "Contents", "Code > Branches"),
         }
     }
 
-    fn auto_merge(&self) -> Answer {
+    fn check_auto_merge(&self) -> Diagnosis {
         let setting = "\"Allow auto-merge\" under Settings > General";
         match self.settings.allows_auto_merge {
             Some(true) => ok("auto-merge is allowed"),
@@ -218,69 +261,92 @@ impl Facts<'_> {
         }
     }
 
-    fn environment(&self, name: &str) -> Answer {
-        let question = format!("the environment `{name}` exists");
+    fn check_environment(&self, name: &str) -> Diagnosis {
+        let claim = format!("the environment `{name}` exists");
         let page = "Settings > Environments";
         match &self.settings.environments {
-            Ok(names) if holds(names, name) => ok(question),
+            Ok(names) if contains_name(names, name) => ok(claim),
             Ok(_) => problem(
                 format!(
                     "there is no environment `{name}`; a run would make one without reviewers or secrets"
                 ),
                 format!("create it under {page}"),
             ),
-            Err(hidden) => unseen(&question, hidden, "Actions", page),
+            Err(hidden) => unreadable(&claim, hidden, "Actions", page),
         }
     }
 
-    fn secret(&self, secret: &NamedSecret) -> Answer {
-        let settings = self.settings;
+    fn check_secret(&self, secret: &RequiredSecret) -> Diagnosis {
         let name = &secret.name;
-        let mut places = Vec::new();
-        let mut what = format!("the secret {name}");
-        let mut set = format!("gh secret set {name}");
+        let mut subject = format!("the secret {name}");
+        let mut command = format!("gh secret set {name}");
         if let Some(environment) = &secret.environment {
-            what += &format!(" for `{environment}`");
-            set += &format!(" --env {}", quote(environment));
-            // GitHub answers 404 both for what is hidden and for what is not there.
-            let is_absent = settings
-                .environments
-                .as_ref()
-                .is_ok_and(|all| !holds(all, environment));
-            let own = settings
-                .environment_secrets
-                .get(environment)
-                .filter(|_| !is_absent);
-            places.extend(own.map(|names| ("that environment", names, "Environments")));
+            subject += &format!(" for `{environment}`");
+            command += &format!(" --env {}", quote(environment));
         }
-        places.push(("the repository", &settings.repository_secrets, "Secrets"));
-        places.push((
-            "the organisation",
-            &settings.organisation_secrets,
-            "Secrets",
-        ));
 
-        let has = |names: &Seen<Vec<String>>| names.as_ref().is_ok_and(|all| holds(all, name));
-        let hidden = places
-            .iter()
-            .find_map(|(_, names, right)| Some((names.as_ref().err()?, right)));
-        let is_optional = self.config.secrets.get(name).is_some_and(|it| it.optional);
-        match (places.iter().find(|(_, names, _)| has(names)), hidden) {
-            (Some((place, ..)), _) => ok(format!("{what} is set in {place}")),
-            _ if is_optional => ok(format!("{what} was not found, and is optional")),
-            (_, Some((hidden, right))) => unseen(
-                &format!("{what} is set"),
-                hidden,
-                right,
-                "Settings > Secrets and variables > Actions",
-            ),
-            _ if secret.has_fallback => unknown(
-                format!(
-                    "{what} is not set, and only a run shows whether the job's setup exports it"
-                ),
-                format!("unless it does, run `{set}`"),
-            ),
-            _ => problem(format!("{what} is not set"), format!("run `{set}`")),
+        let stores = self.secret_stores(secret.environment.as_deref());
+        for store in &stores {
+            if let Ok(names) = store.names
+                && contains_name(names, name)
+            {
+                return ok(format!("{subject} is set in {}", store.description));
+            }
         }
+        if self
+            .config
+            .secrets
+            .get(name)
+            .is_some_and(|options| options.optional)
+        {
+            return ok(format!("{subject} was not found, and is optional"));
+        }
+        for store in &stores {
+            if let Err(hidden) = store.names {
+                let page = "Settings > Secrets and variables > Actions";
+                return unreadable(&format!("{subject} is set"), hidden, store.permission, page);
+            }
+        }
+        if secret.has_fallback {
+            return unknown(
+                format!(
+                    "{subject} is not set, and only a run shows whether the job's setup exports it"
+                ),
+                format!("unless it does, run `{command}`"),
+            );
+        }
+        problem(format!("{subject} is not set"), format!("run `{command}`"))
+    }
+
+    /// The places from which a job in this environment gets its secrets, in order of precedence.
+    fn secret_stores(&self, environment: Option<&str>) -> Vec<SecretStore<'_>> {
+        let settings = self.settings;
+        let mut stores = Vec::new();
+        // GitHub answers 404 for the secrets of a missing environment, as if they were hidden.
+        if let Some(environment) = environment
+            && !self.is_known_to_be_missing(environment)
+            && let Some(names) = settings.environment_secrets.get(environment)
+        {
+            stores.push(SecretStore {
+                description: "that environment",
+                names,
+                permission: "Environments",
+            });
+        }
+        stores.push(SecretStore {
+            description: "the repository",
+            names: &settings.repository_secrets,
+            permission: "Secrets",
+        });
+        stores.push(SecretStore {
+            description: "the organisation",
+            names: &settings.organisation_secrets,
+            permission: "Secrets",
+        });
+        stores
+    }
+
+    fn is_known_to_be_missing(&self, environment: &str) -> bool {
+        matches!(&self.settings.environments, Ok(names) if !contains_name(names, environment))
     }
 }

@@ -1,22 +1,19 @@
-//! Why a request failed: as data for a caller that can recover, and as advice for the user.
+//! Says why a request failed: as data for a caller that can recover, and as advice for the user.
 
 use std::time::Duration;
 
 use http::Method;
-use serde_json::Value;
 
-use crate::redact::Redactor;
+use super::wording::RefusalReason;
 use crate::support::error::Error;
 
-/// How much of a reply that is not GitHub's JSON, such as a proxy's page, is quoted.
-const QUOTED_CHARS: usize = 300;
-
+/// A request to GitHub that has failed, after any retries.
 #[derive(Debug)]
 pub struct ApiError {
     pub(super) method: Method,
-    /// `OWNER/NAME`.
+    /// The repository, as `OWNER/NAME`.
     pub(super) repository: String,
-    /// Below the repository.
+    /// The request's path below the repository.
     pub(super) path: String,
     pub(super) failure: Failure,
 }
@@ -27,19 +24,20 @@ pub(super) enum Failure {
     Unreachable(String),
     /// The request went out, and no whole reply came back.
     Lost(String),
-    /// GitHub said yes, with a reply that pretag cannot use.
+    /// GitHub accepted the request, but pretag cannot use its reply.
     Unusable(String),
-    /// GitHub did nothing, and wants this long a pause.
+    /// GitHub did nothing, and asks for a pause of this length.
     RateLimited(Duration),
+    /// GitHub answered with an error.
     Refused {
         status: u16,
-        /// `message`, then each of `errors[]`.
+        /// The reply's `message`, then each entry of its `errors`.
         messages: Vec<String>,
     },
 }
 
 impl ApiError {
-    /// The status with which GitHub refused.
+    /// The HTTP status, if GitHub refused the request.
     pub fn status(&self) -> Option<u16> {
         match self.failure {
             Failure::Refused { status, .. } => Some(status),
@@ -47,12 +45,33 @@ impl ApiError {
         }
     }
 
-    /// Whether GitHub's `message` or one of its `errors[]` holds this text, in any letter case.
-    pub fn says(&self, text: &str) -> bool {
-        matches!(&self.failure, Failure::Refused { messages, .. } if mentions(messages, text))
+    /// Whether GitHub gave this reason for refusing the request.
+    pub fn has_reason(&self, reason: RefusalReason) -> bool {
+        matches!(&self.failure, Failure::Refused { messages, .. } if reason.is_given_in(messages))
     }
 
-    /// Whether the write may have been made all the same. Read again before redoing it.
+    /// Whether GitHub understood the request, but refused one of its values.
+    pub fn is_invalid_request(&self) -> bool {
+        self.status() == Some(422)
+    }
+
+    /// Whether the thing that was asked for existed once, and has expired or been deleted.
+    pub fn is_gone(&self) -> bool {
+        self.status() == Some(410)
+    }
+
+    /// Whether the token may lack a permission. GitHub answers 404 for what a token may not see.
+    pub(super) fn may_be_forbidden(&self) -> bool {
+        matches!(self.status(), Some(403 | 404))
+    }
+
+    /// Whether the write may have failed only because someone else wrote at the same time, or only
+    /// seems to have failed. In both cases it is worth reading again and starting over.
+    pub fn may_be_race(&self) -> bool {
+        self.may_have_happened() || matches!(self.status(), Some(409 | 422))
+    }
+
+    /// Whether GitHub may have made the write despite the error. Read again before redoing it.
     pub fn may_have_happened(&self) -> bool {
         matches!(
             self.failure,
@@ -62,9 +81,10 @@ impl ApiError {
 
     /// Whether GitHub may have refused a commit for its workflow files. It often does not say so.
     pub fn may_be_about_workflows(&self) -> bool {
-        matches!(self.status(), Some(403 | 404)) || self.says("update workflow")
+        self.may_be_forbidden() || self.has_reason(RefusalReason::WorkflowChangeForbidden)
     }
 
+    /// What went wrong, without the request or a remedy.
     pub fn cause(&self) -> String {
         match &self.failure {
             Failure::Unreachable(cause) => format!("cannot reach GitHub: {cause}"),
@@ -74,6 +94,7 @@ impl ApiError {
                 "GitHub's rate limit is spent; it asks for a pause of {}",
                 humantime::format_duration(*pause)
             ),
+            // GraphQL refuses with status 200, which would only confuse the reader.
             Failure::Refused {
                 status: 200,
                 messages,
@@ -85,37 +106,44 @@ impl ApiError {
     }
 
     fn remedy(&self) -> String {
+        let remedy = match self.failure {
+            Failure::Unreachable(_) => {
+                "check the network, GITHUB_API_URL and HTTPS_PROXY, then run this again"
+            }
+            Failure::Unusable(_) => "check that GITHUB_API_URL names GitHub's REST API",
+            Failure::RateLimited(_) => "run this again once the limit has lifted",
+            Failure::Lost(_) | Failure::Refused { status: 500.., .. } => {
+                "run this again when GitHub has recovered"
+            }
+            Failure::Refused { status, .. } => return self.remedy_for_refusal(status),
+        };
+        remedy.to_owned()
+    }
+
+    fn remedy_for_refusal(&self, status: u16) -> String {
         let permission = self.permission();
-        match (&self.failure, self.status()) {
-            (Failure::Unreachable(_), _) => {
-                "check the network, GITHUB_API_URL and HTTPS_PROXY, then run this again".into()
-            }
-            (Failure::Unusable(_), _) => "check that GITHUB_API_URL names GitHub's REST API".into(),
-            (Failure::RateLimited(_), _) => "run this again once the limit has lifted".into(),
-            (Failure::Lost(_), _) | (_, Some(500..)) => {
-                "run this again when GitHub has recovered".into()
-            }
-            (_, Some(301 | 307)) => {
+        match status {
+            301 | 307 => {
                 "the repository has moved: update the remote `origin` or GITHUB_REPOSITORY".into()
             }
-            (_, Some(401)) => "set GITHUB_TOKEN or GH_TOKEN to a token that is still valid".into(),
-            (_, Some(403)) if self.says("not permitted to create") => {
+            401 => "set GITHUB_TOKEN or GH_TOKEN to a token that is still valid".into(),
+            403 if self.has_reason(RefusalReason::PullCreationForbidden) => {
                 "turn on \"Allow GitHub Actions to create and approve pull requests\" under \
                  Settings > Actions > General (in the organisation first, if there is one), or \
                  use an App token; then run this again"
                     .into()
             }
-            // The commit was accepted, so the token can write.
+            // A ref is moved only after GitHub has accepted the commit, so the token can write.
             _ if self.path.starts_with("git/refs") && self.may_be_about_workflows() => format!(
                 "besides `{permission}`, GitHub can want the permission `workflows` to move a branch, \
                  which a workflow's own token never has: push the base to the bot's branch yourself, \
                  or merge it in, or use an App token; then run this again"
             ),
-            (_, Some(403)) => format!(
+            403 => format!(
                 "give the token `{permission}` (in a workflow, under the job's `permissions:`), \
                  then run this again"
             ),
-            (_, Some(404)) => format!(
+            404 => format!(
                 "check the name, and that the token has `{permission}` on {}: GitHub hides what \
                  a token may not see",
                 self.repository
@@ -151,33 +179,4 @@ impl From<ApiError> for Error {
             .at(request.trim_end_matches('/'))
             .remedy(error.remedy())
     }
-}
-
-/// What the body of a refusal says.
-pub(super) fn messages(body: &[u8], redactor: &Redactor) -> Vec<String> {
-    let reply: Value = serde_json::from_slice(body).unwrap_or_default();
-    let Some(message) = reply["message"].as_str() else {
-        let text = String::from_utf8_lossy(body);
-        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        // Cut only after redacting: half a token would no longer be recognised.
-        let words = redactor.composed(&words);
-        return vec![words.chars().take(QUOTED_CHARS).collect()];
-    };
-    [vec![message.to_owned()], details(&reply)].concat()
-}
-
-/// Each of `errors[]`.
-pub(super) fn details(reply: &Value) -> Vec<String> {
-    let details = reply["errors"].as_array().into_iter().flatten();
-    let text = |detail: &Value| match detail.as_str().or(detail["message"].as_str()) {
-        Some(text) => text.to_owned(),
-        None => detail.to_string(),
-    };
-    details.map(text).collect()
-}
-
-pub(super) fn mentions(messages: &[String], text: &str) -> bool {
-    let text = text.to_lowercase();
-    let mut messages = messages.iter();
-    messages.any(|message| message.to_lowercase().contains(&text))
 }

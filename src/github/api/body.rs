@@ -1,4 +1,4 @@
-//! Everything that pretag sends to GitHub.
+//! The bodies of all requests that pretag sends to GitHub.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::redact::Redacted;
 
+/// The JSON body of a request. They are all in one type, so that one test can prove that no free
+/// text reaches GitHub without passing the redactor.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Body<'a> {
@@ -28,7 +30,7 @@ pub enum Body<'a> {
     },
     Mutation {
         query: &'static str,
-        variables: Variables<'a>,
+        variables: MutationVariables<'a>,
     },
     Status {
         state: StatusState,
@@ -66,6 +68,7 @@ pub enum Body<'a> {
     },
 }
 
+/// The state of a commit status.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum StatusState {
@@ -74,6 +77,7 @@ pub enum StatusState {
     Error,
 }
 
+/// One path that a new git tree changes.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct TreeEntry<'a> {
     pub path: &'a str,
@@ -83,22 +87,24 @@ pub struct TreeEntry<'a> {
     pub object: TreeObject<'a>,
 }
 
+/// What a [`TreeEntry`] puts at its path.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum TreeObject<'a> {
+    /// Text that GitHub stores as a new blob.
     Content(&'a str),
-    /// `None` removes the path.
+    /// The id of an object that GitHub has, or `None` to remove the path.
     Sha(Option<String>),
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct Variables<'a> {
-    pub input: Input<'a>,
+pub struct MutationVariables<'a> {
+    pub input: MutationInput<'a>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(untagged, rename_all_fields = "camelCase")]
-pub enum Input<'a> {
+pub enum MutationInput<'a> {
     AutoMerge {
         pull_request_id: &'a str,
         merge_method: MergeMethod,
@@ -116,6 +122,7 @@ pub enum MergeMethod {
     Squash,
 }
 
+/// A move of a ref that GitHub makes only if the ref still stands at `before_oid`.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RefUpdate<'a> {
@@ -129,7 +136,7 @@ pub struct RefUpdate<'a> {
 mod tests {
     #[test]
     fn all_free_text_has_been_through_the_redactor() {
-        let of_git = [
+        let git_names = [
             "base",
             "base_tree",
             "encoding",
@@ -145,8 +152,8 @@ mod tests {
         ];
         // Records and pages are redacted as they are made. The rest of a file is the repository's own.
         let files = ["content", "tree.content"];
-        // A fixed text, and the ids that GitHub gave.
-        let of_graphql = [
+        // The query is a fixed text, and the rest are git names or ids that GitHub gave.
+        let graphql_fields = [
             "query",
             "variables.input.pullRequestId",
             "variables.input.repositoryId",
@@ -154,7 +161,7 @@ mod tests {
             "variables.input.refUpdates.beforeOid",
             "variables.input.refUpdates.afterOid",
         ];
-        let mut allowed = [&of_git[..], &files, &of_graphql].concat();
+        let mut allowed = [&git_names[..], &files, &graphql_fields].concat();
         allowed.sort();
         assert_eq!(crate::redact::plain_strings::<super::Body>(), allowed);
     }

@@ -1,53 +1,58 @@
-//! Shows a run's progress until it has ended.
+//! Shows a workflow run's progress until it has ended.
 
 use std::collections::HashMap;
 
-use super::GitHub;
-use super::runs::{Job, Run};
+use super::client::GitHub;
+use super::runs::{JobStatus, RunStatus};
 use crate::support::console::{self, BAD, FAINT, GOOD, UNSURE};
 use crate::support::error::Result;
 
+/// How a workflow run ended.
 pub struct Ended {
+    /// GitHub's word for it, such as `success`.
     pub conclusion: String,
+    /// The names of the jobs that neither succeeded nor were skipped.
     pub failed_jobs: Vec<String>,
 }
 
 impl GitHub {
-    /// `run` is the first look at it.
-    pub async fn follow(&self, mut run: Run) -> Result<Ended> {
-        let mut shown = HashMap::new();
-        let mut looks = 0;
-        let mut awaited_approval = false;
+    /// Polls the run until it ends, and prints a line whenever one of its jobs changes state.
+    pub async fn follow(&self, mut run: RunStatus) -> Result<Ended> {
+        let mut shown_states = HashMap::new();
+        let mut polls = 0;
+        let mut was_awaiting_approval = false;
         loop {
             let jobs = self.jobs(run.id).await?;
             for job in jobs.iter().filter(|job| job.state() != "skipped") {
-                let before = shown.insert(job.name.clone(), job.state().to_owned());
-                if before.as_deref() != Some(job.state()) {
-                    console::note(line(job));
+                let previous = shown_states.insert(job.name.clone(), job.state().to_owned());
+                if previous.as_deref() != Some(job.state()) {
+                    console::note(progress_line(job));
                 }
             }
             if let Some(conclusion) = run.conclusion() {
-                let failed = jobs
+                let failed_jobs = jobs
                     .into_iter()
-                    .filter(|job| !matches!(job.state(), "success" | "skipped"));
+                    .filter(|job| !matches!(job.state(), "success" | "skipped"))
+                    .map(|job| job.name)
+                    .collect();
                 return Ok(Ended {
                     conclusion: conclusion.to_owned(),
-                    failed_jobs: failed.map(|job| job.name).collect(),
+                    failed_jobs,
                 });
             }
-            if run.awaits_approval() && !awaited_approval {
+            if run.awaits_approval() && !was_awaiting_approval {
                 let page = run.html_url.as_deref().unwrap_or("the run's page");
                 console::note(format!("Waiting for a reviewer's approval at {page}"));
             }
-            awaited_approval = run.awaits_approval();
-            looks += 1;
-            tokio::time::sleep(self.poll_pause(looks)).await;
+            was_awaiting_approval = run.awaits_approval();
+            polls += 1;
+            tokio::time::sleep(self.poll_pause(polls)).await;
             run = self.run(run.id).await?;
         }
     }
 }
 
-fn line(job: &Job) -> String {
+fn progress_line(job: &JobStatus) -> String {
     let (style, word) = match job.state() {
         "success" => (GOOD, "done"),
         "in_progress" => (FAINT, "running"),
@@ -56,9 +61,6 @@ fn line(job: &Job) -> String {
         "failure" => (BAD, "failed"),
         other => (BAD, other),
     };
-    format!(
-        "  {} {}",
-        console::paint(style, format!("{word:<9}")),
-        job.name
-    )
+    let state = console::paint(style, format!("{word:<9}"));
+    format!("  {state} {}", job.name)
 }

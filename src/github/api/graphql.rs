@@ -1,14 +1,26 @@
-//! The two writes that the REST API lacks.
+//! The two writes that need GraphQL, because the REST API lacks them.
 
+use http::Method;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::body::{Input, MergeMethod, RefUpdate};
-use super::{ApiError, GitHub, Pull, Route};
+use super::api_error::{ApiError, Failure};
+use super::body::{Body, MergeMethod, MutationInput, MutationVariables, RefUpdate};
+use super::client::GitHub;
+use super::pulls::Pull;
+use super::retry::Replay;
+use super::route::Route;
+use super::wording;
 
 const AUTO_MERGE: &str = "mutation($input: EnablePullRequestAutoMergeInput!) \
     { enablePullRequestAutoMerge(input: $input) { clientMutationId } }";
 const UPDATE_REFS: &str =
     "mutation($input: UpdateRefsInput!) { updateRefs(input: $input) { clientMutationId } }";
+
+#[derive(Deserialize)]
+struct RepositoryNode {
+    node_id: String,
+}
 
 impl GitHub {
     pub async fn enable_auto_merge(
@@ -16,21 +28,18 @@ impl GitHub {
         pull: &Pull,
         method: MergeMethod,
     ) -> Result<(), ApiError> {
-        let input = Input::AutoMerge {
+        let input = MutationInput::AutoMerge {
             pull_request_id: &pull.node_id,
             merge_method: method,
         };
         self.mutate(AUTO_MERGE, input).await
     }
 
-    /// Forces a branch only if it still stands at `old`. REST would overwrite a newer commit.
+    /// Forces a branch to `new`, but only if it still stands at `old`. The REST API has no such
+    /// condition, and would overwrite a newer commit.
     pub async fn replace_tip(&self, branch: &str, old: &str, new: &str) -> Result<(), ApiError> {
-        #[derive(Deserialize)]
-        struct Node {
-            node_id: String,
-        }
-        let repository: Node = self.get(&Route::new("")).await?;
-        let input = Input::UpdateRefs {
+        let repository: RepositoryNode = self.get(&Route::repository()).await?;
+        let input = MutationInput::UpdateRefs {
             repository_id: &repository.node_id,
             ref_updates: [RefUpdate {
                 name: format!("refs/heads/{branch}"),
@@ -40,5 +49,28 @@ impl GitHub {
             }],
         };
         self.mutate(UPDATE_REFS, input).await
+    }
+
+    async fn mutate(&self, query: &'static str, input: MutationInput<'_>) -> Result<(), ApiError> {
+        let route = Route::graphql();
+        let variables = MutationVariables { input };
+        let body = Body::Mutation { query, variables };
+        let reply: Value = self
+            .write(Method::POST, &route, &body, Replay::Safe)
+            .await?;
+
+        // GraphQL refuses with status 200 and a list of errors.
+        let messages = wording::listed_errors(&reply);
+        let failure = if !messages.is_empty() {
+            Failure::Refused {
+                status: 200,
+                messages,
+            }
+        } else if !reply["data"].is_object() {
+            Failure::Unusable("it holds no data".into())
+        } else {
+            return Ok(());
+        };
+        Err(self.error(&Method::POST, &route, failure))
     }
 }

@@ -1,21 +1,19 @@
-//! Which server, which repository and whose token.
+//! Works out which repository pretag is in, and which server has it.
 
 use std::fmt::{self, Display};
 use std::path::Path;
-use std::process::Command;
 
-use secrecy::SecretString;
 use url::Url;
-
-use crate::redact::{Secret, Secrets};
-use crate::sys::git::Repo;
 
 use crate::support::environment::variable;
 use crate::support::error::{Error, Result};
+use crate::support::http::credential_url;
+use crate::sys::git::Repo;
 
 const PUBLIC_HOST: &str = "github.com";
 const PUBLIC_API: &str = "https://api.github.com";
 
+/// The name of a repository on GitHub. It is shown as `OWNER/NAME`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repository {
     pub owner: String,
@@ -25,15 +23,21 @@ pub struct Repository {
 impl Repository {
     fn parse(text: &str) -> Option<Self> {
         let (owner, name) = text.split_once('/')?;
-        let is_name = |part: &str| {
-            let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-            part.chars().all(allowed) && part.chars().any(|c| c != '.')
-        };
-        (is_name(owner) && is_name(name)).then(|| Self {
+        if !is_valid_name(owner) || !is_valid_name(name) {
+            return None;
+        }
+        Some(Self {
             owner: owner.to_owned(),
             name: name.to_owned(),
         })
     }
+}
+
+/// Whether the text is safe as one segment of a URL's path. Dots alone would leave the repository.
+fn is_valid_name(text: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && text.chars().any(|c| c != '.')
 }
 
 impl Display for Repository {
@@ -42,128 +46,109 @@ impl Display for Repository {
     }
 }
 
-pub(super) struct Identity {
+/// A repository, and the root of the REST API that serves it.
+pub(super) struct RepositoryLocation {
     pub api: Url,
     pub repository: Repository,
 }
 
-impl Identity {
+impl RepositoryLocation {
+    /// Reads the location from the environment, and falls back on the remote `origin`.
     pub fn find(root: &Path) -> Result<Self> {
-        let api = variable("GITHUB_API_URL");
-        let repository = match variable("GITHUB_REPOSITORY") {
-            Some(text) => Repository::parse(&text).ok_or_else(|| {
+        let named_api = variable("GITHUB_API_URL");
+        let repository = if let Some(text) = variable("GITHUB_REPOSITORY") {
+            Repository::parse(&text).ok_or_else(|| {
                 Error::usage(format!("GITHUB_REPOSITORY is `{text}`"))
                     .remedy("set it to OWNER/NAME")
-            })?,
-            None => origin_repository(root, api.is_some())?,
+            })?
+        } else {
+            let remote = RemoteAddress::of_origin(root).ok_or_else(|| {
+                Error::usage("cannot tell which GitHub repository this is")
+                    .remedy("add it as the remote `origin`, or set GITHUB_REPOSITORY to OWNER/NAME")
+            })?;
+            // Guessing the API of another host could send one server's token to another.
+            if named_api.is_none() {
+                remote.require_public_host()?;
+            }
+            remote.repository
         };
-        let api = crate::support::http::credential_url(api.as_deref().unwrap_or(PUBLIC_API))
+        let api = credential_url(named_api.as_deref().unwrap_or(PUBLIC_API))
             .map_err(|error| error.at("GITHUB_API_URL"))?;
         Ok(Self { api, repository })
     }
 
-    /// Beside `/api/v3` on GitHub Enterprise Server, and below the API's root elsewhere.
-    pub fn graphql(&self) -> Url {
+    /// GraphQL is beside `/api/v3` on GitHub Enterprise Server, and below the API's root elsewhere.
+    pub fn graphql_url(&self) -> Url {
+        let api_path = self.api.path().trim_end_matches('/');
+        let parent = api_path.strip_suffix("/v3").unwrap_or(api_path);
         let mut url = self.api.clone();
-        let path = self.api.path().trim_end_matches('/');
-        url.set_path(&format!(
-            "{}/graphql",
-            path.strip_suffix("/v3").unwrap_or(path)
-        ));
+        url.set_path(&format!("{parent}/graphql"));
         url
     }
 
-    /// The site that the API belongs to, where git and people go.
+    /// The site that the API belongs to, which is where git and people go.
     pub fn site(&self) -> String {
         let origin = self.api.origin().ascii_serialization();
         origin.replacen("://api.", "://", 1)
     }
 }
 
-/// The token in the environment, guarded from now on.
-pub(super) fn environment_token(secrets: &Secrets) -> Result<Option<SecretString>> {
-    let mut names = ["GITHUB_TOKEN", "GH_TOKEN"].into_iter();
-    names
-        .find_map(|name| variable(name).map(|value| guarded(name, value, secrets)))
-        .transpose()
-}
-
-/// The token that the `gh` command is logged in with, guarded from now on.
-pub(super) fn login_token(site: &str, secrets: &Secrets) -> Result<Option<SecretString>> {
-    let host = site.split_once("://").map_or(site, |(_, host)| host);
-    let asked = Command::new("gh")
-        .args(["auth", "token", "--hostname", host])
-        .output();
-    let answer = asked.ok().filter(|answer| answer.status.success());
-    let token = answer.map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned());
-    let token = token.filter(|token| !token.is_empty());
-    token
-        .map(|token| guarded("GH_LOGIN", token, secrets))
-        .transpose()
-}
-
-fn guarded(name: &str, token: String, secrets: &Secrets) -> Result<SecretString> {
-    secrets.learn([Secret::new(name, token.clone().into_bytes())]);
-    // octocrab panics on a token that cannot be a header.
-    if token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        Ok(token.into())
-    } else {
-        let cause = "has a space, a line break or a non-ASCII character inside it";
-        Err(Error::usage(format!("{name} {cause}")).remedy("set it to the token alone"))
-    }
-}
-
-/// `OWNER/NAME`, to show, on whichever host it is.
+/// The repository's `OWNER/NAME` for display, whichever host has it.
 pub fn repository_name(root: &Path) -> Option<String> {
-    let named = variable("GITHUB_REPOSITORY").and_then(|text| Repository::parse(&text));
-    let of_origin = || {
-        let remote = Repo::at(root)
-            .text(&["config", "--get", "remote.origin.url"])
-            .ok()?;
-        parse_remote(&remote)
-            .filter(|(host, _)| !host.is_empty())
-            .map(|(_, repository)| repository)
-    };
-    named
-        .or_else(of_origin)
-        .map(|repository| repository.to_string())
-}
-
-fn origin_repository(root: &Path, api_is_named: bool) -> Result<Repository> {
-    let remote = Repo::at(root)
-        .text(&["config", "--get", "remote.origin.url"])
-        .ok();
-    let Some((host, repository)) = remote.as_deref().and_then(parse_remote) else {
-        return Err(Error::usage("cannot tell which GitHub repository this is")
-            .remedy("add it as the remote `origin`, or set GITHUB_REPOSITORY to OWNER/NAME"));
-    };
-    // A guess could send one server's token to another.
-    if !api_is_named && !matches!(host.as_str(), PUBLIC_HOST | "ssh.github.com") {
-        return Err(
-            Error::usage(format!("the remote `origin` is not on {PUBLIC_HOST}")).remedy(format!(
-                "set GITHUB_API_URL to its API: https://HOST/api/v3 for GitHub Enterprise Server, \
-                 {PUBLIC_API} if the host is an alias"
-            )),
-        );
+    if let Some(text) = variable("GITHUB_REPOSITORY")
+        && let Some(repository) = Repository::parse(&text)
+    {
+        return Some(repository.to_string());
     }
-    Ok(repository)
+    let remote = RemoteAddress::of_origin(root)?;
+    if remote.host.is_empty() {
+        return None;
+    }
+    Some(remote.repository.to_string())
 }
 
-/// The host and repository of a URL, an `scp`-style address or a path.
-fn parse_remote(remote: &str) -> Option<(String, Repository)> {
-    let (host, path) = match Url::parse(remote) {
-        Ok(url) if url.has_host() => (url.host_str()?.to_owned(), url.path().to_owned()),
-        _ => {
-            let (login, path) = remote.split_once(':').unwrap_or(("", remote));
-            (login.rsplit('@').next()?.to_owned(), path.to_owned())
+/// What the address of a git remote names.
+struct RemoteAddress {
+    /// The host in lower case. It is empty for a local path.
+    host: String,
+    repository: Repository,
+}
+
+impl RemoteAddress {
+    fn of_origin(root: &Path) -> Option<Self> {
+        let address = Repo::at(root).text(&["config", "--get", "remote.origin.url"]);
+        Self::parse(&address.ok()?)
+    }
+
+    /// Accepts a URL, an `scp`-style address or a path.
+    fn parse(address: &str) -> Option<Self> {
+        let (host, path) = match Url::parse(address) {
+            Ok(url) if url.has_host() => (url.host_str()?.to_owned(), url.path().to_owned()),
+            _ => {
+                let (login, path) = address.split_once(':').unwrap_or(("", address));
+                (login.rsplit('@').next()?.to_owned(), path.to_owned())
+            }
+        };
+        let path = path.trim_end_matches('/');
+        let mut segments = path.strip_suffix(".git").unwrap_or(path).rsplit('/');
+        let name = segments.next()?;
+        let owner = segments.next()?;
+        Some(Self {
+            host: host.to_ascii_lowercase(),
+            repository: Repository::parse(&format!("{owner}/{name}"))?,
+        })
+    }
+
+    fn require_public_host(&self) -> Result<()> {
+        if matches!(self.host.as_str(), PUBLIC_HOST | "ssh.github.com") {
+            return Ok(());
         }
-    };
-    let path = path.trim_end_matches('/');
-    let mut parts = path.strip_suffix(".git").unwrap_or(path).rsplit('/');
-    let name = parts.next()?;
-    let owner = parts.next()?;
-    let repository = Repository::parse(&format!("{owner}/{name}"))?;
-    Some((host.to_ascii_lowercase(), repository))
+        let error = Error::usage(format!("the remote `origin` is not on {PUBLIC_HOST}"));
+        Err(error.remedy(format!(
+            "set GITHUB_API_URL to its API: https://HOST/api/v3 for GitHub Enterprise Server, \
+             {PUBLIC_API} if the host is an alias"
+        )))
+    }
 }
 
 #[cfg(test)]
@@ -180,7 +165,7 @@ mod tests {
             "github.com:acme/widget.js",
             "ssh://git@github.com:22/acme/widget.js.git",
         ] {
-            let (host, repository) = parse_remote(remote).unwrap();
+            let RemoteAddress { host, repository } = RemoteAddress::parse(remote).unwrap();
             assert_eq!(format!("{host} {repository}"), "github.com acme/widget.js");
         }
     }

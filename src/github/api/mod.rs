@@ -1,22 +1,23 @@
-//! The client for GitHub's REST API.
+//! The client for GitHub's API.
 
 mod api_error;
 mod body;
-
 mod client;
+mod dispatch;
 mod follow;
 mod graphql;
-
 mod identity;
-
 mod pulls;
+mod refs;
 mod retry;
 mod route;
 mod runs;
 mod settings;
+mod token;
+mod transport;
+mod wording;
 
 pub use api_error::ApiError;
-
 pub use body::{Body, MergeMethod, StatusState, TreeEntry, TreeObject};
 pub use client::GitHub;
 pub use follow::Ended;
@@ -25,4 +26,5 @@ pub use identity::repository_name;
 pub use pulls::{BRANCH_PREFIX, Pull};
 pub use retry::Replay;
 pub use route::Route;
-pub use settings::{Hidden, Seen, Settings};
+pub use settings::{Hidden, RepositorySettings, Seen};
+pub use wording::RefusalReason;

@@ -1,26 +1,32 @@
-//! An address below `/repos/OWNER/NAME`, escaped so that a branch or file name stays a name.
+//! Builds the URL of a request, escaped so that a branch or file name cannot change its meaning.
 
 use url::Url;
 
+/// A path and query below `/repos/OWNER/NAME`.
 #[derive(Debug, Clone)]
 pub struct Route {
-    /// The one address that lies elsewhere.
+    /// Whether this is the GraphQL endpoint, the only route that is not below the repository.
     pub(super) is_graphql: bool,
     path: String,
-    /// Further parts of the path, in which a slash is a character.
-    names: Vec<String>,
+    /// Segments that follow the path. A slash in one of them is escaped like any other character.
+    segments: Vec<String>,
     query: Vec<(&'static str, String)>,
 }
 
 impl Route {
-    /// `path` is not escaped yet; the empty path is the repository itself.
+    /// Takes a path that is not escaped yet.
     pub fn new(path: impl Into<String>) -> Self {
         Self {
             is_graphql: false,
             path: path.into(),
-            names: Vec::new(),
+            segments: Vec::new(),
             query: Vec::new(),
         }
+    }
+
+    /// The route of the repository itself.
+    pub(super) fn repository() -> Self {
+        Self::new("")
     }
 
     pub(super) fn graphql() -> Self {
@@ -30,8 +36,9 @@ impl Route {
         }
     }
 
-    pub fn name(mut self, name: &str) -> Self {
-        self.names.push(name.to_owned());
+    /// Appends a name that may contain slashes as a single segment.
+    pub fn segment(mut self, name: &str) -> Self {
+        self.segments.push(name.to_owned());
         self
     }
 
@@ -44,11 +51,12 @@ impl Route {
         &self.path
     }
 
+    /// The whole URL of this route below `base`.
     pub(super) fn below(&self, base: &Url) -> Url {
         let mut url = base.clone();
-        if let Ok(mut segments) = url.path_segments_mut() {
+        if let Ok(mut url_path) = url.path_segments_mut() {
             let parts = self.path.split('/').filter(|part| !part.is_empty());
-            segments.pop_if_empty().extend(parts).extend(&self.names);
+            url_path.pop_if_empty().extend(parts).extend(&self.segments);
         }
         for (name, value) in &self.query {
             url.query_pairs_mut().append_pair(name, value);
@@ -69,7 +77,7 @@ mod tests {
             route.below(&base).as_str(),
             "https://git.example.invalid/api/v3/git/ref/heads/fix%231/50%25%3F?head=acme%3Aa%26b"
         );
-        let route = Route::new("environments").name("eu/live");
+        let route = Route::new("environments").segment("eu/live");
         assert_eq!(route.below(&base).path(), "/api/v3/environments/eu%2Flive");
     }
 }

@@ -5,15 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, GitHub, Route};
+use super::api_error::ApiError;
+use super::client::GitHub;
+use super::route::Route;
 
-/// Or why it could not be read.
+/// A setting's value, or the reason why it could not be read.
 pub type Seen<T> = Result<T, Hidden>;
 
+/// The reason why a setting could not be read.
 #[derive(Debug, Clone)]
 pub struct Hidden {
     pub cause: String,
-    /// Whether a token with more rights would see it.
+    /// Whether a token with more permissions could read the setting.
     pub is_forbidden: bool,
 }
 
@@ -21,26 +24,28 @@ impl From<ApiError> for Hidden {
     fn from(error: ApiError) -> Self {
         Self {
             cause: error.cause(),
-            is_forbidden: matches!(error.status(), Some(403 | 404)),
+            is_forbidden: error.may_be_forbidden(),
         }
     }
 }
 
-pub struct Settings {
+/// The settings on which the generated workflow depends. Of a secret, GitHub tells only the name.
+pub struct RepositorySettings {
     pub default_branch: String,
-    /// GitHub leaves it out for a token that cannot push.
+    /// GitHub leaves this out for a token that cannot push.
     pub allows_auto_merge: Option<bool>,
     pub actions: Seen<ActionsPolicy>,
-    pub actions_open_pulls: Seen<bool>,
-    /// Such as `active` or `disabled_inactivity`.
+    pub actions_may_open_pulls: Seen<bool>,
+    /// GitHub's word for the workflow's state, such as `active` or `disabled_inactivity`.
     pub workflow_state: Seen<String>,
     pub environments: Seen<Vec<String>>,
-    /// Names only: GitHub never gives a value.
     pub repository_secrets: Seen<Vec<String>>,
     pub organisation_secrets: Seen<Vec<String>>,
+    /// The secrets of each environment that was asked about.
     pub environment_secrets: BTreeMap<String, Seen<Vec<String>>>,
 }
 
+/// Whether GitHub Actions is turned on, and which actions may run.
 #[derive(Deserialize)]
 pub struct ActionsPolicy {
     pub enabled: bool,
@@ -48,76 +53,90 @@ pub struct ActionsPolicy {
 }
 
 #[derive(Deserialize)]
-struct Repository {
+struct RepositoryDetails {
     default_branch: String,
     allow_auto_merge: Option<bool>,
-    owner: Option<Owner>,
+    owner: Option<RepositoryOwner>,
+}
+
+impl RepositoryDetails {
+    fn is_owned_by_user(&self) -> bool {
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.r#type.as_deref() == Some("User"))
+    }
 }
 
 #[derive(Deserialize)]
-struct Owner {
+struct RepositoryOwner {
     r#type: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct TokenPolicy {
+    /// Despite its name, this setting also lets Actions open pull requests.
     can_approve_pull_request_reviews: bool,
 }
 
 #[derive(Deserialize)]
-struct Workflow {
+struct WorkflowDetails {
     state: String,
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct NamedListItem {
     name: String,
 }
 
 impl GitHub {
-    /// Fails only if the repository itself cannot be read.
+    /// Reads the settings. This fails only if the repository itself cannot be read.
     pub async fn settings(
         &self,
         workflow_file: &str,
-        environments: &BTreeSet<String>,
-    ) -> Result<Settings, ApiError> {
-        let repository: Repository = self.get(&Route::new("")).await?;
-        let owner = repository.owner.and_then(|owner| owner.r#type);
+        used_environments: &BTreeSet<String>,
+    ) -> Result<RepositorySettings, ApiError> {
+        let repository: RepositoryDetails = self.get(&Route::repository()).await?;
         let mut environment_secrets = BTreeMap::new();
-        for name in environments {
-            let route = Route::new("environments").name(name).name("secrets");
-            environment_secrets.insert(name.clone(), self.names(route).await);
+        for name in used_environments {
+            let route = Route::new("environments").segment(name).segment("secrets");
+            environment_secrets.insert(name.clone(), self.list_names(route).await);
         }
-        let token: Seen<TokenPolicy> = self.see("actions/permissions/workflow").await;
-        let workflow: Seen<Workflow> = self
-            .see(&format!("actions/workflows/{workflow_file}"))
-            .await;
-        Ok(Settings {
+        let token_policy: Seen<TokenPolicy> = self.setting("actions/permissions/workflow").await;
+        let workflow_path = format!("actions/workflows/{workflow_file}");
+        let workflow: Seen<WorkflowDetails> = self.setting(&workflow_path).await;
+        let actions = self.setting("actions/permissions").await;
+        let environments = if used_environments.is_empty() {
+            Ok(Vec::new())
+        } else {
+            self.list_names(Route::new("environments")).await
+        };
+        let repository_secrets = self.list_names(Route::new("actions/secrets")).await;
+        let organisation_secrets = if repository.is_owned_by_user() {
+            Ok(Vec::new())
+        } else {
+            self.list_names(Route::new("actions/organization-secrets"))
+                .await
+        };
+        Ok(RepositorySettings {
             default_branch: repository.default_branch,
             allows_auto_merge: repository.allow_auto_merge,
-            actions: self.see("actions/permissions").await,
-            actions_open_pulls: token.map(|it| it.can_approve_pull_request_reviews),
-            workflow_state: workflow.map(|it| it.state),
-            environments: if environments.is_empty() {
-                Ok(Vec::new())
-            } else {
-                self.names(Route::new("environments")).await
-            },
-            repository_secrets: self.names(Route::new("actions/secrets")).await,
-            organisation_secrets: match owner.as_deref() {
-                Some("User") => Ok(Vec::new()),
-                _ => self.names(Route::new("actions/organization-secrets")).await,
-            },
+            actions,
+            actions_may_open_pulls: token_policy
+                .map(|policy| policy.can_approve_pull_request_reviews),
+            workflow_state: workflow.map(|workflow| workflow.state),
+            environments,
+            repository_secrets,
+            organisation_secrets,
             environment_secrets,
         })
     }
 
-    async fn see<T: DeserializeOwned>(&self, path: &str) -> Seen<T> {
+    async fn setting<T: DeserializeOwned>(&self, path: &str) -> Seen<T> {
         Ok(self.get(&Route::new(path)).await?)
     }
 
-    async fn names(&self, route: Route) -> Seen<Vec<String>> {
-        let listed: Vec<Named> = self.list(&route).await?;
-        Ok(listed.into_iter().map(|it| it.name).collect())
+    async fn list_names(&self, route: Route) -> Seen<Vec<String>> {
+        let items: Vec<NamedListItem> = self.list(&route).await?;
+        Ok(items.into_iter().map(|item| item.name).collect())
     }
 }

@@ -1,209 +1,284 @@
-//! Where a base and its bot branch stand, and which of the branch's changes are still wanted.
+//! Reads where a base and its bot branch stand, and which of the branch's changes are still wanted.
 
 use std::collections::HashSet;
 
-use super::lineage::{self, AFTER_PULL, Lineage};
+use super::lineage::{AFTER_PULL_TRAILER, LOG_FORMAT, Lineage};
 use super::origin::Origin;
 use crate::config::RECORDS_FOLDER;
 use crate::github::api::{BRANCH_PREFIX, Pull};
 use crate::support::error::{Error, Result};
 use crate::sys::git::{Differences, Repo};
 
-const DEPTHS: [i32; 3] = [32, 1024, i32::MAX];
+/// How much history to fetch in each attempt to reach the merge base.
+const FETCH_DEPTHS: [i32; 3] = [32, 1024, i32::MAX];
 
+/// The bot's branch for one base, as `origin` had it when it was read. It need not exist yet.
 pub struct BotBranch {
     pub name: String,
-    /// The base branch's commit.
-    pub base: String,
-    pub tip: Option<Tip>,
-    /// Paths of records that were proposed before, and that people did not take.
-    pub rejected: HashSet<String>,
-    /// A line of each new commit's message.
-    pub trailer: String,
-    /// Another branch, which keeps git from making this one.
-    pub in_the_way: Option<String>,
+    pub base_name: String,
+    pub base_commit: String,
+    /// `None` if the branch does not exist.
+    pub tip: Option<BranchTip>,
+    /// The paths that were proposed before, and that people did not take.
+    pub rejected_paths: HashSet<String>,
+    /// The line by which each new commit names the newest closed pull request.
+    pub after_pull_trailer: String,
+    /// Another branch, whose name keeps git from making this one.
+    in_the_way: Option<String>,
 }
 
-pub struct Tip {
+/// The newest commit of the bot's branch, and how its history relates to the base.
+pub struct BranchTip {
     pub commit: String,
-    /// `None` after a force-push that kept no commit.
+    /// `None` if a force-push has left the base no commit in common with the branch.
     pub merge_base: Option<String>,
-    /// What changed from here to the tip is carried into the next commit.
-    since: String,
+    /// What changed between this commit and the tip is carried into the next proposal.
+    carry_from: String,
     pub lineage: Lineage,
-    /// Whether it holds a person's commit that no closed pull request keeps.
+    /// Whether replacing the branch would lose a person's commit. A commit that belongs to a
+    /// closed pull request is not lost, because GitHub keeps it.
     pub has_persons_commit: bool,
 }
 
-impl Tip {
-    /// Whether the branch still holds what a closed pull request proposed, or the base has dropped.
-    pub fn needs_restart(&self) -> bool {
-        Some(&self.since) != self.merge_base.as_ref() || !self.lineage.lingering.is_empty()
-    }
-
-    /// What the bot and people changed on the branch.
-    pub fn changes(&self, repo: &Repo) -> Result<Differences> {
-        let mut changes = repo.differences(&self.since, &self.commit)?;
-        for dropped in &self.lineage.lingering {
-            let own = repo.differences(dropped, &self.commit)?;
-            changes.retain(|path, _| own.contains_key(path));
-        }
-        Ok(changes)
-    }
-}
-
-/// Git cannot have both a branch `a` and a branch `a/b`.
-pub fn branch_in_the_way(origin: &Origin, base_name: &str) -> Result<Option<String>> {
-    let name = format!("{BRANCH_PREFIX}{base_name}");
-    let above = name.match_indices('/').map(|(at, _)| &name[..at]);
-    let below = format!("{name}/*");
-    let patterns = above.chain([below.as_str()]);
-    let patterns: Vec<_> = patterns.map(|name| format!("refs/heads/{name}")).collect();
-    let found = origin.refs(&patterns.iter().map(String::as_str).collect::<Vec<_>>())?;
-    let other = found.keys().filter_map(|it| it.strip_prefix("refs/heads/"));
-    Ok(other.min().map(str::to_owned))
-}
-
 impl BotBranch {
-    /// `pulls` must have been listed first: a base that is older than a merge would revert it.
+    /// Fetches and reads both branches. `pulls` are the bot's pull requests, newest first.
+    ///
+    /// They must have been listed before this call. Otherwise the base could be from before a
+    /// merge that the list shows, and the proposal would revert that merge.
     pub fn read(origin: &Origin, base_name: &str, pulls: &[Pull]) -> Result<Self> {
         let repo = origin.repo();
         let name = format!("{BRANCH_PREFIX}{base_name}");
-        let base_ref = format!("refs/heads/{base_name}");
-        let bot_ref = format!("refs/heads/{name}");
         let closed: Vec<_> = pulls.iter().filter(|pull| !pull.is_open()).collect();
-        let heads: Vec<_> = closed
-            .iter()
-            .map(|pull| format!("refs/pull/{}/head", pull.number))
-            .collect();
-        let mut refs: Vec<_> = [&base_ref, &bot_ref]
-            .into_iter()
-            .chain(&heads)
-            .map(String::as_str)
-            .collect();
-        let present = origin.refs(&refs)?;
-        if !present.contains_key(&base_ref) {
-            let absent = Error::usage(format!("`origin` has no branch `{base_name}`"));
-            return Err(absent.remedy("push it, or name another with --base"));
-        }
-        refs.retain(|name| present.contains_key(*name));
-
-        let exists = present.contains_key(&bot_ref);
-        for depth in DEPTHS {
-            origin.fetch(&refs, if exists { depth } else { 1 })?;
-            // The merge base is certain once neither side's own history is cut off.
-            let sides = format!("{base_ref}...{bot_ref}");
-            if !exists
-                || repo
-                    .text(&["rev-list", "--max-parents=0", &sides])?
-                    .is_empty()
-            {
-                break;
-            }
-        }
+        let exists = fetch_branches(origin, base_name, &name, &closed)?;
+        let last_closed_number = closed.first().map_or(0, |pull| pull.number);
         let mut branch = Self {
             name,
-            base: repo.resolve(&base_ref)?,
+            base_name: base_name.to_owned(),
+            base_commit: repo.resolve(&format!("refs/heads/{base_name}"))?,
             tip: None,
-            rejected: HashSet::new(),
-            trailer: format!(
-                "{AFTER_PULL}{}",
-                closed.first().map_or(0, |pull| pull.number)
-            ),
-            in_the_way: if exists {
-                None
-            } else {
-                branch_in_the_way(origin, base_name)?
-            },
+            rejected_paths: HashSet::new(),
+            after_pull_trailer: format!("{AFTER_PULL_TRAILER}{last_closed_number}"),
+            in_the_way: None,
         };
-        let heads = repo.present(
-            &closed
-                .iter()
-                .map(|pull| pull.head.sha.as_str())
-                .collect::<Vec<_>>(),
-        )?;
+
+        let closed_heads: Vec<_> = closed.iter().map(|pull| pull.head.sha.as_str()).collect();
+        let closed_heads = repo.present(&closed_heads)?;
         if exists {
-            let ended = closed.first().filter(|_| closed.len() == pulls.len());
-            branch.follow(repo, base_name, ended.copied(), &heads)?;
+            let tip = branch.read_tip(repo, pulls, &closed_heads)?;
+            branch.reject_deleted_records(repo, &tip)?;
+            branch.tip = Some(tip);
+        } else {
+            branch.in_the_way = branch_in_the_way(origin, base_name)?;
         }
-        for head in heads {
-            let differences = repo.differences(&branch.base, head)?.into_iter();
-            branch.rejected.extend(
-                differences
-                    .filter(|(_, (old, _))| old.is_none())
-                    .map(|(path, _)| path),
-            );
+        for head in closed_heads {
+            branch.reject_unmerged_files(repo, head)?;
         }
         Ok(branch)
     }
 
-    /// `ended` is the last pull request, when none is open. `heads` are those of the closed ones.
-    fn follow(
-        &mut self,
-        repo: &Repo,
-        base_name: &str,
-        ended: Option<&Pull>,
-        heads: &[&str],
-    ) -> Result<()> {
+    /// `closed_heads` are the last commits of the closed pull requests.
+    fn read_tip(&self, repo: &Repo, pulls: &[Pull], closed_heads: &[&str]) -> Result<BranchTip> {
         let commit = repo.resolve(&format!("refs/heads/{}", self.name))?;
-        let own = format!("{}..{commit}", self.base);
-        let log = [
+        let range = format!("{}..{commit}", self.base_commit);
+        let log = repo.text(&[
             "log",
             "-z",
             "--topo-order",
             "--no-show-signature",
-            lineage::FORMAT,
-            &own,
-        ];
-        let lineage = Lineage::of(&repo.text(&log)?, base_name);
-        let merge_base = repo.text(&["merge-base", &self.base, &commit]).ok();
-        let Some(built_on) = lineage.built_on.as_ref().or(merge_base.as_ref()) else {
-            let unrelated = format!("the branch {} shares no history with its base", self.name);
-            return Err(Error::usage(unrelated).remedy("delete or rename that branch"));
+            LOG_FORMAT,
+            &range,
+        ])?;
+        let lineage = Lineage::from_log(&log, &self.base_name);
+        let merge_base = repo.text(&["merge-base", &self.base_commit, &commit]).ok();
+        let Some(built_on) = lineage.built_on.as_deref().or(merge_base.as_deref()) else {
+            let cause = format!("the branch {} shares no history with its base", self.name);
+            return Err(Error::usage(cause).remedy("delete or rename that branch"));
         };
-        let unkept = repo.text(&[&["rev-list", &own, "--not"], heads].concat())?;
-        let restarted = repo.text(&["rev-list", &format!("--grep=^{}$", self.trailer), &own])?;
-        let commits = repo.text(&["rev-list", &own])?;
-        // A squashed or rejected pull request leaves its commits on the branch.
-        let leftover = ended.map(|pull| &pull.head.sha);
-        let leftover =
-            leftover.filter(|head| restarted.is_empty() && commits.lines().any(|id| id == *head));
-        self.tip = Some(Tip {
-            since: leftover.unwrap_or(built_on).clone(),
-            has_persons_commit: lineage.by_people.iter().any(|id| unkept.contains(id)),
-            lineage,
-            merge_base,
+        let carry_from = self.leftover_head(repo, pulls, &range)?.unwrap_or(built_on);
+        let only_on_branch = repo.text(&[&["rev-list", &range, "--not"], closed_heads].concat())?;
+        Ok(BranchTip {
+            carry_from: carry_from.to_owned(),
+            has_persons_commit: lineage
+                .by_people
+                .iter()
+                .any(|id| only_on_branch.contains(id)),
             commit,
-        });
-        let removals = [
+            merge_base,
+            lineage,
+        })
+    }
+
+    /// A squashed or rejected pull request leaves its commits on the branch. This returns the last
+    /// of them, if `range` has it and the bot has not started afresh since.
+    fn leftover_head<'p>(
+        &self,
+        repo: &Repo,
+        pulls: &'p [Pull],
+        range: &str,
+    ) -> Result<Option<&'p str>> {
+        let Some(last_pull) = pulls.first() else {
+            return Ok(None);
+        };
+        if pulls.iter().any(Pull::is_open) {
+            return Ok(None);
+        }
+        let head = last_pull.head.sha.as_str();
+        let with_trailer = format!("--grep=^{}$", self.after_pull_trailer);
+        let has_restarted = !repo.text(&["rev-list", &with_trailer, range])?.is_empty();
+        let is_on_branch = repo
+            .text(&["rev-list", range])?
+            .lines()
+            .any(|id| id == head);
+        Ok(if is_on_branch && !has_restarted {
+            Some(head)
+        } else {
+            None
+        })
+    }
+
+    /// A record that a commit on the branch has deleted counts as rejected.
+    fn reject_deleted_records(&mut self, repo: &Repo, tip: &BranchTip) -> Result<()> {
+        let range = format!("{}..{}", self.base_commit, tip.commit);
+        let deleted = repo.text(&[
             "log",
             "--format=",
             "--name-only",
             "--no-renames",
             "--diff-filter=D",
-            &own,
+            &range,
             "--",
             RECORDS_FOLDER,
-        ];
-        self.rejected
-            .extend(repo.text(&removals)?.lines().map(str::to_owned));
+        ])?;
+        self.rejected_paths
+            .extend(deleted.lines().map(str::to_owned));
         Ok(())
     }
 
-    /// Whether a commit that is not the bot's changed this file on the branch.
-    pub fn edited_by_person(&self, repo: &Repo, tip: &Tip, path: &str) -> Result<bool> {
-        let bots = format!("--grep=^{AFTER_PULL}");
-        let commits = [
+    /// A file that a closed pull request had, and that the base lacks, counts as rejected.
+    fn reject_unmerged_files(&mut self, repo: &Repo, closed_head: &str) -> Result<()> {
+        for (path, (in_base, _)) in repo.differences(&self.base_commit, closed_head)? {
+            if in_base.is_none() {
+                self.rejected_paths.insert(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if another branch keeps git from making this one.
+    pub fn require_usable_name(&self) -> Result<()> {
+        let Some(other) = &self.in_the_way else {
+            return Ok(());
+        };
+        let name = &self.name;
+        let cause = format!(
+            "`origin` has a branch `{other}`, so git cannot make the bot's branch `{name}`"
+        );
+        Err(Error::usage(cause).remedy(format!("rename or delete `{other}`, then run this again")))
+    }
+
+    /// Whether the tip may still have files that a force-push has removed from the base.
+    pub fn may_hold_dropped_files(&self) -> bool {
+        self.tip
+            .as_ref()
+            .is_some_and(|tip| !tip.lineage.lingering.is_empty())
+    }
+
+    /// Whether a commit that is not the bot's has changed this file on the branch.
+    pub fn is_edited_by_person(&self, repo: &Repo, path: &str) -> Result<bool> {
+        let Some(tip) = &self.tip else {
+            return Ok(false);
+        };
+        let by_bot = format!("--grep=^{AFTER_PULL_TRAILER}");
+        let commits = repo.text(&[
             "rev-list",
             "--invert-grep",
-            &bots,
+            &by_bot,
             &tip.commit,
             "--not",
-            &tip.since,
-            &self.base,
-        ];
-        Ok(!repo
-            .text(&[&commits[..], &["--", path]].concat())?
-            .is_empty())
+            &tip.carry_from,
+            &self.base_commit,
+            "--",
+            path,
+        ])?;
+        Ok(!commits.is_empty())
     }
+}
+
+impl BranchTip {
+    /// Whether the branch still holds what a closed pull request proposed, or the base has dropped.
+    /// It then needs a new commit, whose trailers tell later runs to look no further back.
+    pub fn needs_restart(&self) -> bool {
+        Some(&self.carry_from) != self.merge_base.as_ref() || !self.lineage.lingering.is_empty()
+    }
+
+    /// What the bot and people have changed on the branch.
+    pub fn changes(&self, repo: &Repo) -> Result<Differences> {
+        let mut changes = repo.differences(&self.carry_from, &self.commit)?;
+        // A file that is as a dropped commit of the base had it came from there, not from the branch.
+        for dropped in &self.lineage.lingering {
+            let since_dropped = repo.differences(dropped, &self.commit)?;
+            changes.retain(|path, _| since_dropped.contains_key(path));
+        }
+        Ok(changes)
+    }
+}
+
+/// Fetches the base, the bot's branch and the closed pull requests, deeply enough to find the merge
+/// base. Returns whether the bot's branch exists.
+fn fetch_branches(
+    origin: &Origin,
+    base_name: &str,
+    bot_name: &str,
+    closed: &[&Pull],
+) -> Result<bool> {
+    let base_ref = format!("refs/heads/{base_name}");
+    let bot_ref = format!("refs/heads/{bot_name}");
+    let pull_refs: Vec<_> = closed
+        .iter()
+        .map(|pull| format!("refs/pull/{}/head", pull.number))
+        .collect();
+    let mut refs = vec![base_ref.as_str(), bot_ref.as_str()];
+    refs.extend(pull_refs.iter().map(String::as_str));
+
+    let existing = origin.refs(&refs)?;
+    if !existing.contains_key(&base_ref) {
+        let error = Error::usage(format!("`origin` has no branch `{base_name}`"));
+        return Err(error.remedy("push it, or name another with --base"));
+    }
+    refs.retain(|name| existing.contains_key(*name));
+    if !existing.contains_key(&bot_ref) {
+        origin.fetch(&refs, 1)?;
+        return Ok(false);
+    }
+
+    let on_one_side_only = format!("{base_ref}...{bot_ref}");
+    for depth in FETCH_DEPTHS {
+        origin.fetch(&refs, depth)?;
+        // Where a shallow fetch cuts history off, a commit seems to have no parents. The merge base
+        // is certain once every such commit is common to both sides.
+        let cut_off = origin
+            .repo()
+            .text(&["rev-list", "--max-parents=0", &on_one_side_only])?;
+        if cut_off.is_empty() {
+            break;
+        }
+    }
+    Ok(true)
+}
+
+/// Finds a branch that keeps git from making the bot's, since git cannot have both `a` and `a/b`.
+pub fn branch_in_the_way(origin: &Origin, base_name: &str) -> Result<Option<String>> {
+    let name = format!("{BRANCH_PREFIX}{base_name}");
+    let mut patterns = Vec::new();
+    for (slash, _) in name.match_indices('/') {
+        patterns.push(format!("refs/heads/{}", &name[..slash]));
+    }
+    patterns.push(format!("refs/heads/{name}/*"));
+    let patterns: Vec<_> = patterns.iter().map(String::as_str).collect();
+    let clashing = origin.refs(&patterns)?;
+    Ok(clashing
+        .keys()
+        .filter_map(|name| name.strip_prefix("refs/heads/"))
+        .min()
+        .map(str::to_owned))
 }

@@ -1,4 +1,4 @@
-//! The results that wait in open bot PRs.
+//! Reads the results that wait in open bot PRs.
 
 use super::origin::Origin;
 use crate::evidence::record::Records;
@@ -8,33 +8,35 @@ use crate::support::error::Result;
 use crate::sys::git::Snapshot;
 use crate::verdict::{Evidence, Waiting};
 
-/// Reads every open bot PR, whatever its base: evidence is about content, not about branches.
+/// Adds the unmerged records of every open bot PR to the evidence. Its base does not matter, since
+/// a result speaks for the content that was tested, not for a branch.
 pub async fn consult(github: &GitHub, project: &Project, evidence: &mut Evidence) -> Result<()> {
     let origin = Origin::new(&project.repo, github)?;
     let prefix = format!("refs/heads/{BRANCH_PREFIX}");
-    let mut branches: Vec<_> = origin.refs(&[&format!("{prefix}*")])?.into_keys().collect();
-    branches.sort();
-    let before = evidence.consulted.len();
-    for name in &branches {
-        let Some(pull) = github
-            .open_bot_pull(name.trim_start_matches(&prefix))
-            .await?
-        else {
+    let mut bot_refs: Vec<_> = origin.refs(&[&format!("{prefix}*")])?.into_keys().collect();
+    bot_refs.sort();
+    let mut has_open_pull = false;
+    for bot_ref in &bot_refs {
+        let base_name = bot_ref.trim_start_matches(&prefix);
+        let Some(pull) = github.open_bot_pull(base_name).await? else {
             continue;
         };
-        origin.fetch(&[name], 1)?;
-        let tip = Snapshot::of_commit(origin.repo(), name)?;
-        let records = Records::parse_files(&tip, |path| project.snapshot.get(path).is_none());
-        let number = pull.number;
-        let url = pull.url;
-        let place = format!("pull request #{number}");
-        let records = records.map_err(|error| error.at(&place))?;
-        let count = evidence.add(Waiting::PullRequest { number, url }, records);
+        has_open_pull = true;
+        origin.fetch(&[bot_ref], 1)?;
+        let tip = Snapshot::of_commit(origin.repo(), bot_ref)?;
+        let place = format!("pull request #{}", pull.number);
+        let records = Records::parse_files(&tip, |path| project.snapshot.get(path).is_none())
+            .map_err(|error| error.at(&place))?;
+        let source = Waiting::PullRequest {
+            number: pull.number,
+            url: pull.url,
+        };
+        let count = evidence.add(source, records);
         evidence
             .consulted
             .push(format!("{place} ({count} unmerged)"));
     }
-    if evidence.consulted.len() == before {
+    if !has_open_pull {
         evidence
             .consulted
             .push("GitHub (no open bot pull request)".to_owned());

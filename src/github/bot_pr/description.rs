@@ -1,198 +1,222 @@
-//! The bot PR's description: enough for a reviewer to approve from.
+//! Writes the bot PR's description, which should tell a reviewer enough to approve it.
 
-use indexmap::IndexMap;
-
-use super::breaks;
+use super::branch::BotBranch;
+use super::candidates::CandidateCommit;
+use super::commit_message::tally;
 use super::proposal::Proposal;
+use super::upstream_breaks;
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Freshness, Record, SignaturePolicy, State, standing};
 use crate::support::cut;
 use crate::support::error::Result;
 use crate::support::markdown::{self, code, fenced, link, text};
-use crate::targets::{details, result};
+use crate::targets;
 use crate::verdict::Verdict;
 
-/// In bytes. Together they leave room below GitHub's 65,536 characters.
-const TABLE_LIMIT: usize = 24_000;
-const DETAILS_LIMIT: usize = 16_000;
-const LIST_LIMIT: usize = 5_000;
+// These limits keep all parts together below GitHub's limit of 65,536 characters.
+const MAX_TABLE_BYTES: usize = 24_000;
+const MAX_DETAILS_BYTES: usize = 16_000;
+const MAX_LIST_BYTES: usize = 5_000;
+const MAX_NOTES_BYTES: usize = 2_500;
 
 const FOOTER: &str = "A pass counts once this is merged, which must not be by rebase. Closing \
     it rejects these records. Later runs add to it, keep your commits and rewrite this description.";
 
-/// `left_out` are changed files that the branch does not hold.
+/// The description as Markdown. `pushed` is the commit that brought the proposal onto the branch.
 pub fn describe(
     proposal: &Proposal,
-    base: &str,
+    branch: &BotBranch,
     verdict: &Result<Verdict>,
-    cautions: &[String],
-    left_out: &[String],
+    pushed: &CandidateCommit,
 ) -> String {
-    let mut records: Vec<_> = proposal.proposed.iter().collect();
-    // What needs a reviewer's eye comes first, and is the last to be cut.
-    let order = |record: &Record| {
-        (
-            record.outcome != Outcome::Fail,
-            record.outcome == Outcome::Pass,
-        )
-    };
-    records.sort_by(|a, b| (order(a), &a.lane, a.rank()).cmp(&(order(b), &b.lane, b.rank())));
-    let row = |record: &&Record| {
-        let mut any = Freshness::ANY;
-        any.demand = SignaturePolicy::in_project(&proposal.project, record);
-        let before = standing(proposal.merged.of_lane(&record.lane), &any).shown();
-        let tools = record
-            .tools
-            .iter()
-            .map(|(name, version)| format!("{name} {version}"));
-        markdown::row(&[
-            text(&record.lane),
-            result(record),
-            before.map_or("not run".to_owned(), |old| {
-                format!("{} on {}", old.outcome, old.date())
-            }),
-            record.date(),
-            record.short_commit().to_owned(),
-            text(&Vec::from_iter(tools).join(", ")),
-            record.url().map_or(
-                format!(
-                    "{}by {}",
-                    record.claim().map_or("", |_| "claimed to be "),
-                    text(&record.by)
-                ),
-                |url| link("run", url),
-            ),
-        ])
-    };
-    let header = [
-        "Lane", "Result", "Before", "Date", "Commit", "Tools", "Evidence",
-    ]
-    .map(String::from);
-    let table = markdown::table(&header, []) + &bounded(records.iter().map(row), TABLE_LIMIT);
+    let records = in_review_order(&proposal.proposed_records);
+    let mut description = readiness(&branch.base_name, verdict);
+    description += &upstream_notes(proposal);
+    for caution in pushed.cautions(branch) {
+        description += &format!("> [!WARNING]\n> {caution}\n\n");
+    }
+    description += &seal_notes(proposal);
+    description += &format!("This records {}.\n\n", tally(records.iter().copied()));
+    description += &results_table(proposal, &records);
+    description += &section("Details", &details(&records));
+    description += &section(
+        "Other changed files",
+        &other_files(proposal, &pushed.left_out),
+    );
+    description += &section("Not updated", &not_updated(proposal, &pushed.left_out));
+    description + FOOTER
+}
 
-    let notable = records
-        .iter()
-        .filter(|r| r.outcome != Outcome::Pass || r.overrides().is_some());
-    // As code, so that "fixes #1" in a message closes no issue when this is merged.
-    let notable = notable.map(|record| details(record, code) + "\n");
-    let pages = proposal.differences.keys().filter(|path| {
-        !path.starts_with(RECORDS_FOLDER)
-            && !Record::is_signature_path(path)
-            && !left_out.contains(path)
+/// Sorts fails first and passes last, so that what needs a reviewer's eye is the last to be cut.
+fn in_review_order(records: &[Record]) -> Vec<&Record> {
+    let mut sorted: Vec<_> = records.iter().collect();
+    sorted.sort_by_key(|&record| {
+        let group = match record.outcome {
+            Outcome::Fail => 0,
+            Outcome::Pass => 2,
+            _ => 1,
+        };
+        (group, &record.lane, record.rank())
     });
-    let refused = proposal
+    sorted
+}
+
+/// Says whether merging makes the base ready, and what is still missing.
+fn readiness(base_name: &str, verdict: &Result<Verdict>) -> String {
+    let base = code(base_name);
+    let not_ready = format!("**Merging this does not make {base} ready to tag:**");
+    let verdict = match verdict {
+        Ok(verdict) => verdict,
+        Err(error) => {
+            let cause = fenced(&cut::head(error.message(), MAX_NOTES_BYTES));
+            return format!("{not_ready} it cannot be judged.\n\n{cause}\n\n");
+        }
+    };
+    let summary = text(&verdict.summary);
+    if verdict.ready {
+        return format!("**Merging this makes {base} ready to tag:** {summary}.\n\n");
+    }
+    let items = verdict.lanes.iter().filter(|lane| !lane.met).map(|lane| {
+        let reason = match lane.state {
+            // The details of a fail follow further down.
+            State::Fail | State::Missing => String::new(),
+            // A reason is set as code, because it can quote a message or a file's name.
+            _ => format!(", {}", code(&lane.why)),
+        };
+        format!("- {}: {}{reason}\n", code(&lane.lane), lane.state)
+    });
+    let unmet = join_within_or_hint(items, MAX_LIST_BYTES, "run `pretag check` after merging");
+    let gap = if unmet.is_empty() { "" } else { "\n" };
+    format!("{not_ready} {summary}.\n\n{unmet}{gap}")
+}
+
+fn upstream_notes(proposal: &Proposal) -> String {
+    let notes = upstream_breaks::sentences(proposal)
+        .into_iter()
+        .map(|sentence| format!("**New upstream version:** {sentence}\n\n"));
+    join_within(notes, MAX_NOTES_BYTES)
+}
+
+fn seal_notes(proposal: &Proposal) -> String {
+    let notes = proposal.proposed_seals.iter().map(|seal| {
+        let tag = code(&seal.tag);
+        let commit = code(&format!("{:.7}", seal.commit));
+        let readiness = if seal.ready { "ready" } else { "**not ready**" };
+        format!("This seals {tag} at {commit}, as {readiness}.\n\n")
+    });
+    join_within(notes, MAX_NOTES_BYTES)
+}
+
+fn results_table(proposal: &Proposal, records: &[&Record]) -> String {
+    if records.is_empty() {
+        return String::new();
+    }
+    let columns = [
+        "Lane", "Result", "Before", "Date", "Commit", "Tools", "Evidence",
+    ];
+    let header = markdown::table(&columns.map(String::from), []);
+    let rows = records.iter().map(|record| result_row(proposal, record));
+    format!("{header}{}\n", join_within(rows, MAX_TABLE_BYTES))
+}
+
+fn result_row(proposal: &Proposal, record: &Record) -> String {
+    let tools: Vec<_> = record
+        .tools
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"))
+        .collect();
+    let evidence = match record.url() {
+        Some(url) => link("run", url),
+        None if record.claim().is_some() => format!("claimed to be by {}", text(&record.by)),
+        None => format!("by {}", text(&record.by)),
+    };
+    markdown::row(&[
+        text(&record.lane),
+        targets::result(record),
+        previous_result(proposal, record),
+        record.date(),
+        record.short_commit().to_owned(),
+        text(&tools.join(", ")),
+        evidence,
+    ])
+}
+
+/// The result that the base shows for the record's lane, whatever content it was for.
+fn previous_result(proposal: &Proposal, record: &Record) -> String {
+    let mut freshness = Freshness::ANY;
+    freshness.demand = SignaturePolicy::in_project(&proposal.project, record);
+    match standing(proposal.base_records.of_lane(&record.lane), &freshness).shown() {
+        Some(previous) => format!("{} on {}", previous.outcome, previous.date()),
+        None => "not run".to_owned(),
+    }
+}
+
+/// The details of every result that is not a plain pass.
+fn details(records: &[&Record]) -> String {
+    // Messages are set as code, so that "fixes #1" in one closes no issue when this is merged.
+    let items = records
+        .iter()
+        .filter(|record| record.outcome != Outcome::Pass || record.overrides().is_some())
+        .map(|record| targets::details(record, code) + "\n");
+    join_within(items, MAX_DETAILS_BYTES)
+}
+
+/// Lists the changed files that are neither records nor signatures.
+fn other_files(proposal: &Proposal, left_out: &[String]) -> String {
+    let items = proposal
+        .differences
+        .keys()
+        .filter(|path| !path.starts_with(RECORDS_FOLDER) && !Record::is_signature_path(path))
+        .filter(|path| !left_out.contains(path))
+        .map(|path| path_item(path));
+    join_within(items, MAX_LIST_BYTES)
+}
+
+/// Lists what pretag could not write, and the files that the pushed commit had to leave out.
+fn not_updated(proposal: &Proposal, left_out: &[String]) -> String {
+    let errors = proposal
         .update
         .refused
         .iter()
-        .map(|error| fenced(error.message()) + "\n")
-        .chain(left_out.iter().map(|path| format!("- {}\n", code(path))));
-    let sections = [
-        ("Details", bounded(notable, DETAILS_LIMIT)),
-        (
-            "Other changed files",
-            bounded(pages.map(|path| format!("- {}\n", code(path))), LIST_LIMIT),
-        ),
-        ("Not updated", bounded(refused, LIST_LIMIT)),
-    ];
-    let sections = sections.iter().filter(|(_, content)| !content.is_empty());
-    let sections: String = sections
-        .map(|(title, content)| format!("### {title}\n\n{}\n\n", content.trim_end()))
-        .collect();
-    let seals = proposal.seals.iter().map(|seal| {
-        let verdict = if seal.ready { "ready" } else { "**not ready**" };
-        format!(
-            "This seals {} at {}, as {verdict}.\n\n",
-            code(&seal.tag),
-            code(&seal.commit[..7])
-        )
-    });
-    let table = if records.is_empty() {
-        String::new()
-    } else {
-        table + "\n"
-    };
-    let cautions: String = cautions
-        .iter()
-        .map(|it| format!("> [!WARNING]\n> {it}\n\n"))
-        .collect();
-    let breaks = breaks::sentences(proposal).into_iter();
-    format!(
-        "{}{}{cautions}{}This records {}.\n\n{table}{sections}{FOOTER}",
-        outlook(base, verdict),
-        bounded(
-            breaks.map(|it| format!("**New upstream version:** {it}\n\n")),
-            LIST_LIMIT / 2
-        ),
-        bounded(seals, LIST_LIMIT / 2),
-        tally(records)
-    )
+        .map(|error| fenced(error.message()) + "\n");
+    let paths = left_out.iter().map(|path| path_item(path));
+    join_within(errors.chain(paths), MAX_LIST_BYTES)
 }
 
-/// Whether merging makes the base ready, and what is still missing.
-fn outlook(base: &str, verdict: &Result<Verdict>) -> String {
-    let base = code(base);
-    let report = match verdict {
-        Ok(report) => report,
-        Err(error) => {
-            let cause = fenced(&cut::head(error.message(), LIST_LIMIT / 2));
-            return format!(
-                "**Merging this does not make {base} ready to tag:** it cannot be judged.\n\n{cause}\n\n"
-            );
-        }
-    };
-    let summary = text(&report.summary);
-    if report.ready {
-        return format!("**Merging this makes {base} ready to tag:** {summary}.\n\n");
+fn path_item(path: &str) -> String {
+    format!("- {}\n", code(path))
+}
+
+/// Puts a heading above the content. Without content there is no section.
+fn section(title: &str, content: &str) -> String {
+    if content.is_empty() {
+        return String::new();
     }
-    let missing = report.lanes.iter().filter(|lane| !lane.met).map(|lane| {
-        // Details of a fail follow below. Any other reason can quote a message or a file's name.
-        let why = match lane.state {
-            State::Fail | State::Missing => String::new(),
-            _ => format!(", {}", code(&lane.why)),
-        };
-        format!("- {}: {}{why}\n", code(&lane.lane), lane.state)
-    });
-    let missing = bounded_with(missing, LIST_LIMIT, "run `pretag check` after merging");
-    let gap = if missing.is_empty() { "" } else { "\n" };
-    format!("**Merging this does not make {base} ready to tag:** {summary}.\n\n{missing}{gap}")
+    format!("### {title}\n\n{}\n\n", content.trim_end())
 }
 
-/// Such as `3 results: 1 fail, 2 pass`.
-pub fn tally<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
-    let mut counts: IndexMap<_, usize> = IndexMap::new();
-    records
-        .into_iter()
-        .for_each(|record| *counts.entry(record.outcome).or_default() += 1);
-    let each = counts
-        .iter()
-        .map(|(outcome, count)| format!("{count} {outcome}"))
-        .collect::<Vec<_>>()
-        .join(", ");
-    match counts.values().sum::<usize>() {
-        0 => "no new result".to_owned(),
-        1 => format!("1 result: {each}"),
-        total => format!("{total} results: {each}"),
-    }
+fn join_within(items: impl Iterator<Item = String>, max_bytes: usize) -> String {
+    join_within_or_hint(items, max_bytes, "see the changed files")
 }
 
-fn bounded(items: impl Iterator<Item = String>, limit: usize) -> String {
-    bounded_with(items, limit, "see the changed files")
-}
-
-/// The whole items that fit, and a count of the rest with a hint where to find them.
-fn bounded_with(items: impl Iterator<Item = String>, limit: usize, hint: &str) -> String {
-    let mut kept = String::new();
+/// Joins the items that fit into `max_bytes`. The others are counted, with a hint where to find them.
+fn join_within_or_hint(
+    items: impl Iterator<Item = String>,
+    max_bytes: usize,
+    hint: &str,
+) -> String {
+    let mut joined = String::new();
     let mut omitted = 0;
     for item in items {
-        if kept.len() + item.len() <= limit {
-            kept += &item
+        if joined.len() + item.len() <= max_bytes {
+            joined += &item;
         } else {
-            omitted += 1
+            omitted += 1;
         }
     }
     if omitted > 0 {
-        kept += &format!("\n… and {omitted} more: {hint}.\n\n");
+        joined += &format!("\n… and {omitted} more: {hint}.\n\n");
     }
-    kept
+    joined
 }

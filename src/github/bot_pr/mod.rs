@@ -1,18 +1,24 @@
 //! Proposes records through the bot's pull request, and reads those that wait there.
+//!
+//! `propose` is the place to start. It reads the bot's `branch` from `origin`, works out the tree
+//! that the branch should hold as a `proposal`, and has `publish` bring that to GitHub.
 
 mod branch;
-mod breaks;
+mod candidates;
+mod carried;
+mod commit_message;
 mod consult;
 mod description;
 mod extras;
 mod lineage;
-mod message;
+mod merge;
+mod merged_verdict;
 mod origin;
-mod outlook;
 mod proposal;
 mod propose;
+mod publish;
 mod push;
-mod ways;
+mod upstream_breaks;
 
 pub use branch::branch_in_the_way;
 pub use consult::consult;

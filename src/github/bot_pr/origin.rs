@@ -6,57 +6,64 @@ use crate::github::api::GitHub;
 use crate::support::error::{Error, Remedy, Result};
 use crate::sys::git::{Repo, Scratch};
 
-const UNREADABLE: &str = "check the remote `origin`, and that the token has `contents: read`";
-
+/// The remote `origin` of a checkout, with a scratch repository for what is fetched from it.
 pub struct Origin<'a> {
     checkout: &'a Repo,
     github: &'a GitHub,
-    /// The checkout's git config, which says where `origin` is and how to reach it.
-    include: String,
+    /// A setting that includes the checkout's git config, which says how to reach `origin`.
+    include_config: String,
     scratch: Scratch,
 }
 
 impl<'a> Origin<'a> {
     pub fn new(checkout: &'a Repo, github: &'a GitHub) -> Result<Self> {
         if checkout.run(&["config", "remote.origin.url"]).is_err() {
-            let absent = Error::usage("this repository has no remote `origin`");
-            return Err(absent.remedy("add it with `git remote add origin URL`"));
+            let error = Error::usage("this repository has no remote `origin`");
+            return Err(error.remedy("add it with `git remote add origin URL`"));
         }
         let config = checkout.text(&["rev-parse", "--git-path", "config"])?;
         Ok(Self {
-            include: format!("include.path={}", checkout.root().join(config).display()),
+            include_config: format!("include.path={}", checkout.root().join(config).display()),
             scratch: Scratch::like(checkout)?,
             checkout,
             github,
         })
     }
 
-    /// Holds what has been fetched.
+    /// The scratch repository, which holds what has been fetched.
     pub fn repo(&self) -> &Repo {
         &self.scratch.repo
     }
 
-    /// The commit of each ref that fits one of these patterns.
+    /// Asks for the refs that fit one of these patterns, and returns their commits by full name.
     pub fn refs(&self, patterns: &[&str]) -> Result<HashMap<String, String>> {
         let listing = self.git(&[&["ls-remote", "origin"], patterns].concat())?;
-        let pairs = listing.lines().filter_map(|line| line.split_once('\t'));
-        Ok(pairs
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
             .map(|(id, name)| (name.to_owned(), id.to_owned()))
             .collect())
     }
 
-    pub fn default_branch(&self) -> Result<Option<String>> {
+    /// The commit at which this branch stands right now, if it exists.
+    pub(super) fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+        let name = format!("refs/heads/{branch}");
+        Ok(self.refs(&[&name])?.remove(&name))
+    }
+
+    pub(super) fn default_branch(&self) -> Result<Option<String>> {
         let listing = self.git(&["ls-remote", "--symref", "origin", "HEAD"])?;
-        let name = listing.strip_prefix("ref: refs/heads/");
-        Ok(name
-            .and_then(|name| name.split('\t').next())
-            .map(str::to_owned))
+        let Some(rest) = listing.strip_prefix("ref: refs/heads/") else {
+            return Ok(None);
+        };
+        Ok(rest.split('\t').next().map(str::to_owned))
     }
 
     /// Fetches these refs under their own names, each with `depth` commits.
     pub fn fetch(&self, refs: &[&str], depth: i32) -> Result<()> {
         let depth = format!("--depth={depth}");
-        let specs: Vec<_> = refs.iter().map(|name| format!("+{name}:{name}")).collect();
+        let refspecs: Vec<_> = refs.iter().map(|name| format!("+{name}:{name}")).collect();
+        // Most of these options keep the checkout's config from changing what is fetched.
         let mut args = vec![
             "fetch",
             "-q",
@@ -64,34 +71,37 @@ impl<'a> Origin<'a> {
             "--refmap=",
             "--update-head-ok",
             "--no-filter",
-        ];
-        args.extend([
             "--no-tags",
             "--no-prune",
             "--no-recurse-submodules",
             "--no-auto-gc",
             "origin",
-        ]);
-        args.extend(specs.iter().map(String::as_str));
-        self.git(&args).map(drop)
+        ];
+        args.extend(refspecs.iter().map(String::as_str));
+        self.git(&args)?;
+        Ok(())
     }
 
-    /// From the checkout's folder, since the address of `origin` may be relative to it.
+    /// Runs git on the scratch repository, with the token. It runs in the checkout's folder, since
+    /// the address of `origin` may be relative to that.
     fn git(&self, args: &[&str]) -> Result<String> {
-        let settings = [
-            self.include.as_str(),
+        let mut all_args = Vec::new();
+        for setting in [
+            self.include_config.as_str(),
             "core.hooksPath=/dev/null",
+            // Give up on a transfer that stalls for a minute.
             "http.lowSpeedLimit=1",
             "http.lowSpeedTime=60",
-        ];
-        let settings = settings.into_iter().flat_map(|setting| ["-c", setting]);
-        let mut command = self
-            .checkout
-            .command(&settings.chain(args.iter().copied()).collect::<Vec<_>>());
+        ] {
+            all_args.extend(["-c", setting]);
+        }
+        all_args.extend(args);
+        let mut command = self.checkout.command(&all_args);
         command
             .env("GIT_DIR", self.repo().root().join(".git"))
             .envs(self.github.git_env());
-        let output = Repo::finish(&mut command, &[]).remedy(UNREADABLE)?;
+        let output = Repo::finish(&mut command, &[])
+            .remedy("check the remote `origin`, and that the token has `contents: read`")?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
 }

@@ -1,316 +1,327 @@
-//! The tree that the bot PR should hold: the base's, plus what the branch changed, plus the new
-//! records, with the targets rendered again.
+//! Works out the tree that the bot PR should hold. It is the base's tree, plus what the branch
+//! changed, plus the new records, with the targets rendered again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use super::branch::{BotBranch, Tip};
+use super::branch::BotBranch;
+use super::carried::{CarriedChanges, mode_and_id, read_file, read_files};
+use super::merge::{FileMerger, conflict_error, is_generated};
 use crate::evidence::record::{Admitted, Pair, Record, Records, Seal};
 use crate::fingerprint::Project;
 use crate::redact::Secrets;
 use crate::support::error::{Error, Result};
-use crate::sys::git::{Differences, Entry, FILE, Repo, Snapshot};
+use crate::sys::git::{Differences, FILE, Repo};
 use crate::targets::{self, Edits, Renderer, Update};
 
+/// What the user wants proposed. It stays the same from round to round.
+pub struct ProposalInputs<'a> {
+    /// The user's checkout, whose history may have the commits that were tested.
+    pub checkout: &'a Repo,
+    pub config: Option<&'a Path>,
+    pub admitted: &'a [Admitted],
+    pub seal: Option<&'a Seal>,
+    pub secrets: &'a Secrets,
+}
+
+/// The tree for the bot PR, stored in the scratch repository, and what it adds to the base.
 pub struct Proposal {
-    /// The base branch, whose config and code are the only ones that are used.
+    /// The project on the base branch. No config or code from the bot's branch is ever used.
     pub project: Project,
+    /// The id of the tree.
     pub tree: String,
-    /// From the base to the tree.
+    /// How the tree differs from the base.
     pub differences: Differences,
-    /// What was made here, by id. GitHub has every other object.
-    pub contents: HashMap<String, Vec<u8>>,
-    /// The base's records, and those that the tree adds to them.
-    pub merged: Records,
-    pub proposed: Vec<Record>,
+    /// The content of the blobs that were made here, by id. GitHub has every other object already.
+    pub new_blobs: HashMap<String, Vec<u8>>,
+    /// The base's records, except those that the branch changes.
+    pub base_records: Records,
+    /// The records that the tree adds to the base's, whether in this run or in an earlier one.
+    pub proposed_records: Vec<Record>,
     /// The seals that the tree adds to the base's.
-    pub seals: Vec<Seal>,
-    /// Receipts that were left out, since people have turned their records down.
-    pub rejected: Vec<String>,
+    pub proposed_seals: Vec<Seal>,
+    /// The places of receipts that were left out, because people have turned their records down.
+    pub rejected_receipts: Vec<String>,
     pub update: Update,
 }
 
-/// The branch's changes, by whether the base has changed the same file.
-#[derive(Default)]
-struct Carried {
-    clean: BTreeMap<String, Option<Entry>>,
-    contested: Differences,
-}
-
-impl Carried {
-    fn of(branch: &BotBranch, project: &Project) -> Result<Self> {
-        let mut carried = Self::default();
-        let Some(tip) = &branch.tip else {
-            return Ok(carried);
-        };
-        for (path, (old, new)) in tip.changes(&project.repo)? {
-            let in_base = project.snapshot.get(&path);
-            if in_base == old.as_ref() {
-                carried.clean.insert(path, new);
-            } else if in_base != new.as_ref() && !Record::is_path(&path) {
-                carried.contested.insert(path, (old, new));
-            }
-        }
-        Ok(carried)
-    }
-}
-
 impl Proposal {
-    /// `history` is the user's checkout, which may have the commits that were tested.
-    pub fn new(
-        repo: &Repo,
-        history: &Repo,
-        config: Option<&Path>,
-        branch: &BotBranch,
-        admitted: &[Admitted],
-        seal: Option<&Seal>,
-        secrets: &Secrets,
-    ) -> Result<Self> {
-        let project = Project::at_commit(repo.clone(), config, &branch.base, secrets)?;
-        let Carried { clean, contested } = Carried::of(branch, &project)?;
-        let stored = |path: &str| {
-            clean
-                .get(path)
-                .map_or(project.snapshot.get(path), Option::as_ref)
-        };
-
-        let (rejected, admitted): (Vec<_>, Vec<_>) = admitted.iter().partition(|new| {
+    /// `repo` is the scratch repository into which `branch` has been fetched.
+    pub fn new(repo: &Repo, branch: &BotBranch, inputs: &ProposalInputs) -> Result<Self> {
+        let project = Project::at_commit(
+            repo.clone(),
+            inputs.config,
+            &branch.base_commit,
+            inputs.secrets,
+        )?;
+        let carried = CarriedChanges::new(branch, &project)?;
+        let (rejected, accepted): (Vec<_>, Vec<_>) = inputs.admitted.iter().partition(|new| {
             let path = new.record.path();
-            branch.rejected.contains(&path) && stored(&path).is_none()
+            branch.rejected_paths.contains(&path) && carried.entry(&path).is_none()
         });
-        let mut update = Update::default();
-        let signatures = admitted
-            .iter()
-            .flat_map(|new| new.record.vouchers.signatures());
-        let paths = admitted.iter().map(|new| new.record.path());
-        let paths: BTreeSet<_> = paths.chain(signatures.map(|it| it.path.clone())).collect();
-        let known = contents(
-            &project.snapshot,
-            paths.iter().filter_map(|path| stored(path)),
-        )?;
-        let mut made = update.add_records(admitted, |path| match known.get(path) {
-            Some(json) => Ok(json.clone()),
-            None => targets::read(&project, path),
-        });
-
-        let on_branch = clean.iter().filter(|(path, _)| Record::is_path(path));
-        let mut inputs = contents(
-            &project.snapshot,
-            on_branch.filter_map(|(_, entry)| entry.as_ref()),
-        )?;
-        let parse = |(path, json): (&String, &Option<Vec<u8>>)| {
-            Record::parse(path, json.as_deref().unwrap_or_default())
+        let mut builder = ProposalBuilder {
+            project: &project,
+            branch,
+            carried,
+            update: Update::default(),
+            edits: Edits::new(),
         };
-        let mut proposed = inputs.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        proposed.extend(update.added.iter().cloned());
-        let merged = Records::parse_files(&project.snapshot, |path| !clean.contains_key(path))?;
-        let merged = Records::new(&project, merged);
-        let mut records = merged.clone();
-        records.extend(proposed.iter().cloned());
-        let signed = clean
-            .iter()
-            .filter(|(path, _)| Record::is_signature_path(path));
-        let signed = contents(
-            &project.snapshot,
-            signed.filter_map(|(_, entry)| entry.as_ref()),
-        )?;
-        for signatures in [&signed, &made].map(targets::signatures_in) {
-            records.attach(&signatures);
-            proposed
-                .iter_mut()
-                .for_each(|record| record.attach(&signatures));
-        }
-        proposed
-            .iter_mut()
-            .for_each(|record| record.vouchers.judge_by(records.trust()));
-        let mut pairs = Pair::read(&project)?;
-        for (path, entry) in clean.iter().filter(|(path, _)| Pair::is_path(path)) {
-            let json = content(&project.snapshot, entry.as_ref())?;
-            pairs.extend(json.map(|json| Pair::parse(path, &json)).transpose()?);
-        }
-        made.extend(Update::add_pairs(&project, &records, &mut pairs, history));
-        let mut seals = Seal::read(&project)?;
-        seals.retain(|seal| !clean.contains_key(&seal.path()));
-        let merged_tags: Vec<_> = seals.iter().map(|seal| seal.tag.clone()).collect();
-        for (path, entry) in clean.iter().filter(|(path, _)| Seal::is_path(path)) {
-            let json = content(&project.snapshot, entry.as_ref())?;
-            seals.extend(json.map(|json| Seal::parse(path, &json)).transpose()?);
-        }
-        Seal::sort(&mut seals);
-        if let Some(seal) = seal {
-            let needed = rejected
-                .iter()
-                .map(|new| new.record.path())
-                .find(|path| seal.records().any(|link| link.path == *path));
-            if let Some(path) = needed {
-                let turned_down = Error::usage(
-                    "the seal rests on this record, which an earlier pull request proposed in vain",
-                );
-                return Err(turned_down
-                    .at(path)
-                    .remedy("run its lane again, or commit the record yourself"));
-            }
-            update.refused.first().cloned().map_or(Ok(()), Err)?;
-            made.extend(Update::add_seal(&project, seal, &mut seals)?);
-        }
-        let renderer = Renderer::new(&project, &records, &pairs, &seals);
-        seals.retain(|seal| !merged_tags.contains(&seal.tag));
 
-        // The generator sees the branch's pages, but none of its other changes, which may be code.
-        let generator = project.runbook.config.record.regenerate.as_ref();
-        let is_page =
-            |path: &str| renderer.writes(path) || generator.is_some_and(|g| g.covers(path));
-        for (path, entry) in clean
-            .iter()
-            .filter(|(path, entry)| is_page(path) || (Record::is_path(path) && entry.is_none()))
-        {
-            inputs.insert(path.clone(), content(&project.snapshot, entry.as_ref())?);
-        }
-        for ((path, sides), tip) in contested.iter().zip(branch.tip.iter().cycle()) {
-            let merger = Merger {
-                project: &project,
-                renderer: &renderer,
-                branch,
-                tip,
-            };
-            made.insert(path.clone(), merger.merge(path, sides, is_page(path))?);
-        }
-        inputs.extend(
-            made.iter()
-                .filter(|(path, _)| is_page(path) || Record::is_path(path) || Seal::is_path(path))
-                .map(|(k, v)| (k.clone(), v.clone())),
+        builder.add_records(accepted)?;
+        let records = builder.gather_records()?;
+        let pairs = builder.add_pairs(&records.all, inputs.checkout)?;
+        let mut seals = builder.base_seals()?;
+        let base_tags: Vec<_> = seals.iter().map(|seal| seal.tag.clone()).collect();
+        seals.extend(
+            builder
+                .carried
+                .parse_clean_files(Seal::is_path, Seal::parse)?,
         );
-        let read = |path: &str| {
-            inputs
-                .get(path)
-                .cloned()
-                .map_or_else(|| targets::read(&project, path), Ok)
-        };
-        made.extend(update.render(&project, &renderer, read, &inputs));
+        Seal::sort(&mut seals);
+        if let Some(seal) = inputs.seal {
+            builder.add_seal(seal, &rejected, &mut seals)?;
+        }
 
-        let written: Vec<_> = made
-            .iter()
-            .filter_map(|(path, new)| Some((path, new.as_deref()?)))
-            .collect();
-        let ids = repo.store(
-            &written
-                .iter()
-                .map(|(_, content)| *content)
-                .collect::<Vec<_>>(),
-        )?;
-        let identify = |entry: &Entry| (entry.mode, entry.id.clone());
-        let mut changes: BTreeMap<_, _> = clean
-            .iter()
-            .map(|(path, new)| (path.clone(), new.as_ref().map(identify)))
-            .collect();
-        changes.extend(made.keys().map(|path| (path.clone(), None)));
-        let mut contents = HashMap::new();
-        for ((path, content), id) in written.into_iter().zip(ids) {
-            // A mode that the branch changed counts, where the base changed the content.
-            let sides = contested
-                .get(path)
-                .and_then(|(old, new)| old.as_ref().zip(new.as_ref()));
-            let changed = sides
-                .filter(|(old, new)| old.mode != new.mode)
-                .map(|(_, new)| new);
-            let mode = changed
-                .or(stored(path))
-                .filter(|e| e.is_file())
-                .map_or(FILE, |e| e.mode);
-            changes.insert(path.clone(), Some((mode, id.clone())));
-            contents.insert(id, content.to_vec());
-        }
-        let tree = repo.tree_with(&branch.base, &changes)?;
-        let differences = repo.differences(&branch.base, &tree)?;
-        // A file on one side has taken the place of a folder on the other.
-        if let Some(path) = differences.keys().find(|path| !changes.contains_key(*path)) {
-            return Err(conflict(branch, path));
-        }
-        update.files = differences.keys().cloned().collect();
+        let renderer = Renderer::new(&project, &records.all, &pairs, &seals);
+        builder.merge_contested_files(&renderer)?;
+        builder.render(&renderer)?;
+        let tree = builder.store_tree()?;
+
+        let mut update = builder.update;
+        update.files = tree.differences.keys().cloned().collect();
+        seals.retain(|seal| !base_tags.contains(&seal.tag));
         Ok(Self {
-            rejected: rejected.iter().map(|new| new.place.clone()).collect(),
             project,
-            tree,
-            differences,
-            contents,
-            merged,
-            proposed,
-            seals,
+            tree: tree.id,
+            differences: tree.differences,
+            new_blobs: tree.new_blobs,
+            base_records: records.in_base,
+            proposed_records: records.proposed,
+            proposed_seals: seals,
+            rejected_receipts: rejected.iter().map(|new| new.place.clone()).collect(),
             update,
         })
     }
+
+    /// The patch from the base to the proposed tree.
+    pub fn diff(&self, branch: &BotBranch) -> Result<String> {
+        let patch = self
+            .project
+            .repo
+            .run(&["diff-tree", "-p", &branch.base_commit, &self.tree])?;
+        Ok(String::from_utf8_lossy(&patch).into_owned())
+    }
 }
 
-struct Merger<'a> {
+/// A proposal in the making.
+struct ProposalBuilder<'a> {
     project: &'a Project,
-    renderer: &'a Renderer,
     branch: &'a BotBranch,
-    tip: &'a Tip,
+    carried: CarriedChanges<'a>,
+    update: Update,
+    /// The files that this run writes or removes, on top of the carried changes.
+    edits: Edits,
 }
 
-impl Merger<'_> {
-    /// Merges a file that both sides changed.
-    fn merge(
-        &self,
-        path: &str,
-        (old, new): &(Option<Entry>, Option<Entry>),
-        is_page: bool,
-    ) -> Result<Option<Vec<u8>>> {
-        let repo = &self.project.repo;
-        let snapshot = &self.project.snapshot;
-        let base_wins = is_page && !self.branch.edited_by_person(repo, self.tip, path)?;
-        let sides = [snapshot.get(path), old.as_ref(), new.as_ref()];
-        let mut versions = Vec::new();
-        for side in sides {
-            let version = content(snapshot, side)?;
-            // Once all three show the same records, only what people wrote can conflict.
-            let rendered = self
-                .renderer
-                .writes(path)
-                .then(|| self.renderer.render(path, version.as_deref()).ok());
-            versions.push(rendered.flatten().or(version));
-        }
-        let merged = match versions.as_slice() {
-            [Some(ours), ancestor, Some(theirs)]
-                if sides.into_iter().flatten().all(Entry::is_file) =>
-            {
-                repo.merge_file(
-                    [ours, ancestor.as_deref().unwrap_or_default(), theirs],
-                    base_wins,
-                )?
+/// The records in the proposed tree.
+struct TreeRecords {
+    in_base: Records,
+    proposed: Vec<Record>,
+    all: Records,
+}
+
+struct StoredTree {
+    id: String,
+    differences: Differences,
+    new_blobs: HashMap<String, Vec<u8>>,
+}
+
+impl ProposalBuilder<'_> {
+    /// Adds the files of those records and signatures that neither the base nor the branch has.
+    fn add_records(&mut self, accepted: Vec<&Admitted>) -> Result<()> {
+        let mut paths = BTreeSet::new();
+        for new in &accepted {
+            paths.insert(new.record.path());
+            for signature in new.record.vouchers.signatures() {
+                paths.insert(signature.path.clone());
             }
-            _ => None,
+        }
+        let entries = paths.iter().filter_map(|path| self.carried.entry(path));
+        let existing = read_files(&self.project.snapshot, entries)?;
+        let files = self
+            .update
+            .add_records(accepted, |path| read_edited(self.project, &existing, path));
+        self.edits.extend(files);
+        Ok(())
+    }
+
+    /// Parses the records of the base and of the branch, and adds the new ones. Each of them gets
+    /// the signatures that the branch or this run brings for it.
+    fn gather_records(&self) -> Result<TreeRecords> {
+        let mut proposed = self
+            .carried
+            .parse_clean_files(Record::is_path, Record::parse)?;
+        proposed.extend(self.update.added.iter().cloned());
+        let untouched = Records::parse_files(&self.project.snapshot, |path| {
+            !self.carried.clean.contains_key(path)
+        })?;
+        let in_base = Records::new(self.project, untouched);
+        let mut all = in_base.clone();
+        all.extend(proposed.iter().cloned());
+
+        let branch_signatures = self.carried.read_clean_files(Record::is_signature_path)?;
+        for files in [&branch_signatures, &self.edits] {
+            let signatures = targets::signatures_in(files);
+            all.attach(&signatures);
+            for record in &mut proposed {
+                record.attach(&signatures);
+            }
+        }
+        for record in &mut proposed {
+            record.vouchers.judge_by(all.trust());
+        }
+        Ok(TreeRecords {
+            in_base,
+            proposed,
+            all,
+        })
+    }
+
+    /// Adds the fingerprint pairs that the checkout's history proves, and returns all pairs.
+    fn add_pairs(&mut self, records: &Records, checkout: &Repo) -> Result<Vec<Pair>> {
+        let mut pairs = Pair::read(self.project)?;
+        pairs.extend(self.carried.parse_clean_files(Pair::is_path, Pair::parse)?);
+        let files = Update::add_pairs(self.project, records, &mut pairs, checkout);
+        self.edits.extend(files);
+        Ok(pairs)
+    }
+
+    /// The base's seals, except those that the branch changes.
+    fn base_seals(&self) -> Result<Vec<Seal>> {
+        let mut seals = Seal::read(self.project)?;
+        seals.retain(|seal| !self.carried.clean.contains_key(&seal.path()));
+        Ok(seals)
+    }
+
+    /// Adds the seal to the tree and to `seals`, unless a record has been rejected or refused.
+    fn add_seal(
+        &mut self,
+        seal: &Seal,
+        rejected: &[&Admitted],
+        seals: &mut Vec<Seal>,
+    ) -> Result<()> {
+        for new in rejected {
+            let path = new.record.path();
+            if seal.records().any(|link| link.path == path) {
+                let error = Error::usage(
+                    "the seal rests on this record, which an earlier pull request proposed in vain",
+                );
+                return Err(error
+                    .at(path)
+                    .remedy("run its lane again, or commit the record yourself"));
+            }
+        }
+        if let Some(error) = self.update.refused.first() {
+            return Err(error.clone());
+        }
+        self.edits
+            .extend(Update::add_seal(self.project, seal, seals)?);
+        Ok(())
+    }
+
+    fn merge_contested_files(&mut self, renderer: &Renderer) -> Result<()> {
+        let merger = FileMerger {
+            project: self.project,
+            renderer,
+            branch: self.branch,
         };
-        match merged {
-            Some(merged) => Ok(Some(merged)),
-            None if base_wins => Ok(versions.swap_remove(0)),
-            None => Err(conflict(self.branch, path)),
+        for (path, (old, new)) in &self.carried.contested {
+            let merged = merger.merge(path, old.as_ref(), new.as_ref())?;
+            self.edits.insert(path.clone(), merged);
+        }
+        Ok(())
+    }
+
+    /// Renders the targets, and runs the user's generator. The generator sees the branch's records
+    /// and generated files, but none of its other changes, which may be unreviewed code.
+    fn render(&mut self, renderer: &Renderer) -> Result<()> {
+        let project = self.project;
+        let mut visible = self.carried.read_clean_files(Record::is_path)?;
+        for (path, entry) in &self.carried.clean {
+            let is_removed_record = Record::is_path(path) && entry.is_none();
+            if is_generated(path, project, renderer) || is_removed_record {
+                visible.insert(path.clone(), read_file(&project.snapshot, entry.as_ref())?);
+            }
+        }
+        for (path, content) in &self.edits {
+            if is_generated(path, project, renderer) || Record::is_path(path) || Seal::is_path(path)
+            {
+                visible.insert(path.clone(), content.clone());
+            }
+        }
+        let rendered = self.update.render(
+            project,
+            renderer,
+            |path| read_edited(project, &visible, path),
+            &visible,
+        );
+        self.edits.extend(rendered);
+        Ok(())
+    }
+
+    /// Applies the carried changes and the edits to the base, and stores the resulting tree.
+    fn store_tree(&self) -> Result<StoredTree> {
+        let repo = &self.project.repo;
+        let mut changes = BTreeMap::new();
+        for (path, entry) in &self.carried.clean {
+            changes.insert(path.clone(), mode_and_id(entry.as_ref()));
+        }
+        let mut written = Vec::new();
+        for (path, content) in &self.edits {
+            if let Some(content) = content {
+                written.push((path, content.as_slice()));
+            } else {
+                changes.insert(path.clone(), None);
+            }
+        }
+        let contents: Vec<_> = written.iter().map(|(_, content)| *content).collect();
+        let mut new_blobs = HashMap::new();
+        for ((path, content), id) in written.into_iter().zip(repo.store(&contents)?) {
+            changes.insert(path.clone(), Some((self.file_mode(path), id.clone())));
+            new_blobs.insert(id, content.to_vec());
+        }
+
+        let id = repo.tree_with(&self.branch.base_commit, &changes)?;
+        let differences = repo.differences(&self.branch.base_commit, &id)?;
+        // A difference that nobody asked for means that a file has taken the place of a folder.
+        if let Some(path) = differences.keys().find(|path| !changes.contains_key(*path)) {
+            return Err(conflict_error(self.branch, path));
+        }
+        Ok(StoredTree {
+            id,
+            differences,
+            new_blobs,
+        })
+    }
+
+    /// The mode for a written file. A mode that the branch changed is kept, even where the base
+    /// changed the content.
+    fn file_mode(&self, path: &str) -> u32 {
+        let entry = match self.carried.contested.get(path) {
+            Some((Some(old), Some(new))) if old.mode != new.mode => Some(new),
+            _ => self.carried.entry(path),
+        };
+        match entry {
+            Some(entry) if entry.is_file() => entry.mode,
+            _ => FILE,
         }
     }
 }
 
-fn conflict(branch: &BotBranch, path: &str) -> Error {
-    let name = &branch.name;
-    Error::usage(format!(
-        "a person's change on {name} conflicts with the base branch, outside any target"
-    ))
-    .at(path)
-    .remedy(format!(
-        "merge the base into {name} and resolve it, then record again; nothing was written"
-    ))
-}
-
-fn contents<'a>(snapshot: &Snapshot, entries: impl Iterator<Item = &'a Entry>) -> Result<Edits> {
-    let entries: Vec<_> = entries.filter(|entry| entry.is_file()).collect();
-    let read = entries.iter().zip(snapshot.read_all(&entries)?);
-    Ok(read
-        .map(|(entry, content)| (entry.path.clone(), Some(content)))
-        .collect())
-}
-
-fn content(snapshot: &Snapshot, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
-    Ok(contents(snapshot, entry.into_iter())?
-        .into_values()
-        .next()
-        .flatten())
+/// Reads a file from `edits` if they have it, and otherwise from the project.
+fn read_edited(project: &Project, edits: &Edits, path: &str) -> Result<Option<Vec<u8>>> {
+    match edits.get(path) {
+        Some(content) => Ok(content.clone()),
+        None => targets::read(project, path),
+    }
 }

@@ -1,17 +1,17 @@
-//! Records through the bot PR. Every round reads everything afresh, so that one after a lost race,
-//! a lost reply or a killed process finishes what is left and repeats nothing.
+//! Records results through the bot PR, in as many rounds as it takes.
+//!
+//! Every round reads everything afresh. So a round that follows a lost race, a lost reply or a
+//! killed process finishes what is left, and repeats nothing.
 
 use std::time::Duration;
 
 use super::branch::BotBranch;
-use super::extras::Extras;
+use super::merged_verdict::verdict_after_merge;
 use super::origin::Origin;
-use super::proposal::Proposal;
-use super::ways::CandidateCommit;
-use super::{description, message, outlook, push::push};
+use super::proposal::{Proposal, ProposalInputs};
+use super::publish::{PublishError, PublishedPull, PullPublisher};
 use crate::evidence::record::{Admitted, Record, Records, Seal};
-use crate::github::api::{ApiError, GitHub};
-use crate::github::api::{BRANCH_PREFIX, Pull};
+use crate::github::api::{BRANCH_PREFIX, GitHub, Pull};
 use crate::redact::Secrets;
 use crate::support::console;
 use crate::support::environment::variable;
@@ -20,241 +20,198 @@ use crate::sys::git::{Repo, Snapshot};
 use crate::targets::Update;
 use crate::verdict::Verdict;
 
-/// Each lost race is another recorder's win, so this many can work at once.
-const ROUNDS: u32 = 100;
-/// Failed rounds in a row in which nobody moved the branch.
-const STALLS: u32 = 3;
+/// Each lost race is another recorder's win, so this many recorders can work at once.
+const MAX_ROUNDS: u32 = 100;
+/// If this many rounds in a row find the branch unmoved, their errors do not come from a race.
+const MAX_ROUNDS_ON_ONE_TIP: u32 = 3;
 
+/// The bot's pull request into one base branch.
 pub struct BotPr<'a> {
     pub checkout: &'a Repo,
-    /// From the repository's root, when `--config` names it.
+    /// The config's path from the repository's root, if `--config` names one.
     pub config: Option<&'a str>,
+    /// The base branch, if `--base` names one.
     pub base: Option<&'a str>,
+    /// False for a dry run.
     pub writes: bool,
     pub secrets: &'a Secrets,
 }
 
+/// The result of recording through the bot PR.
 #[derive(Default)]
 pub struct Proposed {
     pub update: Update,
-    /// `None` when there is nothing to propose, and in a dry run with none open.
+    /// The open pull request. A dry run opens none, and neither does a run with nothing to propose.
     pub pull: Option<Pull>,
-    /// Whether the base is ready once that is merged.
+    /// Whether the base is ready to tag once the pull request is merged.
     pub ready: Option<bool>,
-    /// What went wrong and cost no record. They have been printed.
+    /// The problems that did not stop the recording. They have been printed already.
     pub warnings: Vec<String>,
 }
 
-/// How a round ended, unless pretag itself refused.
-enum Round {
-    /// With warnings.
-    Done(Option<Box<Pull>>, Vec<String>),
-    /// Someone else changed the branch or its pull request meanwhile.
-    Overtaken,
-}
-
 impl BotPr<'_> {
-    /// The records of the base branch and of its open bot PR, which a seal in that PR will stand beside.
+    /// The records of the open bot PR and of the base branch. A seal in that PR can rest on both.
     pub async fn records(&self) -> Result<Vec<Record>> {
         let github = GitHub::connect(self.checkout.root(), self.secrets)?;
         let origin = Origin::new(self.checkout, &github)?;
-        let base = self.base_branch(&origin)?;
-        let pulls = github.bot_pulls(&base).await?;
-        let branch = BotBranch::read(&origin, &base, &pulls)?;
-        let open = branch
-            .tip
-            .iter()
-            .filter(|_| pulls.iter().any(Pull::is_open));
+        let base_name = self.base_branch(&origin)?;
+        let pulls = github.bot_pulls(&base_name).await?;
+        let branch = BotBranch::read(&origin, &base_name, &pulls)?;
         let mut records = Vec::new();
-        for commit in open.map(|tip| &tip.commit).chain([&branch.base]) {
-            records.extend(Records::stored_in(
-                origin.repo(),
-                &Snapshot::of_commit(origin.repo(), commit)?,
-            )?);
+        if let Some(tip) = &branch.tip
+            && pulls.iter().any(Pull::is_open)
+        {
+            records = records_at(origin.repo(), &tip.commit)?;
         }
+        records.extend(records_at(origin.repo(), &branch.base_commit)?);
         Ok(records)
     }
 
+    /// Proposes these records, and the seal if there is one.
     pub async fn record(&self, admitted: &[Admitted], seal: Option<&Seal>) -> Result<Proposed> {
         let github = GitHub::connect(self.checkout.root(), self.secrets)?;
         let origin = Origin::new(self.checkout, &github)?;
-        let base = self.base_branch(&origin)?;
-        let config = self.config.map(|name| origin.repo().root().join(name));
-        let mut added = None;
-        let mut last_tip = None;
-        let mut stalls = 0;
-        for round in 1..=ROUNDS {
-            let pulls = github.bot_pulls(&base).await?;
-            let branch = BotBranch::read(&origin, &base, &pulls)?;
-            let mut proposal = Proposal::new(
-                origin.repo(),
-                self.checkout,
-                config.as_deref(),
-                &branch,
-                admitted,
-                seal,
-                self.secrets,
-            )?;
-            let added = added.get_or_insert_with(|| proposal.update.added.clone());
-            let open = pulls.into_iter().find(Pull::is_open);
-            let verdict = outlook::verdict(&proposal, &branch, config.as_deref());
-            let ended = if self.writes {
-                publish(&github, &origin, &base, &branch, &proposal, &verdict, open).await?
-            } else {
-                let diff = origin
-                    .repo()
-                    .run(&["diff-tree", "-p", &branch.base, &proposal.tree])?;
-                proposal.update.diff = String::from_utf8_lossy(&diff).into_owned();
-                Ok(Round::Done(open.map(Box::new), Vec::new()))
-            };
-            let tip = Some(branch.tip.map(|tip| tip.commit));
-            stalls = if tip == last_tip { stalls + 1 } else { 1 };
-            last_tip = tip;
-            match ended {
-                Ok(Round::Done(pull, mut warnings)) => {
-                    warnings.extend(proposal.rejected.iter().map(|place| {
-                        format!("{place}: left out, as its record was rejected in an earlier pull request")
-                    }));
-                    let unjudged = verdict.as_ref().err();
-                    warnings.extend(
-                        unjudged.map(|error| {
-                            format!("{base} could not be judged: {}", error.message())
-                        }),
-                    );
-                    warnings.iter().for_each(console::warn);
-                    let mut update = proposal.update;
-                    update.added = std::mem::take(added);
-                    return Ok(Proposed {
-                        update,
-                        pull: pull.map(|pull| *pull),
-                        ready: Some(verdict.is_ok_and(|report| report.ready)),
-                        warnings,
-                    });
-                }
-                Err(error) if stalls >= STALLS || !may_be_race(&error) => return Err(error.into()),
-                Ok(Round::Overtaken) | Err(_) => tokio::time::sleep(pause(round)).await,
+        let base_name = self.base_branch(&origin)?;
+        let config = self.config.map(|path| origin.repo().root().join(path));
+        let inputs = ProposalInputs {
+            checkout: self.checkout,
+            config: config.as_deref(),
+            admitted,
+            seal,
+            secrets: self.secrets,
+        };
+        // A later round may find this run's records on the branch, and no longer count them as new.
+        let mut added_in_first_round = Vec::new();
+        let mut progress = BranchProgress::default();
+        for round in 1..=MAX_ROUNDS {
+            let pulls = github.bot_pulls(&base_name).await?;
+            let branch = BotBranch::read(&origin, &base_name, &pulls)?;
+            progress.observe(&branch);
+            let mut proposal = Proposal::new(origin.repo(), &branch, &inputs)?;
+            if round == 1 {
+                added_in_first_round = proposal.update.added.clone();
             }
+            let verdict = verdict_after_merge(&proposal, &branch, inputs.config);
+            let open_pull = pulls.into_iter().find(Pull::is_open);
+            let published = if self.writes {
+                let publisher = PullPublisher {
+                    github: &github,
+                    origin: &origin,
+                    branch: &branch,
+                    proposal: &proposal,
+                    verdict: &verdict,
+                };
+                publisher.publish(open_pull).await
+            } else {
+                proposal.update.diff = proposal.diff(&branch)?;
+                Ok(PublishedPull::unchanged(open_pull))
+            };
+            match published {
+                Ok(published) => {
+                    proposal.update.added = added_in_first_round;
+                    return Ok(conclude(proposal, published, &verdict, &base_name));
+                }
+                Err(PublishError::Overtaken) => {}
+                Err(PublishError::Api(error)) if error.may_be_race() && !progress.is_stalled() => {}
+                Err(PublishError::Api(error)) => return Err(error.into()),
+                Err(PublishError::Other(error)) => return Err(error),
+            }
+            tokio::time::sleep(pause_after(round)).await;
         }
-        Err(Error::internal(format!(
-            "{BRANCH_PREFIX}{base} kept moving for {ROUNDS} rounds"
-        ))
-        .remedy("run this again when fewer recorders are at work"))
+        let cause = format!("{BRANCH_PREFIX}{base_name} kept moving for {MAX_ROUNDS} rounds");
+        Err(Error::internal(cause).remedy("run this again when fewer recorders are at work"))
     }
 
-    /// `--base`, else the current branch, else the workflow's, else the default branch of `origin`.
+    /// The name of the base: `--base`, else the current branch, else `origin`'s default branch.
     fn base_branch(&self, origin: &Origin) -> Result<String> {
-        let current = || self.checkout.text(&["symbolic-ref", "-q", "HEAD"]).ok();
-        let current = || {
-            current()
-                .or_else(|| variable("GITHUB_REF"))
-                .filter(|name| name.starts_with("refs/heads/"))
+        let name = if let Some(name) = self.base {
+            name.to_owned()
+        } else if let Some(name) = self.current_branch() {
+            name
+        } else {
+            origin.default_branch()?.unwrap_or_default()
         };
-        let name = match self.base.map(str::to_owned).or_else(current) {
-            Some(name) => name,
-            None => origin.default_branch()?.unwrap_or_default(),
-        };
+        // A run on the bot's own branch records for that branch's base.
         let name = name
             .trim_start_matches("refs/heads/")
             .trim_start_matches(BRANCH_PREFIX);
-        match self
+        let full_name = format!("refs/heads/{name}");
+        if self
             .checkout
-            .run(&["check-ref-format", &format!("refs/heads/{name}")])
+            .run(&["check-ref-format", &full_name])
+            .is_err()
         {
-            Ok(_) => Ok(name.to_owned()),
-            Err(_) => Err(Error::usage(format!("`{name}` cannot be a base branch"))
-                .remedy("name one with --base")),
+            let error = Error::usage(format!("`{name}` cannot be a base branch"));
+            return Err(error.remedy("name one with --base"));
         }
+        Ok(name.to_owned())
+    }
+
+    /// The full name of the checked-out branch or, with a detached HEAD, of the workflow's branch.
+    fn current_branch(&self) -> Option<String> {
+        let checked_out = self.checkout.text(&["symbolic-ref", "-q", "HEAD"]).ok();
+        checked_out
+            .or_else(|| variable("GITHUB_REF"))
+            .filter(|name| name.starts_with("refs/heads/"))
     }
 }
 
-async fn publish(
-    github: &GitHub,
-    origin: &Origin<'_>,
-    base: &str,
-    branch: &BotBranch,
-    proposal: &Proposal,
+/// Counts the rounds in a row that have found the bot's branch at the same commit.
+#[derive(Default)]
+struct BranchProgress {
+    tip: Option<String>,
+    rounds_on_tip: u32,
+}
+
+impl BranchProgress {
+    fn observe(&mut self, branch: &BotBranch) {
+        let tip = branch.tip.as_ref().map(|tip| tip.commit.clone());
+        if tip != self.tip {
+            self.tip = tip;
+            self.rounds_on_tip = 0;
+        }
+        self.rounds_on_tip += 1;
+    }
+
+    fn is_stalled(&self) -> bool {
+        self.rounds_on_tip >= MAX_ROUNDS_ON_ONE_TIP
+    }
+}
+
+fn records_at(repo: &Repo, commit: &str) -> Result<Vec<Record>> {
+    Records::stored_in(repo, &Snapshot::of_commit(repo, commit)?)
+}
+
+/// Prints the warnings of the last round, and puts its result together.
+fn conclude(
+    proposal: Proposal,
+    published: PublishedPull,
     verdict: &Result<Verdict>,
-    open: Option<Pull>,
-) -> Result<Result<Round, ApiError>> {
-    // Even with nothing to propose, an open pull request must not offer what the base has dropped.
-    let lingers = branch
-        .tip
-        .iter()
-        .any(|tip| !tip.lineage.lingering.is_empty());
-    if proposal.differences.is_empty() && !(lingers && open.is_some()) {
-        return Ok(Ok(Round::Done(open.map(Box::new), Vec::new())));
+    base_name: &str,
+) -> Proposed {
+    let mut warnings = published.warnings;
+    for place in &proposal.rejected_receipts {
+        warnings.push(format!(
+            "{place}: left out, as its record was rejected in an earlier pull request"
+        ));
     }
-    if let Some(other) = &branch.in_the_way {
-        let name = &branch.name;
-        let clash = format!(
-            "`origin` has a branch `{other}`, so git cannot make the bot's branch `{name}`"
-        );
-        return Err(
-            Error::usage(clash).remedy(format!("rename or delete `{other}`, then run this again"))
-        );
+    if let Err(error) = verdict {
+        warnings.push(format!(
+            "{base_name} could not be judged: {}",
+            error.message()
+        ));
     }
-    let ways = CandidateCommit::all(branch, proposal)?;
-    let redactor = github.redactor();
-    let runbook = &proposal.project.runbook;
-    // A `[vars]` that cannot be read has been reported with the targets, and must cost no record.
-    let title = proposal
-        .project
-        .vars()
-        .and_then(|vars| runbook.pull_request_title(&vars, base));
-    let title =
-        redactor.composed(&title.unwrap_or_else(|_| "Record release gate results".to_owned()));
-    let opening = message::opening(proposal, base);
-    let options = &runbook.config.record;
-    let is_new = open.is_none();
-
-    let requests = async {
-        let (way, commit) = push(github, branch, proposal, &ways, &opening).await?;
-        let body = description::describe(
-            proposal,
-            base,
-            verdict,
-            &way.cautions(branch),
-            &way.left_out,
-        );
-        let body = redactor.composed(&body);
-        let pull = match open {
-            Some(pull) if way.done.is_some() && pull.body.as_ref() == Some(&*body) => pull,
-            // After a push, the reply also says whether the pull request was still open for it.
-            Some(pull) => github.describe_pull(&pull, &body).await?,
-            None => {
-                github
-                    .create_pull(base, &title, &body, options.draft)
-                    .await?
-            }
-        };
-        Ok((way, commit, pull))
-    };
-    let (way, commit, pull) = match requests.await {
-        Ok(done) => done,
-        Err(error) => return Ok(Err(error)),
-    };
-    // If the branch has moved on, this description may have replaced a newer one.
-    let name = format!("refs/heads/{}", branch.name);
-    if !pull.is_open() || origin.refs(&[&name])?.get(&name) != Some(&commit) {
-        return Ok(Ok(Round::Overtaken));
+    warnings.iter().for_each(console::warn);
+    Proposed {
+        update: proposal.update,
+        pull: published.pull,
+        ready: Some(verdict.as_ref().is_ok_and(|verdict| verdict.ready)),
+        warnings,
     }
-    let extras = Extras {
-        github,
-        pull: &pull,
-        options,
-        is_changed: is_new || way.done.is_none(),
-        needs_squash: way.keeps_dropped(branch),
-    };
-    let warnings = [way.cautions(branch), extras.apply().await].concat();
-    Ok(Ok(Round::Done(Some(Box::new(pull)), warnings)))
 }
 
-fn may_be_race(error: &ApiError) -> bool {
-    error.may_have_happened() || matches!(error.status(), Some(409 | 422))
-}
-
-/// Random, so that recorders that collided do not collide again.
-fn pause(round: u32) -> Duration {
-    let longest = 100 * u64::from(round.min(7)).pow(2);
-    Duration::from_millis(getrandom::u64().unwrap_or(longest / 2) % longest)
+/// A pause of random length, so that recorders that collided do not collide again.
+fn pause_after(round: u32) -> Duration {
+    let max_millis = 100 * u64::from(round.min(7)).pow(2);
+    Duration::from_millis(getrandom::u64().unwrap_or(max_millis / 2) % max_millis)
 }

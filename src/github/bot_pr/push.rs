@@ -1,141 +1,161 @@
-//! Commits through the Git Data API. With no author given, GitHub signs a bot's commit.
+//! Pushes a commit through GitHub's Git Data API. It names no author, because only then does GitHub
+//! sign a bot's commit.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::branch::BotBranch;
-use super::lineage::BASE;
+use super::candidates::{CandidateCommit, CandidateCommits, PushStrategy};
+use super::lineage::BASE_TRAILER;
 use super::proposal::Proposal;
-use super::ways::{CandidateCommit, PushStrategy};
 use crate::github::api::{ApiError, Body, GitHub, Method, Replay, Route, TreeEntry, TreeObject};
-use crate::sys::git::SUBMODULE;
+use crate::sys::git::{Entry, SUBMODULE};
+
+pub struct CommitPusher<'a> {
+    pub github: &'a GitHub,
+    pub branch: &'a BotBranch,
+    pub proposal: &'a Proposal,
+    /// The commit message, up to where the bot's own trailers go.
+    pub message: &'a str,
+}
 
 #[derive(Deserialize)]
-struct Created {
+struct CreatedObject {
     sha: String,
 }
 
-/// Takes the first of `ways` that GitHub allows, and returns it with the branch's new tip.
-pub async fn push<'w>(
-    github: &GitHub,
-    branch: &BotBranch,
-    proposal: &Proposal,
-    ways: &'w [CandidateCommit],
-    opening: &str,
-) -> Result<(&'w CandidateCommit, String), ApiError> {
-    let mut rest = ways;
-    loop {
-        let way = &rest[0];
-        let others = &rest[1..];
-        let pushed = match &way.done {
-            Some(tip) => Ok(tip.clone()),
-            None => commit(github, branch, proposal, way, opening).await,
-        };
-        match pushed {
-            // If the branch was replaced after all, the next way is no fast-forward, and is refused.
-            Err(error)
-                if !others.is_empty()
-                    && (way.kind == PushStrategy::Afresh || error.may_be_about_workflows()) =>
-            {
-                tracing::debug!(?error, "trying another commit");
-                rest = others;
+impl<'a> CommitPusher<'a> {
+    /// Pushes the first candidate that GitHub allows, and returns it with the branch's new tip.
+    pub async fn push_best<'c>(
+        &self,
+        candidates: &'c CandidateCommits,
+    ) -> Result<(&'c CandidateCommit, String), ApiError> {
+        if let Some(replacing) = &candidates.replacing_branch {
+            match self.push(replacing).await {
+                Ok(tip) => return Ok((replacing, tip)),
+                // Going on is safe after any error. If the branch was replaced after all, the next
+                // commit is no fast-forward, and GitHub refuses it.
+                Err(error) => tracing::debug!(?error, "trying another commit"),
             }
-            pushed => return Ok((way, pushed?)),
         }
+        let merging = &candidates.merging_in_base;
+        let error = match self.push(merging).await {
+            Ok(tip) => return Ok((merging, tip)),
+            Err(error) => error,
+        };
+        if error.may_be_about_workflows()
+            && let Some(behind) = &candidates.behind_base
+        {
+            tracing::debug!(?error, "trying another commit");
+            return Ok((behind, self.push(behind).await?));
+        }
+        Err(error)
     }
-}
 
-async fn tree(
-    github: &GitHub,
-    proposal: &Proposal,
-    way: &CandidateCommit,
-) -> Result<String, ApiError> {
-    if way.differences.is_empty() {
-        return Ok(way.from_tree.clone());
+    /// Makes the commit, moves the branch to it, and returns its id.
+    async fn push(&self, candidate: &CandidateCommit) -> Result<String, ApiError> {
+        if let Some(tip) = &candidate.existing_commit {
+            return Ok(tip.clone());
+        }
+        let message = format!(
+            "{}{BASE_TRAILER}{}\n{}",
+            self.message, candidate.built_on, self.branch.after_pull_trailer
+        );
+        let body = Body::Commit {
+            message: &self.github.redactor().composed(&message),
+            tree: &self.create_tree(candidate).await?,
+            parents: &candidate.parents,
+        };
+        let commit = self.create_object("git/commits", &body).await?;
+        self.move_branch(&commit, candidate.strategy).await?;
+        Ok(commit)
     }
-    let mut entries = Vec::new();
-    for (path, (old, new)) in &way.differences {
-        let mode = new.as_ref().or(old.as_ref()).map_or(0, |entry| entry.mode);
-        let kind = if mode == SUBMODULE { "commit" } else { "blob" };
-        let content = new
-            .as_ref()
-            .and_then(|entry| proposal.contents.get(&entry.id));
-        // Text travels inside the tree, so that the number of requests does not grow with it.
-        let object = match content.map(|bytes| (bytes, str::from_utf8(bytes))) {
-            Some((_, Ok(text))) if !text.contains('\0') => TreeObject::Content(text),
-            Some((bytes, _)) => {
-                let blob = Body::Blob {
-                    content: BASE64_STANDARD.encode(bytes),
-                    encoding: "base64",
+
+    /// Moves the branch in one step, and never over a commit that this round has not read.
+    async fn move_branch(&self, commit: &str, strategy: PushStrategy) -> Result<(), ApiError> {
+        let name = &self.branch.name;
+        match &self.branch.tip {
+            Some(tip) if strategy == PushStrategy::ReplaceBranch => {
+                self.github.replace_tip(name, &tip.commit, commit).await?;
+            }
+            Some(_) => {
+                let route = Route::new(format!("git/refs/heads/{name}"));
+                let body = Body::MoveRef {
+                    sha: commit,
+                    force: false,
                 };
-                TreeObject::Sha(Some(create(github, "git/blobs", &blob).await?))
+                self.github
+                    .write::<IgnoredAny>(Method::PATCH, &route, &body, Replay::Safe)
+                    .await?;
             }
-            None => TreeObject::Sha(new.as_ref().map(|entry| entry.id.clone())),
-        };
-        entries.push(TreeEntry {
-            path,
-            mode: format!("{mode:o}"),
-            r#type: kind,
-            object,
-        });
-    }
-    let body = Body::Tree {
-        base_tree: &way.from_tree,
-        tree: entries,
-    };
-    create(github, "git/trees", &body).await
-}
-
-/// Makes the commit, then moves the branch once, and never over a commit that was not read.
-async fn commit(
-    github: &GitHub,
-    branch: &BotBranch,
-    proposal: &Proposal,
-    way: &CandidateCommit,
-    opening: &str,
-) -> Result<String, ApiError> {
-    let message = format!("{opening}{BASE}{}\n{}", way.built_on, branch.trailer);
-    let commit = Body::Commit {
-        message: &github.redactor().composed(&message),
-        tree: &tree(github, proposal, way).await?,
-        parents: &way.parents,
-    };
-    let sha = create(github, "git/commits", &commit).await?;
-
-    let name = &branch.name;
-    let (method, path, body) = match &branch.tip {
-        Some(tip) if way.kind == PushStrategy::Afresh => {
-            github.replace_tip(name, &tip.commit, &sha).await?;
-            return Ok(sha);
+            None => {
+                let route = Route::new("git/refs");
+                let body = Body::NewRef {
+                    r#ref: format!("refs/heads/{name}"),
+                    sha: commit,
+                };
+                self.github
+                    .write::<IgnoredAny>(Method::POST, &route, &body, Replay::Safe)
+                    .await?;
+            }
         }
-        Some(_) => (
-            Method::PATCH,
-            format!("git/refs/heads/{name}"),
-            Body::MoveRef {
-                sha: &sha,
-                force: false,
-            },
-        ),
-        None => (
-            Method::POST,
-            "git/refs".to_owned(),
-            Body::NewRef {
-                r#ref: format!("refs/heads/{name}"),
-                sha: &sha,
-            },
-        ),
-    };
-    github
-        .write::<IgnoredAny>(method, &Route::new(path), &body, Replay::Safe)
-        .await?;
-    Ok(sha)
-}
+        Ok(())
+    }
 
-/// An object that no ref names is harmless, so making one twice is too.
-async fn create(github: &GitHub, path: &str, body: &Body<'_>) -> Result<String, ApiError> {
-    let created: Created = github
-        .write(Method::POST, &Route::new(path), body, Replay::Safe)
-        .await?;
-    Ok(created.sha)
+    async fn create_tree(&self, candidate: &CandidateCommit) -> Result<String, ApiError> {
+        if candidate.differences.is_empty() {
+            return Ok(candidate.from_tree.clone());
+        }
+        let mut entries = Vec::new();
+        for (path, (old, new)) in &candidate.differences {
+            // GitHub wants a mode and a type even for a path that is removed.
+            let mode = new.as_ref().or(old.as_ref()).map_or(0, |entry| entry.mode);
+            let object = match new {
+                Some(entry) => self.tree_object(entry).await?,
+                None => TreeObject::Sha(None),
+            };
+            entries.push(TreeEntry {
+                path,
+                mode: format!("{mode:o}"),
+                r#type: if mode == SUBMODULE { "commit" } else { "blob" },
+                object,
+            });
+        }
+        let body = Body::Tree {
+            base_tree: &candidate.from_tree,
+            tree: entries,
+        };
+        self.create_object("git/trees", &body).await
+    }
+
+    /// Says how a tree refers to this entry's content. New binary content is uploaded first.
+    async fn tree_object(&self, entry: &Entry) -> Result<TreeObject<'a>, ApiError> {
+        let Some(content) = self.proposal.new_blobs.get(&entry.id) else {
+            return Ok(TreeObject::Sha(Some(entry.id.clone())));
+        };
+        // Text travels inside the tree, so that more records do not mean more requests.
+        if let Ok(text) = str::from_utf8(content)
+            && !text.contains('\0')
+        {
+            return Ok(TreeObject::Content(text));
+        }
+        let blob = Body::Blob {
+            content: BASE64_STANDARD.encode(content),
+            encoding: "base64",
+        };
+        let id = self.create_object("git/blobs", &blob).await?;
+        Ok(TreeObject::Sha(Some(id)))
+    }
+
+    /// Creates a git object, and returns its id. The request may be repeated, because an object
+    /// that no ref leads to is harmless.
+    async fn create_object(&self, path: &str, body: &Body<'_>) -> Result<String, ApiError> {
+        let route = Route::new(path);
+        let created: CreatedObject = self
+            .github
+            .write(Method::POST, &route, body, Replay::Safe)
+            .await?;
+        Ok(created.sha)
+    }
 }

@@ -1,37 +1,40 @@
-//! The names under which receipts are uploaded.
+//! Names the artifacts in which jobs upload their receipts.
 
 use crate::evidence::receipt::{WorkflowRun, random_id};
 
-pub const PREFIX: &str = "pretag-receipts-";
-/// Of the artifact in which the action shares pretag itself.
-pub const BINARY_PREFIX: &str = "pretag-binary-";
-const SLUG_CHARS: usize = 60;
+pub(super) const RECEIPTS_PREFIX: &str = "pretag-receipts-";
+/// The prefix of the artifact in which a build job shares pretag itself.
+pub(super) const BINARY_PREFIX: &str = "pretag-binary-";
+const MAX_SLUG_CHARS: usize = 60;
 
-/// Says whose receipts it holds and from which attempt. GitHub refuses a name that is taken, and two
-/// jobs may run the same lane, so a part is random. `batch` is what the generated workflow finds it by.
+/// A name that says whose receipts the artifact holds, and from which attempt.
+///
+/// One part is random, because two jobs may run the same lane and GitHub refuses a name that is
+/// taken. The generated workflow finds the artifact by the gate at its start and `batch` at its end.
 pub fn name(first_lane: Option<&str>, batch: &str) -> String {
     let lane = first_lane.unwrap_or("all");
-    let (gate, rest) = lane.split_once('/').unwrap_or((lane, ""));
-    let attempt = WorkflowRun::current_attempt();
-    let parts = [
+    let (gate, axis_values) = lane.split_once('/').unwrap_or((lane, ""));
+    let mut parts = vec![
         slug(gate),
-        slug(rest),
-        format!("attempt{attempt}"),
+        slug(axis_values),
+        format!("attempt{}", WorkflowRun::current_attempt()),
         random_id(),
         slug(batch),
     ];
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    format!("{PREFIX}{}", parts.join("-"))
+    parts.retain(|part| !part.is_empty());
+    format!("{RECEIPTS_PREFIX}{}", parts.join("-"))
 }
 
-/// Fit for a job's id, an artifact's name and a folder's.
-pub fn slug(text: &str) -> String {
-    let fit = |c: char| {
-        if c.is_ascii_alphanumeric() || c == '_' {
-            c.to_ascii_lowercase()
-        } else {
-            '-'
-        }
-    };
-    text.chars().take(SLUG_CHARS).map(fit).collect()
+/// Makes text safe for use in a job's id, an artifact's name and a file name.
+pub(super) fn slug(text: &str) -> String {
+    text.chars()
+        .take(MAX_SLUG_CHARS)
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '_' {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        })
+        .collect()
 }

@@ -1,75 +1,91 @@
-//! What a config's workflow asks of the repository.
+//! Lists what a config's workflow requires of the repository on GitHub.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{ActionReference, Workflow};
+use super::reference::ActionReference;
+use super::render::Workflow;
+use super::yaml;
 use crate::lanes::Runbook;
 use crate::support::error::Result;
 use crate::sys::git::Repo;
 
+static JOB_START: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^  [\w-]+:$"));
+static JOB_ENVIRONMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^    environment: (.+)$"));
+static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\$\{\{.*?\}\}"));
+/// Finds `secrets.NAME` or `secrets['NAME']` in an expression, with any `||` after it. It also
+/// matches string literals, so that their content is passed over.
+static SECRET_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?i)'[^']*'|[^\w.-]secrets\s*(?:\.\s*(?<dotted>\w+)|\[\s*'+(?<indexed>\w+))(?<fallback>\s*\|\|)?",
+    )
+});
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
+}
+
+/// The file, secrets and environments that a repository must have for its workflow.
 pub struct Demands {
+    /// The path of the workflow file.
     pub path: String,
-    /// Whether the file that was found fits the config, as `workflow --check` judges it.
+    /// Whether the existing file fits the config, as `workflow --check` judges it.
     pub is_current: bool,
-    pub secrets: BTreeSet<NamedSecret>,
+    pub secrets: BTreeSet<RequiredSecret>,
     pub environments: BTreeSet<String>,
 }
 
+/// A secret that a job of the workflow reads.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NamedSecret {
+pub struct RequiredSecret {
     pub name: String,
-    /// That of the job which reads it.
+    /// The environment of the job.
     pub environment: Option<String>,
-    /// Whether the job takes a variable of that name from its setup instead.
+    /// Whether the job can take a variable of that name from its setup instead.
     pub has_fallback: bool,
 }
 
-/// `found` is the workflow's file, and empty if there is none.
-pub fn demands(repo: &Repo, runbook: &Runbook, found: &str) -> Result<Demands> {
-    // No demand depends on where the action is.
-    let action = ActionReference::choose(None, Some(runbook), Some(found))
-        .or_else(|error| ActionReference::parse("./").map_err(|_| error))?;
-    let workflow = Workflow::new(repo, runbook, &action, false, found)?;
+/// Works out the requirements. `existing` is the text of the workflow file, or empty without one.
+pub fn demands(repo: &Repo, runbook: &Runbook, existing: &str) -> Result<Demands> {
+    // No requirement depends on where pretag's action is, so any reference will do.
+    let action = ActionReference::choose(None, Some(runbook), Some(existing))
+        .unwrap_or_else(|_| ActionReference::repository_root());
+    let workflow = Workflow::new(repo, runbook, &action, false, existing)?;
     let mut demands = Demands {
         path: runbook.config.workflow.path().to_owned(),
-        is_current: workflow.text == found,
+        is_current: workflow.text == existing,
         secrets: BTreeSet::new(),
         environments: BTreeSet::new(),
     };
-    demands.read(&workflow.text);
+    // Reading the generated text means that no config key which adds a secret can be forgotten.
+    for job_text in JOB_START.split(&workflow.text) {
+        demands.add_job(job_text);
+    }
     Ok(demands)
 }
 
 impl Demands {
-    /// From the generated text, so that no key which puts a secret there can be forgotten here.
-    fn read(&mut self, text: &str) {
-        static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-            [
-                r"(?m)^  [\w-]+:$",
-                r"(?m)^    environment: (.+)$",
-                r"(?s)\$\{\{.*?\}\}",
-                r"(?i)'[^']*'|[^\w.-]secrets\s*(?:\.\s*(\w+)|\[\s*'+(\w+))(\s*\|\|)?",
-            ]
-            .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
-        });
-        let [job, environment, expression, secret] = &*PATTERNS;
-        for job in job.split(text) {
-            let unquoted = |text: &str| serde_json::from_str(text).unwrap_or(text.to_owned());
-            let environment = environment.captures(job).map(|it| unquoted(&it[1]));
-            let expressions = expression.find_iter(job);
-            for found in expressions.flat_map(|it| secret.captures_iter(it.as_str())) {
-                let name = found.get(1).or(found.get(2)).map(|it| it.as_str());
-                let name = name.filter(|name| !name.eq_ignore_ascii_case("GITHUB_TOKEN"));
-                self.secrets.extend(name.map(|name| NamedSecret {
-                    name: name.to_owned(),
-                    environment: environment.clone(),
-                    has_fallback: found.get(3).is_some(),
-                }));
+    fn add_job(&mut self, job_text: &str) {
+        let environment = JOB_ENVIRONMENT
+            .captures(job_text)
+            .map(|line| yaml::unquote(&line[1]));
+        for expression in EXPRESSION.find_iter(job_text) {
+            for reference in SECRET_REFERENCE.captures_iter(expression.as_str()) {
+                if let Some(name) = reference.name("dotted").or(reference.name("indexed"))
+                    && !name.as_str().eq_ignore_ascii_case("GITHUB_TOKEN")
+                {
+                    self.secrets.insert(RequiredSecret {
+                        name: name.as_str().to_owned(),
+                        environment: environment.clone(),
+                        has_fallback: reference.name("fallback").is_some(),
+                    });
+                }
             }
-            self.environments.extend(environment);
+        }
+        if let Some(environment) = environment {
+            self.environments.insert(environment);
         }
     }
 }

@@ -6,86 +6,101 @@ use std::path::{Path, PathBuf};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
-use super::artifact::{BINARY_PREFIX, PREFIX, slug};
+use super::artifact::{BINARY_PREFIX, RECEIPTS_PREFIX, slug};
 use crate::evidence::receipt::{Folder, Found, digest};
 use crate::github::api::{GitHub, Route};
 use crate::support::error::{Error, Result};
 
-const MAX_BYTES: u64 = 1 << 30;
-const AT_ONCE: usize = 4;
+const MAX_ZIP_BYTES: u64 = 1 << 30;
+const PARALLEL_DOWNLOADS: usize = 4;
 
 #[derive(Deserialize)]
-struct Artifact {
+struct RunArtifact {
     id: u64,
     name: String,
     #[serde(default)]
     expired: bool,
-    /// `sha256:…`; older servers give none.
+    /// The zip's digest as `sha256:…`. Older servers give none.
     digest: Option<String>,
 }
 
-impl Artifact {
-    fn matches(&self, zip: &[u8]) -> Option<bool> {
-        let wanted = self.digest.as_deref()?.strip_prefix("sha256:")?;
-        Some(wanted.eq_ignore_ascii_case(&digest(zip)))
+impl RunArtifact {
+    fn sha256(&self) -> Option<&str> {
+        self.digest.as_deref()?.strip_prefix("sha256:")
+    }
+
+    fn is_named_as_receipts(&self) -> bool {
+        self.name.starts_with(RECEIPTS_PREFIX)
     }
 }
 
-/// The receipts of every attempt of a run. An artifact that is lost costs none of the others.
+/// Saves the receipts of every attempt of a run in `folder`. An artifact that cannot be fetched is
+/// listed as refused, and does not keep the others from being read.
 pub async fn receipts_of_run(github: &GitHub, run: u64, folder: &Folder) -> Result<Found> {
     let route = Route::new(format!("actions/runs/{run}/artifacts"));
-    let mut artifacts: Vec<Artifact> = github.list(&route).await?;
-    // A workflow that uploads receipts by itself may call them anything.
-    let named = artifacts
-        .iter()
-        .any(|artifact| artifact.name.starts_with(PREFIX));
-    artifacts.retain(|artifact| !artifact.name.starts_with(BINARY_PREFIX));
-    artifacts.retain(|artifact| !named || artifact.name.starts_with(PREFIX));
+    let mut artifacts: Vec<RunArtifact> = github.list(&route).await?;
+    if artifacts.iter().any(RunArtifact::is_named_as_receipts) {
+        artifacts.retain(RunArtifact::is_named_as_receipts);
+    } else {
+        // A workflow that uploads receipts by itself may call them anything.
+        artifacts.retain(|artifact| !artifact.name.starts_with(BINARY_PREFIX));
+    }
 
-    let downloads = artifacts
-        .iter()
-        .map(|artifact| save(github, artifact, folder.path()));
-    let saved: Vec<_> = stream::iter(downloads).buffered(AT_ONCE).collect().await;
+    let downloads: Vec<_> = stream::iter(&artifacts)
+        .map(|artifact| save_zip(github, artifact, folder.path()))
+        .buffered(PARALLEL_DOWNLOADS)
+        .collect()
+        .await;
     let mut zips = Vec::new();
-    let mut lost = Vec::new();
-    for (artifact, saved) in artifacts.iter().zip(saved) {
-        match saved {
-            Ok(zip) if !named && Found::search([&zip]).receipts.is_empty() => {
-                // Left there, it would be refused by every later `record`.
-                let _ = fs::remove_file(zip);
+    let mut errors = Vec::new();
+    for (artifact, download) in artifacts.iter().zip(downloads) {
+        match download {
+            Ok(zip) if artifact.is_named_as_receipts() || holds_receipts(&zip) => zips.push(zip),
+            Ok(unrelated_zip) => {
+                // If it stayed in the folder, every later `record` would refuse it.
+                let _ = fs::remove_file(unrelated_zip);
             }
-            Ok(zip) => zips.push(zip),
-            Err(error) => lost.push(error.at(format!("artifact {}", artifact.name))),
+            Err(error) => errors.push(error.at(format!("artifact {}", artifact.name))),
         }
     }
     let mut found = Found::search(zips);
-    found.refused.extend(lost);
+    found.refused.extend(errors);
     Ok(found)
 }
 
-async fn save(github: &GitHub, artifact: &Artifact, folder: &Path) -> Result<PathBuf> {
+fn holds_receipts(zip: &Path) -> bool {
+    !Found::search([zip]).receipts.is_empty()
+}
+
+/// Downloads the artifact into `folder`, unless an intact copy is there, and returns its path.
+async fn save_zip(github: &GitHub, artifact: &RunArtifact, folder: &Path) -> Result<PathBuf> {
     let path = folder.join(format!("{}-{}.zip", slug(&artifact.name), artifact.id));
-    if fs::read(&path).is_ok_and(|zip| artifact.matches(&zip) == Some(true)) {
+    if let Some(expected) = artifact.sha256()
+        && let Ok(saved) = fs::read(&path)
+        && expected.eq_ignore_ascii_case(&digest(&saved))
+    {
         return Ok(path);
     }
-    let expired = || {
-        Error::usage("it has expired")
-            .remedy("its record still stands; to see new evidence, run the lane again")
-    };
     if artifact.expired {
-        return Err(expired());
+        return Err(expired_error());
     }
     let route = Route::new(format!("actions/artifacts/{}/zip", artifact.id));
-    let zip = match github.download(&route, MAX_BYTES).await {
-        Err(error) if error.status() == Some(410) => return Err(expired()),
-        downloaded => downloaded?,
+    let zip = match github.download(&route, MAX_ZIP_BYTES).await {
+        Ok(zip) => zip,
+        Err(error) if error.is_gone() => return Err(expired_error()),
+        Err(error) => return Err(error.into()),
     };
-    if artifact.matches(&zip) == Some(false) {
-        return Err(
-            Error::internal("the download does not match GitHub's SHA-256 digest")
-                .remedy("fetch it again with `pretag show --run ID`"),
-        );
+    if let Some(expected) = artifact.sha256()
+        && !expected.eq_ignore_ascii_case(&digest(&zip))
+    {
+        let error = Error::internal("the download does not match GitHub's SHA-256 digest");
+        return Err(error.remedy("fetch it again with `pretag show --run ID`"));
     }
     crate::support::files::write(&path, &zip)?;
     Ok(path)
+}
+
+fn expired_error() -> Error {
+    Error::usage("it has expired")
+        .remedy("its record still stands; to see new evidence, run the lane again")
 }

@@ -1,4 +1,4 @@
-//! The action's inputs, which reach pretag as `PRETAG_INPUT_…` variables and never as shell text.
+//! Reads the action's inputs. They reach pretag as `PRETAG_INPUT_…` variables, never as shell text.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -6,107 +6,112 @@ use std::num::NonZeroUsize;
 use crate::config::Amount;
 use crate::support::error::{Cause, Error, Remedy, Result};
 
-const PREFIX: &str = "PRETAG_INPUT_";
+const VARIABLE_PREFIX: &str = "PRETAG_INPUT_";
 
-/// Each input is taken once, so that those left over can be refused.
+/// The inputs that are not empty. Reading one removes it, so that [`Self::finish`] can refuse
+/// those that the command had no use for.
 pub struct Inputs(BTreeMap<String, String>);
 
 impl Inputs {
     pub fn from_env() -> Self {
-        let given = std::env::vars_os().filter_map(|(name, value)| {
-            let name = name.to_str()?.strip_prefix(PREFIX)?;
+        let mut inputs = BTreeMap::new();
+        for (variable, value) in std::env::vars_os() {
+            let Some(name) = variable
+                .to_str()
+                .and_then(|name| name.strip_prefix(VARIABLE_PREFIX))
+            else {
+                continue;
+            };
             let value = value.to_string_lossy().trim().to_owned();
-            (!value.is_empty()).then(|| (name.to_lowercase().replace('_', "-"), value))
-        });
-        Self(given.collect())
+            if !value.is_empty() {
+                inputs.insert(name.to_lowercase().replace('_', "-"), value);
+            }
+        }
+        Self(inputs)
     }
 
     pub fn text(&mut self, name: &str) -> Option<String> {
         self.0.remove(name)
     }
 
-    /// Inputs are strings, so anything but the two words is a mistake, not a yes.
+    /// Takes `true` or `false`. Any other text is a mistake, and must not be taken for a yes.
     pub fn flag(&mut self, name: &str) -> Result<bool> {
-        Ok(self.choice(name, "false", &[("true", ())])?.is_some())
+        let value = self.choice(name, "false", &[("true", true)])?;
+        Ok(value.unwrap_or(false))
     }
 
-    /// The value that goes with one of `words`; `None` when the input is empty or says `off`.
+    /// Takes one of the words in `choices`, and returns its value. An input that is empty or says
+    /// `off_word` gives `None`.
     pub fn choice<T: Copy>(
         &mut self,
         name: &str,
-        off: &str,
-        words: &[(&str, T)],
+        off_word: &str,
+        choices: &[(&str, T)],
     ) -> Result<Option<T>> {
-        let Some(given) = self
-            .text(name)
-            .filter(|given| !given.eq_ignore_ascii_case(off))
-        else {
+        let Some(given) = self.text(name) else {
             return Ok(None);
         };
-        let word = words
-            .iter()
-            .find(|(word, _)| given.eq_ignore_ascii_case(word));
-        word.map(|(_, value)| Some(*value)).ok_or_else(|| {
-            Error::usage(format!("the input {name} is `{given}`")).remedy(format!(
-                "write {} or {off}",
-                words
-                    .iter()
-                    .map(|(word, _)| *word)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ))
-        })
+        if given.eq_ignore_ascii_case(off_word) {
+            return Ok(None);
+        }
+        for (word, value) in choices {
+            if given.eq_ignore_ascii_case(word) {
+                return Ok(Some(*value));
+            }
+        }
+        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+        Err(Error::usage(format!("the input {name} is `{given}`"))
+            .remedy(format!("write {} or {off_word}", words.join(", "))))
     }
 
-    /// Split at spaces and line ends, except inside quotes. Nothing is expanded.
+    /// Takes a list that is split at spaces and line ends, except in quotes. Nothing is expanded.
     pub fn words(&mut self, name: &str) -> Result<Vec<String>> {
         let Some(text) = self.text(name) else {
             return Ok(Vec::new());
         };
         let remedy =
             "separate its items by spaces, and quote one that holds a space, a quote or `#`";
-        let words = shell_words::split(&text.replace("\r\n", "\n"));
-        let words = words
+        let words = shell_words::split(&text.replace("\r\n", "\n"))
             .or_usage(|| format!("the input {name}"))
             .remedy(remedy)?;
-        // No lanes would mean all lanes.
+        // An empty list is refused, because an empty list of lanes would select all of them.
         if words.is_empty() {
-            return Err(
-                Error::usage(format!("the input {name} holds only a comment")).remedy(remedy),
-            );
+            let error = Error::usage(format!("the input {name} holds only a comment"));
+            return Err(error.remedy(remedy));
         }
         Ok(words)
     }
 
     pub fn count(&mut self, name: &str) -> Result<Option<NonZeroUsize>> {
-        let parse = |given: String| {
-            let number = given
-                .parse()
-                .or_usage(|| format!("the input {name} is `{given}`"));
-            number.remedy("write a whole number above 0")
+        let Some(given) = self.text(name) else {
+            return Ok(None);
         };
-        self.text(name).map(parse).transpose()
+        let count = given
+            .parse()
+            .or_usage(|| format!("the input {name} is `{given}`"))
+            .remedy("write a whole number above 0")?;
+        Ok(Some(count))
     }
 
     pub fn amount(&mut self, name: &str) -> Result<Option<Amount>> {
-        let parse = |given: String| {
-            given
-                .parse()
-                .map_err(|cause| Error::usage(cause).at(format!("the input {name}")))
+        let Some(given) = self.text(name) else {
+            return Ok(None);
         };
-        self.text(name).map(parse).transpose()
+        match given.parse() {
+            Ok(amount) => Ok(Some(amount)),
+            Err(cause) => Err(Error::usage(cause).at(format!("the input {name}"))),
+        }
     }
 
-    /// Refuses an input that nothing has taken.
-    pub fn finish(self, what: &str) -> Result<()> {
-        match self.0.iter().find(|(_, value)| *value != "false") {
-            Some((name, _)) => Err(
-                Error::usage(format!("{what} has no use for the input {name}")).remedy(format!(
-                    "remove it, or use a newer pretag than {}",
-                    env!("CARGO_PKG_VERSION")
-                )),
-            ),
-            None => Ok(()),
-        }
+    /// Refuses any input that `command` has not taken, except a flag that is off.
+    pub fn finish(self, command: &str) -> Result<()> {
+        let Some((name, _)) = self.0.iter().find(|(_, value)| *value != "false") else {
+            return Ok(());
+        };
+        let version = env!("CARGO_PKG_VERSION");
+        Err(
+            Error::usage(format!("{command} has no use for the input {name}"))
+                .remedy(format!("remove it, or use a newer pretag than {version}")),
+        )
     }
 }

@@ -1,28 +1,33 @@
-//! pretag on GitHub Actions: the generated workflow, and what passes between its jobs.
+//! Runs pretag on GitHub Actions: generates the workflow, and passes data between its jobs.
 
 pub mod artifact;
 mod demands;
 mod download;
+mod handoff;
 mod inputs;
+mod job;
+mod job_order;
 mod jobs;
-mod labels;
 mod matrices;
 mod pins;
 mod reference;
 mod render;
 mod rules;
 pub mod runner;
+mod runner_labels;
 mod shares;
 mod status;
-mod terms;
+mod template;
+mod warnings;
+mod wiring;
 mod yaml;
 
-pub use demands::{Demands, NamedSecret, demands};
+pub use demands::{Demands, RequiredSecret, demands};
 pub use download::receipts_of_run;
+pub use handoff::PlanHandoff;
 pub use inputs::Inputs;
 pub use jobs::Jobs;
 pub use matrices::matrices;
 pub use reference::ActionReference;
 pub use render::Workflow;
 pub use status::post_status;
-pub use terms::PlanHandoff;

@@ -1,7 +1,8 @@
 //! Keeps the versions to which Dependabot has moved a workflow's actions.
 //!
-//! The file's last line holds a digest of each action's pins as pretag chose them. While the choice
-//! is the same, a different pin in the file is an update. Once the config names another, that wins.
+//! A pin is what follows the `@` in a `uses:` line. The file's last line holds a digest of each
+//! action's pins as pretag chose them. While pretag's choice stays the same, a different pin in the
+//! file is an update, and is kept. Once the config or a newer pretag chooses another, that one wins.
 
 use std::sync::LazyLock;
 
@@ -13,73 +14,93 @@ use crate::evidence::receipt::{digest, is_commit_id};
 const FOOTER: &str =
     "# By these digests pretag tells an updated pin, which it keeps, from a changed config:";
 
-/// What leads up to the action, its name, and its pin with the rest of the line.
-static USES: LazyLock<Regex> = LazyLock::new(|| {
+/// Captures a `uses:` line in three parts: its start, the action, and the pin with any comment.
+static USES_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^( {6}[- ] uses: "?)([\w./-]+)@([\w./+-]+"?(?: +#.*)?)$"#)
         .expect("a valid pattern")
 });
 
-/// The different pins of each action, in order.
-fn pins(workflow: &str) -> IndexMap<&str, Vec<&str>> {
-    let mut pins = IndexMap::<_, Vec<_>>::new();
-    for (_, [_, action, pin]) in USES.captures_iter(workflow).map(|it| it.extract()) {
-        let known = pins.entry(action).or_default();
-        known.extend((!known.contains(&pin)).then_some(pin));
+/// Where the pin of pretag's own action comes from. Unlike the other pins, it need not come from
+/// the config or the template.
+pub struct PretagPin<'a> {
+    /// The name of pretag's action, without the pin.
+    pub action: &'a str,
+    pub is_in_config: bool,
+    pub is_on_command_line: bool,
+}
+
+/// Returns the `generated` workflow with the updated pins of the `existing` one, and the footer.
+pub fn keep_updates(generated: &str, existing: &str, pretag: &PretagPin) -> String {
+    let old_footer = existing
+        .lines()
+        .find_map(|line| line.strip_prefix(FOOTER))
+        .unwrap_or_default();
+    let chosen = pins_by_action(generated);
+    let mut keepable = pins_by_action(existing);
+    let mut footer = FOOTER.to_owned();
+    for (&action, pins) in &chosen {
+        let is_pretag = action == pretag.action;
+        let mut is_new_choice = is_pretag && pretag.is_on_command_line;
+        // Unless the config pins pretag's action, there is no lasting choice to write down for it.
+        if !is_pretag || pretag.is_in_config {
+            let digest = choice_digest(action, pins);
+            is_new_choice |= !old_footer.contains(&digest);
+            footer += &format!(" {digest}");
+        }
+        if is_new_choice {
+            keepable.swap_remove(action);
+        }
     }
-    pins
-}
-
-fn mark(action: &str, pins: &[&str]) -> String {
-    digest(format!("{action} {pins:?}").as_bytes())[..8].to_owned()
-}
-
-fn version(pin: &str) -> &str {
-    pin.split(['"', ' ']).next().unwrap_or(pin)
-}
-
-/// `wanted` with the updates that `found` has. `unmarked` is an action whose pin pretag did not
-/// choose, and `given` one whose pin the command line names.
-pub fn keep(wanted: &str, found: &str, unmarked: Option<&str>, given: Option<&str>) -> String {
-    let chosen = pins(wanted);
-    let marked = chosen
-        .iter()
-        .filter(|(action, _)| Some(**action) != unmarked);
-    let marks: String = marked
-        .map(|(action, pins)| format!(" {}", mark(action, pins)))
-        .collect();
-    let footer = found.lines().find_map(|line| line.strip_prefix(FOOTER));
-    let is_same_choice = |action: &str, pins: &[&str]| match footer {
-        _ if Some(action) == given => false,
-        _ if Some(action) == unmarked => true,
-        Some(marks) => marks.contains(&mark(action, pins)),
-        None => false,
-    };
-    format!(
-        "{}\n{FOOTER}{marks}\n",
-        updated(wanted, found, is_same_choice)
-    )
-}
-
-/// `wanted`, with the pins that `found` has for the actions that `may_move` accepts.
-fn updated(wanted: &str, found: &str, may_move: impl Fn(&str, &[&str]) -> bool) -> String {
-    let chosen = pins(wanted);
-    let present = pins(found);
-    let update = |action: &str, pin: &str| {
-        let chosen = chosen.get(action)?;
-        let present = present.get(action)?;
-        let moved = match present.as_slice() {
-            [only] => only,
-            all if all.len() == chosen.len() => all[chosen.iter().position(|it| *it == pin)?],
-            _ => return None,
-        };
-        // A commit that has become a branch or a tag is a looser pin, not a newer one.
-        let is_as_firm = is_commit_id(version(moved)) || !is_commit_id(version(pin));
-        (is_as_firm && moved.contains('"') == pin.contains('"') && may_move(action, chosen))
-            .then_some(moved)
-    };
-    let kept = USES.replace_all(wanted, |line: &Captures| {
-        let (_, [start, action, pin]) = line.extract();
-        format!("{start}{action}@{}", update(action, pin).unwrap_or(pin))
+    let text = USES_LINE.replace_all(generated, |line: &Captures| {
+        let (_, [start, action, mut pin]) = line.extract();
+        if let Some(chosen_pins) = chosen.get(action)
+            && let Some(existing_pins) = keepable.get(action)
+            && let Some(updated) = updated_pin(pin, chosen_pins, existing_pins)
+        {
+            pin = updated;
+        }
+        format!("{start}{action}@{pin}")
     });
-    kept.into_owned()
+    format!("{text}\n{footer}\n")
+}
+
+/// The distinct pins of each action, in order of appearance.
+fn pins_by_action(workflow: &str) -> IndexMap<&str, Vec<&str>> {
+    let mut by_action = IndexMap::<_, Vec<_>>::new();
+    for line in USES_LINE.captures_iter(workflow) {
+        let (_, [_, action, pin]) = line.extract();
+        let pins = by_action.entry(action).or_default();
+        if !pins.contains(&pin) {
+            pins.push(pin);
+        }
+    }
+    by_action
+}
+
+fn choice_digest(action: &str, pins: &[&str]) -> String {
+    format!("{:.8}", digest(format!("{action} {pins:?}").as_bytes()))
+}
+
+/// Which of an action's `existing` pins takes the place of `pin`, one of its `chosen` pins.
+fn updated_pin<'a>(pin: &str, chosen: &[&str], existing: &[&'a str]) -> Option<&'a str> {
+    let candidate = if let [only] = existing {
+        *only
+    } else if existing.len() == chosen.len() {
+        existing[chosen.iter().position(|other| *other == pin)?]
+    } else {
+        return None;
+    };
+    // A commit that has become a branch or a tag is a looser pin, not a newer one.
+    let is_looser = names_commit(pin) && !names_commit(candidate);
+    // A pin includes its closing quote, which has to match the start of the line.
+    let is_quoted_differently = candidate.contains('"') != pin.contains('"');
+    if is_looser || is_quoted_differently {
+        return None;
+    }
+    Some(candidate)
+}
+
+fn names_commit(pin: &str) -> bool {
+    let version = pin.split(['"', ' ']).next().unwrap_or(pin);
+    is_commit_id(version)
 }

@@ -1,4 +1,4 @@
-//! What the workflow writes after `uses:` to get pretag's action.
+//! Decides what the workflow writes after `uses:` to get pretag's action.
 
 use std::sync::LazyLock;
 
@@ -7,18 +7,19 @@ use regex::Regex;
 use crate::lanes::Runbook;
 use crate::support::error::{Error, Result};
 
-/// Set by the release workflow, which alone knows where the project lives.
-const RELEASED_AS: Option<&str> = option_env!("PRETAG_ACTION");
+/// This release's own action. Only the release workflow knows where the project lives, and sets it.
+const RELEASED_ACTION: Option<&str> = option_env!("PRETAG_ACTION");
 
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\A(\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./+-]+)\z").expect("a valid pattern")
+});
+
+/// A checked reference to an action: `OWNER/REPOSITORY@VERSION` or `./FOLDER`.
 #[derive(Debug, Clone)]
 pub struct ActionReference(String);
 
 impl ActionReference {
     pub fn parse(text: &str) -> Result<Self, String> {
-        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)\A(\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./+-]+)\z")
-                .expect("a valid pattern")
-        });
         if REFERENCE.is_match(text) {
             Ok(Self(text.to_owned()))
         } else {
@@ -26,7 +27,13 @@ impl ActionReference {
         }
     }
 
-    /// The one that was given, else the config's, else an earlier workflow's, else this release's.
+    /// The action at the root of the user's own repository.
+    pub(super) fn repository_root() -> Self {
+        Self("./".to_owned())
+    }
+
+    /// Takes the reference that was `given` on the command line, else the config's, else the one
+    /// in the existing `workflow`, else this release's.
     pub fn choose(
         given: Option<Self>,
         runbook: Option<&Runbook>,
@@ -38,24 +45,37 @@ impl ActionReference {
         if let Some(runbook) = runbook
             && let Some(text) = &runbook.config.workflow.action
         {
-            return runbook
-                .source
-                .at(&["workflow", "action"])
-                .accepts(Self::parse(text));
+            let place = runbook.source.at(&["workflow", "action"]);
+            return place.accepts(Self::parse(text));
         }
-        let earlier = workflow.and_then(|text| {
-            let after = text.split_once("id: plan")?.1.trim_start();
-            after.strip_prefix("uses:")?.split_whitespace().next()
-        });
-        let mut candidates = earlier.into_iter().chain(RELEASED_AS);
-        candidates.find_map(|text| Self::parse(text).ok()).ok_or_else(|| {
-            Error::usage("a pretag built from source does not know where its action is")
-                .remedy("name it with --action OWNER/REPOSITORY@COMMIT, or --action ./FOLDER for a copy in \
-                     this repository; `pretag init --no-workflow` does without one")
-        })
+        for candidate in [workflow.and_then(action_of_plan_step), RELEASED_ACTION] {
+            if let Some(text) = candidate
+                && let Ok(reference) = Self::parse(text)
+            {
+                return Ok(reference);
+            }
+        }
+        let error = Error::usage("a pretag built from source does not know where its action is");
+        Err(error.remedy(
+            "name it with --action OWNER/REPOSITORY@COMMIT, or --action ./FOLDER for a copy in \
+             this repository; `pretag init --no-workflow` does without one",
+        ))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// The reference without its version.
+    pub(super) fn name(&self) -> &str {
+        self.0.split_once('@').map_or(&self.0, |(name, _)| name)
+    }
+}
+
+fn action_of_plan_step(workflow: &str) -> Option<&str> {
+    let (_, step) = workflow.split_once("id: plan")?;
+    step.trim_start()
+        .strip_prefix("uses:")?
+        .split_whitespace()
+        .next()
 }

@@ -1,34 +1,45 @@
-//! What a config must meet to be written as a workflow: no name in it can become an expression, and
-//! no job gets a secret that is not its own.
+//! Checks what a config must meet to be written as a workflow: no name in it can become a GitHub
+//! expression, and no job gets a secret that is not its own.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
-use super::jobs::{JobPlacement, Jobs};
-use super::labels::usual_runner;
+use super::job::{GateJob, JobPlacement};
+use super::jobs::Jobs;
 use super::reference::ActionReference;
+use super::runner_labels::default_labels;
 use crate::config::{Place, stays_inside};
-use crate::lanes::{Runbook, expressions_in};
+use crate::lanes::{Runbook, expressions_in, is_env_name};
 use crate::support::error::{Error, Result};
 
-/// The `uses:` reference of the setup action that all gates share.
-pub fn setup(runbook: &Runbook) -> Result<Option<String>> {
+/// Finds the `secrets` context in an expression, with the name that follows it as `.NAME` or
+/// `['NAME']`. It also matches string literals, so that their content is passed over.
+static SECRETS_CONTEXT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?i)'[^']*'|[^\w.-](?<context>secrets)\b(?:\s*\.\s*(?<dotted>\w+)|\s*\[\s*'(?<indexed>\w+)'\s*\])?",
+    )
+    .expect("a valid pattern")
+});
+
+/// The checked `uses:` reference of the setup action that all gates share, if there is one.
+pub fn setup_action(runbook: &Runbook) -> Result<Option<String>> {
     let Some(setup) = &runbook.config.workflow.setup else {
         return Ok(None);
     };
-    let local = if setup.starts_with("./") || setup.contains('@') {
+    let reference = if setup.starts_with("./") || setup.contains('@') {
         setup.clone()
     } else {
         format!("./{setup}")
     };
     let place = runbook.source.at(&["workflow", "setup"]);
-    place.accepts(ActionReference::parse(&local))?;
-    Ok(Some(local))
+    place.accepts(ActionReference::parse(&reference))?;
+    Ok(Some(reference))
 }
 
-/// Returns the name of every secret that the workflow reads.
+/// Checks the config, and returns the name of every secret that the workflow reads.
 pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
     let source = &runbook.source;
     let options = &runbook.config.workflow;
@@ -37,107 +48,128 @@ pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
             .at(&source.name)
             .remedy("keep it in the repository, as pretag.toml"));
     }
-    let place = source.at(&["workflow"]);
-    let app = options.app.as_ref();
-    place.conflicts(&[(
+    source.at(&["workflow"]).conflicts(&[(
         "token-secret",
         options.token_secret.is_some(),
         "app",
-        app.is_some(),
+        options.app.is_some(),
     )])?;
-    let mut of_gates = BTreeSet::new();
-    for job in jobs.all.iter().map(|job| &job.placement) {
-        of_gates.extend(job.secrets.iter().cloned());
-        of_gates.extend(secrets_of_keys(job, runbook)?);
+
+    let mut secrets = BTreeSet::new();
+    for job in &jobs.all {
+        secrets.extend(job.placement.secrets.iter().cloned());
+        secrets.extend(secrets_in_job_keys(&job.placement, runbook)?);
     }
-    let of_record_job = [
+    check_record_job_secrets(runbook, &secrets)?;
+    check_workflow_names(runbook)?;
+    for job in &jobs.all {
+        check_job_names(&job.placement, runbook)?;
+    }
+    for job in &jobs.all {
+        check_rotating_secrets(job, runbook)?;
+    }
+
+    secrets.extend(options.write_secret().cloned());
+    secrets.extend(options.sign_key_secret.clone());
+    // GitHub ignores the case of these names, and refuses one that is declared twice.
+    let mut declared = BTreeSet::new();
+    secrets.retain(|name| declared.insert(name.to_uppercase()));
+    Ok(secrets)
+}
+
+/// No gate may have a secret with which the record job writes or signs.
+fn check_record_job_secrets(runbook: &Runbook, gate_secrets: &BTreeSet<String>) -> Result<()> {
+    let options = &runbook.config.workflow;
+    let place = runbook.source.at(&["workflow"]);
+    for (name, power) in [
         (options.write_secret(), "write to the repository"),
         (options.sign_key_secret.as_ref(), "sign any record"),
-    ];
-    for (name, power) in of_record_job {
+    ] {
         let Some(name) = name else { continue };
-        secret(&place, name)?;
+        check_secret_name(&place, name)?;
+        let is_shared = gate_secrets
+            .iter()
+            .any(|other| other.eq_ignore_ascii_case(name));
         place.child(name).requires(
-            of_gates
-                .iter()
-                .all(|other| !other.eq_ignore_ascii_case(name)),
+            !is_shared,
             &format!("a gate has this secret too, and could then {power}"),
             "give the record job a secret of its own",
         )?;
     }
-    labels(&place, &usual_runner(&runbook.config))?;
-    for text in options
-        .record_environment
-        .iter()
-        .chain(app.map(|app| &app.client_id))
-    {
-        literal(&place, text)?;
-    }
-    for job in jobs.all.iter().map(|job| &job.placement) {
-        let place = source.at(&["gates", &job.gate]);
-        labels(&place, &job.runs_on)?;
-        job.environment
-            .iter()
-            .try_for_each(|name| literal(&place, name))?;
-        job.secrets
-            .iter()
-            .try_for_each(|name| secret(&place, name))?;
-    }
-    for job in &jobs.all {
-        for name in &job.rotating {
-            source.at(&["gates", &job.placement.gate, "secrets", name]).requires(
-                job.placement.environment.is_some(),
-                &format!("`{name}` rotates, and GitHub reads a repository's secrets only once, when the run is queued"),
-                "give the gate an `environment`, and store the secret there",
-            )?;
-        }
-    }
-    // GitHub ignores the case of these names, and refuses one that is declared twice.
-    of_gates.extend(options.write_secret().cloned());
-    of_gates.extend(options.sign_key_secret.clone());
-    let mut seen = BTreeSet::new();
-    of_gates.retain(|name| seen.insert(name.to_uppercase()));
-    Ok(of_gates)
+    Ok(())
 }
 
-/// The secrets that the expressions of a job's `container`, `services` and `setup` name.
-fn secrets_of_keys(job: &JobPlacement, runbook: &Runbook) -> Result<Vec<String>> {
-    /// A string, which is passed over, or the context with the name that follows it.
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)'[^']*'|[^\w.-](secrets)\b(?:\s*\.\s*(\w+)|\s*\[\s*'(\w+)'\s*\])?";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    let keys = &job.keys;
-    let of_gates = runbook.secret_names();
-    let parts = (keys.container.iter().map(|part| ("container", part)))
-        .chain(keys.services.values().map(|part| ("services", part)))
-        .chain(keys.setup.iter().map(|part| ("setup", part)));
+fn check_workflow_names(runbook: &Runbook) -> Result<()> {
+    let options = &runbook.config.workflow;
+    let place = runbook.source.at(&["workflow"]);
+    check_labels(&place, &default_labels(&runbook.config))?;
+    if let Some(environment) = &options.record_environment {
+        check_plain_name(&place, environment)?;
+    }
+    if let Some(app) = &options.app {
+        check_plain_name(&place, &app.client_id)?;
+    }
+    Ok(())
+}
+
+fn check_job_names(placement: &JobPlacement, runbook: &Runbook) -> Result<()> {
+    let place = runbook.source.at(&["gates", &placement.gate]);
+    check_labels(&place, &placement.runs_on)?;
+    if let Some(environment) = &placement.environment {
+        check_plain_name(&place, environment)?;
+    }
+    for name in &placement.secrets {
+        check_secret_name(&place, name)?;
+    }
+    Ok(())
+}
+
+fn check_rotating_secrets(job: &GateJob, runbook: &Runbook) -> Result<()> {
+    for name in &job.rotating {
+        let place = runbook
+            .source
+            .at(&["gates", &job.placement.gate, "secrets", name]);
+        place.requires(
+            job.placement.environment.is_some(),
+            &format!(
+                "`{name}` rotates, and GitHub reads a repository's secrets only once, when the run \
+                 is queued"
+            ),
+            "give the gate an `environment`, and store the secret there",
+        )?;
+    }
+    Ok(())
+}
+
+/// Checks and returns the stored secrets that a job's `container`, `services` and `setup` name.
+fn secrets_in_job_keys(placement: &JobPlacement, runbook: &Runbook) -> Result<Vec<String>> {
+    let keys = &placement.keys;
+    let mut values = Vec::new();
+    values.extend(keys.container.iter().map(|value| ("container", value)));
+    values.extend(keys.services.values().map(|value| ("services", value)));
+    values.extend(keys.setup.iter().map(|value| ("setup", value)));
+
+    let gate_secrets = runbook.secret_names();
     let mut names = Vec::new();
-    for (key, part) in parts {
-        let place = runbook.source.at(&["gates", &job.gate, key]);
-        let found = expressions_in(part)
-            .into_iter()
-            .flat_map(|text| SECRET.captures_iter(text));
-        for found in found.filter(|found| found.get(1).is_some()) {
-            let name = found
-                .get(2)
-                .or(found.get(3))
-                .map(|name| name.as_str())
-                .ok_or_else(|| {
-                    let error =
-                        place.error("this would hand the job every secret of the repository");
-                    error.remedy("name each one, as in `secrets.NAME`")
-                })?;
-            place.requires(
-                key != "setup"
-                    || !of_gates
+    for (key, value) in values {
+        let place = runbook.source.at(&["gates", &placement.gate, key]);
+        for name in secret_references(value) {
+            let Some(name) = name else {
+                return Err(place
+                    .error("this would hand the job every secret of the repository")
+                    .remedy("name each one, as in `secrets.NAME`"));
+            };
+            if key == "setup" {
+                place.requires(
+                    !gate_secrets
                         .iter()
                         .any(|other| other.eq_ignore_ascii_case(name)),
-                &format!("`{name}` is a gate's secret, and none of those reaches `setup`"),
-                "use it in a step of the gate, or store a secret of its own for the setup",
-            )?;
+                    &format!("`{name}` is a gate's secret, and none of those reaches `setup`"),
+                    "use it in a step of the gate, or store a secret of its own for the setup",
+                )?;
+            }
             if !name.eq_ignore_ascii_case("GITHUB_TOKEN") {
-                secret(&place, name)?;
+                check_secret_name(&place, name)?;
                 names.push(name.to_owned());
             }
         }
@@ -145,15 +177,29 @@ fn secrets_of_keys(job: &JobPlacement, runbook: &Runbook) -> Result<Vec<String>>
     Ok(names)
 }
 
-fn labels(place: &Place, labels: &[String]) -> Result<()> {
-    let remedy = "name a runner, such as `ubuntu-latest`";
-    place
-        .child("runs-on")
-        .requires(!labels.is_empty(), "`runs-on` is empty", remedy)?;
-    labels.iter().try_for_each(|label| literal(place, label))
+/// The name in each use of the `secrets` context, or `None` where it is used without a fixed name.
+fn secret_references(value: &Value) -> Vec<Option<&str>> {
+    expressions_in(value)
+        .into_iter()
+        .flat_map(|expression| SECRETS_CONTEXT.captures_iter(expression))
+        .filter(|found| found.name("context").is_some())
+        .map(|found| Some(found.name("dotted").or(found.name("indexed"))?.as_str()))
+        .collect()
 }
 
-fn literal(place: &Place, text: &str) -> Result<()> {
+fn check_labels(place: &Place, labels: &[String]) -> Result<()> {
+    place.child("runs-on").requires(
+        !labels.is_empty(),
+        "`runs-on` is empty",
+        "name a runner, such as `ubuntu-latest`",
+    )?;
+    for label in labels {
+        check_plain_name(place, label)?;
+    }
+    Ok(())
+}
+
+fn check_plain_name(place: &Place, text: &str) -> Result<()> {
     place.child(text).requires(
         !text.trim().is_empty() && !text.contains("${{") && !text.contains(char::is_control),
         "the workflow needs a plain name here",
@@ -161,9 +207,9 @@ fn literal(place: &Place, text: &str) -> Result<()> {
     )
 }
 
-fn secret(place: &Place, name: &str) -> Result<()> {
+fn check_secret_name(place: &Place, name: &str) -> Result<()> {
     place.child(name).requires(
-        crate::lanes::is_env_name(name) && !name.to_uppercase().starts_with("GITHUB_"),
+        is_env_name(name) && !name.to_uppercase().starts_with("GITHUB_"),
         &format!("GitHub cannot store a secret called `{name}`"),
         "use ASCII letters, digits and `_`, and start with neither a digit nor `GITHUB_`",
     )

@@ -1,4 +1,4 @@
-//! The files through which a step hands its outputs and its summary to the runner.
+//! Hands a step's outputs and its job summary to the runner, through the files that it names.
 
 use std::fs::File;
 use std::io::Write;
@@ -8,40 +8,36 @@ use crate::redact::Redactor;
 use crate::support::error::{Cause, Result};
 use crate::support::markdown;
 
+/// The variable that names the file for the job summary.
 pub const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
-/// GitHub discards a step's whole summary at 1 MiB.
+/// GitHub discards a step's whole summary at 1 MiB, so the text is cut well before that.
 const MAX_SUMMARY_BYTES: usize = 256 << 10;
 
 /// Sets one of the step's outputs.
 pub fn output(redactor: &Redactor, name: &str, value: impl std::fmt::Display) -> Result<()> {
-    // Random, so that no value can end itself and set another output.
-    let end = random_id();
-    append(
-        redactor,
-        "GITHUB_OUTPUT",
-        &format!("{name}<<{end}\n{value}\n{end}\n"),
-    )
+    // The delimiter is random, so that no value can end itself and set another output.
+    let delimiter = random_id();
+    let entry = format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");
+    append(redactor, "GITHUB_OUTPUT", &entry)
 }
 
-/// Adds plain text to the job summary.
+/// Adds plain text to the job summary, as a code block below a heading.
 pub fn summarise(redactor: &Redactor, title: &str, text: &str) -> Result<()> {
+    // Redact before cutting, because half a secret would no longer be recognised.
     let text = redactor.composed(text);
-    let (shown, cut) = text.split_at(text.floor_char_boundary(MAX_SUMMARY_BYTES));
-    let more = if cut.is_empty() {
-        ""
-    } else {
-        "The log has the rest.\n"
-    };
-    let title = markdown::text(title);
-    let shown = markdown::fenced(shown);
-    append(
-        redactor,
-        SUMMARY_VARIABLE,
-        &format!("### {title}\n\n{shown}\n{more}"),
-    )
+    let (shown, omitted) = text.split_at(text.floor_char_boundary(MAX_SUMMARY_BYTES));
+    let mut section = format!(
+        "### {}\n\n{}\n",
+        markdown::text(title),
+        markdown::fenced(shown)
+    );
+    if !omitted.is_empty() {
+        section += "The log has the rest.\n";
+    }
+    append(redactor, SUMMARY_VARIABLE, &section)
 }
 
-/// Appends to the file that this variable names. Does nothing outside a runner.
+/// Appends to the file that `variable` names. Outside a runner it is not set, and nothing happens.
 pub fn append(redactor: &Redactor, variable: &str, text: &str) -> Result<()> {
     let Some(path) = std::env::var_os(variable) else {
         return Ok(());

@@ -2,42 +2,49 @@
 
 use crate::config::Amount;
 
-/// A share for each lane, from what it is expected to spend. The shares never exceed the budget.
+/// Gives each lane a share of the budget, from what it is expected to spend, if that is known.
 ///
-/// If all fits, the rest is spread in proportion. If not, the lanes take what they expect in order,
-/// and the last get nothing: a share of any size would let a lane start, and pay for a whole trial.
-pub fn shares(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
-    let sum = |amounts: &[Amount]| {
-        amounts
-            .iter()
-            .copied()
-            .fold(Amount::default(), Amount::plus)
-    };
+/// If the budget covers all lanes, what is left over is spread in proportion. If not, the lanes
+/// take what they expect in order, and the last get nothing. That is better than small shares for
+/// all, because a share of any size lets a lane start, and so pay for a whole trial.
+pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
     let known: Vec<_> = expected.iter().flatten().copied().collect();
-    let equal = budget.divided(expected.len());
-    let guess = match sum(&known).divided(known.len()) {
-        mean if mean > Amount::default() => mean,
-        _ => equal,
+    let known_mean = sum(&known).divided(known.len());
+    let equal_share = budget.divided(expected.len());
+    let guess = if known_mean > Amount::default() {
+        known_mean
+    } else {
+        equal_share
     };
     // A lane that was free last time must still be able to start.
-    let least = equal.divided(100);
-    let wanted: Vec<_> = expected
+    let minimum = equal_share.divided(100);
+    let estimates: Vec<_> = expected
         .iter()
-        .map(|it| it.unwrap_or(guess).max(least))
+        .map(|amount| amount.unwrap_or(guess).max(minimum))
         .collect();
-    let total = sum(&wanted);
-    let mut left = budget;
-    let share = |wanted: &Amount| {
-        let share = budget.share(*wanted, total).max(*wanted).min(left);
-        left = left.minus(share);
-        share
-    };
-    wanted.iter().map(share).collect()
+
+    let total = sum(&estimates);
+    let mut remaining = budget;
+    let mut shares = Vec::new();
+    for estimate in estimates {
+        let proportional = budget.share(estimate, total);
+        let share = proportional.max(estimate).min(remaining);
+        remaining = remaining.minus(share);
+        shares.push(share);
+    }
+    shares
+}
+
+fn sum(amounts: &[Amount]) -> Amount {
+    amounts
+        .iter()
+        .copied()
+        .fold(Amount::default(), Amount::plus)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::shares;
+    use super::divide_budget;
 
     #[test]
     fn the_shares_follow_what_is_expected_and_stay_within_the_budget() {
@@ -51,16 +58,10 @@ mod tests {
             ("0", "? 1", "0.00 0.00"),
             ("1e9", "1e9 1e9", "1000000000.00 0.00"),
         ] {
-            let expected: Vec<_> = expected.split(' ').map(|it| it.parse().ok()).collect();
-            let found = shares(budget.parse().unwrap(), &expected);
-            assert_eq!(
-                found
-                    .iter()
-                    .map(|it| it.to_string())
-                    .collect::<Vec<_>>()
-                    .join(" "),
-                wanted
-            );
+            let expected: Vec<_> = expected.split(' ').map(|word| word.parse().ok()).collect();
+            let shares = divide_budget(budget.parse().unwrap(), &expected);
+            let shares: Vec<_> = shares.iter().map(ToString::to_string).collect();
+            assert_eq!(shares.join(" "), wanted);
         }
     }
 }

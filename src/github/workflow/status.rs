@@ -1,4 +1,4 @@
-//! A verdict as a commit status.
+//! Posts a verdict as a commit status.
 
 use serde::de::IgnoredAny;
 
@@ -8,9 +8,10 @@ use crate::support::error::Result;
 use crate::support::markdown::one_line;
 use crate::verdict::Verdict;
 
-const DESCRIPTION_CHARS: usize = 140;
+/// GitHub's limit for the description of a status.
+const MAX_DESCRIPTION_CHARS: usize = 140;
 
-/// An error is posted too, so that an earlier success does not stand.
+/// Posts the verdict on `commit`. An error is posted too, so that an earlier success does not stand.
 pub async fn post_status(
     github: &GitHub,
     commit: &str,
@@ -18,24 +19,31 @@ pub async fn post_status(
     verdict: &Result<Verdict>,
 ) -> Result<()> {
     let (state, description) = match verdict {
-        Ok(report) if report.ready => {
-            let disclosed = report.disclosures.len();
-            (
-                StatusState::Success,
-                format!("Ready to tag: {}; {disclosed} to disclose", report.summary),
-            )
+        Ok(verdict) if verdict.ready => {
+            let disclosures = verdict.disclosures.len();
+            let text = format!(
+                "Ready to tag: {}; {disclosures} to disclose",
+                verdict.summary
+            );
+            (StatusState::Success, text)
         }
-        Ok(report) => (
+        Ok(verdict) => (
             StatusState::Failure,
-            format!("Not ready: {}", report.summary),
+            format!("Not ready: {}", verdict.summary),
         ),
         Err(error) => (StatusState::Error, error.message().to_owned()),
     };
+    // Redact before cutting, because half a secret would no longer be recognised.
     let redactor = github.redactor();
-    let description = one_line(&redactor.composed(&description));
-    let description: String = description.chars().take(DESCRIPTION_CHARS).collect();
-    // A profile's verdict must never stand for the whole.
-    let context = profile.map_or("pretag".to_owned(), |name| format!("pretag/{name}"));
+    let description: String = one_line(&redactor.composed(&description))
+        .chars()
+        .take(MAX_DESCRIPTION_CHARS)
+        .collect();
+    // A profile gets a status of its own, so that its verdict never stands for all lanes.
+    let context = match profile {
+        Some(name) => format!("pretag/{name}"),
+        None => "pretag".to_owned(),
+    };
     let status = Body::Status {
         state,
         context: redactor.composed(&context),

@@ -1,0 +1,141 @@
+//! Carries the decisions of the workflow's plan job to the jobs after it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::jobs::Jobs;
+use super::shares::divide_budget;
+use crate::config::Amount;
+use crate::evidence::receipt::{Receipt, Spend, digest};
+use crate::fingerprint::Project;
+use crate::lanes::{Need, Plan, UntestedVersion};
+use crate::support::error::{Cause, Remedy, Result};
+
+/// The plan job's output `terms`, which travels as JSON.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlanHandoff {
+    /// The commit that is tested.
+    pub commit: String,
+    /// Whether the tested commit is not the one that the workflow runs on.
+    pub is_elsewhere: bool,
+    /// The suffix of this plan's artifact names, since one run may call the workflow several times.
+    pub batch: String,
+    pub allow_paid: bool,
+    /// The lanes that planned lanes need, and that do not run because they have passed already.
+    pub met: BTreeSet<String>,
+    /// For each lane that has one, the tool version that it has not been tested with.
+    pub lags: BTreeMap<String, UntestedVersion>,
+    /// If the run has a budget, the share of each lane that may spend.
+    pub shares: Option<BTreeMap<String, Amount>>,
+    /// The current name of each gate that had another in the tested commit.
+    pub renamed: BTreeMap<String, String>,
+}
+
+impl PlanHandoff {
+    pub fn new(project: &Project, plan: &Plan, jobs: &Jobs, allow_paid: bool) -> Self {
+        let mut handoff = Self {
+            commit: project.snapshot.commit.clone(),
+            is_elsewhere: !project.snapshot.is_work_tree,
+            batch: batch_id(project, plan),
+            allow_paid,
+            ..Self::default()
+        };
+        for planned in &plan.lanes {
+            let lane = planned.lane;
+            for (needed, need) in &planned.needs {
+                if *need == Need::Met {
+                    handoff.met.insert(needed.id.clone());
+                }
+            }
+            if let Some(version) = &planned.lag {
+                handoff.lags.insert(lane.id.clone(), version.clone());
+            }
+            if let Some(job) = jobs.for_lane(lane)
+                && job.placement.gate != lane.gate
+            {
+                handoff
+                    .renamed
+                    .insert(lane.gate.clone(), job.placement.gate.clone());
+            }
+        }
+        handoff
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        serde_json::from_str(text)
+            .or_usage(|| "the input terms")
+            .remedy("pass on the output `terms` of this pretag's plan")
+    }
+
+    /// Divides the budget among the lanes that may spend, and returns those that get nothing.
+    /// `last_spends` holds what each planned lane spent the last time.
+    pub fn divide<'a>(
+        &mut self,
+        budget: Amount,
+        plan: &Plan<'a>,
+        last_spends: &[Spend],
+    ) -> Vec<&'a str> {
+        let mut lane_ids = Vec::new();
+        let mut expected = Vec::new();
+        for (planned, last_spend) in plan.lanes.iter().zip(last_spends) {
+            let lane = planned.lane;
+            if planned.refusal.is_none() && lane.may_spend() {
+                lane_ids.push(lane.id.as_str());
+                expected.push(last_spend.known.or(lane.settings.budget));
+            }
+        }
+        let mut shares = BTreeMap::new();
+        let mut unfunded = Vec::new();
+        for (id, share) in lane_ids.into_iter().zip(divide_budget(budget, &expected)) {
+            shares.insert(id.to_owned(), share);
+            if share == Amount::default() {
+                unfunded.push(id);
+            }
+        }
+        self.shares = Some(shares);
+        unfunded
+    }
+
+    /// What a job with these lanes may still spend, given the receipts of its earlier attempts.
+    /// It is `None` if the run has no budget.
+    pub fn budget_of(&self, lanes: &[String], earlier: &[&Receipt]) -> Option<Amount> {
+        let shares = self.shares.as_ref()?;
+        let spent: Spend = earlier
+            .iter()
+            .filter(|receipt| lanes.contains(&receipt.lane))
+            .map(|receipt| receipt.spent())
+            .sum();
+        // An attempt that spent an unknown amount may have used up the whole share.
+        if spent.is_incomplete {
+            return Some(Amount::default());
+        }
+        let granted = lanes
+            .iter()
+            .filter_map(|lane| shares.get(lane).copied())
+            .fold(Amount::default(), Amount::plus);
+        Some(granted.minus(spent.known.unwrap_or_default()))
+    }
+
+    /// The id of a lane of the tested commit, with its gate's current name.
+    pub fn todays_id(&self, lane_id: &str) -> String {
+        let gate = lane_id.split('/').next().unwrap_or(lane_id);
+        match self.renamed.get(gate) {
+            Some(current_name) => lane_id.replacen(gate, current_name, 1),
+            None => lane_id.to_owned(),
+        }
+    }
+}
+
+/// A short digest of what the plan was asked to run.
+fn batch_id(project: &Project, plan: &Plan) -> String {
+    let lanes: Vec<_> = plan
+        .lanes
+        .iter()
+        .map(|planned| (&planned.lane.id, &planned.set))
+        .collect();
+    let request = json!([project.runbook.source.name, project.snapshot.commit, lanes]);
+    format!("{:.8}", digest(request.to_string().as_bytes()))
+}

@@ -1,0 +1,111 @@
+//! Points out what will probably go wrong in a workflow that can still be generated.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+
+use super::jobs::Jobs;
+use super::runner_labels::{labels_for_lane, platform_of};
+use crate::config::{Access, Config, EvidenceRule};
+use crate::lanes::Runbook;
+
+const HOSTED_RUNNER_MINUTES: u64 = 6 * 60;
+
+/// A set, because the jobs and lanes of one gate would repeat the same warning.
+type WarningSet = IndexSet<String>;
+
+pub fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
+    let config = &runbook.config;
+    let mut warnings = WarningSet::new();
+    warn_of_long_jobs(jobs, &mut warnings);
+    warn_of_wrong_platforms(runbook, &mut warnings);
+    warn_of_unwatched_tools(config, &mut warnings);
+    warn_of_lost_rotations(config, jobs, &mut warnings);
+    warn_of_gates_that_can_attest(config, jobs, &mut warnings);
+    warn_of_unsigned_passes(runbook, jobs, &mut warnings);
+    warnings.into_iter().collect()
+}
+
+fn warn_of_long_jobs(jobs: &Jobs, warnings: &mut WarningSet) {
+    for job in &jobs.all {
+        let labels = &job.placement.runs_on;
+        let is_self_hosted = labels
+            .iter()
+            .any(|label| label.eq_ignore_ascii_case("self-hosted"));
+        if job.timeout_minutes > HOSTED_RUNNER_MINUTES && !is_self_hosted {
+            warnings.insert(format!(
+                "the job of {} may take {} minutes, and a hosted runner stops after six hours; \
+                 lower the gate's `timeout` or `trials`, or give it a self-hosted `runs-on`",
+                job.placement.gate, job.timeout_minutes
+            ));
+        }
+    }
+}
+
+fn warn_of_wrong_platforms(runbook: &Runbook, warnings: &mut WarningSet) {
+    for lane in runbook.lanes.iter().filter(|lane| !lane.steps.is_empty()) {
+        if let Some(wanted) = &lane.settings.platform
+            && let Some(actual) = platform_of(&labels_for_lane(lane, &runbook.config))
+            && wanted != actual
+        {
+            warnings.insert(format!(
+                "{} is for {wanted} and gets a {actual} runner, where it is blocked; \
+                 correct its `runs-on`",
+                lane.gate
+            ));
+        }
+    }
+}
+
+fn warn_of_unwatched_tools(config: &Config, warnings: &mut WarningSet) {
+    if config.workflow.schedule.is_empty() {
+        return;
+    }
+    for (name, tool) in &config.tools {
+        if tool.track.is_some() && tool.latest.is_none() {
+            warnings.insert(format!(
+                "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `latest`"
+            ));
+        }
+    }
+}
+
+fn warn_of_lost_rotations(config: &Config, jobs: &Jobs, warnings: &mut WarningSet) {
+    let rotating: BTreeSet<_> = jobs.all.iter().flat_map(|job| &job.rotating).collect();
+    for name in rotating {
+        if config.secrets[name].write_back.is_none() {
+            warnings.insert(format!(
+                "a job cannot hand on the rotated {name}; give `[secrets.{name}]` a `write-back`"
+            ));
+        }
+    }
+}
+
+fn warn_of_gates_that_can_attest(config: &Config, jobs: &Jobs, warnings: &mut WarningSet) {
+    if config.trust.workflow.is_none() {
+        return;
+    }
+    for job in &jobs.all {
+        if job.placement.keys.permissions.get("id-token") == Some(&Access::Write) {
+            warnings.insert(format!(
+                "the job of {} has `id-token`, so it can attest any record as this workflow",
+                job.placement.gate
+            ));
+        }
+    }
+}
+
+fn warn_of_unsigned_passes(runbook: &Runbook, jobs: &Jobs, warnings: &mut WarningSet) {
+    if jobs.signing.is_none()
+        && let Some(lane) = runbook
+            .lanes
+            .iter()
+            .find(|lane| lane.evidence() != EvidenceRule::Any)
+    {
+        warnings.insert(format!(
+            "the workflow signs nothing, so its passes of {} will not count; \
+             set `sign-key-secret`, or `workflow` in [trust]",
+            lane.gate
+        ));
+    }
+}
