@@ -3,102 +3,123 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::review;
-use super::trouble::FailureDetail;
-use crate::evidence::receipt::{Receipt, Spend, Values};
+use super::failure_detail::FailureDetail;
+use super::time::{format_duration, format_time, seconds};
+use crate::evidence::receipt::{Receipt, Spend, Trials, Values, WorkflowRun};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 
-/// The two share the names of their fields.
+/// Where a result is read from. A template can take either, since their fields have the same names.
 #[derive(Serialize, Clone, Copy)]
 #[serde(untagged)]
-pub enum Source<'a> {
+pub enum ResultSource<'a> {
     Receipt(&'a Receipt),
     Record(&'a Record),
 }
 
-/// A result, and what the templates cannot work out from it.
+/// A result's own fields, together with what a template cannot work out from them.
 #[derive(Serialize)]
 pub struct Attempt<'a> {
     #[serde(flatten)]
-    pub source: Source<'a>,
+    source: ResultSource<'a>,
+    /// How long it took, for a reader.
     duration: String,
+    /// How long it took, for JUnit.
     seconds: String,
-    pub date: String,
-    /// Only a web address becomes a link.
+    /// When it finished.
+    date: String,
+    /// The page of its workflow run, if that is a plain web address.
     pub link: Option<&'a str>,
-    /// Such as `4/5`.
+    /// How many of its trials passed, such as `4/5`.
     tally: Option<String>,
     spent: Option<String>,
+    /// The tokens that its judge used.
     tokens: Option<String>,
-    pub trouble: FailureDetail<'a>,
+    failure_detail: FailureDetail<'a>,
     #[serde(skip)]
-    pub gist: Gist<'a>,
+    pub facts: AttemptFacts<'a>,
 }
 
-/// What the top of a report sums up.
-pub struct Gist<'a> {
+/// The facts that a receipt and a record both have.
+pub struct AttemptFacts<'a> {
+    started: DateTime<Utc>,
     pub finished: DateTime<Utc>,
     pub by: &'a str,
     pub is_attested: bool,
     pub tools: &'a Values,
     pub spend: Spend,
+    trials: Option<&'a Trials>,
+    workflow: Option<&'a WorkflowRun>,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(source: Source<'a>) -> Self {
-        macro_rules! shared {
-            ($result:ident, $trouble:expr, $tokens:expr) => {{
-                let elapsed = $result.finished - $result.started;
-                let spend = $result.spent();
-                let url = $result.workflow.as_ref().and_then(|run| run.url.as_ref());
-                Self {
-                    source,
-                    duration: review::duration(elapsed),
-                    seconds: format!("{:.3}", review::seconds(elapsed)),
-                    date: $result.finished.format("%Y-%m-%d %H:%M UTC").to_string(),
-                    link: url
-                        .map(|url| url.as_str())
-                        .filter(|url| is_web_address(url)),
-                    tally: $result.trials.as_ref().map(ToString::to_string),
-                    spent: spend.is_reported().then(|| spend.to_string()),
-                    tokens: $tokens,
-                    trouble: $trouble,
-                    gist: Gist {
-                        finished: $result.finished,
-                        by: &$result.by,
-                        is_attested: $result.attestation.is_some(),
-                        tools: &$result.tools,
-                        spend,
-                    },
-                }
-            }};
-        }
-        match source {
-            Source::Receipt(receipt) => {
-                let tokens = receipt.judge_usage.map(|usage| usage.to_string());
-                shared!(receipt, FailureDetail::of(receipt), tokens)
-            }
-            Source::Record(record) => {
-                let reason = record.reason.as_ref();
-                let failure = record.failure.as_ref();
-                shared!(
-                    record,
-                    FailureDetail::new(reason, failure, Vec::new()),
-                    None
-                )
-            }
+    pub fn from_receipt(receipt: &'a Receipt) -> Self {
+        let facts = AttemptFacts {
+            started: receipt.started,
+            finished: receipt.finished,
+            by: &receipt.by,
+            is_attested: receipt.attestation.is_some(),
+            tools: &receipt.tools,
+            spend: receipt.spent(),
+            trials: receipt.trials.as_ref(),
+            workflow: receipt.workflow.as_ref(),
+        };
+        let failure_detail = FailureDetail::from_receipt(receipt);
+        Self {
+            tokens: receipt.judge_usage.map(|usage| usage.to_string()),
+            ..Self::new(ResultSource::Receipt(receipt), facts, failure_detail)
         }
     }
 
-    pub fn of(receipt: &'a Receipt) -> Self {
-        Self::new(Source::Receipt(receipt))
+    pub fn from_record(record: &'a Record) -> Self {
+        let facts = AttemptFacts {
+            started: record.started,
+            finished: record.finished,
+            by: &record.by,
+            is_attested: record.attestation.is_some(),
+            tools: &record.tools,
+            spend: record.spent(),
+            trials: record.trials.as_ref(),
+            workflow: record.workflow.as_ref(),
+        };
+        Self::new(
+            ResultSource::Record(record),
+            facts,
+            FailureDetail::from_record(record),
+        )
+    }
+
+    fn new(
+        source: ResultSource<'a>,
+        facts: AttemptFacts<'a>,
+        failure_detail: FailureDetail<'a>,
+    ) -> Self {
+        let elapsed = facts.finished - facts.started;
+        let url = facts.workflow.and_then(|run| run.url.as_ref());
+        Self {
+            source,
+            duration: format_duration(elapsed),
+            seconds: format!("{:.3}", seconds(elapsed)),
+            date: format_time(facts.finished),
+            link: url
+                .map(|url| url.as_str())
+                .filter(|url| is_web_address(url)),
+            tally: facts.trials.map(ToString::to_string),
+            spent: if facts.spend.is_reported() {
+                Some(facts.spend.to_string())
+            } else {
+                None
+            },
+            tokens: None,
+            failure_detail,
+            facts,
+        }
     }
 
     pub fn receipt(&self) -> Option<&'a Receipt> {
         match self.source {
-            Source::Receipt(receipt) => Some(receipt),
-            Source::Record(_) => None,
+            ResultSource::Receipt(receipt) => Some(receipt),
+            ResultSource::Record(_) => None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One zip of many receipts, the same byte for byte wherever they were read from.
+//! Packs receipts into one zip, whose bytes are the same wherever the receipts were read from.
 
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
@@ -10,34 +10,39 @@ use crate::evidence::receipt::{RECEIPT_FILE, Stored};
 use crate::redact::Redacted;
 use crate::support::error::{Cause, Result};
 
-/// `report` becomes `index.html`, beside the receipts' folders and the `others`, which go by their paths.
+const CANNOT_WRITE: &str = "cannot write the zip";
+
+/// A zip with `page` as its `index.html`, `other_files` at their paths, and a folder for each receipt.
 pub fn bundle(
     receipts: &[Stored],
-    report: &Redacted<String>,
-    others: &BTreeMap<String, Vec<u8>>,
+    page: &Redacted<String>,
+    other_files: &BTreeMap<String, Vec<u8>>,
 ) -> Result<Vec<u8>> {
-    let failed = || "cannot write the zip";
-    let options = SimpleFileOptions::default()
-        .last_modified_time(DateTime::default())
-        .unix_permissions(0o644);
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    let mut add = |name: &str, content: &[u8]| {
-        zip.start_file(name, options).or_internal(failed)?;
-        zip.write_all(content).or_internal(failed)
-    };
-    add("index.html", report.as_bytes())?;
-    others
-        .iter()
-        .try_for_each(|(path, content)| add(path, content))?;
-    let folders: BTreeMap<_, _> = receipts
+    add_file(&mut zip, "index.html", page.as_bytes())?;
+    for (path, content) in other_files {
+        add_file(&mut zip, path, content)?;
+    }
+
+    // The map puts the receipts in a fixed order, and drops the copies of one that was found twice.
+    let sorted: BTreeMap<_, _> = receipts
         .iter()
         .map(|stored| ((stored.receipt.folder_name(), &stored.digest), stored))
         .collect();
-    for ((folder, _), stored) in folders {
+    for ((folder, _), stored) in sorted {
         let paths = stored.receipt.files.keys().map(String::as_str);
         for path in paths.chain([RECEIPT_FILE]) {
-            add(&format!("{folder}/{path}"), &stored.read(path)?)?;
+            add_file(&mut zip, &format!("{folder}/{path}"), &stored.read(path)?)?;
         }
     }
-    Ok(zip.finish().or_internal(failed)?.into_inner())
+    Ok(zip.finish().or_internal(|| CANNOT_WRITE)?.into_inner())
+}
+
+/// Every file gets the same time and permissions, so that the zip is reproducible.
+fn add_file(zip: &mut ZipWriter<Cursor<Vec<u8>>>, path: &str, content: &[u8]) -> Result<()> {
+    let options = SimpleFileOptions::default()
+        .last_modified_time(DateTime::default())
+        .unix_permissions(0o644);
+    zip.start_file(path, options).or_internal(|| CANNOT_WRITE)?;
+    zip.write_all(content).or_internal(|| CANNOT_WRITE)
 }

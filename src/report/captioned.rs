@@ -1,5 +1,6 @@
 //! A verdict together with the names and notices that a report shows around it.
 
+use super::time::format_time;
 use crate::verdict::Verdict;
 
 /// A verdict as a report presents it. Nothing here bears on whether the commit is ready.
@@ -19,8 +20,7 @@ impl CaptionedVerdict {
     pub fn new(verdict: Verdict, project: Option<String>, release: Option<String>) -> Self {
         let mut notices = Vec::new();
         if let Some(time) = verdict.as_of {
-            let time = time.format("%Y-%m-%d %H:%M UTC");
-            notices.push(format!("This is the verdict as of {time}"));
+            notices.push(format!("This is the verdict as of {}", format_time(time)));
         }
         Self {
             verdict,

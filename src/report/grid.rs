@@ -1,25 +1,27 @@
-//! A gate's lanes laid out by their axes, and the values that its failures share.
+//! Lays a gate's lanes out by their axes, and finds the axis values that its failures share.
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::rows::Row;
-use super::wording::natural;
+use super::natural_order::natural_key;
+use super::rows::ReportRow;
 
+/// One gate on the page, with a tile for each lane.
 #[derive(Serialize)]
-pub struct Gate<'a> {
+pub struct GateGrid<'a> {
     name: &'a str,
-    /// The policy, where all its lanes have the same unusual one.
+    /// The label of its lanes, if they all have the same one.
     label: Option<&'a str>,
-    /// The axis that names the tiles.
+    /// The axis whose values name the tiles.
     last_axis: Option<&'a str>,
-    groups: Vec<Group<'a>>,
-    clusters: Vec<Cluster<'a>>,
+    groups: Vec<TileGroup<'a>>,
+    clusters: Vec<StateCluster<'a>>,
 }
 
 /// The lanes that differ only in their last axis.
 #[derive(Serialize)]
-struct Group<'a> {
+struct TileGroup<'a> {
+    /// The other axes, each with its value.
     axes: Vec<(&'a str, &'a str)>,
     tiles: Vec<Tile<'a>>,
 }
@@ -29,114 +31,121 @@ struct Tile<'a> {
     lane: &'a str,
     state: &'a str,
     anchor: &'a str,
+    /// The lane's value on the last axis.
     value: Option<&'a str>,
 }
 
-/// Several lanes of a gate in one bad state.
+/// Several lanes of a gate that are in the same bad state.
 #[derive(Serialize)]
-struct Cluster<'a> {
+struct StateCluster<'a> {
     state: &'static str,
     count: usize,
-    /// The values that all of them have, and some other lane lacks.
+    /// The axes and values that all of these lanes have, and some other lane lacks.
     shared: Vec<(&'a str, &'a str)>,
-    /// By axis, the values that any of them has.
-    spread: Vec<(&'a str, Vec<Share<'a>>)>,
+    /// For each axis, the values that any of these lanes has.
+    spread: Vec<(&'a str, Vec<ValueShare<'a>>)>,
 }
 
+/// How many of the lanes with one value of an axis are in a cluster.
 #[derive(Serialize)]
-struct Share<'a> {
+struct ValueShare<'a> {
     value: &'a str,
     count: usize,
     /// How many lanes of the gate have this value.
-    of: usize,
+    total: usize,
 }
 
-/// The gates with the worst lanes come first, as those do in `rows`.
-pub fn gates<'a>(rows: &'a [Row]) -> Vec<Gate<'a>> {
-    let mut gates = IndexMap::<_, Vec<_>>::new();
+/// A grid for each gate, in the order of each gate's first row.
+pub fn gate_grids<'a>(rows: &'a [ReportRow]) -> Vec<GateGrid<'a>> {
+    let mut rows_by_gate: IndexMap<&str, Vec<&ReportRow>> = IndexMap::new();
     for row in rows {
-        gates.entry(row.gate).or_default().push(row);
+        rows_by_gate.entry(row.gate).or_default().push(row);
     }
-    gates
+    rows_by_gate
         .into_iter()
-        .map(|(name, lanes)| Gate::new(name, lanes))
+        .map(|(name, rows)| GateGrid::new(name, rows))
         .collect()
 }
 
-fn axes<'a>(row: &'a Row) -> impl Iterator<Item = (&'a str, &'a str)> {
-    row.axes.iter().map(|(axis, value)| (&**axis, &**value))
-}
-
-impl<'a> Gate<'a> {
-    fn new(name: &'a str, mut lanes: Vec<&'a Row>) -> Self {
-        lanes.sort_by_cached_key(|row| {
-            axes(row)
-                .map(|(_, value)| natural(value))
+impl<'a> GateGrid<'a> {
+    fn new(name: &'a str, mut rows: Vec<&'a ReportRow>) -> Self {
+        rows.sort_by_cached_key(|row| {
+            row.axes
+                .values()
+                .map(|value| natural_key(value))
                 .collect::<Vec<_>>()
         });
-        let last_axis = lanes.iter().find_map(|row| Some(axes(row).last()?.0));
-        let mut groups = IndexMap::<_, Vec<_>>::new();
-        for row in &lanes {
-            let (last, others): (Vec<_>, _) =
-                axes(row).partition(|(axis, _)| Some(*axis) == last_axis);
-            groups.entry(others).or_default().push(Tile {
-                lane: row.lane,
-                state: &row.state,
-                anchor: &row.anchor,
-                value: last.first().map(|(_, value)| *value),
-            });
-        }
-        let clusters = ["fail", "blocked"].map(|state| Cluster::new(state, &lanes));
-        let label = lanes.first().and_then(|row| row.label.as_deref());
+        let last_axis = rows
+            .iter()
+            .find_map(|row| row.axes.keys().last())
+            .map(String::as_str);
         Self {
             name,
-            label: label.filter(|_| lanes.iter().all(|row| row.label.as_deref() == label)),
+            label: common_label(&rows),
             last_axis,
-            groups: groups
+            groups: tile_groups(&rows, last_axis),
+            clusters: ["fail", "blocked"]
                 .into_iter()
-                .map(|(axes, tiles)| Group { axes, tiles })
+                .filter_map(|state| StateCluster::find(state, &rows))
                 .collect(),
-            clusters: clusters.into_iter().flatten().collect(),
         }
     }
 }
 
-impl<'a> Cluster<'a> {
-    /// `None` where the tiles say it all.
-    fn new(state: &'static str, lanes: &[&'a Row]) -> Option<Self> {
-        let count = lanes.iter().filter(|row| row.state == state).count();
-        let names = IndexSet::<_>::from_iter(lanes.iter().flat_map(|row| axes(row)).map(|it| it.0));
-        if count < 2 || count == lanes.len() || names.len() < 2 {
+fn common_label<'a>(rows: &[&'a ReportRow]) -> Option<&'a str> {
+    let label = rows.first()?.label.as_deref();
+    if rows.iter().all(|row| row.label.as_deref() == label) {
+        label
+    } else {
+        None
+    }
+}
+
+fn tile_groups<'a>(rows: &[&'a ReportRow], last_axis: Option<&str>) -> Vec<TileGroup<'a>> {
+    let mut tiles_by_axes: IndexMap<_, Vec<Tile>> = IndexMap::new();
+    for row in rows {
+        let mut other_axes = Vec::new();
+        let mut last_value = None;
+        for (axis, value) in row.axes {
+            if Some(axis.as_str()) == last_axis {
+                last_value = Some(value.as_str());
+            } else {
+                other_axes.push((axis.as_str(), value.as_str()));
+            }
+        }
+        tiles_by_axes.entry(other_axes).or_default().push(Tile {
+            lane: row.lane,
+            state: &row.state,
+            anchor: &row.anchor,
+            value: last_value,
+        });
+    }
+    tiles_by_axes
+        .into_iter()
+        .map(|(axes, tiles)| TileGroup { axes, tiles })
+        .collect()
+}
+
+impl<'a> StateCluster<'a> {
+    /// The cluster of the lanes in this state, unless the tiles alone show the pattern.
+    fn find(state: &'static str, rows: &[&'a ReportRow]) -> Option<Self> {
+        let count = rows.iter().filter(|row| row.state == state).count();
+        let axes: IndexSet<_> = rows.iter().flat_map(|row| row.axes.keys()).collect();
+        if count < 2 || count == rows.len() || axes.len() < 2 {
             return None;
         }
         let mut shared = Vec::new();
         let mut spread = Vec::new();
-        for axis in names {
-            let mut shares = IndexMap::new();
-            for (row, value) in lanes
-                .iter()
-                .filter_map(|row| Some((row, row.axes.get(axis)?)))
-            {
-                let share = shares.entry(value).or_insert(Share {
-                    value,
-                    count: 0,
-                    of: 0,
-                });
-                share.of += 1;
-                share.count += usize::from(row.state == state);
-            }
-            let mut shares: Vec<_> = shares
-                .into_values()
-                .filter(|share| share.count > 0)
-                .collect();
-            shares.sort_by_cached_key(|share| natural(share.value));
-            match &shares[..] {
+        for axis in axes {
+            let shares = value_shares(axis, state, rows);
+            match shares.as_slice() {
                 [] => continue,
-                [all] if all.of == lanes.len() => continue,
-                [all] if all.count == count => shared.push((axis, all.value)),
+                // A value that every lane of the gate has explains nothing.
+                [only] if only.total == rows.len() => continue,
+                [only] if only.count == count => shared.push((axis.as_str(), only.value)),
                 _ => {}
             }
-            spread.push((axis, shares));
+            spread.push((axis.as_str(), shares));
         }
         Some(Self {
             state,
@@ -145,4 +154,29 @@ impl<'a> Cluster<'a> {
             spread,
         })
     }
+}
+
+/// The values of this axis that some lane in this state has.
+fn value_shares<'a>(axis: &str, state: &str, rows: &[&'a ReportRow]) -> Vec<ValueShare<'a>> {
+    let mut shares = IndexMap::new();
+    for row in rows {
+        let Some(value) = row.axes.get(axis) else {
+            continue;
+        };
+        let share = shares.entry(value).or_insert(ValueShare {
+            value,
+            count: 0,
+            total: 0,
+        });
+        share.total += 1;
+        if row.state == state {
+            share.count += 1;
+        }
+    }
+    let mut shares: Vec<_> = shares
+        .into_values()
+        .filter(|share| share.count > 0)
+        .collect();
+    shares.sort_by_cached_key(|share| natural_key(share.value));
+    shares
 }

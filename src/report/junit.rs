@@ -1,22 +1,23 @@
-//! Receipts for tools that read test reports.
+//! Renders receipts as JUnit XML, for tools that read test reports.
 
-use minijinja::Value;
-use minijinja::value::Serde;
+use serde::Serialize;
 
 use super::attempt::Attempt;
-use super::markup::render;
+use super::markup;
 use super::review::Review;
 use crate::support::error::Result;
 
-/// A suite for each gate and a case for each lane. Only a pass has no child element.
+/// The variables of `junit.xml`.
+#[derive(Serialize)]
+struct JunitContext<'a> {
+    lanes: Vec<Attempt<'a>>,
+}
+
+/// A test suite for each gate, and a test case for each lane. Only a pass has no child element.
 pub fn junit(review: &Review) -> Result<String> {
-    let lanes: Vec<_> = review
-        .lanes
-        .iter()
-        .map(|lane| Attempt::of(lane.receipt))
+    let lanes = review
+        .newest_receipts()
+        .map(Attempt::from_receipt)
         .collect();
-    render(
-        "junit.xml",
-        Value::from_pairs([("lanes", Value::from(Serde(lanes)))]),
-    )
+    markup::render("junit.xml", JunitContext { lanes })
 }

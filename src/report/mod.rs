@@ -1,37 +1,46 @@
-//! Shows a verdict and its evidence: as text, a page, a job summary, JUnit or an in-toto statement.
+//! Renders a verdict and its receipts: as text, JSON, a page, a job summary, JUnit, an in-toto
+//! statement or a zip.
 
+mod annotations;
 mod attempt;
+mod badge;
 mod bundle;
 mod captioned;
 mod check_json;
 mod check_text;
-mod files;
-mod github;
+mod failure_detail;
 mod grid;
+mod header;
 mod headline;
 mod html;
+mod job_summary;
 mod junit;
 mod lane_outlook;
 mod markup;
+mod natural_order;
 mod notes;
 mod preview;
+mod receipt_contents;
+mod receipt_files;
+mod receipt_text;
 mod review;
 mod rows;
 mod statement;
 mod text;
-mod top;
-mod trouble;
+mod time;
 mod wording;
 
+pub use annotations::annotations;
+pub use badge::{badge, badge_in, badge_width};
 pub use bundle::bundle;
 pub use captioned::CaptionedVerdict;
 pub use check_json::check_json;
 pub use check_text::check_text;
-pub use files::Files;
-pub use github::{annotations, job_summary, verdict_summary};
 pub use html::{html, page};
+pub use job_summary::{job_summary, verdict_summary};
 pub use junit::junit;
 pub use notes::{disclosure_list, release_notes};
+pub use receipt_files::Files;
 pub use review::Review;
 pub use statement::statement;
-pub use text::{badge, badge_in, badge_width, text};
+pub use text::text;

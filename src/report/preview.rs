@@ -1,95 +1,116 @@
-//! What the page shows of a receipt's file.
+//! Picks what the page shows of a receipt's file.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
-/// Of one text, a quarter from its start and the rest from its end.
-const TEXT: usize = 128 << 10;
-const IMAGE: usize = 1 << 20;
-/// For all files together, so that a browser still opens the page.
-const PAGE: usize = 16 << 20;
+/// The most bytes to show of one text file.
+const TEXT_BYTES: usize = 128 << 10;
+/// A longer text gets this much of its start shown, and the rest of [`TEXT_BYTES`] from its end.
+const HEAD_BYTES: usize = TEXT_BYTES / 4;
+const TAIL_BYTES: usize = TEXT_BYTES - HEAD_BYTES;
+/// The largest image to show.
+const IMAGE_BYTES: usize = 1 << 20;
+/// The most bytes to show of all files together, so that a browser can still open the page.
+const PAGE_BYTES: usize = 16 << 20;
+/// A file is taken to be binary if it has a NUL among this many first bytes.
+const SNIFFED_BYTES: usize = 1024;
 
+/// A file's text or image, or the reason why the page has neither.
 #[derive(Serialize, Default)]
 pub struct Preview {
+    /// The size of the whole file.
     size: String,
+    /// The whole text, or its start if it is cut.
     head: String,
-    /// How much lies between `head` and `tail`.
+    /// How much is left out between `head` and `tail`.
     cut: Option<String>,
     tail: String,
-    /// A `data:` address.
+    /// The image as a `data:` address.
     image: Option<String>,
     /// Why there is nothing to see.
     absent: Option<&'static str>,
 }
 
-pub struct Previews {
-    room: usize,
+/// The room that one page has left for previews.
+pub struct PreviewBudget {
+    bytes_left: usize,
 }
 
-impl Previews {
+impl PreviewBudget {
     pub fn new() -> Self {
-        Self { room: PAGE }
+        Self {
+            bytes_left: PAGE_BYTES,
+        }
     }
 
-    pub fn of(&mut self, content: &[u8]) -> Preview {
+    /// Previews a file, and takes the room for that from the budget.
+    pub fn preview(&mut self, content: &[u8]) -> Preview {
         let mut preview = Preview {
-            size: size(content.len()),
+            size: format_size(content.len()),
             ..Preview::default()
         };
-        let image = image_type(content).filter(|_| content.len() <= IMAGE);
-        let shown = content
-            .len()
-            .min(if image.is_some() { IMAGE } else { TEXT });
-        if image.is_none() && content[..content.len().min(1024)].contains(&0) {
+        let image_type = showable_image_type(content);
+        let shown_bytes = match image_type {
+            Some(_) => content.len(),
+            None => content.len().min(TEXT_BYTES),
+        };
+        if image_type.is_none() && is_binary(content) {
             preview.absent = Some("Not text.");
             return preview;
         }
-        let Some(room) = self.room.checked_sub(shown) else {
+        if shown_bytes > self.bytes_left {
             preview.absent = Some("This page is full.");
             return preview;
-        };
-        self.room = room;
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        if let Some(kind) = image {
+        }
+        self.bytes_left -= shown_bytes;
+
+        if let Some(image_type) = image_type {
             preview.image = Some(format!(
-                "data:image/{kind};base64,{}",
+                "data:image/{image_type};base64,{}",
                 STANDARD.encode(content)
             ));
-        } else if shown == content.len() {
-            preview.head = text(content);
+        } else if content.len() <= TEXT_BYTES {
+            preview.head = String::from_utf8_lossy(content).into_owned();
         } else {
-            let (end, start) = middle(content);
-            let lines = memchr::memchr_iter(b'\n', &content[end..start]).count();
-            preview.cut = Some(match (lines, size(start - end)) {
-                (0 | 1, size) => size,
-                (lines, size) => format!("{lines} lines ({size})"),
-            });
-            (preview.head, preview.tail) = (text(&content[..end]), text(&content[start..]));
+            // Each cut moves towards its end of the file, so that it can only shorten what is shown.
+            let head_end =
+                cut_point(content, (HEAD_BYTES / 2..=HEAD_BYTES).rev()).unwrap_or(HEAD_BYTES);
+            let earliest_tail = content.len() - TAIL_BYTES;
+            let tail_start = cut_point(content, earliest_tail..earliest_tail + TAIL_BYTES / 3)
+                .unwrap_or(earliest_tail);
+            preview.head = String::from_utf8_lossy(&content[..head_end]).into_owned();
+            preview.cut = Some(describe_cut(&content[head_end..tail_start]));
+            preview.tail = String::from_utf8_lossy(&content[tail_start..]).into_owned();
         }
         preview
     }
 }
 
-/// Where the part that is left out begins and ends: between lines, unless one is too long for that.
-fn middle(content: &[u8]) -> (usize, usize) {
-    let end = TEXT / 4;
-    let start = content.len() - TEXT / 4 * 3;
-    let after_break = |at: &usize| content[at - 1] == b'\n';
-    let starts_character = |at: &usize| content[*at] & 0xc0 != 0x80;
-    let before = (end / 2..=end).rev();
-    let after = start..start + TEXT / 4;
-    (
-        (before.clone().find(after_break))
-            .or(before.clone().find(starts_character))
-            .unwrap_or(end),
-        (after.clone().find(after_break))
-            .or(after.clone().find(starts_character))
-            .unwrap_or(start),
-    )
+/// The first of these offsets that starts a line, or else the first that starts a character.
+fn cut_point(content: &[u8], mut offsets: impl Iterator<Item = usize> + Clone) -> Option<usize> {
+    let line_start = offsets.clone().find(|&offset| content[offset - 1] == b'\n');
+    line_start.or_else(|| offsets.find(|&offset| !is_utf8_continuation(content[offset])))
 }
 
-fn image_type(content: &[u8]) -> Option<&'static str> {
+fn is_utf8_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+fn describe_cut(left_out: &[u8]) -> String {
+    let size = format_size(left_out.len());
+    let lines = memchr::memchr_iter(b'\n', left_out).count();
+    if lines > 1 {
+        format!("{lines} lines ({size})")
+    } else {
+        size
+    }
+}
+
+fn showable_image_type(content: &[u8]) -> Option<&'static str> {
+    if content.len() > IMAGE_BYTES {
+        return None;
+    }
     match content {
         [0x89, b'P', b'N', b'G', ..] => Some("png"),
         [0xff, 0xd8, 0xff, ..] => Some("jpeg"),
@@ -97,6 +118,10 @@ fn image_type(content: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn size(bytes: usize) -> String {
+fn is_binary(content: &[u8]) -> bool {
+    content.iter().take(SNIFFED_BYTES).any(|&byte| byte == 0)
+}
+
+fn format_size(bytes: usize) -> String {
     indicatif::BinaryBytes(bytes as u64).to_string()
 }

@@ -1,13 +1,15 @@
-//! A set of receipts as a reviewer takes them in: each lane's newest attempt, worst first.
+//! Groups a set of receipts by lane, and sums them up for a reviewer.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::wording::natural;
+use super::natural_order::natural_key;
 use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, Receipt, ordered};
+use crate::support::cut;
 
 const WORST_FIRST: [Outcome; 6] = [
     Outcome::Fail,
@@ -18,59 +20,49 @@ const WORST_FIRST: [Outcome; 6] = [
     Outcome::Pass,
 ];
 
+/// The most lanes to name in one notice.
+const MOST_NAMES: usize = 5;
+
+/// What a set of receipts shows, without a verdict. `show --format json` prints this.
 #[derive(Serialize)]
 pub struct Review<'a> {
-    /// The worst outcome; a review of nothing is `skipped`.
+    /// The worst outcome. A review of no receipts is `skipped`.
     pub outcome: Outcome,
     pub headline: String,
     /// How many lanes had each outcome, worst first.
     pub counts: IndexMap<Outcome, usize>,
+    /// The commits that the lanes' newest attempts tested.
     pub commits: BTreeSet<&'a str>,
-    /// What a reviewer must know beside the outcomes.
+    /// What a reviewer must know besides the outcomes.
     pub notices: Vec<String>,
-    /// By id.
-    pub lanes: Vec<Lane<'a>>,
+    /// The lanes, sorted by id.
+    pub lanes: Vec<ReviewedLane<'a>>,
 }
 
+/// The receipts of one lane.
 #[derive(Serialize)]
-pub struct Lane<'a> {
+pub struct ReviewedLane<'a> {
+    /// The newest attempt.
     #[serde(flatten)]
     pub receipt: &'a Receipt,
-    /// Older attempts, newest first.
+    /// The older attempts, newest first.
     pub earlier: Vec<&'a Receipt>,
 }
 
 impl<'a> Review<'a> {
-    /// `refused` counts the receipts that could not be read.
+    /// Reviews these receipts. `refused` is the number of others that could not be read.
     pub fn new(receipts: impl IntoIterator<Item = &'a Receipt>, refused: usize) -> Self {
-        let mut receipts = Vec::from_iter(receipts);
-        // A fail wins a tie, as in `check`.
-        let age = |receipt: &Receipt| {
-            (
-                ordered(receipt.finished, receipt.after),
-                receipt.outcome == Outcome::Fail,
-            )
-        };
-        receipts.sort_by(|a, b| (&a.lane, age(b), &a.id).cmp(&(&b.lane, age(a), &b.id)));
-        let mut lanes: Vec<_> = (receipts.chunk_by(|a, b| a.lane == b.lane))
-            .map(|attempts| Lane {
-                receipt: attempts[0],
-                earlier: attempts[1..].to_vec(),
-            })
-            .collect();
-        lanes.sort_by_cached_key(|lane| natural(&lane.receipt.lane));
-        let count = |outcome| {
-            lanes
+        let lanes = group_by_lane(receipts.into_iter().collect());
+        let mut counts = IndexMap::new();
+        for outcome in WORST_FIRST {
+            let count = lanes
                 .iter()
                 .filter(|lane| lane.receipt.outcome == outcome)
-                .count()
-        };
-        let counts: IndexMap<_, _> = WORST_FIRST
-            .into_iter()
-            .map(|outcome| (outcome, count(outcome)))
-            .filter(|&(_, count)| count > 0)
-            .collect();
-        let commits = lanes.iter().map(|lane| &*lane.receipt.commit).collect();
+                .count();
+            if count > 0 {
+                counts.insert(outcome, count);
+            }
+        }
         let (outcome, headline) = match counts.first() {
             None => (Outcome::Skipped, "No lane left a receipt".to_owned()),
             Some((Outcome::Pass, _)) if refused > 0 => {
@@ -78,63 +70,112 @@ impl<'a> Review<'a> {
             }
             Some((&worst, &count)) => (worst, headline(worst, count, &lanes)),
         };
+        let commits = lanes
+            .iter()
+            .map(|lane| lane.receipt.commit.as_str())
+            .collect();
         Self {
             outcome,
             headline,
-            notices: notices(&lanes, &commits, refused),
             counts,
+            notices: notices(&lanes, &commits, refused),
             commits,
             lanes,
         }
     }
 
-    /// The lanes that did not pass: those that hold a release up, then the others, each worst first.
-    pub fn troubled(&self) -> impl Iterator<Item = &Lane<'a>> {
-        let lanes = self.lanes.iter();
-        let mut lanes: Vec<_> = lanes
+    /// Every attempt. Each lane's come newest first.
+    pub fn receipts(&self) -> impl Iterator<Item = &'a Receipt> {
+        self.lanes
+            .iter()
+            .flat_map(|lane| std::iter::once(lane.receipt).chain(lane.earlier.iter().copied()))
+    }
+
+    /// The newest attempt of each lane.
+    pub(super) fn newest_receipts(&self) -> impl Iterator<Item = &'a Receipt> {
+        self.lanes.iter().map(|lane| lane.receipt)
+    }
+
+    /// The lanes that did not pass: first those that hold a release up, and in each group the worst first.
+    pub(super) fn not_passed(&self) -> Vec<&ReviewedLane<'a>> {
+        let mut lanes: Vec<_> = self
+            .lanes
+            .iter()
             .filter(|lane| lane.receipt.outcome != Outcome::Pass)
             .collect();
-        lanes.sort_by_key(|Lane { receipt, .. }| {
-            (
-                !holds_up(receipt),
-                WORST_FIRST.iter().position(|it| *it == receipt.outcome),
-            )
+        lanes.sort_by_key(|lane| {
+            let rank = WORST_FIRST
+                .iter()
+                .position(|&outcome| outcome == lane.receipt.outcome);
+            (!holds_up_release(lane.receipt), rank)
         });
-        lanes.into_iter()
-    }
-
-    /// Every attempt, a lane's newest first.
-    pub fn receipts(&self) -> impl Iterator<Item = &'a Receipt> {
-        let lanes = self.lanes.iter();
-        lanes.flat_map(|lane| std::iter::once(lane.receipt).chain(lane.earlier.iter().copied()))
+        lanes
     }
 }
 
-impl Lane<'_> {
-    pub fn passed_after_failing(&self) -> bool {
-        let failed = |earlier: &&Receipt| {
-            earlier.outcome == Outcome::Fail && earlier.fingerprint == self.receipt.fingerprint
-        };
-        self.receipt.outcome == Outcome::Pass && self.earlier.iter().any(failed)
+impl ReviewedLane<'_> {
+    /// Whether the lane passed, and an earlier attempt on the same content failed.
+    pub(super) fn passed_after_failing(&self) -> bool {
+        self.receipt.outcome == Outcome::Pass
+            && self.earlier.iter().any(|earlier| {
+                earlier.outcome == Outcome::Fail && earlier.fingerprint == self.receipt.fingerprint
+            })
     }
 }
 
-fn headline(worst: Outcome, count: usize, lanes: &[Lane]) -> String {
-    let ended = match (worst, count) {
-        (Outcome::Pass, _) => "passed".to_owned(),
-        (Outcome::Fail, _) => "failed".to_owned(),
-        (_, 1) => format!("was {worst}"),
+fn group_by_lane(mut receipts: Vec<&Receipt>) -> Vec<ReviewedLane<'_>> {
+    // Each lane's newest receipt comes first. A fail wins a tie, as it does in `check`.
+    receipts.sort_by_key(|&receipt| {
+        let time = ordered(receipt.finished, receipt.after);
+        let is_fail = receipt.outcome == Outcome::Fail;
+        (&receipt.lane, Reverse((time, is_fail)), &receipt.id)
+    });
+    let mut lanes: Vec<_> = receipts
+        .chunk_by(|a, b| a.lane == b.lane)
+        .map(|attempts| ReviewedLane {
+            receipt: attempts[0],
+            earlier: attempts[1..].to_vec(),
+        })
+        .collect();
+    lanes.sort_by_cached_key(|lane| natural_key(&lane.receipt.lane));
+    lanes
+}
+
+/// Such as "2 of 5 lanes failed", where `count` lanes have the `worst` outcome.
+fn headline(worst: Outcome, count: usize, lanes: &[ReviewedLane]) -> String {
+    let verb = match worst {
+        Outcome::Pass => "passed".to_owned(),
+        Outcome::Fail => "failed".to_owned(),
+        _ if count == 1 => format!("was {worst}"),
         _ => format!("were {worst}"),
     };
     match lanes {
-        [only] => format!("{} {ended}", only.receipt.lane),
-        _ if count == lanes.len() => format!("All {count} lanes {ended}"),
-        _ => format!("{count} of {} lanes {ended}", lanes.len()),
+        [only] => format!("{} {verb}", only.receipt.lane),
+        _ if count == lanes.len() => format!("All {count} lanes {verb}"),
+        _ => format!("{count} of {} lanes {verb}", lanes.len()),
     }
 }
 
-fn notices(lanes: &[Lane], commits: &BTreeSet<&str>, refused: usize) -> Vec<String> {
-    const NAMED: usize = 5;
+/// Says whether a notice applies to a lane.
+type NoticeCondition = fn(&ReviewedLane) -> bool;
+
+/// The notices that go on to name the lanes to which they apply.
+const LANE_NOTICES: [(&str, NoticeCondition); 5] = [
+    (
+        "Ran with uncommitted changes, so cannot be recorded",
+        |lane| lane.receipt.dirty,
+    ),
+    ("Passed after failing on the same content", |lane| {
+        lane.passed_after_failing()
+    }),
+    ("Ran with --set", |lane| !lane.receipt.set.is_empty()),
+    ("Attested by a person", |lane| {
+        lane.receipt.attestation.is_some()
+    }),
+    ("Judged by a model", |lane| lane.receipt.judge.is_some()),
+];
+
+fn notices(lanes: &[ReviewedLane], commits: &BTreeSet<&str>, refused: usize) -> Vec<String> {
     let mut notices = Vec::new();
     if refused > 0 {
         notices.push(format!(
@@ -147,55 +188,28 @@ fn notices(lanes: &[Lane], commits: &BTreeSet<&str>, refused: usize) -> Vec<Stri
             commits.len()
         ));
     }
-    let mut notice = |what: &str, holds: fn(&Lane) -> bool| {
-        let ids = lanes.iter().filter(|lane| holds(lane));
-        let ids: Vec<_> = ids.map(|lane| &*lane.receipt.lane).collect();
-        match ids.len() {
-            0 => {}
-            1..=NAMED => notices.push(format!("{what}: {}", ids.join(", "))),
-            all => notices.push(format!(
-                "{what}: {} and {} more",
-                ids[..NAMED].join(", "),
-                all - NAMED
-            )),
+    for (notice, applies_to) in LANE_NOTICES {
+        let ids: Vec<_> = lanes
+            .iter()
+            .filter(|lane| applies_to(lane))
+            .map(|lane| lane.receipt.lane.as_str())
+            .collect();
+        if !ids.is_empty() {
+            notices.push(format!("{notice}: {}", cut::list(&ids, MOST_NAMES)));
         }
-    };
-    notice(
-        "Ran with uncommitted changes, so cannot be recorded",
-        |lane| lane.receipt.dirty,
-    );
-    notice("Passed after failing on the same content", |lane| {
-        lane.passed_after_failing()
-    });
-    notice("Ran with --set", |lane| !lane.receipt.set.is_empty());
-    notice("Attested by a person", |lane| {
-        lane.receipt.attestation.is_some()
-    });
-    notice("Judged by a model", |lane| lane.receipt.judge.is_some());
+    }
     notices
 }
 
-/// Whether this result, by itself, falls short of its gate's policy.
-pub fn holds_up(receipt: &Receipt) -> bool {
+/// Whether this result, taken by itself, falls short of its gate's policy.
+pub fn holds_up_release(receipt: &Receipt) -> bool {
     match receipt.outcome {
         Outcome::Pass | Outcome::Waived => false,
         Outcome::Fail => receipt.policy == Policy::MustPass,
-        _ => !is_advisory(receipt),
+        Outcome::Blocked | Outcome::Skipped | Outcome::Cancelled => !is_advisory(receipt),
     }
 }
 
 pub fn is_advisory(receipt: &Receipt) -> bool {
     receipt.policy == Policy::Advisory
-}
-
-pub fn seconds(elapsed: chrono::TimeDelta) -> f64 {
-    elapsed.as_seconds_f64().max(0.0)
-}
-
-pub fn duration(elapsed: chrono::TimeDelta) -> String {
-    match elapsed.num_seconds() {
-        ..1 => format!("{} ms", elapsed.num_milliseconds().max(0)),
-        1..60 => format!("{:.1} s", seconds(elapsed)),
-        whole => format!("{} min {} s", whole / 60, whole % 60),
-    }
 }

@@ -1,18 +1,19 @@
-//! Each lane as a report lists it: what the verdict says, joined with the receipts at hand.
+//! Lists the lanes of a report: what the verdict says of each, joined with the receipts at hand.
 
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::attempt::{Attempt, Source};
+use super::attempt::Attempt;
 use super::captioned::CaptionedVerdict;
 use super::lane_outlook::LaneOutlook;
-use super::review::{self, Review};
+use super::review::{Review, holds_up_release};
 use crate::config::Policy;
 use crate::evidence::receipt::Receipt;
 use crate::support::template::Variables;
-use crate::verdict::LaneVerdict;
+use crate::verdict::{LaneVerdict, Verdict};
 
+/// The states that a row can have: those of a verdict, and the outcomes of a receipt.
 const WORST_FIRST: [&str; 10] = [
     "fail",
     "blocked",
@@ -26,140 +27,191 @@ const WORST_FIRST: [&str; 10] = [
     "not-required",
 ];
 
-/// Where a lane stands in a report, in this order.
+/// The sections of a report, in the order in which they appear.
 #[derive(Serialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
-pub enum Part {
+pub enum ReportSection {
+    /// The release waits for these lanes.
     InTheWay,
-    /// It did not pass, and the release does not wait for it.
+    /// These lanes did not pass, but the release does not wait for them.
     Aside,
     Waived,
     Passed,
-    /// It does not count, and has no receipt.
+    /// These lanes do not count, and have no receipt.
     Idle,
 }
 
+impl ReportSection {
+    /// The section of a lane that is not in the way.
+    fn for_state(state: &str) -> Self {
+        match state {
+            "pass" => Self::Passed,
+            "waived" => Self::Waived,
+            "not-required" => Self::Idle,
+            _ => Self::Aside,
+        }
+    }
+}
+
+/// One lane, as the templates take it.
 #[derive(Serialize)]
-pub struct Row<'a> {
+pub struct ReportRow<'a> {
     pub lane: &'a str,
     pub gate: &'a str,
     pub axes: &'a Variables,
-    /// A state of the verdict, or without one an outcome.
+    /// The lane's state in the verdict, or the outcome of its receipt if no verdict counts it.
     pub state: String,
-    pub part: Part,
-    /// Its policy, where that is not the usual one.
+    pub section: ReportSection,
+    /// The lane's policy if that is not the usual one, or why the verdict does not count the lane.
     pub label: Option<String>,
-    /// Where the result's own reason does not explain the state.
+    /// The explanation of the state, unless the result's own reason explains it.
     why: Option<String>,
     pub is_unrecorded: bool,
     pub signer: Option<&'a str>,
     claimed_by: Option<&'a str>,
     pub result: Option<Attempt<'a>>,
+    /// The id of the lane's element on the page.
     pub anchor: String,
 }
 
-pub struct Rows<'a> {
-    /// Worst first.
-    pub lanes: Vec<Row<'a>>,
-    /// The receipts that no row stands on.
-    pub others: Vec<Attempt<'a>>,
-    /// The lanes whose newest receipt is among those.
+/// The rows of a report, and the receipts that none of them shows.
+pub struct ReportRows<'a> {
+    /// The rows, worst first.
+    pub lanes: Vec<ReportRow<'a>>,
+    /// The receipts that are no row's result.
+    pub other_attempts: Vec<Attempt<'a>>,
+    /// The ids of the lanes whose newest receipt is among the other attempts.
     pub passed_over: Vec<&'a str>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(review: &Review<'a>, verdict: Option<&'a CaptionedVerdict>) -> Self {
-        let by_id: HashMap<_, _> = review.receipts().map(|it| (&it.id, it)).collect();
-        let newest = || review.lanes.iter().map(|lane| lane.receipt);
-        let by_lane: HashMap<_, _> = newest().map(|it| (&it.lane, it)).collect();
-        let judged = verdict.iter().flat_map(|verdict| &verdict.verdict.lanes);
-        let mut lanes: Vec<_> = judged
-            .map(|judged| {
-                let record = judged.result_once_recorded();
-                let newest = by_lane.get(&judged.lane).copied();
-                let source = record.map(|record| match by_id.get(&record.receipt.id) {
-                    Some(receipt) if receipt.outcome == record.outcome => Source::Receipt(receipt),
-                    _ => Source::Record(record),
-                });
-                match (judged.counts, newest) {
-                    (false, Some(receipt)) => Row::ran(receipt, Some("not required")),
-                    (false, None) => Row::judged(judged, None),
-                    _ => Row::judged(judged, source.or(newest.map(Source::Receipt))),
-                }
-            })
-            .collect();
-        let mut shown = HashSet::new();
-        shown.extend(
-            lanes
-                .iter()
-                .filter_map(|row| Some(&row.result.as_ref()?.receipt()?.id)),
-        );
-        let known = HashSet::<_>::from_iter(lanes.iter().map(|row| row.lane));
-        for receipt in newest().filter(|it| !known.contains(&*it.lane)) {
-            if shown.insert(&receipt.id) || verdict.is_none() {
-                lanes.push(Row::ran(receipt, verdict.map(|_| "not in the config")));
-            }
-        }
+impl<'a> ReportRows<'a> {
+    pub fn new(review: &Review<'a>, captioned: Option<&'a CaptionedVerdict>) -> Self {
+        let mut lanes = match captioned {
+            Some(captioned) => rows_of_verdict(&captioned.verdict, review),
+            None => review
+                .newest_receipts()
+                .map(ReportRow::from_receipt)
+                .collect(),
+        };
         for (number, row) in lanes.iter_mut().enumerate() {
             row.anchor = format!("lane-{number}");
         }
-        lanes.sort_by_key(|row| (row.part, rank(&row.state)));
-        let is_other = |receipt: &&Receipt| !shown.contains(&receipt.id);
+        lanes.sort_by_key(|row| {
+            (
+                row.section,
+                WORST_FIRST.iter().position(|&state| state == row.state),
+            )
+        });
+
+        let shown = shown_receipt_ids(&lanes);
+        let other_attempts = review
+            .receipts()
+            .filter(|receipt| !shown.contains(&receipt.id))
+            .map(Attempt::from_receipt)
+            .collect();
+        let passed_over = review
+            .newest_receipts()
+            .filter(|receipt| !shown.contains(&receipt.id))
+            .map(|receipt| receipt.lane.as_str())
+            .collect();
         Self {
-            others: review
-                .receipts()
-                .filter(is_other)
-                .map(Attempt::of)
-                .collect(),
-            passed_over: newest().filter(is_other).map(|it| &*it.lane).collect(),
             lanes,
+            other_attempts,
+            passed_over,
         }
     }
 
+    /// The rows' results, then the other attempts.
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt<'a>> {
-        self.lanes
-            .iter()
-            .flat_map(|row| &row.result)
-            .chain(&self.others)
+        self.results().chain(&self.other_attempts)
+    }
+
+    /// The result of each row that has one.
+    pub fn results(&self) -> impl Iterator<Item = &Attempt<'a>> {
+        self.lanes.iter().filter_map(|row| row.result.as_ref())
     }
 
     /// How many lanes are in each state, worst first.
     pub fn counts(&self) -> Vec<(&'static str, usize)> {
-        let count = |state| self.lanes.iter().filter(|row| row.state == state).count();
-        let counts = WORST_FIRST.into_iter().map(|state| (state, count(state)));
-        counts.filter(|(_, count)| *count > 0).collect()
+        let mut counts = Vec::new();
+        for state in WORST_FIRST {
+            let count = self.lanes.iter().filter(|row| row.state == state).count();
+            if count > 0 {
+                counts.push((state, count));
+            }
+        }
+        counts
     }
 }
 
-fn rank(state: &str) -> Option<usize> {
-    WORST_FIRST.iter().position(|other| *other == state)
-}
+/// A row for each lane of the verdict, then one for each lane that only the receipts know.
+fn rows_of_verdict<'a>(verdict: &'a Verdict, review: &Review<'a>) -> Vec<ReportRow<'a>> {
+    let by_id: HashMap<_, _> = review
+        .receipts()
+        .map(|receipt| (&receipt.id, receipt))
+        .collect();
+    let newest_by_lane: HashMap<_, _> = review
+        .newest_receipts()
+        .map(|receipt| (&receipt.lane, receipt))
+        .collect();
 
-fn part(state: &str, is_in_the_way: bool) -> Part {
-    match state {
-        _ if is_in_the_way => Part::InTheWay,
-        "pass" => Part::Passed,
-        "waived" => Part::Waived,
-        "not-required" => Part::Idle,
-        _ => Part::Aside,
+    let mut rows = Vec::new();
+    for lane in &verdict.lanes {
+        let newest = newest_by_lane.get(&lane.lane).copied();
+        if !lane.counts {
+            rows.push(match newest {
+                Some(receipt) => ReportRow::uncounted(receipt, "not required"),
+                None => ReportRow::from_verdict(lane, None),
+            });
+            continue;
+        }
+        // A receipt has more to show than its record, so it is preferred if the two agree.
+        let result = match lane.result_once_recorded() {
+            Some(record) => match by_id.get(&record.receipt.id) {
+                Some(receipt) if receipt.outcome == record.outcome => {
+                    Some(Attempt::from_receipt(receipt))
+                }
+                _ => Some(Attempt::from_record(record)),
+            },
+            None => newest.map(Attempt::from_receipt),
+        };
+        rows.push(ReportRow::from_verdict(lane, result));
     }
+
+    // A receipt that bears a lane's former name is shown in that lane's row already.
+    let mut shown = shown_receipt_ids(&rows);
+    let known_lanes: HashSet<_> = rows.iter().map(|row| row.lane).collect();
+    for receipt in review.newest_receipts() {
+        if !known_lanes.contains(receipt.lane.as_str()) && shown.insert(&receipt.id) {
+            rows.push(ReportRow::uncounted(receipt, "not in the config"));
+        }
+    }
+    rows
 }
 
-fn label(policy: Policy) -> Option<String> {
-    (policy != Policy::MustPass).then(|| policy.to_string())
+fn shown_receipt_ids<'a>(rows: &[ReportRow<'a>]) -> HashSet<&'a String> {
+    rows.iter()
+        .filter_map(|row| row.result.as_ref()?.receipt())
+        .map(|receipt| &receipt.id)
+        .collect()
 }
 
-impl<'a> Row<'a> {
-    fn judged(judged: &'a LaneVerdict, source: Option<Source<'a>>) -> Self {
-        let outlook = LaneOutlook::new(judged);
+impl<'a> ReportRow<'a> {
+    fn from_verdict(lane: &'a LaneVerdict, result: Option<Attempt<'a>>) -> Self {
+        let outlook = LaneOutlook::new(lane);
         let state = outlook.state.to_string();
         Self {
-            lane: &judged.lane,
-            gate: &judged.gate,
-            axes: &judged.axes,
-            part: part(&state, judged.is_in_the_way()),
-            label: if judged.counts {
-                label(judged.policy)
+            lane: &lane.lane,
+            gate: &lane.gate,
+            axes: &lane.axes,
+            section: if lane.is_in_the_way() {
+                ReportSection::InTheWay
+            } else {
+                ReportSection::for_state(&state)
+            },
+            state,
+            label: if lane.counts {
+                policy_label(lane.policy)
             } else {
                 None
             },
@@ -167,29 +219,46 @@ impl<'a> Row<'a> {
             is_unrecorded: outlook.is_unrecorded,
             signer: outlook.signer,
             claimed_by: outlook.claimed_by,
-            result: source.map(Attempt::new),
+            result,
             anchor: String::new(),
-            state,
         }
     }
 
-    /// A lane that is known by its receipt alone. `uncounted` is why a verdict leaves it out.
-    fn ran(receipt: &'a Receipt, uncounted: Option<&str>) -> Self {
+    /// The row of a lane that is known by its receipt alone.
+    fn from_receipt(receipt: &'a Receipt) -> Self {
         let state = receipt.outcome.to_string();
-        let matters = uncounted.is_none() && review::holds_up(receipt);
         Self {
             lane: &receipt.lane,
             gate: &receipt.gate,
             axes: &receipt.axes,
-            part: part(&state, matters),
-            label: uncounted.map(String::from).or(label(receipt.policy)),
+            section: if holds_up_release(receipt) {
+                ReportSection::InTheWay
+            } else {
+                ReportSection::for_state(&state)
+            },
+            state,
+            label: policy_label(receipt.policy),
             why: None,
             is_unrecorded: false,
             signer: None,
             claimed_by: None,
-            result: Some(Attempt::of(receipt)),
+            result: Some(Attempt::from_receipt(receipt)),
             anchor: String::new(),
-            state,
         }
+    }
+
+    /// The row of a lane that ran, and that the verdict does not count for this reason.
+    fn uncounted(receipt: &'a Receipt, reason: &str) -> Self {
+        let mut row = Self::from_receipt(receipt);
+        row.section = ReportSection::for_state(&row.state);
+        row.label = Some(reason.to_owned());
+        row
+    }
+}
+
+fn policy_label(policy: Policy) -> Option<String> {
+    match policy {
+        Policy::MustPass => None,
+        unusual => Some(unusual.to_string()),
     }
 }

@@ -1,13 +1,14 @@
-//! An in-toto test-result statement, for signing with GitHub's attestation action.
+//! Writes an in-toto test-result statement, for signing with GitHub's attestation action.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::review::{self, Lane, Review};
+use super::review::{Review, ReviewedLane, is_advisory};
 use crate::evidence::receipt::Outcome;
 use crate::support::error::{Error, Result};
 
+/// The three results that the format knows, from best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]
 enum Grade {
     Passed,
@@ -15,60 +16,32 @@ enum Grade {
     Failed,
 }
 
-/// The format has no word for a test that did not run, so such a lane has failed.
-fn grade(lane: &Lane) -> Grade {
-    match lane.receipt.outcome {
-        Outcome::Pass if !lane.passed_after_failing() => Grade::Passed,
-        Outcome::Pass | Outcome::Waived => Grade::Warned,
-        _ if review::is_advisory(lane.receipt) => Grade::Warned,
-        _ => Grade::Failed,
-    }
-}
-
+/// The statement about the one commit that these receipts tested.
 pub fn statement(review: &Review) -> Result<Value> {
-    let refuse = |why: String, remedy| {
-        Err(Error::usage(why)
-            .at("no statement was written")
-            .remedy(remedy))
-    };
-    let [commit] = Vec::from_iter(&review.commits)[..] else {
-        let why = format!("these lanes ran on {} commits", review.commits.len());
-        return refuse(
-            why,
-            "a statement speaks of one commit: name only the receipts of one run",
-        );
-    };
-    let receipts = || review.lanes.iter().map(|lane| lane.receipt);
-    if let Some(dirty) = receipts().find(|receipt| receipt.dirty) {
-        let why = format!("{} ran with uncommitted changes", dirty.lane);
-        return refuse(why, "commit them and run the lane again");
-    }
-    let lanes = |wanted| -> Vec<_> {
-        let lanes = review.lanes.iter().filter(|lane| grade(lane) == wanted);
-        lanes.map(|lane| &lane.receipt.lane).collect()
-    };
-    let configuration = receipts().map(|receipt| {
-        json!({
-            "name": receipt.lane,
-            "digest": { "gitCommit": commit },
-            "annotations": { "fingerprint": receipt.fingerprint, "outcome": receipt.outcome },
+    let commit = tested_commit(review).map_err(|error| error.at("no statement was written"))?;
+    let configuration: Vec<_> = review
+        .newest_receipts()
+        .map(|receipt| {
+            json!({
+                "name": receipt.lane,
+                "digest": { "gitCommit": commit },
+                "annotations": { "fingerprint": receipt.fingerprint, "outcome": receipt.outcome },
+            })
         })
-    });
-    let mut predicate = json!({
-        "result": match review.lanes.iter().map(grade).max() {
-            Some(Grade::Passed) => "PASSED",
-            Some(Grade::Warned) => "WARNED",
-            _ => "FAILED",
-        },
-        "configuration": Vec::from_iter(configuration),
-        "passedTests": lanes(Grade::Passed),
-        "warnedTests": lanes(Grade::Warned),
-        "failedTests": lanes(Grade::Failed),
-    });
-    let urls: BTreeSet<_> = receipts()
-        .map(|receipt| receipt.workflow.as_ref()?.url.as_ref())
         .collect();
-    if let [Some(url)] = Vec::from_iter(urls)[..] {
+    let result = match review.lanes.iter().map(grade).max() {
+        Some(Grade::Passed) => "PASSED",
+        Some(Grade::Warned) => "WARNED",
+        Some(Grade::Failed) | None => "FAILED",
+    };
+    let mut predicate = json!({
+        "result": result,
+        "configuration": configuration,
+        "passedTests": lanes_with(Grade::Passed, review),
+        "warnedTests": lanes_with(Grade::Warned, review),
+        "failedTests": lanes_with(Grade::Failed, review),
+    });
+    if let Some(url) = common_run_url(review) {
         predicate["url"] = json!(url);
     }
     Ok(json!({
@@ -77,4 +50,53 @@ pub fn statement(review: &Review) -> Result<Value> {
         "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
         "predicate": predicate,
     }))
+}
+
+/// The commit that every lane tested, exactly as it was committed.
+fn tested_commit<'a>(review: &Review<'a>) -> Result<&'a str> {
+    let commits: Vec<_> = review.commits.iter().copied().collect();
+    let [commit] = commits[..] else {
+        return Err(
+            Error::usage(format!("these lanes ran on {} commits", commits.len()))
+                .remedy("a statement speaks of one commit: name only the receipts of one run"),
+        );
+    };
+    if let Some(dirty) = review.newest_receipts().find(|receipt| receipt.dirty) {
+        return Err(
+            Error::usage(format!("{} ran with uncommitted changes", dirty.lane))
+                .remedy("commit them and run the lane again"),
+        );
+    }
+    Ok(commit)
+}
+
+/// The format has no word for a test that did not run, so such a lane counts as failed.
+fn grade(lane: &ReviewedLane) -> Grade {
+    match lane.receipt.outcome {
+        Outcome::Pass if !lane.passed_after_failing() => Grade::Passed,
+        Outcome::Pass | Outcome::Waived => Grade::Warned,
+        _ if is_advisory(lane.receipt) => Grade::Warned,
+        _ => Grade::Failed,
+    }
+}
+
+fn lanes_with<'a>(wanted: Grade, review: &Review<'a>) -> Vec<&'a str> {
+    review
+        .lanes
+        .iter()
+        .filter(|lane| grade(lane) == wanted)
+        .map(|lane| lane.receipt.lane.as_str())
+        .collect()
+}
+
+/// The address of the workflow run, if every lane ran in the same one.
+fn common_run_url<'a>(review: &Review<'a>) -> Option<&'a str> {
+    let urls: BTreeSet<_> = review
+        .newest_receipts()
+        .map(|receipt| receipt.workflow.as_ref()?.url.as_ref())
+        .collect();
+    match urls.first() {
+        Some(&Some(url)) if urls.len() == 1 => Some(url.as_str()),
+        _ => None,
+    }
 }

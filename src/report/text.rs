@@ -1,316 +1,160 @@
-//! Receipts on a terminal.
+//! Renders a review of receipts as `show` prints it on a terminal.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 
-use anstyle::Style;
-
-use super::attempt::{Attempt, Source};
+use super::badge::{badge_in, badge_width, outcome_style};
 use super::captioned::CaptionedVerdict;
+use super::failure_detail::FailureDetail;
 use super::headline::Headline;
 use super::lane_outlook::LaneOutlook;
-use super::review::{self, Lane, Review};
-use super::trouble::FailureDetail;
-use super::wording::as_text;
-use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
-
+use super::receipt_text::{fact_lines, failure_lines};
+use super::review::{Review, ReviewedLane, is_advisory};
+use super::time::format_duration;
+use super::wording::message_as_text;
+use crate::evidence::receipt::{Outcome, Receipt};
 use crate::support::ansi::plain;
 use crate::support::console::{BAD, FAINT, GOOD, STRONG, UNSURE, paint};
 use crate::support::markdown::one_line;
+use crate::verdict::Verdict;
 
-/// Past this many lanes, those that passed get one line each.
-const FEW: usize = 10;
+/// With more lanes than this, those that passed get no details.
+const FEW_LANES: usize = 10;
+/// The most lanes in the way to list below the headline.
+const MOST_OBSTACLES: usize = 10;
+/// A longer id does not widen the column of ids.
+const WIDEST_ID: usize = 60;
 
+/// The verdict if there is one, then a line for each lane, then the lanes' details.
 pub fn text(review: &Review, verdict: Option<&CaptionedVerdict>) -> String {
     let mut lines = match verdict {
-        Some(verdict) => opening(review, verdict),
+        Some(verdict) => verdict_lines(verdict, review),
         None => vec![paint(
             FAINT,
             "This covers only what ran, and is no verdict.",
         )],
     };
-    lines.push(paint(style(review.outcome), plain(&review.headline)));
-    lines.extend(
-        review
-            .notices
-            .iter()
-            .map(|notice| format!("{}: {}", paint(UNSURE, "note"), plain(notice))),
-    );
+    lines.push(paint(
+        outcome_style(review.outcome),
+        plain(&review.headline),
+    ));
+    lines.extend(review.notices.iter().map(|notice| notice_line(notice)));
     lines.push(String::new());
-    let ids: Vec<_> = review
-        .lanes
-        .iter()
-        .map(|lane| plain(&lane.receipt.lane))
-        .collect();
-    let width = ids
-        .iter()
-        .map(|id| id.chars().count())
-        .max()
-        .unwrap_or(0)
-        .min(60);
-    let badges = badge_width(review.lanes.iter().map(|lane| lane.receipt.outcome));
-    for (Lane { receipt, .. }, id) in review.lanes.iter().zip(&ids) {
-        let notes = [
-            Some(review::duration(receipt.finished - receipt.started)),
-            review::is_advisory(receipt).then(|| "advisory".to_owned()),
-            receipt
-                .trials
-                .as_ref()
-                .map(|trials| format!("{trials} trials")),
-            (receipt.spent().is_reported()).then(|| format!("spent {}", receipt.spent())),
-        ];
-        let notes = paint(
-            FAINT,
-            notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
+    lines.extend(lane_table(review));
+
+    let mut detailed = review.not_passed();
+    if review.lanes.len() <= FEW_LANES {
+        detailed.extend(
+            review
+                .lanes
+                .iter()
+                .filter(|lane| lane.receipt.outcome == Outcome::Pass),
         );
-        lines.push(format!(
-            "  {} {id:width$}  {notes}",
-            badge_in(receipt.outcome, badges)
-        ));
     }
-    let passed = review
-        .lanes
-        .iter()
-        .filter(|lane| lane.receipt.outcome == Outcome::Pass && ids.len() <= FEW);
-    for lane in review.troubled().chain(passed) {
-        let outcome = lane.receipt.outcome;
-        lines.push(format!(
-            "\n{}: {}",
-            paint(STRONG, plain(&lane.receipt.lane)),
-            paint(style(outcome), outcome)
-        ));
-        let details = trouble(lane.receipt).into_iter().chain(facts(lane));
-        lines.extend(details.map(|line| format!("  {line}")));
+    for lane in detailed {
+        lines.push(String::new());
+        lines.extend(lane_details(lane));
     }
     lines.join("\n")
 }
 
-/// The answer, and the lanes in the way that no receipt below explains.
-fn opening(review: &Review, captioned: &CaptionedVerdict) -> Vec<String> {
+fn verdict_lines(captioned: &CaptionedVerdict, review: &Review) -> Vec<String> {
     let verdict = &captioned.verdict;
-    let answer = Headline::new(captioned);
-    let style = if answer.tone == Outcome::Pass {
+    let headline = Headline::new(captioned);
+    let style = if headline.tone == Outcome::Pass {
         GOOD
     } else {
         BAD
     };
-    let what = if verdict.work_tree {
+    let subject = if verdict.work_tree {
         "the working tree at"
     } else {
         "commit"
     };
     let mut lines = vec![format!(
-        "{} ({what} {:.7}). {}.",
-        paint(style, answer.title),
+        "{} ({subject} {:.7}). {}.",
+        paint(style, headline.title),
         verdict.commit,
-        plain(&answer.detail)
+        plain(&headline.detail)
     )];
-    let shown = HashSet::<_>::from_iter(review.receipts().map(|receipt| &receipt.id));
-    let in_the_way = verdict.lanes.iter().filter(|lane| lane.is_in_the_way());
-    let unexplained: Vec<_> = in_the_way
-        .filter_map(|lane| {
-            let outlook = LaneOutlook::new(lane);
-            let elsewhere = outlook.result.filter(|it| !shown.contains(&it.receipt.id));
-            let reason = elsewhere.map(|record| Attempt::new(Source::Record(record)).trouble.line);
-            let why = outlook.why.or(reason)?;
-            Some(format!(
-                "  {} {}: {}",
-                outlook.state,
-                lane.lane,
-                one_line(&as_text(&why))
-            ))
-        })
-        .collect();
-    lines.extend(unexplained.iter().take(FEW).map(|line| plain(line)));
-    if unexplained.len() > FEW {
-        lines.push(format!("  and {} more", unexplained.len() - FEW));
-    }
+    let obstacles = unexplained_obstacles(verdict, review);
     lines.extend(
-        captioned
-            .notices
+        obstacles
             .iter()
-            .map(|notice| format!("{}: {}", paint(UNSURE, "note"), plain(notice))),
+            .take(MOST_OBSTACLES)
+            .map(|line| plain(line)),
     );
+    if obstacles.len() > MOST_OBSTACLES {
+        lines.push(format!("  and {} more", obstacles.len() - MOST_OBSTACLES));
+    }
+    lines.extend(captioned.notices.iter().map(|notice| notice_line(notice)));
     lines.push(String::new());
     lines
 }
 
-const SHOWN_TESTS: usize = 10;
-
-/// Why the lane did not pass, line by line.
-pub fn trouble(receipt: &Receipt) -> Vec<String> {
-    let trouble = FailureDetail::of(receipt);
+/// A line for each lane that is in the way, unless a receipt of the review explains why it is.
+fn unexplained_obstacles(verdict: &Verdict, review: &Review) -> Vec<String> {
+    let reviewed_ids: HashSet<_> = review.receipts().map(|receipt| &receipt.id).collect();
     let mut lines = Vec::new();
-    if let Some((reason, message)) = receipt.reason.as_ref().zip(trouble.message) {
-        lines.extend(match reason.kind {
-            ReasonKind::Attested => field(reason.kind, &message),
-            _ => field(reason.kind, &as_text(&message)),
-        });
+    for lane in verdict.lanes.iter().filter(|lane| lane.is_in_the_way()) {
+        let outlook = LaneOutlook::new(lane);
+        let why = match (outlook.why, outlook.result) {
+            (Some(why), _) => why,
+            (None, Some(record)) if !reviewed_ids.contains(&record.receipt.id) => {
+                FailureDetail::from_record(record).line
+            }
+            (None, _) => continue,
+        };
+        let why = one_line(&message_as_text(&why));
+        lines.push(format!("  {} {}: {why}", outlook.state, lane.lane));
     }
-    lines.extend(trouble.seen.iter().flat_map(|line| field("seen in", line)));
-    for unmet in trouble.unmet {
-        lines.extend(field("in step", unmet.step));
-        lines.extend(field("  wanted", &as_text(unmet.wanted)));
-        lines.extend(field("  found", &(as_text(unmet.found) + unmet.excerpt)));
-        for test in unmet.tests.iter().take(SHOWN_TESTS) {
-            lines.extend(field(
-                "  failed",
-                &format!("{}: {}", test.name, test.message),
-            ));
-        }
-        for criterion in unmet.criteria.iter().filter(|criterion| !criterion.met) {
-            lines.extend(field(
-                "  not met",
-                &format!("{}: {}", criterion.text, criterion.reason),
-            ));
-        }
-    }
-    lines.extend(
-        trouble
-            .output
-            .iter()
-            .flat_map(|output| field("output", output)),
-    );
     lines
 }
 
-fn facts(Lane { receipt, earlier }: &Lane) -> Vec<String> {
-    let when = |receipt: &Receipt| {
-        format!(
-            "{} at {:.12} by {}",
-            receipt.finished.format("%Y-%m-%d %H:%M UTC"),
-            receipt.commit,
-            receipt.by
-        )
-    };
-    let attested = receipt.attestation.iter().flat_map(|attestation| {
-        let items = attestation.items.iter().map(|item| {
-            format!(
-                "{}: {}",
-                item.outcome
-                    .map_or("no answer".into(), |outcome| outcome.to_string()),
-                item.text
-            )
-        });
-        std::iter::once(format!("by {}", attestation.by))
-            // Otherwise the note is the reason, and has been given.
-            .chain(
-                attestation
-                    .note
-                    .as_deref()
-                    .filter(|_| receipt.reason.is_none())
-                    .cloned(),
-            )
-            .chain(items)
-    });
-    let fields: [(&str, Vec<String>); 13] = [
-        ("ran", vec![when(receipt)]),
-        (
-            "run",
-            receipt
-                .workflow
-                .iter()
-                .filter_map(|run| run.url.as_deref().cloned())
-                .collect::<Vec<_>>(),
-        ),
-        (
-            "steps",
-            each(&receipt.steps, |step| {
-                format!("{}: {}", step.outcome, step.name)
-            }),
-        ),
-        ("attested", attested.collect()),
-        (
-            "judged by",
-            receipt
-                .judge
-                .as_deref()
-                .cloned()
-                .into_iter()
-                .collect::<Vec<_>>(),
-        ),
-        (
-            "judge's tokens",
-            receipt
-                .judge_usage
-                .map(|usage| usage.to_string())
-                .into_iter()
-                .collect::<Vec<_>>(),
-        ),
-        (
-            "tools",
-            each(&receipt.tools, |(tool, version)| {
-                format!("{tool} {version}")
-            }),
-        ),
-        (
-            "captured",
-            each(&receipt.captures, |(name, value)| {
-                format!(
-                    "{name} = {}",
-                    value.as_deref().map_or("unknown", String::as_str)
-                )
-            }),
-        ),
-        ("caveats", each(&receipt.caveats, ToString::to_string)),
-        ("files", each(receipt.files.keys(), String::clone)),
-        (
-            "masked",
-            each(&receipt.masked, |(name, count)| format!("{name} ({count})")),
-        ),
-        (
-            "withheld",
-            each(&receipt.withheld, |file| {
-                format!("{}: {}", file.path, file.reason)
-            }),
-        ),
-        (
-            "earlier",
-            each(earlier, |earlier| {
-                format!("{}, {}", earlier.outcome, when(earlier))
-            }),
-        ),
-    ];
-    fields
-        .iter()
-        .flat_map(|(name, values)| field(name, &values.join("\n")))
-        .collect()
+fn notice_line(notice: &str) -> String {
+    format!("{}: {}", paint(UNSURE, "note"), plain(notice))
 }
 
-fn each<T>(items: impl IntoIterator<Item = T>, line: impl FnMut(T) -> String) -> Vec<String> {
-    items.into_iter().map(line).collect()
-}
-
-fn field(name: impl Display, value: &str) -> Vec<String> {
-    let names = std::iter::once(name.to_string()).chain(std::iter::repeat(String::new()));
-    let value = plain(value);
-    names
-        .zip(value.lines())
-        .map(|(name, line)| format!("{name:<11} {line}"))
-        .collect()
-}
-
-const BADGE: usize = 8;
-
-pub fn badge(outcome: Outcome) -> String {
-    badge_in(outcome, BADGE)
-}
-
-/// How wide a column of these badges is. Only `cancelled` widens it.
-pub fn badge_width(outcomes: impl Iterator<Item = Outcome>) -> usize {
-    outcomes
-        .map(|outcome| outcome.to_string().len())
-        .fold(BADGE, usize::max)
-}
-
-pub fn badge_in(outcome: Outcome, width: usize) -> String {
-    paint(style(outcome), format!("{:<width$}", outcome.to_string()))
-}
-
-fn style(outcome: Outcome) -> Style {
-    match outcome {
-        Outcome::Pass => GOOD,
-        Outcome::Fail => BAD,
-        _ => UNSURE,
+fn lane_table(review: &Review) -> Vec<String> {
+    let id_width = review
+        .newest_receipts()
+        .map(|receipt| plain(&receipt.lane).chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(WIDEST_ID);
+    let outcome_width = badge_width(review.newest_receipts().map(|receipt| receipt.outcome));
+    let mut lines = Vec::new();
+    for receipt in review.newest_receipts() {
+        let badge = badge_in(receipt.outcome, outcome_width);
+        let id = plain(&receipt.lane);
+        let remarks = paint(FAINT, remarks(receipt).join(", "));
+        lines.push(format!("  {badge} {id:id_width$}  {remarks}"));
     }
+    lines
+}
+
+/// What the table says of a lane after its outcome and its id.
+fn remarks(receipt: &Receipt) -> Vec<String> {
+    let mut remarks = vec![format_duration(receipt.finished - receipt.started)];
+    if is_advisory(receipt) {
+        remarks.push("advisory".to_owned());
+    }
+    if let Some(trials) = &receipt.trials {
+        remarks.push(format!("{trials} trials"));
+    }
+    let spend = receipt.spent();
+    if spend.is_reported() {
+        remarks.push(format!("spent {spend}"));
+    }
+    remarks
+}
+
+fn lane_details(lane: &ReviewedLane) -> Vec<String> {
+    let receipt = lane.receipt;
+    let id = paint(STRONG, plain(&receipt.lane));
+    let outcome = paint(outcome_style(receipt.outcome), receipt.outcome);
+    let mut lines = vec![format!("{id}: {outcome}")];
+    for line in failure_lines(receipt).into_iter().chain(fact_lines(lane)) {
+        lines.push(format!("  {line}"));
+    }
+    lines
 }

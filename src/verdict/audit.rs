@@ -1,23 +1,26 @@
-//! Derives a sealed verdict again.
+//! Derives a sealed verdict again, and compares the result with the seal.
 
-use std::collections::BTreeMap;
+use indexmap::IndexSet;
 
+use super::decision::Verdict;
+use super::evidence::Evidence;
+use super::scope::Scope;
+use super::sealed_records::records_as_sealed;
 use super::sealing::{SealOptions, Sealing};
-use super::{Evidence, Scope, Verdict};
-use crate::evidence::record::{Record, RecordLink, Records, Seal, SealedLane};
+use crate::evidence::record::{Record, Records, Seal, SealedLane};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
 
-/// What a seal is held against.
+/// A seal, and what it is held against.
 pub struct Audit<'a> {
     pub seal: &'a Seal,
-    /// Its commit.
+    /// The sealed commit.
     pub release: &'a Project,
-    /// The commit of its `config_from`.
+    /// The commit that the seal's `config_from` names.
     pub protected: Option<&'a Project>,
-    /// Those at hand, of which only the ones that it names count.
+    /// The records at hand. Only those that the seal names count.
     pub records: &'a [Record],
-    /// The seal that its `since` names.
+    /// The earlier seal that the seal's `since` names, if it is at hand.
     pub since: Option<&'a Seal>,
 }
 
@@ -33,158 +36,124 @@ pub enum AuditOutcome {
     Differs(Vec<String>),
 }
 
-/// The records that the seal names, each with the signatures that it had then. Or what has
-/// become of them.
-pub fn as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>, Vec<String>> {
-    let mut by_path = BTreeMap::<_, Vec<_>>::new();
-    at_hand
-        .iter()
-        .for_each(|record| by_path.entry(record.path()).or_default().push(record));
-    let mut differences = indexmap::IndexSet::new();
-    let mut then = Vec::new();
-    for RecordLink {
-        path,
-        sha256,
-        signatures,
-    } in seal.records()
-    {
-        let copies = by_path.get(path).map_or(&[][..], Vec::as_slice);
-        let Some(&record) = copies.first() else {
-            differences.insert(format!("{path} is gone"));
-            continue;
-        };
-        if copies.iter().any(|copy| copy.sha256() != *sha256) {
-            differences.insert(format!("{path} has been changed"));
-            continue;
-        }
-        let mut record = record.clone();
-        record.vouchers.add(
-            copies
-                .iter()
-                .flat_map(|copy| copy.vouchers.signatures())
-                .cloned(),
-        );
-        record.vouchers.retain(|found| {
-            signatures
-                .iter()
-                .any(|link| link.path == found.path && link.sha256 == found.sha256())
-        });
-        let kept = record.vouchers.signatures();
-        let lost = signatures
-            .iter()
-            .filter(|link| kept.iter().all(|found| found.path != link.path));
-        differences.extend(lost.map(|link| format!("{} is gone, or has been changed", link.path)));
-        then.push(record);
-    }
-    if differences.is_empty() {
-        Ok(then)
-    } else {
-        Err(differences.into_iter().collect())
-    }
-}
-
 impl Audit<'_> {
-    /// The verdict, or how the seal differs from what its commit and its records say now.
+    /// Seals the commit again, with the seal's own records and options, and compares the two.
     pub fn run(&self) -> Result<AuditOutcome> {
         let seal = self.seal;
-        let project = self.release;
-        let then = match as_sealed(seal, self.records) {
-            Ok(then) => then,
+        let records = match records_as_sealed(seal, self.records) {
+            Ok(records) => records,
             Err(differences) => return Ok(AuditOutcome::Differs(differences)),
         };
-        let since = self.since;
-        if let Some(tag) = seal.since.as_ref().filter(|_| since.is_none()) {
-            return Ok(AuditOutcome::Differs(vec![format!(
-                "the seal of {tag}, with which it was compared, is gone"
-            )]));
-        }
-        // A record may bear a name that its lane got only after this commit.
-        let mut records = Records::new(project, []);
-        for record in then
-            .iter()
-            .filter(|record| project.runbook.lane(&record.lane).is_none())
+        if let Some(tag) = &seal.since
+            && self.since.is_none()
         {
-            let path = record.path();
-            if let Some(lane) = seal
-                .lanes
-                .iter()
-                .find(|lane| lane.records().any(|link| link.path == path))
-            {
-                records.count_as(&record.lane, &lane.lane);
-            }
+            let gone = format!("the seal of {tag}, with which it was compared, is gone");
+            return Ok(AuditOutcome::Differs(vec![gone]));
         }
-        records.extend(then.clone());
-        let mut evidence = Evidence::new(records, seal.pairs.clone());
-        evidence.consulted.push(seal.path());
-        self.protected
-            .map_or(Ok(()), |protected| evidence.judge_by(protected))?;
+
+        let evidence = self.evidence_from(&records)?;
         let scope = Scope {
             profile: seal.profile.clone(),
             require: seal.require.iter().map(ToString::to_string).collect(),
             as_of: seal.as_of,
         };
-        let occasion = SealOptions {
+        let options = SealOptions {
             tag: &seal.tag,
             time: seal.time,
             unready: seal.unready.as_ref().map(|note| note.as_str()),
-            since,
+            since: self.since,
         };
-        let again = Sealing::new(&occasion, project, &evidence, &scope)?;
-        let differences = differences(seal, &again.seal);
-        Ok(if differences.is_empty() {
-            AuditOutcome::Holds {
-                verdict: Box::new(again.verdict),
-                records: then,
-            }
-        } else {
-            AuditOutcome::Differs(differences)
+        let derived = Sealing::new(&options, self.release, &evidence, &scope)?;
+        let differences = differences(seal, &derived.seal);
+        if !differences.is_empty() {
+            return Ok(AuditOutcome::Differs(differences));
+        }
+        Ok(AuditOutcome::Holds {
+            verdict: Box::new(derived.verdict),
+            records,
         })
+    }
+
+    fn evidence_from(&self, sealed_records: &[Record]) -> Result<Evidence> {
+        let mut records = Records::new(self.release, []);
+        // A record may bear a name that its lane got only after the sealed commit.
+        for record in sealed_records {
+            if self.release.runbook.lane(&record.lane).is_none()
+                && let Some(lane) = lane_that_names(self.seal, &record.path())
+            {
+                records.count_as(&record.lane, &lane.lane);
+            }
+        }
+        records.extend(sealed_records.iter().cloned());
+
+        let mut evidence = Evidence::new(records, self.seal.pairs.clone());
+        evidence.consulted.push(self.seal.path());
+        if let Some(protected) = self.protected {
+            evidence.judge_by(protected)?;
+        }
+        Ok(evidence)
     }
 }
 
-fn differences(seal: &Seal, again: &Seal) -> Vec<String> {
+fn lane_that_names<'a>(seal: &'a Seal, record_path: &str) -> Option<&'a SealedLane> {
+    seal.lanes
+        .iter()
+        .find(|lane| lane.records().any(|link| link.path == record_path))
+}
+
+fn differences(sealed: &Seal, derived: &Seal) -> Vec<String> {
     let mut differences = Vec::new();
-    let describe = |lane: Option<&SealedLane>| {
-        lane.map_or("not counted".to_owned(), |lane| lane.state.to_string())
-    };
-    let ids = indexmap::IndexSet::<_>::from_iter(
-        seal.lanes.iter().chain(&again.lanes).map(|lane| &lane.lane),
-    );
+    let ids: IndexSet<_> = sealed
+        .lanes
+        .iter()
+        .chain(&derived.lanes)
+        .map(|lane| &lane.lane)
+        .collect();
     for id in ids {
-        let [sealed, derived] =
-            [seal, again].map(|seal| seal.lanes.iter().find(|lane| lane.lane == *id));
-        match (describe(sealed), describe(derived)) {
-            _ if sealed == derived => {}
-            (was, is) if was != is => {
-                differences.push(format!("{id} is sealed as {was}, and is {is}"))
-            }
-            _ => differences.push(format!(
-                "{id} has another fingerprint, other rules, other records or another signer"
-            )),
+        let sealed_lane = sealed.lanes.iter().find(|lane| lane.lane == *id);
+        let derived_lane = derived.lanes.iter().find(|lane| lane.lane == *id);
+        if sealed_lane == derived_lane {
+            continue;
         }
+        let sealed_state = state_name(sealed_lane);
+        let derived_state = state_name(derived_lane);
+        differences.push(if sealed_state == derived_state {
+            format!("{id} has another fingerprint, other rules, other records or another signer")
+        } else {
+            format!("{id} is sealed as {sealed_state}, and is {derived_state}")
+        });
     }
-    // Another version of pretag may choose other words.
-    let subjects = |seal: &Seal| {
-        seal.disclosures
-            .iter()
-            .map(|it| (it.lane.clone(), it.kind))
-            .collect::<Vec<_>>()
-    };
-    let is_same_pretag = seal.pretag == again.pretag;
-    let parts = [
-        ("`ready` differs", seal.ready == again.ready),
-        ("`vars` differ", seal.vars == again.vars),
-        (
-            "the disclosures differ",
-            subjects(seal) == subjects(again)
-                && (!is_same_pretag || seal.disclosures == again.disclosures),
-        ),
-    ];
-    differences.extend(
-        parts
-            .into_iter()
-            .filter(|(_, same)| !same)
-            .map(|(what, _)| what.to_owned()),
-    );
+    if sealed.ready != derived.ready {
+        differences.push("`ready` differs".to_owned());
+    }
+    if sealed.vars != derived.vars {
+        differences.push("`vars` differ".to_owned());
+    }
+    if !disclose_the_same(sealed, derived) {
+        differences.push("the disclosures differ".to_owned());
+    }
     differences
+}
+
+fn state_name(lane: Option<&SealedLane>) -> String {
+    match lane {
+        Some(lane) => lane.state.to_string(),
+        None => "not counted".to_owned(),
+    }
+}
+
+fn disclose_the_same(sealed: &Seal, derived: &Seal) -> bool {
+    if sealed.pretag == derived.pretag {
+        return sealed.disclosures == derived.disclosures;
+    }
+    // Another version of pretag may choose other words, so only lanes and kinds are compared.
+    let sealed_subjects = sealed
+        .disclosures
+        .iter()
+        .map(|disclosure| (&disclosure.lane, disclosure.kind));
+    let derived_subjects = derived
+        .disclosures
+        .iter()
+        .map(|disclosure| (&disclosure.lane, disclosure.kind));
+    sealed_subjects.eq(derived_subjects)
 }

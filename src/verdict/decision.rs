@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::assessment::{Assessment, assess_all};
+use super::baseline::baseline;
 use super::changes::LaneChanges;
 use super::evidence::Evidence;
 use super::lane_verdict::LaneVerdict;
@@ -43,7 +44,7 @@ impl Verdict {
     /// Judges the project by its evidence alone. This runs none of the config's commands.
     pub fn new(project: &Project, evidence: &Evidence, scope: &Scope) -> Result<Self> {
         let assessments = assess_all(project, evidence, scope)?;
-        let baseline = weakened::baseline(project, &evidence.seals, scope, None);
+        let baseline = baseline(project, &evidence.seals, scope, None);
         Self::from_assessments(&assessments, project, evidence, scope, baseline)
     }
 
@@ -73,7 +74,7 @@ impl Verdict {
             }
             assessment.untested_version = check.untested(assessment, results, &Variables::new())?;
         }
-        let baseline = weakened::baseline(project, &evidence.seals, scope, None);
+        let baseline = baseline(project, &evidence.seals, scope, None);
         Self::from_assessments(&assessments, project, evidence, scope, baseline)
     }
 

@@ -1,199 +1,278 @@
-//! What a release's readers should be told, in Markdown that is fit to paste into release notes.
+//! What a release's readers should be told about a lane's results, in Markdown for release notes.
 
 use super::assessment::Assessment;
+use super::explain::tracked_versions;
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Disclosure, DisclosureKind, Record, State, fails_elsewhere, tried};
-use crate::lanes::Lane;
+use crate::evidence::record::{
+    Disclosure, DisclosureKind, Record, State, VersionedResult, fails_elsewhere, tried,
+};
 use crate::redact::Redactor;
 use crate::support::markdown::{code, link, one_line, prose};
 
+/// The longest reason that a disclosure quotes.
 const REASON_BYTES: usize = 200;
 
-/// `history` is the lane's records.
-pub fn for_lane(judged: &Assessment, history: &[Record], redactor: &Redactor) -> Vec<Disclosure> {
-    let lane = judged.lane;
-    let counts = matches!(judged.state(), State::Pass | State::Fail | State::Waived);
-    let Some(record) = judged.standing.record.filter(|_| counts) else {
+/// A disclosure whose sentence is the lane's id followed by `predicate`.
+pub fn about_lane(
+    lane: &str,
+    kind: DisclosureKind,
+    predicate: &str,
+    redactor: &Redactor,
+) -> Disclosure {
+    Disclosure {
+        lane: Some(lane.to_owned()),
+        kind,
+        markdown: redactor.composed(&format!("{} {predicate}", code(lane))),
+    }
+}
+
+/// The disclosures of a lane that has passed, failed or been waived. `records` are the lane's own.
+pub fn for_lane(
+    assessment: &Assessment,
+    records: &[Record],
+    redactor: &Redactor,
+) -> Vec<Disclosure> {
+    let Some(deciding) = assessment.standing.record else {
         return Vec::new();
     };
-    let all = tried(history, &judged.freshness);
-    let level = all
-        .iter()
-        .find(|it| std::ptr::eq(it.record, record))
-        .map(|it| &it.level);
-    let fails = all.iter().filter(|it| {
-        it.record.outcome == Outcome::Fail && judged.freshness.has_content_of(it.record)
-    });
-    let fails: Vec<_> = fails
-        .filter(|it| Some(&it.level) == level || it.level.iter().all(Option::is_none))
-        .collect();
-    let after = fails.last().map(|fail| {
-        let times = match fails.len() {
-            1 => "once".to_owned(),
-            count => format!("{count} times"),
-        };
-        format!(
-            "failed {times} on the same content, last {}: {}",
-            dated(fail.record, lane),
-            reason(fail.record)
-        )
-    });
-    let date = dated(record, lane);
+    if !matches!(
+        assessment.state(),
+        State::Pass | State::Fail | State::Waived
+    ) {
+        return Vec::new();
+    }
+    let history = LaneHistory {
+        assessment,
+        deciding,
+        results: tried(records, &assessment.freshness),
+    };
+
     let mut found = Vec::new();
-    match (record.outcome, after) {
-        (Outcome::Waived, after) => {
-            let by = match record.signer().zip(record.claim()) {
-                Some((signer, claim)) => format!(
-                    "{} (who claims it is {}'s waiver)",
-                    prose(signer.name()),
-                    prose(claim)
-                ),
-                None => prose(&record.by),
-            };
-            let note = prose(record.explanation());
-            let after = after
-                .map(|after| format!(" (it had {after})"))
-                .unwrap_or_default();
-            found.push((
-                DisclosureKind::Waiver,
-                format!("was waived by {by} {date}: {note}{after}"),
-            ));
+    match deciding.outcome {
+        Outcome::Waived => found.push((DisclosureKind::Waiver, history.waiver())),
+        Outcome::Fail if assessment.is_met() => {
+            found.push((DisclosureKind::Fail, history.shipped_fail()))
         }
-        (Outcome::Fail, _) if judged.is_met() => {
-            let policy = lane.policy();
-            let why = reason(record);
-            found.push((
-                DisclosureKind::Fail,
-                format!("failed {date} and ships as {policy}: {why}"),
-            ));
-        }
-        (Outcome::Pass, Some(after)) => {
-            found.push((
-                DisclosureKind::PassAfterFail,
-                format!("passed {date} after it had {after}"),
-            ));
+        Outcome::Pass => {
+            let date = history.date_and_versions(deciding);
+            if let Some(fails) = history.earlier_fails() {
+                let predicate = format!("passed {date} after it had {fails}");
+                found.push((DisclosureKind::PassAfterFail, predicate));
+            }
+            if let Some(trials) = history.failed_trials() {
+                found.push((
+                    DisclosureKind::FailedTrial,
+                    format!("passed {date}, but {trials}"),
+                ));
+            }
         }
         _ => {}
     }
-    let attempts = all
-        .iter()
-        .filter(|it| Some(&it.level) == level && judged.freshness.has_content_of(it.record));
-    let trials = failed_trials(record, attempts.map(|it| it.record))
-        .filter(|_| record.outcome == Outcome::Pass);
-    found.extend(trials.map(|what| {
-        (
-            DisclosureKind::FailedTrial,
-            format!("passed {date}, but {what}"),
-        )
-    }));
-    let versions_of = |record: &Record| {
-        let own = all.iter().find(|it| std::ptr::eq(it.record, record));
-        let known = lane
-            .tracked
-            .iter()
-            .zip(own.into_iter().flat_map(|it| &it.versions));
-        let named = known.filter_map(|((tool, _), version)| {
-            let written = record.tools.get(tool).map(ToString::to_string);
-            Some(format!(
-                "{tool} {}",
-                written.or(version.as_ref().map(ToString::to_string))?
-            ))
-        });
-        prose(&Vec::from_iter(named).join(", "))
-    };
-    for fail in fails_elsewhere(history, &judged.freshness, record) {
-        let content = if judged.freshness.has_content_of(fail.record) {
-            ""
-        } else {
-            ", on other content"
-        };
-        let sentence = format!(
-            "failed with {} on {}{content}, and counts as {} with {}: {}",
-            versions_of(fail.record),
-            day(fail.record),
-            record.outcome,
-            versions_of(record),
-            reason(fail.record)
-        );
-        found.push((DisclosureKind::FailOnOtherVersion, sentence));
+    for fail in fails_elsewhere(records, &assessment.freshness, deciding) {
+        let predicate = history.fail_on_other_version(fail.record);
+        found.push((DisclosureKind::FailOnOtherVersion, predicate));
     }
-    if let Some(overrides) = record.overrides() {
+    if let Some(overrides) = deciding.overrides() {
         found.push((
             DisclosureKind::Override,
             format!("ran with `--set` {}", code(&overrides)),
         ));
     }
-    let disclose = |(kind, sentence)| Disclosure {
-        lane: Some(lane.id.clone()),
-        kind,
-        markdown: redactor.composed(&format!("{} {sentence}", code(&lane.id))),
-    };
-    found.into_iter().map(disclose).collect()
+    found
+        .into_iter()
+        .map(|(kind, predicate)| about_lane(&assessment.lane.id, kind, &predicate, redactor))
+        .collect()
 }
 
-/// The trials that failed in this pass, and in attempts that were cancelled or blocked.
-fn failed_trials<'a>(pass: &Record, attempts: impl Iterator<Item = &'a Record>) -> Option<String> {
-    let own = pass.trials.iter().filter(|trials| trials.failed > 0);
-    let own = own.map(|trials| {
+/// A lane's results, from which the parts of its disclosures are worded.
+struct LaneHistory<'a> {
+    assessment: &'a Assessment<'a>,
+    /// The result that gives the lane its state.
+    deciding: &'a Record,
+    /// The recorded results, oldest first.
+    results: Vec<VersionedResult<'a>>,
+}
+
+impl LaneHistory<'_> {
+    fn waiver(&self) -> String {
+        let record = self.deciding;
+        let by = match (record.signer(), record.claim()) {
+            (Some(signer), Some(claim)) => {
+                format!(
+                    "{} (who claims it is {}'s waiver)",
+                    prose(signer.name()),
+                    prose(claim)
+                )
+            }
+            _ => prose(&record.by),
+        };
+        let date = self.date_and_versions(record);
+        let waiver = format!("was waived by {by} {date}: {}", prose(record.explanation()));
+        match self.earlier_fails() {
+            Some(fails) => format!("{waiver} (it had {fails})"),
+            None => waiver,
+        }
+    }
+
+    fn shipped_fail(&self) -> String {
         format!(
-            "{} of its {} trials failed ({trials})",
-            trials.failed,
-            trials.each.len()
+            "failed {} and ships as {}: {}",
+            self.date_and_versions(self.deciding),
+            self.assessment.lane.policy(),
+            short_reason(self.deciding)
         )
-    });
-    let undecided = attempts.filter(|record| !record.outcome.decides());
-    let others: usize = undecided
-        .flat_map(|record| &record.trials)
-        .map(|trials| trials.failed)
-        .sum();
-    let others =
-        (others > 0).then(|| format!("{others} failed in attempts that ended without a result"));
-    let parts: Vec<_> = own.chain(others).collect();
-    match (
-        parts.is_empty(),
-        pass.trials.as_ref().is_some_and(|trials| trials.failed > 0),
-    ) {
-        (true, _) => None,
-        (false, true) => Some(parts.join(", and ")),
-        (false, false) => Some(format!("of earlier trials, {}", parts.concat())),
+    }
+
+    /// Describes the fails on today's content, on the deciding result's version or on none.
+    fn earlier_fails(&self) -> Option<String> {
+        let deciding_level = self.find(self.deciding).map(|result| &result.level);
+        let fails: Vec<_> = self
+            .on_same_content()
+            .filter(|result| {
+                Some(&result.level) == deciding_level || result.level.iter().all(Option::is_none)
+            })
+            .map(|result| result.record)
+            .filter(|record| record.outcome == Outcome::Fail)
+            .collect();
+        let last = fails.last()?;
+        let times = match fails.len() {
+            1 => "once".to_owned(),
+            count => format!("{count} times"),
+        };
+        Some(format!(
+            "failed {times} on the same content, last {}: {}",
+            self.date_and_versions(last),
+            short_reason(last)
+        ))
+    }
+
+    /// Describes the trials that failed in the deciding pass, and in cancelled or blocked attempts.
+    fn failed_trials(&self) -> Option<String> {
+        let deciding_level = self.find(self.deciding).map(|result| &result.level);
+        let failed_in_attempts: usize = self
+            .on_same_content()
+            .filter(|result| {
+                Some(&result.level) == deciding_level && !result.record.outcome.decides()
+            })
+            .filter_map(|result| result.record.trials.as_ref())
+            .map(|trials| trials.failed)
+            .sum();
+        let in_attempts =
+            format!("{failed_in_attempts} failed in attempts that ended without a result");
+
+        match &self.deciding.trials {
+            Some(trials) if trials.failed > 0 => {
+                let total = trials.each.len();
+                let in_pass = format!("{} of its {total} trials failed ({trials})", trials.failed);
+                if failed_in_attempts > 0 {
+                    Some(format!("{in_pass}, and {in_attempts}"))
+                } else {
+                    Some(in_pass)
+                }
+            }
+            _ if failed_in_attempts > 0 => Some(format!("of earlier trials, {in_attempts}")),
+            _ => None,
+        }
+    }
+
+    fn fail_on_other_version(&self, fail: &Record) -> String {
+        let has_same_content = self.assessment.freshness.has_content_of(fail);
+        let content = if has_same_content {
+            ""
+        } else {
+            ", on other content"
+        };
+        format!(
+            "failed with {} on {}{content}, and counts as {} with {}: {}",
+            self.counted_versions(fail),
+            linked_date(fail),
+            self.deciding.outcome,
+            self.counted_versions(self.deciding),
+            short_reason(fail)
+        )
+    }
+
+    /// The results that tested the lane's present content.
+    fn on_same_content(&self) -> impl Iterator<Item = &VersionedResult<'_>> {
+        let freshness = &self.assessment.freshness;
+        self.results
+            .iter()
+            .filter(|result| freshness.has_content_of(result.record))
+    }
+
+    /// This record among the results. A fail that is not recorded yet is not among them.
+    fn find(&self, record: &Record) -> Option<&VersionedResult<'_>> {
+        self.results
+            .iter()
+            .find(|result| std::ptr::eq(result.record, record))
+    }
+
+    /// The versions that a result counts for: its own, or those that it took from an older result.
+    fn counted_versions(&self, record: &Record) -> String {
+        let Some(result) = self.find(record) else {
+            return String::new();
+        };
+        let mut versions = Vec::new();
+        for ((tool, _), counted) in self.assessment.lane.tracked.iter().zip(&result.versions) {
+            if let Some(version) = record.tools.get(tool) {
+                versions.push(format!("{tool} {version}"));
+            } else if let Some(version) = counted {
+                versions.push(format!("{tool} {version}"));
+            }
+        }
+        prose(&versions.join(", "))
+    }
+
+    /// Such as `on 2026-01-31 with cli 2.1.0`.
+    fn date_and_versions(&self, record: &Record) -> String {
+        let versions = tracked_versions(record, self.assessment.lane);
+        if versions.is_empty() {
+            format!("on {}", linked_date(record))
+        } else {
+            format!(
+                "on {} with {}",
+                linked_date(record),
+                prose(&versions.join(", "))
+            )
+        }
     }
 }
 
-fn day(record: &Record) -> String {
+/// The result's date, as a link to its workflow run if it has one.
+fn linked_date(record: &Record) -> String {
     link(&record.date(), record.url().unwrap_or_default())
 }
 
-fn dated(record: &Record, lane: &Lane) -> String {
-    let tools = lane
-        .tracked
-        .iter()
-        .filter_map(|(tool, _)| Some(format!("{tool} {}", record.tools.get(tool)?)));
-    match Vec::from_iter(tools).join(", ") {
-        tools if tools.is_empty() => format!("on {}", day(record)),
-        tools => format!("on {} with {}", day(record), prose(&tools)),
+/// A reason that reads well without being cut: the whole message, else the part before its excerpt
+/// of output, else the kind of the reason. A person's note is always given whole.
+fn short_reason(record: &Record) -> String {
+    let message = one_line(record.explanation());
+    let Some(reason) = &record.reason else {
+        return prose(&message);
+    };
+    if record.attestation.is_some() || reads_well(&message) {
+        return prose(&message);
+    }
+    if let Some(lead) = before_first_colon(&message)
+        && reads_well(lead)
+    {
+        return prose(lead);
+    }
+    match &reason.step {
+        Some(step) => prose(&format!("{} in {step}", reason.kind)),
+        None => prose(&reason.kind.to_string()),
     }
 }
 
-/// Whole or not at all: the message, else its part before the excerpt of output, else its kind.
-fn reason(record: &Record) -> String {
-    let message = one_line(record.explanation());
-    let Some(reason) = record
-        .reason
-        .as_ref()
-        .filter(|_| record.attestation.is_none())
-    else {
-        return prose(&message);
-    };
-    let mut joints = message.match_indices(": ").map(|(at, _)| &message[..at]);
-    let lead = joints.find(|lead| lead.matches('`').count() % 2 == 0);
-    let reads_well = |text: &&str| text.len() <= REASON_BYTES && !text.contains(['…', '{', '}']);
-    let step = reason.step.iter().map(|step| format!(" in {step}"));
-    let kind = format!("{}{}", reason.kind, String::from_iter(step));
-    prose(
-        [message.as_str()]
-            .into_iter()
-            .chain(lead)
-            .find(reads_well)
-            .unwrap_or(&kind),
-    )
+/// Whether the text is short, has not been cut, and holds neither JSON nor a template.
+fn reads_well(text: &str) -> bool {
+    text.len() <= REASON_BYTES && !text.contains(['…', '{', '}'])
+}
+
+/// The text before the first `: ` that is not between backticks.
+fn before_first_colon(message: &str) -> Option<&str> {
+    message
+        .match_indices(": ")
+        .map(|(index, _)| &message[..index])
+        .find(|lead| lead.matches('`').count() % 2 == 0)
 }

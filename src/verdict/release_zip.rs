@@ -1,57 +1,59 @@
-//! A sealed release's evidence, as the files of one zip.
+//! Packs a sealed release's evidence into the files of one zip, and reads them back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::audit::as_sealed;
-use crate::config::Policy;
+use serde_json::json;
+
+use super::contradictions::contradictions;
 use crate::evidence::receipt::Archive;
-use crate::evidence::record::{Record, Records, Seal, SealedLane, SignaturePolicy, State};
+use crate::evidence::record::{Record, Records, Seal};
 use crate::evidence::trust::{Anchors, Trust, canonical};
 use crate::redact::Redactor;
 use crate::support::error::{Cause, Error, Result};
 
-const WORKFLOW: &str = "trust/workflow.json";
-const SIGNERS: &str = "trust/allowed_signers";
-const ROOT: &str = "trust/trusted_root.json";
-const SINCE: &str = "trust/previous-seal.json";
-/// For all but the receipts, which are not read here.
+const WORKFLOW_FILE: &str = "trust/workflow.json";
+const SIGNERS_FILE: &str = "trust/allowed_signers";
+const ROOT_FILE: &str = "trust/trusted_root.json";
+const PREVIOUS_SEAL_FILE: &str = "trust/previous-seal.json";
+/// The most bytes to read from one zip. Its receipts do not count, since they are read elsewhere.
 const SIZE_LIMIT: u64 = 256 << 20;
 
+/// What the zip of a sealed release holds, apart from its receipts and its page.
 pub struct ReleaseZip {
     pub seal: Seal,
-    /// The seal that its rules were compared with.
+    /// The earlier seal that the rules were compared with.
     pub since: Option<Seal>,
     pub records: Vec<Record>,
+    /// The signers, roots and workflow that were trusted.
     pub anchors: Anchors,
 }
 
 impl ReleaseZip {
-    /// By path. Records and signatures stand where the seal names them, as they were signed.
+    /// The content of each file, by its path. Records and signatures stand where the seal names
+    /// them, in the form in which they were signed.
     pub fn files(&self, redactor: &Redactor) -> Result<BTreeMap<String, Vec<u8>>> {
-        let mut files =
-            BTreeMap::from([(self.seal.path(), redactor.json(&self.seal)?.into_inner())]);
+        let mut files = BTreeMap::new();
+        files.insert(self.seal.path(), redactor.json(&self.seal)?.into_inner());
         for record in &self.records {
             files.insert(record.path(), canonical(&record.file));
-            let signatures = record.vouchers.signatures().iter();
-            files.extend(signatures.map(|it| (it.path.clone(), canonical(&it.content))));
+            for signature in record.vouchers.signatures() {
+                files.insert(signature.path.clone(), canonical(&signature.content));
+            }
         }
-        let json =
-            |value: Option<serde_json::Value>| value.map(|value| redactor.json(&value)).transpose();
-        let workflow = json(
-            self.anchors
-                .workflow
-                .is_some()
-                .then(|| serde_json::json!(self.anchors)),
-        )?;
-        let since = json(self.since.as_ref().map(|seal| serde_json::json!(seal)))?;
-        for (path, text) in [
-            (SIGNERS, self.anchors.signers.clone()),
-            (ROOT, self.anchors.root.clone()),
-            (WORKFLOW, workflow.map(|json| json.into_inner())),
-            (SINCE, since.map(|json| json.into_inner())),
-        ] {
-            files.extend(text.map(|text| (path.to_owned(), text)));
+        if let Some(signers) = &self.anchors.signers {
+            files.insert(SIGNERS_FILE.to_owned(), signers.clone());
+        }
+        if let Some(root) = &self.anchors.root {
+            files.insert(ROOT_FILE.to_owned(), root.clone());
+        }
+        if self.anchors.workflow.is_some() {
+            let text = redactor.json(&json!(self.anchors))?;
+            files.insert(WORKFLOW_FILE.to_owned(), text.into_inner());
+        }
+        if let Some(since) = &self.since {
+            let text = redactor.json(&json!(since))?;
+            files.insert(PREVIOUS_SEAL_FILE.to_owned(), text.into_inner());
         }
         Ok(files
             .into_iter()
@@ -59,129 +61,99 @@ impl ReleaseZip {
             .collect())
     }
 
-    /// `None` for anything but a zip with a seal, or with records that should have one.
+    /// Reads the zip of a release. Returns `None` if the path is no zip, or is one that has neither
+    /// a seal nor a record.
     pub fn read(path: &Path) -> Option<Result<Self>> {
-        let archive = path
-            .is_file()
-            .then(|| Archive::open(path.to_owned()))?
-            .ok()?;
-        let is_sealed = archive
+        if !path.is_file() {
+            return None;
+        }
+        let archive = Archive::open(path.to_owned()).ok()?;
+        if !archive
             .files
             .keys()
-            .any(|path| Seal::is_path(path) || Record::is_path(path));
-        is_sealed.then(|| Self::unpack(&archive).map_err(|error| error.at(path.display())))
+            .any(|name| Seal::is_path(name) || Record::is_path(name))
+        {
+            return None;
+        }
+        Some(Self::unpack(&archive).map_err(|error| error.at(path.display())))
     }
 
     fn unpack(archive: &Archive) -> Result<Self> {
-        let mut left = SIZE_LIMIT;
-        let mut read = |wanted: &dyn Fn(&str) -> bool| {
-            let files = archive.files.iter().filter(|(path, _)| wanted(path));
-            let read = files.map(|(path, (_, size))| {
-                let large = || {
-                    Error::usage(format!(
-                        "its records are larger than {} MiB",
-                        SIZE_LIMIT >> 20
-                    ))
-                };
-                left = left.checked_sub(*size).ok_or_else(large)?;
-                let mut content = Vec::new();
-                archive.copy(path, &mut content).or_usage(|| path)?;
-                Ok((path.clone(), content))
-            });
-            read.collect::<Result<Vec<_>>>()
+        let mut reader = BoundedZipReader {
+            archive,
+            bytes_left: SIZE_LIMIT,
         };
-        let seal = match &read(&Seal::is_path)?[..] {
-            [(path, json)] => Seal::parse(path, json)?,
-            _ => return Err(Error::usage("it must hold exactly one seal")),
+        let seals = reader.read_matching(Seal::is_path)?;
+        let [(seal_path, seal_json)] = seals.as_slice() else {
+            return Err(Error::usage("it must hold exactly one seal"));
         };
-        let signatures = read(&Record::is_signature_path)?.into_iter().collect();
-        let records = Records::parse_signed(&read(&Record::is_path)?, &signatures)?;
-        let [signers, root, workflow, since] = [SIGNERS, ROOT, WORKFLOW, SINCE].map(|name| {
-            Ok::<_, Error>(
-                read(&|path| path == name)?
-                    .pop()
-                    .map(|(_, text)| canonical(&text)),
-            )
-        });
-        let workflow =
-            workflow?.map(|json| serde_json::from_str::<Anchors>(&json).or_usage(|| WORKFLOW));
+        let seal = Seal::parse(seal_path, seal_json)?;
+        let signatures = reader
+            .read_matching(Record::is_signature_path)?
+            .into_iter()
+            .collect();
+        let records = Records::parse_signed(&reader.read_matching(Record::is_path)?, &signatures)?;
+
+        let signers = reader.read_text(SIGNERS_FILE)?;
+        let root = reader.read_text(ROOT_FILE)?;
+        let workflow_json = reader.read_text(WORKFLOW_FILE)?;
+        let since = match reader.read_text(PREVIOUS_SEAL_FILE)? {
+            Some(json) => Some(serde_json::from_str(&json).or_usage(|| PREVIOUS_SEAL_FILE)?),
+            None => None,
+        };
+        let mut anchors: Anchors = match workflow_json {
+            Some(json) => serde_json::from_str(&json).or_usage(|| WORKFLOW_FILE)?,
+            None => Anchors::default(),
+        };
+        anchors.signers = signers;
+        anchors.root = root;
         Ok(Self {
-            since: since?
-                .map(|json| serde_json::from_str(&json).or_usage(|| SINCE))
-                .transpose()?,
-            anchors: Anchors {
-                signers: signers?,
-                root: root?,
-                ..workflow.transpose()?.unwrap_or_default()
-            },
             seal,
+            since,
             records,
+            anchors,
         })
     }
 
     /// Where the seal does not follow from the records beside it, going by the zip's own signers.
     pub fn contradictions(&self) -> Result<Vec<String>> {
-        let mut records = match as_sealed(&self.seal, &self.records) {
-            Ok(records) => records,
-            Err(differences) => return Ok(differences),
-        };
-        let trust = Trust::new(self.anchors.clone());
-        records
-            .iter_mut()
-            .for_each(|record| record.vouchers.judge_by(&trust));
-        let by_path: BTreeMap<_, _> = records
-            .iter()
-            .map(|record| (record.path(), record))
-            .collect();
-        let others = self
-            .records
-            .iter()
-            .map(Record::path)
-            .collect::<BTreeSet<_>>()
-            .into_iter();
-        let others = others.filter(|path| !by_path.contains_key(path));
-        let of_lanes = self.seal.lanes.iter().filter_map(|lane| {
-            let record = lane
-                .record
-                .as_ref()
-                .and_then(|link| by_path.get(&link.path));
-            Some(format!(
-                "{} is sealed as {}, but {}",
-                lane.lane,
-                lane.state,
-                contradiction(lane, record.copied())?
-            ))
-        });
-        let found = others
-            .map(|path| format!("{path} is not named by the seal"))
-            .chain(of_lanes)
-            .collect();
-        trust.trouble().map(|()| found)
+        contradictions(&self.seal, &self.records, &Trust::new(self.anchors.clone()))
     }
 }
 
-fn contradiction(lane: &SealedLane, record: Option<&Record>) -> Option<String> {
-    let meets = match (lane.state, lane.rules.policy) {
-        (State::Pass | State::Waived, _) | (State::Fail, Policy::MustRecord) => true,
-        (_, policy) => policy == Policy::Advisory,
-    };
-    if lane.met != meets {
-        return Some("its `met` does not follow from that".to_owned());
+/// Reads files of a zip into memory, up to a limit for all of them together.
+struct BoundedZipReader<'a> {
+    archive: &'a Archive,
+    bytes_left: u64,
+}
+
+impl BoundedZipReader<'_> {
+    /// The path and content of each file whose path is wanted.
+    fn read_matching(
+        &mut self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut files = Vec::new();
+        for (path, &(_, size)) in &self.archive.files {
+            if !is_wanted(path) {
+                continue;
+            }
+            if size > self.bytes_left {
+                let limit = SIZE_LIMIT >> 20;
+                return Err(Error::usage(format!(
+                    "its records are larger than {limit} MiB"
+                )));
+            }
+            self.bytes_left -= size;
+            let mut content = Vec::new();
+            self.archive.copy(path, &mut content).or_usage(|| path)?;
+            files.push((path.clone(), content));
+        }
+        Ok(files)
     }
-    if !matches!(lane.state, State::Pass | State::Waived | State::Fail) {
-        return None;
+
+    fn read_text(&mut self, name: &str) -> Result<Option<String>> {
+        let file = self.read_matching(|path| path == name)?.pop();
+        Ok(file.map(|(_, content)| canonical(&content)))
     }
-    let Some(record) = record else {
-        return Some("it names no record".to_owned());
-    };
-    if record.outcome.to_string() != lane.state.to_string() {
-        return Some(format!("its record says {}", record.outcome));
-    }
-    if record.fingerprint != lane.fingerprint && Some(&record.fingerprint) != lane.v1.as_ref() {
-        return Some("its record is of other content".to_owned());
-    }
-    let signer = record.signer().map(|signer| signer.name());
-    let is_other = signer != lane.signer.as_ref().map(|name| name.as_str());
-    (SignaturePolicy::new(lane.rules.evidence, lane.rules.waivers).objection(record))
-        .or_else(|| is_other.then(|| format!("its signer is {}", signer.unwrap_or("nobody"))))
 }

@@ -1,252 +1,241 @@
 //! Makes a release's seal from its verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::assessment::{Assessment, assess_all};
-use super::weakened::rules;
-use super::{Evidence, Scope, Verdict};
-
-use crate::evidence::receipt::Outcome;
+use super::decision::Verdict;
+use super::evidence::Evidence;
+use super::rules::declared_rules;
+use super::scope::Scope;
+use super::sealed_records::{link_to, supporting_records, to_store};
+use crate::evidence::receipt::Values;
 use crate::evidence::record::{
-    Admitted, Disclosure, DisclosureKind, Record, RecordLink, Records, Rules, SEAL_VERSION, Seal,
-    SealedLane, SignatureLink, fails_elsewhere, tried,
+    Admitted, Disclosure, DisclosureKind, Pair, Record, SEAL_VERSION, Seal, SealedLane,
 };
-use crate::fingerprint::Project;
-
+use crate::fingerprint::{Fingerprint, Project};
+use crate::redact::{Redacted, Redactor};
 use crate::support::error::{Error, Result};
 use crate::support::markdown::{code, prose};
 
-pub struct Sealing {
-    pub verdict: Verdict,
-    /// Without an `unready` note, one that is not ready cannot be stored.
-    pub seal: Seal,
-    /// The records that belong to the release. They are stored with it, wherever they came from.
-    pub records: Vec<Admitted>,
-    /// A lane whose state rests on a fail that is not recorded.
-    pub unrecorded_fail: Option<Error>,
-}
-
+/// What a seal holds that does not follow from the commit and its evidence.
 pub struct SealOptions<'a> {
     pub tag: &'a str,
+    /// The time of sealing.
     pub time: DateTime<Utc>,
+    /// Why the release ships even if it is not ready.
     pub unready: Option<&'a str>,
-    /// The seal that its rules are compared with.
+    /// The earlier seal that the rules are compared with.
     pub since: Option<&'a Seal>,
 }
 
+/// A seal that has not been stored yet, and what the caller needs to decide whether to store it.
+pub struct Sealing {
+    pub verdict: Verdict,
+    /// A seal that is not ready must not be stored unless it has an `unready` note.
+    pub seal: Seal,
+    /// The records that belong to the release. They are stored with it, wherever they came from.
+    pub records: Vec<Admitted>,
+    /// The error to give if a lane's state rests on a fail that is not recorded.
+    pub unrecorded_fail: Option<Error>,
+}
+
 impl Sealing {
-    /// `project` is the release's commit.
+    /// Judges and seals `project`, which is the release's commit.
     pub fn new(
-        occasion: &SealOptions,
+        options: &SealOptions,
         project: &Project,
         evidence: &Evidence,
         scope: &Scope,
     ) -> Result<Self> {
-        let SealOptions {
-            tag,
-            time,
-            unready,
-            since,
-        } = *occasion;
-        let as_of = scope.as_of;
-        let scope = Scope {
-            as_of: as_of.or(Some(time)),
+        // The verdict is for a fixed time, so that an audit can derive it again.
+        let fixed_scope = Scope {
+            as_of: Some(scope.as_of.unwrap_or(options.time)),
             ..scope.clone()
         };
-        let judged = assess_all(project, evidence, &scope)?;
-        let report = Verdict::from_assessments(&judged, project, evidence, &scope, since)?;
+        let assessments = assess_all(project, evidence, &fixed_scope)?;
+        let verdict = Verdict::from_assessments(
+            &assessments,
+            project,
+            evidence,
+            &fixed_scope,
+            options.since,
+        )?;
+        let contents = SealContents::collect(&assessments, project, evidence)?;
+
+        let redactor = project.redactor();
+        let unready = if verdict.ready {
+            None
+        } else {
+            options.unready.map(|note| redactor.text(note))
+        };
+        let disclosures = sealed_disclosures(&verdict, unready.as_ref(), scope, &redactor);
+        let require = scope
+            .require
+            .iter()
+            .map(|selector| redactor.composed(selector));
+        let seal = Seal {
+            version: SEAL_VERSION,
+            tag: redactor.composed(options.tag),
+            commit: verdict.commit.clone(),
+            time: options.time,
+            as_of: scope.as_of,
+            profile: scope.profile.clone(),
+            config_from: evidence.config_from.clone(),
+            since: options.since.map(|seal| seal.tag.clone()),
+            require: require.collect(),
+            vars: redacted_vars(project, &redactor)?,
+            ready: verdict.ready,
+            unready,
+            lanes: contents.lanes,
+            disclosures,
+            pairs: contents.pairs,
+            pretag: env!("CARGO_PKG_VERSION").to_owned(),
+        };
+        // Picking the records has verified more signatures, and that may have gone wrong.
+        evidence.records.trust().trouble()?;
+        Ok(Self {
+            verdict,
+            seal,
+            records: contents.records,
+            unrecorded_fail: refuse_unrecorded_fail(&assessments),
+        })
+    }
+}
+
+/// What the lanes that count contribute to a seal.
+#[derive(Default)]
+struct SealContents {
+    lanes: Vec<SealedLane>,
+    /// The proofs for those records that have a `v1` fingerprint and need one.
+    pairs: Vec<Pair>,
+    records: Vec<Admitted>,
+}
+
+impl SealContents {
+    fn collect(assessments: &[Assessment], project: &Project, evidence: &Evidence) -> Result<Self> {
         let redactor = project.redactor();
         let mut fingerprints = project.fingerprints()?;
         let known_pairs = evidence.pairs(project, &mut fingerprints);
-        let mut lanes = Vec::new();
-        let mut pairs = Vec::new();
-        let mut records = Vec::new();
-        let mut unrecorded = None;
-        for judged in judged.iter().filter(|judged| judged.policy.is_some()) {
-            let lane = judged.lane;
-            let history = evidence.records.of_lane(&judged.lane.id);
-            let halves = fingerprints.halves(lane)?;
-            let others = grounds(judged, history);
-            let is_ground = |record: &Record| {
-                others
+        let mut contents = Self::default();
+        for assessment in assessments.iter().filter(|assessment| assessment.counts()) {
+            let lane = assessment.lane;
+            let fingerprint = fingerprints.halves(lane)?;
+            let history = evidence.records.of_lane(&lane.id);
+            let supporting = supporting_records(assessment, history);
+            for record in history {
+                let is_named = supporting
                     .iter()
-                    .chain(&judged.standing.record)
-                    .any(|it| std::ptr::eq(*it, record))
-            };
-            let belonging = history
-                .iter()
-                .filter(|record| judged.freshness.has_content_of(record) || is_ground(record));
-            records.extend(belonging.map(|record| Admitted {
-                record: record.clone(),
-                place: record.path(),
-            }));
-            pairs.extend(
-                known_pairs
-                    .iter()
-                    .filter(|pair| lane.is_called(&pair.lane) && pair.recorded == halves.v1)
-                    .cloned(),
-            );
-            if let Some(waiting) = judged.unrecorded_fail {
-                let cause = Error::usage(format!("its fail is {waiting}")).at(&lane.id);
-                unrecorded.get_or_insert(
-                    cause.remedy("a seal rests on records alone: record that fail first"),
-                );
+                    .chain(&assessment.standing.record)
+                    .any(|&named| std::ptr::eq(named, record));
+                if is_named || assessment.freshness.has_content_of(record) {
+                    contents.records.push(to_store(record));
+                }
             }
-            lanes.push(SealedLane {
-                lane: lane.id.clone(),
-                fingerprint: halves.current(),
-                v1: (halves.v1 != halves.current()).then_some(halves.v1),
-                rules: Rules {
-                    policy: judged.policy.unwrap_or_default(),
-                    ..rules(lane, &redactor)
-                },
-                raised: judged.policy != Some(lane.policy()),
-                state: judged.state(),
-                met: judged.is_met(),
-                record: judged.standing.record.map(link),
-                signer: (judged.standing.record.and_then(Record::signer))
-                    .map(|signer| redactor.composed(signer.name())),
-                other_records: others.into_iter().map(link).collect(),
-            });
+            for pair in &known_pairs {
+                if lane.is_called(&pair.lane) && pair.recorded == fingerprint.v1 {
+                    contents.pairs.push(pair.clone());
+                }
+            }
+            contents
+                .lanes
+                .push(seal_lane(assessment, fingerprint, &supporting, &redactor));
         }
-        pairs.sort();
-        pairs.dedup();
-        let unready = unready
-            .filter(|_| !report.ready)
-            .map(|note| redactor.text(note));
-        let whole = |kind, sentence: String| Disclosure {
-            lane: None,
-            kind,
-            markdown: redactor.composed(&sentence),
-        };
-        let shipped = unready.iter().map(|note| {
-            let unmet = lanes
-                .iter()
-                .filter(|lane| !lane.met)
-                .map(|lane| format!(" {} is {}.", code(&lane.lane), lane.state));
-            whole(
-                DisclosureKind::Unready,
-                format!(
-                    "It shipped although it was not ready: {}.{}",
-                    prose(note.trim_end_matches('.')),
-                    String::from_iter(unmet)
-                ),
-            )
-        });
-        let dated = as_of.map(|time| {
-            let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);
-            whole(
-                DisclosureKind::AsOf,
-                format!("This is the verdict as of {time}; later results were not counted"),
-            )
-        });
-        let seal = Seal {
-            version: SEAL_VERSION,
-            tag: redactor.composed(tag),
-            commit: project.snapshot.commit.clone(),
-            time,
-            as_of,
-            profile: scope.profile.clone(),
-            config_from: evidence.config_from.clone(),
-            since: since.map(|seal| seal.tag.clone()),
-            require: scope
-                .require
-                .iter()
-                .map(|selector| redactor.composed(selector))
-                .collect(),
-            vars: project
-                .vars()?
-                .into_iter()
-                .map(|(name, value)| (name, redactor.composed(&value)))
-                .collect(),
-            ready: report.ready,
-            disclosures: shipped
-                .chain(dated)
-                .chain(report.disclosures.clone())
-                .collect(),
-            unready,
-            lanes,
-            pairs,
-            pretag: env!("CARGO_PKG_VERSION").to_owned(),
-        };
-        evidence.records.trust().trouble()?;
-        Ok(Self {
-            verdict: report,
-            seal,
-            records,
-            unrecorded_fail: unrecorded,
-        })
+        contents.pairs.sort();
+        contents.pairs.dedup();
+        Ok(contents)
     }
 }
 
-/// The records besides the deciding one that are needed to derive a lane's state and disclosures
-/// again. A pass that a later one on the same version repeats is not among them.
-fn grounds<'a>(judged: &Assessment<'a>, history: &'a [Record]) -> Vec<&'a Record> {
-    let all = tried(history, &judged.freshness);
-    let deciding = judged.standing.record;
-    let elsewhere = deciding.map_or(Vec::new(), |record| {
-        fails_elsewhere(history, &judged.freshness, record)
-    });
-    let own = || {
-        all.iter().filter(|it| {
-            judged.freshness.has_content_of(it.record) || judged.freshness.lacks_proof_of(it.record)
-        })
-    };
-    let fails = own().filter(|it| it.record.outcome == Outcome::Fail);
-    let mut passes = BTreeMap::new();
-    for it in own()
-        .rev()
-        .filter(|it| matches!(it.record.outcome, Outcome::Pass | Outcome::Waived))
-    {
-        if !passes.contains_key(&it.versions) && judged.freshness.trusts(it.record) {
-            passes.insert(&it.versions, it);
-        }
+fn seal_lane(
+    assessment: &Assessment,
+    fingerprint: Fingerprint,
+    supporting: &[&Record],
+    redactor: &Redactor,
+) -> SealedLane {
+    let lane = assessment.lane;
+    let deciding = assessment.standing.record;
+    let mut rules = declared_rules(lane, redactor);
+    rules.policy = assessment.policy.unwrap_or(lane.policy());
+    let current = fingerprint.current();
+    SealedLane {
+        lane: lane.id.clone(),
+        v1: if fingerprint.v1 == current {
+            None
+        } else {
+            Some(fingerprint.v1)
+        },
+        fingerprint: current,
+        raised: rules.policy != lane.policy(),
+        rules,
+        state: assessment.state(),
+        met: assessment.is_met(),
+        record: deciding.map(link_to),
+        signer: deciding
+            .and_then(Record::signer)
+            .map(|signer| redactor.composed(signer.name())),
+        other_records: supporting.iter().map(|record| link_to(record)).collect(),
     }
-    let mut needed: BTreeMap<_, _> = fails
-        .chain(passes.into_values())
-        .chain(&elsewhere)
-        .map(|it| it.record)
-        .chain(deciding)
-        .map(|record| (record.path(), record))
-        .collect();
-    for it in all.iter().rev() {
-        if let Some(lender) = it
-            .borrowed
-            .filter(|_| needed.contains_key(&it.record.path()))
+}
+
+/// The error for the first lane that counts and whose state rests on an unrecorded fail.
+fn refuse_unrecorded_fail(assessments: &[Assessment]) -> Option<Error> {
+    for assessment in assessments {
+        if assessment.counts()
+            && let Some(place) = assessment.unrecorded_fail
         {
-            needed.insert(lender.path(), lender);
+            let error = Error::usage(format!("its fail is {place}"))
+                .at(&assessment.lane.id)
+                .remedy("a seal rests on records alone: record that fail first");
+            return Some(error);
         }
     }
-    needed
-        .into_values()
-        .filter(|record| Some(*record) != deciding)
-        .collect()
+    None
 }
 
-fn link(record: &Record) -> RecordLink {
-    let signatures = record
-        .vouchers
-        .signatures()
-        .iter()
-        .map(|signature| SignatureLink {
-            path: signature.path.clone(),
-            sha256: signature.sha256(),
-        });
-    RecordLink {
-        path: record.path(),
-        sha256: record.sha256(),
-        signatures: signatures.collect(),
+fn redacted_vars(project: &Project, redactor: &Redactor) -> Result<Values> {
+    let vars = project.vars()?.into_iter();
+    Ok(vars
+        .map(|(name, value)| (name, redactor.composed(&value)))
+        .collect())
+}
+
+/// The disclosures about the whole release, followed by the verdict's about single lanes.
+fn sealed_disclosures(
+    verdict: &Verdict,
+    unready: Option<&Redacted<String>>,
+    scope: &Scope,
+    redactor: &Redactor,
+) -> Vec<Disclosure> {
+    let mut disclosures = Vec::new();
+    if let Some(note) = unready {
+        disclosures.push(disclose_unready(note, verdict, redactor));
+    }
+    if let Some(time) = scope.as_of {
+        disclosures.push(disclose_as_of(time, redactor));
+    }
+    disclosures.extend(verdict.disclosures.iter().cloned());
+    disclosures
+}
+
+fn disclose_unready(note: &str, verdict: &Verdict, redactor: &Redactor) -> Disclosure {
+    let note = prose(note.trim_end_matches('.'));
+    let mut markdown = format!("It shipped although it was not ready: {note}.");
+    for lane in verdict.lanes.iter().filter(|lane| !lane.met) {
+        markdown += &format!(" {} is {}.", code(&lane.lane), lane.state);
+    }
+    Disclosure {
+        lane: None,
+        kind: DisclosureKind::Unready,
+        markdown: redactor.composed(&markdown),
     }
 }
 
-/// Those of these records that the seal names.
-pub fn records_named_by(seal: &Seal, records: &Records) -> Vec<Admitted> {
-    let paths: BTreeSet<_> = seal.records().map(|link| &link.path).collect();
-    let all = records.all().map(|record| Admitted {
-        record: record.clone(),
-        place: record.path(),
-    });
-    all.filter(|stored| paths.contains(&stored.place)).collect()
+fn disclose_as_of(time: DateTime<Utc>, redactor: &Redactor) -> Disclosure {
+    let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let markdown = format!("This is the verdict as of {time}; later results were not counted");
+    Disclosure {
+        lane: None,
+        kind: DisclosureKind::AsOf,
+        markdown: redactor.composed(&markdown),
+    }
 }

@@ -8,8 +8,8 @@
   {% for lane in members %}
     <testcase name="{{ lane.lane }}" classname="{{ gate }}" time="{{ lane.seconds }}">
     {% if lane.outcome != "pass" %}
-      <{{ elements[lane.outcome] }} type="{{ lane.reason.kind }}" message="{{ lane.outcome }}: {{ lane.reason.message | unbroken }}">
-{% for unmet in lane.trouble.unmet %}
+      <{{ elements[lane.outcome] }} type="{{ lane.reason.kind }}" message="{{ lane.outcome }}: {{ lane.reason.message | escape_newlines }}">
+{% for unmet in lane.failure_detail.unmet %}
 in step {{ unmet.step }}
 wanted: {{ unmet.wanted }}
 found: {{ unmet.found }}{{ unmet.excerpt }}

@@ -1,0 +1,7 @@
+//! Unit tests of the verdict's decisions, which need no repository.
+
+mod disclosures;
+mod policy;
+mod readiness;
+mod rules;
+mod samples;
