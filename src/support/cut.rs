@@ -1,27 +1,32 @@
-//! Shortens text, and shows that it has. Redact first: half a secret is not found.
+//! Shortens text and lists, and shows where something was left out.
+//!
+//! Redact a text before cutting it, because the redactor cannot recognise half a secret.
 
 use std::borrow::Borrow;
 
-/// At most the first `bytes`.
+/// Keeps at most the first `bytes` bytes, and marks a cut with `…`.
 pub fn head(text: &str, bytes: usize) -> String {
-    match text.floor_char_boundary(bytes) {
-        end if end < text.len() => format!("{}…", &text[..end]),
-        _ => text.to_owned(),
+    if text.len() <= bytes {
+        return text.to_owned();
     }
+    let end = text.floor_char_boundary(bytes);
+    format!("{}…", &text[..end])
 }
 
-/// At most the last `bytes`.
+/// Keeps at most the last `bytes` bytes, and marks a cut with `…`.
 pub fn tail(text: &str, bytes: usize) -> String {
-    match text.ceil_char_boundary(text.len().saturating_sub(bytes)) {
-        0 => text.to_owned(),
-        start => format!("…{}", &text[start..]),
+    if text.len() <= bytes {
+        return text.to_owned();
     }
+    let start = text.ceil_char_boundary(text.len() - bytes);
+    format!("…{}", &text[start..])
 }
 
-/// The first few of a list, and how many more there are.
-pub fn list(items: &[impl Borrow<str>], most: usize) -> String {
-    match items.split_at_checked(most) {
-        Some((first, more @ [_, ..])) => format!("{} and {} more", first.join(", "), more.len()),
-        _ => items.join(", "),
+/// Names at most `limit` items and counts the rest, as in `a, b and 3 more`.
+pub fn list(items: &[impl Borrow<str>], limit: usize) -> String {
+    if items.len() <= limit {
+        return items.join(", ");
     }
+    let (named, rest) = items.split_at(limit);
+    format!("{} and {} more", named.join(", "), rest.len())
 }

@@ -3,49 +3,53 @@
 use super::console::{self, FAINT, paint};
 use crate::redact::{Redactor, Stream};
 
-/// How much of one stream is shown. The receipt has more.
+/// How many bytes of one stream are shown. The receipt holds more.
 pub const ECHO_LIMIT: usize = 256 << 10;
 
 /// Shows a stream's lines as they come, redacted.
 pub struct Echo {
-    /// Gone once the limit is reached.
-    stream: Option<Stream>,
-    unfinished: Vec<u8>,
-    taken: usize,
+    /// Redacts the output. It becomes `None` once [`ECHO_LIMIT`] is passed.
+    redaction: Option<Stream>,
+    /// Redacted output that waits for its newline.
+    unfinished_line: Vec<u8>,
+    bytes_received: usize,
 }
 
 impl Echo {
     pub fn new(redactor: &Redactor) -> Self {
         Self {
-            stream: Some(redactor.stream()),
-            unfinished: Vec::new(),
-            taken: 0,
+            redaction: Some(redactor.stream()),
+            unfinished_line: Vec::new(),
+            bytes_received: 0,
         }
     }
 
+    /// Takes raw output, and shows the lines that it completes.
     pub fn push(&mut self, bytes: &[u8]) {
-        let Some(stream) = &mut self.stream else {
+        let Some(redaction) = &mut self.redaction else {
             return;
         };
-        self.unfinished.extend(stream.push(bytes).iter());
-        self.taken += bytes.len();
-        if let Some(end) = memchr::memrchr(b'\n', &self.unfinished) {
-            quote(self.unfinished.drain(..=end).as_slice());
+        self.unfinished_line.extend(redaction.push(bytes).iter());
+        self.bytes_received += bytes.len();
+        if let Some(last_newline) = memchr::memrchr(b'\n', &self.unfinished_line) {
+            quote(self.unfinished_line.drain(..=last_newline).as_slice());
         }
-        if self.taken > ECHO_LIMIT {
-            self.stream = None;
+        if self.bytes_received > ECHO_LIMIT {
+            self.redaction = None;
             console::note(paint(FAINT, "  … more is in the receipt"));
         }
     }
 
+    /// Shows what is left when the stream has ended.
     pub fn finish(mut self) {
-        if let Some(stream) = &mut self.stream {
-            self.unfinished.extend(stream.finish().iter());
-            quote(&self.unfinished);
+        if let Some(redaction) = &mut self.redaction {
+            self.unfinished_line.extend(redaction.finish().iter());
+            quote(&self.unfinished_line);
         }
     }
 }
 
+/// Prints each line on stderr behind a bar, which sets it apart from pretag's own messages.
 pub fn quote(redacted: &[u8]) {
     let bar = paint(FAINT, "  |");
     let lines: Vec<_> = String::from_utf8_lossy(redacted)

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-/// What Windows programs expect to find. None of it means anything elsewhere.
-const OF_WINDOWS: [&str; 28] = [
+/// The variables that Windows programs expect to find. They mean nothing on other systems.
+const WINDOWS_VARIABLES: [&str; 28] = [
     "ALLUSERSPROFILE",
     "APPDATA",
     "COMMONPROGRAMFILES",
@@ -35,7 +35,8 @@ const OF_WINDOWS: [&str; 28] = [
     "WINDIR",
 ];
 
-/// Holds each variable once, under the spelling that was given last.
+/// A set of environment variables. It maps each variable's [`key`] to its name, as that was last
+/// spelled, and its value.
 #[derive(Debug, Clone, Default)]
 pub struct Environment(BTreeMap<String, (String, OsString)>);
 
@@ -78,7 +79,7 @@ impl IntoIterator for Environment {
     }
 }
 
-/// The same for all spellings of one variable: Windows does not mind the case.
+/// Returns what all spellings of one variable have in common, since Windows ignores their case.
 pub fn key(name: &str) -> String {
     if cfg!(windows) {
         name.to_uppercase()
@@ -87,23 +88,33 @@ pub fn key(name: &str) -> String {
     }
 }
 
+/// Whether programs on this system fail without the variable, so that every command must get it.
 pub fn is_needed_by_system(name: &str) -> bool {
-    cfg!(windows) && OF_WINDOWS.contains(&key(name).as_str())
+    cfg!(windows) && WINDOWS_VARIABLES.contains(&key(name).as_str())
 }
 
+/// Returns pretag's own variables. On Windows it adds `HOME` if that is unset.
 pub fn all() -> Environment {
-    let named = |(name, value): (OsString, _)| Some((name.into_string().ok()?, value));
-    let named = std::env::vars_os().filter_map(named);
-    // cmd.exe keeps its folder on each drive in `=C:` and so on.
-    let mut all = Environment::from_iter(named.filter(|(name, _)| !name.starts_with('=')));
-    if let (true, None, Some(home)) = (cfg!(windows), all.get("HOME"), std::env::home_dir()) {
-        all.insert("HOME".to_owned(), home.into());
+    let mut environment = Environment::default();
+    for (name, value) in std::env::vars_os() {
+        // cmd.exe keeps its current folder on each drive in variables such as `=C:`.
+        if let Ok(name) = name.into_string()
+            && !name.starts_with('=')
+        {
+            environment.insert(name, value);
+        }
     }
-    all
+    if cfg!(windows)
+        && environment.get("HOME").is_none()
+        && let Some(home) = std::env::home_dir()
+    {
+        environment.insert("HOME".to_owned(), home.into());
+    }
+    environment
 }
 
-/// The trimmed value, unless it is unset or blank.
+/// Returns a variable's trimmed value, or `None` if it is unset or blank.
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
+    if value.is_empty() { None } else { Some(value) }
 }

@@ -4,12 +4,13 @@ use std::fmt::{self, Display};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// How a pretag command ended. Scripts rely on the [code](Self::code) of each variant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done,
     /// A lane failed, the commit is not ready, or a comparison found a difference.
     Failed,
-    /// Wrong usage, config or input.
+    /// The command line, the config or the input is wrong.
     Usage,
     /// Nothing failed, but something was blocked or skipped, or nothing ran.
     Incomplete,
@@ -45,7 +46,7 @@ impl Error {
         Self::new(Exit::Usage, message)
     }
 
-    /// The disk, git or GitHub let pretag down.
+    /// Something that pretag depends on has failed, such as the disk, git or GitHub.
     pub fn internal(message: impl Display) -> Self {
         Self::new(Exit::Internal, message)
     }
@@ -58,12 +59,13 @@ impl Error {
         }
     }
 
+    /// Adds what the user can do about the error. It is shown on a `help:` line.
     pub fn remedy(mut self, remedy: impl Display) -> Self {
         self.remedy = Some(remedy.to_string());
         self
     }
 
-    /// Puts the place in front of the message.
+    /// Puts a place, such as a file or the work that failed, in front of the message.
     pub fn at(mut self, place: impl Display) -> Self {
         self.message = format!("{place}: {}", self.message);
         self
@@ -96,17 +98,20 @@ impl From<serde_json::Error> for Error {
 
 /// Turns another library's error into ours, keeping its whole chain of causes.
 pub trait Cause<T> {
-    fn or_usage<D: Display>(self, what: impl FnOnce() -> D) -> Result<T>;
-    fn or_internal<D: Display>(self, what: impl FnOnce() -> D) -> Result<T>;
+    /// Makes a [usage error](Error::usage) whose message starts with `context`.
+    fn or_usage<D: Display>(self, context: impl FnOnce() -> D) -> Result<T>;
+
+    /// Makes an [internal error](Error::internal) whose message starts with `context`.
+    fn or_internal<D: Display>(self, context: impl FnOnce() -> D) -> Result<T>;
 }
 
 impl<T, E: std::error::Error> Cause<T> for Result<T, E> {
-    fn or_usage<D: Display>(self, what: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|cause| Error::usage(chain(&cause)).at(what()))
+    fn or_usage<D: Display>(self, context: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|cause| Error::usage(chain(&cause)).at(context()))
     }
 
-    fn or_internal<D: Display>(self, what: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|cause| Error::internal(chain(&cause)).at(what()))
+    fn or_internal<D: Display>(self, context: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|cause| Error::internal(chain(&cause)).at(context()))
     }
 }
 
@@ -121,7 +126,7 @@ impl<T> Remedy for Result<T> {
     }
 }
 
-/// An error and its sources on one line.
+/// Writes an error and its sources on one line, leaving out a source that is quoted already.
 pub fn chain(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()) {

@@ -1,4 +1,4 @@
-//! What every HTTP client here shares: one TLS backend, proxies from the environment, timeouts.
+//! Gives every HTTP client the same TLS backend, timeouts and proxies from the environment.
 
 use std::time::Duration;
 
@@ -8,9 +8,9 @@ use crate::support::error::{Cause, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A client that gives up on a connection that stays silent for `patience`.
-pub fn client(patience: Duration) -> reqwest::ClientBuilder {
-    // Fails only when an earlier client has installed it already.
+/// Starts to build a client that gives up on a connection that stays silent for `timeout`.
+pub fn client(timeout: Duration) -> reqwest::ClientBuilder {
+    // Installing fails only when an earlier client has done it already.
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds anywhere"
@@ -18,14 +18,14 @@ pub fn client(patience: Duration) -> reqwest::ClientBuilder {
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("pretag/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT.min(patience))
-        .read_timeout(patience)
+        .connect_timeout(CONNECT_TIMEOUT.min(timeout))
+        .read_timeout(timeout)
 }
 
-/// Reads an address that a credential will be sent to: HTTPS, or plain HTTP on this machine.
+/// Parses an address that a credential will be sent to. It must use HTTPS, unless it is loopback.
 pub fn credential_url(address: &str) -> Result<Url> {
     let url = Url::parse(address).or_usage(|| format!("`{address}` is not a URL"))?;
-    let local = match url.host() {
+    let is_loopback = match url.host() {
         Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(url::Host::Ipv4(ip)) => ip.is_loopback(),
         Some(url::Host::Ipv6(ip)) => ip.is_loopback(),
@@ -33,7 +33,7 @@ pub fn credential_url(address: &str) -> Result<Url> {
     };
     match url.scheme() {
         "https" => Ok(url),
-        "http" if local => Ok(url),
+        "http" if is_loopback => Ok(url),
         _ => Err(
             Error::usage(format!("`{address}` would carry a credential unencrypted"))
                 .remedy("use an https:// address; http:// is accepted only on loopback"),

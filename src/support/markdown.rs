@@ -1,76 +1,86 @@
 //! Writes text into Markdown or MDX so that it stays text: no markup, HTML, expression or mention.
 
-/// One line that is safe in a paragraph, a list item or a table cell.
+/// Returns `text` as one line that is safe in a paragraph, a list item or a table cell.
 pub fn text(text: &str) -> String {
     let line: Vec<char> = one_line(text).chars().collect();
     let mut escaped = String::new();
-    for (at, &c) in line.iter().enumerate() {
-        let in_word = |at: Option<usize>| {
-            let neighbour = at.and_then(|at| line.get(at));
-            neighbour.is_some_and(|c| c.is_alphanumeric())
-        };
-        let after_word = in_word(at.checked_sub(1));
-        let before_word = in_word(Some(at + 1));
-        let numbers_a_list = || {
-            let digits = (1..=9).contains(&at) && line[..at].iter().all(char::is_ascii_digit);
-            digits && line.get(at + 1).is_none_or(|next| *next == ' ')
-        };
-        match c {
+    for (index, &character) in line.iter().enumerate() {
+        let before = &line[..index];
+        let after = &line[index + 1..];
+        match character {
             '&' => escaped.push_str("&amp;"),
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
-            // Entities, since a site generator's own templates know no backslash.
+            // Braces become entities, because a site generator's own templates know no backslash.
             '{' => escaped.push_str("&#123;"),
             '}' => escaped.push_str("&#125;"),
-            // GitHub looks for mentions after it has decoded entities; a zero-width space stops it.
-            '@' if !after_word => escaped.push_str("@&#8203;"),
-            '_' if after_word && before_word => escaped.push(c),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
-            '#' | '+' | '-' | '=' if at == 0 && (c == '#' || !before_word) => {
-                escaped.extend(['\\', c]);
-            }
-            '.' | ')' if numbers_a_list() => escaped.extend(['\\', c]),
-            _ => escaped.push(c),
+            // GitHub looks for mentions after it has decoded entities. A zero-width space stops it.
+            '@' if !is_alphanumeric(before.last()) => escaped.push_str("@&#8203;"),
+            _ if needs_backslash(before, character, after) => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
         }
     }
-    // At the start of a line, MDX runs these as JavaScript.
-    if ["import ", "export "]
-        .iter()
-        .any(|w| escaped.starts_with(w))
-    {
-        format!("&#{};{}", escaped.as_bytes()[0], &escaped[1..])
+    // MDX runs a line that starts with one of these words as JavaScript.
+    if escaped.starts_with("import ") || escaped.starts_with("export ") {
+        let first_letter = escaped.remove(0);
+        return format!("&#{};{escaped}", u32::from(first_letter));
+    }
+    escaped
+}
+
+/// Whether Markdown would read `character` as markup between these parts of its line.
+fn needs_backslash(before: &[char], character: char, after: &[char]) -> bool {
+    match character {
+        '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' => true,
+        // An underscore within a word starts no emphasis.
+        '_' => !(is_alphanumeric(before.last()) && is_alphanumeric(after.first())),
+        // At the start of a line, these make a heading, a list item or a rule.
+        '#' => before.is_empty(),
+        '+' | '-' | '=' => before.is_empty() && !is_alphanumeric(after.first()),
+        // `1.` and `1)` start a numbered list.
+        '.' | ')' => {
+            (1..=9).contains(&before.len())
+                && before.iter().all(char::is_ascii_digit)
+                && after.first().is_none_or(|next| *next == ' ')
+        }
+        _ => false,
+    }
+}
+
+fn is_alphanumeric(neighbour: Option<&char>) -> bool {
+    neighbour.is_some_and(|character| character.is_alphanumeric())
+}
+
+/// Escapes words for release notes. Those are also read as plain text, where an entity would look
+/// wrong, so words that need one become inline code instead.
+pub fn prose(words: &str) -> String {
+    let escaped = text(words);
+    if escaped.contains('&') {
+        code(words)
     } else {
         escaped
     }
 }
 
-/// For release notes, which are also read as plain text: code stands in for what needs an entity.
-pub fn prose(words: &str) -> String {
-    match text(words) {
-        escaped if escaped.contains('&') => code(words),
-        escaped => escaped,
+/// Returns inline code, in which GitHub links no issue either. In a table cell, use [`text`].
+pub fn code(text: &str) -> String {
+    let line = one_line(text);
+    let ticks = "`".repeat(longest_backtick_run(&line) + 1);
+    if line.contains('`') || line.is_empty() {
+        format!("{ticks} {line} {ticks}")
+    } else {
+        format!("{ticks}{line}{ticks}")
     }
 }
 
-/// Inline code, in which GitHub links no issue either. In a table cell, use [`text`].
-pub fn code(text: &str) -> String {
-    let line = one_line(text);
-    let ticks = "`".repeat(longest_backticks(&line) + 1);
-    let space = if ticks.len() > 1 || line.is_empty() {
-        " "
-    } else {
-        ""
-    };
-    format!("{ticks}{space}{line}{space}{ticks}")
-}
-
-/// A code block that the text cannot close, without a final newline.
+/// Returns a code block that the text cannot close, without a final newline.
 pub fn fenced(text: &str) -> String {
-    let fence = "`".repeat(longest_backticks(text).max(2) + 1);
-    format!("{fence}text\n{}\n{fence}", printable(text).trim_end())
+    let text = printable(text);
+    let fence = "`".repeat(longest_backtick_run(&text).max(2) + 1);
+    format!("{fence}text\n{}\n{fence}", text.trim_end())
 }
 
-/// A link, or just its label when the address is not a plain web address.
+/// Returns a link, or just its label when the address is not a plain web address.
 pub fn link(label: &str, address: &str) -> String {
     if is_web_address(address) {
         format!("[{}]({address})", text(label))
@@ -79,51 +89,57 @@ pub fn link(label: &str, address: &str) -> String {
     }
 }
 
+/// Whether `address` uses HTTP or HTTPS, and has no character that would need escaping.
 pub fn is_web_address(address: &str) -> bool {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-._/:%?=#".contains(c);
-    (address.starts_with("https://") || address.starts_with("http://"))
-        && address.chars().all(plain)
+    let has_web_scheme = address.starts_with("https://") || address.starts_with("http://");
+    has_web_scheme
+        && address
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._/:%?=#".contains(c))
 }
 
-/// A table of cells that are Markdown already.
+/// Returns a table of cells that are Markdown already.
 pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rule = vec!["---".to_owned(); header.len()];
-    let lines = [header.to_vec(), rule].into_iter().chain(rows);
-    lines.map(|cells| row(&cells)).collect()
+    let mut table = row(header);
+    table.push_str(&row(&vec!["---".to_owned(); header.len()]));
+    for cells in rows {
+        table.push_str(&row(&cells));
+    }
+    table
 }
 
 pub fn row(cells: &[String]) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
+/// Drops control characters, and turns each run of whitespace into one space. It escapes nothing.
 pub fn one_line(text: &str) -> String {
-    printable(text)
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let text = printable(text);
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ")
 }
 
-/// Without colour codes and control characters, and with LF between lines.
+/// Drops colour codes and control characters, and turns CR and CRLF into LF.
 fn printable(text: &str) -> String {
     let mut printable = String::new();
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' if chars.next_if_eq(&'[').is_some() => {
-                while chars.next_if(|c| matches!(c, ' '..='?')).is_some() {}
-                chars.next_if(|c| matches!(c, '@'..='~'));
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            // A colour code is `ESC [`, then its parameters, and then one final character.
+            '\x1b' if characters.next_if_eq(&'[').is_some() => {
+                while characters.next_if(|c| matches!(c, ' '..='?')).is_some() {}
+                characters.next_if(|c| matches!(c, '@'..='~'));
             }
-            '\r' if chars.peek() != Some(&'\n') => printable.push('\n'),
-            '\n' | '\t' => printable.push(c),
-            _ if c.is_control() => {}
-            _ => printable.push(c),
+            '\r' if characters.peek() != Some(&'\n') => printable.push('\n'),
+            '\n' | '\t' => printable.push(character),
+            _ if character.is_control() => {}
+            _ => printable.push(character),
         }
     }
     printable
 }
 
-fn longest_backticks(text: &str) -> usize {
-    let text = printable(text);
+fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
@@ -135,18 +151,18 @@ mod tests {
 
     use super::*;
 
-    /// The text that a reader sees, and how many other things the parser found.
+    /// Returns the text that a reader sees, and how many events of markup the parser found.
     fn parsed(page: &str) -> (String, usize) {
         let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_MATH;
-        let mut seen = String::new();
+        let mut visible = String::new();
         let mut markup = 0;
         for event in Parser::new_ext(page, options) {
             match event {
-                Event::Text(text) | Event::Code(text) => seen += &text.replace('\u{200b}', ""),
+                Event::Text(text) | Event::Code(text) => visible += &text.replace('\u{200b}', ""),
                 _ => markup += 1,
             }
         }
-        (seen, markup)
+        (visible, markup)
     }
 
     #[test]

@@ -10,7 +10,6 @@ pub mod files;
 pub mod http;
 pub mod markdown;
 pub mod parallel;
-mod stderr;
 pub mod template;
 pub mod text;
 pub mod version;

@@ -5,38 +5,43 @@ use std::thread::{self, ScopedJoinHandle};
 
 use crate::support::error::Result;
 
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 
-/// What `work` adds to a list for `items`, in order. A thread's share has at least `least` of them.
+/// Splits `items` into chunks of at least `min_chunk_size`, and calls `work` for each chunk on a
+/// thread of its own. `work` pushes its results onto a list, and the lists are joined in order.
 pub fn in_shares<I: Sync, O: Send>(
     items: &[I],
-    least: usize,
+    min_chunk_size: usize,
     work: impl Fn(&[I], &mut Vec<O>) -> Result<()> + Sync,
 ) -> Result<Vec<O>> {
-    let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let mut shares = items.chunks(items.len().div_ceil(threads.min(MOST_THREADS)).max(least));
-    let run = |share: &[I], room| {
-        let mut made = Vec::with_capacity(room);
-        work(share, &mut made).map(|()| made)
-    };
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = cores.min(MAX_THREADS);
+    let mut chunks = items.chunks(items.len().div_ceil(threads).max(min_chunk_size));
+    // The calling thread takes the first chunk, so a short list needs no other thread.
+    let first_chunk = chunks.next().unwrap_or_default();
     thread::scope(|scope| {
-        let first = shares.next().unwrap_or_default();
-        let others: Vec<_> = shares
-            .map(|share| scope.spawn(|| run(share, share.len())))
-            .collect();
-        let mut all = run(first, items.len())?;
-        for other in others {
-            all.append(&mut joined(other)?);
+        let mut workers = Vec::new();
+        for chunk in chunks {
+            workers.push(scope.spawn(|| -> Result<Vec<O>> {
+                let mut results = Vec::with_capacity(chunk.len());
+                work(chunk, &mut results)?;
+                Ok(results)
+            }));
         }
-        Ok(all)
+        let mut results = Vec::with_capacity(items.len());
+        work(first_chunk, &mut results)?;
+        for worker in workers {
+            results.extend(joined(worker)?);
+        }
+        Ok(results)
     })
 }
 
-/// What a thread gave. Its panic becomes this one's.
+/// Waits for a thread and returns its result. If the thread panicked, this one panics too.
 pub fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
     thread
         .join()
-        .unwrap_or_else(|bug| std::panic::resume_unwind(bug))
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 #[cfg(test)]
@@ -47,14 +52,14 @@ mod tests {
     #[test]
     fn the_order_is_kept_and_one_error_fails_all() {
         for count in [0, 1, 9, 100] {
-            let items = Vec::from_iter(0..count);
-            let copied = in_shares(&items, 2, |share, made| {
-                made.extend_from_slice(share);
+            let items: Vec<_> = (0..count).collect();
+            let copied = in_shares(&items, 2, |chunk, results| {
+                results.extend_from_slice(chunk);
                 Ok(())
             });
             assert_eq!(copied.unwrap(), items);
-            let failed = in_shares(&items, 2, |share, _: &mut Vec<()>| {
-                if share.contains(&(count - 1)) {
+            let failed = in_shares(&items, 2, |chunk, _: &mut Vec<()>| {
+                if chunk.contains(&(count - 1)) {
                     Err(Error::usage("the last"))
                 } else {
                     Ok(())

@@ -1,4 +1,4 @@
-//! Fills `{{ variables }}` into strings, so that a value stays text in what surrounds it.
+//! Fills `{{ variables }}` into strings, and escapes each value for the language around it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
 
+/// The values that a template can read, by name.
 pub type Variables = IndexMap<String, String>;
 
-/// Enough for a loop over every record of a long history.
+/// The limit on a template's work. It is enough for a loop over every record of a long history.
 const FUEL: u64 = 20_000_000;
 
 /// The language that a template's result is read in.
@@ -18,11 +19,12 @@ pub enum Syntax {
     Text,
     Regex,
     Glob,
-    /// Values go between the quotes of a jq string.
+    /// A jq filter, in which values stand between the quotes of a string.
     Jq,
 }
 
 impl Syntax {
+    /// Escapes `value` so that this language reads it as literal text.
     pub fn escape(self, value: &str) -> String {
         match self {
             Self::Text => value.to_owned(),
@@ -35,6 +37,7 @@ impl Syntax {
         }
     }
 
+    /// Renders `source`, and escapes each value unless the template marks it as `safe`.
     pub fn render(self, source: &str, variables: &Variables) -> Result<String, String> {
         if !is_template(source) {
             return Ok(source.to_owned());
@@ -50,44 +53,49 @@ impl Syntax {
     }
 }
 
+/// Renders `source` without escaping any value.
 pub fn render(source: &str, variables: &Variables) -> Result<String, String> {
     Syntax::Text.render(source, variables)
 }
 
-/// A variable named `table.field` is a field of `table`.
+/// Builds what a template sees. A variable named `table.field` becomes a field of `table`.
 fn context(variables: &Variables) -> Value {
-    let (mut tables, mut plain) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let mut tables: BTreeMap<&str, Vec<(String, &str)>> = BTreeMap::new();
+    let mut top_level = Vec::new();
     for (name, value) in variables {
-        match name.split_once('.') {
-            Some((table, field)) => tables
-                .entry(table)
-                .or_default()
-                .extend([field.to_owned(), identifier(field)].map(|field| (field, value.as_str()))),
-            None => plain.push((identifier(name), Value::from(value.as_str()))),
+        if let Some((table, field)) = name.split_once('.') {
+            // Both `table["load-order"]` and `table.load_order` must work.
+            let fields = tables.entry(table).or_default();
+            fields.push((field.to_owned(), value));
+            fields.push((identifier(field), value));
+        } else {
+            top_level.push((identifier(name), Value::from(value.as_str())));
         }
     }
     let tables = tables
         .into_iter()
         .map(|(name, fields)| (name.to_owned(), Value::from_pairs(fields)));
-    Value::from_pairs(tables.chain(plain))
+    Value::from_pairs(tables.chain(top_level))
 }
 
 /// Whether a template reads this field of a table, or the table as a whole.
 pub fn reads_field(source: &str, table: &str, field: &str) -> bool {
+    if !is_template(source) || !source.contains(table) {
+        return false;
+    }
     let environment = environment();
-    let template = (is_template(source) && source.contains(table))
-        .then(|| environment.template_from_str(source));
-    let paths = template
-        .into_iter()
-        .flatten()
-        .flat_map(|template| template.undeclared_variables(true));
-    Vec::from_iter(paths).iter().any(|path| {
+    let Ok(template) = environment.template_from_str(source) else {
+        return false;
+    };
+    let field = identifier(field);
+    let dotted_paths = template.undeclared_variables(true);
+    dotted_paths.iter().any(|path| {
         let mut parts = path.split('.');
-        parts.next() == Some(table) && parts.next().is_none_or(|read| read == identifier(field))
+        parts.next() == Some(table) && parts.next().is_none_or(|part| part == field)
     })
 }
 
-/// Strict about unknown names, bounded in work, and exact about newlines.
+/// Returns a template engine that refuses unknown names, bounds its work and keeps a final newline.
 pub fn environment<'a>() -> Environment<'a> {
     static BASE: LazyLock<Environment> = LazyLock::new(|| {
         let mut environment = Environment::new();
@@ -104,7 +112,7 @@ pub fn environment<'a>() -> Environment<'a> {
     BASE.clone()
 }
 
-/// The variables that a template reads, as identifiers.
+/// Returns the variables that a template reads, each as its [`identifier`].
 pub fn names(source: &str) -> Result<BTreeSet<String>, String> {
     if !is_template(source) {
         return Ok(BTreeSet::new());
@@ -113,7 +121,8 @@ pub fn names(source: &str) -> Result<BTreeSet<String>, String> {
     let template = environment
         .template_from_str(source)
         .map_err(|error| describe(&error))?;
-    let mut names = BTreeSet::from_iter(template.undeclared_variables(false));
+    let mut names: BTreeSet<_> = template.undeclared_variables(false).into_iter().collect();
+    // A built-in function such as `range` is listed too, but is no variable where it is called.
     for (function, _) in environment.globals() {
         if source.contains(&format!("{function}(")) {
             names.remove(function);
@@ -126,11 +135,12 @@ pub fn is_template(source: &str) -> bool {
     source.contains("{{") || source.contains("{%")
 }
 
-/// How a variable is spelled in a template or a jq filter: `load-order` is `load_order`.
+/// Returns a variable's spelling in a template or a jq filter: `load-order` becomes `load_order`.
 pub fn identifier(name: &str) -> String {
     name.replace('-', "_")
 }
 
+/// Returns the error's message without its place, which the caller knows better.
 pub fn describe(error: &minijinja::Error) -> String {
     match error.detail() {
         Some(detail) => format!("{}: {detail}", error.kind()),

@@ -1,174 +1,237 @@
-//! The user's checkout as it was last seen, compared with the commit.
+//! Remembers the user's checkout as it was last seen, and compares it with the commit.
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::difference::{Cause, Differences};
-use super::expected::Expected;
+use super::dirty_paths::{DirtyCause, DirtyPaths};
+use super::expected::ExpectedCommit;
 use crate::config::{Form, Glob, RECEIPTS_FOLDER};
 use crate::fingerprint::Fingerprints;
 use crate::lanes::Lane;
 use crate::support::error::Result;
-use crate::support::files::tripwires::Tripwires;
-use crate::sys::git::{Gap, Snapshot, StatSnapshot, WatchedPaths};
+use crate::support::files::ChangeWatcher;
+use crate::sys::git::{DiskGap, Snapshot, StatSnapshot, WatchedPaths};
 
-/// Where lanes keep writing in the checkout, guarding its folders costs more than it saves.
-const GUARDINGS: usize = 4;
+/// How often a folder watcher is set up. Where lanes keep writing in the checkout, setting up
+/// another one costs more than it saves.
+const MAX_FOLDER_WATCHERS: usize = 4;
 
-pub struct Disk {
-    footprint: WatchedPaths,
-    /// Taken before `snapshot`, so that an edit between the two shows in the next look.
-    look: StatSnapshot,
+pub struct DiskState {
+    watched_paths: WatchedPaths,
+    /// These are taken before `snapshot`, so that an edit between the two shows at the next refresh.
+    stats: StatSnapshot,
     pub snapshot: Snapshot,
-    gaps: Vec<(String, Gap)>,
-    /// Untracked files that `snapshot` does not show.
-    in_submodules: BTreeSet<String>,
-    /// While none trips, the untracked files are those of `snapshot`.
-    folders: Option<Tripwires>,
-    guardings: usize,
-    /// By lane id, until the disk changes.
-    compared: HashMap<String, Differences>,
+    gaps: Vec<(String, DiskGap)>,
+    /// `snapshot` does not list these files.
+    untracked_in_submodules: BTreeSet<String>,
+    /// While this has no suspects, the untracked files are still those of `snapshot`.
+    folder_watcher: Option<ChangeWatcher>,
+    folder_watchers_made: usize,
+    /// The result of [`Self::dirty_paths`] by lane id. It is cleared when the disk changes.
+    dirty_by_lane: HashMap<String, DirtyPaths>,
 }
 
-impl Disk {
-    /// `committed` is [`Expected::fingerprints`].
-    pub fn new(expected: &Expected, committed: &mut Fingerprints, lanes: &[&Lane]) -> Result<Self> {
-        let footprint = WatchedPaths::of(&expected.commit, &committed.files(lanes)?)?;
-        let look = footprint.look();
+impl DiskState {
+    /// Reads the disk for these lanes. `committed` is [`ExpectedCommit::fingerprints`].
+    pub fn new(
+        expected: &ExpectedCommit,
+        committed: &mut Fingerprints,
+        lanes: &[&Lane],
+    ) -> Result<Self> {
+        let watched_paths = WatchedPaths::new(&expected.commit, &committed.files(lanes)?)?;
+        let stats = watched_paths.stat_all();
         let mut disk = Self {
             snapshot: Snapshot::of_work_tree(&expected.project.repo)?,
-            gaps: footprint.gaps(&look)?,
-            in_submodules: footprint.untracked_in_submodules()?,
-            folders: None,
-            guardings: 0,
-            compared: HashMap::new(),
-            footprint,
-            look,
+            gaps: watched_paths.gaps(&stats)?,
+            untracked_in_submodules: watched_paths.untracked_in_submodules()?,
+            folder_watcher: None,
+            folder_watchers_made: 0,
+            dirty_by_lane: HashMap::new(),
+            watched_paths,
+            stats,
         };
-        disk.compare(expected, committed, lanes)?;
+        disk.compare_with_commit(expected, committed, lanes)?;
         Ok(disk)
     }
 
-    /// The untracked files that have come or gone since the last [`Self::refresh`].
-    pub fn came_or_went(&mut self, expected: &Expected) -> Result<BTreeSet<String>> {
-        let mut wires = self.folders.take();
-        wires.take_if(|wires| !wires.unguarded().is_empty());
-        if wires.is_some() {
-            self.folders = wires;
+    /// Returns the untracked files that have come or gone since `snapshot` was taken.
+    pub fn untracked_changes(&mut self, expected: &ExpectedCommit) -> Result<BTreeSet<String>> {
+        if let Some(watcher) = &mut self.folder_watcher
+            && watcher.suspects().is_empty()
+        {
             return Ok(BTreeSet::new());
         }
-        if self.guardings < GUARDINGS && !self.footprint.has_submodules() {
-            self.guardings += 1;
-            wires = Some(self.snapshot.guard_folders(RECEIPTS_FOLDER)?);
+        self.folder_watcher = None;
+        // The new watcher starts before git lists the files, so that no change falls between the two.
+        let watcher = self.new_folder_watcher()?;
+        let mut untracked_now = self.watched_paths.untracked_in_submodules()?;
+        for entry in expected.project.repo.untracked()? {
+            untracked_now.insert(entry.path);
         }
-        let mut now = self.footprint.untracked_in_submodules()?;
-        now.extend((expected.project.repo.untracked()?.into_iter()).map(|entry| entry.path));
-        let differing = &now ^ &self.untracked();
-        self.folders = wires.filter(|_| differing.is_empty());
-        Ok(differing)
+        let changes = self.came_or_went(&untracked_now);
+        if changes.is_empty() {
+            self.folder_watcher = watcher;
+        }
+        Ok(changes)
     }
 
-    fn untracked(&self) -> BTreeSet<String> {
-        let outer = self.snapshot.entries.iter().filter(|e| !e.is_tracked());
-        let paths = outer.map(|entry| &entry.path).chain(&self.in_submodules);
-        paths.cloned().collect()
+    fn new_folder_watcher(&mut self) -> Result<Option<ChangeWatcher>> {
+        // A folder watcher does not cover submodules.
+        if self.folder_watchers_made >= MAX_FOLDER_WATCHERS || self.watched_paths.has_submodules() {
+            return Ok(None);
+        }
+        self.folder_watchers_made += 1;
+        let watcher = self.snapshot.watch_for_untracked_files(RECEIPTS_FOLDER)?;
+        Ok(Some(watcher))
     }
 
-    /// Looks again, and asks git if anything moved. Adds the paths that were written meanwhile to
-    /// those that are known to have been.
-    pub fn refresh(&mut self, expected: &Expected, written: &mut BTreeSet<String>) -> Result<()> {
-        if written.is_empty() && self.footprint.is_as_at(&mut self.look) {
+    /// Returns the paths that are either in `other` or known as untracked, but not both.
+    fn came_or_went(&self, other: &BTreeSet<String>) -> BTreeSet<String> {
+        self.known_untracked()
+            .symmetric_difference(other)
+            .cloned()
+            .collect()
+    }
+
+    fn known_untracked(&self) -> BTreeSet<String> {
+        let mut paths = self.untracked_in_submodules.clone();
+        for entry in &self.snapshot.entries {
+            if !entry.is_tracked() {
+                paths.insert(entry.path.clone());
+            }
+        }
+        paths
+    }
+
+    /// Brings this state up to date, and runs git only if something has changed. `written` holds
+    /// the paths that are already known to have been written, and gains those that are found here.
+    pub fn refresh(
+        &mut self,
+        expected: &ExpectedCommit,
+        written: &mut BTreeSet<String>,
+    ) -> Result<()> {
+        if written.is_empty() && self.watched_paths.is_untouched_since(&mut self.stats) {
             return Ok(());
         }
-        let look = self.footprint.look();
-        let touched = self.footprint.touched(&self.look, &look);
+        let stats = self.watched_paths.stat_all();
+        let touched = self.watched_paths.touched_between(&self.stats, &stats);
         written.extend(touched.into_iter().map(str::to_owned));
-        if written.is_empty() && !look.has_other_index(&self.look) {
-            self.look = look;
+        if written.is_empty() && !stats.index_changed_since(&self.stats) {
+            self.stats = stats;
             return Ok(());
         }
-        let untracked = self.untracked();
+
+        // All that can fail comes first, so that a failure leaves the old state whole.
         let snapshot = Snapshot::of_work_tree(&expected.project.repo)?;
-        let in_submodules = self.footprint.untracked_in_submodules()?;
-        self.gaps = self.footprint.gaps(&look)?;
-        (self.look, self.snapshot, self.in_submodules) = (look, snapshot, in_submodules);
-        self.compared.clear();
-        self.folders = None;
-        written.extend(&untracked ^ &self.untracked());
+        let untracked_in_submodules = self.watched_paths.untracked_in_submodules()?;
+        let gaps = self.watched_paths.gaps(&stats)?;
+
+        let untracked_before = self.known_untracked();
+        self.stats = stats;
+        self.snapshot = snapshot;
+        self.gaps = gaps;
+        self.untracked_in_submodules = untracked_in_submodules;
+        self.folder_watcher = None;
+        self.dirty_by_lane.clear();
+        written.extend(self.came_or_went(&untracked_before));
         Ok(())
     }
 
-    pub fn differences(&mut self, expected: &Expected, lane: &Lane) -> Result<Differences> {
-        if !self.compared.contains_key(&lane.id) {
-            self.compare(expected, &mut expected.fingerprints()?, &[lane])?;
+    /// Returns the lane's watched paths at which the disk, as last seen, differs from the commit.
+    pub fn dirty_paths(&mut self, expected: &ExpectedCommit, lane: &Lane) -> Result<DirtyPaths> {
+        if !self.dirty_by_lane.contains_key(&lane.id) {
+            self.compare_with_commit(expected, &mut expected.fingerprints()?, &[lane])?;
         }
-        Ok(self.compared[&lane.id].clone())
+        Ok(self.dirty_by_lane[&lane.id].clone())
     }
 
-    fn compare(
+    /// Fills `dirty_by_lane` for these lanes.
+    fn compare_with_commit(
         &mut self,
-        expected: &Expected,
+        expected: &ExpectedCommit,
         committed: &mut Fingerprints,
         lanes: &[&Lane],
     ) -> Result<()> {
-        let is_same = self.snapshot.entries == expected.commit.entries;
+        let is_clean = self.snapshot.entries == expected.commit.entries;
         let mut on_disk = Fingerprints::new(&expected.project.runbook, &self.snapshot)?;
         for lane in lanes {
-            let mut differences = Differences::default();
-            if !is_same {
-                differences.add(Cause::Uncommitted, on_disk.changed(committed, lane)?.iter());
+            let mut dirty = DirtyPaths::default();
+            if !is_clean {
+                dirty.add(
+                    DirtyCause::Uncommitted,
+                    on_disk.changed(committed, lane)?.iter(),
+                );
             }
-            if !self.gaps.is_empty() || !self.in_submodules.is_empty() {
-                let watched = committed.files(&[lane])?;
-                let paths: BTreeSet<_> = watched.iter().map(|entry| &entry.path).collect();
-                for (path, gap) in self.gaps.iter().filter(|(path, _)| paths.contains(path)) {
-                    differences.add(Cause::Gap(*gap), [path]);
+            if !self.gaps.is_empty() || !self.untracked_in_submodules.is_empty() {
+                let files = committed.files(&[lane])?;
+                let watched: BTreeSet<_> = files.iter().map(|entry| &entry.path).collect();
+                for (path, gap) in &self.gaps {
+                    if watched.contains(path) {
+                        dirty.add(DirtyCause::Gap(*gap), [path]);
+                    }
                 }
-                differences.add(Cause::Uncommitted, named(lane, &self.in_submodules));
+                let untracked = matching_lane_globs(lane, &self.untracked_in_submodules);
+                dirty.add(DirtyCause::Uncommitted, untracked);
             }
-            self.compared.insert(lane.id.clone(), differences);
+            self.dirty_by_lane.insert(lane.id.clone(), dirty);
         }
         Ok(())
     }
 
-    /// Those of these paths that the lane watches, or would if they were still there.
-    pub fn watched(
+    /// Returns those of `paths` that the lane watches, or would watch if they were still there.
+    pub fn watched_among(
         &mut self,
-        expected: &Expected,
+        expected: &ExpectedCommit,
         lane: &Lane,
         paths: &BTreeSet<String>,
     ) -> Result<Vec<String>> {
-        let new = paths
-            .iter()
-            .filter(|path| expected.commit.get(path).is_none());
-        let files = expected.fingerprints()?.files(&[lane])?;
-        let differences = self.differences(expected, lane)?;
-        let known = files
+        let committed_files = expected.fingerprints()?.files(&[lane])?;
+        let dirty = self.dirty_paths(expected, lane)?;
+        let mut watched: Vec<_> = committed_files
             .iter()
             .map(|entry| &entry.path)
-            .chain(differences.paths());
-        let known = known.filter(|path| paths.contains(*path)).cloned();
-        Ok(known.chain(named(lane, new)).collect())
+            .chain(dirty.paths())
+            .filter(|path| paths.contains(*path))
+            .cloned()
+            .collect();
+        // A file that came and went is in no snapshot, so only the lane's globs can name it.
+        let not_in_commit = paths
+            .iter()
+            .filter(|path| expected.commit.get(path).is_none());
+        watched.extend(matching_lane_globs(lane, not_in_commit));
+        Ok(watched)
     }
 }
 
-/// The untracked paths that the lane's own globs name.
-fn named<'p>(lane: &Lane, paths: impl IntoIterator<Item = &'p String>) -> Vec<String> {
+/// Returns the paths that the lane's `watch` or its fixtures name, and that its `ignore` does not.
+fn matching_lane_globs<'p>(
+    lane: &Lane,
+    paths: impl IntoIterator<Item = &'p String>,
+) -> Vec<String> {
     let settings = &lane.settings;
-    let glob = |pattern: &String| Glob::new(pattern).ok();
-    let fixture = settings.fixtures().map(|(_, path)| globset::escape(path));
-    let watched = settings.watch.iter().cloned().chain(fixture);
-    let watched: Vec<_> = watched.filter_map(|pattern| glob(&pattern)).collect();
+    let fixture_patterns = settings.fixtures().map(|(_, path)| globset::escape(path));
+    let watched: Vec<_> = settings
+        .watch
+        .iter()
+        .cloned()
+        .chain(fixture_patterns)
+        .filter_map(|pattern| Glob::new(&pattern).ok())
+        .collect();
     let ignored: Vec<_> = settings
         .ignore
         .iter()
-        .filter_map(|ignored| match ignored {
-            Form::Short(pattern) => glob(pattern),
+        .filter_map(|rule| match rule {
+            Form::Short(pattern) => Glob::new(pattern).ok(),
+            // The long form ignores only a part of a file.
             Form::Long(_) => None,
         })
         .collect();
-    let any = |globs: &[Glob], path: &str| globs.iter().any(|glob| glob.covers(path));
-    let named = paths
+    paths
         .into_iter()
-        .filter(|path| any(&watched, path) && !any(&ignored, path));
-    named.cloned().collect()
+        .filter(|path| any_covers(&watched, path) && !any_covers(&ignored, path))
+        .cloned()
+        .collect()
+}
+
+fn any_covers(globs: &[Glob], path: &str) -> bool {
+    globs.iter().any(|glob| glob.covers(path))
 }

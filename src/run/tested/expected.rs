@@ -1,8 +1,8 @@
-//! What the lanes of one command are meant to test: the commit as it was when they were planned.
+//! Describes what the lanes of one command are meant to test, and what one of them did test.
 
 use std::borrow::Cow;
 
-use super::difference::Differences;
+use super::dirty_paths::DirtyPaths;
 use crate::config::Workdir;
 use crate::fingerprint::{Fingerprints, Project};
 use crate::lanes::Lane;
@@ -10,23 +10,25 @@ use crate::support::error::Result;
 use crate::support::template::Variables;
 use crate::sys::git::Snapshot;
 
+/// What one lane ran on, as its receipt will state it.
 #[derive(Debug, Clone)]
 pub struct Tested {
     pub commit: String,
-    /// The commit's, or for a dirty lane that of what was on disk.
+    /// The commit's fingerprint, or for a dirty lane that of what was on disk.
     pub fingerprint: String,
     pub vars: Variables,
-    /// Any of these makes the lane dirty.
-    pub differences: Differences,
+    /// Any path in here makes the lane dirty.
+    pub differences: DirtyPaths,
 }
 
-pub struct Expected<'a> {
+/// The commit as it was when the lanes were planned.
+pub struct ExpectedCommit<'a> {
     pub project: &'a Project,
     pub commit: Cow<'a, Snapshot>,
 }
 
-impl<'a> Expected<'a> {
-    pub fn of(project: &'a Project) -> Result<Self> {
+impl<'a> ExpectedCommit<'a> {
+    pub fn new(project: &'a Project) -> Result<Self> {
         let snapshot = &project.snapshot;
         let commit = if snapshot.is_work_tree {
             Cow::Owned(Snapshot::of_commit(&project.repo, &snapshot.commit)?)
@@ -40,8 +42,9 @@ impl<'a> Expected<'a> {
         Fingerprints::new(&self.project.runbook, &self.commit)
     }
 
-    /// Whether the lane gets a checkout of its own. A project that is a commit has no other.
-    pub fn is_private(&self, lane: &Lane) -> bool {
+    /// Whether the lane gets a checkout of its own. Every lane does if the project was read from a
+    /// commit, and not from the working tree.
+    pub fn has_private_checkout(&self, lane: &Lane) -> bool {
         lane.settings.workdir == Some(Workdir::Checkout) || !self.project.snapshot.is_work_tree
     }
 }

@@ -1,13 +1,13 @@
-//! What a lane tested: the commit, unless the disk cannot be shown to have held it.
+//! Works out what a lane tested. That is the commit, unless the disk cannot be shown to have held it.
 
-mod company;
-mod difference;
+mod checkout_guard;
+mod concurrent_runs;
+mod dirty_paths;
 mod disk;
 mod expected;
 mod monitor;
 mod provenance;
-mod stay;
 
+pub use checkout_guard::CheckoutGuard;
 pub use expected::Tested;
 pub use provenance::Provenance;
-pub use stay::CheckoutGuard;

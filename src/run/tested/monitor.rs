@@ -1,95 +1,126 @@
 //! Follows the lanes that share the user's checkout.
 //!
-//! It looks at the disk whenever one of them starts or ends, so between two looks the same lanes
-//! run. A write in that time is the lane's own if there was just one, and else may be anyone's.
+//! The monitor checks the disk whenever one of them starts or ends, so the same lanes run between
+//! two checks. A write in that time is the lane's own if only one ran, and else may be anyone's.
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::company::ConcurrentRuns;
-use super::difference::{Cause, Differences};
-use super::disk::Disk;
-use super::expected::Expected;
+use super::concurrent_runs::ConcurrentRuns;
+use super::dirty_paths::{DirtyCause, DirtyPaths};
+use super::disk::DiskState;
+use super::expected::ExpectedCommit;
 use crate::lanes::Lane;
 use crate::support::error::Result;
 
-pub struct Monitor {
-    pub disk: Disk,
-    company: Option<ConcurrentRuns>,
-    /// By id, each with what was written while it was not alone.
-    running: HashMap<String, (Lane, Differences)>,
+pub struct CheckoutMonitor {
+    pub disk: DiskState,
+    other_runs: Option<ConcurrentRuns>,
+    /// The lanes that are in the checkout now, by id.
+    running: HashMap<String, MonitoredLane>,
 }
 
-impl Monitor {
-    pub fn new(expected: &Expected, disk: Disk) -> Self {
+struct MonitoredLane {
+    lane: Lane,
+    /// The watched paths that were written while this lane was not alone.
+    overlapping_writes: DirtyPaths,
+}
+
+impl CheckoutMonitor {
+    pub fn new(expected: &ExpectedCommit, disk: DiskState) -> Self {
         let folder = expected.project.repo.git_path("pretag-running");
         Self {
-            company: folder.ok().and_then(ConcurrentRuns::join),
+            other_runs: folder.ok().and_then(ConcurrentRuns::join),
             disk,
             running: HashMap::new(),
         }
     }
 
-    /// Returns how the disk differs from the commit as the lane starts.
-    pub fn enter(&mut self, expected: &Expected, lane: &Lane) -> Result<Differences> {
-        self.look(
-            expected,
-            lane.watches_untracked() || self.watches_untracked(),
-        )?;
-        let differences = self.disk.differences(expected, lane)?;
-        (self.running).insert(lane.id.clone(), (lane.clone(), Differences::default()));
-        Ok(differences)
-    }
-
-    /// Returns what was written beside the lane.
-    pub fn leave(&mut self, expected: &Expected, lane: &Lane) -> Result<Differences> {
-        // What a lane leaves behind while it is alone is found when the next one starts.
-        let looked = self.look(expected, self.is_shared() && self.watches_untracked());
-        let (_, beside) = self.running.remove(&lane.id).unzip();
-        looked.map(|()| beside.unwrap_or_default())
-    }
-
-    /// A file that is made and removed leaves no trace, so it must be seen while it is there.
-    pub fn poll(&mut self, expected: &Expected) -> Result<()> {
-        match self
-            .is_shared()
-            .then(|| self.disk.came_or_went(expected))
-            .transpose()?
-        {
-            Some(written) if !written.is_empty() => self.refresh(expected, written),
-            _ => Ok(()),
+    /// Notes that a lane starts, and returns how the disk then differs from the commit.
+    pub fn enter(&mut self, expected: &ExpectedCommit, lane: &Lane) -> Result<DirtyPaths> {
+        // Listing untracked files takes a git process, which most lanes do not need.
+        let mut written = BTreeSet::new();
+        if lane.watches_untracked() || self.any_lane_watches_untracked() {
+            written = self.disk.untracked_changes(expected)?;
         }
+        self.refresh(expected, written)?;
+        let dirty = self.disk.dirty_paths(expected, lane)?;
+        let monitored = MonitoredLane {
+            lane: lane.clone(),
+            overlapping_writes: DirtyPaths::default(),
+        };
+        self.running.insert(lane.id.clone(), monitored);
+        Ok(dirty)
     }
 
+    /// Notes that a lane ends, and returns what was written while it was not alone.
+    pub fn leave(&mut self, expected: &ExpectedCommit, lane: &Lane) -> Result<DirtyPaths> {
+        // The lane is removed even if the disk cannot be read.
+        let refreshed = self.refresh_before_leaving(expected);
+        let monitored = self.running.remove(&lane.id);
+        refreshed?;
+        Ok(monitored
+            .map(|lane| lane.overlapping_writes)
+            .unwrap_or_default())
+    }
+
+    fn refresh_before_leaving(&mut self, expected: &ExpectedCommit) -> Result<()> {
+        // The untracked files that a lane leaves while it is alone are found when the next starts.
+        let mut written = BTreeSet::new();
+        if self.is_shared() && self.any_lane_watches_untracked() {
+            written = self.disk.untracked_changes(expected)?;
+        }
+        self.refresh(expected, written)
+    }
+
+    /// Looks for untracked files while lanes run. A file that is made and removed leaves no trace,
+    /// so it must be seen while it is there.
+    pub fn poll(&mut self, expected: &ExpectedCommit) -> Result<()> {
+        if !self.is_shared() {
+            return Ok(());
+        }
+        let written = self.disk.untracked_changes(expected)?;
+        if written.is_empty() {
+            return Ok(());
+        }
+        self.refresh(expected, written)
+    }
+
+    /// Whether several lanes, of this command or of another, have run since the last check.
     fn is_shared(&self) -> bool {
-        self.running.len() > 1 || self.company.as_ref().is_some_and(ConcurrentRuns::was_there)
+        self.running.len() > 1
+            || self
+                .other_runs
+                .as_ref()
+                .is_some_and(ConcurrentRuns::any_since_last_check)
     }
 
-    fn watches_untracked(&self) -> bool {
+    fn any_lane_watches_untracked(&self) -> bool {
         self.running
             .values()
-            .any(|(lane, _)| lane.watches_untracked())
+            .any(|monitored| monitored.lane.watches_untracked())
     }
 
-    /// Listing untracked files takes a git process, of which most lanes have no need.
-    fn look(&mut self, expected: &Expected, with_untracked: bool) -> Result<()> {
-        let written = with_untracked.then(|| self.disk.came_or_went(expected));
-        self.refresh(expected, written.transpose()?.unwrap_or_default())
-    }
-
-    fn refresh(&mut self, expected: &Expected, mut written: BTreeSet<String>) -> Result<()> {
-        // Asked on both sides of the look at the disk, so that no visit falls between two looks.
+    /// Checks the disk. If the checkout was shared, each write counts against every lane that
+    /// watches its path.
+    fn refresh(&mut self, expected: &ExpectedCommit, mut written: BTreeSet<String>) -> Result<()> {
+        // This is asked before and after the disk is read, so that no other command is missed.
         let was_shared = self.is_shared();
-        self.company.iter_mut().for_each(ConcurrentRuns::look);
+        if let Some(other_runs) = &mut self.other_runs {
+            other_runs.check();
+        }
         self.disk.refresh(expected, &mut written)?;
-        if (was_shared || self.is_shared()) && !written.is_empty() {
-            for (lane, beside) in self.running.values_mut() {
-                // Where it cannot be told what the lane watches, all of it counts.
-                let watched = self.disk.watched(expected, lane, &written);
-                beside.add(
-                    Cause::Overlap,
-                    watched.unwrap_or_else(|_| written.iter().cloned().collect()),
-                );
-            }
+        if written.is_empty() || !(was_shared || self.is_shared()) {
+            return Ok(());
+        }
+        for monitored in self.running.values_mut() {
+            // If it cannot be told what the lane watches, every write counts.
+            let watched = self
+                .disk
+                .watched_among(expected, &monitored.lane, &written)
+                .unwrap_or_else(|_| written.iter().cloned().collect());
+            monitored
+                .overlapping_writes
+                .add(DirtyCause::Overlap, watched);
         }
         Ok(())
     }

@@ -5,92 +5,48 @@ use std::sync::Mutex;
 
 use indexmap::IndexMap;
 
-use super::difference::{Cause, Differences, NAMED};
-use super::disk::Disk;
-use super::expected::{Expected, Tested};
-use super::monitor::Monitor;
-use super::stay::CheckoutGuard;
+use super::checkout_guard::CheckoutGuard;
+use super::dirty_paths::{DirtyCause, DirtyPaths, MAX_NAMED};
+use super::disk::DiskState;
+use super::expected::{ExpectedCommit, Tested};
+use super::monitor::CheckoutMonitor;
 use crate::config::Form;
-use crate::fingerprint::Project;
+use crate::fingerprint::{Fingerprints, Project};
 use crate::lanes::Lane;
 use crate::support::error::Result;
+use crate::support::template::Variables;
 use crate::support::{console, cut};
 use crate::sys::git::Snapshot;
 
-struct Planned {
+/// What is known of a lane before it starts.
+struct PlannedProvenance {
     tested: Tested,
     /// The uncommitted files that a lane with a checkout of its own does not see.
-    unseen: Vec<String>,
-    /// The differences that running it would have had then.
-    forecast: Differences,
+    unseen_changes: Vec<String>,
+    /// The paths that would have been dirty, had the lane started at once.
+    forecast: DirtyPaths,
 }
 
+/// Knows what each lane of one command tests.
 pub struct Provenance<'a> {
-    expected: Expected<'a>,
-    planned: HashMap<String, Planned>,
+    expected: ExpectedCommit<'a>,
+    /// Each lane's entry, by its id.
+    planned: HashMap<String, PlannedProvenance>,
     /// `None` when no lane uses the user's checkout.
-    monitor: Option<Mutex<Monitor>>,
+    monitor: Option<Mutex<CheckoutMonitor>>,
 }
 
 impl<'a> Provenance<'a> {
     pub fn new(project: &'a Project, lanes: &[&Lane]) -> Result<Self> {
-        let expected = Expected::of(project)?;
-        let mut committed = expected.fingerprints()?;
-        let mut at_planning = project.fingerprints()?;
-        let shared: Vec<_> = lanes
-            .iter()
-            .copied()
-            .filter(|lane| !expected.is_private(lane))
-            .collect();
-        let disk = (!shared.is_empty()).then(|| Disk::new(&expected, &mut committed, &shared));
-        let mut disk = disk.transpose()?;
-        let vars = project.vars()?;
+        let expected = ExpectedCommit::new(project)?;
+        let mut planner = ProvenancePlanner::new(&expected, lanes)?;
         let mut planned = HashMap::new();
-        let is_same = project.snapshot.entries == expected.commit.entries;
         for lane in lanes {
-            let mut uncommitted = if is_same {
-                Vec::new()
-            } else {
-                at_planning.changed(&mut committed, lane)?.to_vec()
-            };
-            if !is_same {
-                uncommitted.extend(unsettled_vars(lane, project, &expected.commit));
-            }
-            let disk = disk.as_mut().filter(|_| !expected.is_private(lane));
-            let mut tested = Tested {
-                commit: expected.commit.commit.clone(),
-                fingerprint: if disk.is_some() && !uncommitted.is_empty() {
-                    at_planning.of(lane)?
-                } else {
-                    committed.of(lane)?
-                },
-                vars: if disk.is_some() || is_same {
-                    vars.clone()
-                } else {
-                    project.runbook.vars(&expected.commit)?
-                },
-                differences: Differences::default(),
-            };
-            let mut forecast = Differences::default();
-            if let Some(disk) = disk {
-                tested
-                    .differences
-                    .add(Cause::Uncommitted, uncommitted.drain(..));
-                forecast = disk.differences(&expected, lane)?;
-                forecast.merge(&tested.differences);
-            }
-            let unseen = uncommitted;
-            planned.insert(
-                lane.id.clone(),
-                Planned {
-                    tested,
-                    unseen,
-                    forecast,
-                },
-            );
+            planned.insert(lane.id.clone(), planner.plan(lane)?);
         }
-        drop(committed);
-        let monitor = disk.map(|disk| Mutex::new(Monitor::new(&expected, disk)));
+        let monitor = planner
+            .into_disk()
+            .map(|disk| Mutex::new(CheckoutMonitor::new(&expected, disk)));
         Ok(Self {
             expected,
             planned,
@@ -98,69 +54,161 @@ impl<'a> Provenance<'a> {
         })
     }
 
-    /// What a lane that runs nothing is about.
+    /// Returns what the lane was planned to test. That is final for a lane that runs no step.
     pub fn planned(&self, lane: &Lane) -> Tested {
         self.planned[&lane.id].tested.clone()
     }
 
-    /// The commit to check out for this lane, unless it uses the user's checkout.
+    /// Returns the commit to check out for this lane, unless it uses the user's checkout.
     pub fn checkout(&self, lane: &Lane) -> Option<&Snapshot> {
-        (self.expected.is_private(lane)).then_some(&*self.expected.commit)
+        if self.expected.has_private_checkout(lane) {
+            Some(&self.expected.commit)
+        } else {
+            None
+        }
     }
 
-    /// Says which of these lanes could not be recorded, before anything is spent on them.
+    /// Warns of the lanes that could not be recorded, before anything is spent on them.
     pub fn forecast<'l>(&self, lanes: impl Iterator<Item = &'l Lane>, runs_steps: bool) {
-        let (mut dirty, mut unseen) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
+        let mut lanes_by_dirty_paths: IndexMap<_, Vec<_>> = IndexMap::new();
+        let mut unseen_changes = Vec::new();
         for lane in lanes {
             let planned = &self.planned[&lane.id];
-            let differences = if runs_steps {
+            let dirty = if runs_steps {
                 &planned.forecast
             } else {
                 &planned.tested.differences
             };
-            if !differences.is_empty() {
-                dirty.entry(differences).or_default().push(lane.id.as_str());
-            }
-            unseen.extend(planned.unseen.iter().map(String::as_str));
+            lanes_by_dirty_paths
+                .entry(dirty)
+                .or_default()
+                .push(lane.id.as_str());
+            unseen_changes.extend(planned.unseen_changes.iter().map(String::as_str));
         }
-        dirty
-            .iter()
-            .for_each(|(differences, lanes)| differences.warn(lanes));
-        unseen.sort_unstable();
-        unseen.dedup();
-        if !unseen.is_empty() {
-            let files = cut::list(&unseen, NAMED);
+        for (dirty, lane_ids) in lanes_by_dirty_paths {
+            dirty.warn(&lane_ids);
+        }
+        unseen_changes.sort_unstable();
+        unseen_changes.dedup();
+        if !unseen_changes.is_empty() {
+            let files = cut::list(&unseen_changes, MAX_NAMED);
             console::warn(format!(
                 "`workdir = \"checkout\"` tests the commit, without your changes to {files}"
             ));
         }
     }
 
-    /// Call just before the lane's first use of the repository.
+    /// Must be called just before the lane first uses the repository.
     pub fn enter<'s>(&'s self, lane: &'s Lane) -> Result<CheckoutGuard<'s>> {
-        let expected = &self.expected;
         let planned = &self.planned[&lane.id];
-        let monitor = self.monitor.as_ref().filter(|_| !expected.is_private(lane));
-        let stay = CheckoutGuard::begin(expected, lane, monitor, planned.tested.clone())?;
-        let differences = &stay.tested.differences;
-        if !differences.paths().eq(planned.forecast.paths()) {
-            differences.warn(&[&lane.id]);
+        let monitor = if self.expected.has_private_checkout(lane) {
+            None
+        } else {
+            self.monitor.as_ref()
+        };
+        let guard = CheckoutGuard::begin(&self.expected, lane, monitor, planned.tested.clone())?;
+        // The user has already been warned of the paths in the forecast.
+        let dirty = &guard.tested.differences;
+        if !dirty.paths().eq(planned.forecast.paths()) {
+            dirty.warn(&[&lane.id]);
         }
-        Ok(stay)
+        Ok(guard)
     }
 }
 
-/// The files of the `[vars]` that the lane reads, where the commit gives another value.
-fn unsettled_vars<'a>(
-    lane: &'a Lane,
-    project: &'a Project,
-    commit: &'a Snapshot,
-) -> impl Iterator<Item = String> {
-    let runbook = &project.runbook;
-    lane.project_vars.iter().filter_map(move |(name, value)| {
-        let Form::Long(part) = runbook.config.vars.get(name)? else {
-            return None;
+/// Holds what planning needs for every lane, so that it is worked out only once.
+struct ProvenancePlanner<'a> {
+    expected: &'a ExpectedCommit<'a>,
+    committed: Fingerprints<'a>,
+    /// The fingerprints and the `[vars]` of the files that the project was read from.
+    at_planning: Fingerprints<'a>,
+    vars: Variables,
+    /// Whether those files are exactly the commit's.
+    is_clean: bool,
+    disk: Option<DiskState>,
+}
+
+impl<'a> ProvenancePlanner<'a> {
+    fn new(expected: &'a ExpectedCommit<'a>, lanes: &[&Lane]) -> Result<Self> {
+        let project = expected.project;
+        let mut committed = expected.fingerprints()?;
+        let at_planning = project.fingerprints()?;
+        let mut sharing_lanes = lanes.to_vec();
+        sharing_lanes.retain(|lane| !expected.has_private_checkout(lane));
+        let disk = if sharing_lanes.is_empty() {
+            None
+        } else {
+            Some(DiskState::new(expected, &mut committed, &sharing_lanes)?)
         };
-        (runbook.var(name, commit).ok().as_ref() != Some(value)).then(|| part.file.clone())
-    })
+        Ok(Self {
+            expected,
+            committed,
+            at_planning,
+            vars: project.vars()?,
+            is_clean: project.snapshot.entries == expected.commit.entries,
+            disk,
+        })
+    }
+
+    fn plan(&mut self, lane: &Lane) -> Result<PlannedProvenance> {
+        let expected = self.expected;
+        let uncommitted = self.uncommitted_files(lane)?;
+        let is_private = expected.has_private_checkout(lane);
+        let fingerprint = if is_private || uncommitted.is_empty() {
+            self.committed.of(lane)?
+        } else {
+            self.at_planning.of(lane)?
+        };
+        let vars = if is_private && !self.is_clean {
+            expected.project.runbook.vars(&expected.commit)?
+        } else {
+            self.vars.clone()
+        };
+        let mut planned = PlannedProvenance {
+            tested: Tested {
+                commit: expected.commit.commit.clone(),
+                fingerprint,
+                vars,
+                differences: DirtyPaths::default(),
+            },
+            unseen_changes: Vec::new(),
+            forecast: DirtyPaths::default(),
+        };
+        if is_private {
+            planned.unseen_changes = uncommitted;
+        } else if let Some(disk) = &mut self.disk {
+            planned
+                .tested
+                .differences
+                .add(DirtyCause::Uncommitted, uncommitted);
+            planned.forecast = disk.dirty_paths(expected, lane)?;
+            planned.forecast.merge(&planned.tested.differences);
+        }
+        Ok(planned)
+    }
+
+    /// Lists the lane's watched files that differ from the commit, and the files of the `[vars]`
+    /// that it reads and to which the commit gives another value.
+    fn uncommitted_files(&mut self, lane: &Lane) -> Result<Vec<String>> {
+        if self.is_clean {
+            return Ok(Vec::new());
+        }
+        let mut files = self
+            .at_planning
+            .changed(&mut self.committed, lane)?
+            .to_vec();
+        let runbook = &self.expected.project.runbook;
+        for (name, value) in &lane.project_vars {
+            if let Some(Form::Long(source)) = runbook.config.vars.get(name)
+                && runbook.var(name, &self.expected.commit).ok().as_ref() != Some(value)
+            {
+                files.push(source.file.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    fn into_disk(self) -> Option<DiskState> {
+        self.disk
+    }
 }

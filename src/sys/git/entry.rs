@@ -1,69 +1,75 @@
-//! One path of a commit, an index or the working tree, and git's listings of them.
+//! Describes one path of a commit, an index or the working tree, and reads git's listings of them.
 
 use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::support::files;
 
+// These are the modes that git stores.
 pub const FILE: u32 = 0o100644;
-pub(super) const EXECUTABLE: u32 = 0o100755;
-const LINK: u32 = 0o120000;
+const EXECUTABLE: u32 = 0o100755;
+pub(super) const LINK: u32 = 0o120000;
 pub const SUBMODULE: u32 = 0o160000;
 
+/// A file, a link or a submodule.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
-    /// Relative to the root, with `/`. Two names that are not UTF-8 may read the same here.
+    /// The path from the root, with `/`. Two names that are not UTF-8 may read the same here.
     pub path: String,
     pub mode: u32,
-    /// The git object id. Empty for an untracked file until it is identified.
+    /// The git object id. It is empty for an untracked file until that has been identified.
     pub id: String,
-    /// Whether the content is only on disk, not in git.
-    pub(super) on_disk: bool,
-    /// The real name, where `path` cannot spell it.
-    odd_name: Option<Box<OsStr>>,
+    /// Whether git does not store this content, so that it must be read from the working tree.
+    pub(super) is_only_on_disk: bool,
+    /// The real name, if `path` cannot spell it.
+    non_utf8_name: Option<Box<OsStr>>,
 }
 
 impl Entry {
     pub(super) fn new(name: &[u8], mode: u32, id: &str) -> Self {
-        let (path, odd_name) = match str::from_utf8(name) {
-            Ok(path) => (path.into(), None),
-            Err(_) => (
-                String::from_utf8_lossy(name).into(),
-                Some(files::os_string(name).into()),
-            ),
+        let non_utf8_name = match str::from_utf8(name) {
+            Ok(_) => None,
+            Err(_) => Some(files::os_string(name).into()),
         };
         Self {
-            path,
+            path: String::from_utf8_lossy(name).into_owned(),
             mode,
             id: id.to_owned(),
-            on_disk: false,
-            odd_name,
+            is_only_on_disk: false,
+            non_utf8_name,
         }
     }
 
-    /// Reads `<mode> <word> <word>\t<path>`, where the id is word number `id_at`.
-    pub(super) fn listed(line: &[u8], id_at: usize) -> Option<Self> {
-        let (words, path) = line.split_at(memchr::memchr(b'\t', line)?);
-        let mut words = str::from_utf8(words).ok()?.split_ascii_whitespace();
-        let mode = u32::from_str_radix(words.next()?, 8).ok()?;
-        Some(Self::new(&path[1..], mode, words.nth(id_at - 1)?))
+    /// Reads a line of `git ls-tree`: `<mode> <type> <id>\t<path>`.
+    pub(super) fn from_tree_line(line: &[u8]) -> Option<Self> {
+        let ([mode, _type, id], name) = split_line(line)?;
+        Some(Self::new(name, parse_mode(mode)?, id))
     }
 
-    /// The path as the disk spells it.
+    /// Reads a line of `git ls-files --stage`: `<mode> <id> <stage>\t<path>`.
+    pub(super) fn from_index_line(line: &[u8]) -> Option<Self> {
+        let ([mode, id, _stage], name) = split_line(line)?;
+        Some(Self::new(name, parse_mode(mode)?, id))
+    }
+
+    /// Returns the path as the disk spells it.
     pub fn name(&self) -> &Path {
-        Path::new(self.odd_name.as_deref().unwrap_or(self.path.as_ref()))
+        match &self.non_utf8_name {
+            Some(name) => Path::new(name),
+            None => Path::new(&self.path),
+        }
     }
 
-    pub(super) fn bytes(&self) -> &[u8] {
+    pub(super) fn name_bytes(&self) -> &[u8] {
         self.name().as_os_str().as_encoded_bytes()
     }
 
-    /// What a snapshot is sorted by.
-    pub(super) fn order(&self) -> (&str, &[u8]) {
-        (&self.path, self.bytes())
+    /// Returns what a snapshot is sorted by.
+    pub(super) fn sort_key(&self) -> (&str, &[u8]) {
+        (&self.path, self.name_bytes())
     }
 
-    /// What makes two entries the same to git.
+    /// Returns what makes two entries the same to git.
     pub(super) fn identity(&self) -> (&Path, u32, &str) {
         (self.name(), self.mode, &self.id)
     }
@@ -83,15 +89,39 @@ impl Entry {
     pub fn is_tracked(&self) -> bool {
         !self.id.is_empty()
     }
+
+    pub(super) fn is_gitattributes(&self) -> bool {
+        self.is_file() && (self.path == ".gitattributes" || self.path.ends_with("/.gitattributes"))
+    }
 }
 
-/// The fields of a listing that git made with `-z`.
-pub(super) fn fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
-    listing.split(|byte| *byte == 0).filter(|f| !f.is_empty())
+/// Splits `<word> <word> <word>\t<path>` into the words and the path.
+fn split_line(line: &[u8]) -> Option<([&str; 3], &[u8])> {
+    let tab = memchr::memchr(b'\t', line)?;
+    let mut words = str::from_utf8(&line[..tab]).ok()?.split_ascii_whitespace();
+    Some((
+        [words.next()?, words.next()?, words.next()?],
+        &line[tab + 1..],
+    ))
 }
 
-/// The input of `-z --stdin`.
-pub(super) fn names(entries: &[&Entry]) -> Vec<u8> {
-    let ended = entries.iter().flat_map(|entry| [entry.bytes(), b"\0"]);
-    ended.flatten().copied().collect()
+pub(super) fn parse_mode(octal: &str) -> Option<u32> {
+    u32::from_str_radix(octal, 8).ok()
+}
+
+/// Splits a listing that git made with `-z` into its fields.
+pub(super) fn split_fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+    listing
+        .split(|byte| *byte == 0)
+        .filter(|field| !field.is_empty())
+}
+
+/// Joins the entries' names into the input of a git command that has `-z --stdin`.
+pub(super) fn join_names(entries: &[&Entry]) -> Vec<u8> {
+    let mut input = Vec::new();
+    for entry in entries {
+        input.extend(entry.name_bytes());
+        input.push(0);
+    }
+    input
 }

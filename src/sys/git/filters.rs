@@ -1,30 +1,29 @@
-//! Reads files as a checkout would write them, where git stores them through a filter such as LFS.
+//! Reads files as a checkout would write them, also where git stores them through a filter such as
+//! that of LFS.
 
 use std::fs;
 
-use super::entry::{Entry, names};
-use super::index::Index;
+use super::entry::{Entry, join_names};
 use super::snapshot::Snapshot;
+use super::temporary_index::TemporaryIndex;
 use crate::support::error::Result;
 
-const ATTRIBUTES: &str = ".gitattributes";
-
 impl Snapshot {
-    /// The content of a regular file, or `None` when there is none at that path.
+    /// Reads the regular file at `path`, and returns `None` if there is none.
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        match self.get(path).filter(|entry| entry.is_file()) {
-            Some(entry) => Ok(self.read_all(&[entry])?.pop()),
-            None => Ok(None),
+        match self.get(path) {
+            Some(entry) if entry.is_file() => Ok(self.read_all(&[entry])?.pop()),
+            _ => Ok(None),
         }
     }
 
-    /// The contents of regular files, in order. One whose filter fails is given as it is stored.
+    /// Reads regular files, in order. If a filter fails, they are returned as git stores them.
     pub fn read_all(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
         let mut contents = self.read_stored(entries)?;
         let in_git: Vec<_> = entries
             .iter()
             .copied()
-            .filter(|entry| !entry.on_disk)
+            .filter(|entry| !entry.is_only_on_disk)
             .collect();
         let filtered: Vec<_> = self
             .filters(&in_git)?
@@ -34,65 +33,82 @@ impl Snapshot {
         if filtered.is_empty() {
             return Ok(contents);
         }
-        let index = Index::of(&self.repo, self.attributes().chain(filtered.clone()))?;
+
+        // Git runs the filters as it checks these files out into a temporary folder.
+        let index =
+            TemporaryIndex::new(&self.repo, self.attribute_files().chain(filtered.clone()))?;
         let folder = index.folder().join("files");
         let prefix = format!("--prefix={}/", folder.display());
-        let checkout = ["checkout-index", &prefix, "-z", "--stdin"];
-        if index.run(&checkout, &names(&filtered)).is_ok() {
-            for (entry, content) in entries.iter().zip(&mut contents) {
-                if entry.is_file()
-                    && let Ok(written) = fs::read(folder.join(entry.name()))
-                {
-                    *content = written;
-                }
+        let args = ["checkout-index", &prefix, "-z", "--stdin"];
+        if index.run(&args, &join_names(&filtered)).is_err() {
+            return Ok(contents);
+        }
+        for (entry, content) in entries.iter().zip(&mut contents) {
+            if entry.is_file()
+                && let Ok(checked_out) = fs::read(folder.join(entry.name()))
+            {
+                *content = checked_out;
             }
         }
         Ok(contents)
     }
 
-    /// The same one at a time, for more than should be in memory at once.
+    /// Like [`Self::read_all`], but calls `visit` with each file. If git holds all of the files and
+    /// none has a filter, only one is in memory at a time.
     pub fn read_each(
         &self,
         entries: &[&Entry],
-        take: &mut dyn FnMut(&Entry, &[u8]) -> Result<()>,
+        visit: &mut dyn FnMut(&Entry, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut rest = entries.iter();
-        let mut next = |content: &[u8]| rest.next().map_or(Ok(()), |entry| take(entry, content));
-        if entries.iter().any(|entry| entry.on_disk) || !self.filters(entries)?.is_empty() {
-            return (self.read_all(entries)?.iter()).try_for_each(|content| next(content));
+        if entries.iter().any(|entry| entry.is_only_on_disk) || !self.filters(entries)?.is_empty() {
+            for (entry, content) in entries.iter().zip(self.read_all(entries)?) {
+                visit(entry, &content)?;
+            }
+            return Ok(());
         }
         let ids: Vec<_> = entries.iter().map(|entry| entry.id.as_str()).collect();
-        self.repo.each_blob(&ids, &mut next)
+        let mut remaining = entries.iter();
+        self.repo
+            .for_each_blob(&ids, &mut |content| match remaining.next() {
+                Some(entry) => visit(entry, content),
+                None => Ok(()),
+            })
     }
 
-    /// Those of these entries that have a filter, each with its name.
+    /// Returns those of `entries` that have a filter, each with the filter's name.
     pub(super) fn filters<'a>(&self, entries: &[&'a Entry]) -> Result<Vec<(&'a Entry, String)>> {
-        if entries.is_empty() {
+        if entries.is_empty() || !self.mentions_a_filter()? {
             return Ok(Vec::new());
         }
-        let rules = self.read_stored(&Vec::from_iter(self.attributes()))?;
-        if !(rules.iter()).any(|rules| memchr::memmem::find(rules, b"filter=").is_some()) {
-            return Ok(Vec::new());
+        let mut args = vec!["check-attr", "-z", "--stdin", "filter"];
+        if !self.is_work_tree {
+            args.push("--cached");
         }
-        let mut ask = vec!["check-attr", "-z", "--stdin", "filter"];
-        ask.extend((!self.is_work_tree).then_some("--cached"));
-        let answer = Index::of(&self.repo, self.attributes())?.run(&ask, &names(entries))?;
-        let values = answer.split(|byte| *byte == 0).skip(2).step_by(3);
-        let named = entries.iter().zip(values.map(String::from_utf8_lossy));
-        let named = named.filter(|(entry, value)| {
-            entry.is_file() && !["unspecified", "unset", "set"].contains(&value.as_ref())
-        });
-        Ok(named.map(|(entry, name)| (*entry, name.into())).collect())
+        let index = TemporaryIndex::new(&self.repo, self.attribute_files())?;
+        let output = index.run(&args, &join_names(entries))?;
+
+        // Git prints three fields for each entry: the path, the attribute's name, and its value.
+        let values = output.split(|byte| *byte == 0).skip(2).step_by(3);
+        let mut filters = Vec::new();
+        for (entry, value) in entries.iter().zip(values) {
+            let names_a_filter = !matches!(value, b"unspecified" | b"unset" | b"set");
+            if entry.is_file() && names_a_filter {
+                filters.push((*entry, String::from_utf8_lossy(value).into_owned()));
+            }
+        }
+        Ok(filters)
     }
 
-    pub(super) fn attributes(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| entry.is_attributes())
+    /// Most repositories have no filter, and this check spares them the temporary index.
+    fn mentions_a_filter(&self) -> Result<bool> {
+        let files: Vec<_> = self.attribute_files().collect();
+        let contents = self.read_stored(&files)?;
+        Ok(contents
+            .iter()
+            .any(|rules| memchr::memmem::find(rules, b"filter=").is_some()))
     }
-}
 
-impl Entry {
-    pub(super) fn is_attributes(&self) -> bool {
-        let folder = self.path.strip_suffix(ATTRIBUTES);
-        self.is_file() && folder.is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+    pub(super) fn attribute_files(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_gitattributes())
     }
 }

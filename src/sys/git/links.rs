@@ -1,91 +1,112 @@
-//! Follows a snapshot's links, as the system would in a checkout of it.
+//! Follows a snapshot's symbolic links, as the system would in a checkout of it.
 
 use std::collections::BTreeMap;
 
 use super::snapshot::Snapshot;
 use crate::support::error::Result;
 
-/// As many as Linux follows in one path.
-const HOPS: usize = 40;
+/// Linux follows at most this many links in one path.
+const MAX_LINKS: usize = 40;
 
+/// The links of one snapshot. Entries are named by their index in it.
 pub struct Links<'a> {
     snapshot: &'a Snapshot,
-    /// What each link says, by the index of its entry.
+    /// The path that each link holds.
     targets: BTreeMap<usize, String>,
-    not_files: Vec<usize>,
+    links_and_submodules: Vec<usize>,
 }
 
+/// Where a path leads.
 #[derive(Debug, PartialEq)]
-pub struct Destination {
-    /// A path with no link in it, or the submodule that holds it. `None` if it lies outside.
+pub struct LinkDestination {
+    /// A path with no link in it, or the submodule that holds the destination. It is `None` if the
+    /// destination lies outside the repository, or if the links form a loop.
     pub path: Option<String>,
-    /// The entries of the links on the way.
+    /// The links that were followed on the way.
     pub via: Vec<usize>,
 }
 
 impl<'a> Links<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Result<Self> {
-        let entries = &snapshot.entries;
-        let not_files: Vec<_> = (0..entries.len())
-            .filter(|at| !entries[*at].is_file())
+        let mut links_and_submodules = Vec::new();
+        let mut link_indexes = Vec::new();
+        for (index, entry) in snapshot.entries.iter().enumerate() {
+            if !entry.is_file() {
+                links_and_submodules.push(index);
+            }
+            if entry.is_link() {
+                link_indexes.push(index);
+            }
+        }
+        let links: Vec<_> = link_indexes
+            .iter()
+            .map(|index| &snapshot.entries[*index])
             .collect();
-        let links = not_files.iter().map(|at| (*at, &entries[*at]));
-        let (indexes, links): (Vec<_>, Vec<_>) = links.filter(|(_, e)| e.is_link()).unzip();
-        let targets = snapshot.read_stored(&links)?.into_iter();
-        let targets = targets.map(|target| String::from_utf8_lossy(&target).into_owned());
+        let mut targets = BTreeMap::new();
+        for (index, target) in link_indexes.into_iter().zip(snapshot.read_stored(&links)?) {
+            targets.insert(index, String::from_utf8_lossy(&target).into_owned());
+        }
         Ok(Self {
             snapshot,
-            targets: indexes.into_iter().zip(targets).collect(),
-            not_files,
+            targets,
+            links_and_submodules,
         })
     }
 
-    /// The indexes of the entries that a path can lead through.
+    /// Returns the entries that a path can lead through: the links and the submodules.
     pub fn and_submodules(&self) -> &[usize] {
-        &self.not_files
+        &self.links_and_submodules
     }
 
-    pub fn follow(&self, path: &str) -> Destination {
+    pub fn follow(&self, path: &str) -> LinkDestination {
         let mut via = Vec::new();
-        let path = self.walk(path, &mut via);
-        Destination { path, via }
+        let path = self.resolve(path, &mut via);
+        LinkDestination { path, via }
     }
 
-    fn walk(&self, path: &str, via: &mut Vec<usize>) -> Option<String> {
-        let mut done = Vec::new();
-        let mut ahead = Vec::from_iter(path.rsplit('/'));
-        while let Some(part) = ahead.pop() {
+    fn resolve(&self, path: &str, via: &mut Vec<usize>) -> Option<String> {
+        let mut resolved = Vec::new();
+        // The parts that remain are a stack, with the next one on top.
+        let mut remaining: Vec<_> = path.rsplit('/').collect();
+        while let Some(part) = remaining.pop() {
             match part {
                 "" | "." => continue,
-                ".." => drop(done.pop()?),
-                name => done.push(name),
+                // A `..` at the root leaves the repository.
+                ".." => {
+                    resolved.pop()?;
+                }
+                name => resolved.push(name),
             }
-            let Some(at) = self.snapshot.position(&done.join("/")) else {
+            let Some(index) = self.snapshot.position(&resolved.join("/")) else {
                 continue;
             };
-            if let Some(target) = self.targets.get(&at) {
-                via.push(at);
-                if via.len() > HOPS || target.starts_with('/') {
+            if let Some(target) = self.targets.get(&index) {
+                via.push(index);
+                if via.len() > MAX_LINKS || target.starts_with('/') {
                     return None;
                 }
-                done.pop();
-                ahead.extend(target.rsplit('/'));
-            } else if self.snapshot.entries[at].is_submodule() && ahead.last() != Some(&"..") {
+                // The link's target takes the place of its name.
+                resolved.pop();
+                remaining.extend(target.rsplit('/'));
+            } else if self.snapshot.entries[index].is_submodule() && remaining.last() != Some(&"..")
+            {
+                // The snapshot does not know what lies within a submodule.
                 break;
             }
         }
-        Some(done.join("/"))
+        Some(resolved.join("/"))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Entry, Repo, SUBMODULE};
     use super::*;
+    use crate::sys::git::entry::{Entry, LINK, SUBMODULE};
+    use crate::sys::git::repo::Repo;
 
     #[test]
     fn a_path_is_followed_through_links_up_to_a_submodule_and_never_outside() {
-        let links = [
+        let sorted_links = [
             ("a/up", "../b"),
             ("b/next", "./../c/file"),
             ("in", "vendor/src/x.c"),
@@ -93,13 +114,16 @@ mod tests {
             ("out", "../elsewhere"),
             ("root", "/etc"),
         ];
-        let entries = links.map(|(path, _)| Entry::new(path.as_bytes(), 0o120000, "1"));
-        let entries = [&entries[..], &[Entry::new(b"vendor", SUBMODULE, "2")]].concat();
-        let snapshot = Snapshot::new(&Repo::at("."), String::new(), false, entries);
+        let mut entries = vec![Entry::new(b"vendor", SUBMODULE, "2")];
+        let mut targets = BTreeMap::new();
+        for (index, (path, target)) in sorted_links.into_iter().enumerate() {
+            entries.push(Entry::new(path.as_bytes(), LINK, "1"));
+            targets.insert(index, target.to_owned());
+        }
         let links = Links {
-            snapshot: &snapshot,
-            targets: (0..).zip(links.map(|(_, to)| to.to_owned())).collect(),
-            not_files: Vec::new(),
+            snapshot: &Snapshot::from_entries(&Repo::at("."), "", entries),
+            targets,
+            links_and_submodules: Vec::new(),
         };
         assert_eq!(links.follow("a/up/next").via, [0, 1]);
         for (path, expected) in [

@@ -1,24 +1,29 @@
-//! Reads a repository by running `git`.
+//! Reads repositories, and makes private copies of them, by running `git`.
 
 mod blobs;
 mod changes;
 mod checkout;
-mod compose;
 mod entry;
 mod filters;
 mod folders;
-mod footprint;
-mod index;
+mod gaps;
 mod links;
+mod objects;
 mod repo;
 mod scratch;
+mod settings;
 mod snapshot;
+mod stat_snapshot;
+mod temporary_index;
+mod watched_paths;
 mod work_tree;
 
 pub use changes::Differences;
 pub use entry::{Entry, FILE, SUBMODULE};
-pub use footprint::{Gap, StatSnapshot, WatchedPaths};
+pub use gaps::DiskGap;
 pub use links::Links;
 pub use repo::Repo;
 pub use scratch::Scratch;
 pub use snapshot::Snapshot;
+pub use stat_snapshot::StatSnapshot;
+pub use watched_paths::WatchedPaths;

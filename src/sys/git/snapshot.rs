@@ -1,28 +1,32 @@
-//! The files of a commit or of the working tree, as git would identify them.
+//! Lists the files of a commit or of the working tree, with the ids that git would give them.
 
-use std::fs;
 use std::ops::Range;
+use std::{fs, io};
 
 use super::entry::Entry;
 use super::repo::Repo;
 use crate::support::error::{Cause, Result};
 use crate::support::files::slashed;
 
+/// The files of a commit, or of the working tree at one moment. It holds no content.
 #[derive(Debug, Clone)]
 pub struct Snapshot {
     pub(super) repo: Repo,
     /// The commit itself, or the one that the working tree is based on.
     pub commit: String,
     pub is_work_tree: bool,
-    /// Sorted by path.
+    /// The entries are sorted by path.
     pub entries: Vec<Entry>,
 }
 
 impl Repo {
-    pub(super) fn each_entry(&self, commit: &str, take: &mut dyn FnMut(Entry)) -> Result<()> {
-        let list = ["ls-tree", "-r", "-z", "--full-tree", commit];
-        self.each_field(&list, &mut |line| {
-            Entry::listed(line, 2).into_iter().for_each(&mut *take);
+    /// Calls `visit` with each entry of a commit, while git is still listing the others.
+    pub(super) fn for_each_entry(&self, commit: &str, visit: &mut dyn FnMut(Entry)) -> Result<()> {
+        let args = ["ls-tree", "-r", "-z", "--full-tree", commit];
+        self.for_each_field(&args, &mut |line| {
+            if let Some(entry) = Entry::from_tree_line(line) {
+                visit(entry);
+            }
         })
     }
 }
@@ -31,63 +35,78 @@ impl Snapshot {
     pub fn of_commit(repo: &Repo, rev: &str) -> Result<Self> {
         let commit = repo.resolve(rev)?;
         let mut entries = Vec::new();
-        repo.each_entry(&commit, &mut |entry| entries.push(entry))?;
-        Ok(Self::new(repo, commit, false, entries))
+        repo.for_each_entry(&commit, &mut |entry| entries.push(entry))?;
+        Ok(Self::from_entries(repo, &commit, entries))
     }
 
-    pub(super) fn new(
-        repo: &Repo,
-        commit: String,
-        is_work_tree: bool,
-        mut entries: Vec<Entry>,
-    ) -> Self {
-        entries.sort_by(|a, b| a.order().cmp(&b.order()));
+    /// Makes the snapshot of a commit from entries in any order.
+    pub(super) fn from_entries(repo: &Repo, commit: &str, mut entries: Vec<Entry>) -> Self {
+        entries.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         Self {
             repo: repo.clone(),
-            commit,
-            is_work_tree,
+            commit: commit.to_owned(),
+            is_work_tree: false,
             entries,
         }
     }
 
+    /// Returns the index of the entry at `path`.
     pub fn position(&self, path: &str) -> Option<usize> {
-        let found = self.entries.binary_search_by(|e| e.path.as_str().cmp(path));
-        found.ok()
+        self.entries
+            .binary_search_by(|entry| entry.path.as_str().cmp(path))
+            .ok()
     }
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.position(path).map(|index| &self.entries[index])
     }
 
-    /// The indexes of the entries whose path starts with `prefix`.
+    /// Returns the indexes of the entries whose path starts with `prefix`.
     pub fn range(&self, prefix: &str) -> Range<usize> {
         self.range_within(0..self.entries.len(), prefix)
     }
 
+    /// Like [`Self::range`], but searches only the indexes in `range`.
     pub fn range_within(&self, range: Range<usize>, prefix: &str) -> Range<usize> {
-        let before = self.entries[range.clone()].partition_point(|e| e.path.as_str() < prefix);
-        let start = range.start + before;
-        start
-            ..start + self.entries[start..range.end].partition_point(|e| e.path.starts_with(prefix))
+        let entries = &self.entries[range.clone()];
+        let skipped = entries.partition_point(|entry| entry.path.as_str() < prefix);
+        let matching = entries[skipped..].partition_point(|entry| entry.path.starts_with(prefix));
+        let start = range.start + skipped;
+        start..start + matching
     }
 
-    /// The contents of files or links as git stores them, in order, with at most one git process.
+    /// Reads files or links as git stores them, in order and with at most one git process.
     pub fn read_stored(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
-        let in_git = entries.iter().filter(|entry| !entry.on_disk);
-        let ids: Vec<_> = in_git.map(|entry| entry.id.as_str()).collect();
+        let ids: Vec<_> = entries
+            .iter()
+            .filter(|entry| !entry.is_only_on_disk)
+            .map(|entry| entry.id.as_str())
+            .collect();
         let mut blobs = self.repo.blobs(&ids)?.into_iter();
-        let read = |entry: &&Entry| {
-            if !entry.on_disk {
-                return Ok(blobs.next().unwrap_or_default());
-            }
-            let whole = self.repo.root().join(entry.name());
-            let content = match fs::read_link(&whole) {
-                Ok(target) if entry.is_link() && cfg!(windows) => Ok(slashed(&target).into()),
-                Ok(target) if entry.is_link() => Ok(target.into_os_string().into_encoded_bytes()),
-                _ => fs::read(whole),
+        let mut contents = Vec::new();
+        for entry in entries {
+            let content = if entry.is_only_on_disk {
+                self.read_from_disk(entry)
+                    .or_internal(|| format!("cannot read {}", entry.path))?
+            } else {
+                blobs.next().unwrap_or_default()
             };
-            content.or_internal(|| format!("cannot read {}", entry.path))
-        };
-        entries.iter().map(read).collect()
+            contents.push(content);
+        }
+        Ok(contents)
+    }
+
+    /// Git stores a link as the path that it leads to, so that is what this returns for one.
+    fn read_from_disk(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+        let path = self.repo.root().join(entry.name());
+        if entry.is_link()
+            && let Ok(target) = fs::read_link(&path)
+        {
+            if cfg!(windows) {
+                return Ok(slashed(&target).into_bytes());
+            }
+            return Ok(target.into_os_string().into_encoded_bytes());
+        }
+        fs::read(path)
     }
 }

@@ -1,148 +1,220 @@
-//! Asks git what it would commit, were every file on disk added.
+//! Asks git what it would commit if every file on disk were added.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::Metadata;
 use std::path::Path;
 
-use super::entry::{Entry, FILE, SUBMODULE, fields, names};
-use super::index::Index;
+use super::entry::{Entry, FILE, SUBMODULE, join_names, split_fields};
 use super::repo::Repo;
 use super::snapshot::Snapshot;
+use super::temporary_index::TemporaryIndex;
 use crate::support::error::Result;
 
-/// So that no setting of the user's lets git pass over an edit.
-const WATCHFUL: [&str; 3] = [
+/// These override whichever of the user's settings would let git overlook an edit.
+const THOROUGH_SETTINGS: [&str; 3] = [
     "core.checkStat=default",
     "core.fsmonitor=false",
     "core.trustctime=true",
 ];
 
 impl Snapshot {
-    /// Tracked files as they are on disk, and untracked ones that git does not ignore. What a sparse
-    /// checkout leaves out is as the index has it. Writes nothing to the repository.
+    /// Lists the tracked files as they are on disk, and the untracked ones that git does not ignore.
+    /// A file that a sparse checkout leaves out is listed as the index has it. Nothing is written to
+    /// the repository.
     pub fn of_work_tree(repo: &Repo) -> Result<Self> {
         let commit = repo.resolve("HEAD")?;
-        let compare = [
+        let index = IndexEntries::read(repo)?;
+        let suspects: Vec<_> = index.possibly_edited.iter().collect();
+        let attribute_files = index
+            .unchanged
+            .iter()
+            .filter(|entry| entry.is_gitattributes());
+        let reread = entries_as_if_added(repo, &suspects, attribute_files)?;
+
+        let mut entries = index.unchanged;
+        entries.extend(reread.into_iter().flatten());
+        entries.extend(repo.untracked()?);
+        Ok(Self {
+            is_work_tree: true,
+            ..Self::from_entries(repo, &commit, entries)
+        })
+    }
+
+    /// Returns each untracked entry with the mode and the id that `git add` would give it, or `None`
+    /// where that would store nothing.
+    pub fn identify(&self, untracked: &[&Entry]) -> Result<Vec<Option<Entry>>> {
+        entries_as_if_added(&self.repo, untracked, self.attribute_files())
+    }
+
+    /// Returns the commit that a submodule's entry names, if the submodule is checked out and has it.
+    pub(super) fn submodule_commit(&self, entry: &Entry) -> Option<Self> {
+        Self::of_commit(&self.repo.nested_repo(entry)?, &entry.id).ok()
+    }
+}
+
+impl Repo {
+    /// Whether the index has a submodule, and also a `.gitmodules` with the address to fetch it from.
+    pub fn has_submodules(&self) -> Result<bool> {
+        let listing = self.run(&["ls-files", "-z", "--stage"])?;
+        let entries: Vec<_> = split_fields(&listing)
+            .filter_map(Entry::from_index_line)
+            .collect();
+        Ok(entries.iter().any(Entry::is_submodule)
+            && entries.iter().any(|entry| entry.path == ".gitmodules"))
+    }
+
+    pub fn has_lfs_files(&self) -> Result<bool> {
+        let mut command = self.command(&["ls-files", "--", ":(attr:filter=lfs)"]);
+        command.env_remove("GIT_LITERAL_PATHSPECS");
+        Ok(!Self::finish(&mut command, &[])?.is_empty())
+    }
+
+    /// Lists the files that git neither tracks nor ignores.
+    pub fn untracked(&self) -> Result<Vec<Entry>> {
+        let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut entries = Vec::new();
+        for name in split_fields(&listing) {
+            // Git lists a nested repository as one name that ends in `/`.
+            let mut entry = Entry::new(name.strip_suffix(b"/").unwrap_or(name), FILE, "");
+            entry.is_only_on_disk = true;
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+
+    /// Returns the repository in this entry's folder, if there is one.
+    fn nested_repo(&self, entry: &Entry) -> Option<Self> {
+        let folder = self.root().join(entry.name());
+        if folder.join(".git").exists() {
+            Some(Self::at(folder))
+        } else {
+            None
+        }
+    }
+}
+
+/// The entries of the user's index, split by whether the disk is known to agree with them.
+#[derive(Default)]
+struct IndexEntries {
+    unchanged: Vec<Entry>,
+    possibly_edited: Vec<Entry>,
+}
+
+impl IndexEntries {
+    fn read(repo: &Repo) -> Result<Self> {
+        let args = [
             "diff-files",
             "-z",
             "--name-only",
             "--ignore-submodules=untracked",
         ];
-        let changed = Repo::finish(&mut repo.command_with(&WATCHFUL, &compare), &[])?;
-        let changed: HashSet<_> = fields(&changed).collect();
+        let listing = Repo::finish(
+            &mut repo.command_with_settings(&THOROUGH_SETTINGS, &args),
+            &[],
+        )?;
+        let changed_names: HashSet<_> = split_fields(&listing).collect();
 
-        let mut entries = Vec::new();
-        let mut suspects = Vec::<Entry>::new();
-        repo.each_field(&["ls-files", "-z", "--stage", "-v"], &mut |line| {
-            let Some(entry) = line.get(2..).and_then(|line| Entry::listed(line, 1)) else {
+        let mut index = Self::default();
+        // With `-v`, each line starts with a letter for the entry's status, and a space.
+        repo.for_each_field(&["ls-files", "-z", "--stage", "-v"], &mut |line| {
+            let Some(entry) = line.get(2..).and_then(Entry::from_index_line) else {
                 return;
             };
-            // Git does not look at files marked assume-unchanged or skip-worktree; a gate does.
-            let is_suspect = match line[0] {
-                b'H' => changed.contains(entry.bytes()),
-                b'S' | b's' => repo.root().join(entry.name()).symlink_metadata().is_ok(),
+            // Git does not look at a file marked skip-worktree or assume-unchanged, but a gate does.
+            let is_possibly_edited = match line[0] {
+                // The entry is an ordinary one.
+                b'H' => changed_names.contains(entry.name_bytes()),
+                // It is marked skip-worktree.
+                b'S' | b's' => metadata(repo, entry.name()).is_some(),
+                // It is marked assume-unchanged, or is in conflict.
                 _ => true,
             };
-            // A path in conflict is listed once for each side.
-            match is_suspect {
-                true if suspects.last().is_some_and(|e| e.name() == entry.name()) => {}
-                true => suspects.push(entry),
-                false => entries.push(entry),
+            if is_possibly_edited {
+                index.possibly_edited.push(entry);
+            } else {
+                index.unchanged.push(entry);
             }
         })?;
-        let attributes = entries.iter().filter(|entry| entry.is_attributes());
-        let now = as_added(repo, &Vec::from_iter(&suspects), attributes)?;
-        entries.extend(now.into_iter().flatten().chain(repo.untracked()?));
-        Ok(Self::new(repo, commit, true, entries))
-    }
-
-    /// Untracked entries with the mode and id that they would have once added.
-    pub fn identify(&self, untracked: &[&Entry]) -> Result<Vec<Option<Entry>>> {
-        as_added(&self.repo, untracked, self.attributes())
+        // A path in conflict is listed once for each side.
+        index.possibly_edited.dedup_by(|a, b| a.name() == b.name());
+        Ok(index)
     }
 }
 
-impl Repo {
-    /// The repository in this entry's folder, if there is one.
-    pub(super) fn submodule(&self, entry: &Entry) -> Option<Self> {
-        let folder = self.root().join(entry.name());
-        folder.join(".git").exists().then(|| Self::at(folder))
-    }
-
-    pub fn has_submodules(&self) -> Result<bool> {
-        let listing = self.run(&["ls-files", "-z", "--stage"])?;
-        let entries: Vec<_> = fields(&listing)
-            .filter_map(|line| Entry::listed(line, 1))
-            .collect();
-        // Without that file there is no address to fetch one from.
-        Ok(entries.iter().any(Entry::is_submodule)
-            && entries.iter().any(|e| e.path == ".gitmodules"))
-    }
-
-    pub fn has_lfs_files(&self) -> Result<bool> {
-        let mut list = self.command(&["ls-files", "--", ":(attr:filter=lfs)"]);
-        Ok(!Self::finish(list.env_remove("GIT_LITERAL_PATHSPECS"), &[])?.is_empty())
-    }
-
-    /// What git neither tracks nor ignores.
-    pub fn untracked(&self) -> Result<Vec<Entry>> {
-        let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let entries = fields(&listing).map(|name| {
-            let mut entry = Entry::new(name.strip_suffix(b"/").unwrap_or(name), FILE, "");
-            entry.on_disk = true;
-            entry
-        });
-        Ok(entries.collect())
-    }
-}
-
-/// What `git add` would make of each entry; `None` where it would store nothing. It takes an index,
-/// since line endings, modes and links are read in the light of what is there already.
-fn as_added<'a>(
+/// Returns what `git add` would make of each entry, or `None` where it would store nothing.
+fn entries_as_if_added<'a>(
     repo: &Repo,
     entries: &[&'a Entry],
-    attributes: impl Iterator<Item = &'a Entry>,
+    attribute_files: impl Iterator<Item = &'a Entry>,
 ) -> Result<Vec<Option<Entry>>> {
-    let stat = |path: &Path| repo.root().join(path).symlink_metadata().ok();
-    let is_folder = |path: &Path| stat(path).is_some_and(|stat| stat.is_dir());
-    let is_addable = |entry: &&Entry| {
-        let mut above = entry.name().ancestors().skip(1);
-        stat(entry.name()).is_some_and(|stat| stat.is_file() || stat.is_symlink())
-            && above.all(is_folder)
-    };
-    let addable: Vec<_> = entries.iter().copied().filter(is_addable).collect();
+    let addable: Vec<_> = entries
+        .iter()
+        .copied()
+        .filter(|entry| is_addable(repo, entry))
+        .collect();
     let mut added = HashMap::new();
     if !addable.is_empty() {
-        let index = Index::of(repo, attributes.chain(addable.iter().copied()))?;
-        let add = ["update-index", "--add", "--info-only", "-z", "--stdin"];
-        index.run(&add, &names(&addable))?;
-        let listed = index.entries()?.into_iter();
-        added.extend(listed.map(|entry| (entry.name().to_owned(), entry)));
+        // The index starts with the old entries, because git reads line endings, modes and links in
+        // the light of what it holds already.
+        let index = TemporaryIndex::new(repo, attribute_files.chain(addable.iter().copied()))?;
+        let args = ["update-index", "--add", "--info-only", "-z", "--stdin"];
+        index.run(&args, &join_names(&addable))?;
+        for entry in index.entries()? {
+            added.insert(entry.name().to_owned(), entry);
+        }
     }
-    let now = entries.iter().map(|before| {
-        let mut now = if is_folder(before.name()) {
-            submodule(repo, before)?
+
+    let mut results = Vec::new();
+    for old in entries {
+        let mut new = if is_folder(repo, old.name()) {
+            folder_as_submodule(repo, old)
         } else {
-            added.remove(before.name())?
+            added.remove(old.name())
         };
-        now.on_disk = now.id != before.id;
-        Some(now)
-    });
-    Ok(now.collect())
+        if let Some(new) = &mut new {
+            // `--info-only` computed the id without storing the content.
+            new.is_only_on_disk = new.id != old.id;
+        }
+        results.push(new);
+    }
+    Ok(results)
 }
 
-/// The folder as a submodule, whose id says so if it has uncommitted changes.
-fn submodule(repo: &Repo, before: &Entry) -> Option<Entry> {
-    let Some(inner) = repo.submodule(before) else {
-        return before.is_submodule().then(|| before.clone());
-    };
-    let describe = [
-        "describe",
-        "--always",
-        "--dirty",
-        "--no-abbrev",
-        "--exclude=*",
-    ];
-    let id = inner.text(&describe);
-    let id = id.as_deref().unwrap_or("no commit");
-    Some(Entry::new(before.bytes(), SUBMODULE, id))
+/// Git adds only files and links, and none that lies behind a link to a folder.
+fn is_addable(repo: &Repo, entry: &Entry) -> bool {
+    let path = entry.name();
+    metadata(repo, path).is_some_and(|metadata| metadata.is_file() || metadata.is_symlink())
+        && path
+            .ancestors()
+            .skip(1)
+            .all(|folder| is_folder(repo, folder))
+}
+
+fn is_folder(repo: &Repo, path: &Path) -> bool {
+    metadata(repo, path).is_some_and(|metadata| metadata.is_dir())
+}
+
+/// Reads the metadata of a path in the working tree, without following a link.
+fn metadata(repo: &Repo, path: &Path) -> Option<Metadata> {
+    repo.root().join(path).symlink_metadata().ok()
+}
+
+/// Describes the folder at an entry's path. The id ends in `-dirty` if it has uncommitted changes.
+fn folder_as_submodule(repo: &Repo, old: &Entry) -> Option<Entry> {
+    match repo.nested_repo(old) {
+        Some(nested) => {
+            let id = nested.text(&[
+                "describe",
+                "--always",
+                "--dirty",
+                "--no-abbrev",
+                "--exclude=*",
+            ]);
+            let id = id.as_deref().unwrap_or("no commit");
+            Some(Entry::new(old.name_bytes(), SUBMODULE, id))
+        }
+        // A submodule that is not checked out stays as the index has it.
+        None if old.is_submodule() => Some(old.clone()),
+        None => None,
+    }
 }

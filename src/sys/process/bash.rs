@@ -1,5 +1,7 @@
-//! The bash that runs scripts. Before 4.1, and so on a plain Mac, `set -e` does not stop at a
-//! failing `[[ ]]`, `(( ))` or subshell.
+//! Finds the bash that runs scripts.
+//!
+//! Before bash 4.1, and so on a plain Mac, `set -e` does not stop at a failing `[[ ]]`, `(( ))` or
+//! subshell. A bash that does stop there is called *strict*.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -9,8 +11,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
 
-/// Where Homebrew and MacPorts put theirs.
-const ELSEWHERE: [&str; 3] = ["/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin"];
+/// The folders into which Homebrew and MacPorts install a newer bash.
+const PACKAGE_MANAGER_FOLDERS: [&str; 3] =
+    ["/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin"];
 const OPTIONS: [&str; 5] = ["--noprofile", "--norc", "-eo", "pipefail", "-c"];
 
 pub struct Bash {
@@ -19,36 +22,31 @@ pub struct Bash {
 }
 
 impl Bash {
-    /// The first on `path` that stops at every failure, else the first of all.
+    /// Picks the first strict bash on `path` or from a package manager, and else plain `bash`.
     pub fn find(path: Option<&OsString>) -> Self {
+        let mut bash = Self {
+            program: "bash".to_owned(),
+            is_strict: true,
+        };
+        // On Windows the keeper takes this name to mean Git's bash, which is recent.
         if cfg!(windows) {
-            // The keeper takes this name for Git's, which is recent.
-            return Self {
-                program: "bash".to_owned(),
-                is_strict: true,
-            };
+            return bash;
         }
-        let on_path = path.into_iter().flat_map(std::env::split_paths);
-        let folders = on_path
-            .chain(ELSEWHERE.map(PathBuf::from))
-            .filter(|folder| folder.is_absolute());
-        let all: Vec<_> = folders
-            .map(|folder| folder.join("bash"))
-            .filter(|file| file.is_file())
-            .collect();
-        match all.iter().position(|program| is_strict(program, path)) {
-            Some(index) if index > 0 => Self {
-                program: all[index].display().to_string(),
-                is_strict: true,
-            },
-            found => Self {
-                program: "bash".to_owned(),
-                is_strict: found.is_some() || all.is_empty(),
-            },
+        let installed = installed_bashes(path);
+        match installed
+            .iter()
+            .position(|program| is_strict(program, path))
+        {
+            Some(0) => {}
+            Some(index) => bash.program = installed[index].display().to_string(),
+            // If there is no bash at all, the step reports that by failing to start.
+            None if installed.is_empty() => {}
+            None => bash.is_strict = false,
         }
+        bash
     }
 
-    /// Whether there is none for scripts on Windows. Elsewhere the step finds that out.
+    /// Whether this is Windows without Git's bash. On other systems the step itself finds out.
     pub fn is_missing() -> bool {
         cfg_select! {
             windows => super::system::git_bash(None).is_none(),
@@ -56,73 +54,97 @@ impl Bash {
         }
     }
 
-    /// The arguments that run a script, and stop at its first failing command.
+    /// Returns the command line that runs a script and stops at its first failing command.
     pub fn arguments(&self, script: &str) -> Vec<String> {
-        let words = [self.program.as_str()]
-            .into_iter()
-            .chain(OPTIONS)
-            .chain([script]);
-        words.map(String::from).collect()
+        let mut arguments = vec![self.program.clone()];
+        arguments.extend(OPTIONS.map(String::from));
+        arguments.push(script.to_owned());
+        arguments
     }
 
-    /// A construct of the script whose failure this bash would not stop at.
+    /// Returns the opening bracket of a command in `script` whose failure this bash would ignore.
     pub fn would_overlook<'a>(&self, script: &'a str) -> Option<&'a str> {
-        (!self.is_strict).then(|| unguarded(script)).flatten()
+        if self.is_strict {
+            return None;
+        }
+        first_unguarded_bracket(script)
     }
 }
 
-/// Goes by what it does, not by its version. Each program is tried once.
-fn is_strict(program: &Path, path: Option<&OsString>) -> bool {
-    static TRIED: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
-    let mut tried = TRIED.lock().unwrap_or_else(PoisonError::into_inner);
-    *tried.entry(program.to_owned()).or_insert_with(|| {
-        let mut command = Command::new(program);
-        command
-            .args(OPTIONS)
-            .arg("echo before; [[ a == b ]]; echo after");
-        command
-            .env_clear()
-            .envs(path.map(|path| ("PATH", path)))
-            .stdin(Stdio::null());
-        command
-            .output()
-            .is_ok_and(|ended| ended.stdout == b"before\n")
-    })
+fn installed_bashes(path: Option<&OsString>) -> Vec<PathBuf> {
+    path.into_iter()
+        .flat_map(std::env::split_paths)
+        .chain(PACKAGE_MANAGER_FOLDERS.map(PathBuf::from))
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join("bash"))
+        .filter(|file| file.is_file())
+        .collect()
 }
 
-/// The first `[[`, `((` or `(` that starts a command and is not followed by `||`. It reads no
-/// quotes, so it errs on the side of finding one.
-fn unguarded(script: &str) -> Option<&str> {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
+/// Each program is tried only once, and the answer is remembered.
+fn is_strict(program: &Path, path: Option<&OsString>) -> bool {
+    static ANSWERS: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
+    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    *answers
+        .entry(program.to_owned())
+        .or_insert_with(|| stops_at_failing_test(program, path))
+}
+
+/// Runs a script to find out, which is more reliable than reading the program's version.
+fn stops_at_failing_test(program: &Path, path: Option<&OsString>) -> bool {
+    let mut command = Command::new(program);
+    command
+        .args(OPTIONS)
+        .arg("echo before; [[ a == b ]]; echo after")
+        .env_clear()
+        .stdin(Stdio::null());
+    if let Some(path) = path {
+        command.env("PATH", path);
+    }
+    command
+        .output()
+        .is_ok_and(|output| output.stdout == b"before\n")
+}
+
+/// Finds the first `[[`, `((` or `(` that starts a command which is not followed by `||`. Quotes
+/// are not understood, so it errs on the side of finding one.
+fn first_unguarded_bracket(script: &str) -> Option<&str> {
+    static BRACKETED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?m)(?:^|[;&|{)]|\b(?:then|else|do|time)\s)[ \t]*(\[\[|\(\(|\()";
         Regex::new(pattern).expect("a valid pattern")
     });
-    let mut starts = START.captures_iter(script).filter_map(|found| found.get(1));
-    let found = starts.find(|start| {
-        let after = after_brackets(&script[start.start()..]);
-        !after.is_some_and(|after| after.trim_start().starts_with("||"))
-    });
-    found.map(|start| start.as_str())
+    for captures in BRACKETED_COMMAND.captures_iter(script) {
+        let bracket = captures.get(1)?;
+        let is_guarded = after_closing_bracket(&script[bracket.start()..])
+            .is_some_and(|rest| rest.trim_start().starts_with("||"));
+        if !is_guarded {
+            return Some(bracket.as_str());
+        }
+    }
+    None
 }
 
-/// What follows the bracket that closes the one that `text` starts with.
-fn after_brackets(text: &str) -> Option<&str> {
-    let pair = if text.starts_with('[') {
-        ['[', ']']
-    } else {
-        ['(', ')']
-    };
+/// Returns what follows the bracket that closes the one that `text` starts with.
+fn after_closing_bracket(text: &str) -> Option<&str> {
+    let opening = text.chars().next()?;
+    let closing = if opening == '[' { ']' } else { ')' };
     let mut depth = 0;
-    let (end, _) = text.match_indices(pair).find(|(_, bracket)| {
-        depth += if bracket.starts_with(pair[0]) { 1 } else { -1 };
-        depth == 0
-    })?;
-    text.get(end + 1..)
+    for (offset, character) in text.char_indices() {
+        if character == opening {
+            depth += 1;
+        } else if character == closing {
+            depth -= 1;
+            if depth == 0 {
+                return Some(&text[offset + 1..]);
+            }
+        }
+    }
+    None
 }
 
 #[cfg(test)]
 mod tests {
-    use super::unguarded;
+    use super::first_unguarded_bracket;
 
     #[test]
     fn only_a_test_that_relies_on_errexit_is_found() {
@@ -135,7 +157,7 @@ mod tests {
             "if a; then [[ b ]]; c; fi",
             "case a in a) [[ b ]]; c;; esac",
         ] {
-            assert!(unguarded(script).is_some(), "{script}");
+            assert!(first_unguarded_bracket(script).is_some(), "{script}");
         }
         for script in [
             "[[ -e a ]] || exit 1",
@@ -144,7 +166,7 @@ mod tests {
             "a=$(b); c=(d); e $((1 + 2)) <(f)",
             "f() { g; }",
         ] {
-            assert_eq!(unguarded(script), None, "{script}");
+            assert_eq!(first_unguarded_bracket(script), None, "{script}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Private folders that go when pretag does, even when it is killed between two commands.
+//! Makes private folders that are removed when pretag ends, even if it is killed.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -12,19 +12,21 @@ use serde::{Deserialize, Serialize};
 use super::{helper, system};
 use crate::support::{console, files};
 
+/// The argument that makes a copy of pretag call [`serve`].
 pub const ROLE: &str = "__janitor";
 
+/// What pretag writes to the janitor's stdin, as JSON.
 #[derive(Serialize, Deserialize)]
-enum Order {
+enum JanitorMessage {
     Watch(OsString),
     Forget(OsString),
 }
 
-/// A helper process that removes the folders it still watches when its input ends.
+/// A helper process that removes the folders that it still watches when its stdin closes.
 #[derive(Clone)]
-pub struct Janitor(Arc<Mutex<Helper>>);
+pub struct Janitor(Arc<Mutex<JanitorProcess>>);
 
-struct Helper(Child);
+struct JanitorProcess(Child);
 
 impl Janitor {
     pub fn start() -> io::Result<Self> {
@@ -33,48 +35,51 @@ impl Janitor {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        let child = system::spawn_apart(&mut command)?;
-        Ok(Self(Arc::new(Mutex::new(Helper(child)))))
+        let child = system::spawn_detached(&mut command)?;
+        Ok(Self(Arc::new(Mutex::new(JanitorProcess(child)))))
     }
 
-    pub fn folder(&self, base: &Path) -> io::Result<PrivateFolder> {
-        // The janitor hears of it first, so that there is no moment at which it could be left.
-        let create = |path: &Path| {
-            self.tell(&Order::Watch(path.into()))?;
-            files::create_private_folder(path).inspect_err(|_| self.forget(path))
-        };
-        let made = tempfile::Builder::new()
+    /// Makes a private folder with a random name in `parent`.
+    pub fn folder(&self, parent: &Path) -> io::Result<PrivateFolder> {
+        let created = tempfile::Builder::new()
             .prefix("pretag-")
-            .make_in(base, create)?;
+            .make_in(parent, |path| self.watch_and_create(path))?;
+        let ((), path) = created.keep()?;
         Ok(PrivateFolder {
-            path: made.keep()?.1,
+            path,
             janitor: Some(self.clone()),
         })
     }
 
-    fn forget(&self, path: &Path) {
-        // A janitor that is gone removes nothing.
-        let _ = self.tell(&Order::Forget(path.into()));
+    /// The janitor hears of the folder before it exists, so that no kill can leave it behind.
+    fn watch_and_create(&self, path: &Path) -> io::Result<()> {
+        self.send(&JanitorMessage::Watch(path.into()))?;
+        files::create_private_folder(path).inspect_err(|_| self.forget(path))
     }
 
-    fn tell(&self, order: &Order) -> io::Result<()> {
-        let mut helper = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let input = helper.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        input.write_all(&serde_json::to_vec(order)?)
+    fn forget(&self, path: &Path) {
+        // Sending fails only if the janitor is gone, and then it removes nothing anyway.
+        let _ = self.send(&JanitorMessage::Forget(path.into()));
+    }
+
+    fn send(&self, message: &JanitorMessage) -> io::Result<()> {
+        let mut process = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let stdin = process.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        stdin.write_all(&serde_json::to_vec(message)?)
     }
 }
 
-impl Drop for Helper {
+impl Drop for JanitorProcess {
     fn drop(&mut self) {
-        // Waiting closes its input first.
+        // `wait` closes the janitor's stdin first, which makes it exit.
         let _ = self.0.wait();
     }
 }
 
-/// Readable by its owner alone, and removed when dropped.
+/// A folder that only its owner can read, and that is removed when this value is dropped.
 pub struct PrivateFolder {
     path: PathBuf,
-    /// None once the folder is to be kept.
+    /// `None` once the folder is to be kept.
     janitor: Option<Janitor>,
 }
 
@@ -83,6 +88,7 @@ impl PrivateFolder {
         &self.path
     }
 
+    /// Lets the folder outlive pretag.
     pub fn keep(&mut self) {
         if let Some(janitor) = self.janitor.take() {
             janitor.forget(&self.path);
@@ -92,31 +98,36 @@ impl PrivateFolder {
 
 impl Drop for PrivateFolder {
     fn drop(&mut self) {
-        if self.janitor.is_some()
-            && let Err(error) = files::remove_all(&self.path)
-        {
+        let Some(janitor) = &self.janitor else {
+            return;
+        };
+        if let Err(error) = files::remove_all(&self.path) {
             let path = self.path.display();
             console::warn(format!(
                 "cannot remove {path}: {error}; it may hold secrets, so remove it yourself"
             ));
         }
-        self.keep();
+        janitor.forget(&self.path);
     }
 }
 
+/// The janitor's `main`. It reads messages until stdin closes, and then removes what it watches.
 pub fn serve() -> ExitCode {
-    // Without the handlers it still covers every end of pretag that does not signal it too.
-    let _ = system::outlast();
+    // If this fails, the janitor still covers every end of pretag that does not signal it too.
+    let _ = system::survive_termination_signals();
     let mut watched = HashSet::new();
-    let orders = serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter();
-    for order in orders.map_while(Result::ok) {
-        match order {
-            Order::Watch(path) => watched.insert(path),
-            Order::Forget(path) => watched.remove(&path),
+    let messages = serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter();
+    for message in messages.map_while(Result::ok) {
+        match message {
+            JanitorMessage::Watch(path) => watched.insert(path),
+            JanitorMessage::Forget(path) => watched.remove(&path),
         };
     }
-    let left = watched
-        .iter()
-        .filter(|path| files::remove_all(path.as_ref()).is_err());
-    ExitCode::from(u8::from(left.count() > 0))
+    let mut exit_code = ExitCode::SUCCESS;
+    for path in watched {
+        if files::remove_all(path.as_ref()).is_err() {
+            exit_code = ExitCode::FAILURE;
+        }
+    }
+    exit_code
 }

@@ -1,104 +1,35 @@
-//! When waiting must end: at a timeout, or on a signal.
+//! Ends a wait at a timeout, or when the run is cancelled.
 
-use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::system;
+use super::cancel::Cancel;
+use super::stop::Stop;
+use super::tick::TICK;
 
-use crate::support::console;
-use crate::support::error::{Cause, Result};
-
-/// How often a wait looks at its limit.
-pub const TICK: Duration = Duration::from_millis(20);
-
-// GitHub allows 7.5 s after a cancel: stopping and teardown must leave time to write receipts.
-const GRACE: Duration = Duration::from_secs(3);
-const GRACE_AFTER_CANCEL: Duration = Duration::from_millis(1500);
-const TEARDOWN_AFTER_CANCEL: Duration = Duration::from_secs(5);
-
-/// Why a wait ended before the work did.
-#[derive(Debug, Clone)]
-pub enum Stop {
-    /// By the signal with this name.
-    Cancelled(&'static str),
-    /// At the limit with this description.
-    Timeout(String),
-    TooMuchOutput(String),
-    /// The machine, not the command, is at fault.
-    Machine(String),
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cancelled(signal) => write!(f, "cancelled by {signal}"),
-            Self::Timeout(limit) => write!(f, "reached {limit}"),
-            Self::TooMuchOutput(cause) | Self::Machine(cause) => f.write_str(cause),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Cancel(Arc<OnceLock<(Instant, &'static str)>>);
-
-impl Cancel {
-    pub fn on_signals() -> Result<Self> {
-        let cancel = Self::default();
-        let shared = cancel.clone();
-        let listening = system::on_ending(move |name| {
-            if shared.0.set((Instant::now(), name)).is_ok() {
-                console::note(format!(
-                    "{name}: stopping, tearing down and writing receipts"
-                ));
-            }
-        });
-        listening.or_internal(|| "cannot listen for signals")?;
-        Ok(cancel)
-    }
-
-    pub fn stop(&self) -> Option<Stop> {
-        self.0.get().map(|(_, name)| Stop::Cancelled(name))
-    }
-
-    /// Whether a process that got TERM at `since` has had its time.
-    pub fn grace_is_over(&self, since: Instant) -> bool {
-        let hurried = self.has_passed(GRACE_AFTER_CANCEL) && since.elapsed() > 10 * TICK;
-        hurried || since.elapsed() > GRACE
-    }
-
-    /// Whether all that remains after a cancel is needed for writing receipts.
-    pub fn is_out_of_time(&self) -> bool {
-        self.has_passed(TEARDOWN_AFTER_CANCEL + GRACE_AFTER_CANCEL)
-    }
-
-    fn has_passed(&self, time: Duration) -> bool {
-        self.0.get().is_some_and(|(at, _)| at.elapsed() >= time)
-    }
-}
-
+/// A deadline, which a cancel cuts short.
 #[derive(Debug, Clone)]
 pub struct Limit {
     pub cancel: Cancel,
     deadline: Instant,
-    /// Such as `the step's timeout of 3m`.
-    name: String,
+    /// What messages call this limit, such as `the step's timeout of 3m`.
+    description: String,
     is_teardown: bool,
 }
 
 impl Limit {
+    /// Starts a timeout now. `owner` names what the timeout belongs to, such as `step`.
     pub fn new(cancel: &Cancel, owner: &str, timeout: Duration) -> Self {
+        let duration = humantime::format_duration(timeout);
         Self {
             cancel: cancel.clone(),
             deadline: Instant::now() + timeout,
-            name: format!(
-                "the {owner}'s timeout of {}",
-                humantime::format_duration(timeout)
-            ),
+            description: format!("the {owner}'s timeout of {duration}"),
             is_teardown: false,
         }
     }
 
+    /// Starts the timeout of a teardown step, which may go on for a while after a cancel.
     pub fn for_teardown(cancel: &Cancel, timeout: Duration) -> Self {
         Self {
             is_teardown: true,
@@ -106,15 +37,19 @@ impl Limit {
         }
     }
 
-    /// This limit, or a timeout from now if that comes first.
+    /// Returns this limit, or a timeout from now if that comes first.
     pub fn within(&self, owner: &str, timeout: Option<Duration>) -> Self {
-        let inner = timeout.map(|timeout| Self::new(&self.cancel, owner, timeout));
-        match inner.filter(|inner| inner.deadline < self.deadline) {
-            Some(inner) => Self {
-                is_teardown: self.is_teardown,
-                ..inner
-            },
-            None => self.clone(),
+        let Some(timeout) = timeout else {
+            return self.clone();
+        };
+        let inner = Self {
+            is_teardown: self.is_teardown,
+            ..Self::new(&self.cancel, owner, timeout)
+        };
+        if inner.deadline < self.deadline {
+            inner
+        } else {
+            self.clone()
         }
     }
 
@@ -124,22 +59,21 @@ impl Limit {
 
     /// Fails once the limit is reached.
     pub fn check(&self) -> Result<(), Stop> {
-        let patience = if self.is_teardown {
-            TEARDOWN_AFTER_CANCEL
+        let cancelled = if self.is_teardown {
+            self.cancel.stop_for_teardown()
         } else {
-            Duration::ZERO
+            self.cancel.stop()
         };
-        match self
-            .cancel
-            .stop()
-            .filter(|_| self.cancel.has_passed(patience))
-        {
-            Some(cancelled) => Err(cancelled),
-            None if Instant::now() < self.deadline => Ok(()),
-            None => Err(Stop::Timeout(self.name.clone())),
+        if let Some(cancelled) = cancelled {
+            return Err(cancelled);
         }
+        if Instant::now() >= self.deadline {
+            return Err(Stop::Timeout(self.description.clone()));
+        }
+        Ok(())
     }
 
+    /// Sleeps for `time`, but fails as soon as the limit is reached.
     pub fn sleep(&self, time: Duration) -> Result<(), Stop> {
         let end = Instant::now() + time;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
@@ -149,21 +83,21 @@ impl Limit {
         self.check()
     }
 
-    /// Runs work that cannot be interrupted, and abandons it at the limit.
+    /// Runs work that cannot be interrupted on another thread, and abandons it at the limit.
     pub fn race<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Stop> {
-        let (sender, receiver) = std::sync::mpsc::channel();
+        let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(work()));
         loop {
             match receiver.recv_timeout(TICK) {
                 Ok(result) => return Ok(result),
-                Err(std::sync::mpsc::RecvTimeoutError::Timeout) => self.check()?,
-                Err(_) => {
-                    return Err(Stop::Machine(
-                        "pretag failed while checking a step".to_owned(),
-                    ));
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                // The work has panicked.
+                Err(RecvTimeoutError::Disconnected) => {
+                    let cause = "pretag failed while checking a step";
+                    return Err(Stop::Machine(cause.to_owned()));
                 }
             }
         }

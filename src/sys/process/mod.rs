@@ -1,30 +1,35 @@
-//! The one supervisor: whatever pretag starts here ends with pretag, and so do its private
-//! folders. Every call to the system about processes, signals and terminals is in `unix` or
-//! `windows`, which offer the same names.
+//! Starts and supervises processes. Whatever pretag starts here ends with pretag, and so do its
+//! private folders.
+//!
+//! Each command runs under a *keeper*: a copy of pretag that starts the command, reports its end,
+//! and tracks all of its descendants. Every system call about processes, signals and terminals is
+//! in `unix` or in `windows`, which offer the same names.
 
 mod bash;
+mod cancel;
+mod ending;
 pub mod helper;
 pub mod janitor;
 mod launch;
 mod limit;
 mod output;
+mod signal;
+mod stop;
 mod supervised;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod tick;
 
 pub use bash::Bash;
+pub use cancel::{Cancel, interrupt};
+pub use ending::Ending;
 pub use janitor::{Janitor, PrivateFolder};
-pub use launch::{Ending, Launch, ProcessSignal};
-pub use limit::{Cancel, Limit, Stop, TICK};
+pub use launch::{Launch, NO_BASH, NO_TERMINAL};
+pub use limit::Limit;
 pub use output::Sink;
+pub use signal::ProcessSignal;
+pub use stop::Stop;
 pub use supervised::{Process, stop_all};
 pub use system::{Pty, keeper, protect, user_id, widen_stdin};
-
-pub const NO_TERMINAL: &str = "terminal steps do not run on Windows";
-pub const NO_BASH: &str = "found no bash of Git for Windows";
-
-/// Waits for Ctrl-C.
-pub async fn interrupt() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
-}
+pub use tick::TICK;

@@ -1,140 +1,164 @@
-//! Moves a process's output to a file as it comes, and echoes it redacted.
+//! Copies a process's output to a file as it comes, and echoes it redacted.
 
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::stop::Stop;
 use super::system;
 use crate::support::echo::Echo;
 use crate::support::files;
 use crate::support::text::{Text, TextStore};
 
-/// For each stream. Past it the step is stopped, rather than fill the disk.
+/// When one stream grows past this size, its step is stopped before it fills the disk.
 const SIZE_LIMIT: u64 = 16 << 30;
-/// More than a pipe holds, so one drain gets all that a finished process wrote.
+/// The most bytes that one drain takes. That is more than a pipe holds, so one drain gets all that
+/// a finished process wrote.
 const DRAIN_LIMIT: usize = 2 << 20;
 
-/// Where a stream goes.
+/// Where a stream of output goes.
 pub struct Sink {
     pub folder: PathBuf,
-    /// With `--keep`, the start of the file's name. Otherwise it has none, and so cannot outlive pretag.
+    /// With `--keep`, the start of the file's name. A file without a name cannot outlive pretag.
     pub name: Option<String>,
     pub echo: Option<Echo>,
 }
 
-pub struct Output(Arc<Mutex<Spool>>);
-
-struct Spool {
-    source: Option<Arc<File>>,
-    sink: Sink,
-    file: Option<Arc<File>>,
-    length: u64,
-    /// In place of `file`, once the stream has been moved to a store.
-    stored: Option<Text>,
-    trouble: Option<io::Error>,
+impl Sink {
+    fn create_file(&self) -> io::Result<File> {
+        let Some(name) = &self.name else {
+            return files::create_unnamed(&self.folder);
+        };
+        let named = tempfile::Builder::new()
+            .prefix(name)
+            .tempfile_in(&self.folder)?;
+        let (file, _path) = named.keep()?;
+        Ok(file)
+    }
 }
 
-impl Output {
+/// Collects one stream, such as stdout. A thread drains it until it ends or this value is dropped.
+pub struct OutputCollector(Arc<Mutex<CollectedOutput>>);
+
+impl OutputCollector {
     pub fn start(source: File, sink: Sink) -> io::Result<Self> {
         let source = Arc::new(source);
-        let spool = Spool {
+        let output = Arc::new(Mutex::new(CollectedOutput {
             source: Some(Arc::clone(&source)),
             sink,
             file: None,
             length: 0,
-            stored: None,
-            trouble: None,
-        };
-        let spool = Arc::new(Mutex::new(spool));
-        let shared = Arc::downgrade(&spool);
+            moved_to_store: None,
+            write_error: None,
+        }));
+        let weak_output = Arc::downgrade(&output);
         std::thread::Builder::new().spawn(move || {
             loop {
-                system::await_output(&source);
-                if !shared.upgrade().is_some_and(|spool| lock(&spool).drain()) {
+                system::wait_for_output(&source);
+                let Some(output) = weak_output.upgrade() else {
+                    break;
+                };
+                if lock_and_drain(&output).has_ended() {
                     break;
                 }
             }
         })?;
-        Ok(Self(spool))
+        Ok(Self(output))
     }
 
-    /// Everything written so far.
+    /// Returns everything that has been written so far.
     pub fn text(&self) -> Text {
-        let mut spool = lock(&self.0);
-        spool.drain();
-        spool.text()
+        lock_and_drain(&self.0).text()
     }
 
-    /// Frees the stream's own file, if nothing can write to it any more.
-    pub fn retire(&self, store: &mut TextStore) {
-        let mut spool = lock(&self.0);
-        if !spool.drain() && spool.file.is_some() {
-            spool.stored = Some(store.take_in(spool.text()));
-            spool.file = None;
+    /// Moves the output into `store` and closes its own file, if the stream has ended.
+    pub fn move_to_store(&self, store: &mut TextStore) {
+        let mut output = lock_and_drain(&self.0);
+        if output.has_ended() && output.file.is_some() {
+            output.moved_to_store = Some(store.absorb(output.text()));
+            output.file = None;
         }
     }
 
-    /// Why output has been lost, if it has.
-    pub fn trouble(&self) -> Option<(io::ErrorKind, String)> {
-        let spool = lock(&self.0);
-        spool
-            .trouble
-            .as_ref()
-            .map(|error| (error.kind(), error.to_string()))
+    /// Fails if some output could not be kept.
+    pub fn check(&self) -> Result<(), Stop> {
+        let output = lock_and_drain(&self.0);
+        let Some(error) = &output.write_error else {
+            return Ok(());
+        };
+        let cause = format!("cannot keep the output: {error}");
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => Err(Stop::TooMuchOutput(cause)),
+            _ => Err(Stop::Machine(cause)),
+        }
     }
 }
 
-fn lock(spool: &Mutex<Spool>) -> MutexGuard<'_, Spool> {
-    spool.lock().unwrap_or_else(PoisonError::into_inner)
+/// Drains first, so that the caller also sees what the thread has not yet picked up.
+fn lock_and_drain(output: &Mutex<CollectedOutput>) -> MutexGuard<'_, CollectedOutput> {
+    let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
+    output.drain();
+    output
 }
 
-impl Spool {
+struct CollectedOutput {
+    /// The pipe or the terminal to read. It becomes `None` when the stream has ended.
+    source: Option<Arc<File>>,
+    sink: Sink,
+    /// The file is made when the first output arrives.
+    file: Option<Arc<File>>,
+    length: u64,
+    /// This takes the place of `file` once the output has been moved to a store.
+    moved_to_store: Option<Text>,
+    write_error: Option<io::Error>,
+}
+
+impl CollectedOutput {
+    fn has_ended(&self) -> bool {
+        self.source.is_none()
+    }
+
     fn text(&self) -> Text {
         match &self.file {
             Some(file) => Text::in_file(Arc::clone(file), self.length),
-            None => self.stored.clone().unwrap_or_default(),
+            None => self.moved_to_store.clone().unwrap_or_default(),
         }
     }
 
-    /// Takes what is waiting, and says whether more may come.
-    fn drain(&mut self) -> bool {
+    /// Takes the output that is waiting, without blocking.
+    fn drain(&mut self) {
         let mut buffer = [0; 64 << 10];
-        let mut taken = 0;
-        while let Some(source) = self.source.as_ref().filter(|_| taken < DRAIN_LIMIT) {
-            match system::read_waiting(source, &mut buffer) {
+        let mut drained = 0;
+        while drained < DRAIN_LIMIT
+            && let Some(source) = &self.source
+        {
+            match system::read_without_blocking(source, &mut buffer) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // A terminal reports its end as an error.
                 Ok(0) | Err(_) => self.close(),
                 Ok(count) => {
-                    taken += count;
-                    if let Err(error) = self.store(&buffer[..count]) {
-                        self.trouble = Some(error);
+                    drained += count;
+                    if let Err(error) = self.append(&buffer[..count]) {
+                        self.write_error = Some(error);
                         self.close();
                     }
                 }
             }
         }
-        self.source.is_some()
     }
 
-    fn store(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.length > SIZE_LIMIT {
             let message = format!("it went past the limit of {} GiB", SIZE_LIMIT >> 30);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let file = match (&self.file, &self.sink.name) {
-            (Some(file), _) => Arc::clone(file),
-            (None, None) => Arc::new(files::create_unnamed(&self.sink.folder)?),
-            (None, Some(name)) => {
-                let named = tempfile::Builder::new()
-                    .prefix(name)
-                    .tempfile_in(&self.sink.folder)?;
-                Arc::new(named.keep()?.0)
-            }
+        let file = match &self.file {
+            Some(file) => file,
+            None => self.file.insert(Arc::new(self.sink.create_file()?)),
         };
-        files::write_at(self.file.insert(file), bytes, self.length)?;
+        files::write_at(file, bytes, self.length)?;
         self.length += bytes.len() as u64;
         if let Some(echo) = &mut self.sink.echo {
             echo.push(bytes);

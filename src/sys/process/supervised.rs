@@ -1,169 +1,186 @@
-//! A command under its keeper, with its output.
+//! Runs a command under a keeper, collects its output, and stops it with all of its descendants.
 
-use std::fs::File;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::output::{Output, Sink};
-use super::system::KeeperHandle;
-use super::{Cancel, Ending, Launch, Limit, ProcessSignal, Pty, Stop};
+use super::cancel::Cancel;
+use super::ending::Ending;
+use super::launch::Launch;
+use super::limit::Limit;
+use super::output::{OutputCollector, Sink};
+use super::signal::ProcessSignal;
+use super::stop::Stop;
+use super::system::{self, KeeperHandle, Pty};
 use crate::support::text::{Text, TextStore};
 
-/// For output that a helper such as `tee` is still passing on when the command has ended.
-const STRAGGLERS: Duration = Duration::from_millis(250);
+/// How long to wait, after a command has ended, for a child such as `tee` to pass on its output.
+const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(250);
 /// A process that survives KILL this long is stuck in the kernel, or belongs to another user.
-const UNKILLABLE: Duration = Duration::from_millis(600);
+const KILL_WAIT: Duration = Duration::from_millis(600);
 
+/// A running or finished command. Dropping it kills the command and all of its descendants.
 pub struct Process {
-    kept: KeeperHandle,
-    /// Stdout and stderr, or the terminal alone.
-    outputs: Vec<Output>,
+    keeper: KeeperHandle,
+    /// Either stdout and stderr, or the terminal alone.
+    outputs: Vec<OutputCollector>,
 }
 
 impl Process {
-    pub fn piped(launch: &Launch, sinks: [Sink; 2]) -> io::Result<Self> {
-        let _turn = take_turn();
-        let (kept, sources) = KeeperHandle::piped(launch)?;
-        Self::new(kept, sources.into_iter().zip(sinks))
-    }
-
-    pub fn in_terminal(launch: &Launch, pty: &Pty, sink: Sink) -> io::Result<Self> {
-        let _turn = take_turn();
-        let (ours, theirs) = pty.ends()?;
-        Self::new(
-            KeeperHandle::start(launch, [theirs.try_clone()?, theirs])?,
-            [(ours, sink)],
-        )
-    }
-
-    fn new(
-        kept: KeeperHandle,
-        sources: impl IntoIterator<Item = (File, Sink)>,
-    ) -> io::Result<Self> {
-        let outputs = sources
-            .into_iter()
-            .map(|(source, sink)| Output::start(source, sink));
+    /// Starts a command whose stdout and stderr go through pipes to the two sinks.
+    pub fn piped(launch: &Launch, [stdout_sink, stderr_sink]: [Sink; 2]) -> io::Result<Self> {
+        let _lock = lock_spawning_on_macos();
+        let (stdout_reader, stdout_writer) = system::pipe()?;
+        let (stderr_reader, stderr_writer) = system::pipe()?;
         Ok(Self {
-            kept,
-            outputs: outputs.collect::<io::Result<_>>()?,
+            keeper: KeeperHandle::start(launch, stdout_writer, stderr_writer)?,
+            outputs: vec![
+                OutputCollector::start(stdout_reader, stdout_sink)?,
+                OutputCollector::start(stderr_reader, stderr_sink)?,
+            ],
+        })
+    }
+
+    /// Starts a command in a terminal. All of its output then counts as stdout.
+    pub fn in_terminal(launch: &Launch, pty: &Pty, sink: Sink) -> io::Result<Self> {
+        let _lock = lock_spawning_on_macos();
+        let (pretag_end, command_end) = pty.clone_ends()?;
+        Ok(Self {
+            keeper: KeeperHandle::start(launch, command_end.try_clone()?, command_end)?,
+            outputs: vec![OutputCollector::start(pretag_end, sink)?],
         })
     }
 
     pub fn stdout(&self) -> Text {
-        self.outputs.first().map(Output::text).unwrap_or_default()
+        self.outputs
+            .first()
+            .map(OutputCollector::text)
+            .unwrap_or_default()
     }
 
     pub fn stderr(&self) -> Text {
-        self.outputs.get(1).map(Output::text).unwrap_or_default()
+        self.outputs
+            .get(1)
+            .map(OutputCollector::text)
+            .unwrap_or_default()
     }
 
+    /// Returns how the command itself ended. Its descendants may still be running.
     pub fn ending(&self) -> Option<Ending> {
-        self.kept.ending()
+        self.keeper.ending()
     }
 
-    /// Whether the command and all of its descendants have ended.
+    /// Whether the command and all of its descendants had ended when the keeper was last heard.
     pub fn is_gone(&self) -> bool {
-        self.kept.is_gone()
+        self.keeper.is_gone()
     }
 
-    /// Like [`Self::is_gone`], but looks again. Never waits.
+    /// Like [`Self::is_gone`], but first catches up with the keeper. It never waits.
     pub fn has_ended(&mut self) -> bool {
-        self.kept.has_ended()
+        self.keeper.catch_up();
+        self.is_gone()
     }
 
-    /// Once all has ended, gives up the descriptors, and keeps the output in `store`.
+    /// Frees the process's descriptors and moves its output into `store`, if all has ended.
     pub fn retire(&mut self, store: &mut TextStore) {
         if self.has_ended() {
-            self.kept.reap();
-            self.outputs.iter().for_each(|output| output.retire(store));
-        }
-    }
-
-    /// Waits at most one tick, and gives the ending once there is one.
-    pub fn poll(&mut self) -> Result<Option<Ending>, Stop> {
-        while self.ending().is_none() && self.kept.listen() {}
-        if self.ending().is_some() {
-            self.settle(STRAGGLERS);
-        } else if self.is_gone() {
-            return Err(Stop::Machine(
-                "the process that supervised the command was killed".to_owned(),
-            ));
-        }
-        let drained = self.outputs.iter().inspect(|output| drop(output.text()));
-        match drained.filter_map(Output::trouble).next() {
-            None => Ok(self.ending()),
-            Some((kind, cause)) => {
-                let cause = format!("cannot keep the output: {cause}");
-                Err(match kind {
-                    io::ErrorKind::FileTooLarge => Stop::TooMuchOutput(cause),
-                    _ => Stop::Machine(cause),
-                })
+            self.keeper.reap();
+            for output in &self.outputs {
+                output.move_to_store(store);
             }
         }
     }
 
-    /// Waits for the command's exit, not for the end of its output. At the limit it is stopped.
+    /// Waits about one tick for the command to end, and returns its ending if it has.
+    pub fn poll(&mut self) -> Result<Option<Ending>, Stop> {
+        while self.ending().is_none() && self.keeper.wait_for_event() {}
+        if self.ending().is_some() {
+            self.settle(LATE_OUTPUT_WAIT);
+        } else if self.is_gone() {
+            let cause = "the process that supervised the command was killed";
+            return Err(Stop::Machine(cause.to_owned()));
+        }
+        for output in &self.outputs {
+            output.check()?;
+        }
+        Ok(self.ending())
+    }
+
+    /// Waits for the command's exit, and not for the end of its output. At the limit, or after any
+    /// other failure, the command is stopped.
     pub fn wait(&mut self, limit: &Limit) -> Result<Ending, Stop> {
-        let mut wait = || loop {
+        let result = self.poll_until_ended(limit);
+        if result.is_err() {
+            stop_all(&mut [self], &limit.cancel);
+        }
+        result
+    }
+
+    fn poll_until_ended(&mut self, limit: &Limit) -> Result<Ending, Stop> {
+        loop {
             if let Some(ending) = self.poll()? {
                 return Ok(ending);
             }
             limit.check()?;
-        };
-        wait().inspect_err(|_| stop_all(&mut [self], &limit.cancel))
-    }
-
-    /// Gives what is left of the tree some time to end by itself.
-    pub fn settle(&mut self, patience: Duration) {
-        let since = Instant::now();
-        while !self.is_gone() && since.elapsed() < patience {
-            self.kept.listen();
         }
     }
 
-    /// False if the command has ended.
-    pub fn signal(&mut self, signal: ProcessSignal) -> bool {
-        self.kept.signal(signal)
+    /// Waits up to `timeout` for the command and its descendants to end by themselves.
+    pub fn settle(&mut self, timeout: Duration) {
+        let start = Instant::now();
+        while !self.is_gone() && start.elapsed() < timeout {
+            self.keeper.wait_for_event();
+        }
     }
 
-    /// The processes of the tree that are still alive, as `name (pid)`.
+    /// Sends a signal to the command. Returns false if the command has ended.
+    pub fn signal(&mut self, signal: ProcessSignal) -> bool {
+        self.keeper.signal(signal)
+    }
+
+    /// Lists the command and those of its descendants that are still alive, as `name (pid 1)`.
     pub fn survivors(&self) -> Vec<String> {
-        self.kept.survivors()
+        self.keeper.survivors()
     }
 
     fn kill(&mut self) {
-        let since = Instant::now();
-        while !self.is_gone() && since.elapsed() < UNKILLABLE {
-            self.kept.kill_all();
-            self.kept.listen();
+        let start = Instant::now();
+        // One round may miss a process that was started meanwhile.
+        while !self.is_gone() && start.elapsed() < KILL_WAIT {
+            self.keeper.kill_all();
+            self.keeper.wait_for_event();
         }
-    }
-}
-
-/// macOS makes a pipe or a socket inheritable at first. A keeper that another lane started at that
-/// moment would hold it open, and hand it to its command.
-fn take_turn() -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    cfg!(target_os = "macos").then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
-}
-
-/// TERM or Ctrl-C for every process of these trees, one grace period for all, then KILL.
-pub fn stop_all(processes: &mut [&mut Process], cancel: &Cancel) {
-    let since = Instant::now();
-    for process in processes.iter_mut() {
-        process.kept.ask_to_stop();
-    }
-    for process in processes.iter_mut() {
-        while !process.is_gone() && !cancel.grace_is_over(since) {
-            process.kept.listen();
-        }
-        process.kill();
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
+    }
+}
+
+/// Asks these commands and their descendants to stop, with TERM or Ctrl-C. They share one grace
+/// period, after which they are killed.
+pub fn stop_all(processes: &mut [&mut Process], cancel: &Cancel) {
+    let asked_at = Instant::now();
+    for process in processes.iter_mut() {
+        process.keeper.ask_to_stop();
+    }
+    for process in processes.iter_mut() {
+        while !process.is_gone() && !cancel.grace_is_over(asked_at) {
+            process.keeper.wait_for_event();
+        }
+        process.kill();
+    }
+}
+
+/// macOS makes a pipe or a socket inheritable at first. A keeper that another lane started at that
+/// moment would hold it open and hand it to its command, so there only one keeper starts at a time.
+fn lock_spawning_on_macos() -> Option<MutexGuard<'static, ()>> {
+    static SPAWNING: Mutex<()> = Mutex::new(());
+    if cfg!(target_os = "macos") {
+        Some(SPAWNING.lock().unwrap_or_else(PoisonError::into_inner))
+    } else {
+        None
     }
 }

@@ -1,121 +1,158 @@
-//! The process between pretag and a command. Whatever the command leaves behind is adopted by
-//! its own keeper, so a leak is blamed on the right lane and no bystander is ever signalled.
+//! The keeper: the process between pretag and one command.
+//!
+//! Whatever the command leaves behind is adopted by its own keeper, so a leak is blamed on the
+//! right lane and no bystander is ever signalled. The keeper's stdin is a socket. pretag sends one
+//! [`Launch`] over it, and the keeper answers with [`KeeperEvent`]s, each as a line of JSON.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::{Arc, Mutex};
+use std::process::{Command, ExitCode};
+use std::sync::Mutex;
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, setsid, wait};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, setsid, wait};
 use serde::{Deserialize, Serialize};
 
 use super::{os, signals};
-use crate::support::files::remove_all;
-use crate::sys::process::{Ending, Launch, TICK};
+use crate::support::files;
+use crate::sys::process::ending::Ending;
+use crate::sys::process::launch::Launch;
+use crate::sys::process::tick::TICK;
 
+/// The argument that makes a copy of pretag call [`serve`].
 pub const ROLE: &str = "__keeper";
 
+/// This lock is held during the cleanup after pretag's death, so that the keeper does not exit
+/// in the middle of it.
+static CLEANUP: Mutex<()> = Mutex::new(());
+
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
+pub enum KeeperEvent {
+    /// The command has started with this process id.
     Started(i32),
     Ended(Ending),
 }
 
-/// Starts the command, reports its end, and exits when the last of its descendants has.
+/// The keeper's `main`. It starts the command, reports its end, and exits when the last of the
+/// command's descendants has.
 pub fn serve() -> ExitCode {
-    ExitCode::from(u8::from(keep().is_err()))
+    match supervise() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
 }
 
-fn keep() -> io::Result<()> {
+fn supervise() -> io::Result<()> {
     setsid()?;
     os::hide_memory()?;
     os::adopt_orphans()?;
-    signals::outlast()?;
+    signals::survive_termination_signals()?;
+
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let report = |event| (&socket).write_all(format!("{}\n", serde_json::json!(event)).as_bytes());
-    let mut orders = BufReader::new(socket.try_clone()?);
+    let mut from_pretag = BufReader::new(socket.try_clone()?);
     let mut line = String::new();
-    orders.read_line(&mut line)?;
+    from_pretag.read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
 
-    let leader = match start(&launch) {
-        Ok(leader) => leader,
-        Err(error) => return report(Event::Ended(launch.refuse(&error)?)),
-    };
-    // If pretag is gone the reports go nowhere, and the watcher below ends the tree.
-    let _ = report(Event::Started(leader.as_raw_pid()));
-    let cleaning = Arc::new(Mutex::new(()));
-    let watcher = Arc::clone(&cleaning);
-    std::thread::spawn(move || {
-        let _ = orders.read_line(&mut line);
-        let _held = watcher.lock();
-        abandon(leader, launch.scratch);
-    });
-    loop {
-        match wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == leader => {
-                let signal = status.terminating_signal().map(Ending::Signal);
-                let code = Ending::Code(status.exit_status().unwrap_or(-1));
-                let _ = report(Event::Ended(signal.unwrap_or(code)));
-            }
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(_) => break,
+    let command_pid = match start_command(&launch) {
+        Ok(pid) => pid,
+        Err(error) => {
+            let ending = launch.report_failure_to_start(&error)?;
+            return send(&socket, KeeperEvent::Ended(ending));
         }
-    }
-    os::await_strays(leader);
-    drop(cleaning.lock());
+    };
+    // Sending fails if pretag is gone, and then the thread below ends the command.
+    let _ = send(&socket, KeeperEvent::Started(command_pid.as_raw_pid()));
+    std::thread::spawn(move || {
+        // pretag sends nothing more, so this read returns only when pretag has ended.
+        let _ = from_pretag.read_line(&mut String::new());
+        clean_up(command_pid, launch.scratch);
+    });
+
+    reap_children(&socket, command_pid);
+    os::wait_for_orphans(command_pid);
+    drop(CLEANUP.lock());
     Ok(())
 }
 
-fn start(launch: &Launch) -> io::Result<Pid> {
+fn send(mut socket: &UnixStream, event: KeeperEvent) -> io::Result<()> {
+    let line = serde_json::to_string(&event)? + "\n";
+    socket.write_all(line.as_bytes())
+}
+
+/// Starts the command as the leader of a new process group.
+fn start_command(launch: &Launch) -> io::Result<Pid> {
     let (program, arguments) = launch.arguments.split_first().ok_or(Errno::INVAL)?;
     std::env::set_current_dir(&launch.folder)?;
     let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .envs(launch.environment.iter().cloned());
+    command.args(arguments);
+    command.envs(launch.environment.iter().cloned());
     if launch.terminal {
         command.stdin(io::stdout().as_fd().try_clone_to_owned()?);
-        take_terminal(&mut command);
+        make_stdin_the_controlling_terminal(&mut command);
     } else {
-        let stdin = launch
-            .stdin
-            .as_ref()
-            .map_or(Stdio::null(), |_| Stdio::piped());
-        command.stdin(stdin).process_group(0);
+        command.stdin(launch.stdin_kind()).process_group(0);
     }
     let mut child = command.spawn()?;
-    launch.feed(&mut child);
+    launch.write_stdin(&mut child);
     Ok(Pid::from_child(&child))
 }
 
 #[expect(unsafe_code, reason = "std has no safe way to start a session")]
-fn take_terminal(command: &mut Command) {
-    let take = || {
-        setsid()?;
-        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
-    };
-    // SAFETY: two plain system calls, which neither allocate nor lock.
-    unsafe { command.pre_exec(take) };
+fn make_stdin_the_controlling_terminal(command: &mut Command) {
+    // SAFETY: these are two plain system calls, which neither allocate nor lock.
+    unsafe {
+        command.pre_exec(|| {
+            setsid()?;
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            Ok(())
+        });
+    }
 }
 
-fn abandon(leader: Pid, scratch: Option<OsString>) {
+/// Waits until this process has no child left, and reports the command's end on the way.
+fn reap_children(socket: &UnixStream, command_pid: Pid) {
     loop {
-        let members = os::members(getpid(), Some(leader));
-        let killed = members
-            .iter()
-            .filter(|member| kill_process(member.pid, Signal::KILL).is_ok());
-        if killed.count() == 0 {
-            break;
+        match wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == command_pid => {
+                let _ = send(socket, KeeperEvent::Ended(ending_from(status)));
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => return,
         }
+    }
+}
+
+fn ending_from(status: WaitStatus) -> Ending {
+    match status.terminating_signal() {
+        Some(signal) => Ending::Signal(signal),
+        None => Ending::Code(status.exit_status().unwrap_or(-1)),
+    }
+}
+
+/// Kills the command and its descendants, and removes the scratch folder, after pretag has died.
+fn clean_up(command_pid: Pid, scratch: Option<OsString>) {
+    let _lock = CLEANUP.lock();
+    // One round may miss a process that was started meanwhile.
+    while kill_descendants(command_pid) > 0 {
         std::thread::sleep(TICK);
     }
     if let Some(scratch) = scratch {
-        // Nobody is left to tell.
-        let _ = remove_all(scratch.as_ref());
+        // Nobody is left to hear of a failure.
+        let _ = files::remove_all(scratch.as_ref());
     }
+}
+
+/// Returns how many processes the signal reached.
+fn kill_descendants(command_pid: Pid) -> usize {
+    let mut killed = 0;
+    for process in os::processes_below(getpid(), Some(command_pid)) {
+        if kill_process(process.pid, Signal::KILL).is_ok() {
+            killed += 1;
+        }
+    }
+    killed
 }

@@ -1,54 +1,68 @@
-//! Linux: a keeper adopts every orphan of its command, so nothing can leave its tree.
+//! What is specific to Linux, where a keeper adopts every orphan so that nothing leaves its tree.
 
 use std::{fs, io};
 
 use rustix::process::{DumpableBehavior, Pid, getpid, set_child_subreaper, set_dumpable_behavior};
 
-use super::tree::{Member, descendants};
+use super::tree::{ProcessInfo, descendants};
 
 /// Keeps other processes of the same user out of this one's environment and memory.
 pub fn hide_memory() -> io::Result<()> {
     Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
 }
 
-/// Lets whoever writes to stdin get this far ahead.
+/// Enlarges the pipe on stdin, so that its writer can get this many bytes ahead.
 pub fn widen_stdin(bytes: usize) {
-    // Fails for what is no pipe, and past the user's share. Reading is then only slower.
+    // This fails if stdin is no pipe, or past the user's limit. Reading is then only slower.
     let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), bytes);
 }
 
+/// Whether this process was started with SIGHUP ignored, as `nohup` does.
 pub fn ignores_hangup() -> bool {
+    const SIGHUP_BIT: u128 = 1;
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask & 1 == 1)
+    let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
+        return false;
+    };
+    u128::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & SIGHUP_BIT != 0)
 }
 
+/// Makes this process the new parent of each descendant whose own parent ends.
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(set_child_subreaper(Some(getpid()))?)
 }
 
-/// There are none: every descendant is waited for.
-pub fn await_strays(_leader: Pid) {}
+/// Does nothing, because the keeper adopts orphans and so reaps them as its own children.
+pub fn wait_for_orphans(_command_pid: Pid) {}
 
-/// The living processes below a keeper.
-pub fn members(keeper: Pid, _leader: Option<Pid>) -> Vec<Member> {
-    let read = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The name may itself hold spaces and brackets.
-        let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
-        let fields: Vec<_> = fields.split(' ').collect();
-        // A process whose first thread has ended looks dead while its other threads run on.
-        let dead = *fields.first()? == "Z" && *fields.get(17)? == "1";
-        let parent = Pid::from_raw(fields.get(1)?.parse().ok()?);
-        (!dead).then(|| Member {
-            pid,
-            parent,
-            name: name.to_owned(),
-        })
+/// Lists the living processes below a keeper.
+pub fn processes_below(keeper: Pid, _command_pid: Option<Pid>) -> Vec<ProcessInfo> {
+    let Ok(entries) = fs::read_dir("/proc") else {
+        return Vec::new();
     };
-    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
-    descendants(all.filter_map(read).collect(), keeper)
+    let all = entries.flatten().filter_map(read_living_process).collect();
+    descendants(all, keeper)
+}
+
+/// Reads `/proc/PID/stat`, whose form is `pid (name) state parent ...`.
+fn read_living_process(entry: fs::DirEntry) -> Option<ProcessInfo> {
+    let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+    let stat = fs::read(entry.path().join("stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name may itself hold spaces and brackets.
+    let (_, after_pid) = stat.split_once('(')?;
+    let (name, fields) = after_pid.rsplit_once(") ")?;
+    let fields: Vec<_> = fields.split(' ').collect();
+    let state = *fields.first()?;
+    let parent = Pid::from_raw(fields.get(1)?.parse().ok()?);
+    let thread_count = *fields.get(17)?;
+    // A process whose first thread has ended looks like a zombie while its other threads run on.
+    if state == "Z" && thread_count == "1" {
+        return None;
+    }
+    Some(ProcessInfo {
+        pid,
+        parent,
+        name: name.to_owned(),
+    })
 }

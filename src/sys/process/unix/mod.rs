@@ -1,24 +1,24 @@
-//! Linux and macOS: a command's processes are those below its keeper.
+//! Supervises processes on Linux and macOS, where a command's processes are those below its keeper.
 
-mod calls;
 pub mod keeper;
-mod kept;
+mod keeper_handle;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod os;
+mod own_process;
 mod pipes;
 mod pty;
 mod signals;
 mod tree;
 
-// Compiled here too, so that Linux builds notice when the twin breaks.
+// Linux compiles the macOS file with its tests, to notice when that file breaks.
 #[cfg(all(test, target_os = "linux"))]
 #[expect(dead_code)]
 mod macos;
 
-pub use calls::{helper, limit_memory, spawn_apart, user_id};
-pub use kept::KeeperHandle;
+pub use keeper_handle::KeeperHandle;
 pub use os::{hide_memory as protect, widen_stdin};
-pub use pipes::{await_output, read_waiting};
+pub use own_process::{limit_memory, own_program, spawn_detached, user_id};
+pub use pipes::{pipe, read_without_blocking, wait_for_output};
 pub use pty::Pty;
-pub use signals::{on_ending, outlast};
+pub use signals::{on_termination_signal, survive_termination_signals};

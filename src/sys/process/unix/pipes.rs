@@ -1,4 +1,4 @@
-//! Pipes that can be read without waiting.
+//! Makes pipes that can be read without blocking.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,30 +6,30 @@ use std::os::fd::OwnedFd;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::sys::process::TICK;
+use crate::sys::process::tick::TICK;
 
-/// The end to read, and the end to write.
+/// Makes a pipe, and returns its reading end and its writing end.
 pub fn pipe() -> io::Result<(File, File)> {
     let (reader, writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&reader, true)?;
     Ok((OwnedFd::from(reader).into(), OwnedFd::from(writer).into()))
 }
 
-/// For a second at most. Whatever ends the wait, a read finds out more.
-pub fn await_output(source: &File) {
-    let patience = Timespec {
+/// Waits at most a second for something to read. The next read tells why the wait ended.
+pub fn wait_for_output(source: &File) {
+    let timeout = Timespec {
         tv_sec: 1,
         tv_nsec: 0,
     };
     let mut watched = [PollFd::new(source, PollFlags::IN)];
-    let _ = poll(&mut watched, Some(&patience));
-    // macOS's `poll` may refuse a device, such as a terminal, at once.
+    let _ = poll(&mut watched, Some(&timeout));
+    // macOS's `poll` may refuse a device, such as a terminal, at once. The caller must not spin.
     if watched[0].revents().contains(PollFlags::NVAL) {
         std::thread::sleep(TICK);
     }
 }
 
-/// Fails with `WouldBlock` while there is nothing.
-pub fn read_waiting(mut source: &File, buffer: &mut [u8]) -> io::Result<usize> {
+/// Fails with `WouldBlock` while there is nothing to read.
+pub fn read_without_blocking(mut source: &File, buffer: &mut [u8]) -> io::Result<usize> {
     source.read(buffer)
 }

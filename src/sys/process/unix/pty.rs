@@ -1,4 +1,4 @@
-//! A pseudo-terminal.
+//! Opens a pseudo-terminal, in which a command runs as if a person were typing.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,31 +9,35 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 pub struct Pty {
-    ours: File,
-    /// The program's end, which shows whether it has read what was typed.
-    theirs: OwnedFd,
+    pretag_end: File,
+    /// pretag holds the command's end open too, to see whether typed input has been read.
+    command_end: OwnedFd,
 }
 
 impl Pty {
     pub fn open(rows: u16, cols: u16) -> io::Result<Self> {
-        let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-        rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
-        grantpt(&ours)?;
-        unlockpt(&ours)?;
+        let pretag_end = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+        rustix::io::fcntl_setfd(&pretag_end, rustix::io::FdFlags::CLOEXEC)?;
+        grantpt(&pretag_end)?;
+        unlockpt(&pretag_end)?;
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let theirs = rustix::fs::open(ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+        let command_end =
+            rustix::fs::open(ptsname(&pretag_end, Vec::new())?, flags, Mode::empty())?;
         let pty = Self {
-            ours: ours.into(),
-            theirs,
+            pretag_end: pretag_end.into(),
+            command_end,
         };
         pty.resize(rows, cols)?;
         Ok(pty)
     }
 
-    /// A copy of pretag's end, and one of the program's.
-    pub fn ends(&self) -> io::Result<(File, File)> {
-        rustix::io::ioctl_fionbio(&self.ours, true)?;
-        Ok((self.ours.try_clone()?, self.theirs.try_clone()?.into()))
+    /// Returns copies of pretag's end, which does not block, and of the command's end.
+    pub fn clone_ends(&self) -> io::Result<(File, File)> {
+        rustix::io::ioctl_fionbio(&self.pretag_end, true)?;
+        Ok((
+            self.pretag_end.try_clone()?,
+            self.command_end.try_clone()?.into(),
+        ))
     }
 
     pub fn resize(&self, rows: u16, cols: u16) -> io::Result<()> {
@@ -43,15 +47,16 @@ impl Pty {
             ws_xpixel: 0,
             ws_ypixel: 0,
         };
-        Ok(tcsetwinsize(&self.theirs, size)?)
+        Ok(tcsetwinsize(&self.command_end, size)?)
     }
 
-    /// Types as much as the terminal takes without waiting, and says how much that was.
+    /// Types as much as the terminal takes without blocking, and returns how many bytes that was.
     pub fn send(&self, bytes: &[u8]) -> usize {
-        (&self.ours).write(bytes).unwrap_or(0)
+        (&self.pretag_end).write(bytes).unwrap_or(0)
     }
 
+    /// Whether the command has read all that was typed.
     pub fn is_input_read(&self) -> bool {
-        rustix::io::ioctl_fionread(&self.theirs).is_ok_and(|unread| unread == 0)
+        rustix::io::ioctl_fionread(&self.command_end).is_ok_and(|unread| unread == 0)
     }
 }

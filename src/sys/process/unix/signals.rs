@@ -1,4 +1,4 @@
-//! The signals that pretag sends, and those that it listens for.
+//! Translates the signals that pretag sends, and listens for those that would end it.
 
 use std::io;
 
@@ -6,9 +6,9 @@ use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::os;
-use crate::sys::process::ProcessSignal;
+use crate::sys::process::signal::ProcessSignal;
 
-const ENDING: [(SignalKind, &str); 4] = [
+const TERMINATION_SIGNALS: [(SignalKind, &str); 4] = [
     (SignalKind::interrupt(), "SIGINT"),
     (SignalKind::terminate(), "SIGTERM"),
     (SignalKind::hangup(), "SIGHUP"),
@@ -30,27 +30,36 @@ impl From<ProcessSignal> for Signal {
 }
 
 /// Calls `handle` with the name of each signal that would otherwise have ended pretag.
-pub fn on_ending(handle: impl Fn(&'static str) + Clone + Send + 'static) -> io::Result<()> {
-    for (kind, name) in ENDING {
+pub fn on_termination_signal(
+    handle: impl Fn(&'static str) + Clone + Send + 'static,
+) -> io::Result<()> {
+    for (kind, name) in TERMINATION_SIGNALS {
         // Under `nohup`, a closed terminal is meant to change nothing.
         if kind == SignalKind::hangup() && os::ignores_hangup() {
             continue;
         }
         let mut arrivals = signal(kind)?;
         let handle = handle.clone();
-        tokio::spawn(async move { arrivals.recv().await.map(|()| handle(name)) });
+        tokio::spawn(async move {
+            if arrivals.recv().await.is_some() {
+                handle(name);
+            }
+        });
     }
     Ok(())
 }
 
-/// `pkill pretag` must not end the helpers that clean up after it. Handlers, unlike ignored
-/// signals, are not inherited.
-pub fn outlast() -> io::Result<()> {
+/// Keeps `pkill pretag` from ending a helper that must clean up after pretag.
+///
+/// It installs handlers instead of ignoring the signals, because a command would inherit ignoring.
+pub fn survive_termination_signals() -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_io()
         .build()?;
     let _entered = runtime.enter();
-    ENDING
-        .into_iter()
-        .try_for_each(|(kind, _)| signal(kind).map(drop))
+    for (kind, _name) in TERMINATION_SIGNALS {
+        // tokio leaves its handler installed after the listener is dropped.
+        drop(signal(kind)?);
+    }
+    Ok(())
 }

@@ -1,25 +1,28 @@
-//! The processes below a keeper.
+//! Picks one process's descendants from a list of all processes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use rustix::process::Pid;
 
-pub struct Member {
+pub struct ProcessInfo {
     pub pid: Pid,
     pub parent: Option<Pid>,
     pub name: String,
 }
 
-pub fn descendants(all: Vec<Member>, root: Pid) -> Vec<Member> {
-    let mut children: HashMap<_, Vec<_>> = HashMap::new();
-    for member in all {
-        children.entry(member.parent).or_default().push(member);
+/// Returns the descendants of `root`, each before its own children.
+pub fn descendants(all: Vec<ProcessInfo>, root: Pid) -> Vec<ProcessInfo> {
+    let mut by_parent: HashMap<Option<Pid>, Vec<ProcessInfo>> = HashMap::new();
+    for process in all {
+        by_parent.entry(process.parent).or_default().push(process);
     }
-    let mut found = children.remove(&Some(root)).unwrap_or_default();
-    let mut visited = 0;
-    while let Some(member) = found.get(visited) {
-        found.extend(children.remove(&Some(member.pid)).unwrap_or_default());
-        visited += 1;
+    let mut descendants = Vec::new();
+    let mut parents = VecDeque::from([root]);
+    while let Some(parent) = parents.pop_front() {
+        for child in by_parent.remove(&Some(parent)).unwrap_or_default() {
+            parents.push_back(child.pid);
+            descendants.push(child);
+        }
     }
-    found
+    descendants
 }

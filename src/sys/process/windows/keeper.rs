@@ -1,61 +1,74 @@
-//! The process between pretag and a command. pretag puts it in a job before it says what to
-//! start, so the command is in that job from its first instruction. It owns the command's
-//! console, which is hidden and not pretag's.
+//! The keeper: the process between pretag and one command.
+//!
+//! pretag puts the keeper in a job before it says what to start, so the command is in that job from
+//! its first instruction. The keeper also owns the command's console, which is hidden and is not
+//! pretag's.
+//!
+//! The first line of the keeper's stdin holds, as JSON, the handle of a pipe and a [`Launch`]. The
+//! keeper writes the command's [`Ending`] to that pipe. Each further line asks it to press Ctrl-C.
 
+use std::fs::File;
 use std::io::{self, BufRead};
-use std::process::{Child, ExitCode, Stdio};
+use std::process::{Child, ExitCode};
 
-use super::program::Program;
-use super::{calls, pipes, signals};
-use crate::sys::process::{Ending, Launch};
+use super::program::WindowsProgram;
+use super::{own_process, pipes, signals};
+use crate::sys::process::ending::Ending;
+use crate::sys::process::launch::Launch;
 
+/// The argument that makes a copy of pretag call [`serve`].
 pub const ROLE: &str = "__keeper";
 
-/// Starts the command and reports its end. Each further line of input is a Ctrl-C for its processes.
+/// The keeper's `main`. It starts the command and reports its end.
 pub fn serve() -> ExitCode {
-    ExitCode::from(u8::from(keep().is_err()))
+    match supervise() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
 }
 
-fn keep() -> io::Result<()> {
-    calls::protect()?;
-    signals::outlast()?;
-    let mut orders = io::stdin().lock().lines();
-    let first = orders.next().ok_or(io::ErrorKind::UnexpectedEof)??;
-    let (reports, launch): (usize, Launch) = serde_json::from_str(&first)?;
-    let reports = pipes::take_over(reports);
-    // Closes the pipe too, which is what pretag waits for.
-    let report = |ending: Ending| serde_json::to_writer(reports, &ending).map_err(io::Error::from);
-    match start(&launch) {
-        Ok((program, mut child)) => drop(std::thread::spawn(move || {
-            let code = child.wait()?.code().unwrap_or(-1);
-            report(program.ending(code))
-        })),
-        Err(error) => report(launch.refuse(&error)?)?,
+fn supervise() -> io::Result<()> {
+    own_process::protect()?;
+    signals::survive_termination_signals()?;
+
+    let mut lines = io::stdin().lock().lines();
+    let first_line = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
+    let (pipe_handle, launch): (usize, Launch) = serde_json::from_str(&first_line)?;
+    let ending_pipe = pipes::receive_from_parent(pipe_handle);
+
+    match start_command(&launch) {
+        Ok((program, mut child)) => {
+            std::thread::spawn(move || {
+                let code = child.wait()?.code().unwrap_or(-1);
+                send_ending(ending_pipe, program.ending(code))
+            });
+        }
+        Err(error) => send_ending(ending_pipe, launch.report_failure_to_start(&error)?)?,
     }
-    // Those that it does not reach are killed when their time is up.
-    orders
-        .map_while(Result::ok)
-        .for_each(|_| drop(signals::press_ctrl_c()));
+    for _request in lines.map_while(Result::ok) {
+        // pretag kills a process that Ctrl-C does not reach, once its grace period is over.
+        let _ = signals::press_ctrl_c();
+    }
     Ok(())
 }
 
-fn start(launch: &Launch) -> io::Result<(Program, Child)> {
-    let (name, arguments) = launch
-        .arguments
-        .split_first()
-        .ok_or(io::ErrorKind::InvalidInput)?;
-    let program = Program::find(name, launch)?;
-    let stdin = launch
-        .stdin
-        .as_ref()
-        .map_or(Stdio::null(), |_| Stdio::piped());
+/// Writes the ending and closes the pipe. pretag waits for that closing.
+fn send_ending(pipe: File, ending: Ending) -> io::Result<()> {
+    Ok(serde_json::to_writer(pipe, &ending)?)
+}
+
+fn start_command(launch: &Launch) -> io::Result<(WindowsProgram, Child)> {
+    let Some((name, arguments)) = launch.arguments.split_first() else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    let program = WindowsProgram::find(name, launch)?;
     let mut child = program
         .command(arguments, launch)?
         .current_dir(&launch.folder)
         .env_clear()
         .envs(launch.environment.iter().cloned())
-        .stdin(stdin)
+        .stdin(launch.stdin_kind())
         .spawn()?;
-    launch.feed(&mut child);
+    launch.write_stdin(&mut child);
     Ok((program, child))
 }

@@ -1,17 +1,18 @@
-//! Windows: a command's processes are in a Job Object, which ends when pretag does.
+//! Supervises processes on Windows, where a command's processes are those in its Job Object.
 
-mod calls;
 mod job;
 pub mod keeper;
-mod kept;
+mod keeper_handle;
+mod own_process;
 mod pipes;
 mod program;
 mod pty;
+mod search;
 mod signals;
 
-pub use calls::{helper, limit_memory, protect, spawn_apart, user_id};
-pub use kept::KeeperHandle;
-pub use pipes::{await_output, read_waiting, widen_stdin};
-pub use program::git_bash;
+pub use keeper_handle::KeeperHandle;
+pub use own_process::{limit_memory, own_program, protect, spawn_detached, user_id};
+pub use pipes::{pipe, read_without_blocking, wait_for_output, widen_stdin};
 pub use pty::Pty;
-pub use signals::{on_ending, outlast};
+pub use search::git_bash;
+pub use signals::{on_termination_signal, survive_termination_signals};

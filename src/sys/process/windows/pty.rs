@@ -1,10 +1,11 @@
-//! pretag drives no pseudo-terminal on Windows, so there is no such value.
+//! Stands in for the pseudo-terminal of Unix, since pretag drives none on Windows.
 
 use std::fs::File;
 use std::io;
 
-use crate::sys::process::NO_TERMINAL;
+use crate::sys::process::launch::NO_TERMINAL;
 
+/// This type has no values, so only `open` is ever called.
 pub enum Pty {}
 
 impl Pty {
@@ -12,7 +13,7 @@ impl Pty {
         Err(io::Error::new(io::ErrorKind::Unsupported, NO_TERMINAL))
     }
 
-    pub fn ends(&self) -> io::Result<(File, File)> {
+    pub fn clone_ends(&self) -> io::Result<(File, File)> {
         match *self {}
     }
 

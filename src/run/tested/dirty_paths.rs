@@ -1,38 +1,37 @@
-//! The ways in which what a lane ran on is not the commit, and what to do about each.
+//! Lists the paths at which a lane did not run on the commit, and tells the user what to do.
 
 use std::collections::BTreeMap;
 
 use crate::support::{console, cut};
-use crate::sys::git::Gap;
+use crate::sys::git::DiskGap;
 
 /// How many files or lanes a message names.
-pub const NAMED: usize = 5;
+pub const MAX_NAMED: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Cause {
+pub enum DirtyCause {
     Uncommitted,
-    Gap(Gap),
-    /// Written while several lanes ran, so that any of them may have seen it half way.
+    Gap(DiskGap),
+    /// The path was written while several lanes ran, so any of them may have seen it half done.
     Overlap,
 }
 
 /// The watched paths that are not known to be the commit's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Differences(BTreeMap<String, Cause>);
+pub struct DirtyPaths(BTreeMap<String, DirtyCause>);
 
-impl Differences {
+impl DirtyPaths {
     /// A path keeps the cause that it was first added with.
-    pub fn add(&mut self, cause: Cause, paths: impl IntoIterator<Item = impl Into<String>>) {
+    pub fn add(&mut self, cause: DirtyCause, paths: impl IntoIterator<Item = impl Into<String>>) {
         for path in paths {
             self.0.entry(path.into()).or_insert(cause);
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other
-            .0
-            .iter()
-            .for_each(|(path, cause)| self.add(*cause, [path]));
+        for (path, cause) in &other.0 {
+            self.add(*cause, [path]);
+        }
     }
 
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
@@ -47,10 +46,10 @@ impl Differences {
         self.0.keys()
     }
 
-    /// Tells the user, if there are any.
+    /// Warns that these lanes cannot be recorded, unless there is no dirty path.
     pub fn warn(&self, lanes: &[&str]) {
         if !self.is_empty() {
-            let lanes = cut::list(lanes, NAMED);
+            let lanes = cut::list(lanes, MAX_NAMED);
             let why = self.explain();
             console::warn(format!(
                 "`record` will refuse {lanes} as dirty, for these watched files:{why}"
@@ -58,39 +57,42 @@ impl Differences {
         }
     }
 
-    /// One line for each cause, with its files and its remedy.
+    /// Returns one line for each cause, with its files and its remedy.
     fn explain(&self) -> String {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
         for (path, cause) in &self.0 {
             by_cause.entry(*cause).or_default().push(path.as_str());
         }
         let lines = by_cause.into_iter().map(|(cause, paths)| {
-            let (what, remedy) = cause.words();
-            format!("\n  {what}: {}; {remedy}", cut::list(&paths, NAMED))
+            let (description, remedy) = cause.description_and_remedy();
+            format!(
+                "\n  {description}: {}; {remedy}",
+                cut::list(&paths, MAX_NAMED)
+            )
         });
         lines.collect()
     }
 }
 
-impl Cause {
-    fn words(self) -> (&'static str, &'static str) {
+impl DirtyCause {
+    fn description_and_remedy(self) -> (&'static str, &'static str) {
         match self {
-            Self::Uncommitted | Self::Gap(Gap::Edited) => {
+            Self::Uncommitted | Self::Gap(DiskGap::EditedSubmodule) => {
                 ("not as in the commit", "commit your changes, or undo them")
             }
-            Self::Gap(Gap::Absent) => (
+            Self::Gap(DiskGap::MissingFile) => (
                 "not on disk",
                 "widen the sparse checkout, or set `workdir = \"checkout\"`",
             ),
-            Self::Gap(Gap::Submodule) => (
+            Self::Gap(DiskGap::MissingSubmodule) => (
                 "a submodule that is not checked out",
                 "run `git submodule update --init --recursive`, or for Actions `pretag workflow`",
             ),
-            Self::Gap(Gap::Pointer) => (
+            Self::Gap(DiskGap::LfsPointer) => (
                 "an LFS pointer, not the content",
                 "run `git lfs pull`, or for Actions `pretag workflow`",
             ),
-            Self::Gap(Gap::Executable) => (
+            Self::Gap(DiskGap::ExecutableOnlyOnDisk) => (
                 "executable on disk but not in the commit",
                 "commit that with `git add --chmod=+x`, or undo it",
             ),
@@ -108,9 +110,9 @@ mod tests {
 
     #[test]
     fn each_cause_gets_one_bounded_line() {
-        let mut differences = Differences::default();
-        differences.add(Cause::Uncommitted, "gfedcba".chars());
-        differences.add(Cause::Gap(Gap::Absent), ["a", "z"]);
+        let mut differences = DirtyPaths::default();
+        differences.add(DirtyCause::Uncommitted, "gfedcba".chars());
+        differences.add(DirtyCause::Gap(DiskGap::MissingFile), ["a", "z"]);
         let text = differences.explain();
         let lines: Vec<_> = text.trim().lines().collect();
         assert_eq!(lines.len(), 2);

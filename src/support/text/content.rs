@@ -1,0 +1,182 @@
+//! Reads, searches and redacts a text that may be too large to hold in memory.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::memmem::Finder;
+
+use crate::redact::{Redacted, Redactor, Tally};
+use crate::support::files;
+
+/// The most bytes that [`Text::whole`] reads into memory.
+pub const WHOLE_LIMIT: u64 = 64 << 20;
+/// How many bytes around an excerpt the redactor sees, so that a cut never splits a secret.
+pub(super) const MARGIN: u64 = 32 << 10;
+/// How many bytes a search reads at a time.
+const SEARCH_CHUNK: u64 = 1 << 20;
+const UTF8_BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Unredacted bytes, such as a step's output, in files or in memory. A clone shares the bytes.
+#[derive(Debug, Clone, Default)]
+pub struct Text(Vec<TextSegment>);
+
+#[derive(Debug, Clone)]
+enum TextSegment {
+    File(Arc<File>, Range<u64>),
+    Memory(Arc<[u8]>),
+}
+
+impl TextSegment {
+    fn len(&self) -> u64 {
+        match self {
+            Self::File(_, range) => range.end - range.start,
+            Self::Memory(bytes) => bytes.len() as u64,
+        }
+    }
+
+    /// Appends to `buffer` as much of `range`, counted from this segment's start, as exists.
+    fn read_into(&self, buffer: &mut Vec<u8>, range: Range<u64>) -> io::Result<()> {
+        let start = range.start.min(self.len());
+        let end = range.end.clamp(start, self.len());
+        match self {
+            Self::Memory(bytes) => buffer.extend(&bytes[start as usize..end as usize]),
+            Self::File(file, in_file) => {
+                let filled = buffer.len();
+                buffer.resize(filled + (end - start) as usize, 0);
+                files::read_at(file, &mut buffer[filled..], in_file.start + start)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::in_memory(text.as_bytes())
+    }
+}
+
+impl Text {
+    /// The first `length` bytes of a file that may still grow.
+    pub fn in_file(file: Arc<File>, length: u64) -> Self {
+        Self::in_file_range(file, 0..length)
+    }
+
+    pub(super) fn in_file_range(file: Arc<File>, range: Range<u64>) -> Self {
+        Self(vec![TextSegment::File(file, range)])
+    }
+
+    pub(super) fn in_memory(bytes: &[u8]) -> Self {
+        Self(vec![TextSegment::Memory(bytes.into())])
+    }
+
+    /// Returns this text followed by `other`.
+    pub fn then(&self, other: &Self) -> Self {
+        Self(self.0.iter().chain(&other.0).cloned().collect())
+    }
+
+    pub fn len(&self) -> u64 {
+        self.0.iter().map(TextSegment::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Reads as much of `range` as exists.
+    pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut segment_start = 0;
+        for segment in &self.0 {
+            let start = range.start.saturating_sub(segment_start);
+            let end = range.end.saturating_sub(segment_start);
+            segment.read_into(&mut bytes, start..end)?;
+            segment_start += segment.len();
+        }
+        Ok(bytes)
+    }
+
+    /// Reads all bytes but a UTF-8 byte order mark. They are not decoded, because some callers
+    /// refuse invalid UTF-8 and others match raw bytes.
+    pub fn whole(&self) -> io::Result<Vec<u8>> {
+        if self.len() > WHOLE_LIMIT {
+            return Err(io::Error::other(format!(
+                "the text is past the limit of {} MiB; only `contains` and `lacks` read more",
+                WHOLE_LIMIT >> 20
+            )));
+        }
+        let mut bytes = self.read(0..self.len())?;
+        if bytes.starts_with(UTF8_BOM) {
+            bytes.drain(..UTF8_BOM.len());
+        }
+        Ok(bytes)
+    }
+
+    /// Returns how often `needle` occurs without overlap, and the offset at which it first does.
+    pub fn find(&self, needle: &str) -> io::Result<(usize, Option<u64>)> {
+        let finder = Finder::new(needle);
+        let needle_length = needle.len() as u64;
+        let mut count = 0;
+        let mut first_offset = None;
+        let mut chunk_start = 0;
+        while chunk_start < self.len() {
+            let mut next_start = chunk_start + SEARCH_CHUNK;
+            // The extra bytes complete a match that starts at the very end of the chunk.
+            let chunk = self.read(chunk_start..next_start + needle_length - 1)?;
+            for position in finder.find_iter(&chunk) {
+                let offset = chunk_start + position as u64;
+                count += 1;
+                first_offset.get_or_insert(offset);
+                next_start = next_start.max(offset + needle_length);
+            }
+            chunk_start = next_start;
+        }
+        Ok((count, first_offset))
+    }
+
+    /// Redacts `range` as it would come out if the whole text were redacted, and adds its masks to
+    /// `tally`. Where the range cuts the text, the result may hold a few bytes more or fewer.
+    pub fn redact(
+        &self,
+        range: Range<u64>,
+        redactor: &Redactor,
+        tally: &mut Tally,
+    ) -> io::Result<Redacted<Vec<u8>>> {
+        let mut stream = redactor.stream();
+        // The redactor first sees what precedes the range, in case a secret starts there.
+        let margin = self.read(range.start.saturating_sub(MARGIN)..range.start)?;
+        stream.push(&margin);
+        let tally_of_margin = stream.tally();
+
+        let mut redacted = stream.push(&self.read(range.clone())?);
+        if range.end >= self.len() {
+            redacted.append(stream.finish());
+        }
+        for (name, count) in stream.tally() {
+            let count_in_range = count - tally_of_margin.get(&name).unwrap_or(&0);
+            if count_in_range > 0 {
+                *tally.entry(name).or_default() += count_in_range;
+            }
+        }
+        Ok(redacted)
+    }
+
+    /// Returns where a head of about `length` bytes ends, and where such a tail starts. Both
+    /// offsets lie between two lines if possible.
+    pub fn head_and_tail(&self, length: u64) -> io::Result<(u64, u64)> {
+        let head_end = self.next_line_start(length)?;
+        let tail_start = self.next_line_start(self.len() - length)?;
+        Ok((head_end, tail_start))
+    }
+
+    /// Returns the start of the next line, or `offset` itself if no line starts nearby.
+    fn next_line_start(&self, offset: u64) -> io::Result<u64> {
+        let nearby = self.read(offset..offset + MARGIN)?;
+        match memchr::memchr(b'\n', &nearby) {
+            Some(newline) => Ok(offset + newline as u64 + 1),
+            None => Ok(offset),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Turns bytes into strings.
+
+use std::borrow::Cow;
+
+use crate::support::ansi;
+
+/// Turns bytes into text. They are UTF-8 unless a byte order mark says UTF-16; the mark is dropped.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text
+}
+
+/// Reads a command's output as UTF-8, and drops colour codes and other terminal controls.
+pub fn plain(bytes: &[u8]) -> String {
+    ansi::plain(&String::from_utf8_lossy(bytes))
+}
