@@ -10,7 +10,7 @@ use super::selection::{SelectionFlags, retry_command};
 use crate::commands::dispatch::{
     DispatchRequest, DispatchResult, DispatchedRun, dispatch, how_to_resume,
 };
-use crate::commands::{Context, LaneResults};
+use crate::commands::{Context, LaneReceipts};
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 
@@ -54,7 +54,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     let retry = retry_command("dispatch", &request.selection);
     match dispatch(&request, context).await? {
         DispatchResult::NothingToRun => {
-            lane_summary::print(&LaneResults::default(), &[], &retry, format)?;
+            lane_summary::print(&LaneReceipts::default(), &[], &retry, format)?;
             Ok(Exit::Incomplete)
         }
         DispatchResult::Interrupted { run_id } => {

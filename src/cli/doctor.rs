@@ -5,7 +5,7 @@ use serde_json::json;
 use super::output::Format;
 use crate::commands::Context;
 use crate::commands::doctor::{DoctorResult, doctor};
-use crate::github::doctor::Status;
+use crate::github::doctor::DoctorStatus;
 use crate::support::console::{self, BAD, FAINT, GOOD, UNSURE, paint};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
@@ -37,18 +37,18 @@ fn as_text(result: &DoctorResult) -> String {
     let mut text = String::new();
     for finding in &result.findings {
         let status = match finding.status {
-            Status::Ok => paint(GOOD, "ok     "),
-            Status::Unknown => paint(UNSURE, "unknown"),
-            Status::Problem => paint(BAD, "problem"),
+            DoctorStatus::Ok => paint(GOOD, "ok     "),
+            DoctorStatus::Unknown => paint(UNSURE, "unknown"),
+            DoctorStatus::Problem => paint(BAD, "problem"),
         };
         text += &format!("{status}  {}\n", one_line(&finding.message));
         if let Some(remedy) = &finding.remedy {
             text += &format!("         {} {}\n", paint(FAINT, "help:"), one_line(remedy));
         }
     }
-    let ok = count(result, Status::Ok);
-    let unknown = count(result, Status::Unknown);
-    let problems = match count(result, Status::Problem) {
+    let ok = count(result, DoctorStatus::Ok);
+    let unknown = count(result, DoctorStatus::Unknown);
+    let problems = match count(result, DoctorStatus::Problem) {
         1 => "1 problem".to_owned(),
         count => format!("{count} problems"),
     };
@@ -56,7 +56,7 @@ fn as_text(result: &DoctorResult) -> String {
     format!("{text}\n{repository}: {ok} ok, {problems}, {unknown} unknown.")
 }
 
-fn count(result: &DoctorResult, status: Status) -> usize {
+fn count(result: &DoctorResult, status: DoctorStatus) -> usize {
     let findings = result.findings.iter();
     findings.filter(|finding| finding.status == status).count()
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::commands::Context;
 use crate::support::console;
-use crate::support::error::{Cause, Exit, Remedy, Result};
+use crate::support::error::{ErrorContext, Exit, Remedy, Result};
 use crate::sys::jq;
 use crate::sys::process::{janitor, keeper};
 

@@ -1,11 +1,11 @@
 //! Takes a person through a checklist on the terminal.
 
 use crate::evidence::receipt::Outcome;
-use crate::run::Answer;
+use crate::run::ChecklistAnswer;
 use crate::support::console::{self, STRONG, paint};
 
 /// Gives nothing if the input ends before the checklist does.
-pub fn ask(lane: &str, items: &[String]) -> Option<Vec<Answer>> {
+pub fn ask(lane: &str, items: &[String]) -> Option<Vec<ChecklistAnswer>> {
     let mut answers = Vec::new();
     for (index, item) in items.iter().enumerate() {
         let position = format!("{lane} {}/{}:", index + 1, items.len());
@@ -15,7 +15,7 @@ pub fn ask(lane: &str, items: &[String]) -> Option<Vec<Answer>> {
             Outcome::Pass => None,
             _ => Some(prompt("What happened?")?).filter(|note| !note.is_empty()),
         };
-        answers.push(Answer { outcome, note });
+        answers.push(ChecklistAnswer { outcome, note });
     }
     Some(answers)
 }

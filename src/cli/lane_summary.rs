@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::output::Format;
-use crate::commands::{LaneResult, LaneResults};
+use crate::commands::{LaneReceipt, LaneReceipts};
 use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
-use crate::report::{badge_in, badge_width};
+use crate::report::{badge_width, badge_with_width};
 use crate::support::console::{self, STRONG, paint};
 use crate::support::error::Result;
 
@@ -15,7 +15,7 @@ pub const ALLOW_PAID_ADVICE: &str = "add --allow-paid to run the lanes that cost
 
 /// `advice` is printed before the advice that the receipts give. `retry` is the command that
 /// tries a blocked lane once more.
-pub fn print(results: &LaneResults, advice: &[String], retry: &str, format: Format) -> Result<()> {
+pub fn print(results: &LaneReceipts, advice: &[String], retry: &str, format: Format) -> Result<()> {
     let spend = results.spend();
     if format == Format::Json {
         return console::json(&json!({
@@ -39,11 +39,11 @@ pub fn print(results: &LaneResults, advice: &[String], retry: &str, format: Form
     console::out(lines.join("\n"))
 }
 
-pub fn lanes_json(results: &LaneResults) -> Vec<Value> {
+pub fn lanes_json(results: &LaneReceipts) -> Vec<Value> {
     results.0.iter().map(lane_json).collect()
 }
 
-fn lane_json(LaneResult { receipt, path }: &LaneResult) -> Value {
+fn lane_json(LaneReceipt { receipt, path }: &LaneReceipt) -> Value {
     let trials = receipt.trials.as_ref().map(|trials| {
         json!({ "passed": trials.passed, "failed": trials.failed, "blocked": trials.blocked })
     });
@@ -74,7 +74,7 @@ fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
     }
     let mut heading = format!(
         "{} {}",
-        badge_in(receipt.outcome, badge_width),
+        badge_with_width(receipt.outcome, badge_width),
         receipt.lane
     );
     if !notes.is_empty() {
@@ -96,7 +96,7 @@ fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
 }
 
 /// For example "3 pass, 1 fail".
-fn outcome_counts(results: &LaneResults) -> String {
+fn outcome_counts(results: &LaneReceipts) -> String {
     if results.is_empty() {
         return "No lane ran.".to_owned();
     }
@@ -109,7 +109,7 @@ fn outcome_counts(results: &LaneResults) -> String {
     counts.join(", ")
 }
 
-fn next_steps(results: &LaneResults, retry: &str) -> IndexSet<String> {
+fn next_steps(results: &LaneReceipts, retry: &str) -> IndexSet<String> {
     let mut steps = IndexSet::new();
     for receipt in results.receipts() {
         if receipt.dirty {

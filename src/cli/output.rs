@@ -38,7 +38,7 @@ pub fn pull_request_line(pull: &Pull) -> String {
 
 /// Sets an output of the current step. It does nothing outside GitHub Actions.
 pub fn set_step_output(context: &Context, name: &str, value: impl std::fmt::Display) -> Result<()> {
-    runner::output(&context.secrets.redactor(), name, value)
+    runner::set_output(&context.secrets.redactor(), name, value)
 }
 
 pub fn set_pull_request_outputs(context: &Context, pull: Option<&Pull>) -> Result<()> {

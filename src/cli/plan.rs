@@ -8,9 +8,9 @@ use crate::commands::plan::{PlanResult, plan};
 use crate::commands::{Context, LaneSelection};
 use crate::config::Policy;
 use crate::fingerprint::Project;
-use crate::lanes::{Need, Plan, Planned};
+use crate::lanes::{Need, Plan, PlannedLane};
 use crate::redact::Secret;
-use crate::regions::Generated;
+use crate::regions::GeneratedFiles;
 use crate::support::console::{self, FAINT, STRONG, paint};
 use crate::support::error::{Exit, Result};
 
@@ -62,17 +62,17 @@ fn as_json(result: &PlanResult, project: &Project) -> Result<Value> {
             "axes": lane.axes,
             "why": planned.why,
             "skipped": planned.refusal,
-            "unsupported": lane.unsupported(),
+            "unsupported": lane.why_unsupported(),
             "description": lane.settings.description,
             "policy": lane.policy(),
             "cost": lane.settings.cost.unwrap_or_default(),
             "needs": needs,
             "secrets": lane.secrets_with_judge(&project.runbook.config),
             "tools": lane.settings.tools,
-            "set": planned.set,
+            "set": planned.assigned,
             "trials": lane.settings.trials,
             "spend": spend.known,
-            "fingerprint": fingerprints.of(lane)?,
+            "fingerprint": fingerprints.current(lane)?,
         }));
     }
     let omitted: Vec<_> = result
@@ -96,7 +96,7 @@ struct PlanLine<'a> {
     details: String,
 }
 
-pub fn as_text(plan: &Plan, project: &Project, unwatched: &Generated) -> String {
+pub fn as_text(plan: &Plan, project: &Project, unwatched: &GeneratedFiles) -> String {
     let mut running = Vec::new();
     let mut skipped = Vec::new();
     for planned in &plan.lanes {
@@ -142,7 +142,7 @@ pub fn as_text(plan: &Plan, project: &Project, unwatched: &Generated) -> String 
     lines.join("\n")
 }
 
-fn unwatched_places(unwatched: &Generated) -> Vec<String> {
+fn unwatched_places(unwatched: &GeneratedFiles) -> Vec<String> {
     let mut places: Vec<_> = unwatched
         .paths
         .iter()
@@ -158,7 +158,7 @@ fn unwatched_places(unwatched: &Generated) -> Vec<String> {
     places
 }
 
-fn details(planned: &Planned, project: &Project) -> String {
+fn details(planned: &PlannedLane, project: &Project) -> String {
     let lane = planned.lane;
     let config = &project.runbook.config;
     let mut parts = vec![planned.why.clone()];
@@ -189,7 +189,7 @@ fn details(planned: &Planned, project: &Project) -> String {
     if lane.has_rubric() && config.judge.is_none() {
         parts.push("will be blocked: its rubric has no [judge]".to_owned());
     }
-    if let Some(why) = lane.unsupported() {
+    if let Some(why) = lane.why_unsupported() {
         parts.push(format!("will be blocked: {why}"));
     }
     for name in lane.secrets_with_judge(config) {
@@ -200,7 +200,7 @@ fn details(planned: &Planned, project: &Project) -> String {
             parts.push(format!("uses {name} (not set here)"));
         }
     }
-    for (name, value) in &planned.set {
+    for (name, value) in &planned.assigned {
         parts.push(format!("{name}={value}"));
     }
     parts.join("; ")

@@ -10,10 +10,10 @@ use super::output::{
 };
 use crate::commands::Context;
 use crate::commands::record::{RecordMode, RecordRequest, RecordResult, export_records, record};
-use crate::commands::signing::{KeySource, SigningOptions};
+use crate::commands::signing::{RequestedKey, SigningOptions};
 use crate::config::{RECORDS_FOLDER, SIGNATURES_FOLDER};
 use crate::evidence::record::Admitted;
-use crate::github::bot_pr::Proposed;
+use crate::github::bot_pr::BotPrOutcome;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
@@ -72,8 +72,8 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
         RecordMode::Write
     };
     let key = match args.sign_key {
-        Some(path) => Some(KeySource::File(path)),
-        None if args.sign => Some(KeySource::Git),
+        Some(path) => Some(RequestedKey::File(path)),
+        None if args.sign => Some(RequestedKey::Git),
         None => None,
     };
     let request = RecordRequest {
@@ -171,11 +171,11 @@ fn as_json(result: &RecordResult, mode: RecordMode) -> Value {
     })
 }
 
-fn as_text(change: &Proposed) -> String {
+fn as_text(change: &BotPrOutcome) -> String {
     let update = &change.update;
     let mut lines = Vec::new();
     for record in &update.added {
-        let is_signed = !record.vouchers.signatures().is_empty();
+        let is_signed = !record.signatures.signatures().is_empty();
         let signed = if is_signed { ", signed" } else { "" };
         lines.push(format!(
             "Recorded {}: {}{signed}",

@@ -7,7 +7,7 @@ use clap::ColorChoice;
 use crate::commands::Context;
 use crate::redact::Secrets;
 use crate::support::console;
-use crate::support::error::{Cause, Exit, Result};
+use crate::support::error::{ErrorContext, Exit, Result};
 
 /// Makes the command's one set of secrets, before anything is printed or started.
 pub fn open_context(
@@ -16,6 +16,11 @@ pub fn open_context(
     verbosity: u8,
 ) -> Result<Context> {
     let secrets = Secrets::default();
+    let colour = match colour {
+        ColorChoice::Auto => anstream::ColorChoice::Auto,
+        ColorChoice::Always => anstream::ColorChoice::Always,
+        ColorChoice::Never => anstream::ColorChoice::Never,
+    };
     console::init(&secrets, colour, verbosity);
     Context::open(config, secrets)
 }

@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema};
 
 use crate::config::Config;
 use crate::evidence::receipt::Receipt;
-use crate::evidence::record::{Pair, Record, Seal};
+use crate::evidence::record::{FingerprintPair, Record, Seal};
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
@@ -34,7 +34,7 @@ pub fn execute(args: Args) -> Result<Exit> {
         SchemaName::Config => schema::<Config>(),
         SchemaName::Receipt => schema::<Receipt>(),
         SchemaName::Record => schema::<Record>(),
-        SchemaName::Pair => schema::<Pair>(),
+        SchemaName::Pair => schema::<FingerprintPair>(),
         SchemaName::Seal => schema::<Seal>(),
     };
     console::json(&schema)?;

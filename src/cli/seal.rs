@@ -15,7 +15,7 @@ use crate::commands::seal::{
 };
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::record::Seal;
-use crate::github::bot_pr::Proposed;
+use crate::github::bot_pr::BotPrOutcome;
 use crate::report;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -98,7 +98,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     };
     // A release that is sealed already can be zipped from any later commit.
     let result = match existing_seal(&request, context)? {
-        Some(seal) => SealResult::sealed(seal, Proposed::default()),
+        Some(seal) => SealResult::sealed(seal, BotPrOutcome::default()),
         None => seal(&request, context).await?,
     };
     match print(&result, &request, context, format)? {
@@ -150,7 +150,7 @@ fn print_refusal(verdict: &Verdict, format: Format) -> Result<()> {
     }
 }
 
-fn as_json(seal: &Seal, change: &Proposed, is_dry_run: bool) -> Value {
+fn as_json(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> Value {
     let update = &change.update;
     let is_new = update.files.contains(&seal.path());
     let diff = if is_dry_run { Some(&update.diff) } else { None };
@@ -168,7 +168,7 @@ fn as_json(seal: &Seal, change: &Proposed, is_dry_run: bool) -> Value {
     })
 }
 
-fn as_text(seal: &Seal, change: &Proposed, is_dry_run: bool) -> String {
+fn as_text(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> String {
     let Seal { tag, commit, .. } = seal;
     let update = &change.update;
     if !update.files.contains(&seal.path()) {

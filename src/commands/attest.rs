@@ -4,19 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::context::Context;
-use super::lane_results::{LaneResults, exit_for};
+use super::lane_receipts::{LaneReceipts, exit_for};
 use super::run::RunResult;
 use super::selection::LaneSelection;
 use crate::evidence::receipt::{Outcome, Receipt, current_user};
-use crate::lanes::{Assignments, Need, Planned};
-use crate::run::{Answer, Attested, Options, Performer, Person, Session, run_plan};
-use crate::support::error::{Cause, Error, Exit, Remedy, Result};
+use crate::lanes::{Assignments, Need, PlannedLane};
+use crate::run::{
+    ChecklistAnswer, Interviewer, Performer, RawAttestation, Session, SessionOptions, run_plan,
+};
+use crate::support::error::{Error, ErrorContext, Exit, Remedy, Result};
 
 const ATTACHMENT_LIMIT: u64 = 64 << 20;
 const NOTE_LIMIT: usize = 4000;
 
 /// Asks a person about each item of a lane's checklist. It gives nothing if the input ends first.
-pub type Interview = fn(lane: &str, items: &[String]) -> Option<Vec<Answer>>;
+pub type Interview = fn(lane: &str, items: &[String]) -> Option<Vec<ChecklistAnswer>>;
 
 #[derive(Default)]
 pub struct AttestRequest {
@@ -54,22 +56,22 @@ pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
     }
     let statement = request.statement(current_user(&project.repo))?;
     let performer = if may_pass {
-        Performer::Person(request.person(statement))
+        Performer::Interview(request.person(statement))
     } else {
-        Performer::Word(statement)
+        Performer::Statement(statement)
     };
 
     let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
-    let options = Options {
-        out: &out,
+    let options = SessionOptions {
+        receipts_folder: &out,
         jobs: 1,
-        keep: request.keep,
+        keep_workspaces: request.keep,
         budget: None,
     };
     let session = Session::open(&project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &performer))?;
-    let results = LaneResults::from_finished(finished);
-    let exit = if session.has_lost_a_login() {
+    let results = LaneReceipts::from_finished(finished);
+    let exit = if session.has_unsaved_login() {
         Exit::Internal
     } else {
         exit_by_steps(&results)
@@ -86,7 +88,7 @@ pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
 
 /// Writing down what the person said is a success, whatever they said. Only a lane that its own
 /// steps stopped gives another exit code.
-fn exit_by_steps(results: &LaneResults) -> Exit {
+fn exit_by_steps(results: &LaneReceipts) -> Exit {
     if results.receipts().any(was_stopped_by_steps) {
         exit_for(
             results
@@ -119,7 +121,7 @@ impl AttestRequest {
     }
 
     /// Refuses a lane that a person cannot pass, before anything is asked or written.
-    fn check_can_pass(&self, planned: &Planned) -> Result<()> {
+    fn check_can_pass(&self, planned: &PlannedLane) -> Result<()> {
         let lane = planned.lane;
         let id = &lane.id;
         if !lane.is_checklist() {
@@ -143,7 +145,7 @@ impl AttestRequest {
     }
 
     /// What the person says about every lane, before any checklist is answered.
-    fn statement(&self, current_user: Option<String>) -> Result<Attested> {
+    fn statement(&self, current_user: Option<String>) -> Result<RawAttestation> {
         let note = trimmed(self.note.as_deref());
         if self.outcome == Some(Outcome::Waived) && note.is_none() {
             let error = Error::usage("a waiver needs its reason");
@@ -158,7 +160,7 @@ impl AttestRequest {
             return Err(Error::usage("it is not known who attests").remedy("give --by NAME"));
         };
         let attachments = self.attachments.iter().map(|path| read_attachment(path));
-        Ok(Attested {
+        Ok(RawAttestation {
             outcome: self.outcome.unwrap_or(Outcome::Pass),
             by,
             note,
@@ -167,14 +169,14 @@ impl AttestRequest {
         })
     }
 
-    fn person(&self, statement: Attested) -> Person {
+    fn person(&self, statement: RawAttestation) -> Interviewer {
         let interview = match self.interview {
             Some(interview) if self.outcome.is_none() => interview,
             _ => pass_every_item,
         };
         Arc::new(move |lane, items| {
             let answers = interview(lane, &items)?;
-            Some(Attested {
+            Some(RawAttestation {
                 outcome: worst_outcome(&answers),
                 answers,
                 ..statement.clone()
@@ -183,15 +185,15 @@ impl AttestRequest {
     }
 }
 
-fn pass_every_item(_lane: &str, items: &[String]) -> Option<Vec<Answer>> {
-    let pass = Answer {
+fn pass_every_item(_lane: &str, items: &[String]) -> Option<Vec<ChecklistAnswer>> {
+    let pass = ChecklistAnswer {
         outcome: Outcome::Pass,
         note: None,
     };
     Some(vec![pass; items.len()])
 }
 
-fn worst_outcome(answers: &[Answer]) -> Outcome {
+fn worst_outcome(answers: &[ChecklistAnswer]) -> Outcome {
     for outcome in [Outcome::Fail, Outcome::Blocked] {
         if answers.iter().any(|answer| answer.outcome == outcome) {
             return outcome;

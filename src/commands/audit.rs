@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::context::Context;
 use super::reporting;
 use crate::evidence::record::{Record, Records, Seal};
-use crate::evidence::trust::Anchors;
+use crate::evidence::trust::TrustAnchors;
 use crate::fingerprint::Project;
-use crate::report::{self, Files, Review};
+use crate::report::{self, ReceiptFiles, Review};
 use crate::support::error::{Error, Result};
 use crate::support::{console, files};
 use crate::sys::git::{Repo, Snapshot};
@@ -68,8 +68,7 @@ pub fn audit(
 }
 
 fn is_about_record_of(error: &Error, seal: &Seal) -> bool {
-    seal.records()
-        .any(|link| error.message().starts_with(&link.path))
+    seal.records().any(|link| error.is_at(&link.path))
 }
 
 /// `seals` are those at hand, among which the one that this release was compared with may be.
@@ -95,7 +94,7 @@ fn audit_with(
         since: since.as_ref(),
     };
     let outcome = audit.run()?;
-    let anchors = Anchors::of(protected.unwrap_or(&judged.project))?;
+    let anchors = TrustAnchors::read(protected.unwrap_or(&judged.project))?;
     Ok(match outcome {
         AuditOutcome::Differs(differences) => SealAudit::Differs(differences),
         AuditOutcome::Holds { verdict, records } => SealAudit::Holds(Box::new(ConfirmedRelease {
@@ -131,7 +130,7 @@ impl ConfirmedRelease {
         let captioned = reporting::caption(verdict, &self.project, Some(&seal.tag));
         let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
         let redactor = self.project.redactor();
-        let page = report::html(&review, Some(&captioned), Files::Zip(&receipts))?;
+        let page = report::html(&review, Some(&captioned), ReceiptFiles::Zip(&receipts))?;
         let page = redactor.composed(&page);
         let zip = report::bundle(&receipts, &page, &self.contents.files(&redactor)?)?;
         files::write(path, &zip)?;

@@ -85,7 +85,7 @@ async fn judge(
     if let (Some(base), Some(github)) = (&request.once_merged_into, github) {
         let records = context.bot_pr(project, Some(base)).records().await?;
         evidence.add_records(records, &format!("{base} and its bot pull request"));
-        unmerged_pull = github.open_bot_pull(base).await?;
+        unmerged_pull = github.find_open_bot_pull(base).await?;
     }
     options
         .extend_evidence(&mut evidence, &judged, github)

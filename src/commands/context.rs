@@ -6,7 +6,7 @@ use crate::evidence::receipt;
 use crate::fingerprint::Project;
 use crate::github::bot_pr::BotPr;
 use crate::redact::Secrets;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::sys::git::{Repo, Snapshot};
 use crate::sys::process::protect;
 
@@ -64,7 +64,7 @@ impl Context {
             Some(rev) => Snapshot::of_commit(&repo, rev)?,
             None => Snapshot::of_work_tree(&repo)?,
         };
-        let runbook = protected.runbook.over(&snapshot)?;
+        let runbook = protected.runbook.with_vars_from(&snapshot)?;
         Ok(JudgedProject {
             project: Project {
                 repo,
@@ -85,13 +85,5 @@ impl Context {
             writes: false,
             secrets: &self.secrets,
         }
-    }
-}
-
-impl Repo {
-    pub fn has_tag(&self, name: &str) -> bool {
-        let reference = format!("refs/tags/{name}");
-        self.run(&["show-ref", "--verify", "--quiet", &reference])
-            .is_ok()
     }
 }

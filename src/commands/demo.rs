@@ -9,7 +9,7 @@ use crate::config::DEFAULT_MATRIX;
 use crate::evidence::receipt::random_id;
 use crate::support::console::{self, STRONG, paint};
 use crate::support::environment::{self, is_needed_by_system, key};
-use crate::support::error::{Cause, Error, Exit, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Exit, Remedy, Result};
 use crate::support::files;
 use crate::sys::git::Repo;
 use crate::sys::process::helper;
@@ -119,7 +119,7 @@ impl Tour {
     fn git(&self, args: &[&str]) -> Result<()> {
         let mut command = self.repo.command(args);
         isolate(&mut command, self.repo.root());
-        Repo::finish(&mut command, &[])?;
+        Repo::run_command(&mut command, &[])?;
         Ok(())
     }
 

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::context::Context;
-use super::lane_results::{LaneResult, LaneResults};
+use super::lane_receipts::{LaneReceipt, LaneReceipts};
 use super::selection::{LaneSelection, skips_paid_lanes};
-use crate::evidence::receipt::Folder;
+use crate::evidence::receipt::ReceiptFolder;
 use crate::fingerprint::Project;
-use crate::github::api::{Ended, GitHub, Pull};
+use crate::github::api::{GitHub, Pull, RunConclusion};
 use crate::github::workflow;
 use crate::redact::Redacted;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
-use crate::sys::process::interrupt;
+use crate::sys::process::wait_for_ctrl_c;
 
 pub struct DispatchRequest {
     pub selection: LaneSelection,
@@ -45,9 +45,9 @@ pub struct DispatchedRun {
     pub id: u64,
     pub url: Option<String>,
     /// How the run ended, if it was followed to its end.
-    pub ended: Option<Ended>,
+    pub ended: Option<RunConclusion>,
     /// The newest receipt of each lane.
-    pub lanes: LaneResults,
+    pub lanes: LaneReceipts,
     /// Why any other receipts could not be read.
     pub refused: Vec<Error>,
     pub pull_request: Option<Pull>,
@@ -85,7 +85,9 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
         None
     } else {
         let usual = selection.receipts_folder(&project);
-        Some(Folder::create(request.out.as_ref().unwrap_or(&usual))?)
+        Some(ReceiptFolder::create(
+            request.out.as_ref().unwrap_or(&usual),
+        )?)
     };
     warn_about_local_work(&github, repo, &reference).await?;
 
@@ -93,7 +95,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     let run_id = github.dispatch(file, &reference, inputs).await?;
     let followed = tokio::select! {
         biased;
-        Ok(()) = interrupt() => return Ok(DispatchResult::Interrupted { run_id }),
+        Ok(()) = wait_for_ctrl_c() => return Ok(DispatchResult::Interrupted { run_id }),
         followed = follow(&github, run_id, &reference, request, folder.as_ref()) => followed,
     };
     match followed {
@@ -159,7 +161,7 @@ fn flag_value(is_on: bool) -> String {
 
 fn current_branch(repo: &Repo) -> Result<String> {
     let head = repo
-        .text(&["symbolic-ref", "--quiet", "HEAD"])
+        .run_for_text(&["symbolic-ref", "--quiet", "HEAD"])
         .unwrap_or_default();
     let branch = head.strip_prefix("refs/heads/").map(str::to_owned);
     branch.ok_or_else(|| {
@@ -170,7 +172,7 @@ fn current_branch(repo: &Repo) -> Result<String> {
 
 async fn warn_about_local_work(github: &GitHub, repo: &Repo, reference: &str) -> Result<()> {
     let local = repo.resolve("HEAD")?;
-    let remote = match github.named_object(reference).await {
+    let remote = match github.resolve_ref(reference).await {
         // A token can start a workflow without the right to read the repository's contents.
         Err(error) if error.status() == Some(403) => {
             console::warn(format!(
@@ -189,7 +191,7 @@ async fn warn_about_local_work(github: &GitHub, repo: &Repo, reference: &str) ->
             "GitHub will run {remote:.12} of {reference}, not your local commit {local:.12}"
         ));
     }
-    let changes = repo.text(&["status", "--porcelain", "--untracked-files=no"])?;
+    let changes = repo.run_for_text(&["status", "--porcelain", "--untracked-files=no"])?;
     if !changes.is_empty() {
         console::warn("your uncommitted changes are not part of the run");
     }
@@ -202,9 +204,9 @@ async fn follow(
     id: u64,
     base: &str,
     request: &DispatchRequest,
-    folder: Option<&Folder>,
+    folder: Option<&ReceiptFolder>,
 ) -> Result<DispatchedRun> {
-    let started = github.run(id).await?;
+    let started = github.run_status(id).await?;
     let mut run = DispatchedRun {
         id,
         url: started.html_url.clone(),
@@ -225,13 +227,13 @@ async fn follow(
     // After a re-run a lane has several receipts. They come oldest first, so the newest stays.
     let mut newest = IndexMap::new();
     for stored in found.receipts {
-        let result = LaneResult {
+        let result = LaneReceipt {
             receipt: stored.receipt,
             path: stored.place.into(),
         };
         newest.insert(result.receipt.lane.clone(), result);
     }
-    run.lanes = LaneResults(newest.into_values().collect());
+    run.lanes = LaneReceipts(newest.into_values().collect());
     run.refused = found.refused;
     match github.pull_for_run_on(base).await {
         Ok(pull) => run.pull_request = pull,
@@ -242,7 +244,7 @@ async fn follow(
 
 impl DispatchedRun {
     /// How the workflow ended, if it broke in a way that the lanes' receipts do not explain.
-    pub fn unexplained_failure(&self) -> Option<&Ended> {
+    pub fn unexplained_failure(&self) -> Option<&RunConclusion> {
         self.ended.as_ref().filter(|ended| {
             let is_unexplained = self.lanes.exit() == Exit::Done
                 || self.lanes.is_empty()

@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::workflow::{read_workflow, workflow_text};
-use crate::github::api::{GitHub, Hidden};
-use crate::github::bot_pr::{Origin, branch_in_the_way};
-use crate::github::doctor::{Facts, File, Finding, Status};
-use crate::github::workflow::demands;
+use crate::github::api::{GitHub, UnreadableSetting};
+use crate::github::bot_pr::{OriginRemote, branch_in_the_way};
+use crate::github::doctor::{DoctorFacts, DoctorFinding, DoctorStatus, WorkflowFileState};
+use crate::github::workflow::requirements;
 use crate::lanes::Runbook;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::{Repo, Snapshot};
@@ -13,45 +13,45 @@ use crate::sys::git::{Repo, Snapshot};
 pub struct DoctorResult {
     /// The repository's name, as `OWNER/NAME`.
     pub repository: String,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<DoctorFinding>,
 }
 
 impl DoctorResult {
-    pub fn worst_status(&self) -> Option<Status> {
+    pub fn worst_status(&self) -> Option<DoctorStatus> {
         self.findings.iter().map(|finding| finding.status).max()
     }
 
     pub fn exit(&self) -> Exit {
         match self.worst_status() {
-            Some(Status::Ok) => Exit::Done,
-            Some(Status::Problem) => Exit::Failed,
-            Some(Status::Unknown) | None => Exit::Incomplete,
+            Some(DoctorStatus::Ok) => Exit::Done,
+            Some(DoctorStatus::Problem) => Exit::Failed,
+            Some(DoctorStatus::Unknown) | None => Exit::Incomplete,
         }
     }
 }
 
 pub async fn doctor(context: &Context) -> Result<DoctorResult> {
     let repo = Repo::discover()?;
-    let runbook = Runbook::read(&repo, context.config.as_deref(), &context.secrets)?;
+    let runbook = Runbook::from_disk(&repo, context.config.as_deref(), &context.secrets)?;
     let options = &runbook.config.workflow;
     let in_checkout = read_workflow(&repo.root().join(options.path()));
-    let demands = demands(&repo, &runbook, in_checkout.as_deref().unwrap_or_default())?;
+    let demands = requirements(&repo, &runbook, in_checkout.as_deref().unwrap_or_default())?;
 
     let github = GitHub::connect(repo.root(), &context.secrets)?;
-    let origin = Origin::new(&repo, &github)?;
+    let origin = OriginRemote::new(&repo, &github)?;
     let settings = github
         .settings(options.file_name(), &demands.environments)
         .await?;
     let branch = &settings.default_branch;
     let on_default_branch = fetch_workflow(&origin, branch, &demands.path)
         .and_then(|text| workflow_state(&repo, &runbook, text.as_deref()));
-    let facts = Facts {
+    let facts = DoctorFacts {
         config: &runbook.config,
-        demands: &demands,
+        requirements: &demands,
         settings: &settings,
         in_checkout: workflow_state(&repo, &runbook, in_checkout.as_deref())?,
         on_default_branch: on_default_branch.map_err(unreadable),
-        in_the_way: branch_in_the_way(&origin, branch).map_err(unreadable),
+        branch_in_the_way: branch_in_the_way(&origin, branch).map_err(unreadable),
     };
     Ok(DoctorResult {
         repository: github.repository.to_string(),
@@ -59,24 +59,24 @@ pub async fn doctor(context: &Context) -> Result<DoctorResult> {
     })
 }
 
-fn workflow_state(repo: &Repo, runbook: &Runbook, text: Option<&str>) -> Result<File> {
+fn workflow_state(repo: &Repo, runbook: &Runbook, text: Option<&str>) -> Result<WorkflowFileState> {
     Ok(match text {
-        None => File::Absent,
-        Some(text) if demands(repo, runbook, text)?.is_current => File::Current,
-        Some(_) => File::Drifted,
+        None => WorkflowFileState::Absent,
+        Some(text) if requirements(repo, runbook, text)?.is_current => WorkflowFileState::Current,
+        Some(_) => WorkflowFileState::Drifted,
     })
 }
 
 /// Makes a failed git call an unknown fact, so that the other checks are still reported.
-fn unreadable(error: Error) -> Hidden {
-    Hidden {
+fn unreadable(error: Error) -> UnreadableSetting {
+    UnreadableSetting {
         cause: error.message().to_owned(),
         is_forbidden: true,
     }
 }
 
 /// The text of the workflow on a branch at GitHub, if both exist.
-fn fetch_workflow(origin: &Origin, branch: &str, path: &str) -> Result<Option<String>> {
+fn fetch_workflow(origin: &OriginRemote, branch: &str, path: &str) -> Result<Option<String>> {
     let reference = format!("refs/heads/{branch}");
     if !origin.refs(&[&reference])?.contains_key(&reference) {
         return Ok(None);

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::workflow::read_workflow;
-use crate::config::{CONFIG_PATHS, Source, WORKFLOW_PATH};
-use crate::github::workflow::{ActionReference, Jobs, Workflow};
+use crate::config::{CONFIG_PATHS, ConfigSource, WORKFLOW_PATH};
+use crate::github::workflow::{ActionReference, Workflow, WorkflowJobs};
 use crate::init::starter;
 use crate::lanes::Runbook;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::support::files;
 use crate::sys::git::Repo;
 
@@ -52,7 +52,11 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
     let root = repo.root();
     let config_path = config_path(root, context)?;
     let existing = if exists(&config_path) {
-        Some(Runbook::read(&repo, Some(&config_path), &context.secrets)?)
+        Some(Runbook::from_disk(
+            &repo,
+            Some(&config_path),
+            &context.secrets,
+        )?)
     } else {
         None
     };
@@ -74,7 +78,7 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
         let starter = starter(&repo, action.as_ref().map(ActionReference::as_str))?;
         result.release_tools = starter.release_tools;
         result.warnings = starter.warnings;
-        let source = Source::new(config_name.clone(), starter.config.clone().into_bytes())?;
+        let source = ConfigSource::new(config_name.clone(), starter.config.clone().into_bytes())?;
         new_files.push(NewFile {
             name: config_name,
             path: config_path,
@@ -148,9 +152,9 @@ fn required_settings(runbook: &Runbook) -> Result<Vec<String>> {
         }
         None => ALLOW_PULL_REQUESTS.to_owned(),
     }];
-    let jobs = Jobs::new(runbook)?;
+    let jobs = WorkflowJobs::new(runbook)?;
     let environments: BTreeSet<_> = jobs
-        .all
+        .gate_jobs
         .iter()
         .flat_map(|job| &job.placement.environment)
         .chain(&options.record_environment)

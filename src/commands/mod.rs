@@ -24,13 +24,13 @@ pub mod workflow;
 
 mod context;
 mod exits;
-mod lane_results;
+mod lane_receipts;
 mod reporting;
 mod selection;
 mod tool_versions;
 mod verdict_options;
 
 pub use context::Context;
-pub use lane_results::{LaneResult, LaneResults};
+pub use lane_receipts::{LaneReceipt, LaneReceipts};
 pub use selection::LaneSelection;
 pub use verdict_options::VerdictOptions;

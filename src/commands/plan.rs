@@ -5,14 +5,14 @@ use crate::config::Amount;
 use crate::evidence::receipt::Spend;
 use crate::fingerprint::Project;
 use crate::lanes::Plan;
-use crate::regions::Generated;
+use crate::regions::GeneratedFiles;
 use crate::support::error::{Exit, Result};
 use crate::verdict::last_spends;
 
 pub struct PlanResult<'a> {
     pub plan: Plan<'a>,
     /// What pretag itself writes, which no lane watches.
-    pub unwatched: Generated,
+    pub unwatched: GeneratedFiles,
     /// What each lane of the plan spent the last time, in the plan's order.
     pub last_spends: Vec<Spend>,
     /// What the lanes that would run spent the last time, together.
@@ -22,7 +22,7 @@ pub struct PlanResult<'a> {
 
 pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanResult<'a>> {
     let plan = selection.plan(project)?;
-    let unwatched = Generated::of(&project.runbook, &project.snapshot)?;
+    let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
     let last_spends = last_spends(project, &plan, &selection.workflow)?;
     let expected_spend = plan
         .lanes

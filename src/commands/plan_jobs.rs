@@ -7,7 +7,7 @@ use super::selection::LaneSelection;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
-use crate::github::workflow::{Jobs, PlanHandoff, matrices};
+use crate::github::workflow::{PlanHandoff, WorkflowJobs, matrices};
 use crate::lanes::Plan;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
@@ -35,7 +35,7 @@ pub struct JobPlanner {
     pub project: Project,
     selection: LaneSelection,
     attest: Option<Outcome>,
-    jobs: Jobs,
+    jobs: WorkflowJobs,
 }
 
 pub struct JobPlan<'a> {
@@ -53,9 +53,9 @@ impl JobPlanner {
     pub async fn new(request: PlanJobsRequest, context: &Context) -> Result<Self> {
         let checkout = context.project()?;
         let mut selection = request.selection;
-        let mut jobs = Jobs::new(&checkout.runbook)?;
+        let mut jobs = WorkflowJobs::new(&checkout.runbook)?;
         if let Some(wiring) = &request.wiring {
-            if *wiring != jobs.wiring() {
+            if *wiring != jobs.wiring_digest() {
                 return Err(workflow_is_outdated(&checkout));
             }
             selection.workflow.runs_elsewhere = true;
@@ -66,12 +66,13 @@ impl JobPlanner {
         if selection.pending
             && let Some(base) = &request.base
         {
-            selection.workflow.proposed = context.bot_pr(&checkout, Some(base)).records().await?;
+            selection.workflow.proposed_records =
+                context.bot_pr(&checkout, Some(base)).records().await?;
         }
         let project = match &selection.at {
             Some(rev) => {
                 let tested = context.project_at(Some(&vouched_commit(rev, &checkout)?))?;
-                jobs.adopt(&tested.runbook, &checkout.runbook.config);
+                jobs.assign_lanes_of_other_commit(&tested.runbook, &checkout.runbook.config);
                 tested
             }
             None => checkout,
@@ -96,7 +97,7 @@ impl JobPlanner {
         let mut handoff = PlanHandoff::new(project, &plan, jobs, selection.allow_paid);
         if let Some(budget) = selection.budget {
             let spends = last_spends(project, &plan, &selection.workflow)?;
-            let unfunded = handoff.divide(budget, &plan, &spends);
+            let unfunded = handoff.share_out_budget(budget, &plan, &spends);
             if !unfunded.is_empty() {
                 console::warn(format!(
                     "the budget of {budget} leaves nothing for {}; raise it, or select fewer lanes",
@@ -129,7 +130,7 @@ fn workflow_is_outdated(project: &Project) -> Error {
 
 fn follow_schedule(selection: &mut LaneSelection, cron: &str, project: &Project) -> Result<()> {
     let schedules = &project.runbook.config.workflow.schedule;
-    let Some(schedule) = schedules.iter().find(|schedule| schedule.is_at(cron)) else {
+    let Some(schedule) = schedules.iter().find(|schedule| schedule.has_cron(cron)) else {
         return Err(workflow_is_outdated(project));
     };
     if !selection.lanes.is_empty()

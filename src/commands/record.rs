@@ -6,14 +6,14 @@ use super::context::Context;
 use super::exits::worst_exit;
 use super::signing::{SigningOptions, warn_of_untrusted};
 use crate::config::RECEIPTS_FOLDER;
-use crate::evidence::receipt::{Found, is_commit_id};
-use crate::evidence::record::{Admission, Admitted, Pair, Records};
+use crate::evidence::receipt::{FoundReceipts, is_commit_id};
+use crate::evidence::record::{Admission, Admitted, FingerprintPair, Records};
 use crate::fingerprint::Project;
-use crate::github::bot_pr::{BotPr, Proposed};
+use crate::github::bot_pr::{BotPr, BotPrOutcome};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, files};
 use crate::sys::git::Repo;
-use crate::targets::{Update, wait_for_turn};
+use crate::targets::{RecordingUpdate, lock_recording};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub enum RecordMode {
@@ -43,7 +43,7 @@ pub struct RecordRequest {
 
 pub struct RecordResult {
     pub admitted: Vec<Admitted>,
-    pub change: Proposed,
+    pub change: BotPrOutcome,
     /// Every receipt, signature or target that was refused. Each has been reported on stderr.
     pub refused: Vec<Error>,
     /// Whether `--check` found a target that is out of date.
@@ -63,7 +63,7 @@ impl RecordResult {
 pub async fn record(request: &RecordRequest, context: &Context) -> Result<RecordResult> {
     let writes = request.mode == RecordMode::Write;
     let _lock = if writes && !request.through_pr {
-        Some(wait_for_turn(&Repo::discover()?)?)
+        Some(lock_recording(&Repo::discover()?)?)
     } else {
         None
     };
@@ -79,9 +79,9 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
         };
         bot.record(&admitted, None).await?
     } else {
-        Proposed {
-            update: Update::of_work_tree(&project, &admitted, None, writes)?,
-            ..Proposed::default()
+        BotPrOutcome {
+            update: RecordingUpdate::record_in_work_tree(&project, &admitted, None, writes)?,
+            ..BotPrOutcome::default()
         }
     };
     let update = &change.update;
@@ -90,7 +90,10 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
     warn_of_untrusted(&update.added, &project);
 
     // A pair that is not stored yet outdates no page.
-    let changes_a_page = update.files.iter().any(|path| !Pair::is_path(path));
+    let changes_a_page = update
+        .files
+        .iter()
+        .any(|path| !FingerprintPair::is_path(path));
     Ok(RecordResult {
         is_outdated: request.mode == RecordMode::Check && changes_a_page,
         admitted,
@@ -144,16 +147,16 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
     Ok(admission.admit(found))
 }
 
-fn find_receipts(request: &RecordRequest, project: &Project) -> Found {
+fn find_receipts(request: &RecordRequest, project: &Project) -> FoundReceipts {
     let Some(first_named) = request.receipts.first() else {
         let usual = project.repo.root().join(RECEIPTS_FOLDER);
         return if request.mode != RecordMode::Check && usual.exists() {
-            Found::search([usual])
+            FoundReceipts::search([usual])
         } else {
-            Found::default()
+            FoundReceipts::default()
         };
     };
-    let mut found = Found::search(&request.receipts);
+    let mut found = FoundReceipts::search(&request.receipts);
     if is_empty(&found) && request.expected_lanes.is_empty() {
         let error = Error::usage("there is no receipt here").at(first_named.display());
         found
@@ -163,6 +166,6 @@ fn find_receipts(request: &RecordRequest, project: &Project) -> Found {
     found
 }
 
-fn is_empty(found: &Found) -> bool {
+fn is_empty(found: &FoundReceipts) -> bool {
     found.receipts.is_empty() && found.refused.is_empty()
 }

@@ -5,7 +5,7 @@ use std::io;
 use super::context::Context;
 use crate::redact::{Pattern, Secret, Stopped};
 use crate::support::console;
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 use crate::sys::process::widen_stdin;
 
 pub struct RedactRequest {

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use super::context::Context;
 use crate::config::{CONFIG_PATHS, RECEIPTS_FOLDER};
-use crate::evidence::receipt::Found;
+use crate::evidence::receipt::FoundReceipts;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
 use crate::github::api::repository_name;
 use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
-use crate::report::{self, CaptionedVerdict, Files, Review};
+use crate::report::{self, CaptionedVerdict, ReceiptFiles, Review};
 use crate::support::error::Result;
 use crate::support::{console, files};
 use crate::sys::git::Repo;
-use crate::verdict::{Evidence, Scope, Verdict, Waiting};
+use crate::verdict::{Evidence, Scope, Verdict, WaitingPlace};
 
 /// Adds the names of the project and the release. `release` is given where the caller knows it.
 pub fn caption(verdict: Verdict, project: &Project, release: Option<&str>) -> CaptionedVerdict {
@@ -28,18 +28,21 @@ pub fn caption(verdict: Verdict, project: &Project, release: Option<&str>) -> Ca
 }
 
 fn highest_tag(repo: &Repo, commit: &str) -> Option<String> {
-    let tags = repo.text(&["tag", "--sort=-version:refname", "--points-at", commit]);
+    let tags = repo.run_for_text(&["tag", "--sort=-version:refname", "--points-at", commit]);
     tags.ok()?.lines().next().map(String::from)
 }
 
 /// The receipts in the checkout's usual folder that one of these records was made from.
-pub fn receipts_behind<'a>(records: impl Iterator<Item = &'a Record>, project: &Project) -> Found {
+pub fn receipts_behind<'a>(
+    records: impl Iterator<Item = &'a Record>,
+    project: &Project,
+) -> FoundReceipts {
     let folder = project.repo.root().join(RECEIPTS_FOLDER);
     if !folder.exists() {
-        return Found::default();
+        return FoundReceipts::default();
     }
     let digests: HashSet<_> = records.map(|record| &record.receipt.sha256).collect();
-    let mut found = Found::search([folder]);
+    let mut found = FoundReceipts::search([folder]);
     found
         .receipts
         .retain(|stored| digests.contains(&stored.digest));
@@ -52,7 +55,11 @@ pub fn write_page(captioned: &CaptionedVerdict, project: &Project, path: &Path) 
     let results = lanes.filter_map(|lane| lane.result_once_recorded());
     let receipts = receipts_behind(results, project).verified().receipts;
     let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
-    let page = report::html(&review, Some(captioned), Files::Disk(&receipts, path))?;
+    let page = report::html(
+        &review,
+        Some(captioned),
+        ReceiptFiles::Disk(&receipts, path),
+    )?;
     write_report(path, project.redactor().composed(&page).as_bytes())
 }
 
@@ -70,7 +77,7 @@ pub fn add_to_job_summary(captioned: &CaptionedVerdict, project: &Project) -> Re
 /// The verdict with these receipts counted, if their config is at hand. Receipts can be read
 /// without one, so whatever keeps the verdict from being worked out is only a warning.
 pub fn verdict_with_receipts(
-    found: &Found,
+    found: &FoundReceipts,
     scope: &Scope,
     context: &Context,
 ) -> Option<CaptionedVerdict> {
@@ -90,7 +97,7 @@ pub fn verdict_with_receipts(
 
 /// Judges the working tree, unless the receipts all tested one commit that differs from it.
 fn judge_receipts(
-    found: &Found,
+    found: &FoundReceipts,
     scope: &Scope,
     context: &Context,
 ) -> Result<Option<CaptionedVerdict>> {
@@ -110,12 +117,12 @@ fn judge_receipts(
     let lanes = &project.runbook.lanes;
     let knows_a_lane = review
         .receipts()
-        .any(|receipt| lanes.iter().any(|lane| lane.is_called(&receipt.lane)));
+        .any(|receipt| lanes.iter().any(|lane| lane.has_id(&receipt.lane)));
     if !knows_a_lane {
         return Ok(None);
     }
 
-    let mut evidence = Evidence::at_hand(&project)?;
+    let mut evidence = Evidence::gather_with_checkout(&project)?;
     let from_elsewhere = add_missing_receipts(&mut evidence, found);
     evidence.refused = found.refused.len();
     let mut verdict = Verdict::new(&project, &evidence, scope)?;
@@ -139,7 +146,7 @@ fn tested_other_content(review: &Review, project: &Project) -> Result<bool> {
             return Ok(true);
         };
         let fits = fingerprints
-            .halves(lane)
+            .fingerprint(lane)
             .is_ok_and(|now| [now.current(), now.v1].contains(&receipt.fingerprint));
         if !fits {
             return Ok(true);
@@ -149,7 +156,7 @@ fn tested_other_content(review: &Review, project: &Project) -> Result<bool> {
 }
 
 /// Adds the receipts that the evidence does not hold yet, and returns how many they are.
-fn add_missing_receipts(evidence: &mut Evidence, found: &Found) -> usize {
+fn add_missing_receipts(evidence: &mut Evidence, found: &FoundReceipts) -> usize {
     let known: HashSet<_> = evidence
         .all_unrecorded()
         .map(|record| record.receipt.sha256.clone())
@@ -159,6 +166,11 @@ fn add_missing_receipts(evidence: &mut Evidence, found: &Found) -> usize {
         .iter()
         .filter(|stored| !known.contains(&stored.digest))
         .partition(|stored| stored.receipt.dirty);
-    evidence.add(Waiting::Receipts, clean.into_iter().map(Record::of))
-        + evidence.add(Waiting::DirtyReceipts, dirty.into_iter().map(Record::of))
+    evidence.add_unrecorded(
+        WaitingPlace::Receipts,
+        clean.into_iter().map(Record::from_receipt),
+    ) + evidence.add_unrecorded(
+        WaitingPlace::DirtyReceipts,
+        dirty.into_iter().map(Record::from_receipt),
+    )
 }

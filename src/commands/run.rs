@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use super::context::Context;
-use super::lane_results::LaneResults;
+use super::lane_receipts::LaneReceipts;
 use super::selection::{LaneSelection, skips_paid_lanes};
-use crate::run::{Options, Performer, Session, run_plan};
+use crate::run::{Performer, Session, SessionOptions, run_plan};
 use crate::support::error::{Exit, Result};
 
 pub struct RunRequest {
@@ -18,7 +18,7 @@ pub struct RunRequest {
 
 /// What `run` or `attest` has done.
 pub struct RunResult {
-    pub lanes: LaneResults,
+    pub lanes: LaneReceipts,
     /// Whether these results count only once they are signed.
     pub wants_signatures: bool,
     /// Whether lanes were left out because their results only need recording.
@@ -35,19 +35,19 @@ pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
     let project = context.project_at(selection.at.as_deref())?;
     let plan = selection.plan(&project)?;
     let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
-    let options = Options {
-        out: &selection.receipts_folder(&project),
+    let options = SessionOptions {
+        receipts_folder: &selection.receipts_folder(&project),
         jobs: request.jobs.get(),
-        keep: request.keep,
+        keep_workspaces: request.keep,
         budget: selection.budget,
     };
     let session = Session::open(&project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;
-    let results = LaneResults::from_finished(finished);
+    let results = LaneReceipts::from_finished(finished);
 
     let exit = match results.exit() {
         _ if session.was_cancelled() => Exit::Cancelled,
-        Exit::Done | Exit::Incomplete if session.has_lost_a_login() => Exit::Internal,
+        Exit::Done | Exit::Incomplete if session.has_unsaved_login() => Exit::Internal,
         exit => selection.exit_if_idle(&plan).unwrap_or(exit),
     };
     let awaiting_person = plan

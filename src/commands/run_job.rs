@@ -6,8 +6,8 @@ use super::context::Context;
 use super::reporting::verdict_with_receipts;
 use super::selection::LaneSelection;
 use super::show::ShowResult;
-use crate::evidence::receipt::{Found, Outcome, Receipt};
-use crate::evidence::record::newest;
+use crate::evidence::receipt::{FoundReceipts, Outcome, Receipt};
+use crate::evidence::record::newest_receipt;
 use crate::github::workflow::{PlanHandoff, artifact};
 use crate::lanes::Assignments;
 use crate::support::console;
@@ -16,7 +16,7 @@ use crate::support::template::Variables;
 use crate::verdict::Scope;
 
 /// What is left for a gate's job to do.
-pub struct GateJob {
+pub struct PreparedJob {
     pub selection: LaneSelection,
     /// The name under which the job uploads its receipts.
     pub artifact_name: String,
@@ -28,13 +28,13 @@ pub fn prepare_job(
     mut selection: LaneSelection,
     handoff: Option<PlanHandoff>,
     context: &Context,
-) -> Result<Option<GateJob>> {
+) -> Result<Option<PreparedJob>> {
     if let Some(handoff) = &handoff
         && !selection.lanes.is_empty()
     {
         let earlier = earlier_receipts(selection.needs_from.as_ref(), &handoff.commit);
         let earlier: Vec<_> = earlier.iter().collect();
-        let share = handoff.budget_of(&selection.lanes, &earlier);
+        let share = handoff.remaining_budget(&selection.lanes, &earlier);
         selection.budget = selection.budget.into_iter().chain(share).min();
         selection.lanes.retain(|lane| !has_passed(lane, &earlier));
         if selection.lanes.is_empty() {
@@ -42,20 +42,23 @@ pub fn prepare_job(
         }
     }
     let handoff = handoff.unwrap_or_default();
-    let first_lane = selection.lanes.first().map(|lane| handoff.todays_id(lane));
+    let first_lane = selection
+        .lanes
+        .first()
+        .map(|lane| handoff.current_lane_id(lane));
     let artifact_name = artifact::name(first_lane.as_deref(), &handoff.batch);
     if handoff.is_elsewhere {
         selection.at = Some(handoff.commit);
     }
     selection.allow_paid |= handoff.allow_paid;
-    selection.workflow.met = handoff.met;
-    selection.workflow.lags = handoff.lags;
+    selection.workflow.passed_needs = handoff.met;
+    selection.workflow.untested_versions = handoff.lags;
     let is_one_of_several = selection.needs_from.is_some();
     if is_one_of_several {
         selection.exact = true;
         selection.set = variables_in_use(&selection, context)?;
     }
-    Ok(Some(GateJob {
+    Ok(Some(PreparedJob {
         selection,
         artifact_name,
     }))
@@ -63,7 +66,7 @@ pub fn prepare_job(
 
 /// The receipts that this workflow run has made of the commit so far.
 fn earlier_receipts(folder: Option<&PathBuf>, commit: &str) -> Vec<Receipt> {
-    Found::search(folder.filter(|path| path.exists()))
+    FoundReceipts::search(folder.filter(|path| path.exists()))
         .verified()
         .receipts
         .into_iter()
@@ -78,8 +81,8 @@ fn has_passed(lane: &str, earlier: &[&Receipt]) -> bool {
         .iter()
         .copied()
         .filter(|receipt| receipt.lane == lane);
-    let passed =
-        newest(attempts).is_some_and(|receipt| receipt.outcome == Outcome::Pass && !receipt.dirty);
+    let passed = newest_receipt(attempts)
+        .is_some_and(|receipt| receipt.outcome == Outcome::Pass && !receipt.dirty);
     if passed {
         console::note(format!(
             "{lane} passed in an earlier attempt, and is not run again"
@@ -103,7 +106,7 @@ fn variables_in_use(selection: &LaneSelection, context: &Context) -> Result<Vec<
     let mut used = Variables::new();
     for selector in selectors {
         for index in runbook.select(selector)? {
-            used.extend(assignments.reaching(&runbook.lanes[index]));
+            used.extend(assignments.for_lane(&runbook.lanes[index]));
         }
     }
     Ok(used
@@ -114,7 +117,7 @@ fn variables_in_use(selection: &LaneSelection, context: &Context) -> Result<Vec<
 
 /// Adds the job's receipts to its summary. A summary that cannot be written fails no job.
 pub fn summarise_job(receipts: &Path, selection: &LaneSelection, context: &Context) {
-    let found = Found::search([receipts]);
+    let found = FoundReceipts::search([receipts]);
     let mut verdict = None;
     // One job among several has too few receipts for a verdict.
     if selection.needs_from.is_none() {

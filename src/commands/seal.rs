@@ -11,12 +11,12 @@ use super::verdict_options::VerdictOptions;
 use crate::evidence::record::{Records, Seal};
 use crate::fingerprint::Project;
 use crate::github::api::GitHub;
-use crate::github::bot_pr::{BotPr, Proposed};
+use crate::github::bot_pr::{BotPr, BotPrOutcome};
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
-use crate::targets::{Update, wait_for_turn};
-use crate::verdict::{Evidence, SealOptions, Sealing, Verdict, baseline, records_named_by};
+use crate::targets::{RecordingUpdate, lock_recording};
+use crate::verdict::{Evidence, PreparedSeal, SealOptions, Verdict, baseline, records_named_by};
 
 const TAG_LIMIT: usize = 250;
 const NOTE_LIMIT: usize = 4000;
@@ -40,14 +40,14 @@ pub enum SealResult {
     /// The release has this seal, whether it is new or was there before.
     Sealed {
         seal: Box<Seal>,
-        change: Box<Proposed>,
+        change: Box<BotPrOutcome>,
     },
     /// Nothing was sealed, because of this verdict.
     NotReady(Box<Verdict>),
 }
 
 impl SealResult {
-    pub fn sealed(seal: Seal, change: Proposed) -> Self {
+    pub fn sealed(seal: Seal, change: BotPrOutcome) -> Self {
         Self::Sealed {
             seal: Box::new(seal),
             change: Box::new(change),
@@ -65,7 +65,7 @@ impl SealResult {
 pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult> {
     let writes = !request.dry_run;
     let _lock = if writes && !request.through_pr {
-        Some(wait_for_turn(&Repo::discover()?)?)
+        Some(lock_recording(&Repo::discover()?)?)
     } else {
         None
     };
@@ -80,8 +80,8 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
     };
 
     if let Some(seal) = existing {
-        seal.refuse_other(&commit)?;
-        let mut change = Proposed::default();
+        seal.check_same_commit(&commit)?;
+        let mut change = BotPrOutcome::default();
         // The checkout's seal may not have reached the base branch.
         if let Some(bot) = bot {
             let records = records_named_by(&seal, &Records::read(&checkout)?);
@@ -101,15 +101,15 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
     if let Some(error) = sealing.unrecorded_fail {
         return Err(error);
     }
-    let Sealing { seal, records, .. } = sealing;
+    let PreparedSeal { seal, records, .. } = sealing;
     if seal.ready && request.unready.is_some() {
         console::warn("the commit is ready, so the note of --unready is not stored");
     }
     let change = match bot {
         Some(bot) => bot.record(&records, Some(&seal)).await?,
-        None => Proposed {
-            update: Update::of_work_tree(&checkout, &records, Some(&seal), writes)?,
-            ..Proposed::default()
+        None => BotPrOutcome {
+            update: RecordingUpdate::record_in_work_tree(&checkout, &records, Some(&seal), writes)?,
+            ..BotPrOutcome::default()
         },
     };
     Ok(SealResult::sealed(seal, change))
@@ -143,12 +143,16 @@ async fn gather_evidence(
         .await?;
     evidence.add_receipts(checkout);
     if let Some(time) = options.as_of {
-        evidence.rewind(time);
+        evidence.forget_after(time);
     }
     Ok(evidence)
 }
 
-fn judge_release(request: &SealRequest, release: Project, evidence: Evidence) -> Result<Sealing> {
+fn judge_release(
+    request: &SealRequest,
+    release: Project,
+    evidence: Evidence,
+) -> Result<PreparedSeal> {
     let scope = request.options.scope();
     let options = SealOptions {
         tag: &request.tag,
@@ -156,7 +160,7 @@ fn judge_release(request: &SealRequest, release: Project, evidence: Evidence) ->
         unready: request.unready.as_deref().map(str::trim),
         since: baseline(&release, &evidence.seals, &scope, Some(&request.tag)),
     };
-    let mut sealing = Sealing::new(&options, &release, &evidence, &scope)?;
+    let mut sealing = PreparedSeal::new(&options, &release, &evidence, &scope)?;
     // Today's tool versions decide whether to seal, but they are no part of the seal, whose
     // verdict must be derivable later.
     if request.options.latest {
@@ -219,7 +223,7 @@ impl SealRequest {
         if let Some(seal) = &seal
             && let Some(commit) = self.named_commit(&checkout.repo)?
         {
-            seal.refuse_other(&commit)?;
+            seal.check_same_commit(&commit)?;
         }
         Ok(seal)
     }

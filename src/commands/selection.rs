@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::tool_versions::VersionProbes;
 use crate::config::{Amount, RECEIPTS_FOLDER};
 use crate::fingerprint::Project;
-use crate::lanes::{self, Assignments, Plan, Request};
+use crate::lanes::{self, Assignments, Plan, PlanRequest};
 use crate::support::error::{Exit, Result};
 use crate::targets;
 use crate::verdict::{self, SelectOptions, WorkflowContext};
@@ -37,17 +37,17 @@ pub struct LaneSelection {
 
 impl LaneSelection {
     pub fn plan<'a>(&self, project: &'a Project) -> Result<Plan<'a>> {
-        let request = Request {
+        let request = PlanRequest {
             selectors: self.lanes.clone(),
             profile: self.profile.clone(),
             assignments: Assignments::parse(&self.set)?,
             allow_paid: self.allow_paid,
             exact: self.exact,
             attesting: self.attesting,
-            ..Request::default()
+            ..PlanRequest::default()
         };
         // A mistake in a template must come to light before a lane has been paid for.
-        lanes::validate(&project.runbook, &request.assignments)?;
+        lanes::check_templates(&project.runbook, &request.assignments)?;
         targets::validate(project)?;
         let options = SelectOptions {
             only_pending: self.pending,

@@ -6,12 +6,12 @@ use super::context::Context;
 use super::exits::worst_exit;
 use super::reporting::{verdict_with_receipts, write_report};
 use crate::config::RECEIPTS_FOLDER;
-use crate::evidence::receipt::{Folder, Found};
+use crate::evidence::receipt::{FoundReceipts, ReceiptFolder};
 use crate::github::api::GitHub;
 use crate::github::workflow::receipts_of_run;
 use crate::github::workflow::runner::{self, SUMMARY_VARIABLE};
 use crate::redact::Redactor;
-use crate::report::{self, CaptionedVerdict, Files, Review};
+use crate::report::{self, CaptionedVerdict, ReceiptFiles, Review};
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
@@ -40,14 +40,14 @@ pub struct Exports {
 }
 
 pub struct ShowResult {
-    pub found: Found,
+    pub found: FoundReceipts,
     pub verdict: Option<CaptionedVerdict>,
 }
 
 pub async fn show(request: &ShowRequest, context: &Context) -> Result<ShowResult> {
     let found = match request.run {
         Some(run) => download(run, context).await?,
-        None => Found::search(&request.receipts),
+        None => FoundReceipts::search(&request.receipts),
     };
     let found = found.verified();
     found.refused.iter().for_each(console::error);
@@ -65,18 +65,18 @@ pub async fn show(request: &ShowRequest, context: &Context) -> Result<ShowResult
     Ok(result)
 }
 
-async fn download(run_id: u64, context: &Context) -> Result<Found> {
+async fn download(run_id: u64, context: &Context) -> Result<FoundReceipts> {
     // Outside a checkout, GITHUB_REPOSITORY can name the repository.
     let repo = Repo::discover().unwrap_or(Repo::at("."));
     let github = GitHub::connect(repo.root(), &context.secrets)?;
-    if let Ok(run) = github.run(run_id).await
+    if let Ok(run) = github.run_status(run_id).await
         && run.conclusion().is_none()
     {
         console::warn(format!(
             "run {run_id} has not ended, so receipts may still be missing"
         ));
     }
-    let folder = Folder::create(&repo.root().join(RECEIPTS_FOLDER))?;
+    let folder = ReceiptFolder::create(&repo.root().join(RECEIPTS_FOLDER))?;
     receipts_of_run(&github, run_id, &folder).await
 }
 
@@ -115,7 +115,11 @@ impl ShowResult {
         let review = self.review();
         let receipts = &self.found.receipts;
         if let Some(path) = &exports.html {
-            let page = report::html(&review, self.verdict.as_ref(), Files::Disk(receipts, path))?;
+            let page = report::html(
+                &review,
+                self.verdict.as_ref(),
+                ReceiptFiles::Disk(receipts, path),
+            )?;
             write_report(path, redactor.composed(&page).as_bytes())?;
         }
         // What a machine reads, or what is kept for good, must not look complete when it is not.
@@ -140,7 +144,8 @@ impl ShowResult {
         }
         if let Some(path) = &exports.zip {
             // With a verdict, the bytes would depend on the checkout and the time.
-            let page = redactor.composed(&report::html(&review, None, Files::Zip(receipts))?);
+            let page =
+                redactor.composed(&report::html(&review, None, ReceiptFiles::Zip(receipts))?);
             write_report(path, &report::bundle(receipts, &page, &Default::default())?)?;
         }
         if let Some(path) = &exports.statement {

@@ -8,14 +8,14 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Admitted, Record, Records, SignaturePolicy};
-use crate::evidence::trust::{SIGNATURE_LIMIT, Signature, SigningKey};
+use crate::evidence::trust::{MAX_SIGNATURE_BYTES, Signature, SigningKey};
 use crate::fingerprint::Project;
 use crate::support::console;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 /// Where the SSH key that signs comes from.
 #[derive(Debug)]
-pub enum KeySource {
+pub enum RequestedKey {
     /// The signing key in git's config.
     Git,
     File(PathBuf),
@@ -25,7 +25,7 @@ pub enum KeySource {
 
 #[derive(Debug, Default)]
 pub struct SigningOptions {
-    pub key: Option<KeySource>,
+    pub key: Option<RequestedKey>,
     /// A Sigstore bundle to store with the records that it attests.
     pub bundle: Option<PathBuf>,
 }
@@ -37,14 +37,14 @@ impl SigningOptions {
         let mut problems = Vec::new();
         match &self.key {
             None => {}
-            Some(KeySource::Git) => {
-                let key = SigningKey::of_git(&project.repo)?;
+            Some(RequestedKey::Git) => {
+                let key = SigningKey::from_git_config(&project.repo)?;
                 sign(admitted.iter_mut(), &key, project)?;
             }
-            Some(KeySource::File(path)) => {
-                sign(admitted.iter_mut(), &SigningKey::in_file(path)?, project)?;
+            Some(RequestedKey::File(path)) => {
+                sign(admitted.iter_mut(), &SigningKey::from_file(path)?, project)?;
             }
-            Some(KeySource::Job(key)) => {
+            Some(RequestedKey::Job(key)) => {
                 if let Err(error) = sign_in_job(admitted, key.expose_secret(), project) {
                     problems.push(error.at("the records are not signed"));
                 }
@@ -71,7 +71,7 @@ fn sign_in_job(admitted: &mut [Admitted], key: &str, project: &Project) -> Resul
     let results = admitted
         .iter_mut()
         .filter(|new| new.record.outcome != Outcome::Waived);
-    sign(results, &SigningKey::private(key), project)
+    sign(results, &SigningKey::from_private_text(key), project)
 }
 
 /// Signs those of the records that are not stored yet.
@@ -103,14 +103,14 @@ fn sign<'a>(
     let signatures = key.sign(&contents)?;
     for (record, signature) in new_records.into_iter().zip(signatures) {
         let signature = Signature::ssh(&record.path(), &signature);
-        record.vouchers.add([signature]);
+        record.signatures.add([signature]);
     }
     Ok(())
 }
 
 fn lacks_signature(record: &Record, project: &Project) -> bool {
-    record.vouchers.signatures().is_empty()
-        && SignaturePolicy::in_project(project, record).asks_for_signature()
+    record.signatures.signatures().is_empty()
+        && SignaturePolicy::for_record(project, record).asks_for_signature()
 }
 
 fn attach_bundle(admitted: &mut [Admitted], path: &Path) -> Result<()> {
@@ -119,7 +119,7 @@ fn attach_bundle(admitted: &mut [Admitted], path: &Path) -> Result<()> {
 
     let mut content = Vec::new();
     // One byte past the limit is enough for the reader to refuse the file.
-    let most_bytes = SIGNATURE_LIMIT as u64 + 1;
+    let most_bytes = MAX_SIGNATURE_BYTES as u64 + 1;
     File::open(path)
         .and_then(|file| file.take(most_bytes).read_to_end(&mut content))
         .or_usage(|| "cannot read it")?;
@@ -136,7 +136,7 @@ fn attach_bundle(admitted: &mut [Admitted], path: &Path) -> Result<()> {
 }
 
 fn has_bundle(record: &Record) -> bool {
-    let signatures = record.vouchers.signatures();
+    let signatures = record.signatures.signatures();
     signatures.iter().any(|signature| !signature.is_ssh())
 }
 
@@ -144,12 +144,12 @@ fn has_bundle(record: &Record) -> bool {
 pub(super) fn warn_of_untrusted(added: &[Record], project: &Project) {
     let under_policy = added
         .iter()
-        .filter(|record| SignaturePolicy::in_project(project, record) != SignaturePolicy::NONE);
+        .filter(|record| SignaturePolicy::for_record(project, record) != SignaturePolicy::NONE);
     let records = Records::new(project, under_policy.cloned());
     let mut records: Vec<_> = records.all().collect();
     records.sort_by_key(|record| record.path());
     for record in records {
-        if let Some(objection) = SignaturePolicy::in_project(project, record).objection(record) {
+        if let Some(objection) = SignaturePolicy::for_record(project, record).objection(record) {
             console::warn(format!("{} does not count: {objection}", record.path()));
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
-use crate::run::Upstream;
+use crate::run::UpstreamVersions;
 use crate::support::error::Result;
 use crate::support::template::Variables;
 use crate::verdict::{CurrentVersion, ToolVersions};
@@ -10,7 +10,7 @@ use crate::verdict::{CurrentVersion, ToolVersions};
 /// Runs the commands of the config's `[tools]`. It sets nothing up until it is first asked.
 pub struct VersionProbes<'a> {
     project: &'a Project,
-    upstream: Option<Upstream<'a>>,
+    upstream: Option<UpstreamVersions<'a>>,
 }
 
 impl<'a> VersionProbes<'a> {
@@ -28,10 +28,11 @@ impl ToolVersions for VersionProbes<'_> {
             Some(upstream) => upstream,
             None => {
                 let lanes: Vec<_> = self.project.runbook.lanes.iter().collect();
-                self.upstream.insert(Upstream::new(self.project, &lanes)?)
+                self.upstream
+                    .insert(UpstreamVersions::new(self.project, &lanes)?)
             }
         };
-        Ok(match upstream.current(lane, tool, set) {
+        Ok(match upstream.current_version(lane, tool, set) {
             Some(Ok(text)) => CurrentVersion::Printed(text),
             Some(Err(cause)) => CurrentVersion::Failed(cause),
             None => CurrentVersion::InstalledByLane,

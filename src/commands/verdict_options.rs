@@ -62,13 +62,13 @@ impl VerdictOptions {
             evidence.add_stored(&project.repo, &snapshot, name)?;
         }
         if let Some(protected) = &judged.protected {
-            evidence.judge_by(protected)?;
+            evidence.trust_as_in(protected)?;
         }
         if let Some(github) = github {
-            bot_pr::consult(github, project, evidence).await?;
+            bot_pr::add_unmerged_records(github, project, evidence).await?;
         }
         if let Some(time) = self.as_of {
-            evidence.rewind(time);
+            evidence.forget_after(time);
         }
         Ok(())
     }

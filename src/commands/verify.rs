@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::audit::{ReleaseCheck, check_release_zip};
 use super::context::Context;
 use super::show::no_receipts;
-use crate::evidence::receipt::{Found, RECEIPT_FILE, Stored};
+use crate::evidence::receipt::{FoundReceipts, StoredReceipt};
 use crate::evidence::record::Records;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
@@ -36,7 +36,7 @@ pub struct ReceiptCheck {
 
 /// `paths` are folders or zips of receipts, or zips of sealed releases.
 pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
-    let mut found = Found::search(paths);
+    let mut found = FoundReceipts::search(paths);
     if found.receipts.is_empty() && found.refused.is_empty() {
         return Err(no_receipts());
     }
@@ -60,8 +60,7 @@ pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
     let mut release_folders = Vec::new();
     for (path, zip) in release_zips {
         // A release's receipts may all have expired.
-        let empty = format!("{}: this zip holds no {RECEIPT_FILE}", path.display());
-        found.refused.retain(|error| error.message() != empty);
+        found.allow_empty_zip(&path.display().to_string());
         release_folders.push(format!("{}/", path.display()));
         match zip {
             Ok(zip) => {
@@ -69,7 +68,7 @@ pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
                 records.extend(zip.records);
             }
             Err(error) => {
-                found.damaged += 1;
+                found.damaged_count += 1;
                 found.refused.push(error);
             }
         }
@@ -84,12 +83,12 @@ pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
     Ok(VerifyResult {
         receipts,
         releases,
-        has_damage: found.damaged > 0,
+        has_damage: found.damaged_count > 0,
         refused: found.refused,
     })
 }
 
-fn check_receipt(stored: &Stored, records: &Records, is_in_release: bool) -> ReceiptCheck {
+fn check_receipt(stored: &StoredReceipt, records: &Records, is_in_release: bool) -> ReceiptCheck {
     let mut differences = Vec::new();
     if let Err(error) = stored.verify() {
         differences.push(error.message().to_owned());

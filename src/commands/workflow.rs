@@ -44,7 +44,7 @@ impl WorkflowResult {
 
 pub fn workflow(request: WorkflowRequest, context: &Context) -> Result<WorkflowResult> {
     let repo = Repo::discover()?;
-    let runbook = Runbook::read(&repo, context.config.as_deref(), &context.secrets)?;
+    let runbook = Runbook::from_disk(&repo, context.config.as_deref(), &context.secrets)?;
     let file = runbook.config.workflow.path();
     let path = repo.root().join(file);
     let current = read_workflow(&path).unwrap_or_default();

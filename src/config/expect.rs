@@ -14,8 +14,8 @@ pub struct Expectation {
     #[serde(skip_serializing)]
     pub r#where: Where,
     /// Default: stdout, or the screen of a terminal step.
-    #[serde(skip_serializing_if = "Stream::is_implied")]
-    pub from: Option<Stream>,
+    #[serde(skip_serializing_if = "StepStream::is_implied")]
+    pub from: Option<StepStream>,
     /// Reads a named snapshot of a terminal step.
     pub snapshot: Option<String>,
     /// Reads each file that this glob matches.
@@ -46,27 +46,27 @@ pub struct Expectation {
 
 /// What an expectation or a capture reads.
 #[derive(Debug, Clone, Copy)]
-pub enum Subject<'a> {
+pub enum ReadTarget<'a> {
     Files(&'a str),
     Snapshot(&'a str),
     /// `None` means stdout, or the screen of a terminal step.
-    Stream(Option<Stream>),
+    Stream(Option<StepStream>),
 }
 
 /// How a capture finds its value.
 #[derive(Debug, Clone, Copy)]
-pub enum Pick<'a> {
+pub enum CaptureMethod<'a> {
     Whole,
     Match(&'a str),
     Jq(&'a str),
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ReadTarget<'a> {
     /// The config's rules let at most one of these keys be set.
     fn from_keys(
         files: &'a Option<String>,
         snapshot: &'a Option<String>,
-        from: Option<Stream>,
+        from: Option<StepStream>,
     ) -> Self {
         if let Some(glob) = files {
             Self::Files(glob)
@@ -79,8 +79,8 @@ impl<'a> Subject<'a> {
 }
 
 impl Expectation {
-    pub fn subject(&self) -> Subject<'_> {
-        Subject::from_keys(&self.files, &self.snapshot, self.from)
+    pub fn subject(&self) -> ReadTarget<'_> {
+        ReadTarget::from_keys(&self.files, &self.snapshot, self.from)
     }
 
     /// Whether any of its checks looks at content, and not only at which files exist or changed.
@@ -127,7 +127,7 @@ impl Expectation {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "Stream")]
-pub enum Stream {
+pub enum StepStream {
     #[default]
     Stdout,
     Stderr,
@@ -137,7 +137,7 @@ pub enum Stream {
     Screen,
 }
 
-impl Stream {
+impl StepStream {
     fn is_implied(stream: &Option<Self>) -> bool {
         stream.as_ref().is_none_or(is_default)
     }
@@ -159,8 +159,8 @@ pub struct Tests {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capture {
-    #[serde(skip_serializing_if = "Stream::is_implied")]
-    pub from: Option<Stream>,
+    #[serde(skip_serializing_if = "StepStream::is_implied")]
+    pub from: Option<StepStream>,
     pub snapshot: Option<String>,
     /// Reads the one file that this glob matches.
     pub files: Option<String>,
@@ -176,17 +176,17 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn subject(&self) -> Subject<'_> {
-        Subject::from_keys(&self.files, &self.snapshot, self.from)
+    pub fn subject(&self) -> ReadTarget<'_> {
+        ReadTarget::from_keys(&self.files, &self.snapshot, self.from)
     }
 
-    pub fn pick(&self) -> Pick<'_> {
+    pub fn method(&self) -> CaptureMethod<'_> {
         if let Some(pattern) = &self.matches {
-            Pick::Match(pattern)
+            CaptureMethod::Match(pattern)
         } else if let Some(filter) = &self.jq {
-            Pick::Jq(filter)
+            CaptureMethod::Jq(filter)
         } else {
-            Pick::Whole
+            CaptureMethod::Whole
         }
     }
 

@@ -3,7 +3,7 @@
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Compiles a pattern. Under `(?m)`, its `$` stops before a CRLF as it does before an LF.
-pub fn expression(pattern: &str) -> Result<Regex, String> {
+pub fn compile_regex(pattern: &str) -> Result<Regex, String> {
     RegexBuilder::new(pattern)
         .crlf(true)
         .build()
@@ -12,11 +12,11 @@ pub fn expression(pattern: &str) -> Result<Regex, String> {
 
 /// The first group of the first match, or the whole match when there is no group.
 pub fn first_match(expression: &Regex, text: &[u8]) -> Option<String> {
-    matches(expression, text).next()
+    all_matches(expression, text).next()
 }
 
 /// For each match, the first group that took part in it, or else the whole match.
-pub fn matches(expression: &Regex, text: &[u8]) -> impl Iterator<Item = String> {
+pub fn all_matches(expression: &Regex, text: &[u8]) -> impl Iterator<Item = String> {
     expression.captures_iter(text).filter_map(|groups| {
         let first_group = groups.iter().skip(1).flatten().next();
         let found = first_group.or(groups.get(0))?;

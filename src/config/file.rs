@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Command, DEFAULT_MATRIX, FilePart, Form, Gate, Judge, Override, RecordOptions, Scalar,
-    SecretOptions, Step, Target, TrustOptions, WorkflowOptions,
+    CommandLine, DEFAULT_MATRIX, FilePart, Gate, Judge, Override, RecordOptions, Scalar,
+    SecretOptions, ShortOrLong, Step, Target, TrustOptions, WorkflowOptions,
 };
 
 /// Release gates, and where their results are shown.
@@ -15,7 +15,7 @@ use super::{
 #[schemars(title = "pretag.toml")]
 pub struct Config {
     /// Values for targets and records. Part of a fingerprint only where a gate reads `vars.NAME`.
-    pub vars: IndexMap<String, Form<Scalar, FilePart>>,
+    pub vars: IndexMap<String, ShortOrLong<Scalar, FilePart>>,
     /// Options for secrets, by the name of their environment variable.
     pub secrets: IndexMap<String, SecretOptions>,
     /// Programs that are probed before a lane starts.
@@ -42,7 +42,7 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Tool {
     /// The command that prints the version. Default: the tool's name and `--version`.
-    pub version: Option<Command>,
+    pub version: Option<CommandLine>,
     /// An npm-style range, such as `>=2.1 <3`.
     pub require: Option<String>,
     /// A regular expression that picks the version out of the output.
@@ -50,7 +50,7 @@ pub struct Tool {
     /// Versions that differ at this level have separate results.
     pub track: Option<Track>,
     /// A command that prints the newest version, for `--pending` and `check --latest`.
-    pub latest: Option<Command>,
+    pub latest: Option<CommandLine>,
 }
 
 /// How much of a tool's version tells its results apart.

@@ -8,17 +8,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Amount, Command, Cost, EvidenceRule, FilePart, Form, Fragment, Home, OneOrMany, Period,
-    Policy, Publish, Scalar, Shell, Step, WaiverRule, When, Where, Workdir,
+    Access, Amount, CommandLine, Cost, EvidenceRule, FilePart, Fragment, Home, OneOrMany, Period,
+    Policy, Publish, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where, Workdir,
 };
 
-/// Declares `Settings`, `Gate` and `Override` from one list of the keys that they share.
+/// Declares `LaneSettings`, `Gate` and `Override` from one list of the keys that they share.
 /// serde's `flatten` could share them too, but it would accept unknown keys.
 macro_rules! shared_keys {
     ($($(#[$doc:meta])* $key:ident: $type:ty,)*) => {
         /// What a gate and its overrides say about one lane.
         #[derive(Debug, Clone, Default)]
-        pub struct Settings {
+        pub struct LaneSettings {
             $(pub $key: $type,)*
         }
 
@@ -48,12 +48,12 @@ macro_rules! shared_keys {
 
         impl Gate {
             /// The settings of the gate's lanes, before any override.
-            pub fn settings(&self) -> Settings {
-                Settings { $($key: self.$key.clone(),)* }
+            pub fn settings(&self) -> LaneSettings {
+                LaneSettings { $($key: self.$key.clone(),)* }
             }
         }
 
-        impl Settings {
+        impl LaneSettings {
             pub fn apply(&mut self, change: &Override) {
                 $(self.$key.merge(&change.$key);)*
             }
@@ -76,7 +76,7 @@ shared_keys! {
     /// Gates that must have passed first.
     needs: Vec<String>,
     /// Short for one step that must exit 0.
-    run: Option<Command>,
+    run: Option<CommandLine>,
     /// What runs the `run` strings of the gate and its steps. Default: bash.
     shell: Option<Shell>,
     /// What a person confirms with `pretag attest`.
@@ -84,7 +84,7 @@ shared_keys! {
     /// The files that the evidence depends on. Default: every tracked file.
     watch: Vec<String>,
     /// Files, or parts of files, that the evidence does not depend on.
-    ignore: Vec<Form<String, FilePart>>,
+    ignore: Vec<ShortOrLong<String, FilePart>>,
     /// `linux`, `macos` or `windows`. Elsewhere the lane is blocked.
     platform: Option<String>,
     /// How long evidence stays fresh.
@@ -98,7 +98,7 @@ shared_keys! {
     /// A folder or file of the repository, copied into a scratch HOME.
     home_fixture: Option<String>,
     /// The lane's variables: a default, or `{ required = true }` for one that `--set` must give.
-    vars: IndexMap<String, Form<Scalar, Required>>,
+    vars: IndexMap<String, ShortOrLong<Scalar, Required>>,
     env: IndexMap<String, Scalar>,
     /// Names or globs of variables to inherit; `!NAME` takes one away. A glob never passes a credential-like name.
     pass_env: Vec<String>,
@@ -142,7 +142,7 @@ shared_keys! {
     setup: Vec<Fragment>,
 }
 
-impl Settings {
+impl LaneSettings {
     /// The paths that are copied out of the repository, each after the name of its key.
     pub fn fixtures(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let fixtures = [

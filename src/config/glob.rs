@@ -75,7 +75,7 @@ impl Glob {
 
     /// Pieces of text that occur in every path that the pattern covers, once a `/` is put in front
     /// of the path. They let a caller rule out most paths without matching them.
-    pub fn words(pattern: &str) -> impl Iterator<Item = &str> {
+    pub fn required_substrings(pattern: &str) -> impl Iterator<Item = &str> {
         let pattern = normalize(pattern);
         // Text between the first and the last bracket or escape may be optional, so it is skipped.
         let head = pattern
@@ -140,7 +140,7 @@ impl Glob {
     }
 
     /// The most components that a matching path can have.
-    pub fn depth(&self) -> usize {
+    pub fn max_depth(&self) -> usize {
         if self.pattern.contains("**") {
             usize::MAX
         } else {
@@ -230,7 +230,7 @@ mod tests {
         for pattern in sample_patterns() {
             let glob = Glob::new(&pattern).unwrap();
             for path in paths.iter().filter(|path| glob.covers(path)) {
-                for word in Glob::words(&pattern) {
+                for word in Glob::required_substrings(&pattern) {
                     assert!(format!("/{path}").contains(word), "{pattern} {path}");
                     words_checked += 1;
                 }

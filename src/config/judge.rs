@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Form, Period};
+use super::{CommandLine, Period, ShortOrLong};
 
 /// The model that answers a `rubric`: a `provider` with a `model`, or a command.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -18,7 +18,7 @@ pub struct Judge {
     pub secret: Option<String>,
     pub base_url: Option<String>,
     /// A command that reads the prompt on stdin and answers in JSON.
-    pub run: Option<Command>,
+    pub run: Option<CommandLine>,
     /// How often to ask. The answers must agree. Default: 1.
     pub votes: Option<NonZeroU8>,
     /// How long to wait for each answer. Default: 5m.
@@ -32,7 +32,7 @@ pub struct Judge {
 }
 
 /// HTTP headers by name, each with its value or with the secret that holds it.
-pub type JudgeHeaders = IndexMap<String, Form<String, SecretHeader>>;
+pub type JudgeHeaders = IndexMap<String, ShortOrLong<String, SecretHeader>>;
 
 /// A header whose value is a secret.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -64,13 +64,13 @@ impl Provider {
 /// Who answers a rubric.
 #[derive(Debug, Clone, Copy)]
 pub enum Answerer<'a> {
-    Model(Model<'a>),
-    Command(&'a Command),
+    Model(JudgeModel<'a>),
+    Command(&'a CommandLine),
 }
 
 /// The keys of a judge that is asked through a provider's API.
 #[derive(Debug, Clone, Copy)]
-pub struct Model<'a> {
+pub struct JudgeModel<'a> {
     pub provider: Provider,
     pub name: &'a str,
     pub base_url: Option<&'a str>,
@@ -83,8 +83,8 @@ impl Judge {
     /// The names of the secrets that hold the judge's key and its headers.
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
         let header_secrets = self.headers.values().filter_map(|value| match value {
-            Form::Short(_) => None,
-            Form::Long(header) => Some(&header.secret),
+            ShortOrLong::Short(_) => None,
+            ShortOrLong::Long(header) => Some(&header.secret),
         });
         self.secret.iter().chain(header_secrets)
     }
@@ -95,7 +95,7 @@ impl Judge {
         let base_url = self.base_url.as_deref();
         let max_tokens = self.max_tokens;
         match (self.provider, &self.model, &self.run) {
-            (Some(provider), Some(name), None) => Ok(Answerer::Model(Model {
+            (Some(provider), Some(name), None) => Ok(Answerer::Model(JudgeModel {
                 provider,
                 name,
                 base_url,

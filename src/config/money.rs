@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::expect::pattern_templates;
-use super::{Capture, Stream};
+use super::{Capture, StepStream};
 use crate::support::template::Syntax;
 
 /// An amount of money, without a currency.
@@ -44,7 +44,7 @@ impl Amount {
     }
 
     /// One of `count` equal parts, rounded down.
-    pub fn divided(self, count: usize) -> Self {
+    pub fn divided_by(self, count: usize) -> Self {
         Self(self.0 / count.max(1) as u64)
     }
 }
@@ -103,7 +103,7 @@ impl JsonSchema for Amount {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpendSource {
-    from: Option<Stream>,
+    from: Option<StepStream>,
     snapshot: Option<String>,
     /// Reads the one file that this glob matches.
     files: Option<String>,

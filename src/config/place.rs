@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Source, nearest};
+use super::{ConfigSource, suggest_spelling};
 use crate::support::error::{Error, Result};
 
 /// A place in the config, given by the keys and list indexes that lead to it.
@@ -11,20 +11,20 @@ use crate::support::error::{Error, Result};
 /// string, further down and then in the overrides. So `place.child(text)` points at the string
 /// `text`, wherever the user wrote it.
 #[derive(Clone)]
-pub struct Place<'a> {
-    source: &'a Source,
+pub struct ConfigPlace<'a> {
+    source: &'a ConfigSource,
     path: Vec<String>,
 }
 
-impl Source {
+impl ConfigSource {
     /// The place that these keys lead to from the top of the file.
-    pub fn at(&self, path: &[&str]) -> Place<'_> {
+    pub fn place(&self, path: &[&str]) -> ConfigPlace<'_> {
         let path = path.iter().map(|part| (*part).to_owned()).collect();
-        Place { source: self, path }
+        ConfigPlace { source: self, path }
     }
 }
 
-impl Place<'_> {
+impl ConfigPlace<'_> {
     pub fn child(&self, key: &str) -> Self {
         let mut child = self.clone();
         child.path.push(key.to_owned());
@@ -43,7 +43,7 @@ impl Place<'_> {
     }
 
     /// The error for a name that is none of `known`. `what` says what it should have named.
-    pub fn unknown(
+    pub fn unknown_name(
         &self,
         what: &str,
         name: &str,
@@ -52,11 +52,11 @@ impl Place<'_> {
         let known: Vec<_> = known.into_iter().collect();
         let choices: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         self.error(format!("unknown {what} `{name}`"))
-            .remedy(nearest(name, &choices))
+            .remedy(suggest_spelling(name, &choices))
     }
 
     /// Fails at this place unless the condition holds.
-    pub fn requires(&self, condition: bool, message: &str, remedy: &str) -> Result<()> {
+    pub fn ensure(&self, condition: bool, message: &str, remedy: &str) -> Result<()> {
         if condition {
             Ok(())
         } else {
@@ -65,7 +65,7 @@ impl Place<'_> {
     }
 
     /// Passes on a parser's result, with its error pointed at this place.
-    pub fn accepts<T, E: Display>(&self, parsed: Result<T, E>) -> Result<T> {
+    pub fn check<T, E: Display>(&self, parsed: Result<T, E>) -> Result<T> {
         parsed.map_err(|error| self.error(error))
     }
 
@@ -91,7 +91,7 @@ impl Place<'_> {
 /// One key of a table in the config, and whether the user has set it.
 #[derive(Clone, Copy)]
 pub struct TableKey<'a> {
-    table: &'a Place<'a>,
+    table: &'a ConfigPlace<'a>,
     name: &'a str,
     is_set: bool,
 }

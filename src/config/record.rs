@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Command, Period};
+use super::{CommandLine, Period};
 
 /// What `pretag record` does besides writing records and targets.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -29,7 +29,7 @@ pub struct RecordOptions {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Regenerate {
-    pub run: Command,
+    pub run: CommandLine,
     /// Globs of the files that it writes.
     pub writes: Vec<String>,
     /// Names or globs of variables to inherit, as for a gate.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Command;
+use super::CommandLine;
 
 /// How a secret is found, delivered and kept up to date.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -26,7 +26,7 @@ pub struct SecretOptions {
 #[serde(deny_unknown_fields)]
 pub struct WriteBack {
     /// The command, which gets the changed file on stdin.
-    pub run: Command,
+    pub run: CommandLine,
     /// Secrets for this command alone. They reach no step.
     #[serde(default)]
     pub secrets: Vec<String>,
@@ -34,7 +34,7 @@ pub struct WriteBack {
 
 impl SecretOptions {
     /// The names of the secrets that its `write-back` command gets.
-    pub fn storing_secrets(&self) -> impl Iterator<Item = &String> {
+    pub fn write_back_secrets(&self) -> impl Iterator<Item = &String> {
         self.write_back
             .iter()
             .flat_map(|write_back| &write_back.secrets)

@@ -8,7 +8,7 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::nearest;
+use super::suggest_spelling;
 
 /// The longest chain of steps that use one another.
 const DEPTH_LIMIT: usize = 20;
@@ -111,7 +111,7 @@ impl UseError {
         let remedy = if known.is_empty() {
             format!("define it as `[steps.{name}]`")
         } else {
-            nearest(name, &known)
+            suggest_spelling(name, &known)
         };
         Self {
             span,

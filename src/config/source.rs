@@ -10,18 +10,18 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{shared_steps, spans, toml_errors};
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::text::decode;
 
 /// The name and text of a config file.
 #[derive(Debug, Clone)]
-pub struct Source {
+pub struct ConfigSource {
     /// The path that errors show. It starts at the repository's root if the file lies inside.
     pub name: String,
     text: String,
 }
 
-impl Source {
+impl ConfigSource {
     pub const SIZE_LIMIT: usize = 4 << 20;
 
     pub fn new(name: String, bytes: Vec<u8>) -> Result<Self> {

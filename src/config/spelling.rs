@@ -5,7 +5,7 @@ const MOST_CHOICES_LISTED: usize = 40;
 const MOST_CHARACTERS_COMPARED: usize = 200;
 
 /// Advice for a word that is none of `known`: the nearest spelling, or else a list of the choices.
-pub fn nearest(word: &str, known: &[&str]) -> String {
+pub fn suggest_spelling(word: &str, known: &[&str]) -> String {
     let word: String = word
         .to_lowercase()
         .chars()

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Action, Capture, Command, Expectation, Form, OnFailure, Period, Scalar, Shell, SpendSource,
-    Terminal, Where,
+    Capture, CommandLine, Expectation, OnFailure, Period, Scalar, Shell, ShortOrLong, SpendSource,
+    Terminal, TerminalAction, Where,
 };
 use crate::support::template::Syntax;
 use crate::sys::process::ProcessSignal;
@@ -26,7 +26,7 @@ pub struct Step {
     pub installs: Vec<String>,
     pub name: Option<String>,
     /// The command. Without one, the step only checks files, or signals or awaits a background step.
-    pub run: Option<Command>,
+    pub run: Option<CommandLine>,
     /// What runs a `run` string. Default: the gate's.
     pub shell: Option<Shell>,
     /// Text for the command's stdin, which is otherwise closed.
@@ -65,10 +65,10 @@ pub struct Step {
 
 /// What a step does once it has sent its signals.
 #[derive(Debug, Clone, Copy)]
-pub enum Work<'a> {
-    Command(&'a Command),
-    InTerminal(&'a Command, &'a Terminal),
-    Background(&'a Command),
+pub enum StepWork<'a> {
+    Command(&'a CommandLine),
+    InTerminal(&'a CommandLine, &'a Terminal),
+    Background(&'a CommandLine),
     /// Waits for the background step with this name.
     Await(&'a str),
     /// Only checks files, and captures from them.
@@ -77,13 +77,13 @@ pub enum Work<'a> {
 
 impl Step {
     /// Reads the keys as one kind of work. The config's rules refuse the keys of two kinds together.
-    pub fn work(&self) -> Work<'_> {
+    pub fn work(&self) -> StepWork<'_> {
         match (&self.run, &self.terminal, &self.r#await) {
-            (Some(command), ..) if self.background => Work::Background(command),
-            (Some(command), Some(terminal), _) => Work::InTerminal(command, terminal),
-            (Some(command), None, _) => Work::Command(command),
-            (None, _, Some(name)) => Work::Await(name),
-            (None, _, None) => Work::Check,
+            (Some(command), ..) if self.background => StepWork::Background(command),
+            (Some(command), Some(terminal), _) => StepWork::InTerminal(command, terminal),
+            (Some(command), None, _) => StepWork::Command(command),
+            (None, _, Some(name)) => StepWork::Await(name),
+            (None, _, None) => StepWork::Check,
         }
     }
 
@@ -97,7 +97,7 @@ impl Step {
     }
 
     /// What the step does in its terminal. A step without a terminal has no actions.
-    pub fn terminal_actions(&self) -> &[Action] {
+    pub fn terminal_actions(&self) -> &[TerminalAction] {
         match &self.terminal {
             Some(terminal) => &terminal.script,
             None => &[],
@@ -111,7 +111,7 @@ impl Step {
 
     /// The templates that are filled in before the step's captures are known.
     pub fn opening_templates(&self) -> Vec<(Syntax, &str)> {
-        let arguments = self.run.iter().flat_map(Command::arguments);
+        let arguments = self.run.iter().flat_map(CommandLine::arguments);
         let env_values = self.env.values().map(|Scalar(value)| value);
         let mut templates: Vec<_> = self
             .name
@@ -121,7 +121,11 @@ impl Step {
             .chain(env_values)
             .map(|text| (Syntax::Text, text.as_str()))
             .collect();
-        templates.extend(self.terminal_actions().iter().filter_map(Action::template));
+        templates.extend(
+            self.terminal_actions()
+                .iter()
+                .filter_map(TerminalAction::template),
+        );
         templates.extend(self.ready.iter().flat_map(Expectation::templates));
         templates.extend(self.capture.values().flat_map(Capture::templates));
         templates.extend(self.spend.iter().flat_map(SpendSource::templates));
@@ -132,7 +136,7 @@ impl Step {
 
 /// The exit codes with which a step passes.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "Form<Scalar, Vec<u8>>", rename_all = "kebab-case")]
+#[serde(try_from = "ShortOrLong<Scalar, Vec<u8>>", rename_all = "kebab-case")]
 pub enum Exits {
     Nonzero,
     Codes(Vec<u8>),
@@ -144,19 +148,19 @@ impl Default for Exits {
     }
 }
 
-impl TryFrom<Form<Scalar, Vec<u8>>> for Exits {
+impl TryFrom<ShortOrLong<Scalar, Vec<u8>>> for Exits {
     type Error = &'static str;
 
-    fn try_from(written: Form<Scalar, Vec<u8>>) -> Result<Self, Self::Error> {
+    fn try_from(written: ShortOrLong<Scalar, Vec<u8>>) -> Result<Self, Self::Error> {
         const INVALID: &str = "`exit` takes a code from 0 to 255, a list of them, or \"nonzero\"";
         match written {
-            Form::Short(Scalar(word)) if word == "nonzero" => Ok(Self::Nonzero),
-            Form::Short(Scalar(word)) => {
+            ShortOrLong::Short(Scalar(word)) if word == "nonzero" => Ok(Self::Nonzero),
+            ShortOrLong::Short(Scalar(word)) => {
                 let code = word.parse().map_err(|_| INVALID)?;
                 Ok(Self::Codes(vec![code]))
             }
-            Form::Long(codes) if codes.is_empty() => Err(INVALID),
-            Form::Long(codes) => Ok(Self::Codes(codes)),
+            ShortOrLong::Long(codes) if codes.is_empty() => Err(INVALID),
+            ShortOrLong::Long(codes) => Ok(Self::Codes(codes)),
         }
     }
 }

@@ -83,7 +83,7 @@ pub enum AddRows {
 
 impl Target {
     /// Whether the target's `gates` let it show this gate.
-    pub fn shows(&self, gate: &String) -> bool {
+    pub fn shows_gate(&self, gate: &String) -> bool {
         self.gates.is_empty() || self.gates.contains(gate)
     }
 }

@@ -16,14 +16,14 @@ pub struct Terminal {
     pub rows: Option<TerminalDimension>,
     /// Default: 80.
     pub cols: Option<TerminalDimension>,
-    pub script: Vec<Action>,
+    pub script: Vec<TerminalAction>,
 }
 
 /// One item of a terminal's script.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "Action")]
-pub enum Action {
+pub enum TerminalAction {
     /// Waits until the screen shows this text.
     Wait(String),
     /// Waits until this regular expression matches the screen.
@@ -33,7 +33,7 @@ pub enum Action {
     Type(String),
     /// Types the value of one of the step's secrets.
     TypeSecret(String),
-    Press(OneOrMany<Key>),
+    Press(OneOrMany<Keystroke>),
     Resize {
         rows: TerminalDimension,
         cols: TerminalDimension,
@@ -42,7 +42,7 @@ pub enum Action {
     Snapshot(String),
 }
 
-impl Action {
+impl TerminalAction {
     /// The action's text, if that is a template, with the syntax of its result.
     pub fn template(&self) -> Option<(Syntax, &str)> {
         match self {
@@ -77,7 +77,7 @@ impl TryFrom<u16> for TerminalDimension {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(rename = "Key")]
-pub struct Key(String);
+pub struct Keystroke(String);
 
 /// Each key's name, and what a terminal sends for it.
 const NAMED_KEYS: [(&str, &str); 29] = [
@@ -112,7 +112,7 @@ const NAMED_KEYS: [(&str, &str); 29] = [
     ("F12", "\x1b[24~"),
 ];
 
-impl Key {
+impl Keystroke {
     /// What a terminal sends for this key. A program that has switched on "application cursor"
     /// mode expects `ESC O` instead of `ESC [` before the arrows, Home and End.
     pub fn bytes(&self, application_cursor: bool) -> Vec<u8> {
@@ -125,7 +125,7 @@ impl Key {
     }
 }
 
-impl TryFrom<String> for Key {
+impl TryFrom<String> for Keystroke {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {

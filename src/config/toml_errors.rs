@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::nearest;
+use super::suggest_spelling;
 
 /// What is wrong with the TOML, and what to do about it.
 pub struct TomlExplanation {
@@ -32,7 +32,7 @@ fn explain_unknown_word(message: &str) -> Option<TomlExplanation> {
     let (word, known) = quoted.split_first()?;
     Some(TomlExplanation {
         message: format!("unknown {what} `{word}`"),
-        remedy: nearest(word, known),
+        remedy: suggest_spelling(word, known),
     })
 }
 

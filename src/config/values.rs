@@ -18,12 +18,12 @@ use crate::support::template::Variables;
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(inline)]
-pub enum Form<S, L> {
+pub enum ShortOrLong<S, L> {
     Short(S),
     Long(L),
 }
 
-impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Form<S, L> {
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for ShortOrLong<S, L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(FormVisitor(PhantomData))
     }
@@ -32,35 +32,35 @@ impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Form<S,
 struct FormVisitor<S, L>(PhantomData<(S, L)>);
 
 impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for FormVisitor<S, L> {
-    type Value = Form<S, L>;
+    type Value = ShortOrLong<S, L>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a quoted string")
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Self::Value, E> {
-        S::deserialize(value.into_deserializer()).map(Form::Short)
+        S::deserialize(value.into_deserializer()).map(ShortOrLong::Short)
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
-        S::deserialize(value.into_deserializer()).map(Form::Short)
+        S::deserialize(value.into_deserializer()).map(ShortOrLong::Short)
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Self::Value, E> {
-        S::deserialize(value.into_deserializer()).map(Form::Short)
+        S::deserialize(value.into_deserializer()).map(ShortOrLong::Short)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
-        L::deserialize(SeqAccessDeserializer::new(list)).map(Form::Long)
+        L::deserialize(SeqAccessDeserializer::new(list)).map(ShortOrLong::Long)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        L::deserialize(MapAccessDeserializer::new(table)).map(Form::Long)
+        L::deserialize(MapAccessDeserializer::new(table)).map(ShortOrLong::Long)
     }
 }
 
 /// One value, or a list of them.
-pub type OneOrMany<T> = Form<T, Vec<T>>;
+pub type OneOrMany<T> = ShortOrLong<T, Vec<T>>;
 
 impl<T> OneOrMany<T> {
     pub fn items(&self) -> &[T] {
@@ -80,9 +80,9 @@ impl<T> OneOrMany<T> {
 
 /// Either a script for the shell, taken as written, or a program and its arguments, each of which
 /// is a template.
-pub type Command = OneOrMany<String>;
+pub type CommandLine = OneOrMany<String>;
 
-impl Command {
+impl CommandLine {
     /// The script, if the command is written as one string.
     pub fn script(&self) -> Option<&str> {
         match self {
@@ -171,7 +171,7 @@ pub struct Where(pub IndexMap<String, OneOrMany<Scalar>>);
 
 impl Where {
     /// Whether a lane with these axis values meets the condition.
-    pub fn holds(&self, axes: &Variables) -> bool {
+    pub fn fits(&self, axes: &Variables) -> bool {
         self.0.iter().all(|(axis, allowed)| {
             let actual = axes.get(axis);
             allowed

@@ -81,7 +81,7 @@ pub struct App {
 
 impl Schedule {
     /// Whether `cron` is this schedule's time, apart from spacing.
-    pub fn is_at(&self, cron: &str) -> bool {
+    pub fn has_cron(&self, cron: &str) -> bool {
         self.cron.split_whitespace().eq(cron.split_whitespace())
     }
 }

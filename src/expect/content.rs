@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::step_output::Input;
 use super::{Finding, Observed, StepOutput, totals};
-use crate::config::{Expectation, expression};
+use crate::config::{Expectation, compile_regex};
 use crate::support::template::Syntax;
 use crate::support::text::{Sample, Text};
-use crate::sys::jq::Query;
+use crate::sys::jq::JqQuery;
 
 type Checked = Result<Observed, Observed>;
 
@@ -59,7 +59,7 @@ pub fn evaluate(expected: &Expectation, inputs: &[Input], produced: &StepOutput)
         &often,
         &|pattern, text| {
             let pattern = compile(pattern)?;
-            let whole = text.whole()?;
+            let whole = text.read_whole()?;
             let mut found = pattern
                 .find_iter(&whole)
                 .map(|found| found.start() as u64)
@@ -115,8 +115,9 @@ fn each(inputs: &[Input], produced: &StepOutput, test: impl Fn(&Text) -> Checked
 }
 
 pub fn compile(pattern: &str) -> Result<Regex, Observed> {
-    expression(pattern)
-        .map_err(|error| Observed::error("an invalid expression").showing(Sample::of(&error)))
+    compile_regex(pattern).map_err(|error| {
+        Observed::error("an invalid expression").showing(Sample::from_own_text(&error))
+    })
 }
 
 fn contains(needle: &str, text: &Text, times: Option<usize>) -> Checked {
@@ -130,11 +131,10 @@ fn contains(needle: &str, text: &Text, times: Option<usize>) -> Checked {
 fn counted(count: usize, first: Option<u64>, times: Option<usize>, text: &Text) -> Observed {
     let holds = times.map_or(count > 0, |times| count == times);
     match first {
-        Some(at) => {
-            Observed::new(holds, format!("it {}", occurrences(count))).showing(text.line_at(at))
-        }
+        Some(at) => Observed::new(holds, format!("it {}", occurrences(count)))
+            .showing(text.sample_line_at(at)),
         None if text.is_empty() => Observed::new(holds, "no text at all"),
-        None => Observed::new(holds, "it nowhere").showing(text.tail()),
+        None => Observed::new(holds, "it nowhere").showing(text.sample_tail()),
     }
 }
 
@@ -147,11 +147,12 @@ fn occurrences(count: usize) -> String {
 
 fn equals(wanted: &str, text: &Text) -> Checked {
     let even = |text: &str| text.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
-    let holds = String::from_utf8(text.whole()?).is_ok_and(|found| even(&found) == even(wanted));
+    let holds =
+        String::from_utf8(text.read_whole()?).is_ok_and(|found| even(&found) == even(wanted));
     Ok(match (holds, text.is_empty()) {
         (true, _) => Observed::new(true, "that text"),
         (false, true) => Observed::error("no text at all"),
-        (false, false) => Observed::error("other text").showing(text.tail()),
+        (false, false) => Observed::error("other text").showing(text.sample_tail()),
     })
 }
 
@@ -170,7 +171,11 @@ fn satisfies(filter: &str, text: &Text, slurp: bool, produced: &StepOutput) -> C
             Observed::error(format!("{} as result {} of {all}", results[at], at + 1))
         }
     };
-    Ok(observed.showing(untrue.and_then(|_| culprit()).or_else(|| text.tail())))
+    Ok(observed.showing(
+        untrue
+            .and_then(|_| culprit())
+            .or_else(|| text.sample_tail()),
+    ))
 }
 
 /// The value of JSON Lines for which the filter first gives false or null.
@@ -179,7 +184,7 @@ fn first_untrue_event(filter: &str, text: &Text, produced: &StepOutput) -> Optio
     let holds = produced.query(&format!("[{filter}\n] | all"), false, text);
     let holds = holds.ok().filter(|each| each.len() > 1)?;
     let earlier = holds.iter().position(|holds| holds == false)?;
-    let whole = text.whole().ok()?;
+    let whole = text.read_whole().ok()?;
     let mut events = serde_json::Deserializer::from_slice(&whole).into_iter::<IgnoredAny>();
     events.by_ref().take(earlier).for_each(drop);
     let rest = whole.get(events.byte_offset()..)?.trim_ascii_start();
@@ -190,17 +195,17 @@ fn first_untrue_event(filter: &str, text: &Text, produced: &StepOutput) -> Optio
         .get(before..events.byte_offset())?
         .trim_ascii()
         .contains(&b'\n');
-    Some(text.starting_at(start, is_one_line))
+    Some(text.sample_from(start, is_one_line))
 }
 
 impl StepOutput {
     pub fn query(&self, filter: &str, slurp: bool, text: &Text) -> Result<Vec<Value>, Observed> {
-        let query = Query {
+        let query = JqQuery {
             filter: filter.to_owned(),
             variables: self.variables.clone(),
             slurp,
         };
-        let results = query.run(&text.whole()?);
-        results.map_err(|error| Observed::error("an error").showing(Sample::of(&error)))
+        let results = query.run(&text.read_whole()?);
+        results.map_err(|error| Observed::error("an error").showing(Sample::from_own_text(&error)))
     }
 }

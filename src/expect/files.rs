@@ -56,7 +56,7 @@ impl Roots {
         if !root.is_dir() {
             return Ok(matches);
         }
-        let depth = glob.depth() - fixed.matches('/').count();
+        let depth = glob.max_depth() - fixed.matches('/').count();
         let mut walk = WalkDir::new(&root)
             .min_depth(1)
             .max_depth(depth)

@@ -54,14 +54,14 @@ impl Observed {
 
     pub fn listing(self, names: &[impl AsRef<str>]) -> Self {
         let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
-        self.showing(Sample::of(&names.join(", ")).filter(|_| !names.is_empty()))
+        self.showing(Sample::from_own_text(&names.join(", ")).filter(|_| !names.is_empty()))
     }
 }
 
 impl From<std::io::Error> for Observed {
     fn from(error: std::io::Error) -> Self {
         // A path in the message may come from the gate's output.
-        Self::error("an error").showing(Sample::of(&error.to_string()))
+        Self::error("an error").showing(Sample::from_own_text(&error.to_string()))
     }
 }
 

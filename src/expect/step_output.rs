@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::Observed;
 use super::files::{self, FoundFile, Roots};
-use crate::config::{Stream, Subject};
+use crate::config::{ReadTarget, StepStream};
 use crate::support::template::{Syntax, Variables};
 use crate::support::text::{Sample, Text};
 
@@ -61,7 +61,7 @@ impl StepOutput {
     pub fn render(&self, syntax: Syntax, template: &str) -> Result<String, Observed> {
         syntax.render(template, &self.variables).map_err(|error| {
             Observed::error(format!("that `{template}` cannot be filled in"))
-                .showing(Sample::of(&error))
+                .showing(Sample::from_own_text(&error))
         })
     }
 
@@ -71,20 +71,20 @@ impl StepOutput {
         format!("`{}`", rendered.as_deref().unwrap_or(template))
     }
 
-    pub fn describe(&self, subject: Subject) -> String {
+    pub fn describe(&self, subject: ReadTarget) -> String {
         match subject {
-            Subject::Files(glob) => self.shown(Syntax::Text, glob),
-            Subject::Snapshot(name) => format!("snapshot `{name}`"),
-            Subject::Stream(from) => match self.stream(from) {
-                Stream::Stdout => "stdout".to_owned(),
-                Stream::Stderr => "stderr".to_owned(),
-                Stream::Output => "the output".to_owned(),
-                Stream::Screen => "the screen".to_owned(),
+            ReadTarget::Files(glob) => self.shown(Syntax::Text, glob),
+            ReadTarget::Snapshot(name) => format!("snapshot `{name}`"),
+            ReadTarget::Stream(from) => match self.stream(from) {
+                StepStream::Stdout => "stdout".to_owned(),
+                StepStream::Stderr => "stderr".to_owned(),
+                StepStream::Output => "the output".to_owned(),
+                StepStream::Screen => "the screen".to_owned(),
             },
         }
     }
 
-    pub fn inputs(&self, subject: Subject) -> Result<Vec<Input>, Observed> {
+    pub fn inputs(&self, subject: ReadTarget) -> Result<Vec<Input>, Observed> {
         let Outputs {
             stdout,
             stderr,
@@ -93,16 +93,16 @@ impl StepOutput {
         } = &self.outputs;
         let of_screen = |text: &String| Input::Stream(text.as_str().into());
         let input = match subject {
-            Subject::Files(glob) => {
+            ReadTarget::Files(glob) => {
                 let found = self.roots.find(&self.render(Syntax::Glob, glob)?)?;
                 return Ok(found.files.into_iter().map(Input::File).collect());
             }
-            Subject::Snapshot(name) => snapshots.get(name).map(of_screen),
-            Subject::Stream(from) => match self.stream(from) {
-                Stream::Screen => screen.as_ref().map(of_screen),
-                Stream::Stdout => Some(Input::Stream(stdout.clone())),
-                Stream::Stderr => Some(Input::Stream(stderr.clone())),
-                Stream::Output => Some(Input::Stream(stdout.then(stderr))),
+            ReadTarget::Snapshot(name) => snapshots.get(name).map(of_screen),
+            ReadTarget::Stream(from) => match self.stream(from) {
+                StepStream::Screen => screen.as_ref().map(of_screen),
+                StepStream::Stdout => Some(Input::Stream(stdout.clone())),
+                StepStream::Stderr => Some(Input::Stream(stderr.clone())),
+                StepStream::Output => Some(Input::Stream(stdout.followed_by(stderr))),
             },
         };
         Ok(input.into_iter().collect())
@@ -114,8 +114,8 @@ impl StepOutput {
         self.outputs.screen.is_none() || matches!(input, Input::File(_))
     }
 
-    fn stream(&self, from: Option<Stream>) -> Stream {
-        let usual = self.outputs.screen.as_ref().map(|_| Stream::Screen);
+    fn stream(&self, from: Option<StepStream>) -> StepStream {
+        let usual = self.outputs.screen.as_ref().map(|_| StepStream::Screen);
         from.or(usual).unwrap_or_default()
     }
 }

@@ -73,7 +73,7 @@ pub fn evaluate(
         .collect::<Vec<_>>()
         .join(", ");
     // Alone after the totals, they would read as the skipped ones.
-    let names = Sample::of(&format!("{names} failed")).filter(|_| !unknown.is_empty());
+    let names = Sample::from_own_text(&format!("{names} failed")).filter(|_| !unknown.is_empty());
     Ok(Observed {
         tests: Some(counted.into()),
         ..Observed::new(holds, found).showing(names)
@@ -81,7 +81,7 @@ pub fn evaluate(
 }
 
 fn failed_case(case: &Case, is_known: bool) -> Option<FailedCase> {
-    let sample = |text: &str| Sample::of(text)?.detached();
+    let sample = |text: &str| Sample::from_own_text(text)?.detached();
     Some(FailedCase {
         name: sample(&case.name)?,
         group: case.group.as_deref().and_then(sample),
@@ -91,12 +91,12 @@ fn failed_case(case: &Case, is_known: bool) -> Option<FailedCase> {
 }
 
 fn read(input: &Input, produced: &StepOutput) -> Result<Report, Observed> {
-    let bytes = input.open()?.whole()?;
+    let bytes = input.open()?.read_whole()?;
     reports::read(&String::from_utf8_lossy(&bytes)).map_err(|why| {
         let place = input
             .name()
             .map_or(String::new(), |name| format!("{name}: "));
-        let sample = Sample::of(&(place + &why)).filter(|_| produced.may_quote(input));
+        let sample = Sample::from_own_text(&(place + &why)).filter(|_| produced.may_quote(input));
         Observed::error("an unusable report").showing(sample)
     })
 }

@@ -10,7 +10,7 @@ use crate::lanes::{Lane, Runbook};
 /// Returns keys such as `run`, `env.MODE`, `steps[1].expect` or `tools.node.require`. It returns
 /// none for a lane that did not exist `then`.
 pub fn changed_keys(then: &Runbook, now: &Runbook, lane: &Lane) -> Vec<String> {
-    let Some(old_lane) = then.lanes.iter().find(|old| lane.is_called(&old.id)) else {
+    let Some(old_lane) = then.lanes.iter().find(|old| lane.has_id(&old.id)) else {
         return Vec::new();
     };
     let mut keys = BTreeSet::new();
@@ -122,11 +122,11 @@ fn config_path(parent: &str, key: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Source;
+    use crate::config::ConfigSource;
 
     fn runbook(keys: &str) -> Runbook {
         let text = format!("[tools.t]\n[gates.a]\n{keys}");
-        let source = Source::new("pretag.toml".into(), text.into()).unwrap();
+        let source = ConfigSource::new("pretag.toml".into(), text.into()).unwrap();
         Runbook::new(source, &Default::default()).unwrap()
     }
 

@@ -8,11 +8,11 @@ use sha2::{Digest, Sha256};
 use super::inclusion::Inclusion;
 use super::own_files::are_all_blocks;
 use super::tree_digest::{FileIdentity, TreeDigests};
-use crate::config::{Place, expression};
-use crate::regions::{Parts, Placement, markers};
+use crate::config::{ConfigPlace, compile_regex};
+use crate::regions::{Placement, TargetParts, markers};
 use crate::support::error::Result;
 use crate::support::template::Variables;
-use crate::sys::git::{Entry, Snapshot};
+use crate::sys::git::{GitEntry, Snapshot};
 
 /// Which of pretag's own writing is left out of a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,7 +64,7 @@ impl<'a> FileContents<'a> {
         own: OwnWriting,
         placements: &[&Placement],
         cuts: &[String],
-        place: &Place,
+        place: &ConfigPlace,
     ) -> Result<Inclusion> {
         let key = PartKey {
             index,
@@ -81,7 +81,7 @@ impl<'a> FileContents<'a> {
             OwnWriting::TargetParts => self.read_without_target_parts(index, placements)?,
         };
         for cut in cuts {
-            let regex = place.child(cut).accepts(expression(cut))?;
+            let regex = place.child(cut).check(compile_regex(cut))?;
             content = regex.replace_all(&content, b"").into_owned();
         }
         // A file that holds nothing but pretag's part may not have existed before pretag wrote it.
@@ -108,7 +108,7 @@ impl<'a> FileContents<'a> {
                 .collect();
             for (index, as_added) in new_files.into_iter().zip(self.snapshot.identify(&entries)?) {
                 let inclusion = match as_added {
-                    Some(Entry { mode, id, .. }) => {
+                    Some(GitEntry { mode, id, .. }) => {
                         self.digests.substitute(FileIdentity { mode, id })
                     }
                     None => Inclusion::Excluded,
@@ -122,11 +122,11 @@ impl<'a> FileContents<'a> {
             .collect())
     }
 
-    fn read_as_stored(&self, entry: &Entry) -> Result<Vec<u8>> {
+    fn read_as_stored(&self, entry: &GitEntry) -> Result<Vec<u8>> {
         Ok(crlf_to_lf(&self.snapshot.read_stored(&[entry])?.concat()))
     }
 
-    fn read_without_blocks(&self, entry: &Entry) -> Result<Vec<u8>> {
+    fn read_without_blocks(&self, entry: &GitEntry) -> Result<Vec<u8>> {
         let content = self.read_as_stored(entry)?;
         match str::from_utf8(&content) {
             Ok(text) => Ok(markers::without_blocks(&entry.path, text, |_| true).into_bytes()),
@@ -155,7 +155,7 @@ impl<'a> FileContents<'a> {
             if !like_v1 {
                 text = text.trim_start_matches('\u{feff}');
             }
-            let parts = Parts::of(placements, &self.vars);
+            let parts = TargetParts::new(placements, &self.vars);
             content = parts.remove_from(&entry.path, text).into_bytes();
         }
         self.without_target_parts.insert(index, content.clone());

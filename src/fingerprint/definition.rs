@@ -11,8 +11,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::{
-    self, Action, Command, Config, Exits, Form, Home, Key, OnFailure, Provider, Scalar, Shell,
-    Stream, TrialRule, Workdir,
+    self, CommandLine, Config, Exits, Home, Keystroke, OnFailure, Provider, Scalar, Shell,
+    ShortOrLong, StepStream, TerminalAction, TrialRule, Workdir,
 };
 use crate::lanes::Lane;
 use crate::support::template::Variables;
@@ -192,25 +192,27 @@ fn terminal_json(terminal: &config::Terminal) -> Value {
     })
 }
 
-fn action_json(action: &Action) -> Value {
+fn action_json(action: &TerminalAction) -> Value {
     match action {
-        Action::Wait(text) => json!({ "wait": text }),
-        Action::WaitMatches(pattern) => json!({ "wait-matches": pattern }),
-        Action::WaitGone(text) => json!({ "wait-gone": text }),
-        Action::Type(text) => json!({ "type": text }),
-        Action::TypeSecret(name) => json!({ "type-secret": name }),
-        Action::Press(Form::Short(key)) => json!({ "press": key_text(key) }),
-        Action::Press(Form::Long(keys)) => {
+        TerminalAction::Wait(text) => json!({ "wait": text }),
+        TerminalAction::WaitMatches(pattern) => json!({ "wait-matches": pattern }),
+        TerminalAction::WaitGone(text) => json!({ "wait-gone": text }),
+        TerminalAction::Type(text) => json!({ "type": text }),
+        TerminalAction::TypeSecret(name) => json!({ "type-secret": name }),
+        TerminalAction::Press(ShortOrLong::Short(key)) => json!({ "press": key_text(key) }),
+        TerminalAction::Press(ShortOrLong::Long(keys)) => {
             let keys: Vec<_> = keys.iter().map(key_text).collect();
             json!({ "press": keys })
         }
-        Action::Resize { rows, cols } => json!({ "resize": { "rows": rows.0, "cols": cols.0 } }),
-        Action::Snapshot(name) => json!({ "snapshot": name }),
+        TerminalAction::Resize { rows, cols } => {
+            json!({ "resize": { "rows": rows.0, "cols": cols.0 } })
+        }
+        TerminalAction::Snapshot(name) => json!({ "snapshot": name }),
     }
 }
 
 /// A key counts by the bytes that it sends, not by its name.
-fn key_text(key: &Key) -> String {
+fn key_text(key: &Keystroke) -> String {
     String::from_utf8_lossy(&key.bytes(false)).into_owned()
 }
 
@@ -233,10 +235,10 @@ fn judge_json(judge: &config::Judge) -> Value {
     json!({ "provider": provider, "model": judge.model, "run": judge.run.as_ref().map(command_json) })
 }
 
-fn command_json(command: &Command) -> Value {
+fn command_json(command: &CommandLine) -> Value {
     match command {
-        Form::Short(script) => json!(script),
-        Form::Long(arguments) => json!(arguments),
+        ShortOrLong::Short(script) => json!(script),
+        ShortOrLong::Long(arguments) => json!(arguments),
     }
 }
 
@@ -248,12 +250,12 @@ fn sorted_env(values: &IndexMap<String, Scalar>) -> BTreeMap<&str, &str> {
 }
 
 /// The default stream has no name, so that spelling it out changes no fingerprint.
-fn stream_name(stream: Option<Stream>) -> Option<&'static str> {
+fn stream_name(stream: Option<StepStream>) -> Option<&'static str> {
     match stream? {
-        Stream::Stdout => None,
-        Stream::Stderr => Some("stderr"),
-        Stream::Output => Some("output"),
-        Stream::Screen => Some("screen"),
+        StepStream::Stdout => None,
+        StepStream::Stderr => Some("stderr"),
+        StepStream::Output => Some("output"),
+        StepStream::Screen => Some("screen"),
     }
 }
 

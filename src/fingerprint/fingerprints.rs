@@ -11,7 +11,7 @@ use super::selector::{FileSelection, FileSelector};
 use crate::config::Config;
 use crate::lanes::{Lane, Runbook};
 use crate::support::error::Result;
-use crate::sys::git::{Entry, Snapshot};
+use crate::sys::git::{GitEntry, Snapshot};
 
 /// A lane's fingerprint, in the two parts from which either version can be made.
 #[derive(Debug, Clone, PartialEq)]
@@ -62,12 +62,12 @@ impl<'a> Fingerprints<'a> {
     }
 
     /// Returns the fingerprint that a new record of the lane would hold.
-    pub fn of(&mut self, lane: &Lane) -> Result<String> {
-        Ok(self.halves(lane)?.current())
+    pub fn current(&mut self, lane: &Lane) -> Result<String> {
+        Ok(self.fingerprint(lane)?.current())
     }
 
     /// Returns the lane's fingerprint. A `watch` or `fixture` that matches no file is an error.
-    pub fn halves(&mut self, lane: &Lane) -> Result<Fingerprint> {
+    pub fn fingerprint(&mut self, lane: &Lane) -> Result<Fingerprint> {
         if let Some(fingerprint) = self.by_lane_id.get(&lane.id) {
             return Ok(fingerprint.clone());
         }
@@ -94,7 +94,7 @@ impl<'a> Fingerprints<'a> {
     }
 
     /// Returns the files that any of these lanes watches, in whole or in part.
-    pub fn files(&mut self, lanes: &[&Lane]) -> Result<Vec<&'a Entry>> {
+    pub fn watched_files(&mut self, lanes: &[&Lane]) -> Result<Vec<&'a GitEntry>> {
         let entries = &self.snapshot.entries;
         let mut is_watched = vec![false; entries.len()];
         for lane in lanes {
@@ -112,7 +112,11 @@ impl<'a> Fingerprints<'a> {
 
     /// Returns the paths of the lane's watched files that differ in `other`, which must be for the
     /// same runbook on another snapshot.
-    pub fn changed(&mut self, other: &mut Fingerprints, lane: &Lane) -> Result<Arc<[String]>> {
+    pub fn changed_files(
+        &mut self,
+        other: &mut Fingerprints,
+        lane: &Lane,
+    ) -> Result<Arc<[String]>> {
         let selection_here = self.selector.select(lane)?;
         let selection_there = other.selector.select(lane)?;
         let digests = [self.digest(&selection_here), other.digest(&selection_there)];

@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use rangemap::RangeSet;
 
 use super::inclusion::index_set;
-use crate::config::{Form, Glob, Place};
+use crate::config::{ConfigPlace, Glob, ShortOrLong};
 use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::sys::git::Snapshot;
@@ -48,11 +48,11 @@ impl<'a> GlobMatches<'a> {
     }
 
     /// `place` is where the config has the pattern, for the error if it is no valid glob.
-    pub fn get(&mut self, pattern: &str, place: &Place) -> Result<Arc<MatchedGlob>> {
+    pub fn get(&mut self, pattern: &str, place: &ConfigPlace) -> Result<Arc<MatchedGlob>> {
         if let Some(matched) = self.by_pattern.get(pattern) {
             return Ok(matched.clone());
         }
-        let glob = place.child(pattern).accepts(Glob::new(pattern))?;
+        let glob = place.child(pattern).check(Glob::new(pattern))?;
         let mut files = self.candidates(pattern, &glob);
         files.retain(|index| glob.covers(&self.snapshot.entries[*index].path));
         let matched = Arc::new(MatchedGlob {
@@ -82,7 +82,7 @@ impl<'a> GlobMatches<'a> {
 
     fn files_with_rarest_word(&self, pattern: &str) -> Option<&Vec<u32>> {
         let word_index = self.word_index.as_ref()?;
-        Glob::words(pattern)
+        Glob::required_substrings(pattern)
             .filter_map(|word| word_index.get(word))
             .min_by_key(|files| files.len())
     }
@@ -93,7 +93,7 @@ impl<'a> GlobMatches<'a> {
             .lanes
             .iter()
             .flat_map(patterns)
-            .flat_map(Glob::words)
+            .flat_map(Glob::required_substrings)
             .collect();
         // A path is too short for a prefilter to pay off.
         let searcher = AhoCorasick::builder().prefilter(false).build(&words).ok()?;
@@ -118,8 +118,8 @@ impl<'a> GlobMatches<'a> {
 /// Lists the globs of a lane's `watch` and `ignore`.
 fn patterns(lane: &Lane) -> impl Iterator<Item = &str> {
     let ignored = lane.settings.ignore.iter().map(|ignored| match ignored {
-        Form::Short(pattern) => pattern,
-        Form::Long(part) => &part.file,
+        ShortOrLong::Short(pattern) => pattern,
+        ShortOrLong::Long(part) => &part.file,
     });
     lane.settings
         .watch

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::glob_matches::GlobMatches;
 use super::inclusion::Inclusions;
 use super::reach::{Reached, reach};
-use crate::config::{Form, Glob, Place};
+use crate::config::{ConfigPlace, Glob, ShortOrLong};
 use crate::lanes::Lane;
 use crate::support::error::Result;
-use crate::sys::git::{Entry, Links, Snapshot};
+use crate::sys::git::{GitEntry, Links, Snapshot};
 
 /// Some files, each with the regular expressions whose matches `ignore` cuts out of it.
 pub type FilesWithCuts = BTreeMap<usize, Vec<String>>;
@@ -38,7 +38,7 @@ impl<'a> IndirectFiles<'a> {
         lane: &Lane,
         directly: &Inclusions,
         globs: &mut GlobMatches,
-        place: &Place,
+        place: &ConfigPlace,
     ) -> Result<FilesWithCuts> {
         let entries = &self.snapshot.entries;
         let mut files = FilesWithCuts::new();
@@ -69,7 +69,7 @@ impl<'a> IndirectFiles<'a> {
         &mut self,
         pattern: &str,
         globs: &mut GlobMatches,
-        place: &Place,
+        place: &ConfigPlace,
     ) -> Result<Arc<[Reached]>> {
         if let Some(reached) = self.by_pattern.get(pattern) {
             return Ok(reached.clone());
@@ -77,7 +77,7 @@ impl<'a> IndirectFiles<'a> {
         let matched = globs.get(pattern, place)?;
         let links = match self.links.take() {
             Some(links) => links,
-            None => Links::of(self.snapshot)?,
+            None => Links::read(self.snapshot)?,
         };
         let reached: Arc<[Reached]> = reach(&matched.glob, self.snapshot, &links).into();
         self.links = Some(links);
@@ -89,21 +89,21 @@ impl<'a> IndirectFiles<'a> {
 /// Returns what the lane's `ignore` cuts out of an entry, under its own path or under `alias`.
 /// Returns `None` if the whole entry is ignored.
 fn cuts_in(
-    entry: &Entry,
+    entry: &GitEntry,
     alias: &str,
     lane: &Lane,
     globs: &mut GlobMatches,
-    place: &Place,
+    place: &ConfigPlace,
 ) -> Result<Option<Vec<String>>> {
     let mut cuts = Vec::new();
     for ignored in &lane.settings.ignore {
         match ignored {
-            Form::Short(pattern) => {
+            ShortOrLong::Short(pattern) => {
                 if covers_either_path(&globs.get(pattern, place)?.glob, entry, alias) {
                     return Ok(None);
                 }
             }
-            Form::Long(part) => {
+            ShortOrLong::Long(part) => {
                 if covers_either_path(&globs.get(&part.file, place)?.glob, entry, alias) {
                     cuts.push(part.matches.clone());
                 }
@@ -113,7 +113,7 @@ fn cuts_in(
     Ok(Some(cuts))
 }
 
-fn covers_either_path(glob: &Glob, entry: &Entry, alias: &str) -> bool {
+fn covers_either_path(glob: &Glob, entry: &GitEntry, alias: &str) -> bool {
     [alias, &entry.path]
         .into_iter()
         .any(|path| glob.covers(path) || (entry.is_submodule() && glob.covers_all_in(path)))

@@ -7,7 +7,7 @@ use rangemap::RangeSet;
 use super::glob_matches::GlobMatches;
 use crate::config::TargetKind;
 use crate::lanes::Runbook;
-use crate::regions::{Generated, Placement};
+use crate::regions::{GeneratedFiles, Placement};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 use crate::sys::git::Snapshot;
@@ -30,8 +30,8 @@ impl<'a> OwnFiles<'a> {
         vars: &Variables,
         globs: &mut GlobMatches,
     ) -> Result<Self> {
-        let place = runbook.source.at(&["record"]);
-        let generated = Generated::wholly(runbook);
+        let place = runbook.source.place(&["record"]);
+        let generated = GeneratedFiles::whole_files_only(runbook);
         let escaped_paths = generated.paths.iter().map(|path| globset::escape(path));
         let mut whole = RangeSet::new();
         for pattern in escaped_paths.chain(generated.globs.clone()) {

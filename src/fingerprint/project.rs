@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::fingerprints::Fingerprints;
-use crate::config::{Form, RECORDS_FOLDER};
-use crate::lanes::{Runbook, var};
+use crate::config::{RECORDS_FOLDER, ShortOrLong};
+use crate::lanes::{Runbook, read_project_var};
 use crate::redact::{Redactor, Secrets};
 use crate::support::error::Result;
 use crate::support::template::Variables;
@@ -20,7 +20,7 @@ pub struct Project {
 
 impl Project {
     pub fn in_work_tree(repo: Repo, config: Option<&Path>, secrets: &Secrets) -> Result<Self> {
-        let runbook = Runbook::read(&repo, config, secrets)?;
+        let runbook = Runbook::from_disk(&repo, config, secrets)?;
         runbook.learn_secret_files(repo.root());
         let snapshot = Snapshot::of_work_tree(&repo)?;
         Ok(Self {
@@ -37,7 +37,7 @@ impl Project {
         secrets: &Secrets,
     ) -> Result<Self> {
         let snapshot = Snapshot::of_commit(&repo, rev)?;
-        let runbook = Runbook::committed(&repo, &snapshot, config, secrets)?;
+        let runbook = Runbook::from_commit(&repo, &snapshot, config, secrets)?;
         runbook.learn_secret_files(repo.root());
         Ok(Self {
             repo,
@@ -54,7 +54,7 @@ impl Project {
         } else {
             None
         };
-        let on_disk = Runbook::read(&self.repo, config, &self.runbook.secrets)?;
+        let on_disk = Runbook::from_disk(&self.repo, config, &self.runbook.secrets)?;
         on_disk.learn_secret_files(self.repo.root());
         Ok(())
     }
@@ -97,8 +97,8 @@ impl Runbook {
             .vars
             .values()
             .filter_map(|var| match var {
-                Form::Long(part) => Some(part.file.trim_start_matches("./")),
-                Form::Short(_) => None,
+                ShortOrLong::Long(part) => Some(part.file.trim_start_matches("./")),
+                ShortOrLong::Short(_) => None,
             })
             .collect()
     }
@@ -113,7 +113,7 @@ impl Runbook {
     }
 
     pub fn var(&self, name: &str, snapshot: &Snapshot) -> Result<String> {
-        var(&self.config, &self.source, name, &|path| {
+        read_project_var(&self.config, &self.source, name, &|path| {
             snapshot.read(path)
         })
     }

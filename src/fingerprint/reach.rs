@@ -51,7 +51,7 @@ pub fn reach(glob: &Glob, snapshot: &Snapshot, links: &Links) -> Vec<Reached> {
         links_to_follow: Vec::new(),
         reached: Vec::new(),
     };
-    for &index in links.and_submodules() {
+    for &index in links.links_and_submodules() {
         let path = snapshot.entries[index].path.clone();
         walk.visit(index, path, &[], Extent::Matching);
     }

@@ -10,7 +10,7 @@ use super::glob_matches::GlobMatches;
 use super::inclusion::{Inclusion, Inclusions, index_set};
 use super::indirect::{FilesWithCuts, IndirectFiles};
 use super::own_files::{OwnFiles, are_all_blocks};
-use crate::config::{Form, Place};
+use crate::config::{ConfigPlace, ShortOrLong};
 use crate::lanes::{Lane, Runbook};
 use crate::support::error::Result;
 use crate::sys::git::Snapshot;
@@ -132,7 +132,7 @@ impl<'a> FileSelector<'a> {
                 return refuse_unmatched(lane, key, path, &place);
             }
         }
-        lane_place.child("watch").requires(
+        lane_place.child("watch").ensure(
             lane.settings.watch.is_empty() || selection.files().next().is_some(),
             &format!(
                 "every file that {} watches is ignored, or written by pretag",
@@ -143,7 +143,7 @@ impl<'a> FileSelector<'a> {
     }
 
     /// Includes what `watch` names and `ignore` does not, and then the fixtures, even if ignored.
-    fn named_files(&mut self, lane: &Lane, place: &Place) -> Result<Inclusions> {
+    fn named_files(&mut self, lane: &Lane, place: &ConfigPlace) -> Result<Inclusions> {
         let settings = &lane.settings;
         let mut files = Inclusions::default();
         if settings.watch.is_empty() {
@@ -153,7 +153,7 @@ impl<'a> FileSelector<'a> {
             files.set_all(&self.globs.get(pattern, place)?.files, Inclusion::Whole);
         }
         for ignored in &settings.ignore {
-            if let Form::Short(pattern) = ignored {
+            if let ShortOrLong::Short(pattern) = ignored {
                 files.set_all(&self.globs.get(pattern, place)?.files, Inclusion::Excluded);
             }
         }
@@ -164,10 +164,10 @@ impl<'a> FileSelector<'a> {
         Ok(files)
     }
 
-    fn partly_ignored_files(&mut self, lane: &Lane, place: &Place) -> Result<FilesWithCuts> {
+    fn partly_ignored_files(&mut self, lane: &Lane, place: &ConfigPlace) -> Result<FilesWithCuts> {
         let mut files = FilesWithCuts::new();
         for ignored in &lane.settings.ignore {
-            if let Form::Long(part) = ignored {
+            if let ShortOrLong::Long(part) = ignored {
                 let matched = self.globs.get(&part.file, place)?;
                 for index in matched.files.iter().cloned().flatten() {
                     files.entry(index).or_default().push(part.matches.clone());
@@ -178,7 +178,12 @@ impl<'a> FileSelector<'a> {
     }
 
     /// Says how a file counts without `cuts` and, if a target writes in it, without any block.
-    fn v1_inclusion(&mut self, index: usize, cuts: &[String], place: &Place) -> Result<Inclusion> {
+    fn v1_inclusion(
+        &mut self,
+        index: usize,
+        cuts: &[String],
+        place: &ConfigPlace,
+    ) -> Result<Inclusion> {
         let placements = self.own_files.placements_in(index);
         let own = if placements.is_empty() {
             OwnWriting::Nothing
@@ -190,7 +195,12 @@ impl<'a> FileSelector<'a> {
     }
 
     /// Says how a file counts without `cuts` and without the parts that its targets write.
-    fn v2_inclusion(&mut self, index: usize, cuts: &[String], place: &Place) -> Result<Inclusion> {
+    fn v2_inclusion(
+        &mut self,
+        index: usize,
+        cuts: &[String],
+        place: &ConfigPlace,
+    ) -> Result<Inclusion> {
         let placements = self.own_files.placements_in(index);
         if !self.snapshot.entries[index].is_file() || (placements.is_empty() && cuts.is_empty()) {
             return Ok(Inclusion::Whole);
@@ -226,7 +236,7 @@ impl<'a> FileSelector<'a> {
     }
 }
 
-fn refuse_unmatched(lane: &Lane, key: &str, value: &str, place: &Place) -> Result<()> {
+fn refuse_unmatched(lane: &Lane, key: &str, value: &str, place: &ConfigPlace) -> Result<()> {
     let error = place.error(format!("`{key}` of {} matches no file: {value}", lane.id));
     Err(error.remedy("give a path from the repository's root, to files that git does not ignore"))
 }

@@ -5,15 +5,15 @@ use serde::Serialize;
 use shell_words::quote;
 
 use crate::config::Config;
-use crate::github::api::{Hidden, RepositorySettings, Seen};
-use crate::github::workflow::{Demands, RequiredSecret};
+use crate::github::api::{MaybeReadable, RepositorySettings, UnreadableSetting};
+use crate::github::workflow::{RequiredSecret, WorkflowRequirements};
 
 const ACTIONS_PAGE: &str = "Settings > Actions > General";
 
 /// How a check came out. The variants are ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum DoctorStatus {
     Ok,
     Unknown,
     Problem,
@@ -21,46 +21,46 @@ pub enum Status {
 
 /// The result of one check.
 #[derive(Debug, Serialize)]
-pub struct Finding {
+pub struct DoctorFinding {
     pub check: &'static str,
     /// The file, secret or environment that was checked.
     pub name: Option<String>,
-    pub status: Status,
+    pub status: DoctorStatus,
     pub message: String,
     pub remedy: Option<String>,
 }
 
 /// How a copy of the workflow file compares with the one that the config generates.
 #[derive(Clone, Copy)]
-pub enum File {
+pub enum WorkflowFileState {
     Absent,
     Drifted,
     Current,
 }
 
 /// Everything that the checks look at.
-pub struct Facts<'a> {
+pub struct DoctorFacts<'a> {
     pub config: &'a Config,
-    pub demands: &'a Demands,
+    pub requirements: &'a WorkflowRequirements,
     pub settings: &'a RepositorySettings,
     /// The state of the workflow file in the user's checkout.
-    pub in_checkout: File,
+    pub in_checkout: WorkflowFileState,
     /// The state of the workflow file on GitHub's default branch.
-    pub on_default_branch: Seen<File>,
+    pub on_default_branch: MaybeReadable<WorkflowFileState>,
     /// A branch whose name keeps git from making the bot's branch.
-    pub in_the_way: Seen<Option<String>>,
+    pub branch_in_the_way: MaybeReadable<Option<String>>,
 }
 
-/// A [`Finding`] that does not yet say which check it comes from.
+/// A [`DoctorFinding`] that does not yet say which check it comes from.
 struct Diagnosis {
-    status: Status,
+    status: DoctorStatus,
     message: String,
     remedy: Option<String>,
 }
 
 impl Diagnosis {
-    fn into_finding(self, check: &'static str, name: Option<&str>) -> Finding {
-        Finding {
+    fn into_finding(self, check: &'static str, name: Option<&str>) -> DoctorFinding {
+        DoctorFinding {
             check,
             name: name.map(str::to_owned),
             status: self.status,
@@ -72,7 +72,7 @@ impl Diagnosis {
 
 fn ok(message: impl Into<String>) -> Diagnosis {
     Diagnosis {
-        status: Status::Ok,
+        status: DoctorStatus::Ok,
         message: message.into(),
         remedy: None,
     }
@@ -80,7 +80,7 @@ fn ok(message: impl Into<String>) -> Diagnosis {
 
 fn problem(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
     Diagnosis {
-        status: Status::Problem,
+        status: DoctorStatus::Problem,
         message: message.into(),
         remedy: Some(remedy.into()),
     }
@@ -88,7 +88,7 @@ fn problem(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
 
 fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
     Diagnosis {
-        status: Status::Unknown,
+        status: DoctorStatus::Unknown,
         message: message.into(),
         remedy: Some(remedy.into()),
     }
@@ -96,7 +96,7 @@ fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
 
 /// Reports that `claim` could not be checked. A fine-grained token needs `permission` to check it,
 /// and a person can look at `page` instead.
-fn unreadable(claim: &str, hidden: &Hidden, permission: &str, page: &str) -> Diagnosis {
+fn unreadable(claim: &str, hidden: &UnreadableSetting, permission: &str, page: &str) -> Diagnosis {
     let alternative = if hidden.is_forbidden {
         format!("use a token that may read \"{permission}\"")
     } else {
@@ -109,7 +109,7 @@ fn unreadable(claim: &str, hidden: &Hidden, permission: &str, page: &str) -> Dia
 /// One of the places where GitHub looks for a job's secret.
 struct SecretStore<'a> {
     description: &'static str,
-    names: &'a Seen<Vec<String>>,
+    names: &'a MaybeReadable<Vec<String>>,
     /// The permission that a fine-grained token needs to list the names.
     permission: &'static str,
 }
@@ -120,16 +120,16 @@ fn contains_name(names: &[String], wanted: &str) -> bool {
     names.iter().any(|name| name.to_lowercase() == wanted)
 }
 
-impl Facts<'_> {
+impl DoctorFacts<'_> {
     /// Runs every check that applies to this config.
-    pub fn findings(&self) -> Vec<Finding> {
-        let path = Some(self.demands.path.as_str());
+    pub fn findings(&self) -> Vec<DoctorFinding> {
+        let path = Some(self.requirements.path.as_str());
         let mut findings = vec![
             self.check_workflow().into_finding("workflow", path),
             self.check_default_branch()
                 .into_finding("default-branch", path),
         ];
-        if !matches!(self.on_default_branch, Ok(File::Absent)) {
+        if !matches!(self.on_default_branch, Ok(WorkflowFileState::Absent)) {
             findings.push(self.check_enabled().into_finding("workflow-enabled", path));
         }
         findings.extend([
@@ -141,11 +141,11 @@ impl Facts<'_> {
         if self.config.record.auto_merge {
             findings.push(self.check_auto_merge().into_finding("auto-merge", None));
         }
-        for name in &self.demands.environments {
+        for name in &self.requirements.environments {
             let diagnosis = self.check_environment(name);
             findings.push(diagnosis.into_finding("environment", Some(name)));
         }
-        for secret in &self.demands.secrets {
+        for secret in &self.requirements.secrets {
             let diagnosis = self.check_secret(secret);
             findings.push(diagnosis.into_finding("secret", Some(&secret.name)));
         }
@@ -153,26 +153,28 @@ impl Facts<'_> {
     }
 
     fn check_workflow(&self) -> Diagnosis {
-        let path = &self.demands.path;
+        let path = &self.requirements.path;
         let remedy = "run `pretag workflow`, then commit and push";
         match self.in_checkout {
-            File::Current => ok(format!("{path} fits the config")),
-            File::Drifted => problem(format!("{path} has drifted from the config"), remedy),
-            File::Absent => problem(format!("{path} does not exist"), remedy),
+            WorkflowFileState::Current => ok(format!("{path} fits the config")),
+            WorkflowFileState::Drifted => {
+                problem(format!("{path} has drifted from the config"), remedy)
+            }
+            WorkflowFileState::Absent => problem(format!("{path} does not exist"), remedy),
         }
     }
 
     fn check_default_branch(&self) -> Diagnosis {
         let branch = &self.settings.default_branch;
-        let remedy = format!("commit {} and get it onto {branch}", self.demands.path);
+        let remedy = format!("commit {} and get it onto {branch}", self.requirements.path);
         let place = format!("on the default branch, {branch}");
         match &self.on_default_branch {
-            Ok(File::Current) => ok(format!("the workflow is current {place}")),
-            Ok(File::Drifted) => problem(
+            Ok(WorkflowFileState::Current) => ok(format!("the workflow is current {place}")),
+            Ok(WorkflowFileState::Drifted) => problem(
                 format!("the workflow {place}, does not fit this config"),
                 remedy,
             ),
-            Ok(File::Absent) => problem(
+            Ok(WorkflowFileState::Absent) => problem(
                 format!("the workflow is not {place}, so GitHub cannot start it"),
                 remedy,
             ),
@@ -239,7 +241,7 @@ impl Facts<'_> {
 
     fn check_bot_branch(&self) -> Diagnosis {
         let claim = "no branch is in the way of the bot's";
-        match &self.in_the_way {
+        match &self.branch_in_the_way {
             Ok(None) => ok(claim),
             Ok(Some(other)) => problem(
                 format!("the branch `{other}` keeps git from making the bot's"),

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::repo_files::RepoFiles;
 use super::version_bump::VersionBump;
 use super::{cargo, npm, python, release_tools};
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::support::template;
 use crate::sys::git::Repo;
 

@@ -8,11 +8,11 @@ use super::data_file::DataFile;
 use super::paths::join;
 use super::repo_files::RepoFiles;
 use super::version_spans::{self, VERSION, VersionSpan};
-use crate::config::{expression, first_match};
+use crate::config::{compile_regex, first_match};
 
 /// A file or a part of it, as an entry of `ignore` or of `[vars]` gives it.
 #[derive(Serialize)]
-pub struct FileSelector {
+pub struct IgnoredPart {
     file: String,
     /// A regular expression for the part, or `None` for the whole file.
     matches: Option<String>,
@@ -25,7 +25,7 @@ type FilesByExpression = IndexMap<String, IndexSet<String>>;
 pub struct VersionBump<'a> {
     pub files: &'a RepoFiles,
     /// Where `[vars]` can read the project's version.
-    pub release_name: Option<FileSelector>,
+    pub release_name: Option<IgnoredPart>,
     pub warnings: Vec<String>,
     globs: IndexSet<String>,
     whole_files: IndexSet<String>,
@@ -101,12 +101,12 @@ impl<'a> VersionBump<'a> {
     pub fn offer_release_name(&mut self, file: &str, pattern: &str) {
         if self.release_name.is_none()
             && let Some(text) = self.files.read(file)
-            && let Ok(regex) = expression(pattern)
+            && let Ok(regex) = compile_regex(pattern)
             && let Some(version) = first_match(&regex, text.as_bytes())
             // Projects whose version is only in their tags write the like of `0.0.0-development`.
             && !version.starts_with("0.0.0-")
         {
-            self.release_name = Some(FileSelector {
+            self.release_name = Some(IgnoredPart {
                 file: file.to_owned(),
                 matches: Some(pattern.to_owned()),
             });
@@ -121,14 +121,14 @@ impl<'a> VersionBump<'a> {
     }
 
     /// The entries of `ignore` for all that was added. This may add warnings.
-    pub fn ignore_entries(&mut self) -> Vec<FileSelector> {
+    pub fn ignore_entries(&mut self) -> Vec<IgnoredPart> {
         let mut entries = Vec::new();
         for file in self
             .globs_for(&self.whole_files)
             .into_iter()
             .chain(self.globs.clone())
         {
-            entries.push(FileSelector {
+            entries.push(IgnoredPart {
                 file,
                 matches: None,
             });
@@ -137,7 +137,7 @@ impl<'a> VersionBump<'a> {
         let span_expressions = self.take_span_expressions();
         for (expression, files) in span_expressions.iter().chain(&self.expressions) {
             for file in self.globs_for(files) {
-                entries.push(FileSelector {
+                entries.push(IgnoredPart {
                     file,
                     matches: Some(expression.clone()),
                 });

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use crate::config::expression;
+use crate::config::compile_regex;
 
 /// Matches a version of any scheme, provided that a quote or the end of the line follows it.
 pub const VERSION: &str = r"\d[\w.+-]*";
@@ -132,7 +132,7 @@ impl PassagePattern {
 
 /// Whether the expression matches at all, and each match has one of the spans on its last line.
 pub fn matches_only(pattern: &str, text: &str, spans: &[VersionSpan]) -> bool {
-    let Ok(regex) = expression(pattern) else {
+    let Ok(regex) = compile_regex(pattern) else {
         return false;
     };
     regex.is_match(text.as_bytes())

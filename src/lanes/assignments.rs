@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::env_names::env_name;
 use super::lane::{BUILT_INS, Lane};
-use crate::config::{Step, nearest};
+use crate::config::{Step, suggest_spelling};
 use crate::support::error::{Error, Result};
 use crate::support::template::{self, Variables};
 
@@ -31,7 +31,7 @@ impl Assignments {
     }
 
     /// The values for the variables that this lane declares or mentions.
-    pub fn reaching(&self, lane: &Lane) -> Variables {
+    pub fn for_lane(&self, lane: &Lane) -> Variables {
         self.0
             .iter()
             .filter(|(name, _)| uses_variable(lane, name))
@@ -59,7 +59,7 @@ impl Assignments {
                 return Err(
                     Error::usage("no selected lane has this variable in its `vars`")
                         .at(format!("--set {name}"))
-                        .remedy(nearest(name, &declared_variables(lanes))),
+                        .remedy(suggest_spelling(name, &declared_variables(lanes))),
                 );
             }
         }
@@ -68,7 +68,10 @@ impl Assignments {
 
     /// Fails unless each of the lane's required variables is assigned.
     pub fn check_required(&self, lane: &Lane) -> Result<()> {
-        if let Some(name) = lane.required().find(|name| !self.0.contains_key(*name)) {
+        if let Some(name) = lane
+            .required_variables()
+            .find(|name| !self.0.contains_key(*name))
+        {
             return Err(
                 Error::usage(format!("the variable `{name}` has no default"))
                     .at(&lane.id)
@@ -84,7 +87,7 @@ fn check_changeable_in(lane: &Lane, name: &str) -> Result<()> {
         ("is built-in", "choose another name")
     } else if lane.axes.contains_key(name) {
         ("is an axis", "select a lane by its id instead")
-    } else if lane.fixed.contains(&template::identifier(name)) {
+    } else if lane.fixed_variables.contains(&template::identifier(name)) {
         (
             "decides what is watched, needed or given",
             "change it in the config instead",

@@ -5,20 +5,20 @@ use percent_encoding::percent_encode_byte;
 use super::lane::Lane;
 use super::project_vars::{ProjectVarCache, ReadFile};
 use super::{job_templates, planning_templates};
-use crate::config::{Config, Form, Gate, Scalar, Settings, Source, Step, Track};
+use crate::config::{Config, ConfigSource, Gate, LaneSettings, Scalar, ShortOrLong, Step, Track};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 
 const LANE_LIMIT: usize = 10_000;
 
 /// Every lane of every gate, in declared order. Their `needs` are not linked yet.
-pub fn expand(config: &Config, source: &Source, read_file: ReadFile) -> Result<Vec<Lane>> {
+pub fn expand(config: &Config, source: &ConfigSource, read_file: ReadFile) -> Result<Vec<Lane>> {
     let mut project_vars = ProjectVarCache::new(config, source, read_file);
     let mut lanes = Vec::new();
     for (name, gate) in &config.gates {
-        let place = source.at(&["gates", name]);
+        let place = source.place(&["gates", name]);
         let earlier_lanes = lanes.len();
-        place.requires(
+        place.ensure(
             count_combinations(gate).saturating_add(earlier_lanes) <= LANE_LIMIT,
             &format!("the config has more than {LANE_LIMIT} lanes"),
             "use fewer axes or values",
@@ -30,10 +30,10 @@ pub fn expand(config: &Config, source: &Source, read_file: ReadFile) -> Result<V
             let mut lane = new_lane(name, gate, axes, settings);
             planning_templates::render(&mut lane, config, &mut project_vars, &place)?;
             lane.job = job_templates::render(&lane.settings, &lane.axes, &place)?;
-            lane.tracked = tracked_tools(&lane.settings, config);
+            lane.tracked_tools = tracked_tools(&lane.settings, config);
             lanes.push(lane);
         }
-        place.requires(
+        place.ensure(
             lanes.len() > earlier_lanes,
             "the overrides exclude every lane of this gate",
             "narrow the `exclude`, or remove the gate",
@@ -72,11 +72,11 @@ fn settings_for(
     gate: &Gate,
     axes: &Variables,
     config: &Config,
-) -> Option<Settings> {
+) -> Option<LaneSettings> {
     let mut settings = gate.settings();
     for change in &config.overrides {
         let fits_gate = change.gate.as_ref().is_none_or(|name| name == gate_name);
-        if fits_gate && change.r#where.holds(axes) {
+        if fits_gate && change.r#where.fits(axes) {
             if change.exclude {
                 return None;
             }
@@ -87,7 +87,7 @@ fn settings_for(
 }
 
 /// A lane none of whose templates is rendered yet.
-fn new_lane(gate_name: &str, gate: &Gate, axes: Variables, settings: Settings) -> Lane {
+fn new_lane(gate_name: &str, gate: &Gate, axes: Variables, settings: LaneSettings) -> Lane {
     let id_suffix: String = axes
         .values()
         .map(|value| format!("/{}", escape_for_id(value)))
@@ -121,10 +121,10 @@ fn escape_for_id(value: &str) -> String {
     escaped
 }
 
-fn variable_defaults(settings: &Settings) -> Variables {
+fn variable_defaults(settings: &LaneSettings) -> Variables {
     let mut defaults = Variables::new();
     for (name, value) in &settings.vars {
-        if let Form::Short(Scalar(default)) = value {
+        if let ShortOrLong::Short(Scalar(default)) = value {
             defaults.insert(name.clone(), default.clone());
         }
     }
@@ -132,7 +132,7 @@ fn variable_defaults(settings: &Settings) -> Variables {
 }
 
 /// The lane's steps, without the steps and expectations whose `where` does not fit it.
-fn steps_for(gate: &Gate, axes: &Variables, settings: &Settings) -> Vec<Step> {
+fn steps_for(gate: &Gate, axes: &Variables, settings: &LaneSettings) -> Vec<Step> {
     let mut steps = Vec::new();
     if let Some(command) = &settings.run {
         steps.push(Step {
@@ -141,7 +141,7 @@ fn steps_for(gate: &Gate, axes: &Variables, settings: &Settings) -> Vec<Step> {
         });
     }
     for (index, step) in gate.steps.iter().enumerate() {
-        if step.r#where.holds(axes) {
+        if step.r#where.fits(axes) {
             steps.push(Step {
                 position: Some(index),
                 ..step.clone()
@@ -153,16 +153,16 @@ fn steps_for(gate: &Gate, axes: &Variables, settings: &Settings) -> Vec<Step> {
             step.shell = step.shell.or(settings.shell);
         }
         step.ready
-            .retain(|expectation| expectation.r#where.holds(axes));
+            .retain(|expectation| expectation.r#where.fits(axes));
         step.expect
-            .retain(|expectation| expectation.r#where.holds(axes));
+            .retain(|expectation| expectation.r#where.fits(axes));
     }
     // A step is large and there may be thousands of lanes, so spare capacity adds up.
     steps.shrink_to_fit();
     steps
 }
 
-fn tracked_tools(settings: &Settings, config: &Config) -> Vec<(String, Track)> {
+fn tracked_tools(settings: &LaneSettings, config: &Config) -> Vec<(String, Track)> {
     let mut tracked = Vec::new();
     for name in &settings.tools {
         if let Some(tool) = config.tools.get(name)

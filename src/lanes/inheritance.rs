@@ -42,7 +42,11 @@ const CREDENTIAL_WORDS: [&str; 6] = ["BEARER", "DSN", "JWT", "PAT", "PW", "PWD"]
 
 /// The variables of `parent` that a lane with this `pass-env` gets. `secrets` are the names of all
 /// declared secrets, none of which is ever inherited.
-pub fn inherited(parent: &Environment, pass_env: &[String], secrets: &[&String]) -> Environment {
+pub fn inherited_environment(
+    parent: &Environment,
+    pass_env: &[String],
+    secrets: &[&String],
+) -> Environment {
     let filter = InheritanceFilter::new(pass_env, secrets);
     parent
         .iter()

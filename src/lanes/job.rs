@@ -37,7 +37,7 @@ impl JobKeys {
 
     /// A digest of what the lane tests that only its own job provides: the container, the
     /// services, and a `setup` that reads an axis. It is `None` if the lane can run anywhere.
-    pub fn mark(&self) -> Option<String> {
+    pub fn digest(&self) -> Option<String> {
         let setup = if self.setup_reads_axis {
             Some(&self.setup)
         } else {
@@ -51,8 +51,8 @@ impl JobKeys {
     }
 
     /// Why the lane cannot run here, if it needs its own job and this is not that job.
-    pub fn obstacle(&self) -> Option<String> {
-        let wanted = self.mark()?;
+    pub fn why_not_here(&self) -> Option<String> {
+        let wanted = self.digest()?;
         let key = if self.container.is_some() {
             "container"
         } else if !self.services.is_empty() {

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::job::{GITHUB_EXPRESSION, JobKeys, expressions_in_text};
 use super::rules;
-use super::template_names::known_names;
-use crate::config::{Fragment, Place, Settings};
+use super::template_names::checked_variable_names;
+use crate::config::{ConfigPlace, Fragment, LaneSettings};
 use crate::support::error::Result;
 use crate::support::template::{self, Variables};
 
@@ -15,7 +15,11 @@ const PLACEHOLDER_START: char = '\u{e000}';
 const PLACEHOLDER_END: char = '\u{e001}';
 
 /// Renders and checks the lane's `setup`, `container`, `services` and `permissions`.
-pub fn render(settings: &Settings, axes: &Variables, gate_place: &Place) -> Result<JobKeys> {
+pub fn render(
+    settings: &LaneSettings,
+    axes: &Variables,
+    gate_place: &ConfigPlace,
+) -> Result<JobKeys> {
     let mut renderer = AxisRenderer {
         axes,
         has_read_axis: false,
@@ -66,7 +70,7 @@ impl AxisRenderer<'_> {
         &mut self,
         container: &Fragment,
         allowed_keys: &str,
-        place: &Place,
+        place: &ConfigPlace,
     ) -> Result<Value> {
         let table = match &container.0 {
             Value::String(image) => json!({ "image": image }),
@@ -79,7 +83,7 @@ impl AxisRenderer<'_> {
     }
 
     /// Renders each string in the value. `key` is the key that holds the value, or "" at the top.
-    fn render_value(&mut self, key: &str, value: &Value, place: &Place) -> Result<Value> {
+    fn render_value(&mut self, key: &str, value: &Value, place: &ConfigPlace) -> Result<Value> {
         match value {
             Value::String(text) => self.render_text(key, text, place).map(Value::String),
             Value::Array(items) => items
@@ -90,7 +94,7 @@ impl AxisRenderer<'_> {
                 let mut rendered = Map::new();
                 for (key, value) in table {
                     let place = place.child(key);
-                    place.requires(
+                    place.ensure(
                         !key.contains("{{"),
                         "a key is no template",
                         "write its plain name",
@@ -104,13 +108,13 @@ impl AxisRenderer<'_> {
     }
 
     /// Fills in the axes around GitHub's expressions, which must come out as they went in.
-    fn render_text(&mut self, key: &str, text: &str, place: &Place) -> Result<String> {
+    fn render_text(&mut self, key: &str, text: &str, place: &ConfigPlace) -> Result<String> {
         let expressions = expressions_in_text(text);
         for expression in &expressions {
             rules::job::check_names_no_axis(expression, self.axes, place)?;
         }
         let source = with_placeholders(text);
-        let used_names = known_names(&source, self.axes, place)?;
+        let used_names = checked_variable_names(&source, self.axes, place)?;
         for (axis, value) in self.axes {
             if used_names.contains(&template::identifier(axis)) {
                 rules::job::check_value_is_not_code(key, axis, value, place)?;
@@ -118,13 +122,13 @@ impl AxisRenderer<'_> {
         }
         self.has_read_axis |= !used_names.is_empty();
 
-        let mut rendered = place.accepts(template::render(&source, self.axes))?;
+        let mut rendered = place.check(template::render(&source, self.axes))?;
         let could_forge_placeholder = has_placeholder_character(text)
             || self
                 .axes
                 .values()
                 .any(|value| has_placeholder_character(value));
-        place.requires(
+        place.ensure(
             !rendered.contains("${{") && !could_forge_placeholder,
             "this would become an expression that the config does not spell out",
             "write each `${{ … }}` whole, and keep `${{` out of an axis",

@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 
 use super::job::JobKeys;
 use crate::config::{
-    Config, Cost, EvidenceRule, Expectation, Home, Place, Policy, Publish, SecretOptions, Settings,
-    Source, Step, Track, TrialRule, WaiverRule, When, Workdir,
+    Config, ConfigPlace, ConfigSource, Cost, EvidenceRule, Expectation, Home, LaneSettings, Policy,
+    Publish, SecretOptions, Step, Track, TrialRule, WaiverRule, When, Workdir,
 };
 use crate::support::template::{Syntax, Variables};
 
@@ -31,14 +31,14 @@ pub struct Lane {
     /// The lane's ids under the gate's earlier names.
     pub former_ids: Vec<String>,
     /// The lane's tools whose versions have separate results, in the order of `tools`.
-    pub tracked: Vec<(String, Track)>,
+    pub tracked_tools: Vec<(String, Track)>,
     /// Keys that planning reads are rendered; `env`, `collect`, `caveats`, `checklist` and
     /// `signals` are still templates, since they may use run-time values.
-    pub settings: Settings,
+    pub settings: LaneSettings,
     /// Only the steps and expectations whose `where` fits.
     pub steps: Vec<Step>,
     /// The variables that planning has used, which `--set` therefore cannot change.
-    pub fixed: BTreeSet<String>,
+    pub fixed_variables: BTreeSet<String>,
     /// The lanes that must have passed first, as indexes into the runbook's lanes.
     pub needs: Vec<usize>,
     pub job: JobKeys,
@@ -46,7 +46,7 @@ pub struct Lane {
 
 impl Lane {
     /// Whether this is the lane's id, now or under an earlier name of its gate.
-    pub fn is_called(&self, id: &str) -> bool {
+    pub fn has_id(&self, id: &str) -> bool {
         self.id == id || self.former_ids.iter().any(|former| former == id)
     }
 
@@ -124,7 +124,7 @@ impl Lane {
     }
 
     /// The lane's secrets that only one lane at a time may use, with their options.
-    pub fn rotating<'a>(
+    pub fn rotating_secrets<'a>(
         &'a self,
         config: &'a Config,
     ) -> impl Iterator<Item = (&'a String, &'a SecretOptions)> {
@@ -173,7 +173,7 @@ impl Lane {
     }
 
     /// The variables that have no value until `--set` gives one.
-    pub fn required(&self) -> impl Iterator<Item = &String> {
+    pub fn required_variables(&self) -> impl Iterator<Item = &String> {
         self.settings
             .vars
             .keys()
@@ -228,14 +228,14 @@ impl Lane {
     }
 
     /// The place of the lane's gate in the config.
-    pub fn place<'a>(&self, source: &'a Source) -> Place<'a> {
-        source.at(&["gates", &self.gate])
+    pub fn place<'a>(&self, source: &'a ConfigSource) -> ConfigPlace<'a> {
+        source.place(&["gates", &self.gate])
     }
 }
 
 impl Step {
     /// The place of this step in the config, given that of its gate.
-    pub fn place<'a>(&self, gate_place: &Place<'a>) -> Place<'a> {
+    pub fn place<'a>(&self, gate_place: &ConfigPlace<'a>) -> ConfigPlace<'a> {
         match self.position {
             Some(index) => gate_place.child("steps").item(index),
             None => gate_place.child("run"),

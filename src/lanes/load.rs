@@ -8,9 +8,9 @@ use std::path::Path;
 use super::expand::expand;
 use super::project_vars::ReadFile;
 use super::{Runbook, needs, rules};
-use crate::config::{CONFIG_PATHS, Source, stays_inside};
+use crate::config::{CONFIG_PATHS, ConfigSource, stays_inside};
 use crate::redact::{Pattern, Secret, Secrets};
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::files;
 use crate::sys::git::{Links, Repo, Snapshot};
 
@@ -21,12 +21,12 @@ const PATH_VARIABLES: [&str; 3] = ["HOME", "PATH", "PWD"];
 
 impl Runbook {
     /// Loads a config whose gates read no file through `[vars]`.
-    pub fn new(source: Source, secrets: &Secrets) -> Result<Self> {
+    pub fn new(source: ConfigSource, secrets: &Secrets) -> Result<Self> {
         Self::load(source, secrets, &|_| Ok(None))
     }
 
     /// Loads the config from disk. `path` is `--config`, relative to the current folder.
-    pub fn read(repo: &Repo, path: Option<&Path>, secrets: &Secrets) -> Result<Self> {
+    pub fn from_disk(repo: &Repo, path: Option<&Path>, secrets: &Secrets) -> Result<Self> {
         let source = source_on_disk(repo, path)?;
         Self::load(source, secrets, &|file| {
             Ok(std::fs::read(repo.root().join(file)).ok())
@@ -34,7 +34,7 @@ impl Runbook {
     }
 
     /// Loads the config that a commit holds. Only a `path` outside the repository is read from disk.
-    pub fn committed(
+    pub fn from_commit(
         repo: &Repo,
         snapshot: &Snapshot,
         path: Option<&Path>,
@@ -50,13 +50,13 @@ impl Runbook {
 
     /// This config file as the snapshot has it, if it is there and valid. The result is only to
     /// compare with, because its secrets are not masked.
-    pub fn as_in(&self, snapshot: &Snapshot) -> Option<Self> {
+    pub fn version_in(&self, snapshot: &Snapshot) -> Option<Self> {
         let source = source_in(snapshot, &self.source.name).ok()??;
         Self::parse(source, &self.secrets, &|file| snapshot.read(file)).ok()
     }
 
     /// This config, with its `[vars]` read from the snapshot's files.
-    pub fn over(&self, snapshot: &Snapshot) -> Result<Self> {
+    pub fn with_vars_from(&self, snapshot: &Snapshot) -> Result<Self> {
         Self::load(self.source.clone(), &self.secrets, &|file| {
             snapshot.read(file)
         })
@@ -64,7 +64,7 @@ impl Runbook {
 
     /// Parses the config and teaches `secrets` what it declares. From then on, nothing that leaves
     /// the process can show a declared secret.
-    fn load(source: Source, secrets: &Secrets, read_file: ReadFile) -> Result<Self> {
+    fn load(source: ConfigSource, secrets: &Secrets, read_file: ReadFile) -> Result<Self> {
         match Self::parse(source.clone(), secrets, read_file) {
             Ok(runbook) => {
                 runbook.mask_declared_secrets();
@@ -78,7 +78,7 @@ impl Runbook {
         }
     }
 
-    fn parse(source: Source, secrets: &Secrets, read_file: ReadFile) -> Result<Self> {
+    fn parse(source: ConfigSource, secrets: &Secrets, read_file: ReadFile) -> Result<Self> {
         let config = source.parse()?;
         let mut lanes = expand(&config, &source, read_file)?;
         needs::link(&mut lanes, &config, &source)?;
@@ -112,7 +112,7 @@ impl Runbook {
 }
 
 /// Masks the value of each environment variable whose name occurs anywhere in the file.
-fn mask_every_named_variable(source: &Source, secrets: &Secrets) {
+fn mask_every_named_variable(source: &ConfigSource, secrets: &Secrets) {
     let values = source
         .words()
         .into_iter()
@@ -122,7 +122,7 @@ fn mask_every_named_variable(source: &Source, secrets: &Secrets) {
 }
 
 /// Reads the config at `path`, or else at the first of the usual paths that exists.
-fn source_on_disk(repo: &Repo, path: Option<&Path>) -> Result<Source> {
+fn source_on_disk(repo: &Repo, path: Option<&Path>) -> Result<ConfigSource> {
     let path = match path {
         Some(path) => path.to_owned(),
         None => CONFIG_PATHS
@@ -134,20 +134,20 @@ fn source_on_disk(repo: &Repo, path: Option<&Path>) -> Result<Source> {
     let bytes = read_up_to_limit(&path)
         .or_usage(|| format!("cannot read {}", path.display()))
         .remedy(NO_CONFIG_REMEDY)?;
-    Source::new(name_in_repo(repo, &path), bytes)
+    ConfigSource::new(name_in_repo(repo, &path), bytes)
 }
 
 /// Stops one byte past the limit, which is enough for `Source::new` to refuse the file.
 fn read_up_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?
-        .take(Source::SIZE_LIMIT as u64 + 1)
+        .take(ConfigSource::SIZE_LIMIT as u64 + 1)
         .read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 /// Reads the first of these files that the snapshot has.
-fn first_source_in(snapshot: &Snapshot, names: &[&str]) -> Result<Source> {
+fn first_source_in(snapshot: &Snapshot, names: &[&str]) -> Result<ConfigSource> {
     for name in names {
         if let Some(source) = source_in(snapshot, name)? {
             return Ok(source);
@@ -158,15 +158,15 @@ fn first_source_in(snapshot: &Snapshot, names: &[&str]) -> Result<Source> {
 }
 
 /// If `name` leads through a link, the source gets the file's real name, as it does on disk.
-fn source_in(snapshot: &Snapshot, name: &str) -> Result<Option<Source>> {
+fn source_in(snapshot: &Snapshot, name: &str) -> Result<Option<ConfigSource>> {
     let real_name = match snapshot.get(name) {
         Some(entry) if entry.is_file() => Some(name.to_owned()),
-        _ => Links::of(snapshot)?.follow(name).path,
+        _ => Links::read(snapshot)?.follow(name).path,
     };
     if let Some(real_name) = real_name
         && let Some(bytes) = snapshot.read(&real_name)?
     {
-        return Source::new(real_name, bytes).map(Some);
+        return ConfigSource::new(real_name, bytes).map(Some);
     }
     Ok(None)
 }

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::Lane;
-use crate::config::{Config, Gate, Source};
+use crate::config::{Config, ConfigSource, Gate};
 use crate::support::error::Result;
 
 /// Fills in each lane's `needs`, and refuses a cycle.
 ///
 /// A lane that names a gate needs those lanes of that gate that agree with it on the axes that
 /// both have.
-pub fn link(lanes: &mut [Lane], config: &Config, source: &Source) -> Result<()> {
+pub fn link(lanes: &mut [Lane], config: &Config, source: &ConfigSource) -> Result<()> {
     let all_needs = resolve(lanes, config, source)?;
     for (lane, needs) in lanes.iter_mut().zip(all_needs) {
         lane.needs = needs;
@@ -24,7 +24,7 @@ pub fn link(lanes: &mut [Lane], config: &Config, source: &Source) -> Result<()> 
 type LanesBySharedValues<'a> = HashMap<Vec<&'a str>, Vec<usize>>;
 
 /// For each lane, the indexes of the lanes that it needs.
-fn resolve(lanes: &[Lane], config: &Config, source: &Source) -> Result<Vec<Vec<usize>>> {
+fn resolve(lanes: &[Lane], config: &Config, source: &ConfigSource) -> Result<Vec<Vec<usize>>> {
     let mut lanes_by_gate: IndexMap<&str, Vec<usize>> = IndexMap::new();
     for (index, lane) in lanes.iter().enumerate() {
         lanes_by_gate.entry(&lane.gate).or_default().push(index);
@@ -37,7 +37,7 @@ fn resolve(lanes: &[Lane], config: &Config, source: &Source) -> Result<Vec<Vec<u
         for name in &lane.settings.needs {
             let place = lane.place(source).child("needs").child(name);
             let Some(needed_gate) = config.gates.get(name) else {
-                return Err(place.unknown("gate", name, config.gates.keys()));
+                return Err(place.unknown_name("gate", name, config.gates.keys()));
             };
             let axes = shared_axes(lane, needed_gate);
             let groups = groups_by_gate_pair
@@ -90,7 +90,7 @@ fn group_by_values<'a>(
 }
 
 /// Only in a cycle does `in_order` fail to put a lane after one that it needs.
-fn refuse_cycles(lanes: &[Lane], source: &Source) -> Result<()> {
+fn refuse_cycles(lanes: &[Lane], source: &ConfigSource) -> Result<()> {
     let mut positions = vec![0; lanes.len()];
     for (position, index) in in_order(lanes).into_iter().enumerate() {
         positions[index] = position;

@@ -11,7 +11,7 @@ use crate::support::template::Variables;
 /// What the user asked to run, and what the evidence already says. A lane is given by its index
 /// in the runbook.
 #[derive(Debug, Default)]
-pub struct Request {
+pub struct PlanRequest {
     pub selectors: Vec<String>,
     pub profile: Option<String>,
     pub assignments: Assignments,
@@ -25,12 +25,12 @@ pub struct Request {
     /// With `--pending`: the lanes for which `check` lacks only the record of a receipt.
     pub unrecorded: BTreeSet<usize>,
     /// With `--pending`: the lanes that are wanted only because an upstream version has no result.
-    pub lagging: BTreeMap<usize, UntestedVersion>,
+    pub untested_versions: BTreeMap<usize, UntestedVersion>,
     /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
     pub passed: BTreeMap<usize, bool>,
 }
 
-impl Request {
+impl PlanRequest {
     fn has_passed(&self, index: usize) -> bool {
         self.passed.get(&index) == Some(&true)
     }
@@ -48,7 +48,7 @@ pub struct UntestedVersion {
 #[derive(Debug)]
 pub struct Plan<'a> {
     /// The lanes to run, each after those that it waits for.
-    pub lanes: Vec<Planned<'a>>,
+    pub lanes: Vec<PlannedLane<'a>>,
     pub omitted: Vec<Omitted<'a>>,
     /// Whether a lane was left out because its result only awaits `record`.
     pub awaits_record: bool,
@@ -56,17 +56,17 @@ pub struct Plan<'a> {
 
 /// A lane that is part of the run.
 #[derive(Debug)]
-pub struct Planned<'a> {
+pub struct PlannedLane<'a> {
     pub lane: &'a Lane,
     /// Why the lane is in the plan.
     pub why: String,
     /// The `--set` values that reach the lane.
-    pub set: Variables,
+    pub assigned: Variables,
     pub needs: Vec<(&'a Lane, Need)>,
     /// Why the lane will be skipped, if this run may not start it.
     pub refusal: Option<String>,
     /// Set if the lane is wanted only because a tool's version has no result.
-    pub lag: Option<UntestedVersion>,
+    pub untested_version: Option<UntestedVersion>,
 }
 
 /// Whether a needed lane has passed.
@@ -88,7 +88,7 @@ pub struct Omitted<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(runbook: &'a Runbook, request: &Request) -> Result<Self> {
+    pub fn new(runbook: &'a Runbook, request: &PlanRequest) -> Result<Self> {
         let lanes = &runbook.lanes;
         let mut choices = choose_lanes(runbook, request)?;
         if !request.exact {
@@ -105,13 +105,13 @@ impl<'a> Plan<'a> {
             let lane = &lanes[index];
             match choices[index].clone() {
                 LaneChoice::Include(why) => {
-                    plan.lanes.push(Planned {
+                    plan.lanes.push(PlannedLane {
                         lane,
                         why,
-                        set: request.assignments.reaching(lane),
+                        assigned: request.assignments.for_lane(lane),
                         needs: needs_of(lane, lanes, &positions, request),
                         refusal: refusal(lane, request),
-                        lag: request.lagging.get(&index).cloned(),
+                        untested_version: request.untested_versions.get(&index).cloned(),
                     });
                     positions.insert(index, plan.lanes.len() - 1);
                 }
@@ -131,7 +131,7 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
-    fn check_assignments(&self, runbook: &Runbook, request: &Request) -> Result<()> {
+    fn check_assignments(&self, runbook: &Runbook, request: &PlanRequest) -> Result<()> {
         let assignments = &request.assignments;
         for planned in &self.lanes {
             if planned.refusal.is_none() && !request.attesting {
@@ -173,7 +173,7 @@ enum AskedBy<'a> {
 }
 
 /// The choice for each lane of the runbook, before needs are considered.
-fn choose_lanes(runbook: &Runbook, request: &Request) -> Result<Vec<LaneChoice>> {
+fn choose_lanes(runbook: &Runbook, request: &PlanRequest) -> Result<Vec<LaneChoice>> {
     let mut asked_by = vec![None; runbook.lanes.len()];
     if let Some(profile) = &request.profile {
         for index in runbook.profile(profile)? {
@@ -181,7 +181,7 @@ fn choose_lanes(runbook: &Runbook, request: &Request) -> Result<Vec<LaneChoice>>
         }
     }
     for selector in &request.selectors {
-        for index in runbook.named(selector)? {
+        for index in runbook.select_to_run(selector)? {
             asked_by[index] = Some(AskedBy::Selector(selector));
         }
     }
@@ -198,7 +198,7 @@ fn choose_lane(
     index: usize,
     lane: &Lane,
     asked_by: Option<AskedBy>,
-    request: &Request,
+    request: &PlanRequest,
 ) -> LaneChoice {
     let asks_for_all = request.profile.is_none() && request.selectors.is_empty();
     let is_pending = request
@@ -223,14 +223,14 @@ fn choose_lane(
     if lane.is_checklist() && !matches!(asked_by, Some(AskedBy::Selector(_))) {
         return LaneChoice::LeaveToPerson;
     }
-    match request.lagging.get(&index) {
+    match request.untested_versions.get(&index) {
         Some(untested) => LaneChoice::Include(format!("pending: {}", untested.why)),
         None => LaneChoice::Include(why),
     }
 }
 
 /// Includes each lane that an included one needs, directly or not, unless it has passed already.
-fn include_needs(choices: &mut [LaneChoice], lanes: &[Lane], request: &Request) {
+fn include_needs(choices: &mut [LaneChoice], lanes: &[Lane], request: &PlanRequest) {
     let mut to_visit: Vec<_> = (0..lanes.len())
         .filter(|&index| choices[index].is_included())
         .collect();
@@ -249,7 +249,7 @@ fn needs_of<'a>(
     lane: &Lane,
     lanes: &'a [Lane],
     positions: &BTreeMap<usize, usize>,
-    request: &Request,
+    request: &PlanRequest,
 ) -> Vec<(&'a Lane, Need)> {
     let mut needs = Vec::new();
     for &index in &lane.needs {
@@ -263,7 +263,7 @@ fn needs_of<'a>(
     needs
 }
 
-fn refusal(lane: &Lane, request: &Request) -> Option<String> {
+fn refusal(lane: &Lane, request: &PlanRequest) -> Option<String> {
     if request.attesting {
         None
     } else if lane.is_checklist() {

@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use super::env_names::env_name;
 use super::lane::Lane;
 use super::project_vars::ProjectVarCache;
-use super::template_names::known_names;
-use crate::config::{Config, Form, Place, Step};
+use super::template_names::checked_variable_names;
+use crate::config::{Config, ConfigPlace, ShortOrLong, Step};
 use crate::support::error::Result;
 use crate::support::template::{self, Syntax, Variables};
 
@@ -19,7 +19,7 @@ pub fn render(
     lane: &mut Lane,
     config: &Config,
     project_vars: &mut ProjectVarCache,
-    place: &Place,
+    place: &ConfigPlace,
 ) -> Result<()> {
     let mut variables = lane.variables();
     // A lane's own variable called `vars` hides the whole of `[vars]`.
@@ -34,10 +34,10 @@ pub fn render(
     for (syntax, text) in planning_templates(lane) {
         used_names.extend(render_in_place(syntax, text, &variables, place)?);
     }
-    lane.fixed = used_names;
+    lane.fixed_variables = used_names;
 
     // A description is shown before `--set` gives any value, so it gets placeholders.
-    for name in lane.required() {
+    for name in lane.required_variables() {
         variables.insert(name.clone(), format!("<{name}>"));
     }
     let settings = &mut lane.settings;
@@ -80,8 +80,8 @@ fn planning_templates(lane: &mut Lane) -> Vec<(Syntax, &mut String)> {
     let mut expressions = Vec::new();
     for ignored in &mut settings.ignore {
         match ignored {
-            Form::Short(glob) => globs.push(glob),
-            Form::Long(part) => {
+            ShortOrLong::Short(glob) => globs.push(glob),
+            ShortOrLong::Long(part) => {
                 globs.push(&mut part.file);
                 expressions.push(&mut part.matches);
             }
@@ -136,7 +136,7 @@ fn reads_project_var(text: &str, name: &str) -> bool {
 fn own_env_names(lane: &Lane) -> Vec<String> {
     lane.variables()
         .keys()
-        .chain(lane.required())
+        .chain(lane.required_variables())
         .chain(lane.capture_names())
         .map(|name| env_name(name))
         .collect()
@@ -171,11 +171,11 @@ fn render_in_place(
     syntax: Syntax,
     text: &mut String,
     variables: &Variables,
-    gate_place: &Place,
+    gate_place: &ConfigPlace,
 ) -> Result<BTreeSet<String>> {
     let place = gate_place.child(text);
-    let used_names = known_names(text, variables, &place)?;
-    *text = place.accepts(syntax.render(text, variables))?;
+    let used_names = checked_variable_names(text, variables, &place)?;
+    *text = place.check(syntax.render(text, variables))?;
     Ok(used_names)
 }
 

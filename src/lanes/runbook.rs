@@ -3,14 +3,14 @@
 use indexmap::IndexSet;
 
 use super::Lane;
-use crate::config::{Config, Source, is_env_name};
+use crate::config::{Config, ConfigSource, is_env_name};
 use crate::redact::Secrets;
 
 /// A checked config and its lanes. It is tied to no commit.
 #[derive(Debug, Clone)]
 pub struct Runbook {
     pub config: Config,
-    pub source: Source,
+    pub source: ConfigSource,
     /// The lanes, in declared order.
     pub lanes: Vec<Lane>,
     /// The running command's secrets, which include those that this config declares.
@@ -20,7 +20,7 @@ pub struct Runbook {
 impl Runbook {
     /// The lane that has this id, or had it under an earlier name of its gate.
     pub fn lane(&self, id: &str) -> Option<&Lane> {
-        self.lanes.iter().find(|lane| lane.is_called(id))
+        self.lanes.iter().find(|lane| lane.has_id(id))
     }
 
     /// Every secret that the config declares anywhere.
@@ -35,7 +35,7 @@ impl Runbook {
             names.extend(judge.secrets());
         }
         for options in config.secrets.values() {
-            names.extend(options.storing_secrets());
+            names.extend(options.write_back_secrets());
         }
         // An override may fit no lane that is left. Its templates name no secret until rendered.
         for change in &config.overrides {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::{Lane, Runbook};
-use crate::config::{Glob, nearest};
+use crate::config::{Glob, suggest_spelling};
 use crate::support::error::{Error, Result};
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
@@ -34,14 +34,14 @@ impl Runbook {
             let prefixes: IndexSet<_> = self.lanes.iter().flat_map(id_prefixes).collect();
             let known: Vec<_> = prefixes.into_iter().collect();
             return Err(Error::usage(format!("no lane matches `{selector}`"))
-                .remedy(nearest(wanted, &known)));
+                .remedy(suggest_spelling(wanted, &known)));
         }
         Ok(indexes)
     }
 
     /// Like [`Self::select`], but a `requested` lane counts only if the selector spells out its
     /// gate, so that `*/claude` never starts an opt-in gate.
-    pub fn named(&self, selector: &str) -> Result<Vec<usize>> {
+    pub fn select_to_run(&self, selector: &str) -> Result<Vec<usize>> {
         let mut indexes = self.select(selector)?;
         let named_gate = selector.split('/').next().unwrap_or(selector);
         indexes.retain(|&index| {
@@ -57,17 +57,17 @@ impl Runbook {
             let known: Vec<_> = self.config.profiles.keys().map(String::as_str).collect();
             return Err(Error::usage(format!("unknown profile `{name}`"))
                 .at(&self.source.name)
-                .remedy(nearest(name, &known)));
+                .remedy(suggest_spelling(name, &known)));
         };
-        let place = self.source.at(&["profiles", name]);
-        place.requires(
+        let place = self.source.place(&["profiles", name]);
+        place.ensure(
             !selectors.is_empty(),
             "this profile is empty",
             "list the gates or lanes that it stands for",
         )?;
         let mut indexes = BTreeSet::new();
         for selector in selectors {
-            indexes.extend(place.child(selector).accepts(self.named(selector))?);
+            indexes.extend(place.child(selector).check(self.select_to_run(selector))?);
         }
         Ok(indexes.into_iter().collect())
     }

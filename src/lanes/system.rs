@@ -8,7 +8,7 @@ const AVOID_WINDOWS: &str = "give the lane another `platform`, or the step a `wh
 
 impl Lane {
     /// Why the lane is blocked on its `platform`, or on this system if it names none.
-    pub fn unsupported(&self) -> Option<String> {
+    pub fn why_unsupported(&self) -> Option<String> {
         let platform = self.settings.platform.as_deref();
         if platform.unwrap_or(std::env::consts::OS) != "windows" {
             return None;

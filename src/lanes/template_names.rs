@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::Place;
+use crate::config::ConfigPlace;
 use crate::support::error::{Remedy, Result};
 use crate::support::template::{self, Variables};
 
 /// The variables that a template reads. It is an error at `place` if one is not in `variables`.
-pub fn known_names(text: &str, variables: &Variables, place: &Place) -> Result<BTreeSet<String>> {
+pub fn checked_variable_names(
+    text: &str,
+    variables: &Variables,
+    place: &ConfigPlace,
+) -> Result<BTreeSet<String>> {
     let used = place
-        .accepts(template::names(text))
+        .check(template::names(text))
         .remedy("correct the template; for a plain `{{`, write `{{ '{{' }}`")?;
     if used.is_empty() {
         return Ok(used);
@@ -20,7 +24,7 @@ pub fn known_names(text: &str, variables: &Variables, place: &Place) -> Result<B
         Some(name) if name == "vars" => Err(place
             .error("this reads a variable that `[vars]` does not have")
             .remedy("declare it in the top-level `[vars]`")),
-        Some(name) => Err(place.unknown("variable", name, known)),
+        Some(name) => Err(place.unknown_name("variable", name, known)),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::sys::git::Snapshot;
 
 /// The files that pretag writes, grouped by how much of each still counts for a fingerprint.
 #[derive(Debug, Default, Serialize)]
-pub struct Generated {
+pub struct GeneratedFiles {
     /// Files and folders that do not count at all.
     pub paths: BTreeSet<String>,
     /// The globs of the files that `regenerate` writes, which do not count either.
@@ -23,10 +23,10 @@ pub struct Generated {
     pub parts: BTreeSet<String>,
 }
 
-impl Generated {
+impl GeneratedFiles {
     /// Lists all that pretag writes, including the files of targets.
-    pub fn of(runbook: &Runbook, snapshot: &Snapshot) -> Result<Self> {
-        let mut generated = Self::wholly(runbook);
+    pub fn list(runbook: &Runbook, snapshot: &Snapshot) -> Result<Self> {
+        let mut generated = Self::whole_files_only(runbook);
         let vars = runbook.target_vars(snapshot)?;
         for placement in runbook.present_placements(&vars) {
             generated.add_target_file(placement.target.kind, placement.file);
@@ -38,7 +38,7 @@ impl Generated {
     }
 
     /// Lists only the files that do not count at all, which leaves out those of targets.
-    pub fn wholly(runbook: &Runbook) -> Self {
+    pub fn whole_files_only(runbook: &Runbook) -> Self {
         let globs = match &runbook.config.record.regenerate {
             Some(regenerate) => regenerate.writes.clone(),
             None => Vec::new(),

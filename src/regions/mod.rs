@@ -11,8 +11,8 @@ mod values;
 pub mod visible;
 mod wildcards;
 
-pub use generated::Generated;
-pub use parts::Parts;
+pub use generated::GeneratedFiles;
+pub use parts::TargetParts;
 pub use placement::Placement;
 pub use values::parse_json;
 pub use wildcards::NamePattern;

@@ -18,7 +18,7 @@ use crate::support::template::Variables;
 /// The parts of one file that targets write. They follow from the config alone, so no record can
 /// move them.
 #[derive(Default)]
-pub struct Parts {
+pub struct TargetParts {
     /// The names in the blocks' markers, in lower case.
     blocks: Vec<NamePattern>,
     has_matrix: bool,
@@ -29,9 +29,9 @@ pub struct Parts {
 /// All that one heading or column title may be rendered as.
 type Spellings = BTreeSet<String>;
 
-impl Parts {
+impl TargetParts {
     /// Collects the parts of `placements`, which are all in the same file.
-    pub fn of(placements: &[&Placement], vars: &Variables) -> Self {
+    pub fn new(placements: &[&Placement], vars: &Variables) -> Self {
         let mut parts = Self::default();
         for placement in placements {
             match placement.target.kind {

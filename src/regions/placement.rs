@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 use indexmap::IndexMap;
 
 use super::markers;
-use crate::config::{OWN_FOLDERS, Place, RECEIPTS_FOLDER, Target, stays_inside};
-use crate::lanes::{Lane, Runbook, known_names};
+use crate::config::{ConfigPlace, OWN_FOLDERS, RECEIPTS_FOLDER, Target, stays_inside};
+use crate::lanes::{Lane, Runbook, checked_variable_names};
 use crate::support::error::Result;
 use crate::support::template::{self, Variables};
 use crate::sys::git::Snapshot;
@@ -15,7 +15,7 @@ use crate::sys::git::Snapshot;
 pub struct Placement<'a> {
     pub target: Target,
     /// Where the config declares the target.
-    pub place: Place<'a>,
+    pub place: ConfigPlace<'a>,
     pub file: String,
     /// The name in the markers, for the kinds that have them.
     pub name: String,
@@ -73,7 +73,7 @@ impl Runbook {
         vars: &Variables,
         tag: Option<&str>,
     ) -> Result<Vec<Placement<'_>>> {
-        let place = self.source.at(&["targets", &index.to_string()]);
+        let place = self.source.place(&["targets", &index.to_string()]);
         let mut vars = vars.clone();
         if let Some(tag) = tag {
             vars.insert("tag".to_owned(), tag_as_file_name(tag));
@@ -81,14 +81,14 @@ impl Runbook {
 
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         for lane in &self.lanes {
-            if target.shows(&lane.gate) && target.r#where.holds(&lane.axes) {
+            if target.shows_gate(&lane.gate) && target.r#where.fits(&lane.axes) {
                 let file = render_for_lane(&target.file, lane, &vars, &place.child("file"))?;
                 let name =
                     render_for_lane(target.marker_name(), lane, &vars, &place.child("name"))?;
                 groups.entry((file, name)).or_default().push(lane);
             }
         }
-        place.requires(
+        place.ensure(
             !groups.is_empty(),
             "this target shows no lane",
             "widen `gates` or `where`",
@@ -96,7 +96,7 @@ impl Runbook {
 
         let mut placements = Vec::new();
         for ((file, name), lanes) in groups {
-            place.child("name").requires(
+            place.child("name").ensure(
                 markers::is_valid_name(&name),
                 &format!("`{name}` cannot be the name in a marker"),
                 "use letters, digits, `.`, `_` and `-`",
@@ -113,14 +113,14 @@ impl Runbook {
     }
 
     /// Checks that a target may write `file`, and returns the path as git spells it.
-    fn writable_path(&self, file: &str, place: &Place) -> Result<String> {
+    fn writable_path(&self, file: &str, place: &ConfigPlace) -> Result<String> {
         let parts: Vec<_> = Path::new(file)
             .components()
             .filter(|part| *part != Component::CurDir)
             .map(|part| part.as_os_str().to_string_lossy())
             .collect();
         let is_in_git_folder = parts.iter().any(|part| part.eq_ignore_ascii_case(".git"));
-        place.requires(
+        place.ensure(
             stays_inside(file) && !is_in_git_folder,
             &format!("a target cannot write outside the repository's files: {file}"),
             "give a path from the repository's root, without `..`",
@@ -130,7 +130,7 @@ impl Runbook {
         let is_reserved = self
             .pretag_paths()
             .any(|reserved| Path::new(&path).starts_with(reserved));
-        place.requires(
+        place.ensure(
             !is_reserved,
             &format!("{path} is one of pretag's own files"),
             "choose another file",
@@ -150,14 +150,19 @@ impl Runbook {
 }
 
 /// Renders a target's `file` or `name`. The lane's variables win over `vars`.
-fn render_for_lane(source: &str, lane: &Lane, vars: &Variables, place: &Place) -> Result<String> {
+fn render_for_lane(
+    source: &str,
+    lane: &Lane,
+    vars: &Variables,
+    place: &ConfigPlace,
+) -> Result<String> {
     if !template::is_template(source) {
         return Ok(source.to_owned());
     }
     let mut variables = vars.clone();
     variables.extend(lane.variables());
-    known_names(source, &variables, place)?;
-    place.accepts(template::render(source, &variables))
+    checked_variable_names(source, &variables, place)?;
+    place.check(template::render(source, &variables))
 }
 
 /// Replaces the characters of a tag that cannot stand in one part of a path, or in a marker's name.

@@ -92,7 +92,7 @@ fn lane_values(lane: &Lane, vars: &Variables, each: Option<Each>) -> Variables {
     }
     // `--set` may give any value to a variable that the lane does not fix.
     for name in lane.settings.vars.keys() {
-        if !lane.fixed.contains(&identifier(name)) {
+        if !lane.fixed_variables.contains(&identifier(name)) {
             set(&mut values, name, ANY_TEXT);
         }
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::failure_detail::FailureDetail;
 use super::time::{format_duration, format_time, seconds};
-use crate::evidence::receipt::{Receipt, Spend, Trials, Values, WorkflowRun};
+use crate::evidence::receipt::{Receipt, RedactedValues, Spend, Trials, WorkflowRun};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 
@@ -46,7 +46,7 @@ pub struct AttemptFacts<'a> {
     pub finished: DateTime<Utc>,
     pub by: &'a str,
     pub is_attested: bool,
-    pub tools: &'a Values,
+    pub tools: &'a RedactedValues,
     pub spend: Spend,
     trials: Option<&'a Trials>,
     workflow: Option<&'a WorkflowRun>,

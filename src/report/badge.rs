@@ -10,11 +10,11 @@ const USUAL_WIDTH: usize = 8;
 
 /// The outcome in its colour, padded to the usual width.
 pub fn badge(outcome: Outcome) -> String {
-    badge_in(outcome, USUAL_WIDTH)
+    badge_with_width(outcome, USUAL_WIDTH)
 }
 
 /// The outcome in its colour, padded to this width.
-pub fn badge_in(outcome: Outcome, width: usize) -> String {
+pub fn badge_with_width(outcome: Outcome, width: usize) -> String {
     paint(
         outcome_style(outcome),
         format!("{:<width$}", outcome.to_string()),

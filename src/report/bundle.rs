@@ -6,15 +6,15 @@ use std::io::{Cursor, Write};
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
 
-use crate::evidence::receipt::{RECEIPT_FILE, Stored};
+use crate::evidence::receipt::{RECEIPT_FILE, StoredReceipt};
 use crate::redact::Redacted;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 
 const CANNOT_WRITE: &str = "cannot write the zip";
 
 /// A zip with `page` as its `index.html`, `other_files` at their paths, and a folder for each receipt.
 pub fn bundle(
-    receipts: &[Stored],
+    receipts: &[StoredReceipt],
     page: &Redacted<String>,
     other_files: &BTreeMap<String, Vec<u8>>,
 ) -> Result<Vec<u8>> {

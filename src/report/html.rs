@@ -11,10 +11,10 @@ use super::header::ReportHeader;
 use super::markup;
 use super::preview::PreviewBudget;
 use super::receipt_contents::ReceiptContents;
-use super::receipt_files::Files;
+use super::receipt_files::ReceiptFiles;
 use super::review::Review;
 use super::rows::{ReportRow, ReportRows};
-use crate::evidence::receipt::Draft;
+use crate::evidence::receipt::ReceiptDraft;
 use crate::support::error::Result;
 
 /// The variables of `page.html`.
@@ -29,12 +29,20 @@ struct PageContext<'a> {
 }
 
 /// The `report.html` that goes into one receipt's own folder.
-pub fn page(draft: &Draft) -> Result<String> {
-    html(&Review::new([&draft.receipt], 0), None, Files::Own(draft))
+pub fn receipt_page(draft: &ReceiptDraft) -> Result<String> {
+    html(
+        &Review::new([&draft.receipt], 0),
+        None,
+        ReceiptFiles::Own(draft),
+    )
 }
 
 /// The page of these receipts. Without a verdict, it says that it covers only what ran.
-pub fn html(review: &Review, verdict: Option<&CaptionedVerdict>, files: Files) -> Result<String> {
+pub fn html(
+    review: &Review,
+    verdict: Option<&CaptionedVerdict>,
+    files: ReceiptFiles,
+) -> Result<String> {
     let rows = ReportRows::new(review, verdict);
     // The worst lanes come first, so their files are the first to get room on the page.
     let mut budget = PreviewBudget::new();

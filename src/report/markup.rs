@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::wording::{disclosure_as_html, message_as_html, message_as_text};
 use crate::support::ansi;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(environment);
 

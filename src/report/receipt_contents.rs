@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::preview::{Preview, PreviewBudget};
-use super::receipt_files::{Files, file_link};
+use super::receipt_files::{ReceiptFiles, file_link};
 use super::time::{format_duration, seconds};
 use crate::evidence::receipt::{RECEIPT_FILE, REPORT_FILE, Receipt, StepReport};
 use crate::support::error::Result;
@@ -34,7 +34,11 @@ struct ShownFile<'a> {
 }
 
 impl<'a> ReceiptContents<'a> {
-    pub fn new(receipt: &'a Receipt, source: Files, budget: &mut PreviewBudget) -> Result<Self> {
+    pub fn new(
+        receipt: &'a Receipt,
+        source: ReceiptFiles,
+        budget: &mut PreviewBudget,
+    ) -> Result<Self> {
         let folder = source.folder(receipt);
         let mut files = BTreeMap::new();
         for path in receipt.files.keys().filter(|path| *path != REPORT_FILE) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::evidence::receipt::{Draft, Receipt, Stored};
+use crate::evidence::receipt::{Receipt, ReceiptDraft, StoredReceipt};
 use crate::support::error::Result;
 use crate::support::files;
 
@@ -18,16 +18,16 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
 
 /// Where a page stands in relation to the files of its receipts.
 #[derive(Clone, Copy)]
-pub enum Files<'a> {
+pub enum ReceiptFiles<'a> {
     /// The page goes into the folder of this one receipt, which is still being written.
-    Own(&'a Draft),
+    Own(&'a ReceiptDraft),
     /// The page goes into a zip, beside the folders of these receipts.
-    Zip(&'a [Stored]),
+    Zip(&'a [StoredReceipt]),
     /// The page is written to this path, and the receipts stay where they are.
-    Disk(&'a [Stored], &'a Path),
+    Disk(&'a [StoredReceipt], &'a Path),
 }
 
-impl<'a> Files<'a> {
+impl<'a> ReceiptFiles<'a> {
     /// The content of one of a receipt's files.
     pub(super) fn read(self, receipt: &Receipt, path: &str) -> Result<Cow<'a, [u8]>> {
         match self {
@@ -53,7 +53,7 @@ impl<'a> Files<'a> {
     }
 }
 
-fn find_stored<'a>(receipts: &'a [Stored], receipt: &Receipt) -> Option<&'a Stored> {
+fn find_stored<'a>(receipts: &'a [StoredReceipt], receipt: &Receipt) -> Option<&'a StoredReceipt> {
     receipts
         .iter()
         .find(|stored| std::ptr::eq(&stored.receipt, receipt))

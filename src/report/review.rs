@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::natural_order::natural_key;
 use crate::config::Policy;
-use crate::evidence::receipt::{Outcome, Receipt, ordered};
+use crate::evidence::receipt::{Outcome, Receipt, ordering_time};
 use crate::support::cut;
 
 const WORST_FIRST: [Outcome; 6] = [
@@ -126,7 +126,7 @@ impl ReviewedLane<'_> {
 fn group_by_lane(mut receipts: Vec<&Receipt>) -> Vec<ReviewedLane<'_>> {
     // Each lane's newest receipt comes first. A fail wins a tie, as it does in `check`.
     receipts.sort_by_key(|&receipt| {
-        let time = ordered(receipt.finished, receipt.after);
+        let time = ordering_time(receipt.finished, receipt.after);
         let is_fail = receipt.outcome == Outcome::Fail;
         (&receipt.lane, Reverse((time, is_fail)), &receipt.id)
     });

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::badge::{badge_in, badge_width, outcome_style};
+use super::badge::{badge_width, badge_with_width, outcome_style};
 use super::captioned::CaptionedVerdict;
 use super::failure_detail::FailureDetail;
 use super::headline::Headline;
@@ -124,7 +124,7 @@ fn lane_table(review: &Review) -> Vec<String> {
     let outcome_width = badge_width(review.newest_receipts().map(|receipt| receipt.outcome));
     let mut lines = Vec::new();
     for receipt in review.newest_receipts() {
-        let badge = badge_in(receipt.outcome, outcome_width);
+        let badge = badge_with_width(receipt.outcome, outcome_width);
         let id = plain(&receipt.lane);
         let remarks = paint(FAINT, remarks(receipt).join(", "));
         lines.push(format!("  {badge} {id:id_width$}  {remarks}"));

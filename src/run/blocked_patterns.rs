@@ -107,7 +107,7 @@ impl PatternSearch {
                 if let Some((line, pattern)) = self.last_match(lines, origin) {
                     let message = format!("the output matches the signal `{}`", pattern.name);
                     let mut block = Problem::new(pattern.kind.into(), message);
-                    block.sample = stream.line_at(line.offset);
+                    block.sample = stream.sample_line_at(line.offset);
                     block.matched_pattern = Some(pattern.name.clone());
                     return Some(block);
                 }

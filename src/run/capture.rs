@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::config::{Capture, Pick, matches};
+use crate::config::{Capture, CaptureMethod, all_matches};
 use crate::expect::{Finding, Observed, StepOutput, compile};
 use crate::support::template::Syntax;
 use crate::support::text::Text;
@@ -18,10 +18,10 @@ pub fn take_capture(
     output: &StepOutput,
 ) -> (Option<String>, Finding) {
     let subject = output.describe(capture.subject());
-    let method = match capture.pick() {
-        Pick::Match(pattern) => format!(" by {}", output.shown(Syntax::Regex, pattern)),
-        Pick::Jq(filter) => format!(" by {}", output.shown(Syntax::Jq, filter)),
-        Pick::Whole => String::new(),
+    let method = match capture.method() {
+        CaptureMethod::Match(pattern) => format!(" by {}", output.shown(Syntax::Regex, pattern)),
+        CaptureMethod::Jq(filter) => format!(" by {}", output.shown(Syntax::Jq, filter)),
+        CaptureMethod::Whole => String::new(),
     };
     let wanted = format!("`{name}` from {subject}{method}");
 
@@ -54,7 +54,7 @@ fn read_value(capture: &Capture, output: &StepOutput) -> Result<String, Observed
     if value.is_empty() {
         let mut missing = Observed::error("no value");
         if output.may_quote(input) {
-            missing = missing.showing(text.tail());
+            missing = missing.showing(text.sample_tail());
         }
         return Err(missing);
     }
@@ -75,12 +75,12 @@ pub fn find_values(
     text: &Text,
     match_limit: usize,
 ) -> Result<Vec<String>, Observed> {
-    match capture.pick() {
-        Pick::Match(pattern) => {
+    match capture.method() {
+        CaptureMethod::Match(pattern) => {
             let regex = compile(&output.render(Syntax::Regex, pattern)?)?;
-            let content = text.whole()?;
+            let content = text.read_whole()?;
             let mut values = IndexSet::new();
-            for value in matches(&regex, &content) {
+            for value in all_matches(&regex, &content) {
                 values.insert(value);
                 if values.len() >= match_limit {
                     break;
@@ -88,13 +88,13 @@ pub fn find_values(
             }
             Ok(values.into_iter().collect())
         }
-        Pick::Jq(filter) => {
+        CaptureMethod::Jq(filter) => {
             let filter = output.render(Syntax::Jq, filter)?;
             let results = output.query(&filter, capture.slurp, text)?;
             Ok(results.into_iter().filter_map(json_as_text).collect())
         }
-        Pick::Whole => {
-            let content = text.whole()?;
+        CaptureMethod::Whole => {
+            let content = text.read_whole()?;
             Ok(vec![String::from_utf8_lossy(&content).trim().to_owned()])
         }
     }

@@ -112,10 +112,10 @@ impl<'a> Credentials<'a> {
             .into_iter()
             .filter(|name| !self.options(name).is_some_and(|options| options.optional))
             .collect();
-        for (name, options) in lane.rotating(config) {
+        for (name, options) in lane.rotating_secrets(config) {
             // Only its `write-back` can save a login that came from a variable.
             if Secret::from_env(name).is_some() {
-                names.extend(options.storing_secrets());
+                names.extend(options.write_back_secrets());
             }
         }
         names

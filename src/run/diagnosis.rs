@@ -4,7 +4,7 @@ use super::blocked_patterns::{BlockedPattern, PatternSearch};
 use super::failed_files::failed_files;
 use super::launcher::Launcher;
 use super::problem::Problem;
-use crate::config::{Step, expression};
+use crate::config::{Step, compile_regex};
 use crate::expect::Outputs;
 use crate::support::cut;
 use crate::support::template::Syntax;
@@ -47,7 +47,7 @@ fn gate_patterns(launcher: &Launcher) -> Vec<BlockedPattern> {
     let mut patterns = Vec::new();
     for signal in &launcher.lane.settings.signals {
         if let Ok(source) = Syntax::Regex.render(&signal.matches, &variables)
-            && let Ok(regex) = expression(&source)
+            && let Ok(regex) = compile_regex(&source)
         {
             let name = signal.name.clone();
             patterns.push(BlockedPattern {
@@ -88,6 +88,6 @@ fn files_that_failed(step: &Step, outputs: Outputs, launcher: &Launcher) -> Opti
     let lane_start = launcher.started_at;
     let files = launcher
         .check_limit()
-        .race(move || failed_files(&expectations, &output, lane_start));
+        .run_or_abandon(move || failed_files(&expectations, &output, lane_start));
     files.ok().flatten()
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::attested::{Attested, Person};
+use super::attested::{Interviewer, RawAttestation};
 use super::machine::Machine;
 use super::problem::Problem;
 use super::result::{RawResult, TrialResult};
 use super::session::Session;
 use super::{progress, rotation, single_trial, trials};
 use crate::evidence::receipt::{ReasonKind, Receipt};
-use crate::lanes::{Lane, Planned};
+use crate::lanes::{Lane, PlannedLane};
 use crate::report;
 use crate::support::error::Result;
 
@@ -18,14 +18,14 @@ pub enum Performer {
     /// The steps run, and nobody is asked anything.
     Steps,
     /// The steps run, and this person goes through the checklist.
-    Person(Person),
+    Interview(Interviewer),
     /// Nothing runs: a person's statement is the result.
-    Word(Attested),
+    Statement(RawAttestation),
 }
 
 /// A lane whose receipt has been written.
 #[derive(Debug)]
-pub struct Finished {
+pub struct FinishedLane {
     pub receipt: Receipt,
     pub path: PathBuf,
     /// The secrets that a provider refused, or whose quota is spent.
@@ -33,13 +33,17 @@ pub struct Finished {
 }
 
 /// Runs the lane and writes its receipt, whatever the outcome.
-pub fn run_lane(session: &Session, planned: &Planned, performer: &Performer) -> Result<Finished> {
+pub fn run_lane(
+    session: &Session,
+    planned: &PlannedLane,
+    performer: &Performer,
+) -> Result<FinishedLane> {
     let lane = planned.lane;
     let _span = tracing::debug_span!("lane", id = lane.id).entered();
     let person = match performer {
         Performer::Steps => None,
-        Performer::Person(person) => Some(person),
-        Performer::Word(attested) => {
+        Performer::Interview(person) => Some(person),
+        Performer::Statement(attested) => {
             let mut result = RawResult::new(session, planned);
             result.attested = Some(attested.clone());
             return write_receipt(session, result.redact(None)?);
@@ -58,7 +62,11 @@ pub fn run_lane(session: &Session, planned: &Planned, performer: &Performer) -> 
 }
 
 /// Writes the receipt of a lane that `problem` keeps from running.
-pub fn skip_lane(session: &Session, planned: &Planned, problem: Problem) -> Result<Finished> {
+pub fn skip_lane(
+    session: &Session,
+    planned: &PlannedLane,
+    problem: Problem,
+) -> Result<FinishedLane> {
     let result = single_trial::not_started(session, planned, problem)?;
     write_receipt(session, result)
 }
@@ -73,10 +81,10 @@ fn check_preconditions(lane: &Lane, machine: &Machine) -> Result<(), Problem> {
             "the lane is for {platform}, and this is {this_system}"
         )));
     }
-    if let Some(why) = lane.unsupported() {
+    if let Some(why) = lane.why_unsupported() {
         return Err(Problem::environment(why));
     }
-    if has_steps && let Some(why) = lane.job.obstacle() {
+    if has_steps && let Some(why) = lane.job.why_not_here() {
         return Err(Problem::environment(why));
     }
     if lane.has_rubric() && machine.config().judge.is_none() {
@@ -91,17 +99,18 @@ fn check_preconditions(lane: &Lane, machine: &Machine) -> Result<(), Problem> {
     Ok(())
 }
 
-fn write_receipt(session: &Session, result: TrialResult) -> Result<Finished> {
+fn write_receipt(session: &Session, result: TrialResult) -> Result<FinishedLane> {
     // Held output waits until all trials have ended, because a later one may reveal a secret.
     if !result.was_shown_live {
         progress::show_held_output(&result.draft);
     }
     let redactor = session.project.redactor();
-    let (receipt, path) = result
-        .draft
-        .publish(&session.receipts, &redactor, report::page)?;
+    let (receipt, path) =
+        result
+            .draft
+            .publish(&session.receipts, &redactor, report::receipt_page)?;
     progress::show_outcome(&receipt);
-    Ok(Finished {
+    Ok(FinishedLane {
         receipt,
         path,
         refused_secrets: result.refused_secrets,

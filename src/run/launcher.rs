@@ -15,11 +15,11 @@ use super::variables::LaneVariables;
 use super::visibility::{UnknownSecret, Visibility};
 use super::workspace::{Workspace, WorkspaceOptions};
 use super::{failed_files, pwsh};
-use crate::config::{Command, Form, Step};
+use crate::config::{CommandLine, ShortOrLong, Step};
 use crate::evidence::receipt::{ReasonKind, random_id};
 use crate::expect::files::Roots;
 use crate::expect::{Outputs, StepOutput};
-use crate::lanes::{Lane, env_name, inherited};
+use crate::lanes::{Lane, env_name, inherited_environment};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
@@ -179,7 +179,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Describes a step's command: in the working folder, with the step's `env` and its secrets.
-    pub fn step_launch(&self, step: &Step, command: &Command) -> Result<Launch, Problem> {
+    pub fn step_launch(&self, step: &Step, command: &CommandLine) -> Result<Launch, Problem> {
         let environment = self.step_environment(step)?;
         let workdir = &self.workspace.workdir;
         let script = pwsh::script_of(step);
@@ -208,7 +208,11 @@ impl<'a> Launcher<'a> {
 
     /// Describes a tool's probe: at the repository's root, with the lane's environment but no
     /// secrets. With a `step`, the probe gets that step's `env` too.
-    pub fn probe_launch(&self, command: &Command, step: Option<&Step>) -> Result<Launch, Problem> {
+    pub fn probe_launch(
+        &self,
+        command: &CommandLine,
+        step: Option<&Step>,
+    ) -> Result<Launch, Problem> {
         let mut environment = self.lane_environment();
         if let Some(step) = step {
             self.add_step_env(&mut environment, step)?;
@@ -218,8 +222,12 @@ impl<'a> Launcher<'a> {
     }
 
     /// Describes a judge's command, which gets its own key and nothing of the lane's environment.
-    pub fn judge_launch(&self, command: &Command, key: Option<&Secret>) -> Result<Launch, Problem> {
-        let mut environment = inherited_environment(self.machine, &[]);
+    pub fn judge_launch(
+        &self,
+        command: &CommandLine,
+        key: Option<&Secret>,
+    ) -> Result<Launch, Problem> {
+        let mut environment = allowed_environment(self.machine, &[]);
         if let Some(key) = key {
             environment.insert(key.name.clone(), secret_value(key));
         }
@@ -230,11 +238,11 @@ impl<'a> Launcher<'a> {
     /// the new login on its stdin.
     pub fn write_back_launch(
         &self,
-        command: &Command,
+        command: &CommandLine,
         secrets: &[Secret],
         login: String,
     ) -> Result<Launch, Problem> {
-        let mut environment = inherited_environment(self.machine, &[]);
+        let mut environment = allowed_environment(self.machine, &[]);
         for secret in secrets {
             environment.insert(secret.name.clone(), secret_value(secret));
         }
@@ -248,7 +256,7 @@ impl<'a> Launcher<'a> {
     pub fn spawn_step(
         &self,
         step: &Step,
-        command: &Command,
+        command: &CommandLine,
         name: &str,
     ) -> Result<Process, Problem> {
         let launch = self.step_launch(step, command)?;
@@ -347,13 +355,13 @@ impl<'a> Launcher<'a> {
     /// Describes a script for bash, or a list of arguments whose templates are filled in.
     fn command_launch(
         &self,
-        command: &Command,
+        command: &CommandLine,
         environment: Environment,
         folder: &Path,
     ) -> Result<Launch, Problem> {
         let arguments = match command {
-            Form::Short(script) => Bash::find(environment.get("PATH")).arguments(script),
-            Form::Long(templates) => templates
+            ShortOrLong::Short(script) => Bash::find(environment.get("PATH")).arguments(script),
+            ShortOrLong::Long(templates) => templates
                 .iter()
                 .map(|template| self.render(template))
                 .collect::<Result<_, _>>()?,
@@ -396,14 +404,14 @@ fn create_workspace(
 ) -> Result<Workspace, Problem> {
     machine
         .janitor
-        .folder(&machine.workspace_base)
+        .create_folder(&machine.workspace_base)
         .and_then(|folder| Workspace::create(folder, machine.project, lane, options))
         .map_err(|error| Problem::environment(format!("cannot prepare the lane's folder: {error}")))
 }
 
 /// The part of pretag's own environment that a command may see.
-fn inherited_environment(machine: &Machine, pass_env: &[String]) -> Environment {
-    inherited(&machine.parent_environment, pass_env, &machine.secret_names)
+fn allowed_environment(machine: &Machine, pass_env: &[String]) -> Environment {
+    inherited_environment(&machine.parent_environment, pass_env, &machine.secret_names)
 }
 
 fn base_environment(
@@ -412,7 +420,7 @@ fn base_environment(
     workspace: &Workspace,
     variables: &Variables,
 ) -> Result<Environment, Problem> {
-    let mut environment = inherited_environment(machine, &lane.settings.pass_env);
+    let mut environment = allowed_environment(machine, &lane.settings.pass_env);
     environment.extend(workspace.environment_variables());
     for (name, value) in &lane.settings.env {
         environment.insert(name.clone(), fill_in(&value.0, variables)?.into());
@@ -431,8 +439,8 @@ fn may_learn_secrets_late(lane: &Lane, logins: &[LoginFile]) -> bool {
 }
 
 /// Refuses a script whose failure the bash on this PATH could overlook.
-fn require_strict_bash(command: &Command, environment: &Environment) -> Result<(), Problem> {
-    if let Form::Short(script) = command
+fn require_strict_bash(command: &CommandLine, environment: &Environment) -> Result<(), Problem> {
+    if let ShortOrLong::Short(script) = command
         && let Some(construct) = Bash::find(environment.get("PATH")).would_overlook(script)
     {
         return Err(Problem::environment(format!(
@@ -461,6 +469,6 @@ fn secret_value(secret: &Secret) -> OsString {
 fn fill_in(template: &str, variables: &Variables) -> Result<String, Problem> {
     template::render(template, variables).map_err(|error| {
         let message = format!("cannot fill in `{template}`");
-        Problem::new(ReasonKind::Expectation, message).with_sample(Sample::of(&error))
+        Problem::new(ReasonKind::Expectation, message).with_sample(Sample::from_own_text(&error))
     })
 }

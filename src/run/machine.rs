@@ -9,7 +9,7 @@ use crate::fingerprint::Project;
 use crate::lanes::{Lane, is_credential};
 use crate::redact::{Redactor, Secret, Secrets};
 use crate::support::environment::{self, Environment};
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::sys::process::{Cancel, Janitor};
 
 /// All that launching a lane's commands needs. Unlike a session it writes no receipts, so it also

@@ -59,8 +59,8 @@ mod visibility;
 mod wind_down;
 mod workspace;
 
-pub use attested::{Answer, Attested, Person};
-pub use lane::{Finished, Performer};
+pub use attested::{ChecklistAnswer, Interviewer, RawAttestation};
+pub use lane::{FinishedLane, Performer};
 pub use scheduler::run_plan;
-pub use session::{Options, Session};
-pub use upstream::Upstream;
+pub use session::{Session, SessionOptions};
+pub use upstream::UpstreamVersions;

@@ -8,7 +8,7 @@ use super::launcher::Launcher;
 use super::problem::Problem;
 use super::pwsh;
 use super::variables::root_identifier;
-use crate::config::{Command, Form, Step, expression, first_match};
+use crate::config::{CommandLine, ShortOrLong, Step, compile_regex, first_match};
 use crate::evidence::receipt::ReasonKind;
 use crate::redact::MASK_START;
 use crate::support::text::{Sample, Text, plain};
@@ -80,20 +80,23 @@ pub fn require_pwsh(
 /// Runs `command`, or else `name --version`, and returns what it printed on both streams.
 fn run_probe(
     name: &str,
-    command: Option<&Command>,
+    command: Option<&CommandLine>,
     step: Option<&Step>,
     launcher: &Launcher,
     limit: &Limit,
 ) -> Result<String, Problem> {
     let command = match command {
         None => version_command(name),
-        Some(Form::Short(script)) => Form::Short(fill_in_script(script, launcher)?),
+        Some(ShortOrLong::Short(script)) => ShortOrLong::Short(fill_in_script(script, launcher)?),
         Some(arguments) => arguments.clone(),
     };
     let launch = launcher.probe_launch(&command, step)?;
     let mut process = launcher.spawn_silent(&launch, name)?;
     let ending = process.wait(&limit.within("probe", Some(PROBE_TIMEOUT)));
-    let output = process.stdout().then(&"\n".into()).then(&process.stderr());
+    let output = process
+        .stdout()
+        .followed_by(&"\n".into())
+        .followed_by(&process.stderr());
 
     let failure = match ending {
         Ok(Ending::Code(0)) => return redacted_start(&output, OUTPUT_LIMIT, launcher),
@@ -104,12 +107,12 @@ fn run_probe(
     let message = format!(
         "{name} is not usable, so install it or correct `[tools.{name}]`; its probe {failure}"
     );
-    let sample = output.tail().and_then(Sample::detached);
+    let sample = output.sample_tail().and_then(Sample::detached);
     Err(Problem::new(ReasonKind::MissingTool, message).with_sample(sample))
 }
 
-fn version_command(program: &str) -> Command {
-    Form::Long(vec![program.to_owned(), "--version".to_owned()])
+fn version_command(program: &str) -> CommandLine {
+    ShortOrLong::Long(vec![program.to_owned(), "--version".to_owned()])
 }
 
 /// A probe's output is redacted before the version is cut from it, since a cut could
@@ -155,11 +158,11 @@ fn pick_version(name: &str, pattern: Option<&str>, output: &str) -> Result<Strin
         let version = version_in(output, name).unwrap_or(first_line);
         return Ok(cut::head(version.trim(), LONGEST_VERSION));
     };
-    if let Ok(regex) = expression(pattern)
+    if let Ok(regex) = compile_regex(pattern)
         && let Some(version) = first_match(&regex, output.as_bytes())
     {
         return Ok(cut::head(version.trim(), LONGEST_VERSION));
     }
     let message = format!("nothing that {name} printed fits its `matches`");
-    Err(Problem::new(ReasonKind::ToolVersion, message).with_sample(Sample::of(output)))
+    Err(Problem::new(ReasonKind::ToolVersion, message).with_sample(Sample::from_own_text(output)))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::evidence::receipt::{Draft, Outcome, Receipt};
+use crate::evidence::receipt::{Outcome, Receipt, ReceiptDraft};
 use crate::lanes::Lane;
 use crate::report::badge;
 use crate::support::console::{self, FAINT, STRONG, Spinner, paint};
@@ -68,7 +68,7 @@ impl<'a> LaneProgress<'a> {
 }
 
 /// Shows the redacted output of a lane that was not shown live.
-pub fn show_held_output(draft: &Draft) {
+pub fn show_held_output(draft: &ReceiptDraft) {
     // The lock keeps the output of two lanes from mixing.
     static SHOWING: Mutex<()> = Mutex::new(());
     let _showing = SHOWING.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,7 +5,7 @@ use std::io;
 use chrono::{DateTime, Utc};
 use secrecy::ExposeSecret;
 
-use super::attested::Attested;
+use super::attested::RawAttestation;
 use super::problem::Problem;
 use super::slug::slug;
 use super::step::StepRun;
@@ -14,8 +14,8 @@ use super::variables::LaneVariables;
 use super::visibility::{AFTER_STEPS, StepVisibility, Visibility};
 use crate::config::Expectation;
 use crate::evidence::receipt::{
-    Attestation, ChecklistItem, Draft, ExpectationReport, JudgeUsage, NamedFile, Outcome, Reason,
-    ReasonKind, Receipt, Spend, StepReport, Withheld, digest,
+    Attestation, ChecklistItem, ExpectationReport, JudgeUsage, NamedFile, Outcome, Reason,
+    ReasonKind, Receipt, ReceiptDraft, Spend, StepReport, Withheld, digest,
 };
 use crate::expect::Finding;
 use crate::redact::{Redacted, Redactor};
@@ -38,7 +38,7 @@ const SUMMARY_ONLY: &str = "publish = \"summary\"";
 /// Fills a receipt. Each method takes raw data, and redacts or withholds it as the lane's
 /// [`Visibility`] says. The draft is private, so that nothing can get in by another way.
 pub struct Publisher<'a> {
-    draft: Draft,
+    draft: ReceiptDraft,
     redactor: &'a Redactor,
     visibility: &'a Visibility,
     filter: TextFilter<'a>,
@@ -53,7 +53,7 @@ impl<'a> Publisher<'a> {
         variables: &LaneVariables,
     ) -> Self {
         Self {
-            draft: Draft::new(receipt),
+            draft: ReceiptDraft::new(receipt),
             redactor,
             visibility,
             filter: TextFilter::new(redactor, visibility, variables),
@@ -184,7 +184,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Adds what a person said and attached, and gives the receipt their outcome.
-    pub fn set_attestation(&mut self, attested: &Attested, checklist: &[String]) {
+    pub fn set_attestation(&mut self, attested: &RawAttestation, checklist: &[String]) {
         for (index, (name, content)) in attested.attachments.iter().enumerate() {
             self.add_file("attachments", name, &format!("file-{}", index + 1), content);
         }
@@ -228,7 +228,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Sets the receipt's `finished` and `after`, and gives up the draft.
-    pub fn finish(mut self, finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> Draft {
+    pub fn finish(mut self, finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> ReceiptDraft {
         self.draft.receipt.finished = finished;
         self.draft.receipt.after = after;
         self.draft
@@ -346,7 +346,7 @@ impl<'a> Publisher<'a> {
         let mut parts = vec![end_of_output.clone()];
         if problem.kind == ReasonKind::Expectation
             && let Some(sample) = &problem.sample
-            && sample.is_passage()
+            && sample.quotes_step_output()
             && let Some(passage) = self.filter.excerpt(sample, step)
             && !end_of_output.contains(passage.trim_matches('…'))
         {

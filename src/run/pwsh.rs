@@ -1,7 +1,7 @@
 //! Knows how to run a step's script in PowerShell, and which PowerShell will do.
 
 use super::problem::Problem;
-use crate::config::{Form, Shell, Step};
+use crate::config::{Shell, ShortOrLong, Step};
 use crate::evidence::receipt::ReasonKind;
 use crate::support::version::{satisfies, version_in};
 use crate::sys::process::Launch;
@@ -15,7 +15,7 @@ const OLDEST_VERSION: &str = "7.4";
 /// Returns the step's script, if it is for PowerShell.
 pub fn script_of(step: &Step) -> Option<&str> {
     match (&step.run, step.shell) {
-        (Some(Form::Short(script)), Some(Shell::Pwsh)) => Some(script),
+        (Some(ShortOrLong::Short(script)), Some(Shell::Pwsh)) => Some(script),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
-use super::attested::Attested;
+use super::attested::RawAttestation;
 use super::collect::collect_files;
 use super::problem::Problem;
 use super::publisher::Publisher;
@@ -14,12 +14,12 @@ use super::tested::{CheckoutGuard, Tested};
 use super::variables::LaneVariables;
 use super::visibility::Visibility;
 use crate::evidence::receipt::{
-    Draft, Host, Outcome, RECEIPT_VERSION, ReasonKind, Receipt, WorkflowRun, random_id,
+    Host, Outcome, RECEIPT_VERSION, ReasonKind, Receipt, ReceiptDraft, WorkflowRun, random_id,
 };
-use crate::lanes::Planned;
+use crate::lanes::PlannedLane;
 use crate::redact::Redactor;
 use crate::support::console;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::support::template::Variables;
 
 /// The most uncommitted files, and the most leaked processes, that a receipt names.
@@ -27,7 +27,7 @@ const LIST_LIMIT: usize = 20;
 
 /// The redacted result of one trial, or of all trials of a lane joined.
 pub struct TrialResult {
-    pub draft: Draft,
+    pub draft: ReceiptDraft,
     /// The secrets that a provider refused, or whose quota is spent.
     pub refused_secrets: Vec<String>,
     /// Whether the user saw the output as it came.
@@ -37,12 +37,12 @@ pub struct TrialResult {
 /// What has happened in a trial so far. Nothing in it is redacted.
 pub struct RawResult<'a> {
     session: &'a Session<'a>,
-    pub planned: &'a Planned<'a>,
+    pub planned: &'a PlannedLane<'a>,
     started: DateTime<Utc>,
     tested: Tested,
     /// The version of each tool, by the tool's name.
     pub tool_versions: Variables,
-    pub attested: Option<Attested>,
+    pub attested: Option<RawAttestation>,
     /// The names of the processes that outlived their step.
     pub leaked: Vec<String>,
     /// The first thing that went wrong, which gives the trial its outcome.
@@ -52,7 +52,7 @@ pub struct RawResult<'a> {
 }
 
 impl<'a> RawResult<'a> {
-    pub fn new(session: &'a Session, planned: &'a Planned<'a>) -> Self {
+    pub fn new(session: &'a Session, planned: &'a PlannedLane<'a>) -> Self {
         Self {
             session,
             planned,
@@ -104,7 +104,7 @@ impl<'a> RawResult<'a> {
             Some(runner) => (runner.launcher.visibility(), &runner.launcher.variables),
             None => (
                 Visibility::new(lane, Vec::new()),
-                &LaneVariables::new(lane, &self.planned.set),
+                &LaneVariables::new(lane, &self.planned.assigned),
             ),
         };
         for secret in &visibility.unknown_secrets {
@@ -161,9 +161,9 @@ impl<'a> RawResult<'a> {
         let tested = &self.tested;
         let axes = redact_values(&lane.axes, |value| redactor.composed(value));
         let vars = redact_values(&lane.vars, |value| redactor.text(value));
-        let set = redact_values(&self.planned.set, |value| redactor.text(value));
+        let set = redact_values(&self.planned.assigned, |value| redactor.text(value));
         let description = lane.settings.description.as_ref();
-        let uncommitted = tested.differences.paths().take(LIST_LIMIT);
+        let uncommitted = tested.dirty_paths.paths().take(LIST_LIMIT);
         Receipt {
             version: RECEIPT_VERSION,
             id: random_id(),
@@ -179,7 +179,7 @@ impl<'a> RawResult<'a> {
             caveats: Vec::new(),
             commit: tested.commit.clone(),
             fingerprint: tested.fingerprint.clone(),
-            dirty: !tested.differences.is_empty(),
+            dirty: !tested.dirty_paths.is_empty(),
             uncommitted: uncommitted.map(|path| redactor.text(path)).collect(),
             started: self.started,
             finished: self.started,

@@ -28,7 +28,7 @@ const WRITE_BACK_TIMEOUT: Duration = Duration::from_secs(120);
 pub fn lock_logins(lane: &Lane, machine: &Machine) -> Result<Vec<File>, Problem> {
     // Every command locks in the order of the paths, so that two cannot wait for each other.
     let names_by_path: BTreeMap<_, _> = lane
-        .rotating(machine.config())
+        .rotating_secrets(machine.config())
         .map(|(name, _)| (lock_path(name, machine), name))
         .collect();
     let limit = Limit::new(&machine.cancel, "wait", LOCK_TIMEOUT);
@@ -61,7 +61,7 @@ fn lock_login(name: &str, path: &Path, lane: &Lane, limit: &Limit) -> Result<Fil
             ));
             has_told_user = true;
         } else if let Err(stop) = limit.sleep(TICK) {
-            return Err(match limit.cancel.stop() {
+            return Err(match limit.cancel.reason_to_stop() {
                 Some(cancelled) => cancelled.into(),
                 None => Problem::environment(format!("{name} stayed in use: {stop}")),
             });
@@ -205,7 +205,7 @@ fn run_write_back(
         return Ok(());
     }
     let mut why = format!("it gave {ending}");
-    if let Some(tail) = process.stderr().tail() {
+    if let Some(tail) = process.stderr().sample_tail() {
         why += &format!(": {}", tail.show(&launcher.machine.redactor()));
     }
     Err(why)

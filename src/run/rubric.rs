@@ -6,7 +6,7 @@ use super::blocked_patterns::PatternSearch;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::visibility::StepVisibility;
-use crate::config::{Answerer, Command, Expectation, Judge};
+use crate::config::{Answerer, CommandLine, Expectation, Judge};
 use crate::evidence::receipt::{JudgeUsage, Outcome, ReasonKind, random_id};
 use crate::expect::judge::{self, Answer, Criterion, Dialect, Question, Unusable};
 use crate::expect::{Finding, Observed, StepOutput};
@@ -147,7 +147,7 @@ fn no_judge() -> Problem {
 
 fn no_verdict(why: Unusable, settings: &Judge) -> Problem {
     Problem {
-        sample: Sample::of(&why.detail),
+        sample: Sample::from_own_text(&why.detail),
         suspect_secrets: settings.secrets().cloned().collect(),
         ..Problem::new(why.kind, why.message)
     }
@@ -209,7 +209,7 @@ fn read_evidence(
                 EVIDENCE_LIMIT >> 10
             )));
         }
-        let content = match String::from_utf8(text.whole()?) {
+        let content = match String::from_utf8(text.read_whole()?) {
             Ok(content) if !content.contains('\0') => content,
             _ => return Err(Observed::error("evidence that is not UTF-8 text")),
         };
@@ -243,7 +243,7 @@ fn block_on<T>(
 
 /// Asks a judge that is a command. It reads the question on stdin and answers on stdout.
 fn ask_command(
-    command: &Command,
+    command: &CommandLine,
     settings: &Judge,
     key: Option<&Secret>,
     question: &Question,
@@ -258,7 +258,7 @@ fn ask_command(
     let stderr = process.stderr();
 
     if ending != Ending::Code(0) {
-        let tail = stdout.then(&stderr).tail();
+        let tail = stdout.followed_by(&stderr).sample_tail();
         if let Some(block) = PatternSearch::built_in_only().find_in_output(&[stdout, stderr]) {
             return Err(block);
         }
@@ -267,7 +267,7 @@ fn ask_command(
     }
 
     let answer = stdout
-        .whole()
+        .read_whole()
         .map_err(|error| Problem::new(ReasonKind::Judge, format!("the judge's answer: {error}")))?;
     let model = match &settings.model {
         Some(model) => model.clone(),

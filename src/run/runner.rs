@@ -8,7 +8,7 @@ use super::rotation;
 use super::step::StepRun;
 use super::terminal::{self, TerminalDriver};
 use super::variables::root_identifier;
-use crate::config::{Command, Step, Work};
+use crate::config::{CommandLine, Step, StepWork};
 use crate::evidence::receipt::{Outcome, ReasonKind, Spend};
 use crate::support::template;
 use crate::support::text::TextStore;
@@ -86,7 +86,7 @@ impl<'a> StepRunner<'a> {
             let is_cumulative = source.is_some_and(|source| source.cumulative);
             for &spend in &run.spends {
                 total = if is_cumulative {
-                    total.up_to(spend)
+                    total.with_running_total(spend)
                 } else {
                     total.plus(spend)
                 };
@@ -110,9 +110,9 @@ impl<'a> StepRunner<'a> {
             self.signal_background(name, *signal)?;
         }
         match step.work() {
-            Work::Await(name) => self.await_background(index, name, limit),
-            Work::Background(command) => self.start_background(index, command, limit),
-            Work::Command(_) | Work::InTerminal(..) | Work::Check => {
+            StepWork::Await(name) => self.await_background(index, name, limit),
+            StepWork::Background(command) => self.start_background(index, command, limit),
+            StepWork::Command(_) | StepWork::InTerminal(..) | StepWork::Check => {
                 self.run_in_foreground(index, limit)
             }
         }
@@ -149,16 +149,16 @@ impl<'a> StepRunner<'a> {
             self.earlier_tries.push(process);
         }
         self.earlier_tries
-            .retain_mut(|process| !process.has_ended());
+            .retain_mut(|process| !process.poll_is_gone());
 
         // A step that only checks has no command, and so no ending.
         let ending = match step.work() {
-            Work::Command(command) => {
+            StepWork::Command(command) => {
                 let process = launcher.spawn_step(step, command, &run.name_template())?;
                 let process = run.process.insert(process);
                 Some(process.wait(limit).map_err(Problem::from))
             }
-            Work::InTerminal(command, settings) => {
+            StepWork::InTerminal(command, settings) => {
                 let launch = launcher.step_launch(step, command)?;
                 let sink = launcher.silent_sink(&run.name_template(), "terminal");
                 let (process, pty) = terminal::start(settings, &launch, sink)?;
@@ -187,7 +187,7 @@ impl<'a> StepRunner<'a> {
     fn start_background(
         &mut self,
         index: usize,
-        command: &Command,
+        command: &CommandLine,
         limit: &Limit,
     ) -> Result<(), Problem> {
         let run = &mut self.runs[index];

@@ -3,25 +3,31 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
-use super::lane::{Finished, Performer, run_lane, skip_lane};
+use super::lane::{FinishedLane, Performer, run_lane, skip_lane};
 use super::problem::Problem;
 use super::session::Session;
 use crate::evidence::receipt::{Outcome, ReasonKind};
-use crate::lanes::{Lane, Need, Plan, Planned};
+use crate::lanes::{Lane, Need, Plan, PlannedLane};
 use crate::support::error::{Error, Result};
 
 /// Runs the plan's lanes and returns their receipts in the plan's order.
 ///
 /// Once a receipt cannot be written, the running lanes finish and no other lane starts.
-pub fn run_plan(session: &Session, plan: &Plan, performer: &Performer) -> Result<Vec<Finished>> {
-    let runs_steps = !matches!(performer, Performer::Word(_));
-    let asks_a_person = matches!(performer, Performer::Person(_));
+pub fn run_plan(
+    session: &Session,
+    plan: &Plan,
+    performer: &Performer,
+) -> Result<Vec<FinishedLane>> {
+    let runs_steps = !matches!(performer, Performer::Statement(_));
+    let asks_a_person = matches!(performer, Performer::Interview(_));
     let authorised = plan
         .lanes
         .iter()
         .filter(|planned| planned.refusal.is_none())
         .map(|planned| planned.lane);
-    session.provenance.forecast(authorised, runs_steps);
+    session
+        .provenance
+        .warn_of_dirty_lanes(authorised, runs_steps);
 
     let mut queue = LaneQueue::new(session, plan);
     let mut first_error = None;
@@ -78,10 +84,10 @@ pub fn run_plan(session: &Session, plan: &Plan, performer: &Performer) -> Result
 /// The work of one lane's thread. A panic becomes an error, or the scheduler would wait for ever.
 fn run_or_skip(
     session: &Session,
-    planned: &Planned,
+    planned: &PlannedLane,
     performer: &Performer,
     obstacle: Option<Problem>,
-) -> Result<Finished> {
+) -> Result<FinishedLane> {
     let result = catch_unwind(AssertUnwindSafe(|| match obstacle {
         Some(problem) => skip_lane(session, planned, problem),
         None => run_lane(session, planned, performer),
@@ -98,7 +104,7 @@ struct LaneQueue<'a> {
     waiting: Vec<usize>,
     running: Vec<usize>,
     /// One slot for each lane of the plan.
-    finished: Vec<Option<Finished>>,
+    finished: Vec<Option<FinishedLane>>,
     /// The lanes that ended on a refused secret or a spent quota, in the order that they ended.
     refused: Vec<usize>,
 }
@@ -135,7 +141,7 @@ impl<'a> LaneQueue<'a> {
         Some(index)
     }
 
-    fn add_finished(&mut self, index: usize, finished: Finished) {
+    fn add_finished(&mut self, index: usize, finished: FinishedLane) {
         if !finished.refused_secrets.is_empty() {
             self.refused.push(index);
         }
@@ -148,7 +154,7 @@ impl<'a> LaneQueue<'a> {
             .map(|index| self.plan.lanes[*index].lane)
     }
 
-    fn can_start(&self, planned: &Planned) -> bool {
+    fn can_start(&self, planned: &PlannedLane) -> bool {
         !self.is_login_in_use(planned.lane)
             && self.has_room_in_gate(planned.lane)
             && self.are_needs_decided(planned)
@@ -157,7 +163,7 @@ impl<'a> LaneQueue<'a> {
     /// Whether a running lane has one of this lane's rotating logins.
     fn is_login_in_use(&self, lane: &Lane) -> bool {
         let config = &self.session.project.runbook.config;
-        lane.rotating(config).any(|(login, _)| {
+        lane.rotating_secrets(config).any(|(login, _)| {
             self.running_lanes()
                 .any(|running| running.settings.secrets.contains(login))
         })
@@ -177,7 +183,7 @@ impl<'a> LaneQueue<'a> {
             .all(|limit| together.len() <= limit.get())
     }
 
-    fn are_needs_decided(&self, planned: &Planned) -> bool {
+    fn are_needs_decided(&self, planned: &PlannedLane) -> bool {
         planned.needs.iter().all(|(_, need)| match need {
             Need::InRun(index) => self.finished[*index].is_some(),
             Need::Met | Need::Unmet => true,
@@ -185,8 +191,8 @@ impl<'a> LaneQueue<'a> {
     }
 
     /// Why a lane whose turn has come must be skipped, if it must.
-    fn obstacle(&self, planned: &Planned) -> Option<Problem> {
-        if let Some(cancelled) = self.session.machine.cancel.stop() {
+    fn obstacle(&self, planned: &PlannedLane) -> Option<Problem> {
+        if let Some(cancelled) = self.session.machine.cancel.reason_to_stop() {
             return Some(cancelled.into());
         }
         if let Some(refusal) = &planned.refusal {
@@ -196,7 +202,7 @@ impl<'a> LaneQueue<'a> {
             .or_else(|| self.earlier_refusal(planned.lane))
     }
 
-    fn unmet_need(&self, planned: &Planned) -> Option<Problem> {
+    fn unmet_need(&self, planned: &PlannedLane) -> Option<Problem> {
         for (needed, need) in &planned.needs {
             let shortfall = match need {
                 Need::Met => continue,

@@ -7,24 +7,24 @@ use super::budget::RunBudget;
 use super::machine::Machine;
 use super::tested::Provenance;
 use crate::config::{Amount, RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{Folder, Found, ResultBackup, current_user};
+use crate::evidence::receipt::{FoundReceipts, ReceiptFolder, ResultBackup, current_user};
 use crate::evidence::record::LatestResultTimes;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
-use crate::regions::Generated;
-use crate::support::error::{Cause, Remedy, Result};
+use crate::regions::GeneratedFiles;
+use crate::support::error::{ErrorContext, Remedy, Result};
 use crate::support::{console, cut};
 use crate::sys::git::Snapshot;
 use crate::sys::process::{Cancel, PrivateFolder};
 
 /// What the user chose for the whole run.
-pub struct Options<'a> {
+pub struct SessionOptions<'a> {
     /// The folder that receipts are written to.
-    pub out: &'a Path,
+    pub receipts_folder: &'a Path,
     /// How many lanes may run at once.
     pub jobs: usize,
     /// Whether each lane's folders and raw output stay on the disk afterwards.
-    pub keep: bool,
+    pub keep_workspaces: bool,
     /// The most that all lanes together may spend.
     pub budget: Option<Amount>,
 }
@@ -33,7 +33,7 @@ pub struct Options<'a> {
 pub struct Session<'a> {
     pub(super) project: &'a Project,
     pub(super) provenance: Provenance<'a>,
-    pub(super) receipts: Folder,
+    pub(super) receipts: ReceiptFolder,
     pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
     pub(super) budget: RunBudget,
@@ -45,11 +45,11 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Prepares the run. Whatever would keep a receipt from being written fails here, before any
     /// lane has spent time or money.
-    pub fn open(project: &'a Project, lanes: &[&Lane], options: &Options) -> Result<Self> {
+    pub fn open(project: &'a Project, lanes: &[&Lane], options: &SessionOptions) -> Result<Self> {
         let provenance = Provenance::new(project, lanes)?;
         let (in_own_checkout, in_users_checkout): (Vec<&Lane>, Vec<&Lane>) = lanes
             .iter()
-            .partition(|lane| provenance.checkout(lane).is_some());
+            .partition(|lane| provenance.commit_to_check_out(lane).is_some());
         warn_of_untracked_files(project, &in_users_checkout)?;
 
         let needs_isolation =
@@ -59,7 +59,7 @@ impl<'a> Session<'a> {
             console::warn(warning);
         }
 
-        let mut receipts = Folder::create(options.out)?;
+        let mut receipts = ReceiptFolder::create(options.receipts_folder)?;
         let backup = back_up_results(&machine, receipts.path())
             .or_internal(|| "cannot keep a second copy of the receipts")
             .remedy("free some space, or record and remove the old receipts")?;
@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
         machine.cancel = Cancel::on_signals()?;
         machine.receipts = receipts.path().to_owned();
         machine.jobs = options.jobs.min(lanes.len()).max(1);
-        machine.keep_workspaces = options.keep;
+        machine.keep_workspaces = options.keep_workspaces;
 
         Ok(Self {
             project,
@@ -92,12 +92,12 @@ impl<'a> Session<'a> {
     }
 
     /// Whether a rotated login could not be saved. The user was warned when it happened.
-    pub fn has_lost_a_login(&self) -> bool {
+    pub fn has_unsaved_login(&self) -> bool {
         self.machine.credentials.has_unsaved()
     }
 
     pub fn was_cancelled(&self) -> bool {
-        self.machine.cancel.stop().is_some()
+        self.machine.cancel.reason_to_stop().is_some()
     }
 }
 
@@ -119,7 +119,7 @@ fn back_up_results(machine: &Machine, receipts: &Path) -> io::Result<ResultBacku
     let receipt_folders = [receipts.to_owned(), root.join(RECEIPTS_FOLDER)]
         .into_iter()
         .filter(|folder| folder.starts_with(root));
-    for path in Found::search(receipt_folders).holders {
+    for path in FoundReceipts::search(receipt_folders).holders {
         backup.keep(&path, &path)?;
     }
     Ok(backup)
@@ -128,17 +128,17 @@ fn back_up_results(machine: &Machine, receipts: &Path) -> io::Result<ResultBacku
 /// Prefers a folder beside git's own data, because there a copy can be a hard link.
 fn backup_folder(machine: &Machine) -> io::Result<PrivateFolder> {
     if let Ok(git_folder) = machine.project.repo.git_folder()
-        && let Ok(folder) = machine.janitor.folder(&git_folder)
+        && let Ok(folder) = machine.janitor.create_folder(&git_folder)
     {
         return Ok(folder);
     }
-    machine.janitor.folder(&machine.workspace_base)
+    machine.janitor.create_folder(&machine.workspace_base)
 }
 
 /// The default `watch` covers only tracked files, so a gate could pass thanks to a file that the
 /// commit lacks.
 fn warn_of_untracked_files(project: &Project, lanes: &[&Lane]) -> Result<()> {
-    let generated = Generated::of(&project.runbook, &project.snapshot)?;
+    let generated = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
     let untracked: Vec<_> = project
         .snapshot
         .entries
@@ -156,7 +156,7 @@ fn warn_of_untracked_files(project: &Project, lanes: &[&Lane]) -> Result<()> {
     Ok(())
 }
 
-fn is_written_by_pretag(path: &str, generated: &Generated) -> bool {
+fn is_written_by_pretag(path: &str, generated: &GeneratedFiles) -> bool {
     let mut written = generated.paths.iter().chain(&generated.blocks);
     written.any(|prefix| Path::new(path).starts_with(prefix))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::attested::{Attested, Person};
+use super::attested::{Interviewer, RawAttestation};
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::progress::LaneProgress;
@@ -15,7 +15,7 @@ use super::tools;
 use super::wind_down::wind_down;
 use crate::config::Step;
 use crate::evidence::receipt::ReasonKind;
-use crate::lanes::{Lane, Planned};
+use crate::lanes::{Lane, PlannedLane};
 use crate::support::environment;
 use crate::support::error::Result;
 use crate::support::text::Sample;
@@ -29,8 +29,8 @@ const CHECKLIST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Runs one trial, in folders of its own. Only a lane with `trials` gives its trials a `number`.
 pub fn run(
     session: &Session,
-    planned: &Planned,
-    person: Option<&Person>,
+    planned: &PlannedLane,
+    person: Option<&Interviewer>,
     number: Option<usize>,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
@@ -59,7 +59,7 @@ pub fn run(
         result,
         progress,
     };
-    checkout.during(|| trial.run_steps(person));
+    checkout.monitor_during(|| trial.run_steps(person));
     trial.stop_processes();
     trial.result.leave_checkout(checkout);
 
@@ -69,7 +69,11 @@ pub fn run(
 }
 
 /// Returns the result of a lane that `problem` kept from starting.
-pub fn not_started(session: &Session, planned: &Planned, problem: Problem) -> Result<TrialResult> {
+pub fn not_started(
+    session: &Session,
+    planned: &PlannedLane,
+    problem: Problem,
+) -> Result<TrialResult> {
     let mut result = RawResult::new(session, planned);
     result.note_problem(problem);
     result.redact(None)
@@ -78,13 +82,13 @@ pub fn not_started(session: &Session, planned: &Planned, problem: Problem) -> Re
 /// Starts to watch the checkout for changes, and sets up the trial's folders and environment.
 fn prepare<'a>(
     session: &'a Session,
-    planned: &'a Planned,
+    planned: &'a PlannedLane,
 ) -> Result<(CheckoutGuard<'a>, Launcher<'a>), Problem> {
     let lane = planned.lane;
     let provenance = &session.provenance;
     let guard = provenance.enter(lane).map_err(Problem::environment)?;
-    let own_checkout = provenance.checkout(lane);
-    let launcher = Launcher::new(&session.machine, lane, &planned.set, own_checkout)?;
+    let own_checkout = provenance.commit_to_check_out(lane);
+    let launcher = Launcher::new(&session.machine, lane, &planned.assigned, own_checkout)?;
     Ok((guard, launcher))
 }
 
@@ -100,7 +104,7 @@ struct RunningTrial<'a> {
 }
 
 impl RunningTrial<'_> {
-    fn run_steps(&mut self, person: Option<&Person>) {
+    fn run_steps(&mut self, person: Option<&Interviewer>) {
         if let Err(problem) = self.probe_tools_at_start() {
             // No step has set anything up, so there is nothing to tear down.
             self.result.note_problem(problem);
@@ -198,7 +202,7 @@ impl RunningTrial<'_> {
         Ok(())
     }
 
-    fn run_checklist(&mut self, person: &Person) {
+    fn run_checklist(&mut self, person: &Interviewer) {
         let asked_at = Instant::now();
         match self.ask(person) {
             Ok(attested) => self.result.attested = Some(attested),
@@ -208,7 +212,7 @@ impl RunningTrial<'_> {
         self.lane_limit.extend(asked_at.elapsed());
     }
 
-    fn ask(&self, person: &Person) -> Result<Attested, Problem> {
+    fn ask(&self, person: &Interviewer) -> Result<RawAttestation, Problem> {
         let launcher = &self.runner.launcher;
         let mut items = Vec::new();
         for template in &self.lane.settings.checklist {
@@ -220,7 +224,7 @@ impl RunningTrial<'_> {
         let person = Arc::clone(person);
         let lane_id = self.lane.id.clone();
         let limit = Limit::new(self.cancel, "checklist", CHECKLIST_TIMEOUT);
-        let answer = limit.race(move || person(&lane_id, items))?;
+        let answer = limit.run_or_abandon(move || person(&lane_id, items))?;
         answer.ok_or_else(|| {
             Problem::new(
                 ReasonKind::Signal,
@@ -241,7 +245,7 @@ impl RunningTrial<'_> {
                 "stop in a teardown step what outlived the lane, or set `allow-leaks`; pretag killed it",
             );
             self.result
-                .note_problem(problem.with_sample(Sample::of(&leaked.join(", "))));
+                .note_problem(problem.with_sample(Sample::from_own_text(&leaked.join(", "))));
         }
         self.result.leaked = leaked;
     }

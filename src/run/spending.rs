@@ -19,14 +19,15 @@ pub fn read(
     let limit = launcher.check_limit();
     let capture = source.as_capture();
     let output = launcher.step_output(outputs);
-    let (wanted, amount) = match limit.race(move || take_capture("spend", &capture, &output)) {
-        Ok((Some(text), finding)) => (finding.wanted, parse_amount(&text, launcher)),
-        Ok((None, finding)) => (finding.wanted, Err(finding.observed.found)),
-        Err(stop) => ("`spend`".to_owned(), Err(format!("unknown ({stop})"))),
-    };
+    let (wanted, amount) =
+        match limit.run_or_abandon(move || take_capture("spend", &capture, &output)) {
+            Ok((Some(text), finding)) => (finding.wanted, parse_amount(&text, launcher)),
+            Ok((None, finding)) => (finding.wanted, Err(finding.observed.found)),
+            Err(stop) => ("`spend`".to_owned(), Err(format!("unknown ({stop})"))),
+        };
 
     let (spend, found) = match amount {
-        Ok(amount) => (Spend::of(amount), amount.to_string()),
+        Ok(amount) => (Spend::exactly(amount), amount.to_string()),
         Err(explanation) => {
             warn_of_unknown_spend(step, &explanation, launcher);
             (Spend::UNKNOWN, explanation)

@@ -119,7 +119,7 @@ impl<'a> StepRun<'a> {
     /// Moves the output into `store` if the command has ended, which frees its open files.
     pub fn store_output(&mut self, store: &mut TextStore) {
         if let Some(process) = &mut self.process {
-            process.retire(store);
+            process.release_descriptors(store);
         }
     }
 
@@ -151,7 +151,7 @@ impl<'a> StepRun<'a> {
         }
         let expectations = expectations.clone();
         let output = launcher.step_output(Outputs::default());
-        self.baselines = launcher.check_limit().race(move || {
+        self.baselines = launcher.check_limit().run_or_abandon(move || {
             expectations
                 .iter()
                 .map(|expected| Baseline::take(expected, &output))
@@ -188,7 +188,7 @@ impl<'a> StepRun<'a> {
         self.learn_secrets(launcher);
         for (name, capture) in &self.step.capture {
             let output = launcher.step_output(self.outputs());
-            let (value, finding) = launcher.check_limit().race({
+            let (value, finding) = launcher.check_limit().run_or_abandon({
                 let name = name.clone();
                 let capture = capture.clone();
                 move || take_capture(&name, &capture, &output)
@@ -236,7 +236,7 @@ impl<'a> StepRun<'a> {
 
     fn learn_secret(&self, name: &str, capture: &Capture, launcher: &mut Launcher) {
         let output = launcher.step_output(self.outputs());
-        let search = launcher.check_limit().race({
+        let search = launcher.check_limit().run_or_abandon({
             let name = name.to_owned();
             let capture = capture.clone();
             move || secret_capture::find_all(&name, &capture, &output)
@@ -294,9 +294,9 @@ impl<'a> StepRun<'a> {
             let capture = capture.clone();
             let context = launcher.step_output(Outputs::default());
             let texts = lane_output.to_vec();
-            let found = launcher
-                .check_limit()
-                .race(move || secret_capture::find_elsewhere(&name, &capture, &context, &texts));
+            let found = launcher.check_limit().run_or_abandon(move || {
+                secret_capture::find_elsewhere(&name, &capture, &context, &texts)
+            });
             launcher.machine.secrets().learn(found.unwrap_or_default());
         }
     }
@@ -313,7 +313,7 @@ impl<'a> StepRun<'a> {
         let output = launcher.step_output(self.outputs());
         let expectations = expectations.to_vec();
         let baselines = self.baselines.clone();
-        let findings = launcher.check_limit().race(move || {
+        let findings = launcher.check_limit().run_or_abandon(move || {
             let mut findings = Vec::new();
             for (index, expected) in expectations.iter().enumerate() {
                 let baseline = baselines.get(index).and_then(Option::as_ref);

@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::launcher::Launcher;
 use super::problem::Problem;
-use crate::config::{Action, Step, Terminal, expression};
+use crate::config::{Step, Terminal, TerminalAction, compile_regex};
 use crate::evidence::receipt::ReasonKind;
 use crate::expect::{Finding, Observed};
 use crate::redact::{Redacted, Redactor, Tally};
@@ -60,7 +60,7 @@ fn rows_and_cols(terminal: &Terminal) -> (NonZeroU16, NonZeroU16) {
 
 /// Plays a step's script against its running command, and emulates the screen that it draws on.
 pub struct TerminalDriver<'a> {
-    script: &'a [Action],
+    script: &'a [TerminalAction],
     process: &'a mut Process,
     emulator: vt100::Parser<TerminalReplies>,
     pty: Pty,
@@ -124,30 +124,30 @@ impl<'a> TerminalDriver<'a> {
             let shown = context.shown(syntax, template);
 
             match action {
-                Action::Wait(_) => {
+                TerminalAction::Wait(_) => {
                     let goal = format!("show {shown}");
                     self.wait_for_screen(&goal, findings, |screen| screen.contains(&text))?;
                 }
-                Action::WaitGone(_) => {
+                TerminalAction::WaitGone(_) => {
                     let goal = format!("stop showing {shown}");
                     self.wait_for_screen(&goal, findings, |screen| !screen.contains(&text))?;
                 }
-                Action::WaitMatches(_) => {
-                    let regex = expression(&text).map_err(unusable_script)?;
+                TerminalAction::WaitMatches(_) => {
+                    let regex = compile_regex(&text).map_err(unusable_script)?;
                     let goal = format!("match {shown}");
                     self.wait_for_screen(&goal, findings, |screen| {
                         regex.is_match(screen.as_bytes())
                     })?;
                 }
-                Action::Type(_) => self.send(text.as_bytes())?,
-                Action::TypeSecret(name) => self.type_secret(name, step, launcher)?,
-                Action::Press(keys) => {
+                TerminalAction::Type(_) => self.send(text.as_bytes())?,
+                TerminalAction::TypeSecret(name) => self.type_secret(name, step, launcher)?,
+                TerminalAction::Press(keys) => {
                     for key in keys.items() {
                         self.press(&key.bytes(self.emulator.screen().application_cursor()))?;
                     }
                 }
-                Action::Resize { rows, cols } => self.resize(rows.0, cols.0)?,
-                Action::Snapshot(name) => {
+                TerminalAction::Resize { rows, cols } => self.resize(rows.0, cols.0)?,
+                TerminalAction::Snapshot(name) => {
                     screens.insert(name.clone(), self.screen());
                 }
             }
@@ -283,7 +283,7 @@ impl<'a> TerminalDriver<'a> {
 
 fn unusable_script(why: String) -> Problem {
     let message = "the script has a template or an expression that cannot be used";
-    Problem::new(ReasonKind::Expectation, message).with_sample(Sample::of(&why))
+    Problem::new(ReasonKind::Expectation, message).with_sample(Sample::from_own_text(&why))
 }
 
 /// Replies to the questions that programs put to their terminal, and would hang on otherwise.

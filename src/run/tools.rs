@@ -5,7 +5,7 @@ use super::problem::Problem;
 use super::{probe, pwsh};
 use crate::config::{Step, is_range};
 use crate::evidence::receipt::ReasonKind;
-use crate::lanes::{Lane, Planned};
+use crate::lanes::{Lane, PlannedLane};
 use crate::support::template::Variables;
 use crate::support::version::{Version, satisfies};
 use crate::sys::process::Limit;
@@ -77,15 +77,18 @@ pub fn confirm_versions(
 
 /// Blocks a lane that is wanted only for a new upstream version, if every tracked tool turns out
 /// to have a version that has a result already.
-pub fn require_untested_version(versions: &Variables, planned: &Planned) -> Result<(), Problem> {
-    let Some(untested) = &planned.lag else {
+pub fn require_untested_version(
+    versions: &Variables,
+    planned: &PlannedLane,
+) -> Result<(), Problem> {
+    let Some(untested) = &planned.untested_version else {
         return Ok(());
     };
     let mut already_tested = Vec::new();
-    for ((tool, track), tested_levels) in planned.lane.tracked.iter().zip(&untested.settled) {
+    for ((tool, track), tested_levels) in planned.lane.tracked_tools.iter().zip(&untested.settled) {
         if let Some(text) = versions.get(tool)
             && let Some(version) = Version::parse(text)
-            && tested_levels.contains(&version.level(*track as usize))
+            && tested_levels.contains(&version.leading_numbers(*track as usize))
         {
             already_tested.push(format!("{tool} {text}"));
         } else {

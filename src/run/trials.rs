@@ -2,27 +2,31 @@
 
 use indexmap::IndexSet;
 
-use super::attested::Person;
+use super::attested::Interviewer;
 use super::problem::Problem;
 use super::result::TrialResult;
 use super::session::Session;
 use super::single_trial;
 use crate::config::TrialRule;
 use crate::evidence::receipt::{
-    Draft, JudgeUsage, Outcome, Reason, ReasonKind, Receipt, Spend, Trial, Trials,
+    JudgeUsage, Outcome, Reason, ReasonKind, Receipt, ReceiptDraft, Spend, Trial, Trials,
 };
-use crate::lanes::Planned;
+use crate::lanes::PlannedLane;
 use crate::redact::Redactor;
 use crate::support::error::Result;
 
 /// Runs trials until they decide the lane, or until a cancel or a budget interrupts them.
 /// A lane without `trials` runs once.
-pub fn run(session: &Session, planned: &Planned, person: Option<&Person>) -> Result<TrialResult> {
+pub fn run(
+    session: &Session,
+    planned: &PlannedLane,
+    person: Option<&Interviewer>,
+) -> Result<TrialResult> {
     let lane = planned.lane;
     let rule = lane.trials();
     let mut results = Vec::new();
     let interruption = loop {
-        if let Some(cancelled) = session.machine.cancel.stop() {
+        if let Some(cancelled) = session.machine.cancel.reason_to_stop() {
             break Some(Problem::from(cancelled));
         }
         if let Err(over_budget) = session.budget.check(lane, total_spend(&results)) {
@@ -101,7 +105,7 @@ fn join(
     let was_shown_live = results.iter().any(|result| result.was_shown_live);
     let spend = total_spend(&results);
 
-    let mut draft = Draft::new(Receipt {
+    let mut draft = ReceiptDraft::new(Receipt {
         outcome,
         reason: interruption
             .map(|problem| Reason::new(problem.kind, redactor.text(&problem.message))),

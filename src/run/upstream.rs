@@ -16,7 +16,7 @@ use crate::sys::process::Limit;
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Probes tools for their current version, and runs each distinct probe only once.
-pub struct Upstream<'a> {
+pub struct UpstreamVersions<'a> {
     machine: Machine<'a>,
     answers: HashMap<ProbeKey, Result<String, String>>,
 }
@@ -31,7 +31,7 @@ struct ProbeKey {
     inputs: String,
 }
 
-impl<'a> Upstream<'a> {
+impl<'a> UpstreamVersions<'a> {
     pub fn new(project: &'a Project, lanes: &[&Lane]) -> Result<Self> {
         Ok(Self {
             machine: Machine::new(project, lanes, false)?,
@@ -42,7 +42,7 @@ impl<'a> Upstream<'a> {
     /// Returns the tool's current version, or why its probe failed. Returns `None` for a tool that
     /// the lane's own steps install and that has no `latest`, since only a run can tell
     /// its version.
-    pub fn current(
+    pub fn current_version(
         &mut self,
         lane: &Lane,
         tool: &str,

@@ -7,7 +7,7 @@ use super::problem::Problem;
 use super::rotation;
 use super::runner::StepRunner;
 use super::step::StepRun;
-use crate::config::Work;
+use crate::config::StepWork;
 use crate::sys::process::{Process, stop_all};
 
 /// How long the processes that teardown has just told to stop may take, before they count as leaks.
@@ -64,7 +64,7 @@ fn stop_processes(runner: &mut StepRunner) -> Vec<String> {
 
 /// All processes share one grace period, which starts at `began`.
 fn survivors_after_grace(process: &mut Process, began: Instant) -> Vec<String> {
-    process.settle(LEAK_GRACE.saturating_sub(began.elapsed()));
+    process.wait_until_gone(LEAK_GRACE.saturating_sub(began.elapsed()));
     process.survivors()
 }
 
@@ -117,7 +117,7 @@ fn learn_last_secrets(runner: &mut StepRunner) {
 /// Gives an `await` step that never came to wait the output of its background step, so that its
 /// secret captures can still be searched for.
 fn supply_awaited_output(run: &mut StepRun, earlier: &[StepRun]) {
-    if let Work::Await(name) = run.step.work()
+    if let StepWork::Await(name) = run.step.work()
         && run.awaited_output.is_none()
         && let Some(background) = earlier.iter().rfind(|step| step.is_background_named(name))
         && background.process.is_some()
@@ -133,7 +133,7 @@ fn read_last_spends(runner: &mut StepRunner) {
     let any_step_started = runner.runs.iter().any(|run| run.started.is_some());
     for run in &mut runner.runs {
         if run.started.is_none() {
-            let only_checks = matches!(run.step.work(), Work::Check);
+            let only_checks = matches!(run.step.work(), StepWork::Check);
             run.has_unread_spend =
                 run.awaited_output.is_some() || (only_checks && any_step_started);
             run.read_spend(&runner.launcher);

@@ -9,8 +9,8 @@ use crate::config::Workdir;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::support::console;
-use crate::support::error::{Cause, Error, Remedy, Result};
-use crate::support::files::{self, TEMPORARY};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
+use crate::support::files::{self, TEMP_FOLDER_VARIABLE};
 use crate::sys::git::Snapshot;
 use crate::sys::process::PrivateFolder;
 
@@ -56,7 +56,8 @@ pub struct Workspace {
 /// Returns the folder under which workspaces are made. With `needs_isolation`, it must lie outside
 /// any git work tree.
 pub fn base_folder(needs_isolation: bool) -> Result<PathBuf> {
-    let remedy = format!("set {TEMPORARY} to a writable folder outside any git repository");
+    let remedy =
+        format!("set {TEMP_FOLDER_VARIABLE} to a writable folder outside any git repository");
     let temp_dir = std::env::temp_dir();
     // Making a file there shows that the folder is writable.
     let base = tempfile::tempfile_in(&temp_dir)

@@ -37,6 +37,8 @@ impl Exit {
 pub struct Error {
     exit: Exit,
     message: String,
+    /// The place that the message starts with, if it starts with one.
+    place: Option<String>,
     remedy: Option<String>,
 }
 
@@ -55,6 +57,7 @@ impl Error {
         Self {
             exit,
             message: message.to_string(),
+            place: None,
             remedy: None,
         }
     }
@@ -68,7 +71,12 @@ impl Error {
     /// Puts a place, such as a file or the work that failed, in front of the message.
     pub fn at(mut self, place: impl Display) -> Self {
         self.message = format!("{place}: {}", self.message);
+        self.place = Some(place.to_string());
         self
+    }
+
+    pub fn is_at(&self, place: &str) -> bool {
+        self.place.as_deref() == Some(place)
     }
 
     pub fn exit(&self) -> Exit {
@@ -97,7 +105,7 @@ impl From<serde_json::Error> for Error {
 }
 
 /// Turns another library's error into ours, keeping its whole chain of causes.
-pub trait Cause<T> {
+pub trait ErrorContext<T> {
     /// Makes a [usage error](Error::usage) whose message starts with `context`.
     fn or_usage<D: Display>(self, context: impl FnOnce() -> D) -> Result<T>;
 
@@ -105,7 +113,7 @@ pub trait Cause<T> {
     fn or_internal<D: Display>(self, context: impl FnOnce() -> D) -> Result<T>;
 }
 
-impl<T, E: std::error::Error> Cause<T> for Result<T, E> {
+impl<T, E: std::error::Error> ErrorContext<T> for Result<T, E> {
     fn or_usage<D: Display>(self, context: impl FnOnce() -> D) -> Result<T> {
         self.map_err(|cause| Error::usage(chain(&cause)).at(context()))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 

@@ -9,7 +9,7 @@ const MAX_THREADS: usize = 4;
 
 /// Splits `items` into chunks of at least `min_chunk_size`, and calls `work` for each chunk on a
 /// thread of its own. `work` pushes its results onto a list, and the lists are joined in order.
-pub fn in_shares<I: Sync, O: Send>(
+pub fn map_chunks<I: Sync, O: Send>(
     items: &[I],
     min_chunk_size: usize,
     work: impl Fn(&[I], &mut Vec<O>) -> Result<()> + Sync,
@@ -31,14 +31,14 @@ pub fn in_shares<I: Sync, O: Send>(
         let mut results = Vec::with_capacity(items.len());
         work(first_chunk, &mut results)?;
         for worker in workers {
-            results.extend(joined(worker)?);
+            results.extend(join_or_panic(worker)?);
         }
         Ok(results)
     })
 }
 
 /// Waits for a thread and returns its result. If the thread panicked, this one panics too.
-pub fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+pub fn join_or_panic<T>(thread: ScopedJoinHandle<T>) -> T {
     thread
         .join()
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -53,12 +53,12 @@ mod tests {
     fn the_order_is_kept_and_one_error_fails_all() {
         for count in [0, 1, 9, 100] {
             let items: Vec<_> = (0..count).collect();
-            let copied = in_shares(&items, 2, |chunk, results| {
+            let copied = map_chunks(&items, 2, |chunk, results| {
                 results.extend_from_slice(chunk);
                 Ok(())
             });
             assert_eq!(copied.unwrap(), items);
-            let failed = in_shares(&items, 2, |chunk, _: &mut Vec<()>| {
+            let failed = map_chunks(&items, 2, |chunk, _: &mut Vec<()>| {
                 if chunk.contains(&(count - 1)) {
                     Err(Error::usage("the last"))
                 } else {

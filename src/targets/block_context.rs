@@ -99,7 +99,7 @@ impl<'a> BlockLists<'_, 'a> {
                 .filter(|record| results.signature_policy.is_met_by(record))
                 .collect()
         } else {
-            let policy = SignaturePolicy::of(lane);
+            let policy = SignaturePolicy::for_lane(lane);
             let records = self.data.history(lane).iter();
             records.filter(|record| policy.is_met_by(record)).collect()
         }

@@ -56,10 +56,9 @@ pub fn target_changes(
     let place_inputs =
         TemplateInputs::new([&target.file].into_iter().chain(&target.name), data.project);
     let has_place_per_release = target.each.is_some()
-        && runbook
-            .lanes
-            .iter()
-            .any(|lane| target.shows(&lane.gate) && place_inputs.names_release(lane, &data.vars));
+        && runbook.lanes.iter().any(|lane| {
+            target.shows_gate(&lane.gate) && place_inputs.names_release(lane, &data.vars)
+        });
 
     let mut collected = CollectedChanges::default();
     if target.each.is_none() || data.is_rehearsal() {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::releases::Release;
 use super::results::{LaneResults, ResultOnVersion};
 use super::templates::{TargetTemplates, UNKNOWN};
-use crate::evidence::record::{Freshness, Pair, Record, Records};
+use crate::evidence::record::{FingerprintPair, Freshness, Record, Records};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::regions::Placement;
@@ -24,7 +24,7 @@ pub struct TargetData<'a> {
     /// The lanes that a seal counts and the config no longer has.
     pub retired_lanes: &'a [Lane],
     records: Option<&'a Records>,
-    pairs: &'a [Pair],
+    pairs: &'a [FingerprintPair],
     /// This is filled when first needed, because fingerprints are slow to compute.
     present_lanes: OnceCell<Result<PresentLanes<'a>>>,
     /// The results of any lane without records.
@@ -44,7 +44,7 @@ impl<'a> TargetData<'a> {
     pub fn new(
         project: &'a Project,
         records: Option<&'a Records>,
-        pairs: &'a [Pair],
+        pairs: &'a [FingerprintPair],
         releases: Vec<Release<'a>>,
         retired_lanes: &'a [Lane],
     ) -> Result<Self> {
@@ -151,7 +151,8 @@ impl<'a> TargetData<'a> {
             if history.is_empty() {
                 continue;
             }
-            let freshness = Freshness::new(lane, &fingerprints.halves(lane)?, self.pairs, None);
+            let freshness =
+                Freshness::new(lane, &fingerprints.fingerprint(lane)?, self.pairs, None);
             let results = LaneResults::new(lane, &history, &freshness);
             lanes.insert(&lane.id, PresentLane { freshness, results });
         }

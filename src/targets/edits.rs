@@ -10,7 +10,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use crate::fingerprint::Project;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::files;
 
 const FILE_LIMIT: u64 = 64 << 20;
@@ -18,10 +18,10 @@ const FILE_LIMIT: u64 = 64 << 20;
 const DIFF_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The new content of each path; `None` removes the file.
-pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
+pub type FileEdits = BTreeMap<String, Option<Vec<u8>>>;
 
 /// Reads a file that pretag may write. Returns `None` when it does not exist yet.
-pub fn read(project: &Project, path: &str) -> Result<Option<Vec<u8>>> {
+pub fn read_editable_file(project: &Project, path: &str) -> Result<Option<Vec<u8>>> {
     refuse_links(project, path)?;
     let mut content = None;
     if project.snapshot.is_work_tree {

@@ -1,6 +1,6 @@
 //! Renders the pull request title and the commit message that `[record]` configures.
 
-use crate::lanes::{Runbook, known_names};
+use crate::lanes::{Runbook, checked_variable_names};
 use crate::support::error::Result;
 use crate::support::template::{self, Variables};
 
@@ -33,10 +33,10 @@ fn render_record_key(
     source: &str,
     variables: &Variables,
 ) -> Result<String> {
-    let place = runbook.source.at(&["record", key]);
-    known_names(source, variables, &place)?;
-    let text = place.accepts(template::render(source, variables))?;
-    place.requires(
+    let place = runbook.source.place(&["record", key]);
+    checked_variable_names(source, variables, &place)?;
+    let text = place.check(template::render(source, variables))?;
+    place.ensure(
         !text.trim().is_empty(),
         &format!("the {noun} is empty"),
         &format!("write one, or remove `{key}`"),

@@ -27,7 +27,7 @@ mod template_inputs;
 mod templates;
 mod update;
 
-pub use edits::{Edits, read};
-pub use matrix::{details, result};
-pub use render::{Renderer, validate};
-pub use update::{Update, signatures_in, wait_for_turn};
+pub use edits::{FileEdits, read_editable_file};
+pub use matrix::{details_markdown, outcome_markdown};
+pub use render::{TargetRenderer, validate};
+pub use update::{RecordingUpdate, lock_recording, signatures_in};

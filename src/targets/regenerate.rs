@@ -3,16 +3,16 @@
 use std::fs;
 use std::time::Duration;
 
-use super::edits::{self, Edits};
-use crate::config::{Form, Glob, Place, Regenerate};
+use super::edits::{self, FileEdits};
+use crate::config::{ConfigPlace, Glob, Regenerate, ShortOrLong};
 use crate::fingerprint::Project;
 use crate::lanes::{self, Runbook};
 use crate::redact::{Redactor, Tally};
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 use crate::support::template::{self, Variables};
 use crate::support::text::{Text, plain};
 use crate::support::{console, environment, files};
-use crate::sys::git::Scratch;
+use crate::sys::git::ScratchRepo;
 use crate::sys::process::{Bash, Cancel, Ending, Launch, Limit, Process, Sink, Stop};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -37,20 +37,20 @@ impl Regenerate {
 pub fn regenerate<'a>(
     project: &Project,
     pending: impl Iterator<Item = (&'a String, &'a Option<Vec<u8>>)>,
-) -> Result<Edits> {
+) -> Result<FileEdits> {
     let Some(options) = &project.runbook.config.record.regenerate else {
-        return Ok(Edits::new());
+        return Ok(FileEdits::new());
     };
     let generator = Generator {
         project,
         options,
-        copy: Scratch::copy_of(&project.snapshot)?,
+        copy: ScratchRepo::copy_of(&project.snapshot)?,
     };
     for (path, content) in pending {
         generator.apply_edit(path, content.as_deref())?;
     }
     generator.link_ignored_files()?;
-    let tree_before = generator.copy.tree()?;
+    let tree_before = generator.copy.write_tree()?;
     generator.run().map_err(|error| {
         generator.refusal(
             error.message(),
@@ -66,29 +66,31 @@ pub fn command_line(runbook: &Runbook, vars: &Variables) -> Result<Vec<String>> 
         return Ok(Vec::new());
     };
     match &options.run {
-        Form::Short(script) => Ok(Bash::find(std::env::var_os("PATH").as_ref()).arguments(script)),
-        Form::Long(words) => words
+        ShortOrLong::Short(script) => {
+            Ok(Bash::find(std::env::var_os("PATH").as_ref()).arguments(script))
+        }
+        ShortOrLong::Long(words) => words
             .iter()
-            .map(|word| config_place(runbook).accepts(template::render(word, vars)))
+            .map(|word| config_place(runbook).check(template::render(word, vars)))
             .collect(),
     }
 }
 
-fn config_place(runbook: &Runbook) -> Place<'_> {
-    runbook.source.at(&["record", "regenerate", "run"])
+fn config_place(runbook: &Runbook) -> ConfigPlace<'_> {
+    runbook.source.place(&["record", "regenerate", "run"])
 }
 
 /// The user's generator, with the copy of the repository that it runs in.
 struct Generator<'a> {
     project: &'a Project,
     options: &'a Regenerate,
-    copy: Scratch,
+    copy: ScratchRepo,
 }
 
 impl Generator<'_> {
     fn apply_edit(&self, path: &str, content: Option<&[u8]>) -> Result<()> {
         // Reading refuses a path through a link, which would lead out of the copy.
-        edits::read(self.project, path)?;
+        edits::read_editable_file(self.project, path)?;
         let path = self.copy.repo.root().join(path);
         match content {
             Some(content) => files::write(&path, content)?,
@@ -104,7 +106,7 @@ impl Generator<'_> {
             return Ok(());
         }
         let repo = &self.project.repo;
-        let ignored = repo.text(&[
+        let ignored = repo.run_for_text(&[
             "ls-files",
             "-z",
             "--others",
@@ -132,7 +134,8 @@ impl Generator<'_> {
         let arguments = command_line(runbook, &self.project.vars()?)?;
         let parent_environment = environment::all();
         let secrets: Vec<_> = runbook.secret_names().into_iter().collect();
-        let inherited = lanes::inherited(&parent_environment, &self.options.pass_env, &secrets);
+        let inherited =
+            lanes::inherited_environment(&parent_environment, &self.options.pass_env, &secrets);
         let root = self.copy.repo.root();
         let launch = Launch {
             environment: inherited.into_iter().collect(),
@@ -156,17 +159,17 @@ impl Generator<'_> {
             }
             Err(stop) => format!("failed: {stop}"),
         };
-        let output = process.stdout().then(&process.stderr());
+        let output = process.stdout().followed_by(&process.stderr());
         Err(Error::usage(
             failure + &last_lines(&output, &self.project.redactor()),
         ))
     }
 
     /// Returns the files that the generator changed, and refuses a change that it must not make.
-    fn changes_since(&self, tree_before: &str) -> Result<Edits> {
+    fn changes_since(&self, tree_before: &str) -> Result<FileEdits> {
         let repo = &self.copy.repo;
-        let mut changes = Edits::new();
-        for (path, (old, new)) in repo.differences(tree_before, &self.copy.tree()?)? {
+        let mut changes = FileEdits::new();
+        for (path, (old, new)) in repo.differences(tree_before, &self.copy.write_tree()?)? {
             if !self.options.covers(&path) {
                 if old.is_some() {
                     let problem = format!("changed {path}, which `writes` does not cover");

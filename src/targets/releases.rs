@@ -6,10 +6,11 @@ use std::rc::Rc;
 use super::results::LaneResults;
 use super::status::ShownStatus;
 use super::templates::UNKNOWN;
-use crate::config::Settings;
+use crate::config::LaneSettings;
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::{
-    Freshness, Pair, Record, Records, Seal, SealedLane, SignaturePolicy, State, tried,
+    FingerprintPair, Freshness, Record, Records, Seal, SealedLane, SignaturePolicy, State,
+    with_versions,
 };
 use crate::lanes::{Lane, Runbook};
 use crate::support::template::Variables;
@@ -32,7 +33,7 @@ impl<'a> Release<'a> {
     pub fn all(
         lanes: impl Iterator<Item = &'a Lane>,
         records: &'a Records,
-        pairs: &[Pair],
+        pairs: &[FingerprintPair],
         seals: &'a [Seal],
     ) -> Vec<Self> {
         let mut releases = Vec::new();
@@ -60,14 +61,14 @@ impl<'a> Release<'a> {
                 let proof: Vec<_> = seal
                     .pairs
                     .iter()
-                    .filter(|pair| lane.is_called(&pair.lane))
+                    .filter(|pair| lane.has_id(&pair.lane))
                     .map(|pair| (&pair.commit, &pair.current))
                     .collect();
-                let policy = SignaturePolicy::of_release(lane, sealed);
+                let policy = SignaturePolicy::for_release(lane, sealed);
                 let content = (&sealed.fingerprint, &sealed.v1, proof, policy);
                 let results = results_by_content.entry(content).or_insert_with(|| {
                     let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
-                    Rc::new(match Freshness::of_release(lane, seal, pairs) {
+                    Rc::new(match Freshness::for_release(lane, seal, pairs) {
                         Some(freshness) => index.results(lane, sealed, &freshness),
                         None => LaneResults::NONE,
                     })
@@ -157,13 +158,13 @@ impl<'a> LaneRecordIndex<'a> {
     fn new(lane: &Lane, records: &'a Records) -> Self {
         let mut by_fingerprint: HashMap<_, Vec<_>> = HashMap::new();
         let mut lenders = HashMap::new();
-        for result in tried(records.of_lane(&lane.id), &Freshness::any_content(lane)) {
+        for result in with_versions(records.of_lane(&lane.id), &Freshness::any_content(lane)) {
             let record = result.record;
             by_fingerprint
                 .entry(&record.fingerprint)
                 .or_default()
                 .push(record);
-            if let Some(lender) = result.borrowed {
+            if let Some(lender) = result.versions_from {
                 lenders.insert(&record.receipt.id, lender);
             }
         }
@@ -226,11 +227,11 @@ fn retired_lane(sealed: &SealedLane) -> Lane {
     Lane {
         id: sealed.lane.clone(),
         gate: sealed.lane.split('/').next().unwrap_or_default().to_owned(),
-        tracked: sealed.rules.track.clone().into_iter().collect(),
-        settings: Settings {
+        tracked_tools: sealed.rules.track.clone().into_iter().collect(),
+        settings: LaneSettings {
             evidence: Some(sealed.rules.evidence),
             waivers: Some(sealed.rules.waivers),
-            ..Settings::default()
+            ..LaneSettings::default()
         },
         ..Lane::default()
     }

@@ -5,16 +5,16 @@ use indexmap::IndexMap;
 
 use super::change::{FileChange, target_changes};
 use super::data::TargetData;
-use super::edits::{self, Edits};
+use super::edits::{self, FileEdits};
 use super::page::Page;
 use super::regenerate;
 use super::releases::{Release, retired_lanes};
-use crate::evidence::record::{Pair, Records, Seal};
+use crate::evidence::record::{FingerprintPair, Records, Seal};
 use crate::fingerprint::Project;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 /// The changes that all targets want, ready to be applied to any version of their files.
-pub struct Renderer {
+pub struct TargetRenderer {
     /// The changes to each file, in the order of the targets.
     changes_by_file: IndexMap<String, Vec<FileChange>>,
     /// The errors of the targets that could not be worked out. The other targets are still written.
@@ -24,8 +24,8 @@ pub struct Renderer {
 /// Tries every target on the project's files as if every lane had passed, and then the templates
 /// of `[record]`. It writes nothing.
 pub fn validate(project: &Project) -> Result<()> {
-    let renderer = Renderer::prepare(project, None, &[], &[])?;
-    let (_, refused) = renderer.edits(|path| edits::read(project, path));
+    let renderer = TargetRenderer::prepare(project, None, &[], &[])?;
+    let (_, refused) = renderer.edits(|path| edits::read_editable_file(project, path));
     if let Some(error) = refused.into_iter().next() {
         return Err(error);
     }
@@ -37,9 +37,14 @@ pub fn validate(project: &Project) -> Result<()> {
     Ok(())
 }
 
-impl Renderer {
+impl TargetRenderer {
     /// Works out every target. Errors are kept for [`Self::edits`] to return.
-    pub fn new(project: &Project, records: &Records, pairs: &[Pair], seals: &[Seal]) -> Self {
+    pub fn new(
+        project: &Project,
+        records: &Records,
+        pairs: &[FingerprintPair],
+        seals: &[Seal],
+    ) -> Self {
         Self::prepare(project, Some(records), pairs, seals).unwrap_or_else(|error| Self {
             changes_by_file: IndexMap::new(),
             refused: vec![error],
@@ -50,7 +55,7 @@ impl Renderer {
     fn prepare(
         project: &Project,
         records: Option<&Records>,
-        pairs: &[Pair],
+        pairs: &[FingerprintPair],
         seals: &[Seal],
     ) -> Result<Self> {
         let runbook = &project.runbook;
@@ -77,7 +82,7 @@ impl Renderer {
         }
         // If a signature could not be verified at all, the pages would wrongly say "untrusted".
         if let Some(records) = records {
-            records.trust().trouble()?;
+            records.trust().check_no_error()?;
         }
         Ok(Self {
             changes_by_file,
@@ -91,8 +96,8 @@ impl Renderer {
     }
 
     /// Returns the files that differ from what `read` gives, and every refusal.
-    pub fn edits(&self, read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> (Edits, Vec<Error>) {
-        let mut edits = Edits::new();
+    pub fn edits(&self, read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> (FileEdits, Vec<Error>) {
+        let mut edits = FileEdits::new();
         let mut refused = self.refused.clone();
         for path in self.changes_by_file.keys() {
             let old = match read(path) {

@@ -9,7 +9,7 @@ use super::templates::UNKNOWN;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
     Freshness, Record, SignaturePolicy, State, VersionedResult, Versions, by_version, standing,
-    tried,
+    with_versions,
 };
 use crate::lanes::Lane;
 use crate::support::version::Version;
@@ -68,7 +68,7 @@ impl<'a> LaneResults<'a> {
                 .copied()
                 .filter(|record| freshness.covers(record))
                 .collect(),
-            signature_policy: freshness.demand.clone(),
+            signature_policy: freshness.signature_policy.clone(),
         }
     }
 }
@@ -83,10 +83,10 @@ fn results_on_versions<'a>(
 ) -> Vec<ResultOnVersion<'a>> {
     let mut shown = Vec::new();
     let mut versioned = Vec::new();
-    for mut result in tried(records.iter().copied(), freshness) {
+    for mut result in with_versions(records.iter().copied(), freshness) {
         // A pass ranks by a version that it borrowed, but must not be shown as a pass on that one.
         let is_borrowing_pass = result.record.outcome == Outcome::Pass
-            && result.borrowed.is_some()
+            && result.versions_from.is_some()
             && recorded_versions(lane, result.record) != result.versions;
         if !is_borrowing_pass {
             versioned.push(result);
@@ -107,8 +107,8 @@ fn results_on_versions<'a>(
         .into_iter()
         .map(|result| {
             let since = match streak_starts.get(&result.versions) {
-                Some(first) if first.outcome == result.record.outcome => first.ordered(),
-                _ => result.record.ordered(),
+                Some(first) if first.outcome == result.record.outcome => first.ordering_time(),
+                _ => result.record.ordering_time(),
             };
             ResultOnVersion {
                 record: result.record,
@@ -122,7 +122,7 @@ fn results_on_versions<'a>(
 
 /// Returns the versions of the lane's tracked tools that the record itself holds.
 fn recorded_versions(lane: &Lane, record: &Record) -> Versions {
-    lane.tracked
+    lane.tracked_tools
         .iter()
         .map(|(tool, _)| Version::parse(record.tools.get(tool)?))
         .collect()
@@ -140,7 +140,7 @@ fn streak_starts<'r, 'a>(
             continue;
         }
         // A signed record is taken on trust here, since a date is not worth verifying every signature.
-        if record.vouchers.signatures().is_empty() && !freshness.trusts(record) {
+        if record.signatures.signatures().is_empty() && !freshness.trusts(record) {
             continue;
         }
         let start = starts.entry(&result.versions).or_insert(record);
@@ -152,7 +152,7 @@ fn streak_starts<'r, 'a>(
 }
 
 fn printed_versions(lane: &Lane, result: &VersionedResult) -> Vec<String> {
-    lane.tracked
+    lane.tracked_tools
         .iter()
         .zip(&result.versions)
         .map(|((tool, _), version)| printed_version(result, tool, version))
@@ -161,7 +161,7 @@ fn printed_versions(lane: &Lane, result: &VersionedResult) -> Vec<String> {
 
 /// Spells a version as the tool printed it, in the result's record or in the one it borrowed from.
 fn printed_version(result: &VersionedResult, tool: &str, version: &Option<Version>) -> String {
-    let printed = match result.borrowed {
+    let printed = match result.versions_from {
         None => result.record.tools.get(tool),
         Some(lender) => [result.record, lender]
             .into_iter()

@@ -140,7 +140,7 @@ impl Setter<'_, '_> {
                     let filter = Syntax::Jq.render(entry.key, &as_strings(&context));
                     let is_known = self.is_known(lane, &entry.key_inputs, &context);
                     assignments.push(JsonAssignment {
-                        filter: place.accepts(filter)?,
+                        filter: place.check(filter)?,
                         variables: jq_variables(entry.key, &context),
                         claim: if is_known { Some(claim) } else { None },
                         is_versioned: self.is_versioned(lane, &entry.key_inputs),

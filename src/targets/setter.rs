@@ -222,7 +222,7 @@ fn results_by_version<'r>(
     if shown.is_empty()
         && let Some(record) = results.record
         && lane
-            .tracked
+            .tracked_tools
             .iter()
             .all(|(tool, _)| record.tools.contains_key(tool))
     {
@@ -253,7 +253,7 @@ fn make_claim(
     };
     let claim = Claim {
         status: result.status,
-        finished: result.record.map(Record::ordered),
+        finished: result.record.map(Record::ordering_time),
         text,
     };
     Ok(ClaimInContext { claim, context })

@@ -82,7 +82,7 @@ impl TemplateInputs {
     }
 
     pub fn names_tracked_tool(&self, lane: &Lane) -> bool {
-        lane.tracked
+        lane.tracked_tools
             .iter()
             .any(|(tool, _)| self.tool_fields.contains(tool))
     }

@@ -105,7 +105,7 @@ impl<'a> TargetTemplates<'a> {
         let mut captures = self.with_fallback(self.capture_names.iter().copied());
         let mut tools = self.with_fallback(self.tool_names.iter().copied());
         let mut tested_vars = self.with_fallback(self.vars.keys());
-        let mut required_vars = self.with_fallback(lane.required());
+        let mut required_vars = self.with_fallback(lane.required_variables());
         let mut lane_vars = lane.variables();
         let mut set_vars = Variables::new();
         if let Some(record) = record {
@@ -116,7 +116,7 @@ impl<'a> TargetTemplates<'a> {
             set_vars = as_variables(&record.set);
             required_vars.extend(set_vars.clone());
         }
-        for ((tool, _), version) in lane.tracked.iter().zip(result.versions) {
+        for ((tool, _), version) in lane.tracked_tools.iter().zip(result.versions) {
             tools.insert(tool.clone(), version.clone());
         }
 
@@ -253,7 +253,7 @@ impl<'a> TargetTemplates<'a> {
         let place = self.placement.place.child(key).child(source);
         let used_names = template::names(source).unwrap_or_default();
         if let Some(name) = used_names.iter().find(|name| !context.contains_key(*name)) {
-            return place.unknown("variable", name, context.keys());
+            return place.unknown_name("variable", name, context.keys());
         }
         let mut message = template::describe(error);
         if let Some(text) = error.range().and_then(|range| source.get(range)) {

@@ -2,15 +2,15 @@
 
 use std::fs::File;
 
-use super::edits::{self, Edits};
+use super::edits::{self, FileEdits};
 use super::regenerate::regenerate;
-use super::render::Renderer;
+use super::render::TargetRenderer;
 use crate::config::{OWN_FOLDERS, RECORDS_FOLDER};
-use crate::evidence::record::{Admitted, Pair, Record, Records, Seal, prove};
-use crate::evidence::trust::Signatures;
+use crate::evidence::record::{Admitted, FingerprintPair, Record, Records, Seal, prove_pairs};
+use crate::evidence::trust::SignatureIndex;
 use crate::fingerprint::Project;
 use crate::support::console;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::sys::git::Repo;
 
 /// A `.gitignore` that overrides the repository's rules within one of pretag's folders.
@@ -19,7 +19,7 @@ const IGNORE_NOTHING: &str =
 
 /// What recording did, or would do.
 #[derive(Default)]
-pub struct Update {
+pub struct RecordingUpdate {
     /// The records that were not there yet.
     pub added: Vec<Record>,
     /// Every changed file, records included.
@@ -30,10 +30,10 @@ pub struct Update {
     pub refused: Vec<Error>,
 }
 
-impl Update {
+impl RecordingUpdate {
     /// Stores the records and the seal in the working tree, and renders the targets. Unless
     /// `writes` is set, it only collects the diff.
-    pub fn of_work_tree(
+    pub fn record_in_work_tree(
         project: &Project,
         admitted: &[Admitted],
         seal: Option<&Seal>,
@@ -42,7 +42,8 @@ impl Update {
         let mut update = Self::default();
         let stored = read_stored(project);
         // Records are written first, so that no later failure can lose one.
-        let mut new_files = update.add_records(admitted, |path| edits::read(project, path));
+        let mut new_files =
+            update.add_records(admitted, |path| edits::read_editable_file(project, path));
         update.apply(project, &new_files, writes)?;
         if writes {
             update.unignore(project, RECORDS_FOLDER)?;
@@ -74,11 +75,11 @@ impl Update {
             }
         }
 
-        let renderer = Renderer::new(project, &records, &pairs, &seals);
+        let renderer = TargetRenderer::new(project, &records, &pairs, &seals);
         let pages = update.render(
             project,
             &renderer,
-            |path| edits::read(project, path),
+            |path| edits::read_editable_file(project, path),
             &new_files,
         );
         update.apply(project, &pages, writes)?;
@@ -90,10 +91,10 @@ impl Update {
     pub fn render(
         &mut self,
         project: &Project,
-        renderer: &Renderer,
+        renderer: &TargetRenderer,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
-        earlier: &Edits,
-    ) -> Edits {
+        earlier: &FileEdits,
+    ) -> FileEdits {
         let (mut pages, refused) = renderer.edits(read);
         self.refused.extend(refused);
         match regenerate(project, earlier.iter().chain(&pages)) {
@@ -109,8 +110,8 @@ impl Update {
         &mut self,
         admitted: impl IntoIterator<Item = &'a Admitted>,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
-    ) -> Edits {
-        let mut files = Edits::new();
+    ) -> FileEdits {
+        let mut files = FileEdits::new();
         for new in admitted {
             if let Err(error) = self.add_record(new, &mut files, &read) {
                 self.refused.push(error);
@@ -122,7 +123,7 @@ impl Update {
     fn add_record(
         &mut self,
         new: &Admitted,
-        files: &mut Edits,
+        files: &mut FileEdits,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
     ) -> Result<()> {
         let record = &new.record;
@@ -154,10 +155,10 @@ impl Update {
     fn add_signatures(
         &mut self,
         record: &Record,
-        files: &mut Edits,
+        files: &mut FileEdits,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
     ) {
-        for signature in record.vouchers.signatures() {
+        for signature in record.signatures.signatures() {
             if files.contains_key(&signature.path) {
                 continue;
             }
@@ -173,29 +174,29 @@ impl Update {
 
     /// Adds the seal to `seals` unless its tag has one, and returns its file. A seal is never
     /// rewritten.
-    pub fn add_seal(project: &Project, seal: &Seal, seals: &mut Vec<Seal>) -> Result<Edits> {
+    pub fn add_seal(project: &Project, seal: &Seal, seals: &mut Vec<Seal>) -> Result<FileEdits> {
         if let Some(existing) = seals.iter().find(|existing| existing.tag == seal.tag) {
-            existing.refuse_other(&seal.commit)?;
-            return Ok(Edits::new());
+            existing.check_same_commit(&seal.commit)?;
+            return Ok(FileEdits::new());
         }
         let json = project.redactor().json(seal)?.into_inner().into_bytes();
         seals.push(Seal::parse(&seal.path(), &json)?);
         Seal::sort(seals);
-        Ok(Edits::from([(seal.path(), Some(json))]))
+        Ok(FileEdits::from([(seal.path(), Some(json))]))
     }
 
     /// Adds the pairs that `history` proves to `pairs`, and returns their files.
     pub fn add_pairs(
         project: &Project,
         records: &Records,
-        pairs: &mut Vec<Pair>,
+        pairs: &mut Vec<FingerprintPair>,
         history: &Repo,
-    ) -> Edits {
+    ) -> FileEdits {
         // Records are still stored when the fingerprints cannot be computed; `check` reports that.
         let Ok(mut fingerprints) = project.fingerprints() else {
-            return Edits::new();
+            return FileEdits::new();
         };
-        let proved = prove(project, &mut fingerprints, records.all(), pairs, history);
+        let proved = prove_pairs(project, &mut fingerprints, records.all(), pairs, history);
         let files = proved
             .iter()
             .map(|pair| (pair.path(), Some(pair.to_json())))
@@ -212,8 +213,8 @@ impl Update {
             return Ok(());
         }
         let gitignore = format!("{folder}/.gitignore");
-        if edits::read(project, &gitignore)?.is_none() {
-            let file = Edits::from([(gitignore, Some(IGNORE_NOTHING.into()))]);
+        if edits::read_editable_file(project, &gitignore)?.is_none() {
+            let file = FileEdits::from([(gitignore, Some(IGNORE_NOTHING.into()))]);
             self.apply(project, &file, true)?;
         }
         if let Some(path) = first_ignored_file(repo, folder)? {
@@ -225,9 +226,9 @@ impl Update {
     }
 
     /// Writes the files that differ, or adds them to the diff if `writes` is not set.
-    fn apply(&mut self, project: &Project, files: &Edits, writes: bool) -> Result<()> {
+    fn apply(&mut self, project: &Project, files: &FileEdits, writes: bool) -> Result<()> {
         for (path, new) in files {
-            let old = edits::read(project, path)?;
+            let old = edits::read_editable_file(project, path)?;
             if old == *new {
                 continue;
             }
@@ -244,10 +245,10 @@ impl Update {
     }
 }
 
-fn read_stored(project: &Project) -> Result<(Records, Vec<Pair>, Vec<Seal>)> {
+fn read_stored(project: &Project) -> Result<(Records, Vec<FingerprintPair>, Vec<Seal>)> {
     Ok((
         Records::read(project)?,
-        Pair::read(project)?,
+        FingerprintPair::read(project)?,
         Seal::read(project)?,
     ))
 }
@@ -262,7 +263,7 @@ fn first_ignored_file(repo: &Repo, folder: &str) -> Result<Option<String>> {
 }
 
 /// Returns the signatures among these files.
-pub fn signatures_in(files: &Edits) -> Signatures {
+pub fn signatures_in(files: &FileEdits) -> SignatureIndex {
     files
         .iter()
         .filter(|(path, _)| Record::is_signature_path(path))
@@ -272,7 +273,7 @@ pub fn signatures_in(files: &Edits) -> Signatures {
 
 /// Takes the repository's recording lock, which is held until the returned file is closed. Two
 /// commands that rendered at once would each miss the other's records.
-pub fn wait_for_turn(repo: &Repo) -> Result<File> {
+pub fn lock_recording(repo: &Repo) -> Result<File> {
     let path = repo.git_folder()?.join("pretag-record.lock");
     File::create(&path)
         .and_then(|file| file.lock().map(|()| file))

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::assessment::Assessment;
 use super::changes::LaneChanges;
-use super::evidence::Waiting;
+use super::evidence::WaitingPlace;
 use super::readiness::{Doubt, Readiness};
 use super::scope::Scope;
 use crate::config::EvidenceRule;
@@ -109,7 +109,7 @@ fn has_signers(project: &Project) -> bool {
 fn record_command(project: &Project, unmet: &[&Assessment]) -> &'static str {
     let needs_signature = unmet
         .iter()
-        .any(|unmet| SignaturePolicy::of(unmet.lane).asks_for_signature());
+        .any(|unmet| SignaturePolicy::for_lane(unmet.lane).asks_for_signature());
     if needs_signature && has_signers(project) {
         "pretag record --sign"
     } else {
@@ -125,7 +125,7 @@ fn without_new_result(
 ) -> Option<String> {
     if let Some(upcoming) = assessment.accepted_upcoming() {
         return Some(match upcoming.place {
-            Waiting::PullRequest { url, .. } => {
+            WaitingPlace::PullRequest { url, .. } => {
                 format!(
                     "gh pr merge --merge {} && git pull",
                     shell_words::quote(url)
@@ -157,7 +157,7 @@ fn needs_workflow(project: &Project, lane: &Lane) -> bool {
 fn waits_in_pull_request(assessment: &Assessment) -> bool {
     assessment
         .upcoming
-        .is_some_and(|result| matches!(result.place, Waiting::PullRequest { .. }))
+        .is_some_and(|result| matches!(result.place, WaitingPlace::PullRequest { .. }))
 }
 
 fn workflow_commands(project: &Project, lanes: &LanesToDo) -> Vec<String> {
@@ -210,7 +210,10 @@ fn run_flags(project: &Project, lanes: &[&Lane]) -> String {
     if costs_money {
         flags += " --allow-paid";
     }
-    let unset_variables: IndexSet<_> = lanes.iter().flat_map(|lane| lane.required()).collect();
+    let unset_variables: IndexSet<_> = lanes
+        .iter()
+        .flat_map(|lane| lane.required_variables())
+        .collect();
     for name in unset_variables {
         flags += &format!(" --set {name}=VALUE");
     }

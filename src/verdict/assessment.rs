@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::Utc;
 
-use super::evidence::{Evidence, Waiting, WaitingResult};
+use super::evidence::{Evidence, WaitingPlace, WaitingResult};
 use super::policy;
 use super::scope::Scope;
 use crate::config::Policy;
@@ -23,7 +23,7 @@ pub struct Assessment<'a> {
     /// The lane's standing among its records and its unrecorded fails.
     pub standing: Standing<'a>,
     /// Where the standing's result waits, if it is a fail that is not recorded yet.
-    pub unrecorded_fail: Option<&'a Waiting>,
+    pub unrecorded_fail: Option<&'a WaitingPlace>,
     /// The unrecorded result that will be the standing once it is recorded.
     pub upcoming: Option<WaitingResult<'a>>,
     /// Set if a tracked tool was asked for its current version, and that has no result.
@@ -150,7 +150,7 @@ pub fn assess_all<'a>(
 
     let mut assessments = Vec::new();
     for (index, lane) in runbook.lanes.iter().enumerate() {
-        let freshness = Freshness::new(lane, &fingerprints.halves(lane)?, &pairs, Some(now));
+        let freshness = Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
         let mut assessment = Assessment::new(lane, freshness, evidence);
         let is_in_scope = match &profile {
             Some(profile) => profile.contains(&index),

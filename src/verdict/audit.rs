@@ -6,7 +6,7 @@ use super::decision::Verdict;
 use super::evidence::Evidence;
 use super::scope::Scope;
 use super::sealed_records::records_as_sealed;
-use super::sealing::{SealOptions, Sealing};
+use super::sealing::{PreparedSeal, SealOptions};
 use crate::evidence::record::{Record, Records, Seal, SealedLane};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
@@ -63,7 +63,7 @@ impl Audit<'_> {
             unready: seal.unready.as_ref().map(|note| note.as_str()),
             since: self.since,
         };
-        let derived = Sealing::new(&options, self.release, &evidence, &scope)?;
+        let derived = PreparedSeal::new(&options, self.release, &evidence, &scope)?;
         let differences = differences(seal, &derived.seal);
         if !differences.is_empty() {
             return Ok(AuditOutcome::Differs(differences));
@@ -89,7 +89,7 @@ impl Audit<'_> {
         let mut evidence = Evidence::new(records, self.seal.pairs.clone());
         evidence.consulted.push(self.seal.path());
         if let Some(protected) = self.protected {
-            evidence.judge_by(protected)?;
+            evidence.trust_as_in(protected)?;
         }
         Ok(evidence)
     }

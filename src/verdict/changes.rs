@@ -76,14 +76,14 @@ fn compare<'a>(
     let commits: Vec<_> = lanes_by_commit.keys().copied().collect();
     for (commit, old_files, new_files) in project.narrowed_against(&commits)? {
         // The old files include the config only if it has changed.
-        let old_runbook = runbook.as_in(&old_files);
+        let old_runbook = runbook.version_in(&old_files);
         // Today's `[vars]` may not be readable in an old commit. That only costs an explanation.
         let Ok(mut old_fingerprints) = Fingerprints::new(runbook, &old_files) else {
             continue;
         };
         let mut new_fingerprints = Fingerprints::new(runbook, &new_files)?;
         for &lane in &lanes_by_commit[commit] {
-            let files = new_fingerprints.changed(&mut old_fingerprints, lane)?;
+            let files = new_fingerprints.changed_files(&mut old_fingerprints, lane)?;
             let keys = match &old_runbook {
                 Some(old_runbook) => changed_keys(old_runbook, runbook, lane),
                 None => Vec::new(),

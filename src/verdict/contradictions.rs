@@ -15,7 +15,7 @@ pub fn contradictions(seal: &Seal, at_hand: &[Record], trust: &Trust) -> Result<
         Err(differences) => return Ok(differences),
     };
     for record in &mut records {
-        record.vouchers.judge_by(trust);
+        record.signatures.set_trust(trust);
     }
     let named: BTreeMap<_, _> = records
         .iter()
@@ -38,7 +38,7 @@ pub fn contradictions(seal: &Seal, at_hand: &[Record], trust: &Trust) -> Result<
             ));
         }
     }
-    trust.trouble()?;
+    trust.check_no_error()?;
     Ok(found)
 }
 

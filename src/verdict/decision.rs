@@ -115,7 +115,7 @@ impl Verdict {
         }
 
         // Signatures are verified on demand, so only now is it known whether that worked.
-        evidence.records.trust().trouble()?;
+        evidence.records.trust().check_no_error()?;
         Ok(Self {
             ready: readiness.is_ready(),
             summary: readiness.summary(),

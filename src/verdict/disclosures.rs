@@ -4,7 +4,8 @@ use super::assessment::Assessment;
 use super::explain::tracked_versions;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
-    Disclosure, DisclosureKind, Record, State, VersionedResult, fails_elsewhere, tried,
+    Disclosure, DisclosureKind, Record, State, VersionedResult, fails_on_other_versions,
+    with_versions,
 };
 use crate::redact::Redactor;
 use crate::support::markdown::{code, link, one_line, prose};
@@ -44,7 +45,7 @@ pub fn for_lane(
     let history = LaneHistory {
         assessment,
         deciding,
-        results: tried(records, &assessment.freshness),
+        results: with_versions(records, &assessment.freshness),
     };
 
     let mut found = Vec::new();
@@ -68,7 +69,7 @@ pub fn for_lane(
         }
         _ => {}
     }
-    for fail in fails_elsewhere(records, &assessment.freshness, deciding) {
+    for fail in fails_on_other_versions(records, &assessment.freshness, deciding) {
         let predicate = history.fail_on_other_version(fail.record);
         found.push((DisclosureKind::FailOnOtherVersion, predicate));
     }
@@ -96,7 +97,7 @@ struct LaneHistory<'a> {
 impl LaneHistory<'_> {
     fn waiver(&self) -> String {
         let record = self.deciding;
-        let by = match (record.signer(), record.claim()) {
+        let by = match (record.signer(), record.unconfirmed_author()) {
             (Some(signer), Some(claim)) => {
                 format!(
                     "{} (who claims it is {}'s waiver)",
@@ -213,7 +214,13 @@ impl LaneHistory<'_> {
             return String::new();
         };
         let mut versions = Vec::new();
-        for ((tool, _), counted) in self.assessment.lane.tracked.iter().zip(&result.versions) {
+        for ((tool, _), counted) in self
+            .assessment
+            .lane
+            .tracked_tools
+            .iter()
+            .zip(&result.versions)
+        {
             if let Some(version) = record.tools.get(tool) {
                 versions.push(format!("{tool} {version}"));
             } else if let Some(version) = counted {

@@ -8,7 +8,7 @@ use super::scope::Scope;
 use super::versions::VersionCheck;
 use crate::evidence::record::State;
 use crate::fingerprint::Project;
-use crate::lanes::Request;
+use crate::lanes::PlanRequest;
 use crate::support::console;
 use crate::support::error::Result;
 use crate::support::template::Variables;
@@ -17,7 +17,7 @@ use crate::support::template::Variables;
 /// and that could get one. Returns why each other lane of the schedule is left out, by its id.
 pub fn narrow_to_due(
     project: &Project,
-    request: &mut Request,
+    request: &mut PlanRequest,
     evidence: &Evidence,
     mut versions: VersionCheck,
 ) -> Result<HashMap<String, String>> {
@@ -36,7 +36,7 @@ pub fn narrow_to_due(
         }
         let records = evidence.records.of_lane(&lane.id);
         if let Some(untested) = versions.untested(assessment, records, &Variables::new())? {
-            request.lagging.insert(index, untested);
+            request.untested_versions.insert(index, untested);
             due.insert(index);
         } else {
             let state = assessment.standing.state;

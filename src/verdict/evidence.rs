@@ -5,8 +5,8 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 
 use crate::config::{RECEIPTS_FOLDER, RECORDS_FOLDER};
-use crate::evidence::receipt::Found;
-use crate::evidence::record::{Pair, Record, Records, Seal, prove};
+use crate::evidence::receipt::FoundReceipts;
+use crate::evidence::record::{FingerprintPair, Record, Records, Seal, prove_pairs};
 use crate::evidence::trust::Trust;
 use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
@@ -17,9 +17,9 @@ use crate::sys::git::{Repo, Snapshot};
 pub struct Evidence {
     pub records: Records,
     /// Results by the place where they wait. A fail counts at once, a pass only once it is recorded.
-    unrecorded: Vec<(Waiting, Records)>,
+    unrecorded: Vec<(WaitingPlace, Records)>,
     /// The stored proofs that a `v1` fingerprint stands for a current one.
-    stored_pairs: Vec<Pair>,
+    stored_pairs: Vec<FingerprintPair>,
     /// The seals of earlier releases, newest version first. No lane's state rests on one.
     pub seals: Vec<Seal>,
     /// The commit whose config and `[trust]` apply, if that is not the judged commit.
@@ -35,7 +35,7 @@ pub struct Evidence {
 
 /// Where a result waits to become a record.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Waiting {
+pub enum WaitingPlace {
     Receipts,
     /// Among the receipts of runs with uncommitted changes, which `record` refuses.
     DirtyReceipts,
@@ -45,14 +45,14 @@ pub enum Waiting {
     },
 }
 
-impl Waiting {
+impl WaitingPlace {
     pub(super) fn can_be_recorded(&self) -> bool {
         *self != Self::DirtyReceipts
     }
 }
 
 /// Completes the sentence "The result is …".
-impl fmt::Display for Waiting {
+impl fmt::Display for WaitingPlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Receipts => write!(f, "unrecorded in {RECEIPTS_FOLDER}"),
@@ -65,12 +65,12 @@ impl fmt::Display for Waiting {
 /// A result that is not recorded yet, and where it waits.
 #[derive(Clone, Copy)]
 pub struct WaitingResult<'a> {
-    pub place: &'a Waiting,
+    pub place: &'a WaitingPlace,
     pub record: &'a Record,
 }
 
 impl Evidence {
-    pub(super) fn new(records: Records, stored_pairs: Vec<Pair>) -> Self {
+    pub(super) fn new(records: Records, stored_pairs: Vec<FingerprintPair>) -> Self {
         Self {
             records,
             unrecorded: Vec::new(),
@@ -86,7 +86,7 @@ impl Evidence {
     /// Reads the project's own records and seals. For a working tree, also reads its receipts.
     pub fn gather(project: &Project) -> Result<Self> {
         let seals = Seal::read(project)?;
-        let mut evidence = Self::new(Records::read(project)?, Pair::read(project)?);
+        let mut evidence = Self::new(Records::read(project)?, FingerprintPair::read(project)?);
         evidence.seals = seals;
         let count = evidence.records.all().count();
         evidence
@@ -100,7 +100,7 @@ impl Evidence {
 
     /// Like [`Self::gather`], but for a commit it also reads the checkout's records and receipts,
     /// because results come after the commit that they test.
-    pub fn at_hand(project: &Project) -> Result<Self> {
+    pub fn gather_with_checkout(project: &Project) -> Result<Self> {
         let mut evidence = Self::gather(project)?;
         if !project.snapshot.is_work_tree {
             let checkout = Snapshot::of_work_tree(&project.repo)?;
@@ -118,7 +118,7 @@ impl Evidence {
             .records
             .add_stored(repo, snapshot)
             .map_err(|error| error.at(name))?;
-        let pairs = Pair::stored_in(repo, snapshot).map_err(|error| error.at(name))?;
+        let pairs = FingerprintPair::stored_in(repo, snapshot).map_err(|error| error.at(name))?;
         let seals = Seal::stored_in(repo, snapshot).map_err(|error| error.at(name))?;
         self.stored_pairs.extend(pairs);
         self.add_seals(seals);
@@ -135,30 +135,39 @@ impl Evidence {
     /// Adds the receipts in the project's checkout, as results that wait to be recorded.
     pub fn add_receipts(&mut self, project: &Project) {
         let folder = project.repo.root().join(RECEIPTS_FOLDER);
-        let found = Found::search(Some(folder).filter(|folder| folder.exists()));
+        let found = FoundReceipts::search(Some(folder).filter(|folder| folder.exists()));
         warn_of_refused(&found);
         self.unreadable = found
             .unreadable
             .iter()
             .map(|(place, _)| place.clone())
-            .filter(|place| !self.records.has_folder(place))
+            .filter(|place| !self.records.has_record_of_folder(place))
             .collect();
         let (dirty, clean): (Vec<_>, Vec<_>) = found
             .receipts
             .iter()
             .partition(|stored| stored.receipt.dirty);
-        let count = self.add(Waiting::Receipts, clean.into_iter().map(Record::of))
-            + self.add(Waiting::DirtyReceipts, dirty.into_iter().map(Record::of));
+        let count = self.add_unrecorded(
+            WaitingPlace::Receipts,
+            clean.into_iter().map(Record::from_receipt),
+        ) + self.add_unrecorded(
+            WaitingPlace::DirtyReceipts,
+            dirty.into_iter().map(Record::from_receipt),
+        );
         self.consulted
             .push(format!("{RECEIPTS_FOLDER} ({count} unrecorded)"));
     }
 
     /// Adds those of these results that are not recorded, and returns how many they are.
-    pub fn add(&mut self, place: Waiting, results: impl IntoIterator<Item = Record>) -> usize {
+    pub fn add_unrecorded(
+        &mut self,
+        place: WaitingPlace,
+        results: impl IntoIterator<Item = Record>,
+    ) -> usize {
         let new = results
             .into_iter()
             .filter(|result| !self.records.contains(result));
-        let waiting = self.records.alike(new);
+        let waiting = self.records.with_same_settings(new);
         let count = waiting.all().count();
         self.unrecorded.push((place, waiting));
         count
@@ -176,7 +185,7 @@ impl Evidence {
     /// config in `later` tells the new names.
     pub fn follow_renames(&mut self, project: &Project, later: &Snapshot) {
         let runbook = &project.runbook;
-        let Some(later_runbook) = runbook.as_in(later) else {
+        let Some(later_runbook) = runbook.version_in(later) else {
             return;
         };
         for later_lane in later_runbook
@@ -201,12 +210,12 @@ impl Evidence {
     }
 
     /// Takes the signers and trusted roots from a protected commit, and adds the seals that it has.
-    pub fn judge_by(&mut self, protected: &Project) -> Result<()> {
-        let trust = Trust::of(protected);
+    pub fn trust_as_in(&mut self, protected: &Project) -> Result<()> {
+        let trust = Trust::for_project(protected);
         for (_, waiting) in &mut self.unrecorded {
-            waiting.judge_by(trust.clone());
+            waiting.set_trust(trust.clone());
         }
-        self.records.judge_by(trust);
+        self.records.set_trust(trust);
         self.add_seals(Seal::read(protected)?);
         let commit = &protected.snapshot.commit;
         self.consulted.push(format!("the config of {commit:.7}"));
@@ -215,11 +224,11 @@ impl Evidence {
     }
 
     /// Forgets the results that came after this time.
-    pub fn rewind(&mut self, time: DateTime<Utc>) {
+    pub fn forget_after(&mut self, time: DateTime<Utc>) {
         for (_, waiting) in &mut self.unrecorded {
-            waiting.retain(|record| record.ordered() <= time);
+            waiting.retain(|record| record.ordering_time() <= time);
         }
-        self.records.retain(|record| record.ordered() <= time);
+        self.records.retain(|record| record.ordering_time() <= time);
     }
 
     /// The results of all lanes that are not recorded yet.
@@ -238,10 +247,14 @@ impl Evidence {
     }
 
     /// The stored pairs of fingerprints, and those that this clone can prove from its history.
-    pub(super) fn pairs(&self, project: &Project, fingerprints: &mut Fingerprints) -> Vec<Pair> {
+    pub(super) fn pairs(
+        &self,
+        project: &Project,
+        fingerprints: &mut Fingerprints,
+    ) -> Vec<FingerprintPair> {
         let results = self.records.all().chain(self.all_unrecorded());
         let mut pairs = self.stored_pairs.clone();
-        pairs.extend(prove(
+        pairs.extend(prove_pairs(
             project,
             fingerprints,
             results,
@@ -252,7 +265,7 @@ impl Evidence {
     }
 }
 
-pub(super) fn warn_of_refused(found: &Found) {
+pub(super) fn warn_of_refused(found: &FoundReceipts) {
     for error in &found.refused {
         console::warn(format!("a receipt was not consulted: {error}"));
     }

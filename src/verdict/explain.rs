@@ -52,14 +52,14 @@ pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<Str
     } else if !freshness.covers(record) {
         Some("it is older than its `max-age`".to_owned())
     } else {
-        freshness.demand.objection(record)
+        freshness.signature_policy.objection(record)
     }
 }
 
 /// `TOOL VERSION` for each tool that the lane tracks and the record has a version of.
 pub fn tracked_versions(record: &Record, lane: &Lane) -> Vec<String> {
     let mut versions = Vec::new();
-    for (tool, _) in &lane.tracked {
+    for (tool, _) in &lane.tracked_tools {
         if let Some(version) = record.tools.get(tool) {
             versions.push(format!("{tool} {version}"));
         }
@@ -79,7 +79,7 @@ fn describe_standing(
             format!("{outcome} {}; {cause}", date_and_commit(record))
         }
         State::Untrusted => {
-            let objection = assessment.freshness.demand.objection(record);
+            let objection = assessment.freshness.signature_policy.objection(record);
             format!(
                 "{outcome} {}; {}",
                 date_and_commit(record),
@@ -102,8 +102,8 @@ fn date_and_commit(record: &Record) -> String {
 fn describe_result(record: &Record, lane: &Lane) -> String {
     let mut facts = vec![date_and_commit(record)];
     facts.extend(tracked_versions(record, lane));
-    facts.extend(record.witnesses());
-    if let Some(name) = record.claim()
+    facts.extend(record.provenance_notes());
+    if let Some(name) = record.unconfirmed_author()
         && record.attestation.is_none()
     {
         facts.push(format!("claimed to be run by {name}"));

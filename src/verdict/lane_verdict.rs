@@ -79,7 +79,9 @@ impl LaneVerdict {
             signer: counted_record
                 .and_then(Record::signer)
                 .map(|signer| signer.name().to_owned()),
-            claimed_by: counted_record.and_then(Record::claim).map(String::from),
+            claimed_by: counted_record
+                .and_then(Record::unconfirmed_author)
+                .map(String::from),
             newer: newer_result(assessment, evidence),
         }
     }
@@ -136,9 +138,9 @@ fn newer_result(assessment: &Assessment, evidence: &Evidence) -> Option<NewerRes
 
     let newest = evidence
         .unrecorded_of(&assessment.lane.id)
-        .max_by_key(|result| result.record.ordered())?;
+        .max_by_key(|result| result.record.ordering_time())?;
     if let Some(standing) = assessment.standing.record
-        && standing.ordered() >= newest.record.ordered()
+        && standing.ordering_time() >= newest.record.ordering_time()
     {
         return None;
     }

@@ -9,14 +9,14 @@ use super::versions::VersionCheck;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Record, State};
 use crate::fingerprint::Project;
-use crate::lanes::Request;
+use crate::lanes::PlanRequest;
 use crate::support::error::Result;
 
 /// Narrows the request to the lanes that `check` still wants, and that `record` alone would not
 /// satisfy. The lanes in `named` count even if they run only on request or lie outside the profile.
 pub fn narrow_to_pending(
     project: &Project,
-    request: &mut Request,
+    request: &mut PlanRequest,
     named: &BTreeSet<usize>,
     evidence: &Evidence,
     mut versions: VersionCheck,
@@ -44,9 +44,9 @@ pub fn narrow_to_pending(
             assessment.is_met() || upcoming.is_some() || assessment.state() == State::Fail;
         if is_selected && has_result {
             let results = recorded_or_recordable(evidence, &lane.id);
-            let set = request.assignments.reaching(lane);
+            let set = request.assignments.for_lane(lane);
             if let Some(untested) = versions.untested(&assessment, results, &set)? {
-                request.lagging.insert(index, untested);
+                request.untested_versions.insert(index, untested);
                 pending.insert(index);
                 continue;
             }
@@ -62,7 +62,7 @@ pub fn narrow_to_pending(
         }
     }
     request.pending = Some(pending);
-    evidence.records.trust().trouble()
+    evidence.records.trust().check_no_error()
 }
 
 fn recorded_or_recordable<'a>(

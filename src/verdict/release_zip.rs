@@ -8,9 +8,9 @@ use serde_json::json;
 use super::contradictions::contradictions;
 use crate::evidence::receipt::Archive;
 use crate::evidence::record::{Record, Records, Seal};
-use crate::evidence::trust::{Anchors, Trust, canonical};
+use crate::evidence::trust::{Trust, TrustAnchors, canonical_text};
 use crate::redact::Redactor;
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 
 const WORKFLOW_FILE: &str = "trust/workflow.json";
 const SIGNERS_FILE: &str = "trust/allowed_signers";
@@ -26,7 +26,7 @@ pub struct ReleaseZip {
     pub since: Option<Seal>,
     pub records: Vec<Record>,
     /// The signers, roots and workflow that were trusted.
-    pub anchors: Anchors,
+    pub anchors: TrustAnchors,
 }
 
 impl ReleaseZip {
@@ -36,9 +36,9 @@ impl ReleaseZip {
         let mut files = BTreeMap::new();
         files.insert(self.seal.path(), redactor.json(&self.seal)?.into_inner());
         for record in &self.records {
-            files.insert(record.path(), canonical(&record.file));
-            for signature in record.vouchers.signatures() {
-                files.insert(signature.path.clone(), canonical(&signature.content));
+            files.insert(record.path(), canonical_text(&record.file));
+            for signature in record.signatures.signatures() {
+                files.insert(signature.path.clone(), canonical_text(&signature.content));
             }
         }
         if let Some(signers) = &self.anchors.signers {
@@ -101,9 +101,9 @@ impl ReleaseZip {
             Some(json) => Some(serde_json::from_str(&json).or_usage(|| PREVIOUS_SEAL_FILE)?),
             None => None,
         };
-        let mut anchors: Anchors = match workflow_json {
+        let mut anchors: TrustAnchors = match workflow_json {
             Some(json) => serde_json::from_str(&json).or_usage(|| WORKFLOW_FILE)?,
-            None => Anchors::default(),
+            None => TrustAnchors::default(),
         };
         anchors.signers = signers;
         anchors.root = root;
@@ -154,6 +154,6 @@ impl BoundedZipReader<'_> {
 
     fn read_text(&mut self, name: &str) -> Result<Option<String>> {
         let file = self.read_matching(|path| path == name)?.pop();
-        Ok(file.map(|(_, content)| canonical(&content)))
+        Ok(file.map(|(_, content)| canonical_text(&content)))
     }
 }

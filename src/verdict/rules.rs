@@ -2,27 +2,27 @@
 
 use std::time::Duration;
 
-use crate::config::{Form, Glob, Track, TrialRule};
-use crate::evidence::record::Rules;
+use crate::config::{Glob, ShortOrLong, Track, TrialRule};
+use crate::evidence::record::SealedRules;
 use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
 use crate::support::markdown::code;
 
 /// What the config asks of a lane, apart from its fingerprint.
-pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> Rules {
+pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> SealedRules {
     let settings = &lane.settings;
     let watch = settings.watch.iter().map(|glob| redactor.composed(glob));
     let ignore = settings.ignore.iter().map(|ignored| match ignored {
-        Form::Short(glob) => redactor.composed(glob),
-        Form::Long(part) => redactor.composed(&format!("{}: {}", part.file, part.matches)),
+        ShortOrLong::Short(glob) => redactor.composed(glob),
+        ShortOrLong::Long(part) => redactor.composed(&format!("{}: {}", part.file, part.matches)),
     });
-    Rules {
+    SealedRules {
         policy: lane.policy(),
         when: settings.when.unwrap_or_default(),
         max_age: settings.max_age.map(|age| age.0.as_secs()),
         watch: watch.collect(),
         ignore: ignore.collect(),
-        track: lane.tracked.iter().cloned().collect(),
+        track: lane.tracked_tools.iter().cloned().collect(),
         evidence: lane.evidence(),
         waivers: lane.waivers(),
         trials: settings.trials,
@@ -31,9 +31,9 @@ pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> Rules {
 
 /// Says in Markdown each way in which `new` asks for less than `old`. Globs are compared by what
 /// they match among `paths`, which are the project's files.
-pub fn loosenings(old: &Rules, new: &Rules, paths: &[&str]) -> Vec<String> {
+pub fn loosenings(old: &SealedRules, new: &SealedRules, paths: &[&str]) -> Vec<String> {
     // The pattern has no `..`, so that whoever adds a rule must decide here when it is looser.
-    let Rules {
+    let SealedRules {
         policy,
         when,
         max_age,

@@ -7,7 +7,8 @@ use indexmap::IndexSet;
 use super::assessment::Assessment;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
-    Admitted, Record, RecordLink, Records, Seal, SignatureLink, fails_elsewhere, tried,
+    Admitted, Record, RecordLink, Records, Seal, SignatureLink, fails_on_other_versions,
+    with_versions,
 };
 
 /// The records, besides the deciding one, that are needed to derive a lane's state and disclosures
@@ -18,7 +19,7 @@ pub fn supporting_records<'a>(
 ) -> Vec<&'a Record> {
     let freshness = &assessment.freshness;
     let deciding = assessment.standing.record;
-    let results = tried(history, freshness);
+    let results = with_versions(history, freshness);
     let mut needed = BTreeMap::new();
 
     // Of the results that may have tested this content, every fail is needed. Of the passes and
@@ -43,14 +44,14 @@ pub fn supporting_records<'a>(
         }
     }
     if let Some(deciding) = deciding {
-        for fail in fails_elsewhere(history, freshness, deciding) {
+        for fail in fails_on_other_versions(history, freshness, deciding) {
             needed.insert(fail.record.path(), fail.record);
         }
         needed.insert(deciding.path(), deciding);
     }
     // A result without a version takes that of an older one, which is then needed too.
     for result in results.iter().rev() {
-        if let Some(older) = result.borrowed
+        if let Some(older) = result.versions_from
             && needed.contains_key(&result.record.path())
         {
             needed.insert(older.path(), older);
@@ -65,7 +66,7 @@ pub fn supporting_records<'a>(
 /// How a seal names a record: by its path and digest, and those of its signatures.
 pub fn link_to(record: &Record) -> RecordLink {
     let signatures = record
-        .vouchers
+        .signatures
         .signatures()
         .iter()
         .map(|signature| SignatureLink {
@@ -121,16 +122,16 @@ pub fn records_as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>,
             continue;
         }
         let mut record = copies[0].clone();
-        let all_signatures = copies.iter().flat_map(|copy| copy.vouchers.signatures());
-        record.vouchers.add(all_signatures.cloned());
-        record.vouchers.retain(|found| {
+        let all_signatures = copies.iter().flat_map(|copy| copy.signatures.signatures());
+        record.signatures.add(all_signatures.cloned());
+        record.signatures.retain(|found| {
             link.signatures
                 .iter()
                 .any(|sealed| sealed.path == found.path && sealed.sha256 == found.sha256())
         });
         for sealed in &link.signatures {
             if !record
-                .vouchers
+                .signatures
                 .signatures()
                 .iter()
                 .any(|kept| kept.path == sealed.path)

@@ -8,9 +8,9 @@ use super::evidence::Evidence;
 use super::rules::declared_rules;
 use super::scope::Scope;
 use super::sealed_records::{link_to, supporting_records, to_store};
-use crate::evidence::receipt::Values;
+use crate::evidence::receipt::RedactedValues;
 use crate::evidence::record::{
-    Admitted, Disclosure, DisclosureKind, Pair, Record, SEAL_VERSION, Seal, SealedLane,
+    Admitted, Disclosure, DisclosureKind, FingerprintPair, Record, SEAL_VERSION, Seal, SealedLane,
 };
 use crate::fingerprint::{Fingerprint, Project};
 use crate::redact::{Redacted, Redactor};
@@ -29,7 +29,7 @@ pub struct SealOptions<'a> {
 }
 
 /// A seal that has not been stored yet, and what the caller needs to decide whether to store it.
-pub struct Sealing {
+pub struct PreparedSeal {
     pub verdict: Verdict,
     /// A seal that is not ready must not be stored unless it has an `unready` note.
     pub seal: Seal,
@@ -39,7 +39,7 @@ pub struct Sealing {
     pub unrecorded_fail: Option<Error>,
 }
 
-impl Sealing {
+impl PreparedSeal {
     /// Judges and seals `project`, which is the release's commit.
     pub fn new(
         options: &SealOptions,
@@ -92,7 +92,7 @@ impl Sealing {
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
         };
         // Picking the records has verified more signatures, and that may have gone wrong.
-        evidence.records.trust().trouble()?;
+        evidence.records.trust().check_no_error()?;
         Ok(Self {
             verdict,
             seal,
@@ -107,7 +107,7 @@ impl Sealing {
 struct SealContents {
     lanes: Vec<SealedLane>,
     /// The proofs for those records that have a `v1` fingerprint and need one.
-    pairs: Vec<Pair>,
+    pairs: Vec<FingerprintPair>,
     records: Vec<Admitted>,
 }
 
@@ -119,7 +119,7 @@ impl SealContents {
         let mut contents = Self::default();
         for assessment in assessments.iter().filter(|assessment| assessment.counts()) {
             let lane = assessment.lane;
-            let fingerprint = fingerprints.halves(lane)?;
+            let fingerprint = fingerprints.fingerprint(lane)?;
             let history = evidence.records.of_lane(&lane.id);
             let supporting = supporting_records(assessment, history);
             for record in history {
@@ -132,7 +132,7 @@ impl SealContents {
                 }
             }
             for pair in &known_pairs {
-                if lane.is_called(&pair.lane) && pair.recorded == fingerprint.v1 {
+                if lane.has_id(&pair.lane) && pair.recorded == fingerprint.v1 {
                     contents.pairs.push(pair.clone());
                 }
             }
@@ -192,7 +192,7 @@ fn refuse_unrecorded_fail(assessments: &[Assessment]) -> Option<Error> {
     None
 }
 
-fn redacted_vars(project: &Project, redactor: &Redactor) -> Result<Values> {
+fn redacted_vars(project: &Project, redactor: &Redactor) -> Result<RedactedValues> {
     let vars = project.vars()?.into_iter();
     Ok(vars
         .map(|(name, value)| (name, redactor.composed(&value)))

@@ -7,15 +7,15 @@ use chrono::Utc;
 
 use super::assessment::Assessment;
 use super::due::narrow_to_due;
-use super::evidence::{Waiting, warn_of_refused};
+use super::evidence::{WaitingPlace, warn_of_refused};
 use super::pending::narrow_to_pending;
 use super::versions::{ToolVersions, VersionCheck};
 use super::workflow_context::WorkflowContext;
-use crate::evidence::receipt::{Found, Stored};
+use crate::evidence::receipt::{FoundReceipts, StoredReceipt};
 use crate::evidence::record::{Freshness, Record, State};
-use crate::evidence::trust::Stage;
+use crate::evidence::trust::RecordingStage;
 use crate::fingerprint::Project;
-use crate::lanes::{Plan, Request};
+use crate::lanes::{Plan, PlanRequest};
 use crate::support::console;
 use crate::support::error::Result;
 
@@ -33,7 +33,7 @@ pub struct SelectOptions<'a> {
 /// Decides which lanes would run. The caller has validated the config and its targets.
 pub fn select<'a>(
     project: &'a Project,
-    mut request: Request,
+    mut request: PlanRequest,
     options: &SelectOptions,
     versions: &mut dyn ToolVersions,
 ) -> Result<Plan<'a>> {
@@ -42,11 +42,12 @@ pub fn select<'a>(
     // A lane that cannot be fingerprinted is an error now, not after other lanes have run.
     let mut fingerprints = project.fingerprints()?;
     for lane in &runbook.lanes {
-        fingerprints.of(lane)?;
+        fingerprints.current(lane)?;
     }
 
     // A job whose needs all failed to start has no folder at all.
-    let found = Found::search(options.needs_from.filter(|folder| folder.exists())).verified();
+    let found =
+        FoundReceipts::search(options.needs_from.filter(|folder| folder.exists())).verified();
     warn_of_refused(&found);
     request.passed = passed_needs(project, &found.receipts, workflow)?;
     workflow.add_plan_findings(&mut request, runbook);
@@ -60,10 +61,10 @@ pub fn select<'a>(
     } else if options.only_pending {
         let mut named = BTreeSet::new();
         for selector in &request.selectors {
-            named.extend(runbook.named(selector)?);
+            named.extend(runbook.select_to_run(selector)?);
         }
         let mut evidence = workflow.evidence(project)?;
-        evidence.add(Waiting::Receipts, recordable_results(options.out));
+        evidence.add_unrecorded(WaitingPlace::Receipts, recordable_results(options.out));
         narrow_to_pending(project, &mut request, &named, &evidence, versions)?;
     }
 
@@ -89,18 +90,18 @@ pub fn select<'a>(
 
 /// The results in this folder of receipts that `record` would take.
 fn recordable_results(folder: Option<&Path>) -> Vec<Record> {
-    Found::search(folder)
+    FoundReceipts::search(folder)
         .receipts
         .iter()
         .filter(|stored| !stored.receipt.dirty)
-        .map(Record::of)
+        .map(Record::from_receipt)
         .collect()
 }
 
 /// Says of each lane that another needs, by its index, whether its standing is a pass.
 fn passed_needs(
     project: &Project,
-    receipts_of_this_run: &[Stored],
+    receipts_of_this_run: &[StoredReceipt],
     workflow: &WorkflowContext,
 ) -> Result<BTreeMap<usize, bool>> {
     let lanes = &project.runbook.lanes;
@@ -112,8 +113,8 @@ fn passed_needs(
     evidence
         .records
         .extend(receipts_of_this_run.iter().map(|stored| {
-            let mut record = Record::of(stored);
-            record.vouchers.stage = Stage::OfThisRun;
+            let mut record = Record::from_receipt(stored);
+            record.signatures.stage = RecordingStage::OfThisRun;
             record
         }));
     let mut fingerprints = project.fingerprints()?;
@@ -122,10 +123,15 @@ fn passed_needs(
     let mut passed = BTreeMap::new();
     for &index in needed {
         let lane = &lanes[index];
-        let freshness = Freshness::new(lane, &fingerprints.halves(lane)?, &pairs, Some(Utc::now()));
+        let freshness = Freshness::new(
+            lane,
+            &fingerprints.fingerprint(lane)?,
+            &pairs,
+            Some(Utc::now()),
+        );
         let state = Assessment::new(lane, freshness, &evidence).state();
         passed.insert(index, state == State::Pass);
     }
-    evidence.records.trust().trouble()?;
+    evidence.records.trust().check_no_error()?;
     Ok(passed)
 }

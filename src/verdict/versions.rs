@@ -57,13 +57,13 @@ impl<'a> VersionCheck<'a> {
         set: &Variables,
     ) -> Result<Option<UntestedVersion>> {
         let lane = assessment.lane;
-        if lane.tracked.is_empty() {
+        if lane.tracked_tools.is_empty() {
             return Ok(None);
         }
         let results_by_level = by_level(results, &assessment.freshness);
         let mut levels_by_tool = Vec::new();
         let mut reasons = Vec::new();
-        for (index, (tool, track)) in lane.tracked.iter().enumerate() {
+        for (index, (tool, track)) in lane.tracked_tools.iter().enumerate() {
             let tested_levels: BTreeSet<_> = results_by_level
                 .keys()
                 .filter_map(|level| level[index].clone())
@@ -72,7 +72,8 @@ impl<'a> VersionCheck<'a> {
                 match self.versions.current(lane, tool, set)? {
                     CurrentVersion::Printed(text) => match Version::parse(&text) {
                         Some(version)
-                            if tested_levels.contains(&version.level(*track as usize)) => {}
+                            if tested_levels
+                                .contains(&version.leading_numbers(*track as usize)) => {}
                         Some(_) => reasons.push(format!("{tool} {text} has no result")),
                         None => {
                             let cause = format!("it printed `{text}`, which is no version");

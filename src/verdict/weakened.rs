@@ -6,7 +6,7 @@ use super::assessment::Assessment;
 use super::disclosures::about_lane;
 use super::rules::{declared_rules, loosenings};
 use crate::config::Policy;
-use crate::evidence::record::{Disclosure, DisclosureKind, Rules, Seal, SealedLane};
+use crate::evidence::record::{Disclosure, DisclosureKind, Seal, SealedLane, SealedRules};
 use crate::fingerprint::Project;
 use crate::redact::Redactor;
 use crate::support::markdown::code;
@@ -64,7 +64,7 @@ pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project) -> Vec<
 }
 
 /// The sealed rules as the config had them, before `--require` raised an advisory policy.
-fn rules_as_declared(sealed: &SealedLane) -> Rules {
+fn rules_as_declared(sealed: &SealedLane) -> SealedRules {
     let mut rules = sealed.rules.clone();
     if sealed.raised {
         rules.policy = Policy::Advisory;

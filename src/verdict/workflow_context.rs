@@ -5,40 +5,42 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::evidence::Evidence;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
-use crate::lanes::{Request, Runbook, UntestedVersion};
+use crate::lanes::{PlanRequest, Runbook, UntestedVersion};
 use crate::support::error::Result;
 
 /// What the workflow adds to a selection of lanes. Outside a workflow, the default applies.
 #[derive(Debug, Default)]
 pub struct WorkflowContext {
     /// The records of the base branch and of its open bot PR, which count as if they were merged.
-    pub proposed: Vec<Record>,
+    pub proposed_records: Vec<Record>,
     /// The lanes will run on other machines, so the tools installed on this one say nothing.
     pub runs_elsewhere: bool,
     /// A schedule started the workflow. It does not repeat a lane that has a fresh fail.
     pub is_scheduled: bool,
     /// The ids of the needed lanes that the plan job found to have passed.
-    pub met: BTreeSet<String>,
+    pub passed_needs: BTreeSet<String>,
     /// The lanes that the plan job wants only for a new version of a tool, by id.
-    pub lags: BTreeMap<String, UntestedVersion>,
+    pub untested_versions: BTreeMap<String, UntestedVersion>,
 }
 
 impl WorkflowContext {
     /// The checkout's evidence, together with the proposed records.
     pub(super) fn evidence(&self, project: &Project) -> Result<Evidence> {
-        let mut evidence = Evidence::at_hand(project)?;
-        evidence.records.extend(self.proposed.iter().cloned());
+        let mut evidence = Evidence::gather_with_checkout(project)?;
+        evidence
+            .records
+            .extend(self.proposed_records.iter().cloned());
         Ok(evidence)
     }
 
     /// Adds to the request what the plan job has found out.
-    pub(super) fn add_plan_findings(&self, request: &mut Request, runbook: &Runbook) {
+    pub(super) fn add_plan_findings(&self, request: &mut PlanRequest, runbook: &Runbook) {
         for (index, lane) in runbook.lanes.iter().enumerate() {
-            if self.met.contains(&lane.id) {
+            if self.passed_needs.contains(&lane.id) {
                 request.passed.insert(index, true);
             }
-            if let Some(untested) = self.lags.get(&lane.id) {
-                request.lagging.insert(index, untested.clone());
+            if let Some(untested) = self.untested_versions.get(&lane.id) {
+                request.untested_versions.insert(index, untested.clone());
             }
         }
     }

@@ -194,8 +194,11 @@ fn no_two_types_share_a_name() {
     let declaration = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").unwrap();
     let mut declared: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (module, code) in &*SOURCES {
-        // Each type for Windows is the twin of one for Unix.
-        if module.iter().any(|part| part == "windows") {
+        // Each type in these modules is the twin of one for Linux.
+        if module
+            .iter()
+            .any(|part| part == "windows" || part == "no_inotify")
+        {
             continue;
         }
         for name in declaration.captures_iter(code) {

@@ -8,7 +8,7 @@ use super::{gate, planning, results};
 use crate::cli::output::set_step_output;
 use crate::cli::runtime::{block_on, open_context};
 use crate::commands::Context;
-use crate::github::workflow::Inputs;
+use crate::github::workflow::ActionInputs;
 use crate::github::workflow::runner::summarise;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
@@ -18,12 +18,12 @@ pub const ROLE: &str = "action";
 
 pub fn serve() -> Result<Exit> {
     let is_debugging = std::env::var_os("RUNNER_DEBUG").is_some_and(|value| value == "1");
-    let mut inputs = Inputs::from_env();
+    let mut inputs = ActionInputs::from_env();
     let command = inputs.text("command").unwrap_or_default();
     let config = inputs.text("config").map(PathBuf::from);
     let context = open_context(config, ColorChoice::Never, is_debugging.into())?;
 
-    console::keep_results();
+    console::start_transcript();
     let ended = block_on(execute(&command, inputs, &context));
     let exit = ended.as_ref().map_or_else(Error::exit, |exit| *exit);
     set_step_output(&context, "exit-code", exit.code())?;
@@ -31,7 +31,7 @@ pub fn serve() -> Result<Exit> {
     let mut summary = match command.as_str() {
         // The summary of `run` is made from its receipts.
         "run" => String::new(),
-        _ => console::kept_results(),
+        _ => console::take_transcript(),
     };
     if let Err(error) = &ended {
         console::workflow_command("error", &[("title", "pretag")], &error.to_string());
@@ -47,7 +47,7 @@ pub fn serve() -> Result<Exit> {
     ended
 }
 
-async fn execute(command: &str, inputs: Inputs, context: &Context) -> Result<Exit> {
+async fn execute(command: &str, inputs: ActionInputs, context: &Context) -> Result<Exit> {
     match command {
         "plan" => planning::plan(inputs, context).await,
         "run" => gate::run(inputs, context),

@@ -10,10 +10,10 @@ use crate::commands::attest::{AttestRequest, attest};
 use crate::commands::run::{self, RunRequest};
 use crate::commands::run_job::{check_attestation, prepare_job, summarise_job};
 use crate::commands::{Context, LaneSelection};
-use crate::github::workflow::{Inputs, PlanHandoff};
+use crate::github::workflow::{ActionInputs, PlanHandoff};
 use crate::support::error::{Exit, Result};
 
-pub fn run(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let receipts = receipts_folder(&mut inputs);
     let handoff = inputs
         .text("terms")

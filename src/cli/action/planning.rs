@@ -6,12 +6,12 @@ use crate::cli::plan::as_text;
 use crate::commands::plan_jobs::{JobPlanner, PlanJobsRequest};
 use crate::commands::run_job::check_attestation;
 use crate::commands::{Context, LaneSelection};
-use crate::github::workflow::Inputs;
-use crate::regions::Generated;
+use crate::github::workflow::ActionInputs;
+use crate::regions::GeneratedFiles;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
-pub async fn plan(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let attest = attested_outcome(&mut inputs)?;
     let has_note = inputs.text("note").is_some();
     let request = PlanJobsRequest {
@@ -41,7 +41,7 @@ pub async fn plan(mut inputs: Inputs, context: &Context) -> Result<Exit> {
         console::out(format!("To attest ({outcome}): {}", planned.lanes))?;
     } else {
         let project = &planner.project;
-        let unwatched = Generated::of(&project.runbook, &project.snapshot)?;
+        let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
         console::out(as_text(&planned.plan, project, &unwatched))?;
     }
     set_step_output(context, "matrices", planned.matrices)?;

@@ -10,15 +10,15 @@ use crate::cli::verdict_flags::parse_time;
 use crate::commands::check::{self, CheckRequest};
 use crate::commands::record::{RecordMode, RecordRequest};
 use crate::commands::seal::SealRequest;
-use crate::commands::signing::{KeySource, SigningOptions};
+use crate::commands::signing::{RequestedKey, SigningOptions};
 use crate::commands::{Context, VerdictOptions};
-use crate::github::workflow::Inputs;
+use crate::github::workflow::ActionInputs;
 use crate::redact::Secret;
 use crate::report;
 use crate::support::console;
-use crate::support::error::{Cause, Error, Exit, Result};
+use crate::support::error::{Error, ErrorContext, Exit, Result};
 
-pub async fn record(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let receipts = receipts_folder(&mut inputs);
     let mut request = RecordRequest {
         receipts: vec![receipts.clone()],
@@ -46,7 +46,7 @@ pub async fn record(mut inputs: Inputs, context: &Context) -> Result<Exit> {
     }
 }
 
-fn signing_options(inputs: &mut Inputs, context: &Context) -> SigningOptions {
+fn signing_options(inputs: &mut ActionInputs, context: &Context) -> SigningOptions {
     let key = inputs.text("sign-key");
     if let Some(key) = &key {
         context
@@ -54,12 +54,12 @@ fn signing_options(inputs: &mut Inputs, context: &Context) -> SigningOptions {
             .learn([Secret::new("SIGN_KEY", key.clone().into())]);
     }
     SigningOptions {
-        key: Some(KeySource::Job(key.unwrap_or_default().into())),
+        key: Some(RequestedKey::Job(key.unwrap_or_default().into())),
         bundle: inputs.text("bundle").map(PathBuf::from),
     }
 }
 
-pub async fn check(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+pub async fn check(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let request = CheckRequest {
         rev: inputs.text("commit"),
         options: verdict_options(&mut inputs)?,
@@ -86,7 +86,7 @@ async fn check_and_print(request: &CheckRequest, context: &Context) -> Result<Ex
     result.exit()
 }
 
-pub async fn seal(mut inputs: Inputs, context: &Context) -> Result<Exit> {
+pub async fn seal(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let Some(tag) = inputs.text("tag") else {
         let error = Error::usage("seal needs the release's name");
         return Err(error.remedy("give it in the input tag"));
@@ -104,7 +104,7 @@ pub async fn seal(mut inputs: Inputs, context: &Context) -> Result<Exit> {
     seal_and_print(&request, context, Format::Text).await
 }
 
-fn verdict_options(inputs: &mut Inputs) -> Result<VerdictOptions> {
+fn verdict_options(inputs: &mut ActionInputs) -> Result<VerdictOptions> {
     let as_of = inputs
         .text("as-of")
         .map(|text| parse_time(&text))

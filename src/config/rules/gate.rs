@@ -3,23 +3,23 @@
 use std::collections::HashSet;
 
 use super::{condition, step};
-use crate::config::{Config, Gate, Override, Place, Scalar};
+use crate::config::{Config, ConfigPlace, Gate, Override, Scalar};
 use crate::support::error::Result;
 
 /// `gates_place` is the place of the `[gates]` table.
-pub fn check_all(config: &Config, gates_place: &Place) -> Result<()> {
+pub fn check_all(config: &Config, gates_place: &ConfigPlace) -> Result<()> {
     let mut taken_names: HashSet<_> = config.gates.keys().collect();
     for (name, gate) in &config.gates {
         let place = gates_place.child(name);
         for former in &gate.formerly {
             let is_unique = taken_names.insert(former);
-            place.child("formerly").child(former).requires(
+            place.child("formerly").child(former).ensure(
                 is_unique && !former.is_empty() && !former.contains('/'),
                 &format!("`{former}` cannot be an earlier name of this gate"),
                 "give a gate's name that no gate has now, and that no other lists",
             )?;
         }
-        place.requires(
+        place.ensure(
             is_gate_name(name),
             "this gate's name cannot be part of a lane id",
             "use up to 100 letters, digits, `.`, `_` and `-`, starting with a letter or digit",
@@ -34,7 +34,7 @@ pub fn check_all(config: &Config, gates_place: &Place) -> Result<()> {
     Ok(())
 }
 
-pub fn check_override(change: &Override, config: &Config, place: &Place) -> Result<()> {
+pub fn check_override(change: &Override, config: &Config, place: &ConfigPlace) -> Result<()> {
     let gates: Vec<&Gate> = match &change.gate {
         None => config.gates.values().collect(),
         Some(name) => match config.gates.get(name) {
@@ -42,7 +42,7 @@ pub fn check_override(change: &Override, config: &Config, place: &Place) -> Resu
             None => {
                 return Err(place
                     .child("gate")
-                    .unknown("gate", name, config.gates.keys()));
+                    .unknown_name("gate", name, config.gates.keys()));
             }
         },
     };
@@ -57,8 +57,8 @@ fn is_gate_name(name: &str) -> bool {
         && name.len() <= 100
 }
 
-fn check_axis(values: &[Scalar], place: &Place) -> Result<()> {
-    place.requires(
+fn check_axis(values: &[Scalar], place: &ConfigPlace) -> Result<()> {
+    place.ensure(
         !values.is_empty(),
         "this axis has no value",
         "list at least one",
@@ -66,7 +66,7 @@ fn check_axis(values: &[Scalar], place: &Place) -> Result<()> {
     let mut earlier_values = HashSet::new();
     for (index, Scalar(value)) in values.iter().enumerate() {
         let is_unique = earlier_values.insert(value);
-        place.item(index).requires(
+        place.item(index).ensure(
             is_unique && !value.is_empty() && !value.contains(char::is_control),
             "this axis value is empty, repeated or not a single line",
             "give each lane a value of its own",

@@ -2,7 +2,9 @@
 
 use http::{HeaderName, HeaderValue};
 
-use crate::config::{Answerer, Form, Judge, Place, Provider, SecretHeader, is_env_name};
+use crate::config::{
+    Answerer, ConfigPlace, Judge, Provider, SecretHeader, ShortOrLong, is_env_name,
+};
 use crate::support::error::{Remedy, Result};
 use crate::support::http::credential_url;
 
@@ -14,9 +16,9 @@ const RESERVED_HEADERS: [&str; 4] = [
     "transfer-encoding",
 ];
 
-pub fn check(judge: &Judge, place: &Place) -> Result<()> {
+pub fn check(judge: &Judge, place: &ConfigPlace) -> Result<()> {
     let answerer = place
-        .accepts(judge.answerer())
+        .check(judge.answerer())
         .remedy("give `provider` with `model`, or else `run`")?;
     let Answerer::Model(model) = answerer else {
         return Ok(());
@@ -24,17 +26,17 @@ pub fn check(judge: &Judge, place: &Place) -> Result<()> {
     check_headers(judge, model.provider, &place.child("headers"))?;
     // A server of the user's own may need no key, but a provider's does.
     if let Some(address) = model.base_url {
-        place.child("base-url").accepts(credential_url(address))?;
+        place.child("base-url").check(credential_url(address))?;
         return Ok(());
     }
-    place.requires(
+    place.ensure(
         judge.secret.is_some(),
         "the judge has no `secret`",
         "name the environment variable that holds its key",
     )
 }
 
-fn check_headers(judge: &Judge, provider: Provider, headers_place: &Place) -> Result<()> {
+fn check_headers(judge: &Judge, provider: Provider, headers_place: &ConfigPlace) -> Result<()> {
     let mut taken_names = RESERVED_HEADERS.to_vec();
     if judge.secret.is_some() {
         let (key_header, _) = provider.key_header();
@@ -42,12 +44,12 @@ fn check_headers(judge: &Judge, provider: Provider, headers_place: &Place) -> Re
     }
     for (name, value) in &judge.headers {
         let place = headers_place.child(name);
-        place.requires(
+        place.ensure(
             name.parse::<HeaderName>().is_ok(),
             "this is not a header's name",
             "use letters, digits and `-`",
         )?;
-        place.requires(
+        place.ensure(
             !taken_names
                 .iter()
                 .any(|taken| taken.eq_ignore_ascii_case(name)),
@@ -56,12 +58,12 @@ fn check_headers(judge: &Judge, provider: Provider, headers_place: &Place) -> Re
         )?;
         taken_names.push(name);
         match value {
-            Form::Short(text) => place.requires(
+            ShortOrLong::Short(text) => place.ensure(
                 text.parse::<HeaderValue>().is_ok() && !text.contains("{{"),
                 "a header's value is one line of text, and no template",
                 "write the value itself, or `{ secret = \"NAME\" }`",
             )?,
-            Form::Long(SecretHeader { secret }) => place.requires(
+            ShortOrLong::Long(SecretHeader { secret }) => place.ensure(
                 is_env_name(secret),
                 "this `secret` is not the name of an environment variable",
                 "name the variable that holds the header's value",

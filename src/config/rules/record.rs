@@ -1,16 +1,16 @@
 //! The rules for `[record]`.
 
-use crate::config::{Glob, Place, RecordOptions, Regenerate, stays_inside};
+use crate::config::{ConfigPlace, Glob, RecordOptions, Regenerate, stays_inside};
 use crate::support::error::Result;
 
-pub fn check(options: &RecordOptions, place: &Place) -> Result<()> {
-    place.child("labels").requires(
+pub fn check(options: &RecordOptions, place: &ConfigPlace) -> Result<()> {
+    place.child("labels").ensure(
         options.labels.iter().all(|label| !label.trim().is_empty()),
         "a label is empty",
         "name it, or remove it",
     )?;
     for reviewer in &options.reviewers {
-        place.child("reviewers").child(reviewer).requires(
+        place.child("reviewers").child(reviewer).ensure(
             reviewer.splitn(2, '/').all(is_account_name),
             "this is neither a login nor a team",
             "write `LOGIN` or `ORG/TEAM`, without `@`",
@@ -30,23 +30,23 @@ fn is_account_name(name: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || "-_.[]".contains(c))
 }
 
-fn check_regenerate(regenerate: &Regenerate, place: &Place) -> Result<()> {
-    place.child("run").requires(
+fn check_regenerate(regenerate: &Regenerate, place: &ConfigPlace) -> Result<()> {
+    place.child("run").ensure(
         !regenerate.run.is_blank(),
         "this command is empty",
         "give the command that rebuilds the pages",
     )?;
-    place.child("writes").requires(
+    place.child("writes").ensure(
         !regenerate.writes.is_empty(),
         "nothing that the command writes would be kept",
         "list globs of the files that it writes",
     )?;
     for glob in &regenerate.writes {
         let place = place.child("writes").child(glob);
-        place.accepts(Glob::new(glob))?;
+        place.check(Glob::new(glob))?;
         // No fingerprint covers these files. If they were all files, no result could become stale.
         let is_only_wildcards = glob.chars().all(|c| "*./".contains(c));
-        place.requires(
+        place.ensure(
             stays_inside(glob) && !is_only_wildcards,
             "this must name some files inside the repository, and not all",
             "give a glob from the repository's root, such as `docs/generated/**`",

@@ -1,11 +1,11 @@
 //! The rules for `[secrets.NAME]`.
 
-use crate::config::{Place, SecretOptions, stays_inside};
+use crate::config::{ConfigPlace, SecretOptions, stays_inside};
 use crate::support::error::Result;
 
-pub fn check(options: &SecretOptions, place: &Place) -> Result<()> {
+pub fn check(options: &SecretOptions, place: &ConfigPlace) -> Result<()> {
     if let Some(path) = &options.file {
-        place.child("file").requires(
+        place.child("file").ensure(
             stays_inside(path),
             "a secret's file must lie inside the scratch HOME",
             "give a relative path without `~` or `..`, such as `.config/tool/auth.json`",
@@ -14,14 +14,14 @@ pub fn check(options: &SecretOptions, place: &Place) -> Result<()> {
     if let Some(path) = &options.from {
         // pretag expands `~/`, but neither a bare `~` nor `~user`.
         let has_unknown_tilde = path.starts_with('~') && !path.starts_with("~/");
-        place.child("from").requires(
+        place.child("from").ensure(
             !path.trim().is_empty() && !has_unknown_tilde,
             "this is not the path of a file",
             "start it with `~/` or `/`, or give it from the repository's root",
         )?;
     }
     if let Some(write_back) = &options.write_back {
-        place.child("write-back").requires(
+        place.child("write-back").ensure(
             !write_back.run.is_blank(),
             "an empty command would store nothing",
             "give the command to run",

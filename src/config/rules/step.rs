@@ -1,12 +1,12 @@
 //! The rules for one step as it is written, with its expectations and captures.
 
 use super::condition;
-use crate::config::{Action, Capture, Expectation, Gate, Place, Step, Stream};
+use crate::config::{Capture, ConfigPlace, Expectation, Gate, Step, StepStream, TerminalAction};
 use crate::support::error::Result;
 
-pub fn check(step: &Step, gate: &Gate, place: &Place) -> Result<()> {
+pub fn check(step: &Step, gate: &Gate, place: &ConfigPlace) -> Result<()> {
     condition::check(&step.r#where, &[gate], place)?;
-    place.requires(
+    place.ensure(
         does_something(step),
         "this step does nothing",
         "give it `run`, `expect`, `capture`, `signal` or `await`",
@@ -18,7 +18,7 @@ pub fn check(step: &Step, gate: &Gate, place: &Place) -> Result<()> {
             let place = place.child(key).item(index);
             condition::check(&expectation.r#where, &[gate], &place)?;
             check_expectation(expectation, step, &place)?;
-            place.requires(
+            place.ensure(
                 expectation.rubric.is_empty() || is_checked_once,
                 "a rubric here would be put to the judge again and again",
                 "move it to a later step",
@@ -47,7 +47,7 @@ fn has_output(step: &Step) -> bool {
 }
 
 /// Checks that the keys of a step make sense together.
-fn check_step_keys(step: &Step, place: &Place) -> Result<()> {
+fn check_step_keys(step: &Step, place: &ConfigPlace) -> Result<()> {
     let run = place.key("run", step.run.is_some());
     let r#await = place.key("await", step.r#await.is_some());
     let stdin = place.key("stdin", step.stdin.is_some());
@@ -68,7 +68,7 @@ fn check_step_keys(step: &Step, place: &Place) -> Result<()> {
     place
         .key("ready", !step.ready.is_empty())
         .needs(background)?;
-    place.child("shell").requires(
+    place.child("shell").ensure(
         step.shell.is_none() || step.has_script(),
         "only a `run` string has a shell",
         "write `run` as a string, or remove `shell`",
@@ -84,9 +84,9 @@ fn check_step_keys(step: &Step, place: &Place) -> Result<()> {
     terminal.excludes(stdin)
 }
 
-fn check_expectation(expectation: &Expectation, step: &Step, place: &Place) -> Result<()> {
+fn check_expectation(expectation: &Expectation, step: &Step, place: &ConfigPlace) -> Result<()> {
     let reads_text = expectation.reads_text();
-    place.requires(
+    place.ensure(
         reads_text || expectation.files.is_some() || expectation.unchanged.is_some(),
         "this expectation checks nothing",
         "give it `contains`, `lacks`, `matches`, `equals`, `jq`, `tests`, `rubric`, `files` or `unchanged`",
@@ -95,7 +95,7 @@ fn check_expectation(expectation: &Expectation, step: &Step, place: &Place) -> R
     if !reads_text {
         return Ok(());
     }
-    place.requires(
+    place.ensure(
         expectation.count != Some(0),
         "with `count = 0` there is no file to read",
         "remove `count`, or the checks of the content",
@@ -105,7 +105,7 @@ fn check_expectation(expectation: &Expectation, step: &Step, place: &Place) -> R
         ("lacks", &expectation.lacks),
         ("matches", &expectation.matches),
     ] {
-        place.child(key).requires(
+        place.child(key).ensure(
             text.as_deref() != Some(""),
             "empty text is found everywhere",
             "give the text to look for",
@@ -120,7 +120,7 @@ fn check_expectation(expectation: &Expectation, step: &Step, place: &Place) -> R
 }
 
 /// Checks that each key which only refines a check has that check beside it.
-fn check_expectation_keys(expectation: &Expectation, place: &Place) -> Result<()> {
+fn check_expectation_keys(expectation: &Expectation, place: &ConfigPlace) -> Result<()> {
     let searches = expectation.contains.is_some() || expectation.matches.is_some();
     // An error puts backticks around the whole name, which completes the two inside.
     let search = place.key("contains` or `matches", searches);
@@ -148,7 +148,7 @@ fn check_expectation_keys(expectation: &Expectation, place: &Place) -> Result<()
         .needs(text_check)
 }
 
-fn check_capture(capture: &Capture, step: &Step, place: &Place) -> Result<()> {
+fn check_capture(capture: &Capture, step: &Step, place: &ConfigPlace) -> Result<()> {
     let jq = place.key("jq", capture.jq.is_some());
     place.key("slurp", capture.slurp).needs(jq)?;
     jq.excludes(place.key("matches", capture.matches.is_some()))?;
@@ -162,20 +162,20 @@ fn check_capture(capture: &Capture, step: &Step, place: &Place) -> Result<()> {
 
 /// The keys with which an expectation or a capture says what it reads.
 struct SubjectKeys<'a> {
-    from: Option<Stream>,
+    from: Option<StepStream>,
     snapshot: Option<&'a str>,
     files: Option<&'a str>,
 }
 
 /// Checks that the keys name only one thing to read, and that the step really produces it.
-fn check_subject(subject: &SubjectKeys, step: &Step, place: &Place) -> Result<()> {
+fn check_subject(subject: &SubjectKeys, step: &Step, place: &ConfigPlace) -> Result<()> {
     let from = place.key("from", subject.from.is_some());
     let snapshot = place.key("snapshot", subject.snapshot.is_some());
     let files = place.key("files", subject.files.is_some());
     from.excludes(files)?;
     snapshot.excludes(files)?;
     snapshot.excludes(from)?;
-    place.requires(
+    place.ensure(
         subject.files.is_some() || has_output(step),
         "this step has no output to read",
         "read `files`, or give the step a `run`",
@@ -186,19 +186,21 @@ fn check_subject(subject: &SubjectKeys, step: &Step, place: &Place) -> Result<()
     if let Some(name) = subject.snapshot {
         let snapshots = snapshot_names(step);
         if !snapshots.contains(&name) {
-            return Err(place.child("snapshot").unknown("snapshot", name, snapshots));
+            return Err(place
+                .child("snapshot")
+                .unknown_name("snapshot", name, snapshots));
         }
     }
     Ok(())
 }
 
-fn check_stream(stream: Stream, step: &Step, place: &Place) -> Result<()> {
+fn check_stream(stream: StepStream, step: &Step, place: &ConfigPlace) -> Result<()> {
     let has_terminal = step.terminal.is_some();
     let remedy = match stream {
-        Stream::Stdout | Stream::Stderr if has_terminal => {
+        StepStream::Stdout | StepStream::Stderr if has_terminal => {
             "a terminal step has `screen` and `output`"
         }
-        Stream::Screen if !has_terminal => "only a terminal step has a screen",
+        StepStream::Screen if !has_terminal => "only a terminal step has a screen",
         _ => return Ok(()),
     };
     Err(place.error("this step has no such output").remedy(remedy))
@@ -208,7 +210,7 @@ fn snapshot_names(step: &Step) -> Vec<&str> {
     step.terminal_actions()
         .iter()
         .filter_map(|action| match action {
-            Action::Snapshot(name) => Some(name.as_str()),
+            TerminalAction::Snapshot(name) => Some(name.as_str()),
             _ => None,
         })
         .collect()

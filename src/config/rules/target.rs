@@ -1,7 +1,7 @@
 //! The rules for one of the `[[targets]]`.
 
 use super::condition;
-use crate::config::{Config, Place, Target, TargetKind};
+use crate::config::{Config, ConfigPlace, Target, TargetKind};
 use crate::support::error::Result;
 
 /// What `words` can translate: the outcomes, and the three states that have none.
@@ -17,43 +17,43 @@ const STATUSES: [&str; 9] = [
     "missing",
 ];
 
-pub fn check(target: &Target, config: &Config, place: &Place) -> Result<()> {
+pub fn check(target: &Target, config: &Config, place: &ConfigPlace) -> Result<()> {
     check_keys_fit_kind(target, place)?;
     for gate in &target.gates {
         if !config.gates.contains_key(gate) {
             let place = place.child("gates").child(gate);
-            return Err(place.unknown("gate", gate, config.gates.keys()));
+            return Err(place.unknown_name("gate", gate, config.gates.keys()));
         }
     }
     for status in target.words.keys() {
         if !STATUSES.contains(&status.as_str()) {
             let place = place.child("words").child(status);
-            return Err(place.unknown("outcome", status, STATUSES));
+            return Err(place.unknown_name("outcome", status, STATUSES));
         }
     }
     let shown_gates: Vec<_> = config
         .gates
         .iter()
-        .filter(|(name, _)| target.shows(name))
+        .filter(|(name, _)| target.shows_gate(name))
         .map(|(_, gate)| gate)
         .collect();
     condition::check(&target.r#where, &shown_gates, place)
 }
 
 /// Checks that the target has no key of another kind, and every key that its own kind needs.
-fn check_keys_fit_kind(target: &Target, place: &Place) -> Result<()> {
+fn check_keys_fit_kind(target: &Target, place: &ConfigPlace) -> Result<()> {
     let kind = format!("{:?}", target.kind).to_lowercase();
     let written = kind_specific_keys(target);
     let required = required_keys(target.kind);
     for key in &written {
-        place.child(key).requires(
+        place.child(key).ensure(
             required.contains(key) || optional_keys(target.kind).contains(key),
             &format!("`{key}` means nothing to a `{kind}` target"),
             "remove it, or change `kind`",
         )?;
     }
     for key in required {
-        place.child("kind").requires(
+        place.child("kind").ensure(
             written.contains(key),
             &format!("a `{kind}` target needs `{key}`"),
             "add it; `pretag schema` describes every key",

@@ -1,13 +1,13 @@
 //! The rules for `[trust]`.
 
-use crate::config::{Glob, Place, TrustOptions, TrustedWorkflow, stays_inside};
+use crate::config::{ConfigPlace, Glob, TrustOptions, TrustedWorkflow, stays_inside};
 use crate::support::error::Result;
 
 const REF_REMEDY: &str = "name a protected branch in full, such as `refs/heads/main`";
 
-pub fn check(options: &TrustOptions, place: &Place) -> Result<()> {
+pub fn check(options: &TrustOptions, place: &ConfigPlace) -> Result<()> {
     for (key, path) in [("signers", &options.signers), ("root", &options.root)] {
-        place.child(key).requires(
+        place.child(key).ensure(
             path.as_deref().is_none_or(stays_inside),
             "this file must lie inside the repository",
             "give its path from the repository's root",
@@ -21,24 +21,24 @@ pub fn check(options: &TrustOptions, place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn check_workflow(workflow: &TrustedWorkflow, place: &Place) -> Result<()> {
+fn check_workflow(workflow: &TrustedWorkflow, place: &ConfigPlace) -> Result<()> {
     let parts = workflow.repository.split_once('/');
-    place.child("repository").requires(
+    place.child("repository").ensure(
         parts.is_some_and(|(owner, name)| is_github_name(owner) && is_github_name(name)),
         "this is not the name of a repository",
         "write it as OWNER/REPO",
     )?;
     place
         .child("refs")
-        .requires(!workflow.refs.is_empty(), "no run could count", REF_REMEDY)?;
+        .ensure(!workflow.refs.is_empty(), "no run could count", REF_REMEDY)?;
     for name in &workflow.refs {
         let place = place.child("refs").child(name);
-        place.requires(
+        place.ensure(
             is_branch_or_tag(name),
             "this is neither a branch nor a tag",
             REF_REMEDY,
         )?;
-        place.accepts(Glob::new(name))?;
+        place.check(Glob::new(name))?;
     }
     Ok(())
 }

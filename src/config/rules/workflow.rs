@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use crate::config::workflow::WORKFLOWS_FOLDER;
-use crate::config::{Config, Place};
+use crate::config::{Config, ConfigPlace};
 use crate::support::error::Result;
 
-pub fn check(config: &Config, place: &Place) -> Result<()> {
-    place.child("file").requires(
+pub fn check(config: &Config, place: &ConfigPlace) -> Result<()> {
+    place.child("file").ensure(
         is_workflow_path(config.workflow.path()),
         "GitHub would not find a workflow there",
         "write `.github/workflows/NAME.yml`, with ASCII letters, digits, `-`, `_` and `.` in the name",
@@ -15,15 +15,15 @@ pub fn check(config: &Config, place: &Place) -> Result<()> {
     let schedules = &config.workflow.schedule;
     for (index, schedule) in schedules.iter().enumerate() {
         let place = place.child("schedule").item(index);
-        place.child("cron").requires(
+        place.child("cron").ensure(
             is_cron(&schedule.cron),
             "GitHub does not take this as a schedule",
             "give minute, hour, day, month and weekday, such as `17 6 * * *`",
         )?;
         let is_repeated = schedules[..index]
             .iter()
-            .any(|earlier| earlier.is_at(&schedule.cron));
-        place.child("cron").requires(
+            .any(|earlier| earlier.has_cron(&schedule.cron));
+        place.child("cron").ensure(
             !is_repeated,
             "a run could not tell which of two schedules with this time started it",
             "move one by a minute",
@@ -32,7 +32,7 @@ pub fn check(config: &Config, place: &Place) -> Result<()> {
             && !config.profiles.contains_key(name)
         {
             let known = config.profiles.keys();
-            return Err(place.child("profile").unknown("profile", name, known));
+            return Err(place.child("profile").unknown_name("profile", name, known));
         }
     }
     Ok(())

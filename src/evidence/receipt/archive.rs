@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tempfile::NamedTempFile;
 use zip::ZipArchive;
 
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 
 const UNREADABLE: &str = "not a readable zip";
 const MAX_PATH_BYTES: usize = 4096;

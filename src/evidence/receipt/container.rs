@@ -9,7 +9,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use super::archive::Archive;
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 use crate::support::files;
 
 const UNREADABLE: &str = "cannot be read";

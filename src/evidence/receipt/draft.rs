@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::file_names::{paths_collide, safe_path};
-use super::folder::{Folder, MAKE_WRITABLE};
+use super::folder::{MAKE_WRITABLE, ReceiptFolder};
 use super::format::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
 use super::ids::digest;
 use crate::redact::{Redacted, Redactor};
 use crate::support::console;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 /// A receipt and its files, in memory.
 #[derive(Debug)]
-pub struct Draft {
+pub struct ReceiptDraft {
     pub receipt: Receipt,
     files: BTreeMap<String, Redacted<Vec<u8>>>,
 }
 
-impl Draft {
+impl ReceiptDraft {
     pub fn new(receipt: Receipt) -> Self {
         Self {
             receipt,
@@ -94,7 +94,7 @@ impl Draft {
     /// receipt's folder. A file in which a secret is still readable is withheld.
     pub fn publish(
         mut self,
-        folder: &Folder,
+        folder: &ReceiptFolder,
         redactor: &Redactor,
         render_report: impl FnOnce(&Self) -> Result<String>,
     ) -> Result<(Receipt, PathBuf)> {
@@ -128,7 +128,7 @@ impl Draft {
         self.files.keys().cloned().collect()
     }
 
-    fn write(&self, folder: &Folder, redactor: &Redactor) -> Result<PathBuf> {
+    fn write(&self, folder: &ReceiptFolder, redactor: &Redactor) -> Result<PathBuf> {
         let json = redactor.json(&self.receipt)?;
         if let Some(name) = redactor.find_secret(json.as_bytes()) {
             let error = Error::internal(format!("{name} is still readable in the receipt"));
@@ -147,7 +147,11 @@ impl Draft {
             .remedy(MAKE_WRITABLE)
     }
 
-    fn write_without_files(&mut self, folder: &Folder, redactor: &Redactor) -> Result<PathBuf> {
+    fn write_without_files(
+        &mut self,
+        folder: &ReceiptFolder,
+        redactor: &Redactor,
+    ) -> Result<PathBuf> {
         folder.free_reserve();
         for path in self.paths() {
             self.withhold_file(&path, "it could not be written to the disk", redactor);

@@ -21,7 +21,7 @@ impl Receipt {
 }
 
 /// Returns the receipt's id, if `place` ends in a name that [`Receipt::folder_name`] gave.
-pub fn id_in(place: &str) -> Option<&str> {
+pub fn receipt_id_in(place: &str) -> Option<&str> {
     static TIME_AND_ID: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"-[0-9]{8}T[0-9]{6}Z-([0-9a-f]{12})$").expect("a valid pattern")
     });
@@ -46,7 +46,7 @@ fn safe_name(name: &str) -> String {
     }
     name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
     // Windows takes a name such as `nul` for a device, and drops a final dot or space.
-    if files::is_device(&name) {
+    if files::is_windows_device(&name) {
         name.insert(0, '_');
     }
     if name.ends_with(['.', ' ']) {

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::spare::ResultBackup;
 use crate::config::RECEIPTS_FOLDER;
-use crate::support::error::{Cause, Remedy, Result};
+use crate::support::error::{ErrorContext, Remedy, Result};
 use crate::support::{console, files};
 
 pub const MAKE_WRITABLE: &str = "free some space, or give --out a folder that you can write to";
@@ -20,14 +20,14 @@ const RESERVE_BYTES: usize = 256 << 10;
 const MAX_ATTEMPTS: u32 = 5;
 
 /// The folder that a run writes its receipts to.
-pub struct Folder {
+pub struct ReceiptFolder {
     path: PathBuf,
     backup: Option<ResultBackup>,
     /// An unnamed file that holds disk space, to be given up when a gate has filled the disk.
     reserve: Mutex<Option<File>>,
 }
 
-impl Folder {
+impl ReceiptFolder {
     /// Makes the folder and proves that it can be written, before a gate spends anything.
     pub fn create(path: &Path) -> Result<Self> {
         Self::create_with_reserve(path)

@@ -18,7 +18,7 @@ pub const RECEIPT_FILE: &str = "receipt.json";
 pub const REPORT_FILE: &str = "report.html";
 
 /// Redacted values, each under a name from the config.
-pub type Values = IndexMap<String, Redacted<String>>;
+pub type RedactedValues = IndexMap<String, Redacted<String>>;
 
 /// The redacted evidence of one attempt at one lane.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -61,15 +61,15 @@ pub struct Receipt {
     pub pretag: String,
     pub workflow: Option<WorkflowRun>,
     /// The version of each tool.
-    pub tools: Values,
+    pub tools: RedactedValues,
     /// The lane's axes and `vars`, as they were used.
-    pub variables: Values,
+    pub variables: RedactedValues,
     /// The variables that `--set` gave.
-    pub set: Values,
+    pub set: RedactedValues,
     /// Values taken from steps; null is unknown. Secret ones are left out.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
     /// The config's top-level `[vars]` at the tested commit.
-    pub vars: Values,
+    pub vars: RedactedValues,
     /// Present when a person, not a run, gave the result.
     pub attestation: Option<Attestation>,
     /// The model that judged a rubric.
@@ -140,14 +140,14 @@ impl Receipt {
 }
 
 /// Returns the time by which a result is ordered: `finished`, or just past `after` if that is later.
-pub fn ordered(finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> DateTime<Utc> {
+pub fn ordering_time(finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> DateTime<Utc> {
     match after.and_then(|after| after.checked_add_signed(TimeDelta::nanoseconds(1))) {
         Some(just_after) => finished.max(just_after),
         None => finished,
     }
 }
 
-pub fn as_variables(values: &Values) -> Variables {
+pub fn as_variables(values: &RedactedValues) -> Variables {
     values
         .iter()
         .map(|(name, value)| (name.clone(), value.to_string()))

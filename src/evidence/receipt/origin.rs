@@ -68,7 +68,7 @@ pub fn current_user(repo: &Repo) -> Option<String> {
 }
 
 fn git_user(repo: &Repo) -> Option<String> {
-    repo.text(&["config", "user.name"])
+    repo.run_for_text(&["config", "user.name"])
         .ok()
         .filter(|name| !name.is_empty())
 }

@@ -9,7 +9,7 @@ use super::ids::is_commit_id;
 use super::outcome::{Outcome, Reason};
 use super::steps::StepReport;
 use super::trials::Trials;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::text::decode;
 
 /// The remedy for a damaged receipt.

@@ -8,12 +8,12 @@ use walkdir::WalkDir;
 
 use super::archive::Archive;
 use super::container::{Container, check_size};
-use super::file_names::id_in;
+use super::file_names::receipt_id_in;
 use super::folder::PARTIAL_PREFIX;
 use super::format::{RECEIPT_FILE, REPORT_FILE};
 use super::parse::REPLACE_RECEIPT;
-use super::stored::Stored;
-use crate::support::error::{Cause, Error, Result};
+use super::stored::StoredReceipt;
+use crate::support::error::{Error, ErrorContext, Result};
 
 /// The limit for one unpacked zip together with the zips inside it.
 const MAX_ZIP_BYTES: u64 = 8 << 30;
@@ -21,20 +21,20 @@ const MAX_ZIP_DEPTH: usize = 3;
 
 /// What a search for receipts found. One bad receipt does not keep the others from being read.
 #[derive(Default)]
-pub struct Found {
+pub struct FoundReceipts {
     /// The receipts, oldest first and each once. Their files have not been verified.
-    pub receipts: Vec<Stored>,
+    pub receipts: Vec<StoredReceipt>,
     /// An error for everything that could not be read.
     pub refused: Vec<Error>,
     /// How many of `refused` are about a receipt whose `receipt.json` is damaged.
-    pub damaged: usize,
+    pub damaged_count: usize,
     /// Those of `refused` that may hide a result, each with its place.
     pub unreadable: Vec<(String, Error)>,
     /// The folders and zips on disk that were read as receipts.
     pub holders: Vec<PathBuf>,
 }
 
-impl Found {
+impl FoundReceipts {
     /// Searches each path, which is a folder, a zip or a `receipt.json`. A missing folder is
     /// refused, and an empty one is not.
     pub fn search<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Self {
@@ -173,11 +173,22 @@ impl Found {
         }
     }
 
+    /// Takes back the refusal of this zip, if it was refused only for holding no receipt.
+    pub fn allow_empty_zip(&mut self, place: &str) {
+        if self
+            .unreadable
+            .iter()
+            .all(|(unreadable, _)| unreadable != place)
+        {
+            self.refused.retain(|error| !error.is_at(place));
+        }
+    }
+
     fn add_receipt(&mut self, container: Container, place: &str) {
-        match Stored::open(container, place) {
+        match StoredReceipt::open(container, place) {
             Ok(stored) => self.receipts.push(stored),
             Err(error) => {
-                self.damaged += 1;
+                self.damaged_count += 1;
                 self.add_unreadable(place, error);
             }
         }
@@ -201,7 +212,7 @@ fn count_size(archive: Archive, total_bytes: &mut u64) -> Result<Archive> {
 fn is_receipt_folder(path: &Path) -> bool {
     has_entry(path, RECEIPT_FILE)
         || (has_entry(path, REPORT_FILE) && has_entry(path, "steps"))
-        || (path.is_dir() && id_in(&path.to_string_lossy()).is_some())
+        || (path.is_dir() && receipt_id_in(&path.to_string_lossy()).is_some())
 }
 
 fn has_entry(folder: &Path, name: &str) -> bool {

@@ -20,7 +20,7 @@ impl Spend {
         is_incomplete: true,
     };
 
-    pub fn of(amount: Amount) -> Self {
+    pub fn exactly(amount: Amount) -> Self {
         Self {
             known: Some(amount),
             is_incomplete: false,
@@ -40,7 +40,7 @@ impl Spend {
 
     /// Returns the spend after a step has reported a running total. A total below the spend so far
     /// cannot include that spend, so it is added instead.
-    pub fn up_to(self, total: Self) -> Self {
+    pub fn with_running_total(self, total: Self) -> Self {
         if total.known.is_some() && total.known >= self.known {
             total
         } else {

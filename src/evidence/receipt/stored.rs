@@ -15,7 +15,7 @@ const UNLISTED: &str = "the receipt lists no digest for this file";
 
 /// A receipt whose `receipt.json` has been read. Its other files are read on demand.
 #[derive(Clone)]
-pub struct Stored {
+pub struct StoredReceipt {
     pub receipt: Receipt,
     /// The SHA-256 of `receipt.json`, which lists the digests of the other files.
     pub digest: String,
@@ -24,7 +24,7 @@ pub struct Stored {
     container: Container,
 }
 
-impl Stored {
+impl StoredReceipt {
     pub(super) fn open(container: Container, place: &str) -> Result<Self> {
         let json_place = format!("{place}/{RECEIPT_FILE}");
         let mut json = Vec::new();

@@ -6,11 +6,11 @@ use super::parse::{MAX_RECEIPT_SKEW, MAX_RECORD_BYTES, MAX_RECORD_SKEW, refuse_f
 use super::standing::standing;
 use super::store::Records;
 use crate::config::Publish;
-use crate::evidence::receipt::{Found, Receipt, Stored};
+use crate::evidence::receipt::{FoundReceipts, Receipt, StoredReceipt};
 use crate::fingerprint::Project;
 use crate::lanes::Runbook;
 use crate::support::console;
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 use crate::sys::git::Snapshot;
 
 const DROP_EXPECTATIONS: &str =
@@ -38,7 +38,7 @@ pub struct Admitted {
 
 impl Admission<'_> {
     /// Returns the records of the sound receipts, and an error for each of the others.
-    pub fn admit(&self, found: Found) -> (Vec<Admitted>, Vec<Error>) {
+    pub fn admit(&self, found: FoundReceipts) -> (Vec<Admitted>, Vec<Error>) {
         let mut admitted = Vec::new();
         let mut rejected = Vec::new();
         for stored in &found.receipts {
@@ -52,7 +52,7 @@ impl Admission<'_> {
         for (place, error) in &found.unreadable {
             if self
                 .recorded
-                .is_some_and(|records| records.has_folder(place))
+                .is_some_and(|records| records.has_record_of_folder(place))
             {
                 console::note(format!("Passed over {place}, which is recorded already"));
                 errors.retain(|other| other.message() != error.message());
@@ -75,7 +75,7 @@ impl Admission<'_> {
         (admitted, errors)
     }
 
-    fn admit_one(&self, stored: &Stored) -> Result<Admitted> {
+    fn admit_one(&self, stored: &StoredReceipt) -> Result<Admitted> {
         stored.verify()?;
         Ok(Admitted {
             record: self
@@ -85,7 +85,7 @@ impl Admission<'_> {
         })
     }
 
-    fn make_record(&self, stored: &Stored) -> Result<Record> {
+    fn make_record(&self, stored: &StoredReceipt) -> Result<Record> {
         let receipt = &stored.receipt;
         let runbook = &self.project.runbook;
         let old_runbook = self.runbook_of_removed_lane(receipt);
@@ -101,9 +101,9 @@ impl Admission<'_> {
         };
         self.check_what_was_tested(receipt)?;
 
-        let mut record = Record::of(stored);
+        let mut record = Record::from_receipt(stored);
         refuse_future(record.finished, MAX_RECEIPT_SKEW, CORRECT_CLOCK)?;
-        refuse_future(record.ordered(), MAX_RECORD_SKEW, CORRECT_CLOCK)?;
+        refuse_future(record.ordering_time(), MAX_RECORD_SKEW, CORRECT_CLOCK)?;
         let redactor = runbook.secrets.redactor();
         if !lane.publishes_output() && receipt.publish != Publish::Summary {
             record.reduce_to_summary(&redactor);
@@ -135,7 +135,7 @@ impl Admission<'_> {
             return None;
         }
         let snapshot = Snapshot::of_commit(&self.project.repo, &receipt.commit).ok()?;
-        runbook.as_in(&snapshot)
+        runbook.version_in(&snapshot)
     }
 
     /// Checks that the receipt is of an expected lane and commit, without uncommitted changes.
@@ -164,11 +164,11 @@ impl Admission<'_> {
     /// Says why leaving out a rejected receipt hides no result, or returns `None` if it might.
     fn reason_to_pass_over(
         &self,
-        rejected: &Stored,
+        rejected: &StoredReceipt,
         admitted: &[Admitted],
     ) -> Option<&'static str> {
         let records = self.recorded?;
-        let rejected = Record::of(rejected);
+        let rejected = Record::from_receipt(rejected);
         if records.contains(&rejected) {
             return Some("is recorded already");
         }

@@ -1,12 +1,12 @@
 //! Says whether a record tested the content that a lane has now.
 //!
 //! Equal fingerprints usually settle that. But `v1` fingerprints miss some content, so where `v1`
-//! missed something, now or at the tested commit, it takes a [`Pair`] to tell.
+//! missed something, now or at the tested commit, it takes a [`FingerprintPair`] to tell.
 
 use std::collections::HashMap;
 
 use super::format::Record;
-use super::pairs::Pair;
+use super::pairs::FingerprintPair;
 use crate::fingerprint::Fingerprint;
 use crate::lanes::Lane;
 
@@ -21,7 +21,7 @@ pub struct LaneContent {
 }
 
 impl LaneContent {
-    pub fn new(lane: &Lane, fingerprint: &Fingerprint, pairs: &[Pair]) -> Self {
+    pub fn new(lane: &Lane, fingerprint: &Fingerprint, pairs: &[FingerprintPair]) -> Self {
         Self::from_fingerprints(lane, fingerprint.current(), fingerprint.v1.clone(), pairs)
     }
 
@@ -29,11 +29,11 @@ impl LaneContent {
         lane: &Lane,
         current: String,
         v1: String,
-        pairs: impl IntoIterator<Item = &'a Pair>,
+        pairs: impl IntoIterator<Item = &'a FingerprintPair>,
     ) -> Self {
         let mut is_same_at = HashMap::new();
         for pair in pairs {
-            if pair.recorded == v1 && lane.is_called(&pair.lane) {
+            if pair.recorded == v1 && lane.has_id(&pair.lane) {
                 *is_same_at.entry(pair.commit.clone()).or_insert(false) |= pair.current == current;
             }
         }

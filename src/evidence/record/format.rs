@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Amount, RECORDS_FOLDER, is_default};
 use crate::evidence::receipt::{
-    Attestation, Host, Outcome, Reason, Spend, TestTotals, Trials, Values, WorkflowRun, digest,
-    ordered,
+    Attestation, Host, Outcome, Reason, RedactedValues, Spend, TestTotals, Trials, WorkflowRun,
+    digest, ordering_time,
 };
-use crate::evidence::trust::{RecordSignatures, canonical};
+use crate::evidence::trust::{RecordSignatures, canonical_text};
 use crate::redact::Redacted;
 use crate::support::markdown;
 
@@ -54,15 +54,15 @@ pub struct Record {
     /// The model that judged a rubric.
     pub judge: Option<Redacted<String>>,
     /// The version of each tool.
-    pub tools: Values,
+    pub tools: RedactedValues,
     /// The lane's axes and `vars`, as they were used.
-    pub variables: Values,
+    pub variables: RedactedValues,
     /// The variables that `--set` gave.
-    pub set: Values,
+    pub set: RedactedValues,
     /// Values taken from steps; null is unknown.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
     /// The config's top-level `[vars]` at the tested commit.
-    pub vars: Values,
+    pub vars: RedactedValues,
     pub caveats: Vec<Redacted<String>>,
     /// Present when the gate has `trials`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -86,7 +86,7 @@ pub struct Record {
     #[serde(skip)]
     pub file: Arc<[u8]>,
     #[serde(skip)]
-    pub vouchers: RecordSignatures,
+    pub signatures: RecordSignatures,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -135,7 +135,7 @@ impl Record {
 
     /// Returns the digest of the record's file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
-        digest(canonical(&self.file).as_bytes())
+        digest(canonical_text(&self.file).as_bytes())
     }
 
     pub fn spent(&self) -> Spend {
@@ -146,8 +146,8 @@ impl Record {
     }
 
     /// Returns the time by which the record is ordered, which allows for a slow clock.
-    pub fn ordered(&self) -> DateTime<Utc> {
-        ordered(self.finished, self.after)
+    pub fn ordering_time(&self) -> DateTime<Utc> {
+        ordering_time(self.finished, self.after)
     }
 
     pub fn date(&self) -> String {

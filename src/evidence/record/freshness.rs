@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use super::content::LaneContent;
 use super::format::Record;
-use super::pairs::Pair;
+use super::pairs::FingerprintPair;
 use super::seal::Seal;
 use super::signature_policy::SignaturePolicy;
 use crate::config::Track;
@@ -21,7 +21,7 @@ pub struct Freshness {
     pub(super) not_before: Option<DateTime<Utc>>,
     /// The tools whose versions are told apart, in the order in which they rank.
     pub(super) tracked: Vec<(String, Track)>,
-    pub demand: SignaturePolicy,
+    pub signature_policy: SignaturePolicy,
 }
 
 impl Freshness {
@@ -30,31 +30,28 @@ impl Freshness {
         content: None,
         not_before: None,
         tracked: Vec::new(),
-        demand: SignaturePolicy::NONE,
+        signature_policy: SignaturePolicy::NONE,
     };
 
     /// Covers records of any content and age, for showing what last ran.
     pub fn any_content(lane: &Lane) -> Self {
         Self {
-            tracked: lane.tracked.clone(),
-            demand: SignaturePolicy::of(lane),
+            tracked: lane.tracked_tools.clone(),
+            signature_policy: SignaturePolicy::for_lane(lane),
             ..Self::ANY
         }
     }
 
     /// Covers the records that belong to a release. Returns `None` if its seal lacks this lane.
-    pub fn of_release(lane: &Lane, seal: &Seal, pairs: &[Pair]) -> Option<Self> {
-        let sealed = seal
-            .lanes
-            .iter()
-            .find(|sealed| lane.is_called(&sealed.lane))?;
+    pub fn for_release(lane: &Lane, seal: &Seal, pairs: &[FingerprintPair]) -> Option<Self> {
+        let sealed = seal.lanes.iter().find(|sealed| lane.has_id(&sealed.lane))?;
         let current = sealed.fingerprint.clone();
         let v1 = sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone();
         let content =
             LaneContent::from_fingerprints(lane, current, v1, pairs.iter().chain(&seal.pairs));
         Some(Self {
             content: Some(content),
-            demand: SignaturePolicy::of_release(lane, sealed),
+            signature_policy: SignaturePolicy::for_release(lane, sealed),
             ..Self::any_content(lane)
         })
     }
@@ -64,7 +61,7 @@ impl Freshness {
     pub fn new(
         lane: &Lane,
         fingerprint: &Fingerprint,
-        pairs: &[Pair],
+        pairs: &[FingerprintPair],
         now: Option<DateTime<Utc>>,
     ) -> Self {
         let not_before = match (now, lane.settings.max_age) {
@@ -85,7 +82,7 @@ impl Freshness {
 
     /// Whether the record is signed as the lane requires. Verifying is slow, so ask this last.
     pub fn trusts(&self, record: &Record) -> bool {
-        self.demand.is_met_by(record)
+        self.signature_policy.is_met_by(record)
     }
 
     pub fn has_content_of(&self, record: &Record) -> bool {

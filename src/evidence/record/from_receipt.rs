@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::format::{RECORD_VERSION, ReceiptLink, Record, StepOutcome};
 use crate::config::Publish;
-use crate::evidence::receipt::{REPORT_FILE, ReasonKind, Receipt, StepReport, Stored};
+use crate::evidence::receipt::{REPORT_FILE, ReasonKind, Receipt, StepReport, StoredReceipt};
 use crate::evidence::trust::RecordSignatures;
 use crate::redact::{Redacted, Redactor};
 use crate::support::cut;
@@ -24,7 +24,7 @@ const FIRST_RELEASE_WITH_COMPLETE_V1: &str = "0.2.0";
 
 impl Record {
     /// Takes over what a receipt says, without redacting or shortening it.
-    pub fn of(stored: &Stored) -> Self {
+    pub fn from_receipt(stored: &StoredReceipt) -> Self {
         let receipt = stored.receipt.clone();
         let files = linked_files(&receipt);
         let v1_missed_nothing = v1_missed_nothing(&receipt);
@@ -64,7 +64,7 @@ impl Record {
                 files,
             },
             file: Arc::default(),
-            vouchers: RecordSignatures::unrecorded(),
+            signatures: RecordSignatures::unrecorded(),
         };
         if receipt.publish == Publish::Summary {
             record.drop_output();
@@ -134,8 +134,8 @@ impl Record {
     }
 
     /// Names the fields in which this record differs from its receipt.
-    pub fn disagreements(&self, stored: &Stored) -> Vec<&'static str> {
-        let other = Self::of(stored);
+    pub fn disagreements(&self, stored: &StoredReceipt) -> Vec<&'static str> {
+        let other = Self::from_receipt(stored);
         let same_time = self.finished == other.finished && self.after == other.after;
         let comparisons = [
             (

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::parse::RECORDS;
 use crate::config::RECEIPTS_FOLDER;
-use crate::evidence::receipt::{Found, ordered};
+use crate::evidence::receipt::{FoundReceipts, ordering_time};
 use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::support::text::decode;
@@ -45,7 +45,7 @@ impl LatestResultTimes {
             results.extend(records.into_iter().flatten());
         }
         let folders = BTreeSet::from([receipts.to_owned(), repo.root().join(RECEIPTS_FOLDER)]);
-        for stored in Found::search(folders).receipts {
+        for stored in FoundReceipts::search(folders).receipts {
             results.push(ResultTime {
                 lane: stored.receipt.lane,
                 finished: stored.receipt.finished,
@@ -56,7 +56,7 @@ impl LatestResultTimes {
         let limit = Utc::now() + MAX_AHEAD;
         let mut by_lane = HashMap::new();
         for result in results {
-            let time = ordered(result.finished, result.after);
+            let time = ordering_time(result.finished, result.after);
             if time < limit {
                 let latest = by_lane.entry(result.lane).or_insert(time);
                 *latest = time.max(*latest);

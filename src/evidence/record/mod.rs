@@ -24,14 +24,15 @@ pub use admit::{Admission, Admitted};
 pub use format::Record;
 pub use freshness::Freshness;
 pub use latest_times::LatestResultTimes;
-pub use order::newest;
-pub use pairs::Pair;
+pub use order::newest_receipt;
+pub use pairs::FingerprintPair;
 pub use seal::{
-    Disclosure, DisclosureKind, RecordLink, Rules, SEAL_VERSION, Seal, SealedLane, SignatureLink,
+    Disclosure, DisclosureKind, RecordLink, SEAL_VERSION, Seal, SealedLane, SealedRules,
+    SignatureLink,
 };
 pub use signature_policy::SignaturePolicy;
-pub use standing::{Standing, by_level, by_version, fails_elsewhere, standing};
+pub use standing::{Standing, by_level, by_version, fails_on_other_versions, standing};
 pub use state::State;
 pub use store::Records;
-pub use upgrade::prove;
-pub use versions::{VersionedResult, Versions, tried};
+pub use upgrade::prove_pairs;
+pub use versions::{VersionedResult, Versions, with_versions};

@@ -23,7 +23,7 @@ const PAIRS: StoreFolder = StoreFolder {
 
 /// Lets a clone without a record's commit tell whether that record is fresh.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct Pair {
+pub struct FingerprintPair {
     /// The version of this format.
     pub version: u32,
     pub lane: String,
@@ -35,7 +35,7 @@ pub struct Pair {
     pub current: String,
 }
 
-impl Pair {
+impl FingerprintPair {
     pub(super) fn new(lane: &str, commit: &str, recorded: &str, current: String) -> Self {
         Self {
             version: PAIR_VERSION,

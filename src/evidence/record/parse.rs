@@ -58,7 +58,7 @@ fn parse_record(json: &[u8]) -> Result<Record> {
         return Err(Error::usage("damaged: its `commit` is not a commit id").remedy(RESTORE));
     }
     refuse_future(
-        record.ordered(),
+        record.ordering_time(),
         MAX_RECORD_SKEW,
         "correct this clock, or delete the record",
     )?;

@@ -10,15 +10,15 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pairs::Pair;
+use super::pairs::FingerprintPair;
 use super::state::State;
 use super::store_folder::StoreFolder;
 use crate::config::{EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When};
-use crate::evidence::receipt::{Values, digest, is_commit_id, parse_versioned};
+use crate::evidence::receipt::{RedactedValues, digest, is_commit_id, parse_versioned};
 use crate::fingerprint::Project;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
-use crate::support::files::is_device;
+use crate::support::files::is_windows_device;
 use crate::support::version::Version;
 use crate::sys::git::{Repo, Snapshot};
 
@@ -55,7 +55,7 @@ pub struct Seal {
     /// The selectors that `--require` gave.
     pub require: Vec<Redacted<String>>,
     /// The config's top-level `[vars]` at the commit.
-    pub vars: Values,
+    pub vars: RedactedValues,
     pub ready: bool,
     /// Why it shipped although it was not ready.
     pub unready: Option<Redacted<String>>,
@@ -64,7 +64,7 @@ pub struct Seal {
     pub disclosures: Vec<Disclosure>,
     /// The proof for those of its records that have a `v1` fingerprint and need one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<FingerprintPair>,
     /// The version of pretag that wrote this.
     pub pretag: String,
 }
@@ -77,7 +77,7 @@ pub struct SealedLane {
     /// The lane's `v1` fingerprint, if that differs from `fingerprint`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub v1: Option<String>,
-    pub rules: Rules,
+    pub rules: SealedRules,
     /// Whether it is an advisory lane that `--require` made must-pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raised: bool,
@@ -97,7 +97,7 @@ pub struct SealedLane {
 /// What was asked of a lane, apart from its fingerprint.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Rules")]
-pub struct Rules {
+pub struct SealedRules {
     pub policy: Policy,
     pub when: When,
     /// The `max-age`, in seconds.
@@ -221,7 +221,7 @@ impl Seal {
     }
 
     /// Refuses to seal another commit under this seal's tag.
-    pub fn refuse_other(&self, commit: &str) -> Result<()> {
+    pub fn check_same_commit(&self, commit: &str) -> Result<()> {
         if self.commit == commit {
             return Ok(());
         }
@@ -247,7 +247,7 @@ fn seal_path(tag: &str) -> String {
     static PLAIN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[a-z0-9][a-z0-9._+-]{0,79}$").expect("a valid pattern"));
 
-    if PLAIN.is_match(tag) && !is_device(tag) {
+    if PLAIN.is_match(tag) && !is_windows_device(tag) {
         return format!("{SEALS_FOLDER}/{tag}.json");
     }
     let name: String = tag

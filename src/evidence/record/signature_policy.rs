@@ -6,7 +6,7 @@ use super::format::Record;
 use super::seal::SealedLane;
 use crate::config::{EvidenceRule, WaiverRule};
 use crate::evidence::receipt::Outcome;
-use crate::evidence::trust::{Signer, Stage};
+use crate::evidence::trust::{RecordingStage, Signer};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 
@@ -52,22 +52,22 @@ impl SignaturePolicy {
         }
     }
 
-    pub fn of(lane: &Lane) -> Self {
+    pub fn for_lane(lane: &Lane) -> Self {
         Self::new(lane.evidence(), lane.waivers())
     }
 
     /// Returns the policy of the record's lane, or [`Self::NONE`] if the project has no such lane.
-    pub fn in_project(project: &Project, record: &Record) -> Self {
+    pub fn for_record(project: &Project, record: &Record) -> Self {
         match project.runbook.lane(&record.lane) {
-            Some(lane) => Self::of(lane),
+            Some(lane) => Self::for_lane(lane),
             None => Self::NONE,
         }
     }
 
     /// Returns the lane's policy for a past release. Rules that have become stricter since do not
     /// take away the results that the release was sealed with.
-    pub fn of_release(lane: &Lane, sealed: &SealedLane) -> Self {
-        let mut policy = Self::of(lane);
+    pub fn for_release(lane: &Lane, sealed: &SealedLane) -> Self {
+        let mut policy = Self::for_lane(lane);
         let rules = SigningRules {
             evidence: sealed.rules.evidence,
             waivers: sealed.rules.waivers,
@@ -154,17 +154,21 @@ impl SigningRules {
             _ => return true,
         };
         // A result that is not recorded yet counts if an accepted signer can still sign it.
-        match record.vouchers.stage {
-            Stage::Recorded => record
-                .verification()
-                .signers
-                .iter()
-                .any(|signer| match signer {
-                    Signer::Listed(_) => accepted.listed,
-                    Signer::Workflow(_) => accepted.workflow,
-                }),
-            Stage::Unrecorded => accepted.listed && record.vouchers.can_be_signed_by_hand(),
-            Stage::OfThisRun => accepted.workflow,
+        match record.signatures.stage {
+            RecordingStage::Recorded => {
+                record
+                    .verification()
+                    .signers
+                    .iter()
+                    .any(|signer| match signer {
+                        Signer::Listed(_) => accepted.listed,
+                        Signer::Workflow(_) => accepted.workflow,
+                    })
+            }
+            RecordingStage::Unrecorded => {
+                accepted.listed && record.signatures.can_be_signed_by_hand()
+            }
+            RecordingStage::OfThisRun => accepted.workflow,
         }
     }
 }

@@ -4,13 +4,13 @@ use super::format::Record;
 use super::store_folder::StoreFolder;
 use crate::config::SIGNATURES_FOLDER;
 use crate::evidence::trust::{
-    SIGNATURE_LIMIT, Signatures, SignedRecord, Signer, Verification, canonical,
+    MAX_SIGNATURE_BYTES, SignatureIndex, SignedRecord, Signer, Verification, canonical_text,
 };
 
 pub const SIGNATURES: StoreFolder = StoreFolder {
     path: SIGNATURES_FOLDER,
     extensions: &["json", "jsonl", "sig"],
-    max_file_bytes: SIGNATURE_LIMIT,
+    max_file_bytes: MAX_SIGNATURE_BYTES,
     remedy: "restore it from git's history",
     min_files_per_thread: 500,
 };
@@ -22,27 +22,27 @@ impl Record {
     }
 
     /// Attaches those of `signatures` that claim to be about this record.
-    pub fn attach(&mut self, signatures: &Signatures) {
+    pub fn attach(&mut self, signatures: &SignatureIndex) {
         if signatures.is_empty() {
             return;
         }
         let matching = signatures.for_record(&self.path(), || self.sha256());
-        self.vouchers.add(matching);
-        self.vouchers.note_unreadable_bundle(signatures);
+        self.signatures.add(matching);
+        self.signatures.note_unreadable_bundle(signatures);
     }
 
     /// The first call starts `ssh-keygen` or verifies a bundle, so ask only about a record that
     /// decides something or is shown.
     pub(super) fn verification(&self) -> &Verification {
-        self.vouchers.verification(|| {
+        self.signatures.verification(|| {
             let mut commits = vec![self.commit.as_str()];
             if let Some(ran_from) = &self.ran_from {
                 commits.push(ran_from);
             }
             SignedRecord {
-                text: canonical(&self.file),
+                text: canonical_text(&self.file),
                 commits,
-                time: self.ordered(),
+                time: self.ordering_time(),
                 by: &self.by,
             }
         })
@@ -54,7 +54,7 @@ impl Record {
     }
 
     /// Returns the record's `by` if the record is signed, but not by anyone of that name.
-    pub fn claim(&self) -> Option<&str> {
+    pub fn unconfirmed_author(&self) -> Option<&str> {
         if self.is_signed_only_by_others(&self.by) {
             Some(self.by.as_str())
         } else {
@@ -69,7 +69,7 @@ impl Record {
 
     /// Lists what the result rests on besides one plain run: `2/3 trials`, `attested by …`,
     /// `judged by …` and `signed by …`.
-    pub fn witnesses(&self) -> impl Iterator<Item = String> {
+    pub fn provenance_notes(&self) -> impl Iterator<Item = String> {
         let mut phrases = Vec::new();
         if let Some(trials) = &self.trials {
             phrases.push(format!("{trials} trials"));

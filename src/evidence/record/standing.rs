@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::format::Record;
 use super::freshness::Freshness;
 use super::state::State;
-use super::versions::{VersionLevel, VersionedResult, Versions, tried};
+use super::versions::{VersionLevel, VersionedResult, Versions, with_versions};
 use crate::evidence::receipt::Outcome;
 
 /// A lane's state, and the record behind it.
@@ -43,7 +43,7 @@ pub fn standing<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> Standing<'a> {
-    let results = tried(records, freshness);
+    let results = with_versions(records, freshness);
     let (fresh, stale): (Vec<_>, Vec<_>) = results
         .iter()
         .partition(|result| freshness.may_count(result.record));
@@ -83,7 +83,7 @@ pub fn by_level<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> BTreeMap<VersionLevel, VersionedResult<'a>> {
-    let results = tried(records, freshness);
+    let results = with_versions(records, freshness);
     let fresh = results
         .iter()
         .filter(|result| freshness.covers(result.record));
@@ -100,7 +100,7 @@ pub fn by_version<'a>(
     freshness: &Freshness,
 ) -> BTreeMap<Versions, VersionedResult<'a>> {
     let mut newest = BTreeMap::new();
-    for result in tried(records, freshness).into_iter().rev() {
+    for result in with_versions(records, freshness).into_iter().rev() {
         if result.record.outcome.decides()
             && freshness.covers(result.record)
             && !newest.contains_key(&result.versions)
@@ -114,12 +114,12 @@ pub fn by_version<'a>(
 
 /// Returns the uncleared fails on other versions than that of `deciding`, one for each level. A fail
 /// on an older version is included while it is fresh, and one on a newer version even when stale.
-pub fn fails_elsewhere<'a>(
+pub fn fails_on_other_versions<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
     deciding: &Record,
 ) -> Vec<VersionedResult<'a>> {
-    let results = tried(records, freshness);
+    let results = with_versions(records, freshness);
     let Some(deciding) = results
         .iter()
         .find(|result| std::ptr::eq(result.record, deciding))
@@ -289,7 +289,7 @@ mod tests {
 
     fn disclosed(results: &GivenResults) -> Vec<String> {
         let (records, freshness) = history(results);
-        let fails = fails_elsewhere(
+        let fails = fails_on_other_versions(
             &records,
             &freshness,
             standing(&records, &freshness).record.unwrap(),

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use super::format::Record;
 use super::parse::RECORDS;
 use super::signers::SIGNATURES;
-use crate::evidence::receipt::{Receipt, Stored, id_in};
-use crate::evidence::trust::{Signature, Signatures, Trust};
+use crate::evidence::receipt::{Receipt, StoredReceipt, receipt_id_in};
+use crate::evidence::trust::{Signature, SignatureIndex, Trust};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
 use crate::sys::git::{Repo, Snapshot};
@@ -31,7 +31,7 @@ pub struct Records {
 impl Records {
     pub fn new(project: &Project, records: impl IntoIterator<Item = Record>) -> Self {
         let mut set = Self {
-            trust: Trust::of(project),
+            trust: Trust::for_project(project),
             ..Self::default()
         };
         for lane in &project.runbook.lanes {
@@ -44,7 +44,7 @@ impl Records {
     }
 
     /// Makes a set of other records, with the same renamed lanes and the same trust as this one.
-    pub fn alike(&self, records: impl IntoIterator<Item = Record>) -> Self {
+    pub fn with_same_settings(&self, records: impl IntoIterator<Item = Record>) -> Self {
         let mut set = Self {
             renamed: self.renamed.clone(),
             trust: self.trust.clone(),
@@ -76,7 +76,7 @@ impl Records {
     }
 
     /// Reads those records of a commit whose path `is_wanted`, with their signatures.
-    pub fn parse_files(
+    pub fn read_matching(
         snapshot: &Snapshot,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<Record>> {
@@ -88,7 +88,7 @@ impl Records {
     /// Parses records from their paths and contents, and attaches their signatures.
     pub fn parse_signed(
         files: &[(String, Vec<u8>)],
-        signatures: &Signatures,
+        signatures: &SignatureIndex,
     ) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         for (path, json) in files {
@@ -134,15 +134,15 @@ impl Records {
     }
 
     /// Judges all signatures by `trust` instead of the project's own `[trust]`.
-    pub fn judge_by(&mut self, trust: Trust) {
+    pub fn set_trust(&mut self, trust: Trust) {
         for record in &mut self.all {
-            record.vouchers.judge_by(&trust);
+            record.signatures.set_trust(&trust);
         }
         self.trust = trust;
     }
 
     /// Gives each record those of `signatures` that claim to be about it.
-    pub fn attach(&mut self, signatures: &Signatures) {
+    pub fn attach(&mut self, signatures: &SignatureIndex) {
         for record in &mut self.all {
             record.attach(signatures);
         }
@@ -166,7 +166,7 @@ impl Records {
     }
 
     /// Finds the record that was made from this receipt.
-    pub fn of_receipt(&self, stored: &Stored) -> Option<&Record> {
+    pub fn of_receipt(&self, stored: &StoredReceipt) -> Option<&Record> {
         let Receipt { lane, id, .. } = &stored.receipt;
         self.of_lane(lane)
             .iter()
@@ -175,8 +175,8 @@ impl Records {
     }
 
     /// Whether the receipt that this folder is named after was recorded, whatever the folder holds now.
-    pub fn has_folder(&self, place: &str) -> bool {
-        id_in(place).is_some_and(|id| self.find_by_receipt_id(id).is_some())
+    pub fn has_record_of_folder(&self, place: &str) -> bool {
+        receipt_id_in(place).is_some_and(|id| self.find_by_receipt_id(id).is_some())
     }
 
     /// Whether the record's lane already has a record of the same receipt.
@@ -210,7 +210,7 @@ impl Records {
                 && copy.outcome == kept.outcome
                 && copy.sha256() == kept.sha256();
             if is_same {
-                kept.vouchers.add(copy.vouchers.signatures().to_vec());
+                kept.signatures.add(copy.signatures.signatures().to_vec());
             }
             is_same
         });
@@ -244,7 +244,7 @@ fn signature_file(path: &str, content: &[u8]) -> Result<Signature> {
 }
 
 fn with_signatures(mut records: Vec<Record>, signatures: Vec<Signature>) -> Vec<Record> {
-    let signatures: Signatures = signatures.into_iter().collect();
+    let signatures: SignatureIndex = signatures.into_iter().collect();
     for record in &mut records {
         record.attach(&signatures);
     }
@@ -255,7 +255,7 @@ impl Extend<Record> for Records {
     fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
         let mut new: Vec<_> = records.into_iter().collect();
         for record in &mut new {
-            record.vouchers.judge_by(&self.trust);
+            record.signatures.set_trust(&self.trust);
         }
         // Taking over the vector saves a second copy of all records in memory.
         if self.all.is_empty() {

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use walkdir::WalkDir;
 
 use crate::regions::markers;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::files::slashed;
-use crate::support::parallel::in_shares;
+use crate::support::parallel::map_chunks;
 use crate::sys::git::{Repo, Snapshot};
 
 /// A folder of stored files of one kind, and how to read them.
@@ -77,7 +77,7 @@ impl StoreFolder {
             .iter()
             .filter(|entry| self.includes(&entry.path) && is_wanted(&entry.path))
             .collect();
-        in_shares(&entries, self.min_files_per_thread, |entries, values| {
+        map_chunks(&entries, self.min_files_per_thread, |entries, values| {
             snapshot.read_each(entries, &mut |entry, content| {
                 values.push(parse(&entry.path, content)?);
                 Ok(())
@@ -96,7 +96,7 @@ impl StoreFolder {
         parse: impl ParseFile<T>,
     ) -> Result<Vec<T>> {
         let limit = self.max_file_bytes as u64 + 1;
-        in_shares(files, self.min_files_per_thread, |files, values| {
+        map_chunks(files, self.min_files_per_thread, |files, values| {
             let mut content = Vec::with_capacity(4 << 10);
             for ListedFile {
                 git_path,

@@ -1,10 +1,10 @@
-//! Works out from git what the `v1` fingerprints of records missed, and states that as [`Pair`]s.
+//! Works out from git what the `v1` fingerprints of records missed, and states that as [`FingerprintPair`]s.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::content::LaneContent;
 use super::format::Record;
-use super::pairs::Pair;
+use super::pairs::FingerprintPair;
 use crate::fingerprint::{Fingerprint, Fingerprints, Project};
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -33,13 +33,13 @@ struct Unproved<'a> {
 
 /// Returns the pairs, other than the `stored` ones, that the commits in `history` prove for these
 /// records. A record whose commit git cannot show gets none.
-pub fn prove<'a>(
+pub fn prove_pairs<'a>(
     project: &'a Project,
     fingerprints: &mut Fingerprints,
     records: impl IntoIterator<Item = &'a Record>,
-    stored: &[Pair],
+    stored: &[FingerprintPair],
     history: &Repo,
-) -> Vec<Pair> {
+) -> Vec<FingerprintPair> {
     let Unproved {
         mut need_pair,
         may_need_pair,
@@ -54,7 +54,7 @@ pub fn prove<'a>(
     }
     let commits: Vec<_> = need_pair.keys().copied().collect();
     let mut pairs = BTreeSet::new();
-    for commit in history.present(&commits).unwrap_or_default() {
+    for commit in history.present_commits(&commits).unwrap_or_default() {
         pairs.extend(pairs_at(project, history, commit, &need_pair[commit]).unwrap_or_default());
     }
     pairs
@@ -67,7 +67,7 @@ fn find_unproved<'a>(
     project: &'a Project,
     fingerprints: &mut Fingerprints,
     records: impl IntoIterator<Item = &'a Record>,
-    stored: &[Pair],
+    stored: &[FingerprintPair],
 ) -> Unproved<'a> {
     let mut by_lane_id: HashMap<&String, Vec<&Record>> = HashMap::new();
     for record in records {
@@ -82,7 +82,7 @@ fn find_unproved<'a>(
         if records.is_empty() {
             continue;
         }
-        let Ok(now) = fingerprints.halves(lane) else {
+        let Ok(now) = fingerprints.fingerprint(lane) else {
             continue;
         };
         let content = LaneContent::new(lane, &now, stored);
@@ -145,7 +145,7 @@ fn pairs_at(
     history: &Repo,
     commit: &str,
     lanes: &UnprovedLanes,
-) -> Result<Vec<Pair>> {
+) -> Result<Vec<FingerprintPair>> {
     let snapshot = Snapshot::of_commit(history, commit)?;
     let mut fingerprints = Fingerprints::new(&project.runbook, &snapshot)?;
     let mut pairs = Vec::new();
@@ -154,7 +154,12 @@ fn pairs_at(
             v1: v1.clone(),
             missed: fingerprints.missed_by_v1(lane)?,
         };
-        pairs.push(Pair::new(&lane.id, commit, v1, at_commit.current()));
+        pairs.push(FingerprintPair::new(
+            &lane.id,
+            commit,
+            v1,
+            at_commit.current(),
+        ));
     }
     Ok(pairs)
 }

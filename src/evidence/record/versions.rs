@@ -21,7 +21,7 @@ pub struct VersionedResult<'a> {
     pub versions: Versions,
     pub level: VersionLevel,
     /// The older record that supplied the versions which this one lacks.
-    pub borrowed: Option<&'a Record>,
+    pub versions_from: Option<&'a Record>,
 }
 
 /// Earlier results as their versions and their index, oldest being 0. The top of the heap is the
@@ -30,7 +30,7 @@ type HighestVersions = BinaryHeap<(Versions, Reverse<usize>)>;
 
 /// Returns one lane's results, oldest first. A result without a version that can be ordered, such
 /// as a waiver, takes the highest version among the older results that are trusted.
-pub fn tried<'a>(
+pub fn with_versions<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> Vec<VersionedResult<'a>> {
@@ -68,7 +68,7 @@ pub fn tried<'a>(
             record,
             level: level(&versions, freshness),
             versions,
-            borrowed,
+            versions_from: borrowed,
         });
     }
     results
@@ -89,7 +89,7 @@ fn level(versions: &Versions, freshness: &Freshness) -> VersionLevel {
         .map(|(version, (_, track))| {
             version
                 .as_ref()
-                .map(|version| version.level(*track as usize))
+                .map(|version| version.leading_numbers(*track as usize))
         })
         .collect()
 }

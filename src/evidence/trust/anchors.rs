@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::signature::canonical;
+use super::signature::canonical_text;
 use crate::config::TrustedWorkflow;
 use crate::fingerprint::Project;
 use crate::support::error::Result;
@@ -12,7 +12,7 @@ const MAX_FILE_BYTES: usize = 4 << 20;
 
 /// Everything that a signature is checked against. A release's zip stores the serialised fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Anchors {
+pub struct TrustAnchors {
     /// The text of the allowed signers file.
     #[serde(skip)]
     pub signers: Option<String>,
@@ -24,8 +24,8 @@ pub struct Anchors {
     pub file: String,
 }
 
-impl Anchors {
-    pub fn of(project: &Project) -> Result<Self> {
+impl TrustAnchors {
+    pub fn read(project: &Project) -> Result<Self> {
         let config = &project.runbook.config;
         let mut anchors = Self {
             signers: None,
@@ -47,7 +47,7 @@ impl Anchors {
 fn read_text(project: &Project, key: &str, path: &str) -> Result<String> {
     let snapshot = &project.snapshot;
     let path = path.trim_start_matches("./");
-    let place = project.runbook.source.at(&["trust", key]);
+    let place = project.runbook.source.place(&["trust", key]);
     let Some(content) = read_through_links(snapshot, path)? else {
         let message = if snapshot.is_work_tree {
             format!("the working tree has no file {path}")
@@ -58,7 +58,7 @@ fn read_text(project: &Project, key: &str, path: &str) -> Result<String> {
             .error(message)
             .remedy("add and commit it, or correct the path"));
     };
-    place.requires(
+    place.ensure(
         content.len() <= MAX_FILE_BYTES && !content.contains(&0),
         &format!(
             "{path} is not UTF-8 text of at most {} MiB",
@@ -66,14 +66,14 @@ fn read_text(project: &Project, key: &str, path: &str) -> Result<String> {
         ),
         "save it that way",
     )?;
-    Ok(canonical(&content))
+    Ok(canonical_text(&content))
 }
 
 fn read_through_links(snapshot: &Snapshot, path: &str) -> Result<Option<Vec<u8>>> {
     if snapshot.get(path).is_some_and(|entry| entry.is_file()) {
         return snapshot.read(path);
     }
-    match Links::of(snapshot)?.follow(path).path {
+    match Links::read(snapshot)?.follow(path).path {
         Some(destination) => snapshot.read(&destination),
         None => Ok(None),
     }

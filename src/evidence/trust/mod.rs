@@ -11,9 +11,9 @@ mod ssh;
 mod verifier;
 mod workflow_identity;
 
-pub use anchors::Anchors;
-pub use record_signatures::{RecordSignatures, Stage};
-pub use signature::{SIGNATURE_LIMIT, Signature, canonical};
-pub use signature_index::Signatures;
+pub use anchors::TrustAnchors;
+pub use record_signatures::{RecordSignatures, RecordingStage};
+pub use signature::{MAX_SIGNATURE_BYTES, Signature, canonical_text};
+pub use signature_index::SignatureIndex;
 pub use signing_key::SigningKey;
 pub use verifier::{SignedRecord, Signer, Trust, Verification};

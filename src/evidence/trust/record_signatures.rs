@@ -3,15 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use super::signature::Signature;
-use super::signature_index::Signatures;
+use super::signature_index::SignatureIndex;
 use super::verifier::{SignedRecord, Trust, Verification};
 
 /// The signatures that claim to be about one record.
 #[derive(Debug, Clone, Default)]
 pub struct RecordSignatures {
-    pub stage: Stage,
+    pub stage: RecordingStage,
     /// The signatures are sorted by path.
-    signatures: Vec<Signature>,
+    files: Vec<Signature>,
     /// What is wrong with an unreadable bundle, which may have been this record's.
     unreadable_bundle: Option<Arc<str>>,
     trust: Option<Trust>,
@@ -21,7 +21,7 @@ pub struct RecordSignatures {
 
 /// How far a result has come on its way to being stored, which decides who can still sign it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Stage {
+pub enum RecordingStage {
     /// The result is a record, and has all the signatures that it will get.
     #[default]
     Recorded,
@@ -34,29 +34,29 @@ pub enum Stage {
 impl RecordSignatures {
     pub fn unrecorded() -> Self {
         Self {
-            stage: Stage::Unrecorded,
+            stage: RecordingStage::Unrecorded,
             ..Self::default()
         }
     }
 
     pub fn signatures(&self) -> &[Signature] {
-        &self.signatures
+        &self.files
     }
 
     pub fn add(&mut self, signatures: impl IntoIterator<Item = Signature>) {
-        self.signatures.extend(signatures);
-        self.signatures.sort();
-        self.signatures.dedup();
+        self.files.extend(signatures);
+        self.files.sort();
+        self.files.dedup();
         self.verification.take();
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Signature) -> bool) {
-        self.signatures.retain(keep);
+        self.files.retain(keep);
         self.verification.take();
     }
 
     /// Remembers if one of `all` is unreadable, since that may explain why this record has no signature.
-    pub fn note_unreadable_bundle(&mut self, all: &Signatures) {
+    pub fn note_unreadable_bundle(&mut self, all: &SignatureIndex) {
         if self.unreadable_bundle.is_none() {
             self.unreadable_bundle = all.unreadable_bundle.clone();
             self.verification.take();
@@ -64,7 +64,7 @@ impl RecordSignatures {
     }
 
     /// Sets whose signatures count. Until this is called, none does.
-    pub fn judge_by(&mut self, trust: &Trust) {
+    pub fn set_trust(&mut self, trust: &Trust) {
         self.trust = Some(trust.clone());
         self.verification.take();
     }
@@ -80,14 +80,14 @@ impl RecordSignatures {
     pub fn verification<'a>(&self, record: impl FnOnce() -> SignedRecord<'a>) -> &Verification {
         self.verification.get_or_init(|| {
             let mut verification = Verification::default();
-            if self.signatures.is_empty() {
+            if self.files.is_empty() {
                 if let Some(why) = &self.unreadable_bundle {
                     verification
                         .rejections
                         .push(format!("no readable bundle names it, and {why}"));
                 }
             } else if let Some(trust) = &self.trust {
-                verification = trust.verify(&record(), &self.signatures);
+                verification = trust.verify(&record(), &self.files);
             }
             Box::new(verification)
         })
@@ -103,7 +103,7 @@ impl PartialEq for RecordSignatures {
 
 #[cfg(test)]
 mod tests {
-    use super::super::anchors::Anchors;
+    use super::super::anchors::TrustAnchors;
     use super::*;
 
     fn record() -> SignedRecord<'static> {
@@ -130,7 +130,7 @@ mod tests {
         signatures.add([Signature::ssh("a.json", b"one")]);
         assert!(signatures.verification(record).signers.is_empty());
         assert!(signatures.verification(record).rejections.is_empty());
-        signatures.judge_by(&Trust::default());
+        signatures.set_trust(&Trust::default());
         assert_eq!(signatures.verification(record).rejections.len(), 1);
         signatures.add([Signature::ssh("b.json", b"two")]);
         assert_eq!(signatures.verification(record).rejections.len(), 2);
@@ -140,7 +140,7 @@ mod tests {
 
     #[test]
     fn an_unreadable_bundle_explains_a_missing_signature() {
-        let all: Signatures = [("cut.json".to_owned(), b"{".to_vec())]
+        let all: SignatureIndex = [("cut.json".to_owned(), b"{".to_vec())]
             .into_iter()
             .collect();
         let mut signatures = RecordSignatures::default();
@@ -152,11 +152,11 @@ mod tests {
     #[test]
     fn signing_by_hand_needs_a_signers_file() {
         let mut signatures = RecordSignatures::unrecorded();
-        signatures.judge_by(&Trust::default());
+        signatures.set_trust(&Trust::default());
         assert!(!signatures.can_be_signed_by_hand());
-        signatures.judge_by(&Trust::new(Anchors {
+        signatures.set_trust(&Trust::new(TrustAnchors {
             signers: Some(String::new()),
-            ..Anchors::default()
+            ..TrustAnchors::default()
         }));
         assert!(signatures.can_be_signed_by_hand());
     }

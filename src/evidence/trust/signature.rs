@@ -14,7 +14,7 @@ use crate::support::cut;
 use crate::support::error::{Error, Result};
 
 /// The size limit of a signature's file. The largest attestation, of 1,024 records, takes a quarter.
-pub const SIGNATURE_LIMIT: usize = 1 << 20;
+pub const MAX_SIGNATURE_BYTES: usize = 1 << 20;
 
 /// Why a signature does not count. It is the rest of a sentence that starts with the signature's
 /// path, such as "is over other bytes".
@@ -38,7 +38,7 @@ pub struct StatementSubject {
 }
 
 /// Returns a text as it was signed, whatever byte order mark or line endings it has gained since.
-pub fn canonical(content: &[u8]) -> String {
+pub fn canonical_text(content: &[u8]) -> String {
     let text = String::from_utf8_lossy(content);
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
@@ -80,7 +80,7 @@ impl Signature {
 
     /// Returns the digest of the file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
-        digest(canonical(&self.content).as_bytes())
+        digest(canonical_text(&self.content).as_bytes())
     }
 
     pub(super) fn text(&self) -> Result<String, Rejection> {
@@ -135,10 +135,13 @@ pub fn damaged(cause: impl Display) -> Rejection {
 }
 
 fn text_within_limit(content: &[u8]) -> Result<String, Rejection> {
-    if content.len() > SIGNATURE_LIMIT {
-        return Err(format!("is too large: over {} MiB", SIGNATURE_LIMIT >> 20));
+    if content.len() > MAX_SIGNATURE_BYTES {
+        return Err(format!(
+            "is too large: over {} MiB",
+            MAX_SIGNATURE_BYTES >> 20
+        ));
     }
-    Ok(canonical(content))
+    Ok(canonical_text(content))
 }
 
 #[cfg(test)]
@@ -150,9 +153,9 @@ mod tests {
 
     #[test]
     fn the_canonical_text_undoes_a_checkout_and_nothing_else() {
-        assert_eq!(canonical("\u{feff}a\r\nb\r\n".as_bytes()), "a\nb\n");
+        assert_eq!(canonical_text("\u{feff}a\r\nb\r\n".as_bytes()), "a\nb\n");
         for unchanged in ["a\rb", "a \n\n", "a\u{feff}"] {
-            assert_eq!(canonical(unchanged.as_bytes()), unchanged);
+            assert_eq!(canonical_text(unchanged.as_bytes()), unchanged);
         }
     }
 
@@ -171,7 +174,7 @@ mod tests {
             (format!("{BUNDLE}\n{{"), "it is damaged"),
             ("{}".to_owned(), "it is damaged"),
             (BUNDLE.replace("eyJ", "!!!"), "it is damaged"),
-            (" ".repeat(SIGNATURE_LIMIT + 1), "it is too large"),
+            (" ".repeat(MAX_SIGNATURE_BYTES + 1), "it is too large"),
         ] {
             let error = Signature::bundles(content.as_bytes()).unwrap_err();
             assert!(error.message().starts_with(expected), "{}", error.message());

@@ -7,7 +7,7 @@ use super::signature::{Rejection, Signature, file_name, ssh_signature_path};
 
 /// Many signatures, ready to be looked up by record.
 #[derive(Default)]
-pub struct Signatures {
+pub struct SignatureIndex {
     by_path: HashMap<String, Signature>,
     /// For each digest and each file name that some bundle lists, the paths of those bundles.
     bundles_by_subject: HashMap<String, BTreeSet<String>>,
@@ -15,7 +15,7 @@ pub struct Signatures {
     pub(super) unreadable_bundle: Option<Arc<str>>,
 }
 
-impl Signatures {
+impl SignatureIndex {
     pub fn is_empty(&self) -> bool {
         self.by_path.is_empty()
     }
@@ -61,7 +61,7 @@ impl Signatures {
     }
 }
 
-impl FromIterator<Signature> for Signatures {
+impl FromIterator<Signature> for SignatureIndex {
     fn from_iter<I: IntoIterator<Item = Signature>>(signatures: I) -> Self {
         let mut index = Self::default();
         let mut unreadable = BTreeSet::new();
@@ -79,7 +79,7 @@ impl FromIterator<Signature> for Signatures {
 }
 
 /// Collects signatures from their paths and contents.
-impl FromIterator<(String, Vec<u8>)> for Signatures {
+impl FromIterator<(String, Vec<u8>)> for SignatureIndex {
     fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(files: I) -> Self {
         files
             .into_iter()
@@ -110,7 +110,7 @@ mod tests {
         }
     }
 
-    fn found_paths(signatures: &Signatures, sha256: &str) -> Vec<String> {
+    fn found_paths(signatures: &SignatureIndex, sha256: &str) -> Vec<String> {
         let found = signatures.for_record(RECORD, || sha256.to_owned());
         found.into_iter().map(|signature| signature.path).collect()
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::ssh::{INSTALL_OPENSSH, NAMESPACE, SSH_KEYGEN};
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::{files, markdown};
 use crate::sys::git::Repo;
 
@@ -31,7 +31,7 @@ enum KeySource {
 }
 
 impl SigningKey {
-    pub fn in_file(path: &Path) -> Result<Self> {
+    pub fn from_file(path: &Path) -> Result<Self> {
         path.metadata()
             .or_usage(|| format!("cannot read the key {}", path.display()))
             .remedy(NAME_A_KEY)?;
@@ -42,7 +42,7 @@ impl SigningKey {
     }
 
     /// Takes a private key from a secret's value, which has often lost its last line ending.
-    pub fn private(text: &str) -> Self {
+    pub fn from_private_text(text: &str) -> Self {
         Self {
             source: KeySource::Private(format!("{}\n", text.trim().replace("\r\n", "\n"))),
             program: None,
@@ -50,7 +50,7 @@ impl SigningKey {
     }
 
     /// Takes the key that git's `user.signingkey` names.
-    pub fn of_git(repo: &Repo) -> Result<Self> {
+    pub fn from_git_config(repo: &Repo) -> Result<Self> {
         let Some(name) = git_setting(repo, "user.signingkey") else {
             return Err(Error::usage("git has no signing key").remedy(NAME_A_KEY));
         };
@@ -134,7 +134,7 @@ impl SigningKey {
 }
 
 fn git_setting(repo: &Repo, name: &str) -> Option<String> {
-    repo.text(&["config", "--type=path", "--get", name])
+    repo.run_for_text(&["config", "--type=path", "--get", name])
         .ok()
         .filter(|value| !value.is_empty())
 }

@@ -11,7 +11,7 @@ use super::ring_provider;
 use super::signature::{Rejection, StatementSubject, damaged, parse_subjects};
 use super::workflow_identity::WorkflowIdentity;
 use crate::support::cut;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 const ISSUER: &str = "https://token.actions.githubusercontent.com";
 

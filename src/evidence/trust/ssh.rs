@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::signature::Rejection;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::{cut, markdown};
 
 pub const SSH_KEYGEN: &str = "ssh-keygen";

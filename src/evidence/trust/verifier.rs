@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use chrono::{DateTime, Utc};
 
-use super::anchors::Anchors;
+use super::anchors::TrustAnchors;
 use super::signature::{Rejection, Signature};
 use super::sigstore::{SigstoreRoots, VerifiedBundle};
 use super::ssh::AllowedSigners;
@@ -24,7 +24,7 @@ pub struct Trust(Arc<TrustState>);
 
 #[derive(Default)]
 struct TrustState {
-    anchors: Anchors,
+    anchors: TrustAnchors,
     allowed_signers: Option<AllowedSigners>,
     roots: OnceLock<Result<SigstoreRoots>>,
     bundles: Mutex<BundleCache>,
@@ -76,7 +76,7 @@ impl Signer {
 }
 
 impl Trust {
-    pub fn new(anchors: Anchors) -> Self {
+    pub fn new(anchors: TrustAnchors) -> Self {
         let trust = Self(Arc::new(TrustState {
             allowed_signers: anchors.signers.clone().map(AllowedSigners::new),
             anchors,
@@ -93,8 +93,8 @@ impl Trust {
 
     /// Reads the project's `[trust]`. A missing file must not keep a result from being recorded, so
     /// this then trusts nobody, and leaves the error to [`Self::trouble`].
-    pub fn of(project: &Project) -> Self {
-        match Anchors::of(project) {
+    pub fn for_project(project: &Project) -> Self {
+        match TrustAnchors::read(project) {
             Ok(anchors) => Self::new(anchors),
             Err(error) => {
                 let nobody = Self::default();
@@ -104,13 +104,13 @@ impl Trust {
         }
     }
 
-    pub fn anchors(&self) -> &Anchors {
+    pub fn anchors(&self) -> &TrustAnchors {
         &self.0.anchors
     }
 
     /// Returns the first error that kept a signature from being checked. Such a signature has not
     /// counted, so call this before reporting any conclusion.
-    pub fn trouble(&self) -> Result<()> {
+    pub fn check_no_error(&self) -> Result<()> {
         match self.0.first_error.get() {
             Some(error) => Err(error.clone()),
             None => Ok(()),
@@ -250,36 +250,36 @@ mod tests {
             rejection(&trust, "a.json"),
             "a.json cannot count, since [trust] has no `workflow`"
         );
-        assert!(trust.trouble().is_ok());
+        assert!(trust.check_no_error().is_ok());
     }
 
     #[test]
     fn a_damaged_signature_is_rejected_without_an_error() {
-        let trust = Trust::new(Anchors {
+        let trust = Trust::new(TrustAnchors {
             signers: Some(String::new()),
-            ..Anchors::default()
+            ..TrustAnchors::default()
         });
         assert_eq!(
             rejection(&trust, "a.sig"),
             "a.sig is damaged: it is no SSH signature"
         );
-        assert!(trust.trouble().is_ok());
+        assert!(trust.check_no_error().is_ok());
     }
 
     #[test]
     fn damaged_roots_are_an_error_at_once_and_no_bundle_counts() {
-        let trust = Trust::new(Anchors {
+        let trust = Trust::new(TrustAnchors {
             root: Some(String::new()),
             workflow: Some(TrustedWorkflow {
                 repository: "acme/widget".to_owned(),
                 repository_id: 7,
                 refs: Vec::new(),
             }),
-            ..Anchors::default()
+            ..TrustAnchors::default()
         });
         assert!(
             trust
-                .trouble()
+                .check_no_error()
                 .unwrap_err()
                 .message()
                 .contains("it is empty")

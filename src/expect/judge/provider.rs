@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::request::{self, Dialect};
 use super::{Answer, Question, Unusable, reply};
-use crate::config::Model;
+use crate::config::JudgeModel;
 use crate::evidence::receipt::{JudgeUsage, ReasonKind};
 use crate::redact::Secret;
 use crate::support::error::chain;
@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 /// Gets one answer. Only a request that was refused as invalid, and so cost nothing, is sent
 /// again, without what the server named. `usage` is right even if the caller stops waiting.
 pub async fn ask_provider(
-    model: Model<'_>,
+    model: JudgeModel<'_>,
     key: Option<&Secret>,
     question: &Question,
     dialect: &mut Dialect,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Unusable;
 use super::question::{INSTRUCTIONS, Question};
-use crate::config::{Form, Model, Provider};
+use crate::config::{JudgeModel, Provider, ShortOrLong};
 use crate::evidence::receipt::ReasonKind;
 use crate::redact::Secret;
 
@@ -48,7 +48,7 @@ impl Dialect {
 }
 
 /// As with the makers' SDKs, Anthropic's base has no `/v1`, and OpenAI's has.
-pub fn address(model: Model) -> String {
+pub fn address(model: JudgeModel) -> String {
     let base = model.base_url.map(|base| base.trim_end_matches('/'));
     match model.provider {
         Provider::Anthropic => {
@@ -65,7 +65,7 @@ pub fn address(model: Model) -> String {
     }
 }
 
-pub fn body(model: Model, question: &Question, dialect: Dialect) -> Value {
+pub fn body(model: JudgeModel, question: &Question, dialect: Dialect) -> Value {
     let user = json!({ "role": "user", "content": question.prompt() });
     let most = match model.max_tokens {
         Some(most) => most.get(),
@@ -104,7 +104,7 @@ pub fn body(model: Model, question: &Question, dialect: Dialect) -> Value {
     body
 }
 
-pub fn headers(model: Model, key: Option<&Secret>) -> Result<HeaderMap, Unusable> {
+pub fn headers(model: JudgeModel, key: Option<&Secret>) -> Result<HeaderMap, Unusable> {
     let mut headers = HeaderMap::new();
     if model.provider == Provider::Anthropic {
         headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
@@ -116,8 +116,8 @@ pub fn headers(model: Model, key: Option<&Secret>) -> Result<HeaderMap, Unusable
     for (name, value) in model.headers {
         let invalid = || Unusable::answer(format!("the judge's header `{name}` is invalid"), "");
         let value = match value {
-            Form::Short(text) => text.parse().map_err(|_| invalid())?,
-            Form::Long(header) => match Secret::from_env(&header.secret) {
+            ShortOrLong::Short(text) => text.parse().map_err(|_| invalid())?,
+            ShortOrLong::Long(header) => match Secret::from_env(&header.secret) {
                 Some(secret) => sensitive("", &secret)?,
                 // It is optional, or the lane would not have started.
                 None => continue,

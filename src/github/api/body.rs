@@ -10,7 +10,7 @@ use crate::redact::Redacted;
 /// text reaches GitHub without passing the redactor.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Body<'a> {
+pub enum RequestBody<'a> {
     NewPull {
         head: &'a str,
         base: &'a str,
@@ -163,6 +163,9 @@ mod tests {
         ];
         let mut allowed = [&git_names[..], &files, &graphql_fields].concat();
         allowed.sort();
-        assert_eq!(crate::redact::plain_strings::<super::Body>(), allowed);
+        assert_eq!(
+            crate::redact::plain_strings::<super::RequestBody>(),
+            allowed
+        );
     }
 }

@@ -12,7 +12,7 @@ use tracing::Instrument;
 use url::Url;
 
 use super::api_error::{ApiError, Failure};
-use super::body::Body;
+use super::body::RequestBody;
 use super::identity::{Repository, RepositoryLocation};
 use super::retry::{Replay, Retries};
 use super::route::Route;
@@ -21,7 +21,7 @@ use super::transport::{ApiReply, Transport};
 use crate::redact::{Redactor, Secrets};
 use crate::support::console;
 use crate::support::environment::variable;
-use crate::support::error::{Cause, Remedy, Result};
+use crate::support::error::{ErrorContext, Remedy, Result};
 
 const TIMEOUT_VARIABLE: &str = "PRETAG_GITHUB_TIMEOUT";
 /// GitHub itself ends a request after ten seconds, so there is no point in waiting much longer.
@@ -47,7 +47,7 @@ pub struct GitHub {
 struct ApiRequest<'a> {
     method: Method,
     route: &'a Route,
-    body: Option<&'a Body<'a>>,
+    body: Option<&'a RequestBody<'a>>,
     replay: Replay,
     max_reply_bytes: u64,
 }
@@ -157,7 +157,7 @@ impl GitHub {
         &self,
         method: Method,
         route: &Route,
-        body: &Body<'_>,
+        body: &RequestBody<'_>,
         replay: Replay,
     ) -> Result<T, ApiError> {
         let request = ApiRequest {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::api_error::ApiError;
-use super::body::Body;
+use super::body::RequestBody;
 use super::client::GitHub;
 use super::retry::Replay;
 use super::route::Route;
@@ -72,7 +72,7 @@ impl GitHub {
         let route = Route::new(format!("actions/workflows/{file}/dispatches"));
         let mut return_run_details = true;
         loop {
-            let body = Body::Dispatch {
+            let body = RequestBody::Dispatch {
                 r#ref: reference,
                 inputs,
                 return_run_details,

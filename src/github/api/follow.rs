@@ -8,7 +8,7 @@ use crate::support::console::{self, BAD, FAINT, GOOD, UNSURE};
 use crate::support::error::Result;
 
 /// How a workflow run ended.
-pub struct Ended {
+pub struct RunConclusion {
     /// GitHub's word for it, such as `success`.
     pub conclusion: String,
     /// The names of the jobs that neither succeeded nor were skipped.
@@ -17,7 +17,7 @@ pub struct Ended {
 
 impl GitHub {
     /// Polls the run until it ends, and prints a line whenever one of its jobs changes state.
-    pub async fn follow(&self, mut run: RunStatus) -> Result<Ended> {
+    pub async fn follow(&self, mut run: RunStatus) -> Result<RunConclusion> {
         let mut shown_states = HashMap::new();
         let mut polls = 0;
         let mut was_awaiting_approval = false;
@@ -35,7 +35,7 @@ impl GitHub {
                     .filter(|job| !matches!(job.state(), "success" | "skipped"))
                     .map(|job| job.name)
                     .collect();
-                return Ok(Ended {
+                return Ok(RunConclusion {
                     conclusion: conclusion.to_owned(),
                     failed_jobs,
                 });
@@ -47,7 +47,7 @@ impl GitHub {
             was_awaiting_approval = run.awaits_approval();
             polls += 1;
             tokio::time::sleep(self.poll_pause(polls)).await;
-            run = self.run(run.id).await?;
+            run = self.run_status(run.id).await?;
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::api_error::{ApiError, Failure};
-use super::body::{Body, MergeMethod, MutationInput, MutationVariables, RefUpdate};
+use super::body::{MergeMethod, MutationInput, MutationVariables, RefUpdate, RequestBody};
 use super::client::GitHub;
 use super::pulls::Pull;
 use super::retry::Replay;
@@ -54,7 +54,7 @@ impl GitHub {
     async fn mutate(&self, query: &'static str, input: MutationInput<'_>) -> Result<(), ApiError> {
         let route = Route::graphql();
         let variables = MutationVariables { input };
-        let body = Body::Mutation { query, variables };
+        let body = RequestBody::Mutation { query, variables };
         let reply: Value = self
             .write(Method::POST, &route, &body, Replay::Safe)
             .await?;

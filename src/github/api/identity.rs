@@ -116,7 +116,7 @@ struct RemoteAddress {
 
 impl RemoteAddress {
     fn of_origin(root: &Path) -> Option<Self> {
-        let address = Repo::at(root).text(&["config", "--get", "remote.origin.url"]);
+        let address = Repo::at(root).run_for_text(&["config", "--get", "remote.origin.url"]);
         Self::parse(&address.ok()?)
     }
 

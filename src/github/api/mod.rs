@@ -18,13 +18,13 @@ mod transport;
 mod wording;
 
 pub use api_error::ApiError;
-pub use body::{Body, MergeMethod, StatusState, TreeEntry, TreeObject};
+pub use body::{MergeMethod, RequestBody, StatusState, TreeEntry, TreeObject};
 pub use client::GitHub;
-pub use follow::Ended;
+pub use follow::RunConclusion;
 pub use http::Method;
 pub use identity::repository_name;
 pub use pulls::{BRANCH_PREFIX, Pull};
 pub use retry::Replay;
 pub use route::Route;
-pub use settings::{Hidden, RepositorySettings, Seen};
+pub use settings::{MaybeReadable, RepositorySettings, UnreadableSetting};
 pub use wording::RefusalReason;

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::api_error::ApiError;
-use super::body::Body;
+use super::body::RequestBody;
 use super::client::GitHub;
 use super::retry::Replay;
 use super::route::Route;
@@ -116,14 +116,14 @@ impl GitHub {
     }
 
     /// Finds the bot's open pull request into `base`.
-    pub async fn open_bot_pull(&self, base: &str) -> Result<Option<Pull>, ApiError> {
+    pub async fn find_open_bot_pull(&self, base: &str) -> Result<Option<Pull>, ApiError> {
         Ok(self.bot_pulls(base).await?.into_iter().find(Pull::is_open))
     }
 
     /// Finds the open bot PR that gets the records of a run on this branch or tag. The records of
     /// a run on a tag are proposed to the default branch.
     pub async fn pull_for_run_on(&self, name: &str) -> Result<Option<Pull>, ApiError> {
-        if let Some(pull) = self.open_bot_pull(name).await? {
+        if let Some(pull) = self.find_open_bot_pull(name).await? {
             return Ok(Some(pull));
         }
         if !self.has_tag(name).await? {
@@ -131,7 +131,7 @@ impl GitHub {
         }
         let repository: Value = self.get(&Route::repository()).await?;
         let default_branch = repository["default_branch"].as_str().unwrap_or(name);
-        self.open_bot_pull(default_branch).await
+        self.find_open_bot_pull(default_branch).await
     }
 
     pub async fn create_pull(
@@ -142,7 +142,7 @@ impl GitHub {
         draft: bool,
     ) -> Result<Pull, ApiError> {
         let route = Route::new("pulls");
-        let pull = Body::NewPull {
+        let pull = RequestBody::NewPull {
             head: &format!("{BRANCH_PREFIX}{base}"),
             base,
             title,
@@ -159,7 +159,7 @@ impl GitHub {
         description: &Redacted<String>,
     ) -> Result<Pull, ApiError> {
         let route = Route::new(format!("pulls/{}", pull.number));
-        let body = Body::PullText { body: description };
+        let body = RequestBody::PullText { body: description };
         self.write(Method::PATCH, &route, &body, Replay::Safe).await
     }
 
@@ -167,7 +167,7 @@ impl GitHub {
         let route = Route::new(format!("issues/{}/labels", pull.number));
         let redactor = self.redactor();
         let labels: Vec<_> = names.iter().map(|name| redactor.composed(name)).collect();
-        let body = Body::Labels { labels: &labels };
+        let body = RequestBody::Labels { labels: &labels };
         self.add_to_pull(&route, &body).await
     }
 
@@ -183,7 +183,7 @@ impl GitHub {
                 None => reviewers.push(redactor.composed(name)),
             }
         }
-        let body = Body::Reviewers {
+        let body = RequestBody::Reviewers {
             reviewers,
             team_reviewers,
         };
@@ -198,7 +198,7 @@ impl GitHub {
 
     /// Posts to a pull request, and allows for the moment in which parts of GitHub do not know of
     /// a new one.
-    async fn add_to_pull(&self, route: &Route, body: &Body<'_>) -> Result<(), ApiError> {
+    async fn add_to_pull(&self, route: &Route, body: &RequestBody<'_>) -> Result<(), ApiError> {
         let mut tries = 1;
         loop {
             match self.write(Method::POST, route, body, Replay::Safe).await {

@@ -8,7 +8,7 @@ use super::route::Route;
 
 impl GitHub {
     /// The id of the object that a branch or tag points at. A branch wins over a tag of that name.
-    pub async fn named_object(&self, name: &str) -> Result<Option<String>, ApiError> {
+    pub async fn resolve_ref(&self, name: &str) -> Result<Option<String>, ApiError> {
         for kind in ["heads", "tags"] {
             let route = Route::new(format!("git/ref/{kind}/{name}"));
             if let Some(found) = self.find::<Value>(&route).await? {

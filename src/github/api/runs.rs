@@ -52,7 +52,7 @@ impl JobStatus {
 }
 
 impl GitHub {
-    pub async fn run(&self, id: u64) -> Result<RunStatus, ApiError> {
+    pub async fn run_status(&self, id: u64) -> Result<RunStatus, ApiError> {
         self.get(&Route::new(format!("actions/runs/{id}"))).await
     }
 

@@ -10,17 +10,17 @@ use super::client::GitHub;
 use super::route::Route;
 
 /// A setting's value, or the reason why it could not be read.
-pub type Seen<T> = Result<T, Hidden>;
+pub type MaybeReadable<T> = Result<T, UnreadableSetting>;
 
 /// The reason why a setting could not be read.
 #[derive(Debug, Clone)]
-pub struct Hidden {
+pub struct UnreadableSetting {
     pub cause: String,
     /// Whether a token with more permissions could read the setting.
     pub is_forbidden: bool,
 }
 
-impl From<ApiError> for Hidden {
+impl From<ApiError> for UnreadableSetting {
     fn from(error: ApiError) -> Self {
         Self {
             cause: error.cause(),
@@ -34,15 +34,15 @@ pub struct RepositorySettings {
     pub default_branch: String,
     /// GitHub leaves this out for a token that cannot push.
     pub allows_auto_merge: Option<bool>,
-    pub actions: Seen<ActionsPolicy>,
-    pub actions_may_open_pulls: Seen<bool>,
+    pub actions: MaybeReadable<ActionsPolicy>,
+    pub actions_may_open_pulls: MaybeReadable<bool>,
     /// GitHub's word for the workflow's state, such as `active` or `disabled_inactivity`.
-    pub workflow_state: Seen<String>,
-    pub environments: Seen<Vec<String>>,
-    pub repository_secrets: Seen<Vec<String>>,
-    pub organisation_secrets: Seen<Vec<String>>,
+    pub workflow_state: MaybeReadable<String>,
+    pub environments: MaybeReadable<Vec<String>>,
+    pub repository_secrets: MaybeReadable<Vec<String>>,
+    pub organisation_secrets: MaybeReadable<Vec<String>>,
     /// The secrets of each environment that was asked about.
-    pub environment_secrets: BTreeMap<String, Seen<Vec<String>>>,
+    pub environment_secrets: BTreeMap<String, MaybeReadable<Vec<String>>>,
 }
 
 /// Whether GitHub Actions is turned on, and which actions may run.
@@ -101,9 +101,10 @@ impl GitHub {
             let route = Route::new("environments").segment(name).segment("secrets");
             environment_secrets.insert(name.clone(), self.list_names(route).await);
         }
-        let token_policy: Seen<TokenPolicy> = self.setting("actions/permissions/workflow").await;
+        let token_policy: MaybeReadable<TokenPolicy> =
+            self.setting("actions/permissions/workflow").await;
         let workflow_path = format!("actions/workflows/{workflow_file}");
-        let workflow: Seen<WorkflowDetails> = self.setting(&workflow_path).await;
+        let workflow: MaybeReadable<WorkflowDetails> = self.setting(&workflow_path).await;
         let actions = self.setting("actions/permissions").await;
         let environments = if used_environments.is_empty() {
             Ok(Vec::new())
@@ -131,11 +132,11 @@ impl GitHub {
         })
     }
 
-    async fn setting<T: DeserializeOwned>(&self, path: &str) -> Seen<T> {
+    async fn setting<T: DeserializeOwned>(&self, path: &str) -> MaybeReadable<T> {
         Ok(self.get(&Route::new(path)).await?)
     }
 
-    async fn list_names(&self, route: Route) -> Seen<Vec<String>> {
+    async fn list_names(&self, route: Route) -> MaybeReadable<Vec<String>> {
         let items: Vec<NamedListItem> = self.list(&route).await?;
         Ok(items.into_iter().map(|item| item.name).collect())
     }

@@ -9,10 +9,10 @@ use secrecy::SecretString;
 use url::{Origin, Url};
 
 use super::api_error::Failure;
-use super::body::Body;
+use super::body::RequestBody;
 use super::{retry, wording};
 use crate::redact::Secrets;
-use crate::support::error::{Cause, Result, chain};
+use crate::support::error::{ErrorContext, Result, chain};
 
 /// The timeout limits only silence. A reply that keeps trickling in is cut off after this many.
 const TIMEOUTS_PER_REPLY: u32 = 60;
@@ -76,7 +76,7 @@ impl Transport {
         &self,
         method: &Method,
         mut url: Url,
-        body: Option<&Body<'_>>,
+        body: Option<&RequestBody<'_>>,
         max_bytes: u64,
     ) -> Result<ApiReply, Failure> {
         tracing::debug!("{method} {url}");
@@ -95,7 +95,7 @@ impl Transport {
         &self,
         method: &Method,
         url: &Url,
-        body: Option<&Body<'_>>,
+        body: Option<&RequestBody<'_>>,
     ) -> Result<reqwest::Response, Failure> {
         if url.origin() != self.api_origin {
             let response = self.anonymous.get(url.clone()).send().await;

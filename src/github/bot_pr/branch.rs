@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lineage::{AFTER_PULL_TRAILER, LOG_FORMAT, Lineage};
-use super::origin::Origin;
+use super::origin::OriginRemote;
 use crate::config::RECORDS_FOLDER;
 use crate::github::api::{BRANCH_PREFIX, Pull};
 use crate::support::error::{Error, Result};
@@ -45,7 +45,7 @@ impl BotBranch {
     ///
     /// They must have been listed before this call. Otherwise the base could be from before a
     /// merge that the list shows, and the proposal would revert that merge.
-    pub fn read(origin: &Origin, base_name: &str, pulls: &[Pull]) -> Result<Self> {
+    pub fn read(origin: &OriginRemote, base_name: &str, pulls: &[Pull]) -> Result<Self> {
         let repo = origin.repo();
         let name = format!("{BRANCH_PREFIX}{base_name}");
         let closed: Vec<_> = pulls.iter().filter(|pull| !pull.is_open()).collect();
@@ -62,7 +62,7 @@ impl BotBranch {
         };
 
         let closed_heads: Vec<_> = closed.iter().map(|pull| pull.head.sha.as_str()).collect();
-        let closed_heads = repo.present(&closed_heads)?;
+        let closed_heads = repo.present_commits(&closed_heads)?;
         if exists {
             let tip = branch.read_tip(repo, pulls, &closed_heads)?;
             branch.reject_deleted_records(repo, &tip)?;
@@ -80,7 +80,7 @@ impl BotBranch {
     fn read_tip(&self, repo: &Repo, pulls: &[Pull], closed_heads: &[&str]) -> Result<BranchTip> {
         let commit = repo.resolve(&format!("refs/heads/{}", self.name))?;
         let range = format!("{}..{commit}", self.base_commit);
-        let log = repo.text(&[
+        let log = repo.run_for_text(&[
             "log",
             "-z",
             "--topo-order",
@@ -89,13 +89,16 @@ impl BotBranch {
             &range,
         ])?;
         let lineage = Lineage::from_log(&log, &self.base_name);
-        let merge_base = repo.text(&["merge-base", &self.base_commit, &commit]).ok();
+        let merge_base = repo
+            .run_for_text(&["merge-base", &self.base_commit, &commit])
+            .ok();
         let Some(built_on) = lineage.built_on.as_deref().or(merge_base.as_deref()) else {
             let cause = format!("the branch {} shares no history with its base", self.name);
             return Err(Error::usage(cause).remedy("delete or rename that branch"));
         };
         let carry_from = self.leftover_head(repo, pulls, &range)?.unwrap_or(built_on);
-        let only_on_branch = repo.text(&[&["rev-list", &range, "--not"], closed_heads].concat())?;
+        let only_on_branch =
+            repo.run_for_text(&[&["rev-list", &range, "--not"], closed_heads].concat())?;
         Ok(BranchTip {
             carry_from: carry_from.to_owned(),
             has_persons_commit: lineage
@@ -124,9 +127,11 @@ impl BotBranch {
         }
         let head = last_pull.head.sha.as_str();
         let with_trailer = format!("--grep=^{}$", self.after_pull_trailer);
-        let has_restarted = !repo.text(&["rev-list", &with_trailer, range])?.is_empty();
+        let has_restarted = !repo
+            .run_for_text(&["rev-list", &with_trailer, range])?
+            .is_empty();
         let is_on_branch = repo
-            .text(&["rev-list", range])?
+            .run_for_text(&["rev-list", range])?
             .lines()
             .any(|id| id == head);
         Ok(if is_on_branch && !has_restarted {
@@ -139,7 +144,7 @@ impl BotBranch {
     /// A record that a commit on the branch has deleted counts as rejected.
     fn reject_deleted_records(&mut self, repo: &Repo, tip: &BranchTip) -> Result<()> {
         let range = format!("{}..{}", self.base_commit, tip.commit);
-        let deleted = repo.text(&[
+        let deleted = repo.run_for_text(&[
             "log",
             "--format=",
             "--name-only",
@@ -189,7 +194,7 @@ impl BotBranch {
             return Ok(false);
         };
         let by_bot = format!("--grep=^{AFTER_PULL_TRAILER}");
-        let commits = repo.text(&[
+        let commits = repo.run_for_text(&[
             "rev-list",
             "--invert-grep",
             &by_bot,
@@ -226,7 +231,7 @@ impl BranchTip {
 /// Fetches the base, the bot's branch and the closed pull requests, deeply enough to find the merge
 /// base. Returns whether the bot's branch exists.
 fn fetch_branches(
-    origin: &Origin,
+    origin: &OriginRemote,
     base_name: &str,
     bot_name: &str,
     closed: &[&Pull],
@@ -256,9 +261,10 @@ fn fetch_branches(
         origin.fetch(&refs, depth)?;
         // Where a shallow fetch cuts history off, a commit seems to have no parents. The merge base
         // is certain once every such commit is common to both sides.
-        let cut_off = origin
-            .repo()
-            .text(&["rev-list", "--max-parents=0", &on_one_side_only])?;
+        let cut_off =
+            origin
+                .repo()
+                .run_for_text(&["rev-list", "--max-parents=0", &on_one_side_only])?;
         if cut_off.is_empty() {
             break;
         }
@@ -267,7 +273,7 @@ fn fetch_branches(
 }
 
 /// Finds a branch that keeps git from making the bot's, since git cannot have both `a` and `a/b`.
-pub fn branch_in_the_way(origin: &Origin, base_name: &str) -> Result<Option<String>> {
+pub fn branch_in_the_way(origin: &OriginRemote, base_name: &str) -> Result<Option<String>> {
     let name = format!("{BRANCH_PREFIX}{base_name}");
     let mut patterns = Vec::new();
     for (slash, _) in name.match_indices('/') {

@@ -164,7 +164,7 @@ impl CandidateCommit {
 }
 
 fn tree_of(repo: &Repo, commit: &str) -> Result<String> {
-    repo.text(&["rev-parse", &format!("{commit}^{{tree}}")])
+    repo.run_for_text(&["rev-parse", &format!("{commit}^{{tree}}")])
 }
 
 /// The tip's commit, unless a new one is needed to change its files or to mark a fresh start.

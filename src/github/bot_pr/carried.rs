@@ -6,14 +6,14 @@ use super::branch::BotBranch;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
 use crate::support::error::Result;
-use crate::sys::git::{Differences, Entry, Snapshot};
-use crate::targets::Edits;
+use crate::sys::git::{Differences, GitEntry, Snapshot};
+use crate::targets::FileEdits;
 
 /// The branch's changes, divided by whether the base has changed the same file.
 pub struct CarriedChanges<'a> {
     base: &'a Snapshot,
     /// The new entry of each path that only the branch has changed. `None` is a removal.
-    pub clean: BTreeMap<String, Option<Entry>>,
+    pub clean: BTreeMap<String, Option<GitEntry>>,
     /// The branch's changes to paths that the base has changed in another way.
     pub contested: Differences,
 }
@@ -41,7 +41,7 @@ impl<'a> CarriedChanges<'a> {
     }
 
     /// What is at `path` once the clean changes are applied to the base.
-    pub fn entry(&self, path: &str) -> Option<&Entry> {
+    pub fn entry(&self, path: &str) -> Option<&GitEntry> {
         match self.clean.get(path) {
             Some(changed) => changed.as_ref(),
             None => self.base.get(path),
@@ -49,7 +49,7 @@ impl<'a> CarriedChanges<'a> {
     }
 
     /// Reads the files that the clean changes add or edit, if `is_wanted` accepts their path.
-    pub fn read_clean_files(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Edits> {
+    pub fn read_clean_files(&self, is_wanted: impl Fn(&str) -> bool) -> Result<FileEdits> {
         let entries = self
             .clean
             .iter()
@@ -74,8 +74,8 @@ impl<'a> CarriedChanges<'a> {
 /// Reads those of the entries that are files, all in one go.
 pub fn read_files<'a>(
     snapshot: &Snapshot,
-    entries: impl IntoIterator<Item = &'a Entry>,
-) -> Result<Edits> {
+    entries: impl IntoIterator<Item = &'a GitEntry>,
+) -> Result<FileEdits> {
     let files: Vec<_> = entries
         .into_iter()
         .filter(|entry| entry.is_file())
@@ -89,11 +89,11 @@ pub fn read_files<'a>(
 }
 
 /// The content of an entry, or `None` if it is absent or not a file.
-pub fn read_file(snapshot: &Snapshot, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
+pub fn read_file(snapshot: &Snapshot, entry: Option<&GitEntry>) -> Result<Option<Vec<u8>>> {
     Ok(read_files(snapshot, entry)?.into_values().next().flatten())
 }
 
 /// An entry as [`Repo::tree_with`](crate::sys::git::Repo::tree_with) takes it.
-pub fn mode_and_id(entry: Option<&Entry>) -> Option<(u32, String)> {
+pub fn mode_and_id(entry: Option<&GitEntry>) -> Option<(u32, String)> {
     entry.map(|entry| (entry.mode, entry.id.clone()))
 }

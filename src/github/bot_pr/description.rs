@@ -128,12 +128,14 @@ fn result_row(proposal: &Proposal, record: &Record) -> String {
         .collect();
     let evidence = match record.url() {
         Some(url) => link("run", url),
-        None if record.claim().is_some() => format!("claimed to be by {}", text(&record.by)),
+        None if record.unconfirmed_author().is_some() => {
+            format!("claimed to be by {}", text(&record.by))
+        }
         None => format!("by {}", text(&record.by)),
     };
     markdown::row(&[
         text(&record.lane),
-        targets::result(record),
+        targets::outcome_markdown(record),
         previous_result(proposal, record),
         record.date(),
         record.short_commit().to_owned(),
@@ -145,7 +147,7 @@ fn result_row(proposal: &Proposal, record: &Record) -> String {
 /// The result that the base shows for the record's lane, whatever content it was for.
 fn previous_result(proposal: &Proposal, record: &Record) -> String {
     let mut freshness = Freshness::ANY;
-    freshness.demand = SignaturePolicy::in_project(&proposal.project, record);
+    freshness.signature_policy = SignaturePolicy::for_record(&proposal.project, record);
     match standing(proposal.base_records.of_lane(&record.lane), &freshness).shown() {
         Some(previous) => format!("{} on {}", previous.outcome, previous.date()),
         None => "not run".to_owned(),
@@ -158,7 +160,7 @@ fn details(records: &[&Record]) -> String {
     let items = records
         .iter()
         .filter(|record| record.outcome != Outcome::Pass || record.overrides().is_some())
-        .map(|record| targets::details(record, code) + "\n");
+        .map(|record| targets::details_markdown(record, code) + "\n");
     join_within(items, MAX_DETAILS_BYTES)
 }
 

@@ -4,11 +4,11 @@ use super::branch::BotBranch;
 use super::carried::read_file;
 use crate::fingerprint::Project;
 use crate::support::error::{Error, Result};
-use crate::sys::git::Entry;
-use crate::targets::Renderer;
+use crate::sys::git::GitEntry;
+use crate::targets::TargetRenderer;
 
 /// Whether pretag writes this file, as one of its targets or through the user's generator.
-pub fn is_generated(path: &str, project: &Project, renderer: &Renderer) -> bool {
+pub fn is_generated(path: &str, project: &Project, renderer: &TargetRenderer) -> bool {
     let generator = project.runbook.config.record.regenerate.as_ref();
     renderer.writes(path) || generator.is_some_and(|generator| generator.covers(path))
 }
@@ -16,7 +16,7 @@ pub fn is_generated(path: &str, project: &Project, renderer: &Renderer) -> bool 
 pub struct FileMerger<'a> {
     /// The project on the base branch.
     pub project: &'a Project,
-    pub renderer: &'a Renderer,
+    pub renderer: &'a TargetRenderer,
     pub branch: &'a BotBranch,
 }
 
@@ -25,8 +25,8 @@ impl FileMerger<'_> {
     pub fn merge(
         &self,
         path: &str,
-        old: Option<&Entry>,
-        new: Option<&Entry>,
+        old: Option<&GitEntry>,
+        new: Option<&GitEntry>,
     ) -> Result<Option<Vec<u8>>> {
         let repo = &self.project.repo;
         // What only the bot wrote on the branch can be given up, since it is generated again.
@@ -40,7 +40,7 @@ impl FileMerger<'_> {
         let are_files = [in_base, old, new]
             .into_iter()
             .flatten()
-            .all(Entry::is_file);
+            .all(GitEntry::is_file);
         if are_files
             && let Some(ours) = &base_content
             && let Some(theirs) = &branch_content
@@ -56,7 +56,7 @@ impl FileMerger<'_> {
 
     /// Reads one version of the file, and renders the targets in it. Once all three versions show
     /// the same records, only what people wrote can conflict.
-    fn read_rendered(&self, path: &str, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
+    fn read_rendered(&self, path: &str, entry: Option<&GitEntry>) -> Result<Option<Vec<u8>>> {
         let content = read_file(&self.project.snapshot, entry)?;
         if self.renderer.writes(path)
             && let Ok(rendered) = self.renderer.render(path, content.as_deref())

@@ -30,7 +30,7 @@ pub fn verdict_after_merge(
 
 /// Commits the proposed tree in the scratch repository, because a project is read from a commit.
 fn commit_locally(proposal: &Proposal, branch: &BotBranch) -> Result<String> {
-    proposal.project.repo.text(&[
+    proposal.project.repo.run_for_text(&[
         "-c",
         "user.name=pretag",
         "-c",

@@ -21,6 +21,6 @@ mod push;
 mod upstream_breaks;
 
 pub use branch::branch_in_the_way;
-pub use consult::consult;
-pub use origin::Origin;
-pub use propose::{BotPr, Proposed};
+pub use consult::add_unmerged_records;
+pub use origin::OriginRemote;
+pub use propose::{BotPr, BotPrOutcome};

@@ -4,27 +4,27 @@ use std::collections::HashMap;
 
 use crate::github::api::GitHub;
 use crate::support::error::{Error, Remedy, Result};
-use crate::sys::git::{Repo, Scratch};
+use crate::sys::git::{Repo, ScratchRepo};
 
 /// The remote `origin` of a checkout, with a scratch repository for what is fetched from it.
-pub struct Origin<'a> {
+pub struct OriginRemote<'a> {
     checkout: &'a Repo,
     github: &'a GitHub,
     /// A setting that includes the checkout's git config, which says how to reach `origin`.
     include_config: String,
-    scratch: Scratch,
+    scratch: ScratchRepo,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> OriginRemote<'a> {
     pub fn new(checkout: &'a Repo, github: &'a GitHub) -> Result<Self> {
         if checkout.run(&["config", "remote.origin.url"]).is_err() {
             let error = Error::usage("this repository has no remote `origin`");
             return Err(error.remedy("add it with `git remote add origin URL`"));
         }
-        let config = checkout.text(&["rev-parse", "--git-path", "config"])?;
+        let config = checkout.run_for_text(&["rev-parse", "--git-path", "config"])?;
         Ok(Self {
             include_config: format!("include.path={}", checkout.root().join(config).display()),
-            scratch: Scratch::like(checkout)?,
+            scratch: ScratchRepo::empty_like(checkout)?,
             checkout,
             github,
         })
@@ -100,7 +100,7 @@ impl<'a> Origin<'a> {
         command
             .env("GIT_DIR", self.repo().root().join(".git"))
             .envs(self.github.git_env());
-        let output = Repo::finish(&mut command, &[])
+        let output = Repo::run_command(&mut command, &[])
             .remedy("check the remote `origin`, and that the token has `contents: read`")?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }

@@ -7,12 +7,12 @@ use std::path::Path;
 use super::branch::BotBranch;
 use super::carried::{CarriedChanges, mode_and_id, read_file, read_files};
 use super::merge::{FileMerger, conflict_error, is_generated};
-use crate::evidence::record::{Admitted, Pair, Record, Records, Seal};
+use crate::evidence::record::{Admitted, FingerprintPair, Record, Records, Seal};
 use crate::fingerprint::Project;
 use crate::redact::Secrets;
 use crate::support::error::{Error, Result};
 use crate::sys::git::{Differences, FILE, Repo};
-use crate::targets::{self, Edits, Renderer, Update};
+use crate::targets::{self, FileEdits, RecordingUpdate, TargetRenderer};
 
 /// What the user wants proposed. It stays the same from round to round.
 pub struct ProposalInputs<'a> {
@@ -42,7 +42,7 @@ pub struct Proposal {
     pub proposed_seals: Vec<Seal>,
     /// The places of receipts that were left out, because people have turned their records down.
     pub rejected_receipts: Vec<String>,
-    pub update: Update,
+    pub update: RecordingUpdate,
 }
 
 impl Proposal {
@@ -63,8 +63,8 @@ impl Proposal {
             project: &project,
             branch,
             carried,
-            update: Update::default(),
-            edits: Edits::new(),
+            update: RecordingUpdate::default(),
+            edits: FileEdits::new(),
         };
 
         builder.add_records(accepted)?;
@@ -82,7 +82,7 @@ impl Proposal {
             builder.add_seal(seal, &rejected, &mut seals)?;
         }
 
-        let renderer = Renderer::new(&project, &records.all, &pairs, &seals);
+        let renderer = TargetRenderer::new(&project, &records.all, &pairs, &seals);
         builder.merge_contested_files(&renderer)?;
         builder.render(&renderer)?;
         let tree = builder.store_tree()?;
@@ -118,9 +118,9 @@ struct ProposalBuilder<'a> {
     project: &'a Project,
     branch: &'a BotBranch,
     carried: CarriedChanges<'a>,
-    update: Update,
+    update: RecordingUpdate,
     /// The files that this run writes or removes, on top of the carried changes.
-    edits: Edits,
+    edits: FileEdits,
 }
 
 /// The records in the proposed tree.
@@ -142,7 +142,7 @@ impl ProposalBuilder<'_> {
         let mut paths = BTreeSet::new();
         for new in &accepted {
             paths.insert(new.record.path());
-            for signature in new.record.vouchers.signatures() {
+            for signature in new.record.signatures.signatures() {
                 paths.insert(signature.path.clone());
             }
         }
@@ -162,7 +162,7 @@ impl ProposalBuilder<'_> {
             .carried
             .parse_clean_files(Record::is_path, Record::parse)?;
         proposed.extend(self.update.added.iter().cloned());
-        let untouched = Records::parse_files(&self.project.snapshot, |path| {
+        let untouched = Records::read_matching(&self.project.snapshot, |path| {
             !self.carried.clean.contains_key(path)
         })?;
         let in_base = Records::new(self.project, untouched);
@@ -178,7 +178,7 @@ impl ProposalBuilder<'_> {
             }
         }
         for record in &mut proposed {
-            record.vouchers.judge_by(all.trust());
+            record.signatures.set_trust(all.trust());
         }
         Ok(TreeRecords {
             in_base,
@@ -188,10 +188,13 @@ impl ProposalBuilder<'_> {
     }
 
     /// Adds the fingerprint pairs that the checkout's history proves, and returns all pairs.
-    fn add_pairs(&mut self, records: &Records, checkout: &Repo) -> Result<Vec<Pair>> {
-        let mut pairs = Pair::read(self.project)?;
-        pairs.extend(self.carried.parse_clean_files(Pair::is_path, Pair::parse)?);
-        let files = Update::add_pairs(self.project, records, &mut pairs, checkout);
+    fn add_pairs(&mut self, records: &Records, checkout: &Repo) -> Result<Vec<FingerprintPair>> {
+        let mut pairs = FingerprintPair::read(self.project)?;
+        pairs.extend(
+            self.carried
+                .parse_clean_files(FingerprintPair::is_path, FingerprintPair::parse)?,
+        );
+        let files = RecordingUpdate::add_pairs(self.project, records, &mut pairs, checkout);
         self.edits.extend(files);
         Ok(pairs)
     }
@@ -225,11 +228,11 @@ impl ProposalBuilder<'_> {
             return Err(error.clone());
         }
         self.edits
-            .extend(Update::add_seal(self.project, seal, seals)?);
+            .extend(RecordingUpdate::add_seal(self.project, seal, seals)?);
         Ok(())
     }
 
-    fn merge_contested_files(&mut self, renderer: &Renderer) -> Result<()> {
+    fn merge_contested_files(&mut self, renderer: &TargetRenderer) -> Result<()> {
         let merger = FileMerger {
             project: self.project,
             renderer,
@@ -244,7 +247,7 @@ impl ProposalBuilder<'_> {
 
     /// Renders the targets, and runs the user's generator. The generator sees the branch's records
     /// and generated files, but none of its other changes, which may be unreviewed code.
-    fn render(&mut self, renderer: &Renderer) -> Result<()> {
+    fn render(&mut self, renderer: &TargetRenderer) -> Result<()> {
         let project = self.project;
         let mut visible = self.carried.read_clean_files(Record::is_path)?;
         for (path, entry) in &self.carried.clean {
@@ -286,7 +289,7 @@ impl ProposalBuilder<'_> {
         }
         let contents: Vec<_> = written.iter().map(|(_, content)| *content).collect();
         let mut new_blobs = HashMap::new();
-        for ((path, content), id) in written.into_iter().zip(repo.store(&contents)?) {
+        for ((path, content), id) in written.into_iter().zip(repo.store_blobs(&contents)?) {
             changes.insert(path.clone(), Some((self.file_mode(path), id.clone())));
             new_blobs.insert(id, content.to_vec());
         }
@@ -319,9 +322,9 @@ impl ProposalBuilder<'_> {
 }
 
 /// Reads a file from `edits` if they have it, and otherwise from the project.
-fn read_edited(project: &Project, edits: &Edits, path: &str) -> Result<Option<Vec<u8>>> {
+fn read_edited(project: &Project, edits: &FileEdits, path: &str) -> Result<Option<Vec<u8>>> {
     match edits.get(path) {
         Some(content) => Ok(content.clone()),
-        None => targets::read(project, path),
+        None => targets::read_editable_file(project, path),
     }
 }

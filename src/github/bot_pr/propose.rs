@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::branch::BotBranch;
 use super::merged_verdict::verdict_after_merge;
-use super::origin::Origin;
+use super::origin::OriginRemote;
 use super::proposal::{Proposal, ProposalInputs};
 use super::publish::{PublishError, PublishedPull, PullPublisher};
 use crate::evidence::record::{Admitted, Record, Records, Seal};
@@ -17,7 +17,7 @@ use crate::support::console;
 use crate::support::environment::variable;
 use crate::support::error::{Error, Result};
 use crate::sys::git::{Repo, Snapshot};
-use crate::targets::Update;
+use crate::targets::RecordingUpdate;
 use crate::verdict::Verdict;
 
 /// Each lost race is another recorder's win, so this many recorders can work at once.
@@ -39,8 +39,8 @@ pub struct BotPr<'a> {
 
 /// The result of recording through the bot PR.
 #[derive(Default)]
-pub struct Proposed {
-    pub update: Update,
+pub struct BotPrOutcome {
+    pub update: RecordingUpdate,
     /// The open pull request. A dry run opens none, and neither does a run with nothing to propose.
     pub pull: Option<Pull>,
     /// Whether the base is ready to tag once the pull request is merged.
@@ -53,7 +53,7 @@ impl BotPr<'_> {
     /// The records of the open bot PR and of the base branch. A seal in that PR can rest on both.
     pub async fn records(&self) -> Result<Vec<Record>> {
         let github = GitHub::connect(self.checkout.root(), self.secrets)?;
-        let origin = Origin::new(self.checkout, &github)?;
+        let origin = OriginRemote::new(self.checkout, &github)?;
         let base_name = self.base_branch(&origin)?;
         let pulls = github.bot_pulls(&base_name).await?;
         let branch = BotBranch::read(&origin, &base_name, &pulls)?;
@@ -68,9 +68,9 @@ impl BotPr<'_> {
     }
 
     /// Proposes these records, and the seal if there is one.
-    pub async fn record(&self, admitted: &[Admitted], seal: Option<&Seal>) -> Result<Proposed> {
+    pub async fn record(&self, admitted: &[Admitted], seal: Option<&Seal>) -> Result<BotPrOutcome> {
         let github = GitHub::connect(self.checkout.root(), self.secrets)?;
-        let origin = Origin::new(self.checkout, &github)?;
+        let origin = OriginRemote::new(self.checkout, &github)?;
         let base_name = self.base_branch(&origin)?;
         let config = self.config.map(|path| origin.repo().root().join(path));
         let inputs = ProposalInputs {
@@ -123,7 +123,7 @@ impl BotPr<'_> {
     }
 
     /// The name of the base: `--base`, else the current branch, else `origin`'s default branch.
-    fn base_branch(&self, origin: &Origin) -> Result<String> {
+    fn base_branch(&self, origin: &OriginRemote) -> Result<String> {
         let name = if let Some(name) = self.base {
             name.to_owned()
         } else if let Some(name) = self.current_branch() {
@@ -149,7 +149,10 @@ impl BotPr<'_> {
 
     /// The full name of the checked-out branch or, with a detached HEAD, of the workflow's branch.
     fn current_branch(&self) -> Option<String> {
-        let checked_out = self.checkout.text(&["symbolic-ref", "-q", "HEAD"]).ok();
+        let checked_out = self
+            .checkout
+            .run_for_text(&["symbolic-ref", "-q", "HEAD"])
+            .ok();
         checked_out
             .or_else(|| variable("GITHUB_REF"))
             .filter(|name| name.starts_with("refs/heads/"))
@@ -188,7 +191,7 @@ fn conclude(
     published: PublishedPull,
     verdict: &Result<Verdict>,
     base_name: &str,
-) -> Proposed {
+) -> BotPrOutcome {
     let mut warnings = published.warnings;
     for place in &proposal.rejected_receipts {
         warnings.push(format!(
@@ -202,7 +205,7 @@ fn conclude(
         ));
     }
     warnings.iter().for_each(console::warn);
-    Proposed {
+    BotPrOutcome {
         update: proposal.update,
         pull: published.pull,
         ready: Some(verdict.as_ref().is_ok_and(|verdict| verdict.ready)),

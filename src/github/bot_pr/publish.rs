@@ -5,7 +5,7 @@ use super::candidates::{CandidateCommit, CandidateCommits};
 use super::commit_message;
 use super::description::describe;
 use super::extras::PullExtras;
-use super::origin::Origin;
+use super::origin::OriginRemote;
 use super::proposal::Proposal;
 use super::push::CommitPusher;
 use crate::github::api::{ApiError, GitHub, Pull};
@@ -15,7 +15,7 @@ use crate::verdict::Verdict;
 /// One attempt to publish a proposal.
 pub struct PullPublisher<'a> {
     pub github: &'a GitHub,
-    pub origin: &'a Origin<'a>,
+    pub origin: &'a OriginRemote<'a>,
     pub branch: &'a BotBranch,
     pub proposal: &'a Proposal,
     /// What `check` will say once the proposal is merged.

@@ -9,8 +9,10 @@ use super::branch::BotBranch;
 use super::candidates::{CandidateCommit, CandidateCommits, PushStrategy};
 use super::lineage::BASE_TRAILER;
 use super::proposal::Proposal;
-use crate::github::api::{ApiError, Body, GitHub, Method, Replay, Route, TreeEntry, TreeObject};
-use crate::sys::git::{Entry, SUBMODULE};
+use crate::github::api::{
+    ApiError, GitHub, Method, Replay, RequestBody, Route, TreeEntry, TreeObject,
+};
+use crate::sys::git::{GitEntry, SUBMODULE};
 
 pub struct CommitPusher<'a> {
     pub github: &'a GitHub,
@@ -62,7 +64,7 @@ impl<'a> CommitPusher<'a> {
             "{}{BASE_TRAILER}{}\n{}",
             self.message, candidate.built_on, self.branch.after_pull_trailer
         );
-        let body = Body::Commit {
+        let body = RequestBody::Commit {
             message: &self.github.redactor().composed(&message),
             tree: &self.create_tree(candidate).await?,
             parents: &candidate.parents,
@@ -81,7 +83,7 @@ impl<'a> CommitPusher<'a> {
             }
             Some(_) => {
                 let route = Route::new(format!("git/refs/heads/{name}"));
-                let body = Body::MoveRef {
+                let body = RequestBody::MoveRef {
                     sha: commit,
                     force: false,
                 };
@@ -91,7 +93,7 @@ impl<'a> CommitPusher<'a> {
             }
             None => {
                 let route = Route::new("git/refs");
-                let body = Body::NewRef {
+                let body = RequestBody::NewRef {
                     r#ref: format!("refs/heads/{name}"),
                     sha: commit,
                 };
@@ -122,7 +124,7 @@ impl<'a> CommitPusher<'a> {
                 object,
             });
         }
-        let body = Body::Tree {
+        let body = RequestBody::Tree {
             base_tree: &candidate.from_tree,
             tree: entries,
         };
@@ -130,7 +132,7 @@ impl<'a> CommitPusher<'a> {
     }
 
     /// Says how a tree refers to this entry's content. New binary content is uploaded first.
-    async fn tree_object(&self, entry: &Entry) -> Result<TreeObject<'a>, ApiError> {
+    async fn tree_object(&self, entry: &GitEntry) -> Result<TreeObject<'a>, ApiError> {
         let Some(content) = self.proposal.new_blobs.get(&entry.id) else {
             return Ok(TreeObject::Sha(Some(entry.id.clone())));
         };
@@ -140,7 +142,7 @@ impl<'a> CommitPusher<'a> {
         {
             return Ok(TreeObject::Content(text));
         }
-        let blob = Body::Blob {
+        let blob = RequestBody::Blob {
             content: BASE64_STANDARD.encode(content),
             encoding: "base64",
         };
@@ -150,7 +152,7 @@ impl<'a> CommitPusher<'a> {
 
     /// Creates a git object, and returns its id. The request may be repeated, because an object
     /// that no ref leads to is harmless.
-    async fn create_object(&self, path: &str, body: &Body<'_>) -> Result<String, ApiError> {
+    async fn create_object(&self, path: &str, body: &RequestBody<'_>) -> Result<String, ApiError> {
         let route = Route::new(path);
         let created: CreatedObject = self
             .github

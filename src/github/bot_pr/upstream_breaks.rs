@@ -12,7 +12,7 @@ use crate::support::version::Version;
 /// A Markdown sentence for each proposed fail on a higher version than its lane has passed with.
 pub fn sentences(proposal: &Proposal) -> IndexSet<String> {
     let in_base = &proposal.base_records;
-    let proposed = in_base.alike(proposal.proposed_records.iter().cloned());
+    let proposed = in_base.with_same_settings(proposal.proposed_records.iter().cloned());
     let mut sentences = IndexSet::new();
     for lane in &proposal.project.runbook.lanes {
         let new_records = proposed.of_lane(&lane.id);
@@ -20,7 +20,7 @@ pub fn sentences(proposal: &Proposal) -> IndexSet<String> {
             .iter()
             .filter(|record| record.outcome == Outcome::Fail)
             .collect();
-        if lane.tracked.is_empty() || fails.is_empty() {
+        if lane.tracked_tools.is_empty() || fails.is_empty() {
             continue;
         }
         let freshness = Freshness::any_content(lane);
@@ -48,7 +48,7 @@ fn sentence(lane: &Lane, fail: &Record, passes: &[&Record]) -> Option<String> {
         )
     })?;
     let mut upgraded_tools = Vec::new();
-    for (tool, _) in &lane.tracked {
+    for (tool, _) in &lane.tracked_tools {
         if let Some(old) = tool_version(pass, tool)
             && let Some(new) = tool_version(fail, tool)
             && old < new
@@ -70,7 +70,7 @@ fn sentence(lane: &Lane, fail: &Record, passes: &[&Record]) -> Option<String> {
 }
 
 fn tracked_versions(lane: &Lane, record: &Record) -> Versions {
-    lane.tracked
+    lane.tracked_tools
         .iter()
         .map(|(tool, _)| tool_version(record, tool))
         .collect()

@@ -28,7 +28,7 @@ fn regex(pattern: &str) -> Regex {
 }
 
 /// The file, secrets and environments that a repository must have for its workflow.
-pub struct Demands {
+pub struct WorkflowRequirements {
     /// The path of the workflow file.
     pub path: String,
     /// Whether the existing file fits the config, as `workflow --check` judges it.
@@ -48,12 +48,16 @@ pub struct RequiredSecret {
 }
 
 /// Works out the requirements. `existing` is the text of the workflow file, or empty without one.
-pub fn demands(repo: &Repo, runbook: &Runbook, existing: &str) -> Result<Demands> {
+pub fn requirements(
+    repo: &Repo,
+    runbook: &Runbook,
+    existing: &str,
+) -> Result<WorkflowRequirements> {
     // No requirement depends on where pretag's action is, so any reference will do.
     let action = ActionReference::choose(None, Some(runbook), Some(existing))
         .unwrap_or_else(|_| ActionReference::repository_root());
     let workflow = Workflow::new(repo, runbook, &action, false, existing)?;
-    let mut demands = Demands {
+    let mut demands = WorkflowRequirements {
         path: runbook.config.workflow.path().to_owned(),
         is_current: workflow.text == existing,
         secrets: BTreeSet::new(),
@@ -66,7 +70,7 @@ pub fn demands(repo: &Repo, runbook: &Runbook, existing: &str) -> Result<Demands
     Ok(demands)
 }
 
-impl Demands {
+impl WorkflowRequirements {
     fn add_job(&mut self, job_text: &str) {
         let environment = JOB_ENVIRONMENT
             .captures(job_text)

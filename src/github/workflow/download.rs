@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::artifact::{BINARY_PREFIX, RECEIPTS_PREFIX, slug};
-use crate::evidence::receipt::{Folder, Found, digest};
+use crate::evidence::receipt::{FoundReceipts, ReceiptFolder, digest};
 use crate::github::api::{GitHub, Route};
 use crate::support::error::{Error, Result};
 
@@ -36,7 +36,11 @@ impl RunArtifact {
 
 /// Saves the receipts of every attempt of a run in `folder`. An artifact that cannot be fetched is
 /// listed as refused, and does not keep the others from being read.
-pub async fn receipts_of_run(github: &GitHub, run: u64, folder: &Folder) -> Result<Found> {
+pub async fn receipts_of_run(
+    github: &GitHub,
+    run: u64,
+    folder: &ReceiptFolder,
+) -> Result<FoundReceipts> {
     let route = Route::new(format!("actions/runs/{run}/artifacts"));
     let mut artifacts: Vec<RunArtifact> = github.list(&route).await?;
     if artifacts.iter().any(RunArtifact::is_named_as_receipts) {
@@ -63,13 +67,13 @@ pub async fn receipts_of_run(github: &GitHub, run: u64, folder: &Folder) -> Resu
             Err(error) => errors.push(error.at(format!("artifact {}", artifact.name))),
         }
     }
-    let mut found = Found::search(zips);
+    let mut found = FoundReceipts::search(zips);
     found.refused.extend(errors);
     Ok(found)
 }
 
 fn holds_receipts(zip: &Path) -> bool {
-    !Found::search([zip]).receipts.is_empty()
+    !FoundReceipts::search([zip]).receipts.is_empty()
 }
 
 /// Downloads the artifact into `folder`, unless an intact copy is there, and returns its path.

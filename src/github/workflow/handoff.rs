@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use super::shares::divide_budget;
 use crate::config::Amount;
 use crate::evidence::receipt::{Receipt, Spend, digest};
 use crate::fingerprint::Project;
 use crate::lanes::{Need, Plan, UntestedVersion};
-use crate::support::error::{Cause, Remedy, Result};
+use crate::support::error::{ErrorContext, Remedy, Result};
 
 /// The plan job's output `terms`, which travels as JSON.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct PlanHandoff {
 }
 
 impl PlanHandoff {
-    pub fn new(project: &Project, plan: &Plan, jobs: &Jobs, allow_paid: bool) -> Self {
+    pub fn new(project: &Project, plan: &Plan, jobs: &WorkflowJobs, allow_paid: bool) -> Self {
         let mut handoff = Self {
             commit: project.snapshot.commit.clone(),
             is_elsewhere: !project.snapshot.is_work_tree,
@@ -50,7 +50,7 @@ impl PlanHandoff {
                     handoff.met.insert(needed.id.clone());
                 }
             }
-            if let Some(version) = &planned.lag {
+            if let Some(version) = &planned.untested_version {
                 handoff.lags.insert(lane.id.clone(), version.clone());
             }
             if let Some(job) = jobs.for_lane(lane)
@@ -72,7 +72,7 @@ impl PlanHandoff {
 
     /// Divides the budget among the lanes that may spend, and returns those that get nothing.
     /// `last_spends` holds what each planned lane spent the last time.
-    pub fn divide<'a>(
+    pub fn share_out_budget<'a>(
         &mut self,
         budget: Amount,
         plan: &Plan<'a>,
@@ -101,7 +101,7 @@ impl PlanHandoff {
 
     /// What a job with these lanes may still spend, given the receipts of its earlier attempts.
     /// It is `None` if the run has no budget.
-    pub fn budget_of(&self, lanes: &[String], earlier: &[&Receipt]) -> Option<Amount> {
+    pub fn remaining_budget(&self, lanes: &[String], earlier: &[&Receipt]) -> Option<Amount> {
         let shares = self.shares.as_ref()?;
         let spent: Spend = earlier
             .iter()
@@ -120,7 +120,7 @@ impl PlanHandoff {
     }
 
     /// The id of a lane of the tested commit, with its gate's current name.
-    pub fn todays_id(&self, lane_id: &str) -> String {
+    pub fn current_lane_id(&self, lane_id: &str) -> String {
         let gate = lane_id.split('/').next().unwrap_or(lane_id);
         match self.renamed.get(gate) {
             Some(current_name) => lane_id.replacen(gate, current_name, 1),
@@ -134,7 +134,7 @@ fn batch_id(project: &Project, plan: &Plan) -> String {
     let lanes: Vec<_> = plan
         .lanes
         .iter()
-        .map(|planned| (&planned.lane.id, &planned.set))
+        .map(|planned| (&planned.lane.id, &planned.assigned))
         .collect();
     let request = json!([project.runbook.source.name, project.snapshot.commit, lanes]);
     format!("{:.8}", digest(request.to_string().as_bytes()))

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use crate::config::Amount;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 const VARIABLE_PREFIX: &str = "PRETAG_INPUT_";
 
 /// The inputs that are not empty. Reading one removes it, so that [`Self::finish`] can refuse
 /// those that the command had no use for.
-pub struct Inputs(BTreeMap<String, String>);
+pub struct ActionInputs(BTreeMap<String, String>);
 
-impl Inputs {
+impl ActionInputs {
     pub fn from_env() -> Self {
         let mut inputs = BTreeMap::new();
         for (variable, value) in std::env::vars_os() {

@@ -42,8 +42,8 @@ impl JobPlacement {
             .cloned()
             .collect();
         // Writing back a rotated secret can take further secrets.
-        for (_, options) in lane.rotating(config) {
-            secrets.extend(options.storing_secrets().cloned());
+        for (_, options) in lane.rotating_secrets(config) {
+            secrets.extend(options.write_back_secrets().cloned());
         }
         Self {
             gate: lane.gate.clone(),
@@ -97,7 +97,10 @@ impl GateJob {
             .collect();
         let mut rotating = BTreeSet::new();
         if let Some(lane) = lanes.first() {
-            rotating.extend(lane.rotating(&runbook.config).map(|(name, _)| name.clone()));
+            rotating.extend(
+                lane.rotating_secrets(&runbook.config)
+                    .map(|(name, _)| name.clone()),
+            );
         }
         let is_mac = platform_of(&placement.runs_on) == Some("macos")
             || lanes
@@ -110,7 +113,7 @@ impl GateJob {
             follows: Vec::new(),
             timeout_minutes: timeout_minutes(lanes, runbook),
             is_mac,
-            mark: placement.keys.mark(),
+            mark: placement.keys.digest(),
             is_exclusive: lanes
                 .iter()
                 .any(|lane| lane.settings.exclusive == Some(true)),

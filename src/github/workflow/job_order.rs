@@ -65,7 +65,7 @@ fn start_order(jobs: &[GateJob], runbook: &Runbook) -> Result<Vec<usize>> {
                 .all(|id| ended.contains(id.as_str()))
         });
         let gate = &jobs[first_waiting].placement.gate;
-        runbook.source.at(&["gates", gate, "needs"]).requires(
+        runbook.source.place(&["gates", gate, "needs"]).ensure(
             !ready.is_empty(),
             "this gate waits for gates that need one another, which jobs cannot do",
             "move the lanes that need in the other direction to a gate of their own",

@@ -15,8 +15,8 @@ use crate::support::error::Result;
 
 /// The jobs that a config's workflow has, besides those that every workflow has.
 #[derive(Debug)]
-pub struct Jobs {
-    pub all: Vec<GateJob>,
+pub struct WorkflowJobs {
+    pub gate_jobs: Vec<GateJob>,
     /// One build for each kind of runner. The first is for the default runner.
     pub builds: Vec<BuildJob>,
     /// How the record job signs, if it does.
@@ -48,7 +48,7 @@ impl RecordJobSigning {
     }
 }
 
-impl Jobs {
+impl WorkflowJobs {
     pub fn new(runbook: &Runbook) -> Result<Self> {
         let config = &runbook.config;
         let mut groups: IndexMap<JobPlacement, Vec<&Lane>> = IndexMap::new();
@@ -58,7 +58,7 @@ impl Jobs {
         }
 
         let mut jobs = Self {
-            all: Vec::new(),
+            gate_jobs: Vec::new(),
             builds: Vec::new(),
             signing: RecordJobSigning::from_config(config),
             job_index_by_lane: HashMap::new(),
@@ -69,7 +69,7 @@ impl Jobs {
             let id = claim_job_id(&placement.gate, &mut taken_ids);
             jobs.add_job(id, placement, &lanes, runbook);
         }
-        link_jobs(&mut jobs.all, runbook)?;
+        link_jobs(&mut jobs.gate_jobs, runbook)?;
         Ok(jobs)
     }
 
@@ -79,8 +79,8 @@ impl Jobs {
         build.is_static |= placement.keys.container.is_some();
         let build_id = build.id.clone();
 
-        let index = self.all.len();
-        self.all
+        let index = self.gate_jobs.len();
+        self.gate_jobs
             .push(GateJob::new(id, build_id, placement, lanes, runbook));
         for lane in lanes {
             for lane_id in lane.former_ids.iter().chain([&lane.id]) {
@@ -115,17 +115,17 @@ impl Jobs {
 
     /// Finds jobs for the lanes that the `tested` commit has and the `current` config lacks. Any
     /// job of the lane's gate will do that has its secrets, containers and setup.
-    pub fn adopt(&mut self, tested: &Runbook, current: &Config) {
+    pub fn assign_lanes_of_other_commit(&mut self, tested: &Runbook, current: &Config) {
         for lane in &tested.lanes {
             let wanted = JobPlacement::for_lane(lane, &tested.config);
-            let found = self.all.iter().position(|job| {
+            let found = self.gate_jobs.iter().position(|job| {
                 let offered = &job.placement;
                 let is_same_gate = offered.gate == lane.gate
                     || current.gates[&offered.gate].formerly.contains(&lane.gate);
                 is_same_gate
                     && offered.secrets.is_superset(&wanted.secrets)
                     && offered.attended == wanted.attended
-                    && job.mark == lane.job.mark()
+                    && job.mark == lane.job.digest()
             });
             if let Some(index) = found {
                 self.job_index_by_lane
@@ -136,12 +136,12 @@ impl Jobs {
     }
 
     pub(super) fn for_lane(&self, lane: &Lane) -> Option<&GateJob> {
-        self.all.get(*self.job_index_by_lane.get(&lane.id)?)
+        self.gate_jobs.get(*self.job_index_by_lane.get(&lane.id)?)
     }
 
     /// Whether runs of the workflow must wait for one another.
     pub(super) fn take_turns(&self) -> bool {
-        self.all.iter().any(GateJob::takes_turns)
+        self.gate_jobs.iter().any(GateJob::takes_turns)
     }
 }
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::job::{SETTLE_JOB, lanes_per_leg};
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use crate::evidence::receipt::Outcome;
 use crate::lanes::{Lane, Plan};
 use crate::support::error::{Error, Result};
@@ -13,12 +13,12 @@ use crate::support::error::{Error, Result};
 /// A lane whose steps will not run goes to the settle job, which keeps it away from its secrets.
 /// `attest` is the result that a person gives to the lanes, if that is what the run is for.
 pub fn matrices<'a>(
-    jobs: &'a Jobs,
+    jobs: &'a WorkflowJobs,
     plan: &Plan,
     attest: Option<Outcome>,
 ) -> Result<IndexMap<&'a str, Vec<String>>> {
     let mut lanes_by_job: IndexMap<_, Vec<_>> = jobs
-        .all
+        .gate_jobs
         .iter()
         .map(|job| (job.id.as_str(), Vec::new()))
         .collect();

@@ -22,11 +22,11 @@ mod warnings;
 mod wiring;
 mod yaml;
 
-pub use demands::{Demands, RequiredSecret, demands};
+pub use demands::{RequiredSecret, WorkflowRequirements, requirements};
 pub use download::receipts_of_run;
 pub use handoff::PlanHandoff;
-pub use inputs::Inputs;
-pub use jobs::Jobs;
+pub use inputs::ActionInputs;
+pub use jobs::WorkflowJobs;
 pub use matrices::matrices;
 pub use reference::ActionReference;
 pub use render::Workflow;

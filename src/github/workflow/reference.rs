@@ -45,8 +45,8 @@ impl ActionReference {
         if let Some(runbook) = runbook
             && let Some(text) = &runbook.config.workflow.action
         {
-            let place = runbook.source.at(&["workflow", "action"]);
-            return place.accepts(Self::parse(text));
+            let place = runbook.source.place(&["workflow", "action"]);
+            return place.check(Self::parse(text));
         }
         for candidate in [workflow.and_then(action_of_plan_step), RELEASED_ACTION] {
             if let Some(text) = candidate

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use super::pins::{self, PretagPin};
 use super::reference::ActionReference;
 use super::template::{self, default_config_path};
@@ -41,7 +41,7 @@ impl Workflow {
         action_is_given: bool,
         existing: &str,
     ) -> Result<Self> {
-        let jobs = Jobs::new(runbook)?;
+        let jobs = WorkflowJobs::new(runbook)?;
         let secrets = rules::check(runbook, &jobs)?;
         let generated = template::render(repo, runbook, &jobs, action, &secrets)?;
         let pretag_pin = PretagPin {

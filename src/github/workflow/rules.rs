@@ -8,10 +8,10 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::job::{GateJob, JobPlacement};
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use super::reference::ActionReference;
 use super::runner_labels::default_labels;
-use crate::config::{Place, stays_inside};
+use crate::config::{ConfigPlace, stays_inside};
 use crate::lanes::{Runbook, expressions_in, is_env_name};
 use crate::support::error::{Error, Result};
 
@@ -34,13 +34,13 @@ pub fn setup_action(runbook: &Runbook) -> Result<Option<String>> {
     } else {
         format!("./{setup}")
     };
-    let place = runbook.source.at(&["workflow", "setup"]);
-    place.accepts(ActionReference::parse(&reference))?;
+    let place = runbook.source.place(&["workflow", "setup"]);
+    place.check(ActionReference::parse(&reference))?;
     Ok(Some(reference))
 }
 
 /// Checks the config, and returns the name of every secret that the workflow reads.
-pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
+pub fn check(runbook: &Runbook, jobs: &WorkflowJobs) -> Result<BTreeSet<String>> {
     let source = &runbook.source;
     let options = &runbook.config.workflow;
     if !stays_inside(&source.name) || source.name.contains("${{") {
@@ -48,7 +48,7 @@ pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
             .at(&source.name)
             .remedy("keep it in the repository, as pretag.toml"));
     }
-    source.at(&["workflow"]).conflicts(&[(
+    source.place(&["workflow"]).conflicts(&[(
         "token-secret",
         options.token_secret.is_some(),
         "app",
@@ -56,16 +56,16 @@ pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
     )])?;
 
     let mut secrets = BTreeSet::new();
-    for job in &jobs.all {
+    for job in &jobs.gate_jobs {
         secrets.extend(job.placement.secrets.iter().cloned());
         secrets.extend(secrets_in_job_keys(&job.placement, runbook)?);
     }
     check_record_job_secrets(runbook, &secrets)?;
     check_workflow_names(runbook)?;
-    for job in &jobs.all {
+    for job in &jobs.gate_jobs {
         check_job_names(&job.placement, runbook)?;
     }
-    for job in &jobs.all {
+    for job in &jobs.gate_jobs {
         check_rotating_secrets(job, runbook)?;
     }
 
@@ -80,7 +80,7 @@ pub fn check(runbook: &Runbook, jobs: &Jobs) -> Result<BTreeSet<String>> {
 /// No gate may have a secret with which the record job writes or signs.
 fn check_record_job_secrets(runbook: &Runbook, gate_secrets: &BTreeSet<String>) -> Result<()> {
     let options = &runbook.config.workflow;
-    let place = runbook.source.at(&["workflow"]);
+    let place = runbook.source.place(&["workflow"]);
     for (name, power) in [
         (options.write_secret(), "write to the repository"),
         (options.sign_key_secret.as_ref(), "sign any record"),
@@ -90,7 +90,7 @@ fn check_record_job_secrets(runbook: &Runbook, gate_secrets: &BTreeSet<String>) 
         let is_shared = gate_secrets
             .iter()
             .any(|other| other.eq_ignore_ascii_case(name));
-        place.child(name).requires(
+        place.child(name).ensure(
             !is_shared,
             &format!("a gate has this secret too, and could then {power}"),
             "give the record job a secret of its own",
@@ -101,7 +101,7 @@ fn check_record_job_secrets(runbook: &Runbook, gate_secrets: &BTreeSet<String>) 
 
 fn check_workflow_names(runbook: &Runbook) -> Result<()> {
     let options = &runbook.config.workflow;
-    let place = runbook.source.at(&["workflow"]);
+    let place = runbook.source.place(&["workflow"]);
     check_labels(&place, &default_labels(&runbook.config))?;
     if let Some(environment) = &options.record_environment {
         check_plain_name(&place, environment)?;
@@ -113,7 +113,7 @@ fn check_workflow_names(runbook: &Runbook) -> Result<()> {
 }
 
 fn check_job_names(placement: &JobPlacement, runbook: &Runbook) -> Result<()> {
-    let place = runbook.source.at(&["gates", &placement.gate]);
+    let place = runbook.source.place(&["gates", &placement.gate]);
     check_labels(&place, &placement.runs_on)?;
     if let Some(environment) = &placement.environment {
         check_plain_name(&place, environment)?;
@@ -128,8 +128,8 @@ fn check_rotating_secrets(job: &GateJob, runbook: &Runbook) -> Result<()> {
     for name in &job.rotating {
         let place = runbook
             .source
-            .at(&["gates", &job.placement.gate, "secrets", name]);
-        place.requires(
+            .place(&["gates", &job.placement.gate, "secrets", name]);
+        place.ensure(
             job.placement.environment.is_some(),
             &format!(
                 "`{name}` rotates, and GitHub reads a repository's secrets only once, when the run \
@@ -152,7 +152,7 @@ fn secrets_in_job_keys(placement: &JobPlacement, runbook: &Runbook) -> Result<Ve
     let gate_secrets = runbook.secret_names();
     let mut names = Vec::new();
     for (key, value) in values {
-        let place = runbook.source.at(&["gates", &placement.gate, key]);
+        let place = runbook.source.place(&["gates", &placement.gate, key]);
         for name in secret_references(value) {
             let Some(name) = name else {
                 return Err(place
@@ -160,7 +160,7 @@ fn secrets_in_job_keys(placement: &JobPlacement, runbook: &Runbook) -> Result<Ve
                     .remedy("name each one, as in `secrets.NAME`"));
             };
             if key == "setup" {
-                place.requires(
+                place.ensure(
                     !gate_secrets
                         .iter()
                         .any(|other| other.eq_ignore_ascii_case(name)),
@@ -187,8 +187,8 @@ fn secret_references(value: &Value) -> Vec<Option<&str>> {
         .collect()
 }
 
-fn check_labels(place: &Place, labels: &[String]) -> Result<()> {
-    place.child("runs-on").requires(
+fn check_labels(place: &ConfigPlace, labels: &[String]) -> Result<()> {
+    place.child("runs-on").ensure(
         !labels.is_empty(),
         "`runs-on` is empty",
         "name a runner, such as `ubuntu-latest`",
@@ -199,16 +199,16 @@ fn check_labels(place: &Place, labels: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn check_plain_name(place: &Place, text: &str) -> Result<()> {
-    place.child(text).requires(
+fn check_plain_name(place: &ConfigPlace, text: &str) -> Result<()> {
+    place.child(text).ensure(
         !text.trim().is_empty() && !text.contains("${{") && !text.contains(char::is_control),
         "the workflow needs a plain name here",
         "write one line, without `${{`",
     )
 }
 
-fn check_secret_name(place: &Place, name: &str) -> Result<()> {
-    place.child(name).requires(
+fn check_secret_name(place: &ConfigPlace, name: &str) -> Result<()> {
+    place.child(name).ensure(
         is_env_name(name) && !name.to_uppercase().starts_with("GITHUB_"),
         &format!("GitHub cannot store a secret called `{name}`"),
         "use ASCII letters, digits and `_`, and start with neither a digit nor `GITHUB_`",

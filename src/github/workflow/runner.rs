@@ -5,7 +5,7 @@ use std::io::Write;
 
 use crate::evidence::receipt::random_id;
 use crate::redact::Redactor;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::support::markdown;
 
 /// The variable that names the file for the job summary.
@@ -14,7 +14,7 @@ pub const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
 const MAX_SUMMARY_BYTES: usize = 256 << 10;
 
 /// Sets one of the step's outputs.
-pub fn output(redactor: &Redactor, name: &str, value: impl std::fmt::Display) -> Result<()> {
+pub fn set_output(redactor: &Redactor, name: &str, value: impl std::fmt::Display) -> Result<()> {
     // The delimiter is random, so that no value can end itself and set another output.
     let delimiter = random_id();
     let entry = format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");

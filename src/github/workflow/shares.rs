@@ -9,15 +9,15 @@ use crate::config::Amount;
 /// all, because a share of any size lets a lane start, and so pay for a whole trial.
 pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
     let known: Vec<_> = expected.iter().flatten().copied().collect();
-    let known_mean = sum(&known).divided(known.len());
-    let equal_share = budget.divided(expected.len());
+    let known_mean = sum(&known).divided_by(known.len());
+    let equal_share = budget.divided_by(expected.len());
     let guess = if known_mean > Amount::default() {
         known_mean
     } else {
         equal_share
     };
     // A lane that was free last time must still be able to start.
-    let minimum = equal_share.divided(100);
+    let minimum = equal_share.divided_by(100);
     let estimates: Vec<_> = expected
         .iter()
         .map(|amount| amount.unwrap_or(guess).max(minimum))

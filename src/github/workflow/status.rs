@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use crate::evidence::receipt::WorkflowRun;
-use crate::github::api::{Body, GitHub, Method, Replay, Route, StatusState};
+use crate::github::api::{GitHub, Method, Replay, RequestBody, Route, StatusState};
 use crate::support::error::Result;
 use crate::support::markdown::one_line;
 use crate::verdict::Verdict;
@@ -44,7 +44,7 @@ pub async fn post_status(
         Some(name) => format!("pretag/{name}"),
         None => "pretag".to_owned(),
     };
-    let status = Body::Status {
+    let status = RequestBody::Status {
         state,
         context: redactor.composed(&context),
         description: redactor.composed(&description),

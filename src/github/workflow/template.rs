@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::artifact::{RECEIPTS_PREFIX, slug};
 use super::job::OVERHEAD_MINUTES;
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use super::reference::ActionReference;
 use super::runner_labels::default_labels;
 use super::{rules, yaml};
 use crate::config::CONFIG_PATHS;
 use crate::lanes::{JOB_VARIABLE, Runbook};
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::sys::git::Repo;
 
 const TEMPLATE: &str = include_str!("workflow.yml.j2");
@@ -23,7 +23,7 @@ const TEMPLATE: &str = include_str!("workflow.yml.j2");
 pub fn render(
     repo: &Repo,
     runbook: &Runbook,
-    jobs: &Jobs,
+    jobs: &WorkflowJobs,
     action: &ActionReference,
     secrets: &BTreeSet<String>,
 ) -> Result<String> {
@@ -59,12 +59,12 @@ pub fn render(
         "overhead_minutes": OVERHEAD_MINUTES,
         "artifact_prefix": RECEIPTS_PREFIX,
         "job_variable": JOB_VARIABLE,
-        "wiring": jobs.wiring(),
+        "wiring": jobs.wiring_digest(),
         "crons": crons,
         "all_secrets": secrets,
         "takes_turns": jobs.take_turns(),
         "builds": jobs.builds,
-        "jobs": jobs.all,
+        "jobs": jobs.gate_jobs,
         "record": {
             "setup": record_setup,
             "environment": options.record_environment,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use super::runner_labels::{labels_for_lane, platform_of};
 use crate::config::{Access, Config, EvidenceRule};
 use crate::lanes::Runbook;
@@ -14,7 +14,7 @@ const HOSTED_RUNNER_MINUTES: u64 = 6 * 60;
 /// A set, because the jobs and lanes of one gate would repeat the same warning.
 type WarningSet = IndexSet<String>;
 
-pub fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
+pub fn warnings(runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
     let config = &runbook.config;
     let mut warnings = WarningSet::new();
     warn_of_long_jobs(jobs, &mut warnings);
@@ -26,8 +26,8 @@ pub fn warnings(runbook: &Runbook, jobs: &Jobs) -> Vec<String> {
     warnings.into_iter().collect()
 }
 
-fn warn_of_long_jobs(jobs: &Jobs, warnings: &mut WarningSet) {
-    for job in &jobs.all {
+fn warn_of_long_jobs(jobs: &WorkflowJobs, warnings: &mut WarningSet) {
+    for job in &jobs.gate_jobs {
         let labels = &job.placement.runs_on;
         let is_self_hosted = labels
             .iter()
@@ -70,8 +70,12 @@ fn warn_of_unwatched_tools(config: &Config, warnings: &mut WarningSet) {
     }
 }
 
-fn warn_of_lost_rotations(config: &Config, jobs: &Jobs, warnings: &mut WarningSet) {
-    let rotating: BTreeSet<_> = jobs.all.iter().flat_map(|job| &job.rotating).collect();
+fn warn_of_lost_rotations(config: &Config, jobs: &WorkflowJobs, warnings: &mut WarningSet) {
+    let rotating: BTreeSet<_> = jobs
+        .gate_jobs
+        .iter()
+        .flat_map(|job| &job.rotating)
+        .collect();
     for name in rotating {
         if config.secrets[name].write_back.is_none() {
             warnings.insert(format!(
@@ -81,11 +85,11 @@ fn warn_of_lost_rotations(config: &Config, jobs: &Jobs, warnings: &mut WarningSe
     }
 }
 
-fn warn_of_gates_that_can_attest(config: &Config, jobs: &Jobs, warnings: &mut WarningSet) {
+fn warn_of_gates_that_can_attest(config: &Config, jobs: &WorkflowJobs, warnings: &mut WarningSet) {
     if config.trust.workflow.is_none() {
         return;
     }
-    for job in &jobs.all {
+    for job in &jobs.gate_jobs {
         if job.placement.keys.permissions.get("id-token") == Some(&Access::Write) {
             warnings.insert(format!(
                 "the job of {} has `id-token`, so it can attest any record as this workflow",
@@ -95,7 +99,7 @@ fn warn_of_gates_that_can_attest(config: &Config, jobs: &Jobs, warnings: &mut Wa
     }
 }
 
-fn warn_of_unsigned_passes(runbook: &Runbook, jobs: &Jobs, warnings: &mut WarningSet) {
+fn warn_of_unsigned_passes(runbook: &Runbook, jobs: &WorkflowJobs, warnings: &mut WarningSet) {
     if jobs.signing.is_none()
         && let Some(lane) = runbook
             .lanes

@@ -5,14 +5,14 @@
 
 use serde_json::{Value, json};
 
-use super::jobs::Jobs;
+use super::jobs::WorkflowJobs;
 use crate::evidence::receipt::digest;
 use crate::lanes::JobKeys;
 
-impl Jobs {
+impl WorkflowJobs {
     /// The wiring digest. It has a second part only if the config uses a feature which the first
     /// part does not cover.
-    pub fn wiring(&self) -> String {
+    pub fn wiring_digest(&self) -> String {
         let basic = self.basic_digest();
         if self.use_only_basic_features() {
             format!("{basic:.16}")
@@ -25,14 +25,14 @@ impl Jobs {
         self.signing.is_none()
             && !self.take_turns()
             && self
-                .all
+                .gate_jobs
                 .iter()
                 .all(|job| job.placement.keys == JobKeys::default())
     }
 
     fn basic_digest(&self) -> String {
         let jobs: Value = self
-            .all
+            .gate_jobs
             .iter()
             .map(|job| {
                 let placement = &job.placement;
@@ -53,7 +53,7 @@ impl Jobs {
 
     fn extended_digest(&self) -> String {
         let mut features: Value = self
-            .all
+            .gate_jobs
             .iter()
             .map(|job| json!([job.placement.keys, job.is_exclusive, job.rotating]))
             .collect();

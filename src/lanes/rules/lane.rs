@@ -1,7 +1,7 @@
 //! The rules for a lane's settings.
 
 use crate::config::{
-    Command, Config, EvidenceRule, Place, Step, TrialRule, WaiverRule, stays_inside,
+    CommandLine, Config, ConfigPlace, EvidenceRule, Step, TrialRule, WaiverRule, stays_inside,
 };
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -9,12 +9,12 @@ use crate::support::error::Result;
 const PLATFORMS: [&str; 3] = ["linux", "macos", "windows"];
 
 /// `place` is that of the lane's gate.
-pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+pub fn check(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
     let settings = &lane.settings;
     let gate = &config.gates[&lane.gate];
     let steps = place.key("steps", !gate.steps.is_empty());
     place.key("run", settings.run.is_some()).excludes(steps)?;
-    place.requires(
+    place.ensure(
         lane.is_checklist() || lane.steps.iter().any(|step| !step.always),
         &format!("lane {} has nothing to do", lane.id),
         "give it `run`, a `checklist`, or a step that is not teardown",
@@ -27,9 +27,13 @@ pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
         .key("budget", settings.budget.is_some())
         .needs(spend)?;
 
-    let has_script = settings.run.as_ref().and_then(Command::script).is_some()
+    let has_script = settings
+        .run
+        .as_ref()
+        .and_then(CommandLine::script)
+        .is_some()
         || gate.steps.iter().any(Step::has_script);
-    place.child("shell").requires(
+    place.child("shell").ensure(
         gate.shell.is_none() || has_script,
         "only a `run` string has a shell",
         "write `run` as a string, or remove `shell`",
@@ -39,23 +43,23 @@ pub fn check(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
 }
 
 /// Checks the platform, the tools and the fixtures that the lane names.
-fn check_references(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+fn check_references(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
     let settings = &lane.settings;
     if let Some(platform) = &settings.platform
         && !PLATFORMS.contains(&platform.as_str())
     {
         return Err(place
             .child("platform")
-            .unknown("platform", platform, PLATFORMS));
+            .unknown_name("platform", platform, PLATFORMS));
     }
     for tool in &settings.tools {
         if !config.tools.contains_key(tool) {
             let place = place.child("tools").child(tool);
-            return Err(place.unknown("tool", tool, config.tools.keys()));
+            return Err(place.unknown_name("tool", tool, config.tools.keys()));
         }
     }
     for (key, path) in settings.fixtures() {
-        place.child(key).requires(
+        place.child(key).ensure(
             stays_inside(path),
             "a fixture must lie inside the repository",
             "give its path from the repository's root",
@@ -64,14 +68,14 @@ fn check_references(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn check_trials(lane: &Lane, place: &Place) -> Result<()> {
+fn check_trials(lane: &Lane, place: &ConfigPlace) -> Result<()> {
     let TrialRule { run, pass } = lane.trials();
-    place.child("trials").child("run").requires(
+    place.child("trials").child("run").ensure(
         (1..=TrialRule::LIMIT).contains(&run),
         &format!("a lane cannot have {run} trials"),
         &format!("give `run` a number from 1 to {}", TrialRule::LIMIT),
     )?;
-    place.child("trials").child("pass").requires(
+    place.child("trials").child("pass").ensure(
         (1..=run).contains(&pass),
         &format!("`pass` is {pass}, and `run` is {run}"),
         "give `pass` a number from 1 to that of `run`",
@@ -81,23 +85,23 @@ fn check_trials(lane: &Lane, place: &Place) -> Result<()> {
 }
 
 /// Refuses a demand for signatures that nobody in `[trust]` could meet.
-fn check_trust(lane: &Lane, config: &Config, place: &Place) -> Result<()> {
+fn check_trust(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
     let has_signers = config.trust.signers.is_some();
     let has_workflow = config.trust.workflow.is_some();
     match lane.evidence() {
         EvidenceRule::Any => {}
-        EvidenceRule::Signed => place.child("evidence").requires(
+        EvidenceRule::Signed => place.child("evidence").ensure(
             has_signers || has_workflow,
             "no pass could count",
             "add `signers` or `workflow` to [trust]",
         )?,
-        EvidenceRule::Workflow => place.child("evidence").requires(
+        EvidenceRule::Workflow => place.child("evidence").ensure(
             has_workflow,
             "no pass could count",
             "add `workflow` to [trust]",
         )?,
     }
-    place.child("waivers").requires(
+    place.child("waivers").ensure(
         has_signers || lane.settings.waivers != Some(WaiverRule::Signed),
         "no waiver could count",
         "add `signers` to [trust], or write \"never\"",

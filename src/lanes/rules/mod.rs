@@ -8,4 +8,4 @@ mod steps;
 mod templates;
 
 pub use runbook::check_runbook;
-pub use templates::validate;
+pub use templates::check_templates;

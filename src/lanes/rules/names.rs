@@ -1,6 +1,6 @@
 //! The rules for the names of a lane's variables, and of its environment variables.
 
-use crate::config::{Form, Place, is_env_name};
+use crate::config::{ConfigPlace, ShortOrLong, is_env_name};
 use crate::lanes::env_names::{LANE_PREFIX, env_name, is_runner_private};
 use crate::lanes::lane::{BUILT_INS, Lane};
 use crate::support::error::Result;
@@ -8,11 +8,11 @@ use crate::support::error::Result;
 /// A name that the config declares, and where it does so.
 struct DeclaredName<'a> {
     name: &'a String,
-    place: Place<'a>,
+    place: ConfigPlace<'a>,
 }
 
 fn declared_in<'a>(
-    parent: &Place<'a>,
+    parent: &ConfigPlace<'a>,
     names: impl IntoIterator<Item = &'a String>,
 ) -> Vec<DeclaredName<'a>> {
     names
@@ -25,7 +25,7 @@ fn declared_in<'a>(
 }
 
 /// Each axis, variable and capture becomes an environment variable, and needs one of its own.
-pub fn check_variables(lane: &Lane, gate_place: &Place) -> Result<()> {
+pub fn check_variables(lane: &Lane, gate_place: &ConfigPlace) -> Result<()> {
     let mut variables = declared_in(&gate_place.child("lanes"), lane.axes.keys());
     variables.extend(declared_in(
         &gate_place.child("vars"),
@@ -38,12 +38,12 @@ pub fn check_variables(lane: &Lane, gate_place: &Place) -> Result<()> {
 
     let mut taken_env_names = BUILT_INS.map(env_name).to_vec();
     for DeclaredName { name, place } in variables {
-        place.requires(
+        place.ensure(
             is_env_name(&name.replace('-', "_")),
             &format!("`{name}` cannot be the name of a variable"),
             "use ASCII letters, digits, `_` and `-`, starting with a letter",
         )?;
-        place.requires(
+        place.ensure(
             !taken_env_names.contains(&env_name(name)),
             &format!(
                 "`{name}` is already a built-in, axis, variable or capture of {}",
@@ -54,8 +54,8 @@ pub fn check_variables(lane: &Lane, gate_place: &Place) -> Result<()> {
         taken_env_names.push(env_name(name));
     }
     for (name, value) in &lane.settings.vars {
-        if let Form::Long(options) = value {
-            gate_place.child("vars").child(name).requires(
+        if let ShortOrLong::Long(options) = value {
+            gate_place.child("vars").child(name).ensure(
                 options.required,
                 "a variable that is not required needs a value",
                 "write its default, such as `\"\"`",
@@ -66,7 +66,7 @@ pub fn check_variables(lane: &Lane, gate_place: &Place) -> Result<()> {
 }
 
 /// Checks the names in `env`, `secrets` and `pass-env`.
-pub fn check_environment(lane: &Lane, gate_place: &Place) -> Result<()> {
+pub fn check_environment(lane: &Lane, gate_place: &ConfigPlace) -> Result<()> {
     let settings = &lane.settings;
     let mut env = Vec::new();
     for step in &lane.steps {
@@ -77,14 +77,14 @@ pub fn check_environment(lane: &Lane, gate_place: &Place) -> Result<()> {
     let secrets = declared_in(&gate_place.child("secrets"), &settings.secrets);
 
     for DeclaredName { name, place } in env.iter().chain(&secrets) {
-        place.requires(
+        place.ensure(
             is_env_name(name) && !name.starts_with(LANE_PREFIX),
             &format!("`{name}` cannot be the name of an environment variable here"),
             "use ASCII letters, digits and `_`; `LANE_` is kept for the lane's variables",
         )?;
     }
     for DeclaredName { name, place } in &env {
-        place.requires(
+        place.ensure(
             !settings.secrets.contains(name),
             &format!("`{name}` is both a secret and in `env`"),
             "keep one of them",

@@ -40,18 +40,18 @@ fn check_lanes(runbook: &Runbook) -> Result<()> {
 fn check_write_back_secrets(runbook: &Runbook) -> Result<()> {
     let config = &runbook.config;
     for (rotating_secret, options) in &config.secrets {
-        for name in options.storing_secrets() {
+        for name in options.write_back_secrets() {
             let place =
                 runbook
                     .source
-                    .at(&["secrets", rotating_secret, "write-back", "secrets", name]);
-            place.requires(
+                    .place(&["secrets", rotating_secret, "write-back", "secrets", name]);
+            place.ensure(
                 is_env_name(name) && !is_runner_private(name),
                 &format!("`{name}` cannot be the name of a secret"),
                 "store the token under a name of your own, with ASCII letters, digits and `_`",
             )?;
             for lane in &runbook.lanes {
-                place.requires(
+                place.ensure(
                     !lane.secrets_with_judge(config).contains(name),
                     &format!(
                         "`{name}` is for `write-back` alone, and {} lists it too",
@@ -70,7 +70,7 @@ fn check_pass_env_has_no_secret(runbook: &Runbook) -> Result<()> {
     for lane in &runbook.lanes {
         for name in &lane.settings.pass_env {
             let place = lane.place(&runbook.source).child("pass-env").child(name);
-            place.requires(
+            place.ensure(
                 !secrets.contains(name),
                 &format!("`{name}` is a secret, which `pass-env` does not pass"),
                 "list it under the gate's `secrets`",

@@ -2,13 +2,17 @@
 
 use indexmap::IndexSet;
 
-use crate::config::{Action, Place, Step};
+use crate::config::{ConfigPlace, Step, TerminalAction};
 use crate::lanes::Lane;
 use crate::support::error::Result;
 
 /// `gate_secrets` are the secrets of all the gate's lanes. A step may name any of them, because
 /// the same step serves each lane.
-pub fn check(lane: &Lane, gate_secrets: &IndexSet<&String>, gate_place: &Place) -> Result<()> {
+pub fn check(
+    lane: &Lane,
+    gate_secrets: &IndexSet<&String>,
+    gate_place: &ConfigPlace,
+) -> Result<()> {
     let mut running = Vec::new();
     let mut is_past_checklist = false;
     for step in &lane.steps {
@@ -21,7 +25,7 @@ pub fn check(lane: &Lane, gate_secrets: &IndexSet<&String>, gate_place: &Place) 
         place
             .key("after-checklist", step.after_checklist)
             .needs(checklist)?;
-        place.child("after-checklist").requires(
+        place.child("after-checklist").ensure(
             !is_past_checklist || step.after_checklist || step.always,
             "an ordinary step follows one that runs after the checklist",
             "move it up, or mark it too",
@@ -31,9 +35,9 @@ pub fn check(lane: &Lane, gate_secrets: &IndexSet<&String>, gate_place: &Place) 
     Ok(())
 }
 
-fn check_installs(step: &Step, lane: &Lane, place: &Place) -> Result<()> {
+fn check_installs(step: &Step, lane: &Lane, place: &ConfigPlace) -> Result<()> {
     for tool in &step.installs {
-        place.child("installs").child(tool).requires(
+        place.child("installs").child(tool).ensure(
             lane.settings.tools.contains(tool),
             &format!("`{tool}` is not a tool of {}", lane.id),
             "list it under the gate's `tools`",
@@ -46,10 +50,10 @@ fn check_secrets(
     step: &Step,
     lane: &Lane,
     gate_secrets: &IndexSet<&String>,
-    place: &Place,
+    place: &ConfigPlace,
 ) -> Result<()> {
     for name in step.secrets.iter().flatten() {
-        place.child(name).requires(
+        place.child(name).ensure(
             gate_secrets.contains(name),
             &format!("`{name}` is not a secret of {}", lane.gate),
             "a step can only narrow the lane's `secrets`; add it there",
@@ -57,12 +61,12 @@ fn check_secrets(
     }
     let step_secrets = step.secrets.as_ref().unwrap_or(&lane.settings.secrets);
     for action in step.terminal_actions() {
-        if let Action::TypeSecret(name) = action
+        if let TerminalAction::TypeSecret(name) = action
             && !step_secrets.contains(name)
         {
             return Err(place
                 .child(name)
-                .unknown("secret of this step", name, step_secrets));
+                .unknown_name("secret of this step", name, step_secrets));
         }
     }
     Ok(())
@@ -72,13 +76,15 @@ fn check_secrets(
 fn track_background_steps<'a>(
     step: &'a Step,
     running: &mut Vec<&'a String>,
-    place: &Place,
+    place: &ConfigPlace,
 ) -> Result<()> {
     for name in step.signal.keys().chain(&step.r#await) {
         if !running.contains(&name) {
-            return Err(place
-                .child(name)
-                .unknown("running background step", name, running.iter()));
+            return Err(place.child(name).unknown_name(
+                "running background step",
+                name,
+                running.iter(),
+            ));
         }
     }
     if let Some(awaited) = &step.r#await {
@@ -87,7 +93,7 @@ fn track_background_steps<'a>(
     if step.background
         && let Some(name) = &step.name
     {
-        place.child(name).requires(
+        place.child(name).ensure(
             !running.contains(&name),
             "two background steps have this name",
             "rename one",

@@ -3,24 +3,24 @@
 use std::collections::HashSet;
 
 use crate::config::{
-    Command, Expectation, Glob, Place, RANGE_REMEDY, Step, Tool, expression, is_range,
+    CommandLine, ConfigPlace, Expectation, Glob, RANGE_REMEDY, Step, Tool, compile_regex, is_range,
 };
 use crate::lanes::lane::BUILT_INS;
-use crate::lanes::{Assignments, Lane, Runbook, known_names};
+use crate::lanes::{Assignments, Lane, Runbook, checked_variable_names};
 use crate::support::error::Result;
 use crate::support::template::{self, Syntax, Variables};
-use crate::sys::jq::Query;
+use crate::sys::jq::JqQuery;
 
 /// Stands for the value of a variable that is known only once the lane runs.
 const PLACEHOLDER: &str = "value";
 
 /// Renders each run-time template of each lane with the variables that it will have, and compiles
 /// the result if that is a regular expression, a glob or a jq filter.
-pub fn validate(runbook: &Runbook, assignments: &Assignments) -> Result<()> {
+pub fn check_templates(runbook: &Runbook, assignments: &Assignments) -> Result<()> {
     let mut checker = TemplateChecker::default();
     for lane in &runbook.lanes {
         let mut known_values = lane.template_variables();
-        known_values.extend(assignments.reaching(lane));
+        known_values.extend(assignments.for_lane(lane));
         checker.check_lane(lane, &known_values, runbook)?;
     }
     Ok(())
@@ -46,7 +46,7 @@ impl<'a> TemplateChecker<'a> {
     ) -> Result<()> {
         self.variables.clear();
         self.add_placeholders(BUILT_INS);
-        self.add_placeholders(lane.required());
+        self.add_placeholders(lane.required_variables());
         self.variables.extend(known_values.clone());
 
         let place = lane.place(&runbook.source);
@@ -57,25 +57,25 @@ impl<'a> TemplateChecker<'a> {
         self.check_templates(lane.closing_templates(), &place)?;
         for name in &lane.settings.tools {
             let tool = &runbook.config.tools[name];
-            let tool_place = runbook.source.at(&["tools", name]);
+            let tool_place = runbook.source.place(&["tools", name]);
             self.check_templates(tool_templates(tool), &tool_place)?;
             check_required_range(tool, lane, known_values, &tool_place)?;
         }
         for pattern in &lane.settings.pass_env {
             let glob = Glob::new(pattern.trim_start_matches('!'));
-            place.child(pattern).accepts(glob)?;
+            place.child(pattern).check(glob)?;
         }
         Ok(())
     }
 
-    fn check_step(&mut self, step: &'a Step, place: &Place) -> Result<()> {
+    fn check_step(&mut self, step: &'a Step, place: &ConfigPlace) -> Result<()> {
         self.check_templates(step.opening_templates(), place)?;
         // A step's own expectations already see what it captures.
         self.add_placeholders(step.capture.keys());
         let expectations = step.expect.iter().flat_map(Expectation::templates);
         self.check_templates(expectations, &place.child("expect"))?;
         if let Some(command) = &step.run {
-            place.child("run").requires(
+            place.child("run").ensure(
                 !command.is_blank(),
                 "an empty command would pass without testing anything",
                 "give the command to run",
@@ -93,7 +93,7 @@ impl<'a> TemplateChecker<'a> {
     fn check_templates(
         &mut self,
         templates: impl IntoIterator<Item = (Syntax, &'a str)>,
-        place: &Place,
+        place: &ConfigPlace,
     ) -> Result<()> {
         for (syntax, text) in templates {
             let names = self.variables.keys().cloned().collect();
@@ -106,25 +106,30 @@ impl<'a> TemplateChecker<'a> {
     }
 }
 
-fn try_template(syntax: Syntax, text: &str, variables: &Variables, place: &Place) -> Result<()> {
-    known_names(text, variables, place)?;
-    let rendered = place.accepts(syntax.render(text, variables))?;
+fn try_template(
+    syntax: Syntax,
+    text: &str,
+    variables: &Variables,
+    place: &ConfigPlace,
+) -> Result<()> {
+    checked_variable_names(text, variables, place)?;
+    let rendered = place.check(syntax.render(text, variables))?;
     match syntax {
         Syntax::Text => {}
         Syntax::Regex => {
-            place.accepts(expression(&rendered))?;
+            place.check(compile_regex(&rendered))?;
         }
         Syntax::Glob => {
-            place.accepts(Glob::new(&rendered))?;
+            place.check(Glob::new(&rendered))?;
         }
         Syntax::Jq => {
-            let query = Query {
+            let query = JqQuery {
                 filter: rendered,
                 variables: variables.clone(),
                 slurp: false,
             };
             // Without any input, the filter is only compiled.
-            place.accepts(query.run(&[]))?;
+            place.check(query.run(&[]))?;
         }
     }
     Ok(())
@@ -133,7 +138,7 @@ fn try_template(syntax: Syntax, text: &str, variables: &Variables, place: &Place
 fn tool_templates(tool: &Tool) -> impl Iterator<Item = (Syntax, &str)> {
     tool.version
         .iter()
-        .flat_map(Command::arguments)
+        .flat_map(CommandLine::arguments)
         .chain(&tool.require)
         .map(|text| (Syntax::Text, text.as_str()))
 }
@@ -144,12 +149,12 @@ fn check_required_range(
     tool: &Tool,
     lane: &Lane,
     known_values: &Variables,
-    place: &Place,
+    place: &ConfigPlace,
 ) -> Result<()> {
     if let Some(range_template) = &tool.require
         && let Ok(range) = template::render(range_template, known_values)
     {
-        place.child("require").requires(
+        place.child("require").ensure(
             is_range(&range),
             &format!(
                 "for {} this is `{range}`, which is not an npm-style version range",

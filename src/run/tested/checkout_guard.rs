@@ -42,15 +42,15 @@ impl<'a> CheckoutGuard<'a> {
             if !differences.is_empty() {
                 let mut on_disk =
                     Fingerprints::new(&expected.project.runbook, &monitor.disk.snapshot)?;
-                guard.tested.fingerprint = on_disk.of(lane)?;
-                guard.tested.differences.merge(&differences);
+                guard.tested.fingerprint = on_disk.current(lane)?;
+                guard.tested.dirty_paths.merge(&differences);
             }
         }
         Ok(guard)
     }
 
     /// Does the lane's `work`, and meanwhile looks out for other lanes' short-lived files.
-    pub fn during(&self, work: impl FnOnce()) {
+    pub fn monitor_during(&self, work: impl FnOnce()) {
         let monitor = match self.monitor {
             Some(monitor) if self.lane.watches_untracked() => monitor,
             _ => return work(),
@@ -89,10 +89,10 @@ impl<'a> CheckoutGuard<'a> {
             });
             dirty.merge(&left_behind);
         }
-        if self.tested.differences.is_empty() {
+        if self.tested.dirty_paths.is_empty() {
             dirty.warn(&[&self.lane.id]);
         }
-        self.tested.differences.merge(&dirty);
+        self.tested.dirty_paths.merge(&dirty);
         Ok(())
     }
 }

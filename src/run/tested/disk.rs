@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::dirty_paths::{DirtyCause, DirtyPaths};
 use super::expected::ExpectedCommit;
-use crate::config::{Form, Glob, RECEIPTS_FOLDER};
+use crate::config::{Glob, RECEIPTS_FOLDER, ShortOrLong};
 use crate::fingerprint::Fingerprints;
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -37,7 +37,7 @@ impl DiskState {
         committed: &mut Fingerprints,
         lanes: &[&Lane],
     ) -> Result<Self> {
-        let watched_paths = WatchedPaths::new(&expected.commit, &committed.files(lanes)?)?;
+        let watched_paths = WatchedPaths::new(&expected.commit, &committed.watched_files(lanes)?)?;
         let stats = watched_paths.stat_all();
         let mut disk = Self {
             snapshot: Snapshot::of_work_tree(&expected.project.repo)?,
@@ -158,11 +158,11 @@ impl DiskState {
             if !is_clean {
                 dirty.add(
                     DirtyCause::Uncommitted,
-                    on_disk.changed(committed, lane)?.iter(),
+                    on_disk.changed_files(committed, lane)?.iter(),
                 );
             }
             if !self.gaps.is_empty() || !self.untracked_in_submodules.is_empty() {
-                let files = committed.files(&[lane])?;
+                let files = committed.watched_files(&[lane])?;
                 let watched: BTreeSet<_> = files.iter().map(|entry| &entry.path).collect();
                 for (path, gap) in &self.gaps {
                     if watched.contains(path) {
@@ -184,7 +184,7 @@ impl DiskState {
         lane: &Lane,
         paths: &BTreeSet<String>,
     ) -> Result<Vec<String>> {
-        let committed_files = expected.fingerprints()?.files(&[lane])?;
+        let committed_files = expected.fingerprints()?.watched_files(&[lane])?;
         let dirty = self.dirty_paths(expected, lane)?;
         let mut watched: Vec<_> = committed_files
             .iter()
@@ -220,9 +220,9 @@ fn matching_lane_globs<'p>(
         .ignore
         .iter()
         .filter_map(|rule| match rule {
-            Form::Short(pattern) => Glob::new(pattern).ok(),
+            ShortOrLong::Short(pattern) => Glob::new(pattern).ok(),
             // The long form ignores only a part of a file.
-            Form::Long(_) => None,
+            ShortOrLong::Long(_) => None,
         })
         .collect();
     paths

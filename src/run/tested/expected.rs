@@ -18,7 +18,7 @@ pub struct Tested {
     pub fingerprint: String,
     pub vars: Variables,
     /// Any path in here makes the lane dirty.
-    pub differences: DirtyPaths,
+    pub dirty_paths: DirtyPaths,
 }
 
 /// The commit as it was when the lanes were planned.

@@ -10,7 +10,7 @@ use super::dirty_paths::{DirtyCause, DirtyPaths, MAX_NAMED};
 use super::disk::DiskState;
 use super::expected::{ExpectedCommit, Tested};
 use super::monitor::CheckoutMonitor;
-use crate::config::Form;
+use crate::config::ShortOrLong;
 use crate::fingerprint::{Fingerprints, Project};
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -60,7 +60,7 @@ impl<'a> Provenance<'a> {
     }
 
     /// Returns the commit to check out for this lane, unless it uses the user's checkout.
-    pub fn checkout(&self, lane: &Lane) -> Option<&Snapshot> {
+    pub fn commit_to_check_out(&self, lane: &Lane) -> Option<&Snapshot> {
         if self.expected.has_private_checkout(lane) {
             Some(&self.expected.commit)
         } else {
@@ -69,7 +69,7 @@ impl<'a> Provenance<'a> {
     }
 
     /// Warns of the lanes that could not be recorded, before anything is spent on them.
-    pub fn forecast<'l>(&self, lanes: impl Iterator<Item = &'l Lane>, runs_steps: bool) {
+    pub fn warn_of_dirty_lanes<'l>(&self, lanes: impl Iterator<Item = &'l Lane>, runs_steps: bool) {
         let mut lanes_by_dirty_paths: IndexMap<_, Vec<_>> = IndexMap::new();
         let mut unseen_changes = Vec::new();
         for lane in lanes {
@@ -77,7 +77,7 @@ impl<'a> Provenance<'a> {
             let dirty = if runs_steps {
                 &planned.forecast
             } else {
-                &planned.tested.differences
+                &planned.tested.dirty_paths
             };
             lanes_by_dirty_paths
                 .entry(dirty)
@@ -108,7 +108,7 @@ impl<'a> Provenance<'a> {
         };
         let guard = CheckoutGuard::begin(&self.expected, lane, monitor, planned.tested.clone())?;
         // The user has already been warned of the paths in the forecast.
-        let dirty = &guard.tested.differences;
+        let dirty = &guard.tested.dirty_paths;
         if !dirty.paths().eq(planned.forecast.paths()) {
             dirty.warn(&[&lane.id]);
         }
@@ -155,9 +155,9 @@ impl<'a> ProvenancePlanner<'a> {
         let uncommitted = self.uncommitted_files(lane)?;
         let is_private = expected.has_private_checkout(lane);
         let fingerprint = if is_private || uncommitted.is_empty() {
-            self.committed.of(lane)?
+            self.committed.current(lane)?
         } else {
-            self.at_planning.of(lane)?
+            self.at_planning.current(lane)?
         };
         let vars = if is_private && !self.is_clean {
             expected.project.runbook.vars(&expected.commit)?
@@ -169,7 +169,7 @@ impl<'a> ProvenancePlanner<'a> {
                 commit: expected.commit.commit.clone(),
                 fingerprint,
                 vars,
-                differences: DirtyPaths::default(),
+                dirty_paths: DirtyPaths::default(),
             },
             unseen_changes: Vec::new(),
             forecast: DirtyPaths::default(),
@@ -179,10 +179,10 @@ impl<'a> ProvenancePlanner<'a> {
         } else if let Some(disk) = &mut self.disk {
             planned
                 .tested
-                .differences
+                .dirty_paths
                 .add(DirtyCause::Uncommitted, uncommitted);
             planned.forecast = disk.dirty_paths(expected, lane)?;
-            planned.forecast.merge(&planned.tested.differences);
+            planned.forecast.merge(&planned.tested.dirty_paths);
         }
         Ok(planned)
     }
@@ -195,11 +195,11 @@ impl<'a> ProvenancePlanner<'a> {
         }
         let mut files = self
             .at_planning
-            .changed(&mut self.committed, lane)?
+            .changed_files(&mut self.committed, lane)?
             .to_vec();
         let runbook = &self.expected.project.runbook;
         for (name, value) in &lane.project_vars {
-            if let Some(Form::Long(source)) = runbook.config.vars.get(name)
+            if let Some(ShortOrLong::Long(source)) = runbook.config.vars.get(name)
                 && runbook.var(name, &self.expected.commit).ok().as_ref() != Some(value)
             {
                 files.push(source.file.clone());

@@ -11,7 +11,7 @@ mod style;
 
 pub use actions::{in_actions, workflow_command};
 pub use masking::PLATFORM_TOKENS;
-pub use print::{error, json, keep_results, kept_results, note, out, out_bytes, warn};
+pub use print::{error, json, note, out, out_bytes, start_transcript, take_transcript, warn};
 pub use setup::init;
 pub use spinner::Spinner;
 pub use stderr::flush;

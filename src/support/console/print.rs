@@ -11,7 +11,7 @@ use super::masking::redactor;
 use super::stderr;
 use super::style::{BAD, UNSURE, paint};
 use crate::redact::Redacted;
-use crate::support::error::{Cause, Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
 
 /// Prints a result on stdout, with a final newline.
 pub fn out(text: impl Display) -> Result<()> {
@@ -60,12 +60,12 @@ pub fn error(error: &Error) {
 }
 
 /// Starts a transcript of what [`out`] and [`error`] print, for the job summary.
-pub fn keep_results() {
+pub fn start_transcript() {
     *transcript() = Some(String::new());
 }
 
 /// Ends the transcript and returns it.
-pub fn kept_results() -> String {
+pub fn take_transcript() -> String {
     transcript().take().unwrap_or_default()
 }
 

@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 use std::panic::PanicHookInfo;
 
-use anstream::AutoStream;
-use clap::ColorChoice;
+use anstream::{AutoStream, ColorChoice};
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
@@ -28,11 +27,11 @@ pub fn init(secrets: &Secrets, colour: ColorChoice, verbosity: u8) {
 
 fn wants_colour(choice: ColorChoice) -> bool {
     match choice {
-        ColorChoice::Always => true,
+        ColorChoice::Always | ColorChoice::AlwaysAnsi => true,
         ColorChoice::Never => false,
         ColorChoice::Auto => {
-            AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
-                && AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+            AutoStream::choice(&io::stdout()) != ColorChoice::Never
+                && AutoStream::choice(&io::stderr()) != ColorChoice::Never
         }
     }
 }

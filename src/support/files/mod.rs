@@ -12,7 +12,7 @@ mod system;
 mod watch_kind;
 mod watcher;
 
-pub use names::{TEMPORARY, is_device, slashed};
+pub use names::{TEMP_FOLDER_VARIABLE, is_windows_device, slashed};
 pub use operations::{remove_all, rename, replace_private, write, write_private};
 pub use stamp::FileStamp;
 #[cfg(windows)]

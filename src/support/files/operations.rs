@@ -7,7 +7,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 
 use super::system;
-use crate::support::error::{Cause, Remedy, Result};
+use crate::support::error::{ErrorContext, Remedy, Result};
 
 /// Writes a file so that a reader finds all of it or none of it, and makes the folders above it.
 /// A file that is replaced keeps its mode.

@@ -73,7 +73,7 @@ impl Text {
     }
 
     /// Returns this text followed by `other`.
-    pub fn then(&self, other: &Self) -> Self {
+    pub fn followed_by(&self, other: &Self) -> Self {
         Self(self.0.iter().chain(&other.0).cloned().collect())
     }
 
@@ -100,7 +100,7 @@ impl Text {
 
     /// Reads all bytes but a UTF-8 byte order mark. They are not decoded, because some callers
     /// refuse invalid UTF-8 and others match raw bytes.
-    pub fn whole(&self) -> io::Result<Vec<u8>> {
+    pub fn read_whole(&self) -> io::Result<Vec<u8>> {
         if self.len() > WHOLE_LIMIT {
             return Err(io::Error::other(format!(
                 "the text is past the limit of {} MiB; only `contains` and `lacks` read more",

@@ -32,7 +32,7 @@ enum SampleFocus {
 
 impl Text {
     /// Samples the end of the text. Returns `None` if the text is empty.
-    pub fn tail(&self) -> Option<Sample> {
+    pub fn sample_tail(&self) -> Option<Sample> {
         if self.is_empty() {
             return None;
         }
@@ -40,7 +40,7 @@ impl Text {
     }
 
     /// Samples the text from `offset` on, or only the rest of that line.
-    pub fn starting_at(&self, offset: u64, one_line: bool) -> Sample {
+    pub fn sample_from(&self, offset: u64, one_line: bool) -> Sample {
         if one_line {
             self.sample(SampleFocus::Line(offset))
         } else {
@@ -49,7 +49,7 @@ impl Text {
     }
 
     /// Samples the line that holds `offset`. A long line is sampled from shortly before `offset`.
-    pub fn line_at(&self, offset: u64) -> Option<Sample> {
+    pub fn sample_line_at(&self, offset: u64) -> Option<Sample> {
         let mut start = offset.saturating_sub(SHOWN_BYTES as u64 / 2);
         let preceding = self.read(start..offset).ok()?;
         if let Some(newline) = memchr::memrchr(b'\n', &preceding) {
@@ -68,7 +68,7 @@ impl Text {
 
 impl Sample {
     /// Samples a text that pretag put together itself. The result is always `Some`.
-    pub fn of(text: &str) -> Option<Self> {
+    pub fn from_own_text(text: &str) -> Option<Self> {
         Some(Self {
             text: text.into(),
             focus: SampleFocus::Head,
@@ -93,7 +93,7 @@ impl Sample {
     }
 
     /// Whether the sample quotes what a step printed or wrote, and not a text of pretag's own.
-    pub fn is_passage(&self) -> bool {
+    pub fn quotes_step_output(&self) -> bool {
         !matches!(self.focus, SampleFocus::Head)
     }
 

@@ -60,7 +60,7 @@ impl Version {
     }
 
     /// Returns the numbers of a version that is `major.minor.patch` and nothing else.
-    pub fn plain(&self) -> Option<&[u64]> {
+    pub fn major_minor_patch(&self) -> Option<&[u64]> {
         if self.is_release && self.numbers.len() == 3 {
             Some(&self.numbers)
         } else {
@@ -69,7 +69,7 @@ impl Version {
     }
 
     /// Returns the first `count` numbers. Every version has at least three.
-    pub fn level(&self, count: usize) -> Vec<u64> {
+    pub fn leading_numbers(&self, count: usize) -> Vec<u64> {
         self.numbers.iter().copied().take(count).collect()
     }
 }

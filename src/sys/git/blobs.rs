@@ -29,7 +29,7 @@ impl Repo {
             return Ok(());
         }
         self.prefetch(remaining);
-        let output = Self::finish(&mut self.cat_file(), &id_lines(remaining))?;
+        let output = Self::run_command(&mut self.cat_file(), &id_lines(remaining))?;
         let visited = visit_batch(output.as_slice(), remaining.len(), visit)?;
         if let Some(id) = remaining.get(visited) {
             return Err(

@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::entry::{Entry, parse_mode, split_fields};
+use super::entry::{GitEntry, parse_mode, split_fields};
 use super::repo::Repo;
 use super::snapshot::Snapshot;
 use crate::support::error::Result;
 
 /// Each path that differs, with its entry before and after. `None` means that it is absent there.
-pub type Differences = BTreeMap<String, (Option<Entry>, Option<Entry>)>;
+pub type Differences = BTreeMap<String, (Option<GitEntry>, Option<GitEntry>)>;
 
 impl Repo {
     /// Returns those of `commits` that this clone has. Nothing is fetched.
-    pub fn present<'a>(&self, commits: &[&'a str]) -> Result<Vec<&'a str>> {
+    pub fn present_commits<'a>(&self, commits: &[&'a str]) -> Result<Vec<&'a str>> {
         let input: String = commits.iter().map(|id| format!("{id}\n")).collect();
         let mut command = self.command(&["cat-file", "--batch-check=%(objecttype)"]);
         command.env("GIT_NO_LAZY_FETCH", "1");
-        let output = Self::finish(&mut command, input.as_bytes())?;
+        let output = Self::run_command(&mut command, input.as_bytes())?;
         let object_types = output.split(|byte| *byte == b'\n');
         Ok(commits
             .iter()
@@ -48,7 +48,7 @@ impl Snapshot {
         keep: &[&str],
         is_relevant: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<(&'a str, Snapshot, Snapshot)>> {
-        let commits = self.repo.present(commits)?;
+        let commits = self.repo.present_commits(commits)?;
         let listing = self.diff_to_each(&commits)?;
         let mut by_commit =
             parse_diff_tree(&listing, &|path| is_relevant(path) || keep.contains(&path));
@@ -111,7 +111,7 @@ impl Snapshot {
     }
 
     /// Returns each path at which the working tree differs from its commit, with the commit's entry.
-    fn uncommitted_paths(&self) -> Result<BTreeMap<String, Option<Entry>>> {
+    fn uncommitted_paths(&self) -> Result<BTreeMap<String, Option<GitEntry>>> {
         let mut uncommitted = BTreeMap::new();
         if !self.is_work_tree {
             return Ok(uncommitted);
@@ -120,7 +120,7 @@ impl Snapshot {
         self.repo.for_each_entry(&self.commit, &mut |committed| {
             let position = self
                 .entries
-                .binary_search_by_key(&committed.sort_key(), Entry::sort_key);
+                .binary_search_by_key(&committed.sort_key(), GitEntry::sort_key);
             if let Ok(index) = position
                 && self.entries[index] == committed
             {
@@ -173,9 +173,9 @@ fn parse_diff_tree(
     by_commit
 }
 
-fn entry_unless_absent(name: &[u8], mode: &str, id: &str) -> Option<Entry> {
+fn entry_unless_absent(name: &[u8], mode: &str, id: &str) -> Option<GitEntry> {
     match parse_mode(mode)? {
         0 => None,
-        mode => Some(Entry::new(name, mode, id)),
+        mode => Some(GitEntry::new(name, mode, id)),
     }
 }

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use super::entry::Entry;
+use super::entry::GitEntry;
 use super::gaps::DiskGap;
 use super::repo::Repo;
 use super::settings::GitSetting;
 use super::snapshot::Snapshot;
 use super::watched_paths::WatchedPaths;
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 const UPDATE_SUBMODULES: &str = "run `git submodule update --init --recursive`";
 
@@ -56,7 +56,7 @@ impl Snapshot {
     }
 
     /// Copies a submodule from the user's checkout if that has its commit, and else fetches it.
-    fn write_submodule(&self, entry: &Entry, checkout: &Repo) -> Result<()> {
+    fn write_submodule(&self, entry: &GitEntry, checkout: &Repo) -> Result<()> {
         if let Some(commit) = self.submodule_commit(entry) {
             // Only `git submodule status` needs this, and it fails where .gitmodules has no entry.
             let _ = checkout.run(&["submodule", "-q", "init", "--", &entry.path]);
@@ -137,6 +137,6 @@ fn run_in_checkout(
     command
         .env("GIT_CONFIG_COUNT", count.to_string())
         .env_remove("GIT_LFS_SKIP_SMUDGE");
-    Repo::finish(&mut command, input)?;
+    Repo::run_command(&mut command, input)?;
     Ok(())
 }

@@ -13,7 +13,7 @@ pub const SUBMODULE: u32 = 0o160000;
 
 /// A file, a link or a submodule.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct GitEntry {
     /// The path from the root, with `/`. Two names that are not UTF-8 may read the same here.
     pub path: String,
     pub mode: u32,
@@ -25,7 +25,7 @@ pub struct Entry {
     non_utf8_name: Option<Box<OsStr>>,
 }
 
-impl Entry {
+impl GitEntry {
     pub(super) fn new(name: &[u8], mode: u32, id: &str) -> Self {
         let non_utf8_name = match str::from_utf8(name) {
             Ok(_) => None,
@@ -117,7 +117,7 @@ pub(super) fn split_fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Joins the entries' names into the input of a git command that has `-z --stdin`.
-pub(super) fn join_names(entries: &[&Entry]) -> Vec<u8> {
+pub(super) fn join_names(entries: &[&GitEntry]) -> Vec<u8> {
     let mut input = Vec::new();
     for entry in entries {
         input.extend(entry.name_bytes());

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::entry::{Entry, join_names};
+use super::entry::{GitEntry, join_names};
 use super::snapshot::Snapshot;
 use super::temporary_index::TemporaryIndex;
 use crate::support::error::Result;
@@ -18,7 +18,7 @@ impl Snapshot {
     }
 
     /// Reads regular files, in order. If a filter fails, they are returned as git stores them.
-    pub fn read_all(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
+    pub fn read_all(&self, entries: &[&GitEntry]) -> Result<Vec<Vec<u8>>> {
         let mut contents = self.read_stored(entries)?;
         let in_git: Vec<_> = entries
             .iter()
@@ -57,8 +57,8 @@ impl Snapshot {
     /// none has a filter, only one is in memory at a time.
     pub fn read_each(
         &self,
-        entries: &[&Entry],
-        visit: &mut dyn FnMut(&Entry, &[u8]) -> Result<()>,
+        entries: &[&GitEntry],
+        visit: &mut dyn FnMut(&GitEntry, &[u8]) -> Result<()>,
     ) -> Result<()> {
         if entries.iter().any(|entry| entry.is_only_on_disk) || !self.filters(entries)?.is_empty() {
             for (entry, content) in entries.iter().zip(self.read_all(entries)?) {
@@ -76,7 +76,10 @@ impl Snapshot {
     }
 
     /// Returns those of `entries` that have a filter, each with the filter's name.
-    pub(super) fn filters<'a>(&self, entries: &[&'a Entry]) -> Result<Vec<(&'a Entry, String)>> {
+    pub(super) fn filters<'a>(
+        &self,
+        entries: &[&'a GitEntry],
+    ) -> Result<Vec<(&'a GitEntry, String)>> {
         if entries.is_empty() || !self.mentions_a_filter()? {
             return Ok(Vec::new());
         }
@@ -108,7 +111,7 @@ impl Snapshot {
             .any(|rules| memchr::memmem::find(rules, b"filter=").is_some()))
     }
 
-    pub(super) fn attribute_files(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn attribute_files(&self) -> impl Iterator<Item = &GitEntry> {
         self.entries.iter().filter(|entry| entry.is_gitattributes())
     }
 }

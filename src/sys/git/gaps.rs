@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::entry::{Entry, FILE};
+use super::entry::{FILE, GitEntry};
 use super::snapshot::Snapshot;
 use super::stat_snapshot::StatSnapshot;
 use super::watched_paths::WatchedPaths;
@@ -68,8 +68,8 @@ fn matches_work_tree(commit: &Snapshot) -> Result<bool> {
     let tracked = work_tree.entries.iter().filter(|entry| entry.is_tracked());
     let committed = commit.entries.iter();
     Ok(tracked
-        .map(Entry::identity)
-        .eq(committed.map(Entry::identity)))
+        .map(GitEntry::identity)
+        .eq(committed.map(GitEntry::identity)))
 }
 
 fn is_lfs_pointer(path: &Path) -> bool {

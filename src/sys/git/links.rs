@@ -27,7 +27,7 @@ pub struct LinkDestination {
 }
 
 impl<'a> Links<'a> {
-    pub fn of(snapshot: &'a Snapshot) -> Result<Self> {
+    pub fn read(snapshot: &'a Snapshot) -> Result<Self> {
         let mut links_and_submodules = Vec::new();
         let mut link_indexes = Vec::new();
         for (index, entry) in snapshot.entries.iter().enumerate() {
@@ -54,7 +54,7 @@ impl<'a> Links<'a> {
     }
 
     /// Returns the entries that a path can lead through: the links and the submodules.
-    pub fn and_submodules(&self) -> &[usize] {
+    pub fn links_and_submodules(&self) -> &[usize] {
         &self.links_and_submodules
     }
 
@@ -101,7 +101,7 @@ impl<'a> Links<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::git::entry::{Entry, LINK, SUBMODULE};
+    use crate::sys::git::entry::{GitEntry, LINK, SUBMODULE};
     use crate::sys::git::repo::Repo;
 
     #[test]
@@ -114,10 +114,10 @@ mod tests {
             ("out", "../elsewhere"),
             ("root", "/etc"),
         ];
-        let mut entries = vec![Entry::new(b"vendor", SUBMODULE, "2")];
+        let mut entries = vec![GitEntry::new(b"vendor", SUBMODULE, "2")];
         let mut targets = BTreeMap::new();
         for (index, (path, target)) in sorted_links.into_iter().enumerate() {
-            entries.push(Entry::new(path.as_bytes(), LINK, "1"));
+            entries.push(GitEntry::new(path.as_bytes(), LINK, "1"));
             targets.insert(index, target.to_owned());
         }
         let links = Links {

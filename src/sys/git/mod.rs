@@ -19,11 +19,11 @@ mod watched_paths;
 mod work_tree;
 
 pub use changes::Differences;
-pub use entry::{Entry, FILE, SUBMODULE};
+pub use entry::{FILE, GitEntry, SUBMODULE};
 pub use gaps::DiskGap;
 pub use links::Links;
 pub use repo::Repo;
-pub use scratch::Scratch;
+pub use scratch::ScratchRepo;
 pub use snapshot::Snapshot;
 pub use stat_snapshot::StatSnapshot;
 pub use watched_paths::WatchedPaths;

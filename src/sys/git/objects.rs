@@ -5,11 +5,11 @@
 use std::fs;
 
 use super::repo::Repo;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 
 impl Repo {
     /// Stores these contents exactly as they are, and returns their ids.
-    pub fn store(&self, contents: &[&[u8]]) -> Result<Vec<String>> {
+    pub fn store_blobs(&self, contents: &[&[u8]]) -> Result<Vec<String>> {
         let names = self.write_temporary_files(contents)?;
         let input: String = names.iter().map(|name| format!("{name}\n")).collect();
         let args = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
@@ -37,7 +37,7 @@ impl Repo {
             .collect();
         self.run(&["read-tree", base])?;
         self.run_with_input(&["update-index", "-z", "--index-info"], input.as_bytes())?;
-        self.text(&["write-tree"])
+        self.run_for_text(&["write-tree"])
     }
 
     /// Merges two versions of a file with their ancestor. A conflict gives `None`, unless

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::thread;
 
-use crate::support::error::{Cause, Error, Remedy, Result};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::files;
-use crate::support::parallel::joined;
+use crate::support::parallel::join_or_panic;
 
 const READ_BUFFER_BYTES: usize = 64 << 10;
 const INSTALL_GIT: &str = "install git and put it on PATH";
@@ -77,7 +77,7 @@ impl Repo {
     }
 
     /// Runs a command from [`Self::command`] with `input` on stdin, and returns its stdout.
-    pub fn finish(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    pub fn run_command(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
         let mut output = Vec::new();
         Self::stream(command, input, &mut |stdout| {
             stdout.read_to_end(&mut output)?;
@@ -115,11 +115,11 @@ impl Repo {
     }
 
     pub(super) fn run_with_input(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        Self::finish(&mut self.command(args), input)
+        Self::run_command(&mut self.command(args), input)
     }
 
     /// Runs git and returns its stdout as trimmed text.
-    pub fn text(&self, args: &[&str]) -> Result<String> {
+    pub fn run_for_text(&self, args: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run(args)?).trim().to_owned())
     }
 
@@ -138,7 +138,7 @@ impl Repo {
     /// Returns the id of the commit that `rev` names.
     pub fn resolve(&self, rev: &str) -> Result<String> {
         let commit = format!("{rev}^{{commit}}");
-        match self.text(&["rev-parse", "--verify", "-q", "--end-of-options", &commit]) {
+        match self.run_for_text(&["rev-parse", "--verify", "-q", "--end-of-options", &commit]) {
             Ok(id) => Ok(id),
             Err(_) if rev == "HEAD" => Err(Error::usage("the repository has no commit yet")
                 .at(self.root.display())
@@ -150,14 +150,20 @@ impl Repo {
         }
     }
 
+    pub fn has_tag(&self, name: &str) -> bool {
+        let reference = format!("refs/tags/{name}");
+        self.run(&["show-ref", "--verify", "--quiet", &reference])
+            .is_ok()
+    }
+
     pub fn is_shallow(&self) -> bool {
-        self.text(&["rev-parse", "--is-shallow-repository"])
+        self.run_for_text(&["rev-parse", "--is-shallow-repository"])
             .is_ok_and(|answer| answer == "true")
     }
 
     /// Returns where git keeps a file such as `index` for this work tree.
     pub fn git_path(&self, name: &str) -> Result<PathBuf> {
-        let path = self.text(&["rev-parse", "--git-path", name])?;
+        let path = self.run_for_text(&["rev-parse", "--git-path", name])?;
         Ok(self.root.join(path))
     }
 
@@ -169,13 +175,13 @@ impl Repo {
 
     /// Returns the `.git` folder that all work trees of the repository share.
     pub(super) fn common_git_folder(&self) -> Result<PathBuf> {
-        let path = self.text(&["rev-parse", "--git-common-dir"])?;
+        let path = self.run_for_text(&["rev-parse", "--git-common-dir"])?;
         Ok(self.root.join(path))
     }
 
     /// Lists the files below `folder` that `git add` would pass over.
     pub fn ignored_in(&self, folder: &str) -> Result<Vec<String>> {
-        let listing = self.text(&[
+        let listing = self.run_for_text(&[
             "ls-files",
             "-z",
             "--others",
@@ -210,7 +216,7 @@ fn run_piped(
         }
         let waiter = scope.spawn(move || child.wait_with_output());
         read(&mut BufReader::with_capacity(READ_BUFFER_BYTES, stdout))?;
-        joined(waiter)
+        join_or_panic(waiter)
     })
 }
 

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::repo::Repo;
 use super::snapshot::Snapshot;
-use crate::support::error::{Cause, Remedy, Result};
+use crate::support::error::{ErrorContext, Remedy, Result};
 use crate::support::files;
 use crate::sys::process::{Janitor, PrivateFolder};
 
@@ -13,14 +13,14 @@ const FREE_SPACE: &str =
     "free some space, or point TMPDIR (on Windows, TMP) at a folder that you can write to";
 
 /// A repository in a private folder, which is removed when this value is dropped.
-pub struct Scratch {
+pub struct ScratchRepo {
     pub repo: Repo,
     _folder: PrivateFolder,
 }
 
-impl Scratch {
+impl ScratchRepo {
     /// Makes an empty repository that can hold the objects of `source`.
-    pub fn like(source: &Repo) -> Result<Self> {
+    pub fn empty_like(source: &Repo) -> Result<Self> {
         let folder = private_temporary_folder()
             .or_internal(|| "cannot make a temporary folder")
             .remedy(FREE_SPACE)?;
@@ -35,7 +35,7 @@ impl Scratch {
 
     /// Makes a repository that has the snapshot's files on disk, and its commit as HEAD.
     pub fn copy_of(snapshot: &Snapshot) -> Result<Self> {
-        let scratch = Self::like(&snapshot.repo)?;
+        let scratch = Self::empty_like(&snapshot.repo)?;
         scratch.repo.borrow_objects(&snapshot.repo)?;
         if snapshot.is_work_tree {
             copy_files(snapshot, scratch.repo.root())
@@ -51,19 +51,19 @@ impl Scratch {
         let mut reset = scratch
             .repo
             .command(&["reset", "-q", mode, &snapshot.commit]);
-        Repo::finish(reset.env("GIT_LFS_SKIP_SMUDGE", "1"), &[])?;
+        Repo::run_command(reset.env("GIT_LFS_SKIP_SMUDGE", "1"), &[])?;
         Ok(scratch)
     }
 
     /// Stores a tree of every file that is on disk now and is not ignored, and returns its id.
-    pub fn tree(&self) -> Result<String> {
+    pub fn write_tree(&self) -> Result<String> {
         self.repo.run(&["-c", "core.safecrlf=false", "add", "-A"])?;
-        self.repo.text(&["write-tree"])
+        self.repo.run_for_text(&["write-tree"])
     }
 }
 
 fn private_temporary_folder() -> io::Result<PrivateFolder> {
-    Janitor::start()?.folder(&files::real(std::env::temp_dir())?)
+    Janitor::start()?.create_folder(&files::real(std::env::temp_dir())?)
 }
 
 fn copy_files(work_tree: &Snapshot, destination: &Path) -> io::Result<()> {
@@ -84,7 +84,7 @@ fn copy_files(work_tree: &Snapshot, destination: &Path) -> io::Result<()> {
 impl Repo {
     /// Makes this folder an empty repository with the hash function of `source`.
     pub(super) fn init_like(&self, source: &Self) -> Result<()> {
-        let format = source.text(&["rev-parse", "--show-object-format"])?;
+        let format = source.run_for_text(&["rev-parse", "--show-object-format"])?;
         let format_option = format!("--object-format={format}");
         self.run(&["init", "-q", "--template=", &format_option])?;
         Ok(())

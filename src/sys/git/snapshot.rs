@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::{fs, io};
 
-use super::entry::Entry;
+use super::entry::GitEntry;
 use super::repo::Repo;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 use crate::support::files::slashed;
 
 /// The files of a commit, or of the working tree at one moment. It holds no content.
@@ -16,15 +16,19 @@ pub struct Snapshot {
     pub commit: String,
     pub is_work_tree: bool,
     /// The entries are sorted by path.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<GitEntry>,
 }
 
 impl Repo {
     /// Calls `visit` with each entry of a commit, while git is still listing the others.
-    pub(super) fn for_each_entry(&self, commit: &str, visit: &mut dyn FnMut(Entry)) -> Result<()> {
+    pub(super) fn for_each_entry(
+        &self,
+        commit: &str,
+        visit: &mut dyn FnMut(GitEntry),
+    ) -> Result<()> {
         let args = ["ls-tree", "-r", "-z", "--full-tree", commit];
         self.for_each_field(&args, &mut |line| {
-            if let Some(entry) = Entry::from_tree_line(line) {
+            if let Some(entry) = GitEntry::from_tree_line(line) {
                 visit(entry);
             }
         })
@@ -40,7 +44,7 @@ impl Snapshot {
     }
 
     /// Makes the snapshot of a commit from entries in any order.
-    pub(super) fn from_entries(repo: &Repo, commit: &str, mut entries: Vec<Entry>) -> Self {
+    pub(super) fn from_entries(repo: &Repo, commit: &str, mut entries: Vec<GitEntry>) -> Self {
         entries.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         Self {
             repo: repo.clone(),
@@ -57,7 +61,7 @@ impl Snapshot {
             .ok()
     }
 
-    pub fn get(&self, path: &str) -> Option<&Entry> {
+    pub fn get(&self, path: &str) -> Option<&GitEntry> {
         self.position(path).map(|index| &self.entries[index])
     }
 
@@ -76,7 +80,7 @@ impl Snapshot {
     }
 
     /// Reads files or links as git stores them, in order and with at most one git process.
-    pub fn read_stored(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
+    pub fn read_stored(&self, entries: &[&GitEntry]) -> Result<Vec<Vec<u8>>> {
         let ids: Vec<_> = entries
             .iter()
             .filter(|entry| !entry.is_only_on_disk)
@@ -97,7 +101,7 @@ impl Snapshot {
     }
 
     /// Git stores a link as the path that it leads to, so that is what this returns for one.
-    fn read_from_disk(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+    fn read_from_disk(&self, entry: &GitEntry) -> io::Result<Vec<u8>> {
         let path = self.repo.root().join(entry.name());
         if entry.is_link()
             && let Ok(target) = fs::read_link(&path)

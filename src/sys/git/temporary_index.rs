@@ -4,10 +4,10 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::entry::{Entry, split_fields};
+use super::entry::{GitEntry, split_fields};
 use super::repo::Repo;
-use crate::support::error::{Cause, Remedy, Result};
-use crate::support::files::TEMPORARY;
+use crate::support::error::{ErrorContext, Remedy, Result};
+use crate::support::files::TEMP_FOLDER_VARIABLE;
 
 /// These turn off whatever would make git overlook a file, refuse one, or write to the repository.
 const NEUTRAL_SETTINGS: [&str; 5] = [
@@ -25,11 +25,14 @@ pub(super) struct TemporaryIndex<'a> {
 
 impl<'a> TemporaryIndex<'a> {
     /// Makes an index of the tracked ones among `entries`, with no flags and no cached stat data.
-    pub fn new<'e>(repo: &'a Repo, entries: impl IntoIterator<Item = &'e Entry>) -> Result<Self> {
+    pub fn new<'e>(
+        repo: &'a Repo,
+        entries: impl IntoIterator<Item = &'e GitEntry>,
+    ) -> Result<Self> {
         let folder = TempDir::new()
             .or_internal(|| "cannot make a temporary folder")
             .remedy(format!(
-                "point {TEMPORARY} at a folder that you can write to"
+                "point {TEMP_FOLDER_VARIABLE} at a folder that you can write to"
             ))?;
         let mut input = Vec::new();
         for entry in entries.into_iter().filter(|entry| entry.is_tracked()) {
@@ -55,13 +58,13 @@ impl<'a> TemporaryIndex<'a> {
         settings.push(&no_hooks);
         let mut command = self.repo.command_with_settings(&settings, args);
         command.env("GIT_INDEX_FILE", self.folder().join("index"));
-        Repo::finish(&mut command, input)
+        Repo::run_command(&mut command, input)
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<GitEntry>> {
         let listing = self.run(&["ls-files", "-z", "--stage"], &[])?;
         Ok(split_fields(&listing)
-            .filter_map(Entry::from_index_line)
+            .filter_map(GitEntry::from_index_line)
             .collect())
     }
 }

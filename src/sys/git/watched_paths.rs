@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::entry::Entry;
+use super::entry::GitEntry;
 use super::folders::folders_above;
 use super::snapshot::Snapshot;
 use crate::support::error::Result;
@@ -39,7 +39,7 @@ pub(super) struct WatchedSubmodule {
 
 impl WatchedPaths {
     /// Lists the paths of `entries`, which belong to `commit`.
-    pub fn new(commit: &Snapshot, entries: &[&Entry]) -> Result<Self> {
+    pub fn new(commit: &Snapshot, entries: &[&GitEntry]) -> Result<Self> {
         let mut paths = Self {
             root: commit.repo.root().to_owned(),
             files: Vec::new(),
@@ -57,7 +57,7 @@ impl WatchedPaths {
     fn add_repository(
         &mut self,
         commit: &Snapshot,
-        entries: &[&Entry],
+        entries: &[&GitEntry],
         submodule_folder: Option<&WatchedFile>,
     ) -> Result<()> {
         self.indexes.push(commit.repo.git_path("index")?);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::Path;
 
-use super::entry::{Entry, FILE, SUBMODULE, join_names, split_fields};
+use super::entry::{FILE, GitEntry, SUBMODULE, join_names, split_fields};
 use super::repo::Repo;
 use super::snapshot::Snapshot;
 use super::temporary_index::TemporaryIndex;
@@ -42,12 +42,12 @@ impl Snapshot {
 
     /// Returns each untracked entry with the mode and the id that `git add` would give it, or `None`
     /// where that would store nothing.
-    pub fn identify(&self, untracked: &[&Entry]) -> Result<Vec<Option<Entry>>> {
+    pub fn identify(&self, untracked: &[&GitEntry]) -> Result<Vec<Option<GitEntry>>> {
         entries_as_if_added(&self.repo, untracked, self.attribute_files())
     }
 
     /// Returns the commit that a submodule's entry names, if the submodule is checked out and has it.
-    pub(super) fn submodule_commit(&self, entry: &Entry) -> Option<Self> {
+    pub(super) fn submodule_commit(&self, entry: &GitEntry) -> Option<Self> {
         Self::of_commit(&self.repo.nested_repo(entry)?, &entry.id).ok()
     }
 }
@@ -57,25 +57,25 @@ impl Repo {
     pub fn has_submodules(&self) -> Result<bool> {
         let listing = self.run(&["ls-files", "-z", "--stage"])?;
         let entries: Vec<_> = split_fields(&listing)
-            .filter_map(Entry::from_index_line)
+            .filter_map(GitEntry::from_index_line)
             .collect();
-        Ok(entries.iter().any(Entry::is_submodule)
+        Ok(entries.iter().any(GitEntry::is_submodule)
             && entries.iter().any(|entry| entry.path == ".gitmodules"))
     }
 
     pub fn has_lfs_files(&self) -> Result<bool> {
         let mut command = self.command(&["ls-files", "--", ":(attr:filter=lfs)"]);
         command.env_remove("GIT_LITERAL_PATHSPECS");
-        Ok(!Self::finish(&mut command, &[])?.is_empty())
+        Ok(!Self::run_command(&mut command, &[])?.is_empty())
     }
 
     /// Lists the files that git neither tracks nor ignores.
-    pub fn untracked(&self) -> Result<Vec<Entry>> {
+    pub fn untracked(&self) -> Result<Vec<GitEntry>> {
         let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let mut entries = Vec::new();
         for name in split_fields(&listing) {
             // Git lists a nested repository as one name that ends in `/`.
-            let mut entry = Entry::new(name.strip_suffix(b"/").unwrap_or(name), FILE, "");
+            let mut entry = GitEntry::new(name.strip_suffix(b"/").unwrap_or(name), FILE, "");
             entry.is_only_on_disk = true;
             entries.push(entry);
         }
@@ -83,7 +83,7 @@ impl Repo {
     }
 
     /// Returns the repository in this entry's folder, if there is one.
-    fn nested_repo(&self, entry: &Entry) -> Option<Self> {
+    fn nested_repo(&self, entry: &GitEntry) -> Option<Self> {
         let folder = self.root().join(entry.name());
         if folder.join(".git").exists() {
             Some(Self::at(folder))
@@ -96,8 +96,8 @@ impl Repo {
 /// The entries of the user's index, split by whether the disk is known to agree with them.
 #[derive(Default)]
 struct IndexEntries {
-    unchanged: Vec<Entry>,
-    possibly_edited: Vec<Entry>,
+    unchanged: Vec<GitEntry>,
+    possibly_edited: Vec<GitEntry>,
 }
 
 impl IndexEntries {
@@ -108,7 +108,7 @@ impl IndexEntries {
             "--name-only",
             "--ignore-submodules=untracked",
         ];
-        let listing = Repo::finish(
+        let listing = Repo::run_command(
             &mut repo.command_with_settings(&THOROUGH_SETTINGS, &args),
             &[],
         )?;
@@ -117,7 +117,7 @@ impl IndexEntries {
         let mut index = Self::default();
         // With `-v`, each line starts with a letter for the entry's status, and a space.
         repo.for_each_field(&["ls-files", "-z", "--stage", "-v"], &mut |line| {
-            let Some(entry) = line.get(2..).and_then(Entry::from_index_line) else {
+            let Some(entry) = line.get(2..).and_then(GitEntry::from_index_line) else {
                 return;
             };
             // Git does not look at a file marked skip-worktree or assume-unchanged, but a gate does.
@@ -144,9 +144,9 @@ impl IndexEntries {
 /// Returns what `git add` would make of each entry, or `None` where it would store nothing.
 fn entries_as_if_added<'a>(
     repo: &Repo,
-    entries: &[&'a Entry],
-    attribute_files: impl Iterator<Item = &'a Entry>,
-) -> Result<Vec<Option<Entry>>> {
+    entries: &[&'a GitEntry],
+    attribute_files: impl Iterator<Item = &'a GitEntry>,
+) -> Result<Vec<Option<GitEntry>>> {
     let addable: Vec<_> = entries
         .iter()
         .copied()
@@ -181,7 +181,7 @@ fn entries_as_if_added<'a>(
 }
 
 /// Git adds only files and links, and none that lies behind a link to a folder.
-fn is_addable(repo: &Repo, entry: &Entry) -> bool {
+fn is_addable(repo: &Repo, entry: &GitEntry) -> bool {
     let path = entry.name();
     metadata(repo, path).is_some_and(|metadata| metadata.is_file() || metadata.is_symlink())
         && path
@@ -200,10 +200,10 @@ fn metadata(repo: &Repo, path: &Path) -> Option<Metadata> {
 }
 
 /// Describes the folder at an entry's path. The id ends in `-dirty` if it has uncommitted changes.
-fn folder_as_submodule(repo: &Repo, old: &Entry) -> Option<Entry> {
+fn folder_as_submodule(repo: &Repo, old: &GitEntry) -> Option<GitEntry> {
     match repo.nested_repo(old) {
         Some(nested) => {
-            let id = nested.text(&[
+            let id = nested.run_for_text(&[
                 "describe",
                 "--always",
                 "--dirty",
@@ -211,7 +211,7 @@ fn folder_as_submodule(repo: &Repo, old: &Entry) -> Option<Entry> {
                 "--exclude=*",
             ]);
             let id = id.as_deref().unwrap_or("no commit");
-            Some(Entry::new(old.name_bytes(), SUBMODULE, id))
+            Some(GitEntry::new(old.name_bytes(), SUBMODULE, id))
         }
         // A submodule that is not checked out stays as the index has it.
         None if old.is_submodule() => Some(old.clone()),

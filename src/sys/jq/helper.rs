@@ -9,7 +9,7 @@ use jaq_core::{Compiler, Ctx, Vars, data};
 use jaq_json::Val;
 use serde_json::Value;
 
-use super::query::{MEMORY_LIMIT, Query, TIME_LIMIT};
+use super::query::{JqQuery, MEMORY_LIMIT, TIME_LIMIT};
 use crate::support::error::chain;
 use crate::support::template::identifier;
 use crate::support::text::decode;
@@ -51,7 +51,7 @@ fn answer_request() -> Result<String, String> {
     Ok(output)
 }
 
-fn read_request() -> io::Result<(Query, Vec<u8>)> {
+fn read_request() -> io::Result<(JqQuery, Vec<u8>)> {
     let mut input = process::helper::accept(TIME_LIMIT, MEMORY_LIMIT)?;
     let header_end = memchr::memchr(b'\n', &input).ok_or(io::ErrorKind::UnexpectedEof)?;
     let query = serde_json::from_slice(input.drain(..=header_end).as_slice())?;
@@ -89,7 +89,7 @@ struct CompiledFilter {
 }
 
 impl CompiledFilter {
-    fn new(query: &Query) -> Result<Self, String> {
+    fn new(query: &JqQuery) -> Result<Self, String> {
         let arena = Arena::default();
         let definitions = jaq_core::defs()
             .chain(jaq_std::defs())

@@ -6,4 +6,4 @@ mod query;
 
 pub use helper::serve;
 pub use paths::{ValuePath, binding, find_paths};
-pub use query::{Query, ROLE};
+pub use query::{JqQuery, ROLE};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::query::Query;
+use super::query::JqQuery;
 use crate::support::template::Variables;
 
 /// Expressions share a process because starting one is slow. The cap keeps a large batch within
@@ -22,7 +22,7 @@ pub fn binding(name: &str, value: &str) -> String {
 pub fn find_paths(expressions: &[&str], document: &str) -> Result<Vec<Vec<ValuePath>>, String> {
     let mut paths = Vec::new();
     for batch in expressions.chunks(EXPRESSIONS_PER_PROCESS) {
-        let query = Query {
+        let query = JqQuery {
             filter: batch.join(", "),
             variables: Variables::new(),
             slurp: false,

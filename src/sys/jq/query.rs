@@ -20,7 +20,7 @@ pub(super) const MEMORY_LIMIT: u64 = 2 << 30;
 
 /// A jq filter, with all that it needs apart from its input.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Query {
+pub struct JqQuery {
     pub filter: String,
     /// The filter reads each of these as `$name`.
     pub variables: Variables,
@@ -28,7 +28,7 @@ pub struct Query {
     pub slurp: bool,
 }
 
-impl Query {
+impl JqQuery {
     /// Returns every output of the filter for `input`, which is JSON or JSON Lines. Empty input
     /// only checks that the filter compiles.
     pub fn run(&self, input: &[u8]) -> Result<Vec<Value>, String> {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::stop::Stop;
 use super::system;
 use crate::support::console;
-use crate::support::error::{Cause, Result};
+use crate::support::error::{ErrorContext, Result};
 
 /// How long a process gets between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(3);
@@ -50,14 +50,14 @@ impl Cancel {
     }
 
     /// Returns the reason to stop, once the run has been cancelled.
-    pub fn stop(&self) -> Option<Stop> {
+    pub fn reason_to_stop(&self) -> Option<Stop> {
         self.0.get().map(|signal| Stop::Cancelled(signal.name))
     }
 
     /// Like [`Self::stop`], but only once teardown steps have had their time.
     pub(super) fn stop_for_teardown(&self) -> Option<Stop> {
         if self.is_older_than(TEARDOWN_AFTER_CANCEL) {
-            self.stop()
+            self.reason_to_stop()
         } else {
             None
         }
@@ -87,6 +87,6 @@ impl Cancel {
 }
 
 /// Waits for Ctrl-C.
-pub async fn interrupt() -> std::io::Result<()> {
+pub async fn wait_for_ctrl_c() -> std::io::Result<()> {
     tokio::signal::ctrl_c().await
 }

@@ -40,7 +40,7 @@ impl Janitor {
     }
 
     /// Makes a private folder with a random name in `parent`.
-    pub fn folder(&self, parent: &Path) -> io::Result<PrivateFolder> {
+    pub fn create_folder(&self, parent: &Path) -> io::Result<PrivateFolder> {
         let created = tempfile::Builder::new()
             .prefix("pretag-")
             .make_in(parent, |path| self.watch_and_create(path))?;

@@ -62,7 +62,7 @@ impl Limit {
         let cancelled = if self.is_teardown {
             self.cancel.stop_for_teardown()
         } else {
-            self.cancel.stop()
+            self.cancel.reason_to_stop()
         };
         if let Some(cancelled) = cancelled {
             return Err(cancelled);
@@ -84,7 +84,7 @@ impl Limit {
     }
 
     /// Runs work that cannot be interrupted on another thread, and abandons it at the limit.
-    pub fn race<T: Send + 'static>(
+    pub fn run_or_abandon<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Stop> {

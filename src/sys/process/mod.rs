@@ -22,7 +22,7 @@ mod system;
 mod tick;
 
 pub use bash::Bash;
-pub use cancel::{Cancel, interrupt};
+pub use cancel::{Cancel, wait_for_ctrl_c};
 pub use ending::Ending;
 pub use janitor::{Janitor, PrivateFolder};
 pub use launch::{Launch, NO_BASH, NO_TERMINAL};

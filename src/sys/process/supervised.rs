@@ -76,14 +76,14 @@ impl Process {
     }
 
     /// Like [`Self::is_gone`], but first catches up with the keeper. It never waits.
-    pub fn has_ended(&mut self) -> bool {
+    pub fn poll_is_gone(&mut self) -> bool {
         self.keeper.catch_up();
         self.is_gone()
     }
 
     /// Frees the process's descriptors and moves its output into `store`, if all has ended.
-    pub fn retire(&mut self, store: &mut TextStore) {
-        if self.has_ended() {
+    pub fn release_descriptors(&mut self, store: &mut TextStore) {
+        if self.poll_is_gone() {
             self.keeper.reap();
             for output in &self.outputs {
                 output.move_to_store(store);
@@ -95,7 +95,7 @@ impl Process {
     pub fn poll(&mut self) -> Result<Option<Ending>, Stop> {
         while self.ending().is_none() && self.keeper.wait_for_event() {}
         if self.ending().is_some() {
-            self.settle(LATE_OUTPUT_WAIT);
+            self.wait_until_gone(LATE_OUTPUT_WAIT);
         } else if self.is_gone() {
             let cause = "the process that supervised the command was killed";
             return Err(Stop::Machine(cause.to_owned()));
@@ -126,7 +126,7 @@ impl Process {
     }
 
     /// Waits up to `timeout` for the command and its descendants to end by themselves.
-    pub fn settle(&mut self, timeout: Duration) {
+    pub fn wait_until_gone(&mut self, timeout: Duration) {
         let start = Instant::now();
         while !self.is_gone() && start.elapsed() < timeout {
             self.keeper.wait_for_event();

@@ -89,7 +89,7 @@ impl<'t> CellWriter<'t> {
             && status == record.outcome.into()
             && !self.templates.has_custom_word(status)
         {
-            return Ok(as_cell(&record::result(record)));
+            return Ok(as_cell(&record::outcome_markdown(record)));
         }
         self.label(lane, record, status)
     }
@@ -107,7 +107,7 @@ impl<'t> CellWriter<'t> {
         results: &[ResultOnVersion],
         is_later: impl Fn(&ResultOnVersion) -> bool,
     ) -> Result<Vec<String>> {
-        let Some(&(_, track)) = lane.tracked.first() else {
+        let Some(&(_, track)) = lane.tracked_tools.first() else {
             return Ok(Vec::new());
         };
         // A range runs along the first tool, while the others stay the same.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::lanes::LaneRow;
-use super::record::details;
+use super::record::details_markdown;
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::SignaturePolicy;
@@ -40,13 +40,13 @@ pub fn history_section(rows: &[LaneRow], data: &TargetData, length: usize) -> Op
     let mut unlisted = 0;
     for (record, lane) in newest_first {
         if paragraphs.len() < length {
-            if SignaturePolicy::of(lane).is_met_by(record) {
-                paragraphs.push(details(record, markdown::text));
+            if SignaturePolicy::for_lane(lane).is_met_by(record) {
+                paragraphs.push(details_markdown(record, markdown::text));
             }
         } else if ids_to_explain.contains(&record.receipt.id)
             && paragraphs.len() - length < MAX_OLDER_RECORDS
         {
-            paragraphs.push(details(record, markdown::text));
+            paragraphs.push(details_markdown(record, markdown::text));
         } else {
             unlisted += 1;
         }

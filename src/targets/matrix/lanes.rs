@@ -68,7 +68,7 @@ impl<'a> LaneRow<'a> {
     /// Fills in the result on each version of the lane's tracked tools, stale ones last.
     pub fn add_versions(&mut self, data: &TargetData<'a>, cells: &mut CellWriter) -> Result<()> {
         let lane = self.lane;
-        if lane.tracked.is_empty() {
+        if lane.tracked_tools.is_empty() {
             return Ok(());
         }
         let mut lines =
@@ -85,7 +85,11 @@ impl<'a> LaneRow<'a> {
     fn cells(&self, file: &str) -> Vec<String> {
         let mut result = self.result_cell.clone();
         if let Some(attempt) = self.later_attempt {
-            result += &format!("; then {} on {}", record::result(attempt), attempt.date());
+            result += &format!(
+                "; then {} on {}",
+                record::outcome_markdown(attempt),
+                attempt.date()
+            );
         }
         let mut cells = vec![text(&self.lane.id), result, self.versions_cell.clone()];
         if let Some(record) = self.record {

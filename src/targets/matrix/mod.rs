@@ -9,4 +9,4 @@ mod record;
 mod releases;
 
 pub use page::render;
-pub use record::{details, result};
+pub use record::{details_markdown, outcome_markdown};

@@ -55,8 +55,8 @@ fn level_step<K: PartialEq>(
     to: &VersionPoint<K>,
     track: Track,
 ) -> Option<u64> {
-    let from_numbers = from.version?.plain()?;
-    let to_numbers = to.version?.plain()?;
+    let from_numbers = from.version?.major_minor_patch()?;
+    let to_numbers = to.version?.major_minor_patch()?;
     let tracked = track as usize - 1;
     if from.kind != to.kind || from_numbers[..tracked] != to_numbers[..tracked] {
         return None;

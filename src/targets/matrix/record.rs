@@ -1,6 +1,6 @@
 //! Describes one record in Markdown, for the matrix and for the bot's pull request.
 
-use crate::evidence::receipt::{Outcome, Values};
+use crate::evidence::receipt::{Outcome, RedactedValues};
 use crate::evidence::record::Record;
 use crate::support::markdown::{code, fenced, link, text};
 use crate::targets::status::ShownStatus;
@@ -8,7 +8,7 @@ use crate::targets::templates::UNKNOWN;
 
 /// Returns the record's outcome with its sign, short enough for a cell. In brackets follow the
 /// reason why it was blocked or skipped, and who witnessed it.
-pub fn result(record: &Record) -> String {
+pub fn outcome_markdown(record: &Record) -> String {
     let mut notes = Vec::new();
     if matches!(record.outcome, Outcome::Blocked | Outcome::Skipped)
         && record.attestation.is_none()
@@ -16,7 +16,7 @@ pub fn result(record: &Record) -> String {
     {
         notes.push(reason.kind.to_string());
     }
-    notes.extend(record.witnesses());
+    notes.extend(record.provenance_notes());
     let sign = ShownStatus::from(record.outcome).sign();
     if notes.is_empty() {
         format!("{sign} {}", record.outcome)
@@ -27,12 +27,12 @@ pub fn result(record: &Record) -> String {
 
 /// Returns a dated paragraph about the record, followed by its failure verbatim. `escape` turns
 /// free text into Markdown.
-pub fn details(record: &Record, escape: fn(&str) -> String) -> String {
+pub fn details_markdown(record: &Record, escape: fn(&str) -> String) -> String {
     let mut paragraph = format!(
         "**{}** {}: {} at {}.",
         link(&record.date(), record.url().unwrap_or_default()),
         code(&record.lane),
-        result(record),
+        outcome_markdown(record),
         code(record.short_commit())
     );
     for (label, value) in facts(record) {
@@ -110,7 +110,7 @@ fn list_unconfirmed_items(record: &Record) -> String {
 }
 
 /// Names a release by the variable `release`, else by `version`, else by all of `[vars]`.
-pub fn release_name(vars: &Values) -> String {
+pub fn release_name(vars: &RedactedValues) -> String {
     match vars.get("release").or(vars.get("version")) {
         Some(name) => name.to_string(),
         None => list_values(vars),
@@ -118,7 +118,7 @@ pub fn release_name(vars: &Values) -> String {
 }
 
 /// Lists names with their values, as in `node 22.1.0, npm 10.7.0`.
-pub fn list_values(values: &Values) -> String {
+pub fn list_values(values: &RedactedValues) -> String {
     let pairs: Vec<_> = values
         .iter()
         .map(|(name, value)| format!("{name} {value}"))

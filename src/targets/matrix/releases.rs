@@ -69,7 +69,7 @@ fn lanes_with_retired<'a>(placement: &Placement<'a>, data: &TargetData<'a>) -> V
         lanes.extend(
             data.retired_lanes
                 .iter()
-                .filter(|lane| target.shows(&lane.gate)),
+                .filter(|lane| target.shows_gate(&lane.gate)),
         );
     }
     lanes
@@ -89,8 +89,9 @@ fn package_name(tag: &str) -> &str {
 /// others share one column if space is short.
 fn group_into_columns(lanes: Vec<&Lane>) -> Vec<Vec<&Lane>> {
     let is_crowded = lanes.len() > MAX_COLUMNS;
-    let (tracking, others): (Vec<_>, Vec<_>) =
-        lanes.into_iter().partition(|lane| !lane.tracked.is_empty());
+    let (tracking, others): (Vec<_>, Vec<_>) = lanes
+        .into_iter()
+        .partition(|lane| !lane.tracked_tools.is_empty());
     let mut columns: Vec<_> = tracking.into_iter().map(|lane| vec![lane]).collect();
     if is_crowded && !others.is_empty() {
         columns.push(others);
@@ -102,9 +103,13 @@ fn group_into_columns(lanes: Vec<&Lane>) -> Vec<Vec<&Lane>> {
 
 fn column_title(lanes: &[&Lane]) -> String {
     match lanes {
-        [lane] if lane.tracked.is_empty() => text(&lane.id),
+        [lane] if lane.tracked_tools.is_empty() => text(&lane.id),
         [lane] => {
-            let tools: Vec<_> = lane.tracked.iter().map(|(tool, _)| tool.as_str()).collect();
+            let tools: Vec<_> = lane
+                .tracked_tools
+                .iter()
+                .map(|(tool, _)| tool.as_str())
+                .collect();
             text(&format!("{} ({})", lane.id, tools.join(" / ")))
         }
         _ => format!("{} lanes", lanes.len()),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::edit::{CellEdit, CellKey, EditsByCell, TableEdit};
 use super::finder::TextFinder;
 use super::grid::Grid;
-use crate::config::{AddRows, nearest};
+use crate::config::{AddRows, suggest_spelling};
 use crate::regions::visible::{VisibleTable, as_cell, fold_case, visible_text};
 use crate::support::error::{Error, Result};
 use crate::targets::claim::winning_text;
@@ -224,7 +224,7 @@ fn is_misspelling(wanted: &str, present: &str) -> bool {
 /// Returns a remedy that names the text in `present` which is nearest to `wanted`.
 pub fn suggest(wanted: &str, present: &[String]) -> String {
     let present: Vec<_> = present.iter().map(String::as_str).collect();
-    nearest(wanted, &present)
+    suggest_spelling(wanted, &present)
 }
 
 /// Lists the line numbers of the first few offsets, for an error.

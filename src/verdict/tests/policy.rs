@@ -5,7 +5,7 @@ use crate::config::Policy::{Advisory, MustPass, MustRecord};
 use crate::evidence::receipt::Outcome::{Blocked, Fail, Pass, Skipped, Waived};
 use crate::evidence::record::State;
 use crate::lanes::UntestedVersion;
-use crate::verdict::evidence::{Evidence, Waiting};
+use crate::verdict::evidence::{Evidence, WaitingPlace};
 use crate::verdict::lane_verdict::{LaneVerdict, NewerResult};
 use crate::verdict::policy::when_required;
 use crate::verdict::scope::Scope;
@@ -62,7 +62,7 @@ fn a_lane_that_does_not_count_is_met_even_by_a_fail() {
 #[test]
 fn a_pass_counts_only_once_it_is_recorded() {
     let mut evidence = recorded([]);
-    evidence.add(Waiting::Receipts, [result(Pass, 1)]);
+    evidence.add_unrecorded(WaitingPlace::Receipts, [result(Pass, 1)]);
     let verdict = must_pass_verdict(&evidence);
     assert_eq!(verdict.state, State::Missing);
     assert!(!verdict.met);
@@ -72,9 +72,9 @@ fn a_pass_counts_only_once_it_is_recorded() {
 
 #[test]
 fn a_fail_counts_before_it_is_recorded() {
-    for place in [Waiting::Receipts, Waiting::DirtyReceipts] {
+    for place in [WaitingPlace::Receipts, WaitingPlace::DirtyReceipts] {
         let mut evidence = recorded([result(Pass, 1)]);
-        evidence.add(place, [result(Fail, 2)]);
+        evidence.add_unrecorded(place, [result(Fail, 2)]);
         let verdict = must_pass_verdict(&evidence);
         assert_eq!(verdict.state, State::Fail);
         assert!(!verdict.is_recorded);
@@ -86,7 +86,7 @@ fn a_fail_counts_before_it_is_recorded() {
 #[test]
 fn a_pass_with_uncommitted_changes_leaves_the_lane_in_the_way() {
     let mut evidence = recorded([]);
-    evidence.add(Waiting::DirtyReceipts, [result(Pass, 1)]);
+    evidence.add_unrecorded(WaitingPlace::DirtyReceipts, [result(Pass, 1)]);
     let verdict = must_pass_verdict(&evidence);
     assert!(verdict.is_in_the_way());
     let Some(NewerResult::Ignored { cause, .. }) = verdict.newer else {

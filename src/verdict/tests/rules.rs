@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::evidence::record::Rules;
+use crate::evidence::record::SealedRules;
 use crate::verdict::rules::loosenings;
 
 const PATHS: [&str; 3] = ["README.md", "src/a.rs", "src/api/b.rs"];
 
 /// The default rules, with one of them replaced.
-fn rules(key: &str, value: &Value) -> Rules {
+fn rules(key: &str, value: &Value) -> SealedRules {
     let mut rules =
         json!({ "policy": "must-pass", "when": "always", "watch": [], "ignore": [], "track": {} });
     rules[key] = value.clone();

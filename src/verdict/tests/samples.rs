@@ -28,7 +28,7 @@ pub fn other_content() -> Value {
 pub fn lane(policy: Policy) -> Lane {
     let mut lane = Lane {
         id: "live".to_owned(),
-        tracked: vec![("cli".to_owned(), Track::Minor)],
+        tracked_tools: vec![("cli".to_owned(), Track::Minor)],
         ..Lane::default()
     };
     lane.settings.policy = Some(policy);

@@ -6,22 +6,22 @@ use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, Receipt, Spend};
 use crate::evidence::record::SignaturePolicy;
 use crate::lanes::Runbook;
-use crate::run::Finished;
+use crate::run::FinishedLane;
 use crate::support::error::Exit;
 
 #[derive(Debug, Clone)]
-pub struct LaneResult {
+pub struct LaneReceipt {
     pub receipt: Receipt,
     /// Where the receipt is stored.
     pub path: PathBuf,
 }
 
 #[derive(Debug, Default)]
-pub struct LaneResults(pub Vec<LaneResult>);
+pub struct LaneReceipts(pub Vec<LaneReceipt>);
 
-impl LaneResults {
-    pub fn from_finished(finished: Vec<Finished>) -> Self {
-        let results = finished.into_iter().map(|lane| LaneResult {
+impl LaneReceipts {
+    pub fn from_finished(finished: Vec<FinishedLane>) -> Self {
+        let results = finished.into_iter().map(|lane| LaneReceipt {
             receipt: lane.receipt,
             path: lane.path,
         });
@@ -47,7 +47,7 @@ impl LaneResults {
             && self
                 .receipts()
                 .filter_map(|receipt| runbook.lane(&receipt.lane))
-                .any(|lane| SignaturePolicy::of(lane).asks_for_signature())
+                .any(|lane| SignaturePolicy::for_lane(lane).asks_for_signature())
     }
 
     pub fn exit(&self) -> Exit {
