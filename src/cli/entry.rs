@@ -8,8 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::output::Format;
 use super::runtime::{block_on, open_context};
 use super::{
-    action, attest, check, completions, demo, dispatch, doctor, init, plan, record, redact, run,
-    schema, seal, show, verify, workflow,
+    action, attest, check, completions, demo, dispatch, doctor, init, plan, record, redact,
+    retract, run, schema, seal, show, verify, workflow,
 };
 use crate::commands::Context;
 use crate::support::console;
@@ -65,6 +65,7 @@ enum Command {
     Run(run::Args),
     Attest(attest::Args),
     Record(record::Args),
+    Retract(retract::Args),
     Check(check::Args),
     Seal(seal::Args),
     Dispatch(dispatch::Args),
@@ -113,6 +114,7 @@ async fn execute(command: Command, context: &Context, format: Format) -> Result<
         Command::Run(args) => run::execute(args, context, format),
         Command::Attest(args) => attest::execute(args, context, format),
         Command::Record(args) => record::execute(args, context, format).await,
+        Command::Retract(args) => retract::execute(args, context, format).await,
         Command::Check(args) => check::execute(args, context, format).await,
         Command::Seal(args) => seal::execute(args, context, format).await,
         Command::Dispatch(args) => dispatch::execute(args, context, format).await,

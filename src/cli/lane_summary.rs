@@ -53,6 +53,7 @@ fn lane_json(LaneReceipt { receipt, path }: &LaneReceipt) -> Value {
         "reason": receipt.reason,
         "policy": receipt.policy,
         "dirty": receipt.dirty,
+        "experiment": receipt.experiment,
         "trials": trials,
         "spend": receipt.spend,
         "spend_incomplete": receipt.spend_incomplete,
@@ -65,6 +66,9 @@ fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
     let mut notes = Vec::new();
     if receipt.policy == Policy::Advisory {
         notes.push("advisory".to_owned());
+    }
+    if receipt.experiment {
+        notes.push("an experiment with --set, which does not count".to_owned());
     }
     if let Some(trials) = &receipt.trials {
         notes.push(format!("{trials} trials"));

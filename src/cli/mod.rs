@@ -17,6 +17,7 @@ mod output;
 mod plan;
 mod record;
 mod redact;
+mod retract;
 mod run;
 mod runtime;
 mod schema;

@@ -71,11 +71,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     } else {
         RecordMode::Write
     };
-    let key = match args.sign_key {
-        Some(path) => Some(RequestedKey::File(path)),
-        None if args.sign => Some(RequestedKey::Git),
-        None => None,
-    };
+    let key = RequestedKey::from_flags(args.sign, args.sign_key);
     let request = RecordRequest {
         receipts: args.receipts,
         through_pr: args.pr,

@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema};
 
 use crate::config::Config;
 use crate::evidence::receipt::Receipt;
-use crate::evidence::record::{FingerprintPair, Record, Seal};
+use crate::evidence::record::{FingerprintPair, Record, Retraction, Seal};
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
@@ -25,6 +25,7 @@ enum SchemaName {
     Config,
     Receipt,
     Record,
+    Retraction,
     Pair,
     Seal,
 }
@@ -34,6 +35,7 @@ pub fn execute(args: Args) -> Result<Exit> {
         SchemaName::Config => schema::<Config>(),
         SchemaName::Receipt => schema::<Receipt>(),
         SchemaName::Record => schema::<Record>(),
+        SchemaName::Retraction => schema::<Retraction>(),
         SchemaName::Pair => schema::<FingerprintPair>(),
         SchemaName::Seal => schema::<Seal>(),
     };

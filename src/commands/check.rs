@@ -90,16 +90,29 @@ async fn judge(
     options
         .extend_evidence(&mut evidence, &judged, github)
         .await?;
-    // `run --at` leaves its fails in the checkout's receipts.
-    if commit.is_some() && !options.records_from.is_empty() && options.as_of.is_none() {
-        evidence.add_receipts(project);
+    let mut verdict = options.verdict(project, &evidence)?;
+    if commit.is_none() && verdict.ready && project.snapshot.differs_from_commit()? {
+        verdict.require_head(judge_head(options, &mut evidence, context));
     }
     Ok(CheckResult {
-        verdict: options.verdict(project, &evidence)?,
+        verdict,
         unmerged_pull,
         status_error: None,
         project: judged.project,
     })
+}
+
+/// Judges the content of `HEAD` by the working tree's evidence.
+fn judge_head(
+    options: &VerdictOptions,
+    evidence: &mut Evidence,
+    context: &Context,
+) -> Result<Verdict> {
+    let head = context.judged_project(Some("HEAD"), options.config_from.as_deref())?;
+    if head.protected.is_none() {
+        evidence.trust_as_in(&head.project)?;
+    }
+    Verdict::new(&head.project, evidence, &options.scope())
 }
 
 impl CheckResult {

@@ -14,6 +14,7 @@ pub mod plan;
 pub mod plan_jobs;
 pub mod record;
 pub mod redact;
+pub mod retract;
 pub mod run;
 pub mod run_job;
 pub mod seal;

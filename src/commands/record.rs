@@ -1,13 +1,18 @@
 //! `pretag record`: turns receipts into records, and updates the pages that show them.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::context::Context;
 use super::exits::worst_exit;
 use super::signing::{SigningOptions, warn_of_untrusted};
 use crate::config::RECEIPTS_FOLDER;
-use crate::evidence::receipt::{FoundReceipts, is_commit_id};
-use crate::evidence::record::{Admission, Admitted, FingerprintPair, Records};
+use crate::evidence::receipt::{
+    FoundReceipts, Journal, JournalContents, StoredReceipt, is_commit_id,
+};
+use crate::evidence::record::{
+    Admission, Admitted, FingerprintPair, Record, Records, tidy_journal,
+};
 use crate::fingerprint::Project;
 use crate::github::bot_pr::{BotPr, BotPrOutcome};
 use crate::support::error::{Error, Exit, Result};
@@ -88,6 +93,9 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
     update.refused.iter().for_each(console::error);
     refused.extend(update.refused.clone());
     warn_of_untrusted(&update.added, &project);
+    if writes {
+        tidy_journal(&Journal::of(&project.repo)?, &project.repo)?;
+    }
 
     // A pair that is not stored yet outdates no page.
     let changes_a_page = update
@@ -124,27 +132,73 @@ pub fn export_records(
 /// Returns the records of the sound receipts, and why each other receipt was refused.
 fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> {
     let found = find_receipts(request, project);
+    let journal = Journal::of(&project.repo)?;
+    if request.mode == RecordMode::Write && !request.through_pr {
+        // A fail from elsewhere is just as easily lost while its record is not committed.
+        for stored in found.receipts.iter().filter(|stored| is_clean_fail(stored)) {
+            journal.add(stored)?;
+        }
+    }
+    let mut attempts = JournalContents::default();
+    if request.mode != RecordMode::Check {
+        attempts = journal.read()?;
+    }
     let commit = match &request.commit {
         // A whole id needs no object, which a shallow clone may lack.
         Some(id) if is_commit_id(id) => Some(id.to_lowercase()),
         Some(rev) => Some(project.repo.resolve(rev)?),
         None => None,
     };
-    // The usual folder keeps receipts that were recorded long ago, and those are passed over.
-    let reads_usual_folder = request.receipts.is_empty() && request.expected_lanes.is_empty();
-    let recorded = if reads_usual_folder && !is_empty(&found) {
-        // If the records cannot be read, the update reports that.
-        Records::read(project).ok()
-    } else {
-        None
-    };
+    // If the records cannot be read, the update reports that.
+    let mut recorded = Records::default();
+    if !is_empty(&found) || !attempts.entries.is_empty() {
+        recorded = Records::read(project).unwrap_or_default();
+    }
     let admission = Admission {
-        recorded: recorded.as_ref(),
         project,
         lanes: &request.expected_lanes,
         commit: commit.as_deref(),
+        recorded: &recorded,
+        forgives_old_receipts: request.receipts.is_empty() && request.expected_lanes.is_empty(),
     };
-    Ok(admission.admit(found))
+    let (mut admitted, mut refused) = admission.admit(found);
+    let ids: HashSet<_> = admitted
+        .iter()
+        .map(|new| new.record.receipt.id.clone())
+        .collect();
+    for new in admission.admit_journal(&attempts.entries) {
+        if !ids.contains(&new.record.receipt.id) && !recorded.contains(&new.record) {
+            admitted.push(new);
+        }
+    }
+    refused.extend(attempts.damaged.into_iter().map(|(_, error)| error));
+    Ok((admitted, refused))
+}
+
+fn is_clean_fail(stored: &StoredReceipt) -> bool {
+    !stored.receipt.dirty && Record::from_receipt(stored).has_failure()
+}
+
+/// The records that the journal's adverse attempts and the checkout's receipts would become.
+pub(super) fn recordable_attempts(project: &Project) -> Result<Vec<Record>> {
+    let attempts = Journal::of(&project.repo)?.read()?;
+    let mut found = find_receipts(&RecordRequest::default(), project);
+    found
+        .receipts
+        .retain(|stored| Record::from_receipt(stored).is_adverse());
+    if found.receipts.is_empty() && attempts.entries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let admission = Admission {
+        project,
+        lanes: &[],
+        commit: None,
+        recorded: &Records::read(project)?,
+        forgives_old_receipts: false,
+    };
+    let (mut admitted, _refused) = admission.admit(found);
+    admitted.extend(admission.admit_journal(&attempts.entries));
+    Ok(admitted.into_iter().map(|new| new.record).collect())
 }
 
 fn find_receipts(request: &RecordRequest, project: &Project) -> FoundReceipts {

@@ -7,6 +7,7 @@ use chrono::Utc;
 use super::audit::{SealAudit, audit};
 use super::context::{Context, JudgedProject};
 use super::exits::worst_exit;
+use super::record::recordable_attempts;
 use super::verdict_options::VerdictOptions;
 use crate::evidence::record::{Records, Seal};
 use crate::fingerprint::Project;
@@ -123,9 +124,8 @@ async fn gather_evidence(
     bot: Option<&BotPr<'_>>,
 ) -> Result<Evidence> {
     let options = &request.options;
-    let mut evidence = Evidence::gather(&release.project)?;
-    evidence.follow_renames(&release.project, &checkout.snapshot);
-    evidence.add_stored(&checkout.repo, &checkout.snapshot, "the checkout")?;
+    let mut evidence = Evidence::gather_with_checkout(&release.project)?;
+    evidence.use_as_recorded(&recordable_attempts(checkout)?);
     if let Some(bot) = bot {
         let records = bot.records().await?;
         evidence.add_records(records, "the base branch and its bot pull request");
@@ -141,10 +141,6 @@ async fn gather_evidence(
     options
         .extend_evidence(&mut evidence, release, github.as_ref())
         .await?;
-    evidence.add_receipts(checkout);
-    if let Some(time) = options.as_of {
-        evidence.forget_after(time);
-    }
     Ok(evidence)
 }
 

@@ -30,6 +30,25 @@ pub struct SigningOptions {
     pub bundle: Option<PathBuf>,
 }
 
+impl RequestedKey {
+    /// The key that `--sign` or `--sign-key` asks for. A file wins.
+    pub fn from_flags(use_gits_key: bool, file: Option<PathBuf>) -> Option<Self> {
+        match file {
+            Some(path) => Some(Self::File(path)),
+            None if use_gits_key => Some(Self::Git),
+            None => None,
+        }
+    }
+
+    pub(super) fn open(&self, project: &Project) -> Result<SigningKey> {
+        match self {
+            Self::Git => SigningKey::from_git_config(&project.repo),
+            Self::File(path) => SigningKey::from_file(path),
+            Self::Job(key) => Ok(SigningKey::from_private_text(key.expose_secret())),
+        }
+    }
+}
+
 impl SigningOptions {
     /// A person's mistake ends the command, so that they can try again. What goes wrong in a job
     /// is returned in the list instead, because its results must be recorded all the same.
@@ -37,18 +56,12 @@ impl SigningOptions {
         let mut problems = Vec::new();
         match &self.key {
             None => {}
-            Some(RequestedKey::Git) => {
-                let key = SigningKey::from_git_config(&project.repo)?;
-                sign(admitted.iter_mut(), &key, project)?;
-            }
-            Some(RequestedKey::File(path)) => {
-                sign(admitted.iter_mut(), &SigningKey::from_file(path)?, project)?;
-            }
             Some(RequestedKey::Job(key)) => {
                 if let Err(error) = sign_in_job(admitted, key.expose_secret(), project) {
                     problems.push(error.at("the records are not signed"));
                 }
             }
+            Some(key) => sign(admitted.iter_mut(), &key.open(project)?, project)?,
         }
         if let Some(path) = &self.bundle
             && let Err(error) = attach_bundle(admitted, path)

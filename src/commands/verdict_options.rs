@@ -34,6 +34,7 @@ impl VerdictOptions {
             profile: self.profile.clone(),
             require: self.require.clone(),
             as_of: self.as_of,
+            has_first_rules: false,
         }
     }
 

@@ -9,14 +9,16 @@ pub const RECORDS_FOLDER: &str = ".pretag/records";
 pub const SEALS_FOLDER: &str = ".pretag/releases";
 pub const PAIRS_FOLDER: &str = ".pretag/fingerprints";
 pub const SIGNATURES_FOLDER: &str = ".pretag/signatures";
+pub const RETRACTIONS_FOLDER: &str = ".pretag/retractions";
 
 /// The folders that pretag keeps under `.pretag`. Anything else there belongs to the user, and
 /// `v1` fingerprints cover it.
-pub const OWN_FOLDERS: [&str; 4] = [
+pub const OWN_FOLDERS: [&str; 5] = [
     RECORDS_FOLDER,
     PAIRS_FOLDER,
     SEALS_FOLDER,
     SIGNATURES_FOLDER,
+    RETRACTIONS_FOLDER,
 ];
 
 /// Whether a path, joined to a folder, names something within that folder.

@@ -172,6 +172,15 @@ impl Lane {
         variables
     }
 
+    /// Whether these values from `--set` replace one that the config declares.
+    pub fn is_experiment(&self, assigned: &Variables) -> bool {
+        assigned.iter().any(|(name, value)| {
+            self.vars
+                .get(name)
+                .is_some_and(|declared| declared != value)
+        })
+    }
+
     /// The variables that have no value until `--set` gives one.
     pub fn required_variables(&self) -> impl Iterator<Item = &String> {
         self.settings

@@ -208,7 +208,8 @@ fn choose_lane(
     let why = match asked_by {
         Some(AskedBy::Profile(profile)) => format!("in profile {profile}"),
         Some(AskedBy::Selector(selector)) => format!("selected by {selector}"),
-        None if asks_for_all && is_pending => "pending".to_owned(),
+        // Outside the profile, a lane is pending if it has failed and the profile needs it.
+        None if is_pending && (asks_for_all || request.profile.is_some()) => "pending".to_owned(),
         None if lane.is_requested() => return LaneChoice::Omit("runs only when named"),
         None if asks_for_all => "runs by default".to_owned(),
         None => return LaneChoice::Omit("not selected"),

@@ -52,6 +52,9 @@ impl Headline {
             Some(Doubt::UnreadableReceipt | Doubt::RefusedReceipt) => {
                 Self::not_ready("A receipt that cannot be read may hold a fail".to_owned())
             }
+            Some(Doubt::HeadNotReady) => {
+                Self::not_ready("The changes that make it ready are not committed".to_owned())
+            }
             Some(Doubt::NoLaneCounts) => {
                 Self::not_ready("No lane is required, so nothing vouches for it".to_owned())
             }

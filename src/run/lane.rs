@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::attested::{Interviewer, RawAttestation};
+use super::journaling::AttemptLog;
 use super::machine::Machine;
 use super::problem::Problem;
 use super::result::{RawResult, TrialResult};
@@ -57,7 +58,9 @@ pub fn run_lane(
         Ok(locks) => locks,
         Err(problem) => return skip_lane(session, planned, problem),
     };
-    let result = trials::run(session, planned, person)?;
+    let mut log = AttemptLog::begin(session, planned)?;
+    let mut result = trials::run(session, planned, person, &mut log)?;
+    result.draft.receipt.id = log.id().to_owned();
     write_receipt(session, result)
 }
 

@@ -4,7 +4,7 @@
 //!
 //! 1. [`session`] prepares what all lanes of a command share, before anything is spent.
 //! 2. [`scheduler`] starts the lane on a thread once its needs are decided and there is room.
-//! 3. [`lane`] checks that the lane can run here, has its trials run, and writes its receipt.
+//! 3. [`lane`] checks that the lane can run here, starts its [`journaling`], has its trials run, and writes its receipt.
 //! 4. [`trials`] repeats the lane as often as the config asks, and joins the results into one.
 //! 5. [`single_trial`] decides what comes next in one trial: a probe, a step or the checklist.
 //! 6. [`runner`] carries out each step, and [`wind_down`] stops whatever is left at the end.
@@ -27,6 +27,7 @@ mod collect;
 mod credentials;
 mod diagnosis;
 mod failed_files;
+mod journaling;
 mod lane;
 mod launcher;
 mod login_file;

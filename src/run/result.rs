@@ -87,6 +87,20 @@ impl<'a> RawResult<'a> {
         }
     }
 
+    /// Why the trial has failed, if it has. A blocked or cancelled trial has not.
+    pub fn failure_kind(&self) -> Option<ReasonKind> {
+        match (&self.problem, &self.attested) {
+            (Some(problem), _) if problem.outcome() == Outcome::Fail => Some(problem.kind),
+            (None, Some(said)) if said.outcome == Outcome::Fail => Some(ReasonKind::Attested),
+            _ => None,
+        }
+    }
+
+    /// Notes which files the trial starts on.
+    pub fn enter_checkout(&mut self, checkout: &CheckoutGuard) {
+        self.tested = checkout.tested.clone();
+    }
+
     /// Notes which files the trial really tested. Call it once none of its processes is left.
     pub fn leave_checkout(&mut self, mut checkout: CheckoutGuard) {
         if let Err(error) = checkout.leave(self.can_pass()) {
@@ -156,7 +170,7 @@ impl<'a> RawResult<'a> {
 
     /// A passing receipt with what comes from the config, the command line and the checkout.
     /// The publisher adds all that the gate or a person produced.
-    fn initial_receipt(&self, redactor: &Redactor) -> Receipt {
+    pub fn initial_receipt(&self, redactor: &Redactor) -> Receipt {
         let lane = self.planned.lane;
         let tested = &self.tested;
         let axes = redact_values(&lane.axes, |value| redactor.composed(value));
@@ -192,6 +206,7 @@ impl<'a> RawResult<'a> {
             tools: Default::default(),
             variables: axes.into_iter().chain(vars).chain(set.clone()).collect(),
             set,
+            experiment: lane.is_experiment(&self.planned.assigned),
             captures: Default::default(),
             vars: redact_values(&tested.vars, |value| redactor.composed(value)),
             attestation: None,

@@ -1,21 +1,20 @@
 //! Prepares and holds what all lanes of one command share.
 
-use std::io;
 use std::path::Path;
 
 use super::budget::RunBudget;
 use super::machine::Machine;
 use super::tested::Provenance;
-use crate::config::{Amount, RECEIPTS_FOLDER, RECORDS_FOLDER, SIGNATURES_FOLDER};
-use crate::evidence::receipt::{FoundReceipts, ReceiptFolder, ResultBackup, current_user};
-use crate::evidence::record::LatestResultTimes;
+use crate::config::Amount;
+use crate::evidence::receipt::{Journal, ReceiptFolder, current_user};
+use crate::evidence::record::{LatestResultTimes, tidy_journal};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::regions::GeneratedFiles;
-use crate::support::error::{ErrorContext, Remedy, Result};
+use crate::support::error::Result;
 use crate::support::{console, cut};
 use crate::sys::git::Snapshot;
-use crate::sys::process::{Cancel, PrivateFolder};
+use crate::sys::process::Cancel;
 
 /// What the user chose for the whole run.
 pub struct SessionOptions<'a> {
@@ -34,6 +33,7 @@ pub struct Session<'a> {
     pub(super) project: &'a Project,
     pub(super) provenance: Provenance<'a>,
     pub(super) receipts: ReceiptFolder,
+    pub(super) journal: Journal,
     pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
     pub(super) budget: RunBudget,
@@ -60,10 +60,8 @@ impl<'a> Session<'a> {
         }
 
         let mut receipts = ReceiptFolder::create(options.receipts_folder)?;
-        let backup = back_up_results(&machine, receipts.path())
-            .or_internal(|| "cannot keep a second copy of the receipts")
-            .remedy("free some space, or record and remove the old receipts")?;
-        receipts.protect(backup);
+        let journal = Journal::of(&project.repo)?;
+        receipts.keep_in(journal.clone(), tidy_journal(&journal, &project.repo)?);
 
         // When another commit is tested, the newest records may be in the user's checkout.
         let users_checkout = if project.snapshot.is_work_tree {
@@ -83,6 +81,7 @@ impl<'a> Session<'a> {
             project,
             provenance,
             receipts,
+            journal,
             latest_results,
             machine,
             budget: RunBudget::new(options.budget, lanes),
@@ -99,40 +98,6 @@ impl<'a> Session<'a> {
     pub fn was_cancelled(&self) -> bool {
         self.machine.cancel.reason_to_stop().is_some()
     }
-}
-
-/// Copies the results that a gate's `git clean` would remove: uncommitted records, and receipts.
-fn back_up_results(machine: &Machine, receipts: &Path) -> io::Result<ResultBackup> {
-    let snapshot = &machine.project.snapshot;
-    let root = machine.project.repo.root();
-    let backup = ResultBackup::new(backup_folder(machine)?);
-
-    for folder in [RECORDS_FOLDER, SIGNATURES_FOLDER] {
-        for entry in &snapshot.entries[snapshot.range(folder)] {
-            if !entry.is_tracked() {
-                let path = root.join(&entry.path);
-                backup.keep(&path, &path)?;
-            }
-        }
-    }
-
-    let receipt_folders = [receipts.to_owned(), root.join(RECEIPTS_FOLDER)]
-        .into_iter()
-        .filter(|folder| folder.starts_with(root));
-    for path in FoundReceipts::search(receipt_folders).holders {
-        backup.keep(&path, &path)?;
-    }
-    Ok(backup)
-}
-
-/// Prefers a folder beside git's own data, because there a copy can be a hard link.
-fn backup_folder(machine: &Machine) -> io::Result<PrivateFolder> {
-    if let Ok(git_folder) = machine.project.repo.git_folder()
-        && let Ok(folder) = machine.janitor.create_folder(&git_folder)
-    {
-        return Ok(folder);
-    }
-    machine.janitor.create_folder(&machine.workspace_base)
 }
 
 /// The default `watch` covers only tracked files, so a gate could pass thanks to a file that the

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::attested::{Interviewer, RawAttestation};
+use super::journaling::AttemptLog;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::progress::LaneProgress;
@@ -32,6 +33,7 @@ pub fn run(
     planned: &PlannedLane,
     person: Option<&Interviewer>,
     number: Option<usize>,
+    log: &mut AttemptLog,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
     let mut result = RawResult::new(session, planned);
@@ -50,6 +52,7 @@ pub fn run(
     }
     progress.show_start();
 
+    result.enter_checkout(&checkout);
     let cancel = &session.machine.cancel;
     let mut trial = RunningTrial {
         lane,
@@ -59,8 +62,9 @@ pub fn run(
         result,
         progress,
     };
-    checkout.monitor_during(|| trial.run_steps(person));
+    checkout.monitor_during(|| trial.run_steps(person, log));
     trial.stop_processes();
+    log.note_failure(&trial.result, None);
     trial.result.leave_checkout(checkout);
 
     let redacted = trial.result.redact(Some(&trial.runner))?;
@@ -104,7 +108,7 @@ struct RunningTrial<'a> {
 }
 
 impl RunningTrial<'_> {
-    fn run_steps(&mut self, person: Option<&Interviewer>) {
+    fn run_steps(&mut self, person: Option<&Interviewer>, log: &mut AttemptLog) {
         if let Err(problem) = self.probe_tools_at_start() {
             // No step has set anything up, so there is nothing to tear down.
             self.result.note_problem(problem);
@@ -117,15 +121,16 @@ impl RunningTrial<'_> {
             .rposition(|step| !step.always && !step.after_checklist)
             .map_or(0, |last_before| last_before + 1);
         for index in 0..checklist_position {
-            self.run_step(index);
+            self.run_step(index, log);
         }
         if let Some(person) = person
             && self.result.can_pass()
         {
             self.run_checklist(person);
+            log.note_failure(&self.result, None);
         }
         for index in checklist_position..steps.len() {
-            self.run_step(index);
+            self.run_step(index, log);
         }
     }
 
@@ -138,7 +143,7 @@ impl RunningTrial<'_> {
     }
 
     /// Runs the step if it is still due. Once the lane cannot pass, only teardown steps are.
-    fn run_step(&mut self, index: usize) {
+    fn run_step(&mut self, index: usize, log: &mut AttemptLog) {
         let step = &self.lane.steps[index];
         let is_due = self.result.can_pass() || (step.always && self.runner.has_inputs_for(step));
         if !is_due {
@@ -158,6 +163,7 @@ impl RunningTrial<'_> {
         let limit = self.step_limit(step);
         self.runner.run_step(index, &limit);
         self.result.note_step_problem(&self.runner.runs[index]);
+        log.note_failure(&self.result, Some(&name));
 
         if let Err(problem) = self.probe_tools_after(index) {
             self.result.note_problem(problem);

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::attested::Interviewer;
+use super::journaling::AttemptLog;
 use super::problem::Problem;
 use super::result::TrialResult;
 use super::session::Session;
@@ -21,6 +22,7 @@ pub fn run(
     session: &Session,
     planned: &PlannedLane,
     person: Option<&Interviewer>,
+    log: &mut AttemptLog,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
     let rule = lane.trials();
@@ -34,7 +36,7 @@ pub fn run(
         }
 
         let number = lane.settings.trials.map(|_| results.len() + 1);
-        let result = single_trial::run(session, planned, person, number)?;
+        let result = single_trial::run(session, planned, person, number, log)?;
         let receipt = &result.draft.receipt;
         session.budget.add(receipt.spent());
         if lane.settings.trials.is_none() {
@@ -44,7 +46,9 @@ pub fn run(
         // Whatever kept this trial from its first step would stop the next trial too.
         let could_start = receipt.steps.iter().any(|step| step.started.is_some());
         results.push(result);
-        if !could_start || tally(rule, &results).outcome().is_some() {
+        let so_far = tally(rule, &results);
+        log.note_ended_trials(&so_far);
+        if !could_start || so_far.outcome().is_some() {
             break None;
         }
     };

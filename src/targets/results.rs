@@ -54,6 +54,11 @@ impl<'a> LaneResults<'a> {
             (State::Stale, _) => (ShownStatus::Stale, Vec::new()),
             (State::Untrusted, _) => (ShownStatus::Untrusted, Vec::new()),
             (_, None) => (ShownStatus::Missing, Vec::new()),
+            // The record may be a cancelled attempt, whose failed trial was one too many.
+            (State::Fail, Some(record)) => (
+                ShownStatus::Fail,
+                results_on_versions(lane, records, freshness, record),
+            ),
             (_, Some(record)) => (
                 record.outcome.into(),
                 results_on_versions(lane, records, freshness, record),
@@ -66,7 +71,7 @@ impl<'a> LaneResults<'a> {
             records: records
                 .iter()
                 .copied()
-                .filter(|record| freshness.covers(record))
+                .filter(|record| freshness.covers(record) && !freshness.sets_aside(record))
                 .collect(),
             signature_policy: freshness.signature_policy.clone(),
         }

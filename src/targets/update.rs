@@ -158,7 +158,7 @@ impl RecordingUpdate {
         files: &mut FileEdits,
         read: impl Fn(&str) -> Result<Option<Vec<u8>>>,
     ) {
-        for signature in record.signatures.signatures() {
+        for signature in record.signatures.all_files() {
             if files.contains_key(&signature.path) {
                 continue;
             }

@@ -23,6 +23,7 @@ pub fn for_doubt(readiness: &Readiness) -> Option<String> {
         }
         Doubt::NoLaneCounts => Some(RUN_AND_RECORD.to_owned()),
         Doubt::RefusedReceipt => None,
+        Doubt::HeadNotReady => Some("git add -A && git commit".to_owned()),
     }
 }
 
@@ -129,6 +130,15 @@ fn without_new_result(
                 format!(
                     "gh pr merge --merge {} && git pull",
                     shell_words::quote(url)
+                )
+            }
+            WaitingPlace::Checkout if at_flag(project).is_empty() => {
+                "git add -A && git commit".to_owned()
+            }
+            WaitingPlace::Checkout => {
+                format!(
+                    "pretag check {:.12} --records-from HEAD",
+                    project.snapshot.commit
                 )
             }
             _ => record_command.to_owned(),

@@ -1,6 +1,6 @@
 //! Holds each lane's results against its policy.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use chrono::Utc;
 
@@ -9,7 +9,7 @@ use super::policy;
 use super::scope::Scope;
 use crate::config::Policy;
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Freshness, Record, Standing, State, standing};
+use crate::evidence::record::{Freshness, Record, Standing, State, standing, unanswered};
 use crate::fingerprint::Project;
 use crate::lanes::{Lane, UntestedVersion};
 use crate::support::error::Result;
@@ -20,6 +20,10 @@ pub struct Assessment<'a> {
     /// The policy that the lane is held to, or `None` if the lane does not count.
     pub policy: Option<Policy>,
     pub freshness: Freshness,
+    /// The lane's records, and its adverse attempts that can become records or were records once.
+    pub history: Vec<&'a Record>,
+    /// The fail or attempt, on any content, for which a lane counts that otherwise would not.
+    pub counts_because: Option<&'a Record>,
     /// The lane's standing among its records and its unrecorded fails.
     pub standing: Standing<'a>,
     /// Where the standing's result waits, if it is a fail that is not recorded yet.
@@ -34,24 +38,42 @@ impl<'a> Assessment<'a> {
     /// Assesses a lane under the policy that its config declares.
     pub fn new(lane: &'a Lane, freshness: Freshness, evidence: &'a Evidence) -> Self {
         let records = evidence.records.of_lane(&lane.id);
-        let waiting: Vec<_> = evidence
-            .unrecorded_of(&lane.id)
-            .filter(|result| freshness.may_count(result.record) && freshness.trusts(result.record))
-            .collect();
-        let waiting_records = waiting.iter().map(|result| result.record);
+        let mut waiting: Vec<_> = evidence.unrecorded_of(&lane.id).collect();
+        let answered = answered_elsewhere(records, &waiting, &freshness);
+        waiting.retain(|result| !answered.contains(&result.record.receipt.id));
+
         // A fail counts at once, so that nobody can tag past it by leaving it unrecorded.
-        let waiting_fails = waiting_records
-            .clone()
-            .filter(|record| record.outcome == Outcome::Fail);
-        let now = standing(records.iter().chain(waiting_fails), &freshness);
-        let once_recorded = standing(records.iter().chain(waiting_records), &freshness);
+        let waiting_fails = waiting
+            .iter()
+            .map(|result| result.record)
+            .filter(|record| record.has_failure() && freshness.may_have_content_of(record));
+        let mut now = standing(records.iter().chain(waiting_fails), &freshness);
+        // Failed trials that are too few to fail the lane leave its state to the records.
+        if !matches!(now.state, State::Fail | State::Stale) && find_waiting(now, &waiting).is_some()
+        {
+            now = standing(records, &freshness);
+        }
+
+        let recordable = waiting.iter().filter(|result| {
+            let is_gone = *result.place == WaitingPlace::Deleted && !result.record.has_failure();
+            !is_gone && freshness.may_count(result.record) && freshness.trusts(result.record)
+        });
+        let recordable = recordable.map(|result| result.record);
+        let once_recorded = standing(records.iter().chain(recordable), &freshness);
+        let adverse = waiting
+            .iter()
+            .filter(|result| result.place.can_be_recorded() && result.record.is_adverse())
+            .map(|result| result.record);
         Self {
             lane,
             policy: Some(lane.policy()),
+            history: records.iter().chain(adverse).collect(),
+            counts_because: None,
             standing: now,
             unrecorded_fail: find_waiting(now, &waiting).map(|result| result.place),
-            upcoming: find_waiting(once_recorded, &waiting)
-                .filter(|result| result.place.can_be_recorded()),
+            upcoming: find_waiting(once_recorded, &waiting).filter(|result| {
+                result.place.can_be_recorded() && *result.place != WaitingPlace::Deleted
+            }),
             untested_version: None,
             freshness,
         }
@@ -76,9 +98,40 @@ impl<'a> Assessment<'a> {
         match self.policy {
             None => true,
             // A fail meets `must-record` only once it is recorded.
-            Some(Policy::MustRecord) if self.unrecorded_fail.is_some() => false,
+            Some(Policy::MustRecord) if self.has_unrecorded_fail() => false,
             Some(policy) => policy::is_met(policy, self.state()),
         }
+    }
+
+    /// Whether the standing is a fail that has never been a record of the judged files.
+    pub fn has_unrecorded_fail(&self) -> bool {
+        self.unrecorded_fail
+            .is_some_and(|place| *place != WaitingPlace::Deleted)
+    }
+
+    /// The results that do not count, and that a release's readers should hear of: experiments on
+    /// the present content, and retracted results that no later pass has made irrelevant.
+    pub fn set_aside(&self) -> Vec<&'a Record> {
+        let mut results = self.history.clone();
+        results.sort_by_key(|record| record.rank());
+        let mut set_aside = Vec::new();
+        let mut has_later_pass = false;
+        for record in results.into_iter().rev() {
+            let is_present = self.freshness.has_content_of(record);
+            if self.freshness.is_experiment(record) {
+                if is_present && self.counts() && record.outcome.decides() {
+                    set_aside.push(record);
+                }
+            } else if self.freshness.signature_policy.is_retracted(record) {
+                if is_present || !has_later_pass {
+                    set_aside.push(record);
+                }
+            } else if matches!(record.outcome, Outcome::Pass | Outcome::Waived) {
+                has_later_pass = true;
+            }
+        }
+        set_aside.reverse();
+        set_aside
     }
 
     /// Whether this result is one that the policy asks for: a pass, a waiver, or under
@@ -106,15 +159,81 @@ impl<'a> Assessment<'a> {
         }
     }
 
-    /// Whether the lane has a fresh, trusted record, or a fresh fail that is not recorded yet.
-    fn has_fresh_result(&self, records: &[Record]) -> bool {
+    /// Makes a `requested` lane count if it has been tried on this content, or if an earlier
+    /// attempt is still unanswered. Neither time nor an edit may take such a lane out of the way.
+    fn count_if_tried(&mut self, records: &'a [Record]) {
         let freshness = &self.freshness;
-        self.unrecorded_fail.is_some()
-            || records
-                .iter()
-                .rev()
-                .any(|record| freshness.may_count(record) && freshness.trusts(record))
+        let has_fresh_result = self.unrecorded_fail.is_some()
+            || records.iter().rev().any(|record| {
+                freshness.may_count(record)
+                    && !freshness.sets_aside(record)
+                    && freshness.trusts(record)
+            });
+        if has_fresh_result {
+            return;
+        }
+        let fails = self.history[records.len()..]
+            .iter()
+            .filter(|record| record.has_failure());
+        let attempt = unanswered(records.iter().chain(fails.copied()), freshness);
+        self.counts_because = attempt.map(|attempt| attempt.record);
+        if self.counts_because.is_none() {
+            self.policy = None;
+        }
     }
+
+    /// Makes the lane must-pass if it has failed and not passed since, because a lane that counts
+    /// needs it.
+    fn require_if_failed(&mut self) {
+        if matches!(self.standing.state, State::Pass | State::Waived) {
+            return;
+        }
+        let fail = unanswered(self.history.iter().copied(), &self.freshness)
+            .filter(|attempt| attempt.outcome == Outcome::Fail)
+            .map(|attempt| attempt.record);
+        if self.standing.state == State::Fail || fail.is_some() {
+            self.policy = Some(Policy::MustPass);
+            self.counts_because = fail;
+        }
+    }
+}
+
+/// The receipt ids of the waiting attempts that a later pass has answered, where that pass is
+/// recorded but not in the judged files. Such a pass meets no lane, but neither should a fail that
+/// it cleared come back.
+fn answered_elsewhere<'a>(
+    records: &[Record],
+    waiting: &[WaitingResult<'a>],
+    freshness: &Freshness,
+) -> HashSet<&'a String> {
+    let elsewhere: Vec<_> = waiting
+        .iter()
+        .filter(|result| result.place.is_recorded_elsewhere())
+        .map(|result| result.record)
+        .collect();
+    let mut answered = HashSet::new();
+    if elsewhere.is_empty() {
+        return answered;
+    }
+    let all = records.iter().chain(elsewhere);
+    let of_present = standing(all.clone(), freshness);
+    let of_any = standing(all, &freshness.for_any_content());
+    for result in waiting.iter().filter(|result| result.record.is_adverse()) {
+        let attempt = result.record;
+        let deciding = if freshness.may_have_content_of(attempt) {
+            of_present
+        } else {
+            of_any
+        };
+        if matches!(deciding.state, State::Pass | State::Waived)
+            && let Some(pass) = deciding.record
+            && pass.rank() > attempt.rank()
+            && !records.iter().any(|record| std::ptr::eq(record, pass))
+        {
+            answered.insert(&attempt.receipt.id);
+        }
+    }
+    answered
 }
 
 /// The standing's result, if it is one of those that wait to be recorded.
@@ -150,21 +269,48 @@ pub fn assess_all<'a>(
 
     let mut assessments = Vec::new();
     for (index, lane) in runbook.lanes.iter().enumerate() {
-        let freshness = Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
+        let mut freshness =
+            Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
+        if scope.has_first_rules {
+            freshness.use_first_rules();
+        }
         let mut assessment = Assessment::new(lane, freshness, evidence);
-        let is_in_scope = match &profile {
-            Some(profile) => profile.contains(&index),
-            None if lane.is_requested() => {
-                assessment.has_fresh_result(evidence.records.of_lane(&lane.id))
-            }
-            None => true,
-        };
         if required.contains(&index) {
             assessment.policy = Some(policy::when_required(lane.policy()));
-        } else if !is_in_scope {
-            assessment.policy = None;
+        } else if let Some(profile) = &profile {
+            if !profile.contains(&index) {
+                assessment.policy = None;
+            }
+        } else if lane.is_requested() {
+            assessment.count_if_tried(evidence.records.of_lane(&lane.id));
         }
         assessments.push(assessment);
     }
+    if !scope.has_first_rules {
+        for index in needed_by_counted_lanes(&assessments) {
+            assessments[index].require_if_failed();
+        }
+    }
     Ok(assessments)
+}
+
+/// The indexes of the lanes that a counted lane needs, directly or not. What an advisory lane
+/// needs is left out, because such a lane never stands in the way.
+fn needed_by_counted_lanes(assessments: &[Assessment]) -> BTreeSet<usize> {
+    let mut to_visit: Vec<_> = assessments
+        .iter()
+        .filter(|assessment| {
+            assessment
+                .policy
+                .is_some_and(|policy| policy != Policy::Advisory)
+        })
+        .flat_map(|assessment| &assessment.lane.needs)
+        .collect();
+    let mut needed = BTreeSet::new();
+    while let Some(&index) = to_visit.pop() {
+        if needed.insert(index) {
+            to_visit.extend(&assessments[index].lane.needs);
+        }
+    }
+    needed
 }

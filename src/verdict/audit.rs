@@ -56,6 +56,7 @@ impl Audit<'_> {
             profile: seal.profile.clone(),
             require: seal.require.iter().map(ToString::to_string).collect(),
             as_of: seal.as_of,
+            has_first_rules: seal.has_first_rules(),
         };
         let options = SealOptions {
             tag: &seal.tag,

@@ -78,6 +78,26 @@ impl Verdict {
         Self::from_assessments(&assessments, project, evidence, scope, baseline)
     }
 
+    /// Takes back a "ready" for the working tree unless `HEAD` is ready too, because `git tag` would
+    /// tag that. `head` is the verdict on it, by the same evidence.
+    pub fn require_head(&mut self, head: Result<Self>) {
+        self.readiness.head_obstacle = match head {
+            Ok(head) if head.ready => return,
+            Ok(head) => Some(head.summary),
+            Err(error) => Some(
+                error
+                    .message()
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
+            ),
+        };
+        self.ready = self.readiness.is_ready();
+        self.summary = self.readiness.summary();
+        self.next = advice::for_doubt(&self.readiness);
+    }
+
     /// Rules that are looser than in the `baseline` seal are disclosed.
     pub(super) fn from_assessments(
         assessments: &[Assessment],
@@ -92,6 +112,7 @@ impl Verdict {
             unmet: unmet.len(),
             unreadable: evidence.unreadable.clone(),
             refused: evidence.refused,
+            head_obstacle: None,
         };
         let changes = LaneChanges::find(project, assessments)?;
         let next = if unmet.is_empty() {
@@ -107,8 +128,7 @@ impl Verdict {
         let redactor = project.redactor();
         let mut disclosures = Vec::new();
         for assessment in assessments {
-            let history = evidence.records.of_lane(&assessment.lane.id);
-            disclosures.extend(disclosures::for_lane(assessment, history, &redactor));
+            disclosures.extend(disclosures::for_lane(assessment, &redactor));
         }
         if let Some(seal) = baseline {
             disclosures.extend(weakened::since(seal, assessments, project));

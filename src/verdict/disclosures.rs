@@ -27,12 +27,41 @@ pub fn about_lane(
     }
 }
 
-/// The disclosures of a lane that has passed, failed or been waived. `records` are the lane's own.
-pub fn for_lane(
-    assessment: &Assessment,
-    records: &[Record],
-    redactor: &Redactor,
-) -> Vec<Disclosure> {
+/// All that there is to disclose about one lane's results.
+pub fn for_lane(assessment: &Assessment, redactor: &Redactor) -> Vec<Disclosure> {
+    let mut found = about_standing(assessment);
+    for record in assessment.set_aside() {
+        found.push(about_result_set_aside(record, assessment));
+    }
+    found
+        .into_iter()
+        .map(|(kind, predicate)| about_lane(&assessment.lane.id, kind, &predicate, redactor))
+        .collect()
+}
+
+fn about_result_set_aside(record: &Record, assessment: &Assessment) -> (DisclosureKind, String) {
+    let result = format!("{} of {}", record.outcome, linked_date(record));
+    match record.retraction() {
+        Some(retraction) if !assessment.freshness.is_experiment(record) => {
+            let by = match record.retraction_signers(&retraction).signers.first() {
+                Some(signer) => signer.name(),
+                None => &retraction.by,
+            };
+            let note = prose(&one_line(&retraction.note));
+            let predicate = format!("had its {result} retracted by {}: {note}", prose(by));
+            (DisclosureKind::Retraction, predicate)
+        }
+        _ => {
+            let values = code(&record.overrides().unwrap_or_default());
+            let predicate =
+                format!("has an experiment with `--set` {values}, whose {result} does not count");
+            (DisclosureKind::Override, predicate)
+        }
+    }
+}
+
+/// What there is to say about a lane that has passed, failed or been waived.
+fn about_standing(assessment: &Assessment) -> Vec<(DisclosureKind, String)> {
     let Some(deciding) = assessment.standing.record else {
         return Vec::new();
     };
@@ -42,19 +71,20 @@ pub fn for_lane(
     ) {
         return Vec::new();
     }
+    let records = assessment.history.iter().copied();
     let history = LaneHistory {
         assessment,
         deciding,
-        results: with_versions(records, &assessment.freshness),
+        results: with_versions(records.clone(), &assessment.freshness),
     };
 
     let mut found = Vec::new();
-    match deciding.outcome {
-        Outcome::Waived => found.push((DisclosureKind::Waiver, history.waiver())),
-        Outcome::Fail if assessment.is_met() => {
+    match assessment.state() {
+        State::Waived => found.push((DisclosureKind::Waiver, history.waiver())),
+        State::Fail if assessment.is_met() => {
             found.push((DisclosureKind::Fail, history.shipped_fail()))
         }
-        Outcome::Pass => {
+        State::Pass => {
             let date = history.date_and_versions(deciding);
             if let Some(fails) = history.earlier_fails() {
                 let predicate = format!("passed {date} after it had {fails}");
@@ -65,6 +95,10 @@ pub fn for_lane(
                     DisclosureKind::FailedTrial,
                     format!("passed {date}, but {trials}"),
                 ));
+            }
+            if let Some(attempt) = history.later_attempt() {
+                let predicate = format!("passed {date}, but {attempt}");
+                found.push((DisclosureKind::BlockedAfterPass, predicate));
             }
         }
         _ => {}
@@ -80,9 +114,6 @@ pub fn for_lane(
         ));
     }
     found
-        .into_iter()
-        .map(|(kind, predicate)| about_lane(&assessment.lane.id, kind, &predicate, redactor))
-        .collect()
 }
 
 /// A lane's results, from which the parts of its disclosures are worded.
@@ -90,7 +121,7 @@ struct LaneHistory<'a> {
     assessment: &'a Assessment<'a>,
     /// The result that gives the lane its state.
     deciding: &'a Record,
-    /// The recorded results, oldest first.
+    /// The results that count, oldest first.
     results: Vec<VersionedResult<'a>>,
 }
 
@@ -132,8 +163,8 @@ impl LaneHistory<'_> {
             .filter(|result| {
                 Some(&result.level) == deciding_level || result.level.iter().all(Option::is_none)
             })
+            .filter(|result| result.outcome == Outcome::Fail)
             .map(|result| result.record)
-            .filter(|record| record.outcome == Outcome::Fail)
             .collect();
         let last = fails.last()?;
         let times = match fails.len() {
@@ -176,6 +207,21 @@ impl LaneHistory<'_> {
         }
     }
 
+    /// Describes the newest attempt since the deciding pass that started its steps and got no result.
+    fn later_attempt(&self) -> Option<String> {
+        let attempt = self
+            .on_same_content()
+            .map(|result| result.record)
+            .filter(|record| record.was_cut_short() && record.rank() > self.deciding.rank())
+            .last()?;
+        Some(format!(
+            "a later attempt {} was {}: {}",
+            self.date_and_versions(attempt),
+            attempt.outcome,
+            short_reason(attempt)
+        ))
+    }
+
     fn fail_on_other_version(&self, fail: &Record) -> String {
         let has_same_content = self.assessment.freshness.has_content_of(fail);
         let content = if has_same_content {
@@ -201,7 +247,7 @@ impl LaneHistory<'_> {
             .filter(|result| freshness.has_content_of(result.record))
     }
 
-    /// This record among the results. A fail that is not recorded yet is not among them.
+    /// This record among the results. A fail that cannot be recorded is not among them.
     fn find(&self, record: &Record) -> Option<&VersionedResult<'_>> {
         self.results
             .iter()

@@ -1,13 +1,16 @@
 //! Gathers the records that a verdict rests on, and the results that are not recorded yet.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use chrono::{DateTime, Utc};
 
 use crate::config::{RECEIPTS_FOLDER, RECORDS_FOLDER};
-use crate::evidence::receipt::FoundReceipts;
-use crate::evidence::record::{FingerprintPair, Record, Records, Seal, prove_pairs};
-use crate::evidence::trust::Trust;
+use crate::evidence::receipt::{FoundReceipts, Journal};
+use crate::evidence::record::{
+    FingerprintPair, Record, Records, RecordsElsewhere, Seal, prove_pairs,
+};
+use crate::evidence::trust::{SignatureIndex, Trust};
 use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
 use crate::support::error::Result;
@@ -18,13 +21,15 @@ pub struct Evidence {
     pub records: Records,
     /// Results by the place where they wait. A fail counts at once, a pass only once it is recorded.
     unrecorded: Vec<(WaitingPlace, Records)>,
+    /// The signatures and retractions on disk, which apply to the unrecorded results.
+    side_files: SignatureIndex,
     /// The stored proofs that a `v1` fingerprint stands for a current one.
     stored_pairs: Vec<FingerprintPair>,
     /// The seals of earlier releases, newest version first. No lane's state rests on one.
     pub seals: Vec<Seal>,
     /// The commit whose config and `[trust]` apply, if that is not the judged commit.
     pub config_from: Option<String>,
-    /// The places of the checkout's receipts that cannot be read and were never recorded.
+    /// The places of the receipts and journal entries that cannot be read and were never recorded.
     /// Any of them may hold a fail.
     pub unreadable: Vec<String>,
     /// How many of the receipts that the command was given were refused. They too may hold a fail.
@@ -33,12 +38,20 @@ pub struct Evidence {
     pub consulted: Vec<String>,
 }
 
-/// Where a result waits to become a record.
+/// Where a result lies that is not among the judged records.
 #[derive(Debug, Clone, PartialEq)]
 pub enum WaitingPlace {
     Receipts,
-    /// Among the receipts of runs with uncommitted changes, which `record` refuses.
+    /// The journal has the attempt, and the usual folder does not have its receipt.
+    Journal,
+    /// The attempt is still running.
+    Running,
+    /// The attempt ran with uncommitted changes, so `record` refuses it.
     DirtyReceipts,
+    /// The checkout has the record, and the judged commit does not.
+    Checkout,
+    /// The record has been deleted.
+    Deleted,
     PullRequest {
         number: u64,
         url: String,
@@ -46,8 +59,14 @@ pub enum WaitingPlace {
 }
 
 impl WaitingPlace {
+    /// Whether the result is a record somewhere, or can become one.
     pub(super) fn can_be_recorded(&self) -> bool {
-        *self != Self::DirtyReceipts
+        !matches!(self, Self::DirtyReceipts | Self::Running)
+    }
+
+    /// Whether the result has been recorded in this clone, only not in the judged files.
+    pub(super) fn is_recorded_elsewhere(&self) -> bool {
+        matches!(self, Self::Checkout | Self::Deleted)
     }
 }
 
@@ -56,7 +75,11 @@ impl fmt::Display for WaitingPlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Receipts => write!(f, "unrecorded in {RECEIPTS_FOLDER}"),
-            Self::DirtyReceipts => write!(f, "in {RECEIPTS_FOLDER}, run with uncommitted changes"),
+            Self::Journal => write!(f, "unrecorded in the journal"),
+            Self::Running => write!(f, "from a run that has not ended"),
+            Self::DirtyReceipts => write!(f, "from a run with uncommitted changes"),
+            Self::Checkout => write!(f, "recorded in the checkout, but not in this commit"),
+            Self::Deleted => write!(f, "in a record that was deleted"),
             Self::PullRequest { number, .. } => write!(f, "unmerged in pull request #{number}"),
         }
     }
@@ -74,6 +97,7 @@ impl Evidence {
         Self {
             records,
             unrecorded: Vec::new(),
+            side_files: SignatureIndex::default(),
             stored_pairs,
             seals: Vec::new(),
             config_from: None,
@@ -83,8 +107,28 @@ impl Evidence {
         }
     }
 
-    /// Reads the project's own records and seals. For a working tree, also reads its receipts.
+    /// Reads the project's own records and seals, and all else that this clone knows: the records
+    /// on disk and in the history, the receipts and the journal.
     pub fn gather(project: &Project) -> Result<Self> {
+        let mut evidence = Self::stored_in(project)?;
+        evidence.add_local_results(project)?;
+        Ok(evidence)
+    }
+
+    /// Like [`Self::gather`], but the checkout's records count in full, passes too, because results
+    /// come after the commit that they test.
+    pub fn gather_with_checkout(project: &Project) -> Result<Self> {
+        let mut evidence = Self::stored_in(project)?;
+        if !project.snapshot.is_work_tree {
+            let checkout = Snapshot::of_work_tree(&project.repo)?;
+            evidence.follow_renames(project, &checkout);
+            evidence.add_stored(&project.repo, &checkout, "the checkout")?;
+        }
+        evidence.add_local_results(project)?;
+        Ok(evidence)
+    }
+
+    fn stored_in(project: &Project) -> Result<Self> {
         let seals = Seal::read(project)?;
         let mut evidence = Self::new(Records::read(project)?, FingerprintPair::read(project)?);
         evidence.seals = seals;
@@ -92,23 +136,95 @@ impl Evidence {
         evidence
             .consulted
             .push(format!("{RECORDS_FOLDER} ({count})"));
-        if project.snapshot.is_work_tree {
-            evidence.add_receipts(project);
-        }
         Ok(evidence)
     }
 
-    /// Like [`Self::gather`], but for a commit it also reads the checkout's records and receipts,
-    /// because results come after the commit that they test.
-    pub fn gather_with_checkout(project: &Project) -> Result<Self> {
-        let mut evidence = Self::gather(project)?;
-        if !project.snapshot.is_work_tree {
-            let checkout = Snapshot::of_work_tree(&project.repo)?;
-            evidence.follow_renames(project, &checkout);
-            evidence.add_stored(&project.repo, &checkout, "the checkout")?;
-            evidence.add_receipts(project);
+    fn add_local_results(&mut self, project: &Project) -> Result<()> {
+        let elsewhere = RecordsElsewhere::read(project)?;
+        self.side_files = elsewhere.side_files;
+        // A retraction that only the disk has is like any such record: it can take a pass away
+        // from the commit, but not a fail.
+        let side_files = &self.side_files;
+        self.records.update_each(|record| {
+            if !record.has_failure() && record.signatures.retraction_file().is_none() {
+                record.attach_retraction(side_files);
+            }
+        });
+        // After a rename, the later records of an old commit's lane bear the new name.
+        let runbook = &project.runbook;
+        if elsewhere
+            .in_checkout
+            .iter()
+            .any(|record| runbook.lane(&record.lane).is_none())
+        {
+            self.follow_renames(project, &Snapshot::of_work_tree(&project.repo)?);
         }
-        Ok(evidence)
+        let in_checkout = self.add_unrecorded(WaitingPlace::Checkout, elsewhere.in_checkout);
+        self.note_consulted("records that only the checkout has", in_checkout);
+        let deleted = self.add_unrecorded(WaitingPlace::Deleted, elsewhere.deleted);
+        self.note_consulted("deleted records", deleted);
+        self.add_receipts(project);
+        self.add_journal(&project.repo)
+    }
+
+    fn note_consulted(&mut self, source: &str, count: usize) {
+        if count > 0 {
+            self.consulted.push(format!("{source} ({count})"));
+        }
+    }
+
+    /// Adds the journal's adverse attempts. A pass in the journal is never taken for anything.
+    fn add_journal(&mut self, repo: &Repo) -> Result<()> {
+        let journal = Journal::of(repo)?.read()?;
+        for (place, error) in journal.damaged {
+            console::warn(format!("an attempt in the journal may be a fail: {error}"));
+            self.unreadable.push(place);
+        }
+        let mut ended = Vec::new();
+        let mut running = Vec::new();
+        let mut dirty = Vec::new();
+        for entry in &journal.entries {
+            let attempt = Record::from_receipt(&entry.stored);
+            if !attempt.is_adverse() {
+                continue;
+            }
+            if entry.stored.receipt.dirty {
+                dirty.push(attempt);
+            } else if entry.is_running {
+                running.push(attempt);
+            } else {
+                ended.push(attempt);
+            }
+        }
+        running.retain(Record::has_failure);
+        let count = self.add_unrecorded(WaitingPlace::Journal, ended)
+            + self.add_unrecorded(WaitingPlace::Running, running)
+            + self.add_unrecorded(WaitingPlace::DirtyReceipts, dirty);
+        self.note_consulted("the journal", count);
+        Ok(())
+    }
+
+    /// Puts each of these records in the place of the unrecorded attempt that it was made from, so
+    /// that a seal can name and store it.
+    pub fn use_as_recorded(&mut self, records: &[Record]) {
+        for (_, waiting) in &mut self.unrecorded {
+            let replacements: Vec<_> = records
+                .iter()
+                .filter(|record| waiting.contains(record))
+                .cloned()
+                .collect();
+            let ids: HashSet<_> = replacements
+                .iter()
+                .map(|new| new.receipt.id.clone())
+                .collect();
+            waiting.retain(|old| !old.file.is_empty() || !ids.contains(&old.receipt.id));
+            let missing: Vec<_> = replacements
+                .into_iter()
+                .filter(|new| !waiting.contains(new))
+                .collect();
+            waiting.extend(missing);
+            waiting.attach(&self.side_files);
+        }
     }
 
     /// Adds the records and seals of another commit, or of the working tree. Errors and the list
@@ -133,7 +249,7 @@ impl Evidence {
     }
 
     /// Adds the receipts in the project's checkout, as results that wait to be recorded.
-    pub fn add_receipts(&mut self, project: &Project) {
+    fn add_receipts(&mut self, project: &Project) {
         let folder = project.repo.root().join(RECEIPTS_FOLDER);
         let found = FoundReceipts::search(Some(folder).filter(|folder| folder.exists()));
         warn_of_refused(&found);
@@ -164,13 +280,30 @@ impl Evidence {
         place: WaitingPlace,
         results: impl IntoIterator<Item = Record>,
     ) -> usize {
-        let new = results
-            .into_iter()
-            .filter(|result| !self.records.contains(result));
+        let now = Utc::now();
+        let mut new = Vec::new();
+        for mut result in results {
+            if self.is_known(&result) {
+                continue;
+            }
+            if result.file.is_empty() {
+                self.records.place_after_future_passes(&mut result, now);
+            }
+            result.attach(&self.side_files);
+            new.push(result);
+        }
         let waiting = self.records.with_same_settings(new);
         let count = waiting.all().count();
         self.unrecorded.push((place, waiting));
         count
+    }
+
+    fn is_known(&self, result: &Record) -> bool {
+        // A deleted record that comes in again waits to be recorded like any other result.
+        self.records.contains(result)
+            || self.unrecorded.iter().any(|(place, waiting)| {
+                (*place != WaitingPlace::Deleted || result.is_adverse()) && waiting.contains(result)
+            })
     }
 
     /// A new seal replaces one with the same tag.
@@ -223,12 +356,12 @@ impl Evidence {
         Ok(())
     }
 
-    /// Forgets the results that came after this time.
+    /// Forgets the results and retractions that came after this time.
     pub fn forget_after(&mut self, time: DateTime<Utc>) {
         for (_, waiting) in &mut self.unrecorded {
-            waiting.retain(|record| record.ordering_time() <= time);
+            forget_after(waiting, time);
         }
-        self.records.retain(|record| record.ordering_time() <= time);
+        forget_after(&mut self.records, time);
     }
 
     /// The results of all lanes that are not recorded yet.
@@ -241,8 +374,12 @@ impl Evidence {
     /// The results of one lane that are not recorded yet.
     pub(super) fn unrecorded_of(&self, lane: &str) -> impl Iterator<Item = WaitingResult<'_>> {
         self.unrecorded.iter().flat_map(move |(place, waiting)| {
-            let records = waiting.of_lane(lane).iter();
-            records.map(move |record| WaitingResult { place, record })
+            // Records from another commit may have been added since the result was found.
+            waiting
+                .of_lane(lane)
+                .iter()
+                .filter(|record| !self.records.contains(record))
+                .map(move |record| WaitingResult { place, record })
         })
     }
 
@@ -263,6 +400,18 @@ impl Evidence {
         ));
         pairs
     }
+}
+
+fn forget_after(records: &mut Records, time: DateTime<Utc>) {
+    records.retain(|record| record.ordering_time() <= time);
+    records.update_each(|record| {
+        if record
+            .retraction()
+            .is_some_and(|retraction| retraction.time > time)
+        {
+            record.signatures.drop_retraction();
+        }
+    });
 }
 
 pub(super) fn warn_of_refused(found: &FoundReceipts) {

@@ -2,9 +2,9 @@
 
 use super::assessment::Assessment;
 use super::changes::LaneChange;
-use super::evidence::WaitingResult;
+use super::evidence::{WaitingPlace, WaitingResult};
 use super::scope::Scope;
-use crate::evidence::receipt::ReasonKind;
+use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::evidence::record::{Record, State};
 use crate::lanes::Lane;
 use crate::support::cut;
@@ -26,8 +26,19 @@ pub fn why(assessment: &Assessment, change: Option<&LaneChange>, scope: &Scope) 
     let standing = assessment.standing.record;
     let mut why = match standing {
         Some(record) => describe_standing(assessment, record, change),
-        None => "never recorded".to_owned(),
+        None if assessment.set_aside().is_empty() => "never recorded".to_owned(),
+        None => "has only results that do not count: experiments with `--set`, or retracted ones"
+            .to_owned(),
     };
+    if let Some(attempt) = assessment.counts_because
+        && standing != Some(attempt)
+    {
+        why += &format!(
+            "; it counts since its {} {}",
+            attempt.outcome,
+            date_and_commit(attempt)
+        );
+    }
     if let Some(place) = assessment.unrecorded_fail {
         why += &format!(" ({place})");
     }
@@ -45,7 +56,11 @@ pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<Str
     let freshness = &assessment.freshness;
     if !record.outcome.decides() {
         Some(record.explanation().to_owned())
-    } else if !result.place.can_be_recorded() {
+    } else if freshness.is_experiment(record) {
+        Some("it is an experiment: `--set` replaced a value of the config".to_owned())
+    } else if freshness.sets_aside(record) {
+        Some("it has been retracted".to_owned())
+    } else if *result.place == WaitingPlace::DirtyReceipts {
         Some("it ran with uncommitted changes".to_owned())
     } else if !freshness.has_content_of(record) {
         Some("it tested other content".to_owned())
@@ -89,6 +104,10 @@ fn describe_standing(
         State::Missing => format!(
             "only {outcome} {}",
             describe_result(record, assessment.lane)
+        ),
+        State::Fail if outcome != Outcome::Fail => format!(
+            "more trials have failed than its rule allows, the last {}",
+            date_and_commit(record)
         ),
         _ => describe_result(record, assessment.lane),
     }

@@ -75,7 +75,7 @@ impl LaneVerdict {
             why: explain::why(assessment, change, scope),
             change: change.cloned(),
             result: record.cloned(),
-            is_recorded: assessment.unrecorded_fail.is_none(),
+            is_recorded: !assessment.has_unrecorded_fail(),
             signer: counted_record
                 .and_then(Record::signer)
                 .map(|signer| signer.name().to_owned()),

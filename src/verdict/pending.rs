@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::assessment::assess_all;
-use super::evidence::Evidence;
+use super::evidence::{Evidence, WaitingPlace};
 use super::scope::Scope;
 use super::versions::VersionCheck;
 use crate::evidence::receipt::Outcome;
@@ -30,7 +30,7 @@ pub fn narrow_to_pending(
     {
         let lane = assessment.lane;
         let is_named = named.contains(&index);
-        if is_named {
+        if is_named && !assessment.counts() {
             assessment.policy = Some(lane.policy());
         }
         let upcoming = assessment.accepted_upcoming();
@@ -71,7 +71,7 @@ fn recorded_or_recordable<'a>(
 ) -> impl Iterator<Item = &'a Record> {
     let recordable = evidence
         .unrecorded_of(lane)
-        .filter(|result| result.place.can_be_recorded())
+        .filter(|result| result.place.can_be_recorded() && *result.place != WaitingPlace::Deleted)
         .map(|result| result.record);
     evidence.records.of_lane(lane).iter().chain(recordable)
 }

@@ -7,10 +7,12 @@ pub struct Readiness {
     pub counted: usize,
     /// How many lanes do not meet their policy.
     pub unmet: usize,
-    /// The places of the checkout's receipts that cannot be read.
+    /// The places of the receipts and journal entries that cannot be read.
     pub unreadable: Vec<String>,
     /// How many of the receipts that the command was given were refused.
     pub refused: usize,
+    /// For a working tree: why `HEAD`, whose files differ, is not ready.
+    pub head_obstacle: Option<String>,
 }
 
 /// Why a commit would not be ready even if every lane met its policy.
@@ -22,13 +24,19 @@ pub enum Doubt {
     NoLaneCounts,
     /// A receipt that the command was given was refused, and may hold a fail.
     RefusedReceipt,
+    /// The working tree is ready only thanks to changes that are not committed.
+    HeadNotReady,
 }
 
 impl Readiness {
-    /// A commit is ready when some lane counts, every lane meets its policy, and no receipt could
-    /// be hiding a fail.
+    /// A commit is ready when some lane counts, every lane meets its policy, no receipt could
+    /// be hiding a fail, and what `git tag` would tag is ready too.
     pub fn is_ready(&self) -> bool {
-        self.counted > 0 && self.unmet == 0 && self.unreadable.is_empty() && self.refused == 0
+        self.counted > 0
+            && self.unmet == 0
+            && self.unreadable.is_empty()
+            && self.refused == 0
+            && self.head_obstacle.is_none()
     }
 
     /// The first thing, apart from unmet lanes, that keeps the commit from being ready.
@@ -39,6 +47,8 @@ impl Readiness {
             Some(Doubt::NoLaneCounts)
         } else if self.refused > 0 {
             Some(Doubt::RefusedReceipt)
+        } else if self.head_obstacle.is_some() {
+            Some(Doubt::HeadNotReady)
         } else {
             None
         }
@@ -57,6 +67,10 @@ impl Readiness {
                 format!("{MAY_HOLD_FAIL}: {}", self.unreadable.join(", "))
             }
             Some(Doubt::RefusedReceipt) => MAY_HOLD_FAIL.to_owned(),
+            Some(Doubt::HeadNotReady) => format!(
+                "its changes are not committed, and `git tag` would tag HEAD, where {}",
+                self.head_obstacle.as_deref().unwrap_or_default()
+            ),
             Some(Doubt::NoLaneCounts) => {
                 "no lane is required, so nothing vouches for it".to_owned()
             }

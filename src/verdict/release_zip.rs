@@ -37,7 +37,7 @@ impl ReleaseZip {
         files.insert(self.seal.path(), redactor.json(&self.seal)?.into_inner());
         for record in &self.records {
             files.insert(record.path(), canonical_text(&record.file));
-            for signature in record.signatures.signatures() {
+            for signature in record.signatures.all_files() {
                 files.insert(signature.path.clone(), canonical_text(&signature.content));
             }
         }

@@ -11,6 +11,8 @@ pub struct Scope {
     pub require: Vec<String>,
     /// The time from which `max-age` is measured, if that is not now.
     pub as_of: Option<DateTime<Utc>>,
+    /// Whether to judge as 0.1.0 did, in order to check one of its seals.
+    pub has_first_rules: bool,
 }
 
 impl Scope {

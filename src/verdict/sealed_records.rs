@@ -12,26 +12,25 @@ use crate::evidence::record::{
 };
 
 /// The records, besides the deciding one, that are needed to derive a lane's state and disclosures
-/// again. `history` is all the lane's records.
-pub fn supporting_records<'a>(
-    assessment: &Assessment<'a>,
-    history: &'a [Record],
-) -> Vec<&'a Record> {
+/// again.
+pub fn supporting_records<'a>(assessment: &Assessment<'a>) -> Vec<&'a Record> {
+    let history = assessment.history.iter().copied();
     let freshness = &assessment.freshness;
     let deciding = assessment.standing.record;
-    let results = with_versions(history, freshness);
+    let results = with_versions(history.clone(), freshness);
     let mut needed = BTreeMap::new();
 
-    // Of the results that may have tested this content, every fail is needed. Of the passes and
-    // waivers on one version, only the newest trusted one is.
+    // Of the results that may have tested this content, every fail is needed, and every attempt
+    // that was cut short since the deciding result. Of the passes and waivers on one version, only
+    // the newest trusted one is.
     let mut passed_versions = BTreeSet::new();
     for result in results.iter().rev() {
         let record = result.record;
-        if !freshness.has_content_of(record) && !freshness.lacks_proof_of(record) {
+        if !freshness.may_have_content_of(record) {
             continue;
         }
         match record.outcome {
-            Outcome::Fail => {
+            _ if record.has_failure() || is_later_attempt(record, deciding) => {
                 needed.insert(record.path(), record);
             }
             Outcome::Pass | Outcome::Waived
@@ -49,6 +48,9 @@ pub fn supporting_records<'a>(
         }
         needed.insert(deciding.path(), deciding);
     }
+    if let Some(attempt) = assessment.counts_because {
+        needed.insert(attempt.path(), attempt);
+    }
     // A result without a version takes that of an older one, which is then needed too.
     for result in results.iter().rev() {
         if let Some(older) = result.versions_from
@@ -63,12 +65,16 @@ pub fn supporting_records<'a>(
         .collect()
 }
 
-/// How a seal names a record: by its path and digest, and those of its signatures.
+fn is_later_attempt(record: &Record, deciding: Option<&Record>) -> bool {
+    record.was_cut_short() && deciding.is_some_and(|deciding| record.rank() > deciding.rank())
+}
+
+/// How a seal names a record: by its path and digest, and those of its signatures and its
+/// retraction.
 pub fn link_to(record: &Record) -> RecordLink {
     let signatures = record
         .signatures
-        .signatures()
-        .iter()
+        .all_files()
         .map(|signature| SignatureLink {
             path: signature.path.clone(),
             sha256: signature.sha256(),
@@ -122,7 +128,7 @@ pub fn records_as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>,
             continue;
         }
         let mut record = copies[0].clone();
-        let all_signatures = copies.iter().flat_map(|copy| copy.signatures.signatures());
+        let all_signatures = copies.iter().flat_map(|copy| copy.signatures.all_files());
         record.signatures.add(all_signatures.cloned());
         record.signatures.retain(|found| {
             link.signatures
@@ -132,8 +138,7 @@ pub fn records_as_sealed(seal: &Seal, at_hand: &[Record]) -> Result<Vec<Record>,
         for sealed in &link.signatures {
             if !record
                 .signatures
-                .signatures()
-                .iter()
+                .all_files()
                 .any(|kept| kept.path == sealed.path)
             {
                 differences.insert(format!("{} is gone, or has been changed", sealed.path));

@@ -10,7 +10,8 @@ use super::scope::Scope;
 use super::sealed_records::{link_to, supporting_records, to_store};
 use crate::evidence::receipt::RedactedValues;
 use crate::evidence::record::{
-    Admitted, Disclosure, DisclosureKind, FingerprintPair, Record, SEAL_VERSION, Seal, SealedLane,
+    Admitted, Disclosure, DisclosureKind, FingerprintPair, Record, RecordLink, SEAL_VERSION, Seal,
+    SealedLane,
 };
 use crate::fingerprint::{Fingerprint, Project};
 use crate::redact::{Redacted, Redactor};
@@ -88,6 +89,7 @@ impl PreparedSeal {
             unready,
             lanes: contents.lanes,
             disclosures,
+            set_aside: contents.set_aside,
             pairs: contents.pairs,
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
         };
@@ -96,8 +98,9 @@ impl PreparedSeal {
         Ok(Self {
             verdict,
             seal,
+            unrecorded_fail: refuse_unrecorded_fail(&assessments)
+                .or_else(|| refuse_unstorable(&contents.records)),
             records: contents.records,
-            unrecorded_fail: refuse_unrecorded_fail(&assessments),
         })
     }
 }
@@ -109,6 +112,7 @@ struct SealContents {
     /// The proofs for those records that have a `v1` fingerprint and need one.
     pairs: Vec<FingerprintPair>,
     records: Vec<Admitted>,
+    set_aside: Vec<RecordLink>,
 }
 
 impl SealContents {
@@ -117,17 +121,24 @@ impl SealContents {
         let mut fingerprints = project.fingerprints()?;
         let known_pairs = evidence.pairs(project, &mut fingerprints);
         let mut contents = Self::default();
-        for assessment in assessments.iter().filter(|assessment| assessment.counts()) {
+        for assessment in assessments {
+            for record in assessment.set_aside() {
+                contents.set_aside.push(link_to(record));
+                contents.records.push(to_store(record));
+            }
+            if !assessment.counts() {
+                continue;
+            }
             let lane = assessment.lane;
             let fingerprint = fingerprints.fingerprint(lane)?;
-            let history = evidence.records.of_lane(&lane.id);
-            let supporting = supporting_records(assessment, history);
-            for record in history {
+            let supporting = supporting_records(assessment);
+            for &record in &assessment.history {
                 let is_named = supporting
                     .iter()
                     .chain(&assessment.standing.record)
                     .any(|&named| std::ptr::eq(named, record));
-                if is_named || assessment.freshness.has_content_of(record) {
+                let is_stored = !record.file.is_empty();
+                if is_named || (is_stored && assessment.freshness.has_content_of(record)) {
                     contents.records.push(to_store(record));
                 }
             }
@@ -144,6 +155,24 @@ impl SealContents {
         contents.pairs.dedup();
         Ok(contents)
     }
+}
+
+/// A seal can store only an attempt that `record` would accept.
+fn refuse_unstorable(records: &[Admitted]) -> Option<Error> {
+    let attempt = &records
+        .iter()
+        .find(|new| new.record.file.is_empty())?
+        .record;
+    let error = Error::usage(format!(
+        "its {} attempt of {} is not recorded",
+        attempt.outcome,
+        attempt.date()
+    ));
+    Some(
+        error
+            .at(&attempt.lane)
+            .remedy("a seal rests on records alone: run `pretag record` first"),
+    )
 }
 
 fn seal_lane(

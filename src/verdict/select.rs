@@ -115,6 +115,9 @@ fn passed_needs(
         .extend(receipts_of_this_run.iter().map(|stored| {
             let mut record = Record::from_receipt(stored);
             record.signatures.stage = RecordingStage::OfThisRun;
+            // What an experiment needs has run with the same `--set`.
+            record.experiment = false;
+            record.set.clear();
             record
         }));
     let mut fingerprints = project.fingerprints()?;

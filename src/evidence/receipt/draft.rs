@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::file_names::{paths_collide, safe_path};
-use super::folder::{MAKE_WRITABLE, ReceiptFolder};
+use super::folder::{MAKE_WRITABLE, ReceiptContents, ReceiptFolder};
 use super::format::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
 use super::ids::digest;
 use crate::redact::{Redacted, Redactor};
@@ -117,9 +117,7 @@ impl ReceiptDraft {
             Ok(path) => Ok((self.receipt, path)),
             Err(error) => {
                 let Receipt { lane, outcome, .. } = &self.receipt;
-                Err(error.at(format!(
-                    "{lane} ended as {outcome}, which `check` cannot know"
-                )))
+                Err(error.at(format!("{lane} ended as {outcome}, and has no receipt")))
             }
         }
     }
@@ -134,15 +132,20 @@ impl ReceiptDraft {
             let error = Error::internal(format!("{name} is still readable in the receipt"));
             return Err(error.remedy("keep the value out of step names, variables and captures"));
         }
-        let mut files: Vec<_> = self
+        let files: Vec<_> = self
             .files
             .iter()
             .map(|(path, content)| (path.as_str(), content.as_slice()))
             .collect();
-        files.push((RECEIPT_FILE, json.as_bytes()));
         let name = self.receipt.folder_name();
+        let contents = ReceiptContents {
+            id: &self.receipt.id,
+            folder_name: &name,
+            json: json.as_bytes(),
+            files: &files,
+        };
         folder
-            .add(&name, &files)
+            .add(&contents)
             .or_internal(|| format!("cannot write {}", folder.path().join(&name).display()))
             .remedy(MAKE_WRITABLE)
     }

@@ -7,6 +7,8 @@ use regex::Regex;
 use super::format::Receipt;
 use crate::support::files;
 
+/// The start of the name of a receipt's folder, or of a file in it, while it is being written.
+pub const PARTIAL_PREFIX: &str = ".partial-";
 const MAX_LANE_BYTES: usize = 60;
 const MAX_NAME_BYTES: usize = 200;
 

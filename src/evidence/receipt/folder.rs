@@ -1,19 +1,19 @@
 //! Writes to the folder that holds receipts. A receipt appears there whole or not at all, and is
-//! put back if a gate removes it.
+//! put back from the journal if a gate removes it.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::spare::ResultBackup;
+use super::file_names::PARTIAL_PREFIX;
+use super::format::RECEIPT_FILE;
+use super::journal::Journal;
 use crate::config::RECEIPTS_FOLDER;
 use crate::support::error::{ErrorContext, Remedy, Result};
 use crate::support::{console, files};
 
 pub const MAKE_WRITABLE: &str = "free some space, or give --out a folder that you can write to";
-/// The start of a receipt folder's name while it is being written.
-pub const PARTIAL_PREFIX: &str = ".partial-";
 /// This is enough room for several receipts without their files.
 const RESERVE_BYTES: usize = 256 << 10;
 /// Writing is tried several times, because another lane may clean the checkout at any moment.
@@ -22,9 +22,20 @@ const MAX_ATTEMPTS: u32 = 5;
 /// The folder that a run writes its receipts to.
 pub struct ReceiptFolder {
     path: PathBuf,
-    backup: Option<ResultBackup>,
+    /// The journal of the attempts. Receipts that are only downloaded have none.
+    journal: Option<Journal>,
+    guarded: Mutex<Vec<GuardedReceipt>>,
     /// An unnamed file that holds disk space, to be given up when a gate has filled the disk.
     reserve: Mutex<Option<File>>,
+}
+
+/// A receipt that is put back if a gate removes the attempt from the work tree.
+pub struct GuardedReceipt {
+    pub id: String,
+    /// Where the receipt belongs.
+    pub path: PathBuf,
+    /// The receipt itself, or else its uncommitted record.
+    pub copy_on_disk: PathBuf,
 }
 
 impl ReceiptFolder {
@@ -42,7 +53,8 @@ impl ReceiptFolder {
         let _ = reserve.write_all(&vec![1; RESERVE_BYTES]);
         Ok(Self {
             path: files::real(path)?,
-            backup: None,
+            journal: None,
+            guarded: Mutex::default(),
             reserve: Mutex::new(Some(reserve)),
         })
     }
@@ -51,24 +63,31 @@ impl ReceiptFolder {
         &self.path
     }
 
-    /// Copies every later receipt to `backup`, so that [`Self::restore`] can bring it back.
-    pub fn protect(&mut self, backup: ResultBackup) {
-        self.backup = Some(backup);
+    /// Enters every later receipt in the journal. Those and the `earlier` ones can then be put back.
+    pub fn keep_in(&mut self, journal: Journal, earlier: Vec<GuardedReceipt>) {
+        self.journal = Some(journal);
+        self.guarded = Mutex::new(earlier);
     }
 
-    /// Puts back every file of the backup that a gate has removed.
+    /// Puts back every receipt that a gate has removed, as `git clean -x` does.
     pub fn restore(&self) -> Result<()> {
-        let Some(backup) = &self.backup else {
+        let Some(journal) = &self.journal else {
             return Ok(());
         };
-        let restored_files = backup
-            .restore()
-            .or_internal(|| "a gate removed receipts or records, and they cannot be put back")
-            .remedy("run those lanes again")?;
-        if restored_files > 0 {
-            console::warn(
-                "a gate removed receipts or uncommitted records; pretag has put them back",
-            );
+        let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut has_restored = false;
+        for receipt in guarded.iter() {
+            if receipt.copy_on_disk.exists() || receipt.path.exists() {
+                continue;
+            }
+            create_ignored_folder(receipt.path.parent().unwrap_or(&self.path))
+                .and_then(|()| journal.put_back(&receipt.id, &receipt.path))
+                .or_internal(|| format!("a gate removed {}", receipt.path.display()))
+                .remedy("run that lane again")?;
+            has_restored = true;
+        }
+        if has_restored {
+            console::warn("a gate removed receipts; pretag has put them back from its journal");
         }
         Ok(())
     }
@@ -77,15 +96,17 @@ impl ReceiptFolder {
         *self.reserve.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    /// Writes a new subfolder with these paths and contents, and returns where it is.
-    pub(super) fn add(&self, name: &str, files: &[(&str, &[u8])]) -> io::Result<PathBuf> {
-        let destination = self.path.join(name);
-        let mut attempt = 1;
-        while let Err(error) = self.write_atomically(&destination, files) {
-            // Half a receipt must not be restored.
-            if let Some(backup) = &self.backup {
-                backup.forget(&destination);
+    /// Writes a receipt, first to the journal and then to this folder, and returns where it is.
+    pub(super) fn add(&self, receipt: &ReceiptContents) -> io::Result<PathBuf> {
+        if let Some(journal) = &self.journal {
+            // The receipt matters even if only this folder has room for it.
+            if let Err(error) = journal.write_receipt_json(receipt.id, receipt.json) {
+                console::warn(format!("cannot write to the journal: {error}"));
             }
+        }
+        let destination = self.path.join(receipt.folder_name);
+        let mut attempt = 1;
+        while let Err(error) = self.write_atomically(&destination, receipt) {
             let was_cleaned = error.kind() == io::ErrorKind::NotFound;
             if !was_cleaned || attempt == MAX_ATTEMPTS {
                 return Err(error);
@@ -95,7 +116,7 @@ impl ReceiptFolder {
         Ok(destination)
     }
 
-    fn write_atomically(&self, destination: &Path, files: &[(&str, &[u8])]) -> io::Result<()> {
+    fn write_atomically(&self, destination: &Path, receipt: &ReceiptContents) -> io::Result<()> {
         if !self.path.exists() {
             create_ignored_folder(&self.path)?;
             // Restoring cannot wait for the end of the run, because pretag may be killed first.
@@ -105,18 +126,38 @@ impl ReceiptFolder {
         let staging = tempfile::Builder::new()
             .prefix(PARTIAL_PREFIX)
             .tempdir_in(&self.path)?;
-        for (name, content) in files {
+        for (name, content) in receipt.files.iter().chain([&(RECEIPT_FILE, receipt.json)]) {
             let file = staging.path().join(name);
             fs::create_dir_all(file.parent().unwrap_or(staging.path()))?;
             fs::write(file, content)?;
         }
-        if let Some(backup) = &self.backup {
-            for (name, _) in files {
-                backup.keep(&staging.path().join(name), &destination.join(name))?;
-            }
+        let mut can_be_put_back = false;
+        if let Some(journal) = &self.journal {
+            let names = receipt.files.iter().map(|(name, _)| *name);
+            let kept = journal.keep_files(receipt.id, staging.path(), names, destination);
+            can_be_put_back = kept.is_ok();
         }
-        files::rename(staging.path(), destination)
+        files::rename(staging.path(), destination)?;
+        if can_be_put_back {
+            let mut guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
+            guarded.push(GuardedReceipt {
+                id: receipt.id.to_owned(),
+                path: destination.to_owned(),
+                copy_on_disk: destination.to_owned(),
+            });
+        }
+        Ok(())
     }
+}
+
+/// A receipt as the bytes that are written.
+pub(super) struct ReceiptContents<'a> {
+    pub id: &'a str,
+    pub folder_name: &'a str,
+    /// The content of `receipt.json`.
+    pub json: &'a [u8],
+    /// The path and content of each other file.
+    pub files: &'a [(&'a str, &'a [u8])],
 }
 
 /// Makes the folder, and tells git to ignore it if it is pretag's own.

@@ -66,6 +66,9 @@ pub struct Receipt {
     pub variables: RedactedValues,
     /// The variables that `--set` gave.
     pub set: RedactedValues,
+    /// Whether `--set` replaced a value that the config declares. Such a result never counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub experiment: bool,
     /// Values taken from steps; null is unknown. Secret ones are left out.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
     /// The config's top-level `[vars]` at the tested commit.

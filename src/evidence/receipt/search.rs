@@ -1,15 +1,14 @@
 //! Finds receipts in folders and zips, at any depth.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use walkdir::WalkDir;
 
 use super::archive::Archive;
 use super::container::{Container, check_size};
-use super::file_names::receipt_id_in;
-use super::folder::PARTIAL_PREFIX;
+use super::file_names::{PARTIAL_PREFIX, receipt_id_in};
 use super::format::{RECEIPT_FILE, REPORT_FILE};
 use super::parse::REPLACE_RECEIPT;
 use super::stored::StoredReceipt;
@@ -30,8 +29,6 @@ pub struct FoundReceipts {
     pub damaged_count: usize,
     /// Those of `refused` that may hide a result, each with its place.
     pub unreadable: Vec<(String, Error)>,
-    /// The folders and zips on disk that were read as receipts.
-    pub holders: Vec<PathBuf>,
 }
 
 impl FoundReceipts {
@@ -107,11 +104,9 @@ impl FoundReceipts {
                 let error = Error::usage("a link is not followed").at(&place);
                 self.add_unreadable(&place, error.remedy("name what it points to"));
             } else if is_receipt_folder(path) {
-                self.holders.push(path.to_owned());
                 self.add_receipt(Container::Folder(path.to_owned()), &place);
                 walk.skip_current_dir();
             } else if path.is_file() && (is_root || is_zip(&place)) {
-                self.holders.push(path.to_owned());
                 let mut unpacked_bytes = 0;
                 self.search_zip(
                     Archive::open(path.to_owned()),

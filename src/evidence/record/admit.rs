@@ -1,12 +1,14 @@
 //! Decides which receipts become records.
 
+use chrono::Utc;
+
 use super::format::Record;
 use super::freshness::Freshness;
 use super::parse::{MAX_RECEIPT_SKEW, MAX_RECORD_BYTES, MAX_RECORD_SKEW, refuse_future};
 use super::standing::standing;
 use super::store::Records;
 use crate::config::Publish;
-use crate::evidence::receipt::{FoundReceipts, Receipt, StoredReceipt};
+use crate::evidence::receipt::{FoundReceipts, JournalEntry, Receipt, StoredReceipt};
 use crate::fingerprint::Project;
 use crate::lanes::Runbook;
 use crate::support::console;
@@ -24,9 +26,11 @@ pub struct Admission<'a> {
     pub lanes: &'a [String],
     /// The commit that every receipt must have tested.
     pub commit: Option<&'a str>,
-    /// The existing records. They are given for the default folder, where old receipts pile up, so
-    /// that a bad receipt which no longer matters is not an error.
-    pub recorded: Option<&'a Records>,
+    /// The existing records.
+    pub recorded: &'a Records,
+    /// Whether a bad receipt that no longer matters is passed over instead of refused. That suits
+    /// the default folder, where old receipts pile up.
+    pub forgives_old_receipts: bool,
 }
 
 /// A record that is ready to be stored.
@@ -50,10 +54,7 @@ impl Admission<'_> {
 
         let mut errors = found.refused;
         for (place, error) in &found.unreadable {
-            if self
-                .recorded
-                .is_some_and(|records| records.has_record_of_folder(place))
-            {
+            if self.forgives_old_receipts && self.recorded.has_record_of_folder(place) {
                 console::note(format!("Passed over {place}, which is recorded already"));
                 errors.retain(|other| other.message() != error.message());
             }
@@ -73,6 +74,21 @@ impl Admission<'_> {
             }
         }
         (admitted, errors)
+    }
+
+    /// Returns the records of the journal's adverse attempts, whether or not their receipts still
+    /// exist. An attempt that these conditions or this config rule out stays in the journal.
+    pub fn admit_journal(&self, entries: &[JournalEntry]) -> Vec<Admitted> {
+        let mut admitted = Vec::new();
+        for entry in entries.iter().filter(|entry| !entry.is_running) {
+            if Record::from_receipt(&entry.stored).is_adverse()
+                && let Ok(record) = self.make_record(&entry.stored)
+            {
+                let place = entry.stored.place.clone();
+                admitted.push(Admitted { record, place });
+            }
+        }
+        admitted
     }
 
     fn admit_one(&self, stored: &StoredReceipt) -> Result<Admitted> {
@@ -104,6 +120,8 @@ impl Admission<'_> {
         let mut record = Record::from_receipt(stored);
         refuse_future(record.finished, MAX_RECEIPT_SKEW, CORRECT_CLOCK)?;
         refuse_future(record.ordering_time(), MAX_RECORD_SKEW, CORRECT_CLOCK)?;
+        self.recorded
+            .place_after_future_passes(&mut record, Utc::now());
         let redactor = runbook.secrets.redactor();
         if !lane.publishes_output() && receipt.publish != Publish::Summary {
             record.reduce_to_summary(&redactor);
@@ -167,7 +185,10 @@ impl Admission<'_> {
         rejected: &StoredReceipt,
         admitted: &[Admitted],
     ) -> Option<&'static str> {
-        let records = self.recorded?;
+        if !self.forgives_old_receipts {
+            return None;
+        }
+        let records = self.recorded;
         let rejected = Record::from_receipt(rejected);
         if records.contains(&rejected) {
             return Some("is recorded already");

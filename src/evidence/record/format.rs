@@ -59,6 +59,9 @@ pub struct Record {
     pub variables: RedactedValues,
     /// The variables that `--set` gave.
     pub set: RedactedValues,
+    /// Whether `--set` replaced a value that the config declares. Such a result never counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub experiment: bool,
     /// Values taken from steps; null is unknown.
     pub captures: IndexMap<String, Option<Redacted<String>>>,
     /// The config's top-level `[vars]` at the tested commit.
@@ -136,6 +139,30 @@ impl Record {
     /// Returns the digest of the record's file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
         digest(canonical_text(&self.file).as_bytes())
+    }
+
+    /// Whether the attempt failed, or one of its trials did.
+    pub fn has_failure(&self) -> bool {
+        let has_failed_trial = self.trials.as_ref().is_some_and(|trials| trials.failed > 0);
+        self.outcome == Outcome::Fail || (!self.outcome.decides() && has_failed_trial)
+    }
+
+    /// Whether the attempt was blocked or cancelled after its steps had started.
+    pub fn was_cut_short(&self) -> bool {
+        let has_started = self
+            .steps
+            .iter()
+            .any(|step| step.outcome != Outcome::Skipped)
+            || self
+                .reason
+                .as_ref()
+                .is_some_and(|reason| reason.step.is_some());
+        matches!(self.outcome, Outcome::Blocked | Outcome::Cancelled) && has_started
+    }
+
+    /// Whether the attempt speaks against its content, so that a verdict must not overlook it.
+    pub fn is_adverse(&self) -> bool {
+        self.has_failure() || self.was_cut_short()
     }
 
     pub fn spent(&self) -> Spend {

@@ -8,7 +8,6 @@ use super::pairs::FingerprintPair;
 use super::seal::Seal;
 use super::signature_policy::SignaturePolicy;
 use crate::config::Track;
-use crate::evidence::receipt::Outcome;
 use crate::fingerprint::Fingerprint;
 use crate::lanes::Lane;
 
@@ -22,6 +21,11 @@ pub struct Freshness {
     /// The tools whose versions are told apart, in the order in which they rank.
     pub(super) tracked: Vec<(String, Track)>,
     pub signature_policy: SignaturePolicy,
+    /// The values of the lane's `vars`. Records from before 0.2.0 do not say whether they are
+    /// experiments, so their `set` is compared with these.
+    declared_values: Vec<(String, String)>,
+    /// Whether a fail stops counting at `max-age`, as it did for the seals of 0.1.0.
+    pub(super) fails_expire: bool,
 }
 
 impl Freshness {
@@ -31,6 +35,8 @@ impl Freshness {
         not_before: None,
         tracked: Vec::new(),
         signature_policy: SignaturePolicy::NONE,
+        declared_values: Vec::new(),
+        fails_expire: false,
     };
 
     /// Covers records of any content and age, for showing what last ran.
@@ -38,6 +44,7 @@ impl Freshness {
         Self {
             tracked: lane.tracked_tools.clone(),
             signature_policy: SignaturePolicy::for_lane(lane),
+            declared_values: lane.vars.clone().into_iter().collect(),
             ..Self::ANY
         }
     }
@@ -49,11 +56,47 @@ impl Freshness {
         let v1 = sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone();
         let content =
             LaneContent::from_fingerprints(lane, current, v1, pairs.iter().chain(&seal.pairs));
-        Some(Self {
+        let mut freshness = Self {
             content: Some(content),
             signature_policy: SignaturePolicy::for_release(lane, sealed),
             ..Self::any_content(lane)
-        })
+        };
+        if seal.has_first_rules() {
+            freshness.use_first_rules();
+        }
+        Some(freshness)
+    }
+
+    /// Judges as 0.1.0 did, so that its seals still hold: a result with `--set` counts, and a fail
+    /// expires.
+    pub fn use_first_rules(&mut self) {
+        self.declared_values.clear();
+        self.fails_expire = true;
+    }
+
+    /// The same conditions, but for any content and age.
+    pub fn for_any_content(&self) -> Self {
+        Self {
+            content: None,
+            not_before: None,
+            ..self.clone()
+        }
+    }
+
+    /// Whether `--set` replaced a declared value for this result.
+    pub fn is_experiment(&self, record: &Record) -> bool {
+        record.experiment
+            || self.declared_values.iter().any(|(name, declared)| {
+                record
+                    .set
+                    .get(name)
+                    .is_some_and(|value| value.as_str() != declared)
+            })
+    }
+
+    /// Whether the record is treated as absent, because it is an experiment or has been retracted.
+    pub fn sets_aside(&self, record: &Record) -> bool {
+        self.is_experiment(record) || self.signature_policy.is_retracted(record)
     }
 
     /// Covers the records of the lane's present content. Without `now` no record is too old, because
@@ -91,6 +134,11 @@ impl Freshness {
             .is_none_or(|content| content.was_tested_by(record) == Some(true))
     }
 
+    /// Whether the record tested the right content, or nothing shows that it did not.
+    pub fn may_have_content_of(&self, record: &Record) -> bool {
+        self.has_content_of(record) || self.lacks_proof_of(record)
+    }
+
     /// Whether the record may be fresh, and only its commit could tell.
     pub fn lacks_proof_of(&self, record: &Record) -> bool {
         let Some(content) = &self.content else {
@@ -101,7 +149,7 @@ impl Freshness {
 
     /// Whether the record can affect the lane's state. A fail does so even without proof.
     pub fn may_count(&self, record: &Record) -> bool {
-        self.covers(record) || (record.outcome == Outcome::Fail && self.lacks_proof_of(record))
+        self.covers(record) || (record.has_failure() && self.lacks_proof_of(record))
     }
 
     fn is_recent(&self, record: &Record) -> bool {

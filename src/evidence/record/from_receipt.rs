@@ -47,6 +47,7 @@ impl Record {
             tools: receipt.tools,
             variables: receipt.variables,
             set: receipt.set,
+            experiment: receipt.experiment,
             captures: receipt.captures,
             vars: receipt.vars,
             caveats: receipt.caveats,
@@ -136,7 +137,10 @@ impl Record {
     /// Names the fields in which this record differs from its receipt.
     pub fn disagreements(&self, stored: &StoredReceipt) -> Vec<&'static str> {
         let other = Self::from_receipt(stored);
-        let same_time = self.finished == other.finished && self.after == other.after;
+        // A fail may have been placed after a pass that was dated in the future when it was recorded.
+        let same_order =
+            self.after == other.after || (self.has_failure() && self.after > other.after);
+        let same_time = self.finished == other.finished && same_order;
         let comparisons = [
             (
                 "receipt digest",
@@ -152,7 +156,10 @@ impl Record {
             ("attestation", self.attestation == other.attestation),
             ("judge", self.judge == other.judge),
             ("tools", self.tools == other.tools),
-            ("set", self.set == other.set),
+            (
+                "set",
+                self.set == other.set && self.experiment == other.experiment,
+            ),
             ("trials", self.trials == other.trials),
             ("spend", self.spent() == other.spent()),
         ];

@@ -3,13 +3,16 @@
 
 mod admit;
 mod content;
+mod elsewhere;
 mod format;
 mod freshness;
 mod from_receipt;
+mod journal_upkeep;
 mod latest_times;
 mod order;
 mod pairs;
 mod parse;
+mod retraction;
 mod seal;
 mod signature_policy;
 mod signers;
@@ -21,17 +24,20 @@ mod upgrade;
 mod versions;
 
 pub use admit::{Admission, Admitted};
+pub use elsewhere::RecordsElsewhere;
 pub use format::Record;
 pub use freshness::Freshness;
+pub use journal_upkeep::tidy_journal;
 pub use latest_times::LatestResultTimes;
 pub use order::newest_receipt;
 pub use pairs::FingerprintPair;
+pub use retraction::Retraction;
 pub use seal::{
     Disclosure, DisclosureKind, RecordLink, SEAL_VERSION, Seal, SealedLane, SealedRules,
     SignatureLink,
 };
 pub use signature_policy::SignaturePolicy;
-pub use standing::{Standing, by_level, by_version, fails_on_other_versions, standing};
+pub use standing::{Standing, by_level, by_version, fails_on_other_versions, standing, unanswered};
 pub use state::State;
 pub use store::Records;
 pub use upgrade::prove_pairs;

@@ -62,6 +62,9 @@ pub struct Seal {
     /// The lanes that counted.
     pub lanes: Vec<SealedLane>,
     pub disclosures: Vec<Disclosure>,
+    /// The retracted records and the experiments that the disclosures speak of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<RecordLink>,
     /// The proof for those of its records that have a `v1` fingerprint and need one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<FingerprintPair>,
@@ -120,7 +123,7 @@ pub struct RecordLink {
     pub path: String,
     /// The digest of the file with LF line endings.
     pub sha256: String,
-    /// The signatures that the record had when it was sealed, sound or not.
+    /// The signatures and the retraction that the record had when it was sealed, sound or not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<SignatureLink>,
 }
@@ -159,6 +162,9 @@ pub enum DisclosureKind {
     AsOf,
     Unready,
     Weakened,
+    BlockedAfterPass,
+    RetriedTest,
+    Retraction,
 }
 
 impl Seal {
@@ -212,7 +218,15 @@ impl Seal {
     }
 
     pub fn records(&self) -> impl Iterator<Item = &RecordLink> {
-        self.lanes.iter().flat_map(SealedLane::records)
+        self.lanes
+            .iter()
+            .flat_map(SealedLane::records)
+            .chain(&self.set_aside)
+    }
+
+    /// Whether the seal was made under the rules of 0.1.0, by which it must be judged again.
+    pub fn has_first_rules(&self) -> bool {
+        self.pretag == "0.1.0"
     }
 
     /// Returns the time of the verdict. A newer record was not known to the release.

@@ -97,6 +97,21 @@ impl SignaturePolicy {
         self.rules.are_met_by(record)
     }
 
+    /// Whether the record has a retraction that the lane's `waivers` rule accepts.
+    pub fn is_retracted(&self, record: &Record) -> bool {
+        let Some(retraction) = record.retraction() else {
+            return false;
+        };
+        match self.rules.waivers {
+            WaiverRule::Any => true,
+            WaiverRule::Never => false,
+            WaiverRule::Signed => {
+                let signers = &record.retraction_signers(&retraction).signers;
+                signers.iter().any(|signer| !signer.is_workflow())
+            }
+        }
+    }
+
     /// Explains why the record does not count, or returns `None` if it does.
     pub fn objection(&self, record: &Record) -> Option<String> {
         if self.is_met_by(record) {

@@ -1,13 +1,17 @@
 //! Attaches signatures to a record, and says who has signed it.
 
 use super::format::Record;
+use super::retraction::{RETRACTIONS, Retraction};
 use super::store_folder::StoreFolder;
 use crate::config::SIGNATURES_FOLDER;
 use crate::evidence::trust::{
-    MAX_SIGNATURE_BYTES, SignatureIndex, SignedRecord, Signer, Verification, canonical_text,
+    MAX_SIGNATURE_BYTES, Signature, SignatureIndex, SignedRecord, Signer, Verification,
+    canonical_text,
 };
+use crate::support::error::Result;
+use crate::sys::git::{Repo, Snapshot};
 
-pub const SIGNATURES: StoreFolder = StoreFolder {
+const SIGNATURES: StoreFolder = StoreFolder {
     path: SIGNATURES_FOLDER,
     extensions: &["json", "jsonl", "sig"],
     max_file_bytes: MAX_SIGNATURE_BYTES,
@@ -15,10 +19,47 @@ pub const SIGNATURES: StoreFolder = StoreFolder {
     min_files_per_thread: 500,
 };
 
+/// Reads the signatures and retractions of a commit or of the working tree.
+pub fn side_files(repo: &Repo, snapshot: &Snapshot) -> Result<SignatureIndex> {
+    let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
+    let retractions = RETRACTIONS.read(repo, snapshot, retraction_file)?;
+    Ok(signatures.into_iter().chain(retractions).collect())
+}
+
+/// Reads them from git alone, for a commit that no work tree has.
+pub fn committed_side_files(snapshot: &Snapshot) -> Result<SignatureIndex> {
+    let signatures = SIGNATURES.read_snapshot(snapshot, |_| true, signature_file)?;
+    let retractions = RETRACTIONS.read_snapshot(snapshot, |_| true, retraction_file)?;
+    Ok(signatures.into_iter().chain(retractions).collect())
+}
+
+/// Reads them from the disk alone. There may be thousands of signatures, so they are read only if
+/// `needs_signatures` is set or there is a retraction.
+pub fn side_files_on_disk(repo: &Repo, needs_signatures: bool) -> Result<SignatureIndex> {
+    let mut files = RETRACTIONS.read_disk(repo, retraction_file)?;
+    if needs_signatures || !files.is_empty() {
+        files.extend(SIGNATURES.read_disk(repo, signature_file)?);
+    }
+    Ok(files.into_iter().collect())
+}
+
+fn signature_file(path: &str, content: &[u8]) -> Result<Signature> {
+    Ok(Signature {
+        path: path.to_owned(),
+        content: content.into(),
+    })
+}
+
+/// A damaged retraction is an error, because overlooking it could bring a false pass back.
+fn retraction_file(path: &str, content: &[u8]) -> Result<Signature> {
+    Retraction::parse(path, content)?;
+    signature_file(path, content)
+}
+
 impl Record {
-    /// Whether the file at this path is read as a signature.
+    /// Whether the file at this path is read as a signature or a retraction.
     pub fn is_signature_path(path: &str) -> bool {
-        SIGNATURES.includes(path)
+        SIGNATURES.includes(path) || RETRACTIONS.includes(path)
     }
 
     /// Attaches those of `signatures` that claim to be about this record.
@@ -29,6 +70,16 @@ impl Record {
         let matching = signatures.for_record(&self.path(), || self.sha256());
         self.signatures.add(matching);
         self.signatures.note_unreadable_bundle(signatures);
+    }
+
+    /// Attaches only the record's retraction, if `files` has one, and the signature of that.
+    pub fn attach_retraction(&mut self, files: &SignatureIndex) {
+        if files.is_empty() {
+            return;
+        }
+        let mut matching = files.for_record(&self.path(), || self.sha256());
+        matching.retain(Signature::belongs_to_retraction);
+        self.signatures.add(matching);
     }
 
     /// The first call starts `ssh-keygen` or verifies a bundle, so ask only about a record that
@@ -71,6 +122,9 @@ impl Record {
     /// `judged by …` and `signed by …`.
     pub fn provenance_notes(&self) -> impl Iterator<Item = String> {
         let mut phrases = Vec::new();
+        if self.experiment {
+            phrases.push("an experiment, which does not count".to_owned());
+        }
         if let Some(trials) = &self.trials {
             phrases.push(format!("{trials} trials"));
         }

@@ -44,37 +44,83 @@ pub fn standing<'a>(
     freshness: &Freshness,
 ) -> Standing<'a> {
     let results = with_versions(records, freshness);
+    if let Some(fail) = expired_fail(&results, freshness) {
+        return Standing {
+            state: State::Stale,
+            record: Some(fail),
+        };
+    }
     let (fresh, stale): (Vec<_>, Vec<_>) = results
         .iter()
         .partition(|result| freshness.may_count(result.record));
 
     let best_fresh = most_relevant(&fresh, freshness);
-    if let Some(record) = best_fresh
-        && let Some(state) = state_given_by(record, freshness)
+    if let Some(result) = best_fresh
+        && let Some(state) = state_given_by(result, freshness)
     {
         return Standing {
             state,
-            record: Some(record),
+            record: Some(result.record),
         };
     }
     // Any fresh decision is untrusted, or it would have been the most relevant result.
-    if let Some(untrusted) = fresh.iter().rfind(|result| result.record.outcome.decides()) {
+    if let Some(untrusted) = fresh.iter().rfind(|result| result.outcome.decides()) {
         return Standing {
             state: State::Untrusted,
             record: Some(untrusted.record),
         };
     }
-    if let Some(record) = most_relevant(&stale, freshness)
-        && (record.outcome.decides() || record.outcome == Outcome::Blocked)
+    if let Some(result) = most_relevant(&stale, freshness)
+        && (result.outcome.decides() || result.outcome == Outcome::Blocked)
     {
         return Standing {
             state: State::Stale,
-            record: Some(record),
+            record: Some(result.record),
         };
     }
     Standing {
         state: State::Missing,
-        record: best_fresh,
+        record: best_fresh.map(|result| result.record),
+    }
+}
+
+/// Returns the fail that would decide the lane if it were not older than `max-age`. Time must not
+/// clear it, or a younger pass on a lower version would take its place.
+fn expired_fail<'a>(results: &[VersionedResult<'a>], freshness: &Freshness) -> Option<&'a Record> {
+    if freshness.not_before.is_none() || freshness.fails_expire {
+        return None;
+    }
+    let same_content: Vec<_> = results
+        .iter()
+        .filter(|result| freshness.has_content_of(result.record))
+        .collect();
+    let deciding = most_relevant(&same_content, freshness)?;
+    if is_fail(deciding) && !freshness.covers(deciding.record) {
+        Some(deciding.record)
+    } else {
+        None
+    }
+}
+
+/// Returns the attempt that the lane has not lived down, whatever its content and age: a fail that
+/// no pass or waiver has cleared, or else an attempt without a result that none has followed.
+pub fn unanswered<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    freshness: &Freshness,
+) -> Option<VersionedResult<'a>> {
+    let freshness = freshness.for_any_content();
+    let results = with_versions(records, &freshness);
+    let all: Vec<_> = results.iter().collect();
+    let deciding = most_relevant(&all, &freshness)?;
+    if is_fail(deciding) || !deciding.outcome.decides() {
+        return Some(deciding.clone());
+    }
+    // An attempt on content that has passed says nothing new.
+    let newest = results.last()?;
+    if newest.outcome.decides() || newest.record.fingerprint == deciding.record.fingerprint {
+        None
+    } else {
+        Some(newest.clone())
     }
 }
 
@@ -101,7 +147,7 @@ pub fn by_version<'a>(
 ) -> BTreeMap<Versions, VersionedResult<'a>> {
     let mut newest = BTreeMap::new();
     for result in with_versions(records, freshness).into_iter().rev() {
-        if result.record.outcome.decides()
+        if result.outcome.decides()
             && freshness.covers(result.record)
             && !newest.contains_key(&result.versions)
             && freshness.trusts(result.record)
@@ -152,12 +198,12 @@ pub fn fails_on_other_versions<'a>(
 }
 
 /// Returns the state that a lane's most relevant result gives it, if it gives any.
-fn state_given_by(record: &Record, freshness: &Freshness) -> Option<State> {
-    if !freshness.covers(record) {
+fn state_given_by(result: &VersionedResult, freshness: &Freshness) -> Option<State> {
+    if !freshness.covers(result.record) {
         // This is a fail that may be of the present content. It must not leave an older pass standing.
         return Some(State::Stale);
     }
-    match record.outcome {
+    match result.outcome {
         Outcome::Pass => Some(State::Pass),
         Outcome::Fail => Some(State::Fail),
         Outcome::Waived => Some(State::Waived),
@@ -168,28 +214,28 @@ fn state_given_by(record: &Record, freshness: &Freshness) -> Option<State> {
 
 /// Picks the deciding result of the highest level that has one, or else the newest blocked attempt,
 /// or else the newest skipped or cancelled one.
-fn most_relevant<'a>(
-    oldest_first: &[&VersionedResult<'a>],
+fn most_relevant<'r, 'a>(
+    oldest_first: &[&'r VersionedResult<'a>],
     freshness: &Freshness,
-) -> Option<&'a Record> {
+) -> Option<&'r VersionedResult<'a>> {
     for decisions in decisions_by_level(oldest_first.iter().copied())
         .values()
         .rev()
     {
         if let Some(result) = deciding_result(decisions, freshness) {
-            return Some(result.record);
+            return Some(result);
         }
     }
     let newest_blocked = oldest_first
         .iter()
-        .rfind(|result| result.record.outcome == Outcome::Blocked);
+        .rfind(|result| result.outcome == Outcome::Blocked);
     newest_blocked
         .or_else(|| {
             oldest_first
                 .iter()
-                .rfind(|result| !result.record.outcome.decides())
+                .rfind(|result| !result.outcome.decides())
         })
-        .map(|result| result.record)
+        .copied()
 }
 
 fn decisions_by_level<'r, 'a>(
@@ -197,7 +243,7 @@ fn decisions_by_level<'r, 'a>(
 ) -> BTreeMap<&'r VersionLevel, Vec<&'r VersionedResult<'a>>> {
     let mut levels: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for result in oldest_first {
-        if result.record.outcome.decides() {
+        if result.outcome.decides() {
             levels.entry(&result.level).or_default().push(result);
         }
     }
@@ -245,7 +291,7 @@ fn is_at_least(result: &VersionedResult, other: &VersionedResult) -> bool {
 }
 
 fn is_fail(result: &VersionedResult) -> bool {
-    result.record.outcome == Outcome::Fail
+    result.outcome == Outcome::Fail
 }
 
 #[cfg(test)]

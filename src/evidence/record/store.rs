@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use chrono::{DateTime, Utc};
+
 use super::format::Record;
 use super::parse::RECORDS;
-use super::signers::SIGNATURES;
-use crate::evidence::receipt::{Receipt, StoredReceipt, receipt_id_in};
-use crate::evidence::trust::{Signature, SignatureIndex, Trust};
+use super::signers::{committed_side_files, side_files};
+use crate::evidence::receipt::{Outcome, Receipt, StoredReceipt, receipt_id_in};
+use crate::evidence::trust::{SignatureIndex, Trust};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
 use crate::sys::git::{Repo, Snapshot};
@@ -71,8 +73,7 @@ impl Records {
     /// Reads the records of a commit or of the working tree, with their signatures.
     pub fn stored_in(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<Record>> {
         let records = RECORDS.read(repo, snapshot, Record::parse)?;
-        let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
-        Ok(with_signatures(records, signatures))
+        Ok(with_side_files(records, &side_files(repo, snapshot)?))
     }
 
     /// Reads those records of a commit whose path `is_wanted`, with their signatures.
@@ -81,8 +82,7 @@ impl Records {
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<Record>> {
         let records = RECORDS.read_snapshot(snapshot, is_wanted, Record::parse)?;
-        let signatures = SIGNATURES.read_snapshot(snapshot, |_| true, signature_file)?;
-        Ok(with_signatures(records, signatures))
+        Ok(with_side_files(records, &committed_side_files(snapshot)?))
     }
 
     /// Parses records from their paths and contents, and attaches their signatures.
@@ -112,9 +112,8 @@ impl Records {
             Ok(Some(Box::new(Record::parse(path, json)?)))
         })?;
         let count = records.len();
-        let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
         self.extend(records.into_iter().flatten().map(|record| *record));
-        self.attach(&signatures.into_iter().collect());
+        self.attach(&side_files(repo, snapshot)?);
         Ok(count)
     }
 
@@ -145,6 +144,28 @@ impl Records {
     pub fn attach(&mut self, signatures: &SignatureIndex) {
         for record in &mut self.all {
             record.attach(signatures);
+        }
+    }
+
+    /// Changes records in place. The change must not touch their lane or their time.
+    pub fn update_each(&mut self, change: impl FnMut(&mut Record)) {
+        self.all.iter_mut().for_each(change);
+    }
+
+    /// Places a fail after every pass or waiver of its lane that is dated later than `now`. Their
+    /// clock was fast, and must not outrank a fail that has only just come in.
+    pub fn place_after_future_passes(&self, attempt: &mut Record, now: DateTime<Utc>) {
+        if !attempt.has_failure() {
+            return;
+        }
+        let newest_pass = self
+            .of_lane(&attempt.lane)
+            .iter()
+            .rfind(|record| matches!(record.outcome, Outcome::Pass | Outcome::Waived));
+        if let Some(pass) = newest_pass
+            && pass.ordering_time() > now.max(attempt.ordering_time())
+        {
+            attempt.after = Some(pass.ordering_time());
         }
     }
 
@@ -210,7 +231,7 @@ impl Records {
                 && copy.outcome == kept.outcome
                 && copy.sha256() == kept.sha256();
             if is_same {
-                kept.signatures.add(copy.signatures.signatures().to_vec());
+                kept.signatures.add(copy.signatures.all_files().cloned());
             }
             is_same
         });
@@ -236,17 +257,9 @@ fn present_id<'a>(renamed: &'a HashMap<String, String>, lane: &'a str) -> &'a st
     }
 }
 
-fn signature_file(path: &str, content: &[u8]) -> Result<Signature> {
-    Ok(Signature {
-        path: path.to_owned(),
-        content: content.into(),
-    })
-}
-
-fn with_signatures(mut records: Vec<Record>, signatures: Vec<Signature>) -> Vec<Record> {
-    let signatures: SignatureIndex = signatures.into_iter().collect();
+fn with_side_files(mut records: Vec<Record>, files: &SignatureIndex) -> Vec<Record> {
     for record in &mut records {
-        record.attach(&signatures);
+        record.attach(files);
     }
     records
 }

@@ -87,7 +87,19 @@ impl StoreFolder {
 
     /// Reads the files on disk without asking git, which may have been told to ignore them.
     pub fn read_disk<T: Send>(&self, repo: &Repo, parse: impl ParseFile<T>) -> Result<Vec<T>> {
-        self.read_listed(&self.list_disk(repo)?, parse)
+        self.read_disk_where(repo, |_| true, parse)
+    }
+
+    /// Reads those of the files on disk whose path `is_wanted`.
+    pub fn read_disk_where<T: Send>(
+        &self,
+        repo: &Repo,
+        is_wanted: impl Fn(&str) -> bool,
+        parse: impl ParseFile<T>,
+    ) -> Result<Vec<T>> {
+        let mut listed = self.list_disk(repo)?;
+        listed.retain(|file| is_wanted(&file.git_path));
+        self.read_listed(&listed, parse)
     }
 
     fn read_listed<T: Send>(

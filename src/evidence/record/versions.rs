@@ -1,7 +1,7 @@
 //! Works out which versions of the tracked tools each result stands for.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use super::format::Record;
 use super::freshness::Freshness;
@@ -18,6 +18,9 @@ pub type VersionLevel = Vec<Option<Vec<u64>>>;
 #[derive(Debug, Clone)]
 pub struct VersionedResult<'a> {
     pub record: &'a Record,
+    /// The outcome that the result counts as. An attempt that ended without a result counts as a
+    /// fail once too many trials have failed since the last pass.
+    pub outcome: Outcome,
     pub versions: Versions,
     pub level: VersionLevel,
     /// The older record that supplied the versions which this one lacks.
@@ -28,13 +31,15 @@ pub struct VersionedResult<'a> {
 /// oldest of those with the highest versions.
 type HighestVersions = BinaryHeap<(Versions, Reverse<usize>)>;
 
-/// Returns one lane's results, oldest first. A result without a version that can be ordered, such
+/// Returns one lane's results, oldest first, without experiments and retracted ones. A result without a version that can be ordered, such
 /// as a waiver, takes the highest version among the older results that are trusted.
 pub fn with_versions<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> Vec<VersionedResult<'a>> {
     let mut records: Vec<_> = records.into_iter().collect();
+    records.retain(|record| !freshness.sets_aside(record));
+    let mut failed_trials = FailedTrials::default();
     records.sort_by(|a, b| a.rank().cmp(&b.rank()));
     let mut results = Vec::with_capacity(records.len());
     let mut earlier_attempts = HighestVersions::new();
@@ -58,20 +63,57 @@ pub fn with_versions<'a>(
             }
             borrowed = Some(source);
         }
+        let level = level(&versions, freshness);
+        let outcome = failed_trials.outcome_of(record, &level, freshness);
         if !versions.is_empty() {
             earlier_attempts.push((versions.clone(), Reverse(index)));
-            if record.outcome.decides() {
+            if outcome.decides() {
                 earlier_decisions.push((versions.clone(), Reverse(index)));
             }
         }
         results.push(VersionedResult {
             record,
-            level: level(&versions, freshness),
+            outcome,
+            level,
             versions,
             versions_from: borrowed,
         });
     }
     results
+}
+
+/// Counts the trials that failed in cancelled or blocked attempts since the last pass, for each
+/// fingerprint and level. Otherwise Ctrl-C after each failed trial would keep a fail off the record.
+#[derive(Default)]
+struct FailedTrials<'a>(HashMap<(&'a str, VersionLevel), usize>);
+
+impl<'a> FailedTrials<'a> {
+    /// Takes in the lane's next record, and returns the outcome that it counts as.
+    fn outcome_of(
+        &mut self,
+        record: &'a Record,
+        level: &VersionLevel,
+        freshness: &Freshness,
+    ) -> Outcome {
+        let is_pass = matches!(record.outcome, Outcome::Pass | Outcome::Waived);
+        if is_pass && !self.0.is_empty() && freshness.trusts(record) {
+            self.0.remove(&(record.fingerprint.as_str(), level.clone()));
+        }
+        if !record.outcome.decides()
+            && let Some(trials) = &record.trials
+            && trials.failed > 0
+        {
+            let total = self
+                .0
+                .entry((&record.fingerprint, level.clone()))
+                .or_default();
+            *total += trials.failed;
+            if *total > trials.rule.run.saturating_sub(trials.rule.pass) {
+                return Outcome::Fail;
+            }
+        }
+        record.outcome
+    }
 }
 
 fn recorded_versions(record: &Record, freshness: &Freshness) -> Versions {

@@ -13,7 +13,7 @@ mod workflow_identity;
 
 pub use anchors::TrustAnchors;
 pub use record_signatures::{RecordSignatures, RecordingStage};
-pub use signature::{MAX_SIGNATURE_BYTES, Signature, canonical_text};
+pub use signature::{MAX_SIGNATURE_BYTES, Signature, canonical_text, retraction_path};
 pub use signature_index::SignatureIndex;
 pub use signing_key::SigningKey;
 pub use verifier::{SignedRecord, Signer, Trust, Verification};

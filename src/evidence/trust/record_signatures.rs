@@ -1,4 +1,5 @@
-//! Holds the signatures that travel with one record, and verifies them when first asked.
+//! Holds the signatures and the retraction that travel with one record, and verifies them when
+//! first asked.
 
 use std::sync::{Arc, OnceLock};
 
@@ -12,11 +13,14 @@ pub struct RecordSignatures {
     pub stage: RecordingStage,
     /// The signatures are sorted by path.
     files: Vec<Signature>,
+    /// The record's retraction and the signature of that, sorted by path.
+    retraction_files: Vec<Signature>,
     /// What is wrong with an unreadable bundle, which may have been this record's.
     unreadable_bundle: Option<Arc<str>>,
     trust: Option<Trust>,
-    /// This is cleared whenever the signatures or the trust change.
+    /// This is cleared whenever the files or the trust change, and so is the next field.
     verification: OnceLock<Box<Verification>>,
+    retraction_verification: OnceLock<Box<Verification>>,
 }
 
 /// How far a result has come on its way to being stored, which decides who can still sign it.
@@ -39,20 +43,65 @@ impl RecordSignatures {
         }
     }
 
+    /// The signatures of the record itself.
     pub fn signatures(&self) -> &[Signature] {
         &self.files
     }
 
-    pub fn add(&mut self, signatures: impl IntoIterator<Item = Signature>) {
-        self.files.extend(signatures);
-        self.files.sort();
-        self.files.dedup();
-        self.verification.take();
+    /// Every file that is stored along with the record.
+    pub fn all_files(&self) -> impl Iterator<Item = &Signature> {
+        self.files.iter().chain(&self.retraction_files)
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Signature) -> bool) {
-        self.files.retain(keep);
+    pub fn retraction_file(&self) -> Option<&Signature> {
+        self.retraction_files
+            .iter()
+            .find(|file| file.is_retraction())
+    }
+
+    pub fn add(&mut self, files: impl IntoIterator<Item = Signature>) {
+        for file in files {
+            let list = if file.belongs_to_retraction() {
+                &mut self.retraction_files
+            } else {
+                &mut self.files
+            };
+            if let Err(position) = list.binary_search(&file) {
+                list.insert(position, file);
+            }
+        }
+        self.forget_verifications();
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Signature) -> bool) {
+        self.files.retain(&keep);
+        self.retraction_files.retain(&keep);
+        self.forget_verifications();
+    }
+
+    pub fn drop_retraction(&mut self) {
+        self.retraction_files.clear();
+        self.forget_verifications();
+    }
+
+    fn forget_verifications(&mut self) {
         self.verification.take();
+        self.retraction_verification.take();
+    }
+
+    /// Verifies the retraction's signature on the first call. `signed` describes the retraction's file.
+    pub fn retraction_verification<'a>(
+        &self,
+        signed: impl FnOnce(&Signature) -> SignedRecord<'a>,
+    ) -> &Verification {
+        self.retraction_verification.get_or_init(|| {
+            let mut signatures = self.retraction_files.clone();
+            signatures.retain(Signature::is_ssh);
+            Box::new(match (&self.trust, self.retraction_file()) {
+                (Some(trust), Some(file)) => trust.verify(&signed(file), &signatures),
+                _ => Verification::default(),
+            })
+        })
     }
 
     /// Remembers if one of `all` is unreadable, since that may explain why this record has no signature.
@@ -66,7 +115,7 @@ impl RecordSignatures {
     /// Sets whose signatures count. Until this is called, none does.
     pub fn set_trust(&mut self, trust: &Trust) {
         self.trust = Some(trust.clone());
-        self.verification.take();
+        self.forget_verifications();
     }
 
     /// Whether `[trust]` has a file of signers.

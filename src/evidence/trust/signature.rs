@@ -1,4 +1,5 @@
-//! Reads the files under `.pretag/signatures`. Nothing here verifies them.
+//! Reads the files that travel with a record: its signatures and its retraction. Nothing here
+//! verifies them.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -8,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::SIGNATURES_FOLDER;
+use crate::config::{RETRACTIONS_FOLDER, SIGNATURES_FOLDER};
 use crate::evidence::receipt::digest;
 use crate::support::cut;
 use crate::support::error::{Error, Result};
@@ -20,7 +21,9 @@ pub const MAX_SIGNATURE_BYTES: usize = 1 << 20;
 /// path, such as "is over other bytes".
 pub type Rejection = String;
 
-/// An SSH signature of one record, or a Sigstore bundle for the records of one run.
+const RETRACTION_ENDING: &str = ".retraction.json";
+
+/// An SSH signature of one file, a Sigstore bundle for the records of one run, or a retraction.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Signature {
     pub path: String,
@@ -78,6 +81,17 @@ impl Signature {
         self.path.ends_with(".sig")
     }
 
+    pub fn is_retraction(&self) -> bool {
+        self.path.ends_with(RETRACTION_ENDING)
+    }
+
+    /// Whether this is a retraction, or the signature of one.
+    pub fn belongs_to_retraction(&self) -> bool {
+        self.path
+            .trim_end_matches(".sig")
+            .ends_with(RETRACTION_ENDING)
+    }
+
     /// Returns the digest of the file, whichever line endings a checkout has given it.
     pub fn sha256(&self) -> String {
         digest(canonical_text(&self.content).as_bytes())
@@ -124,6 +138,12 @@ pub fn parse_subjects(statement: &[u8]) -> Result<Vec<StatementSubject>, Rejecti
 
 pub fn ssh_signature_path(record_path: &str) -> String {
     format!("{SIGNATURES_FOLDER}/{}.sig", file_name(record_path))
+}
+
+/// Where the retraction of the record at this path is stored.
+pub fn retraction_path(record_path: &str) -> String {
+    let name = file_name(record_path).trim_end_matches(".json");
+    format!("{RETRACTIONS_FOLDER}/{name}{RETRACTION_ENDING}")
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::signature::{Rejection, Signature, file_name, ssh_signature_path};
+use super::signature::{Rejection, Signature, file_name, retraction_path, ssh_signature_path};
 
 /// Many signatures, ready to be looked up by record.
 #[derive(Default)]
@@ -34,8 +34,13 @@ impl SignatureIndex {
                 paths.extend(bundles);
             }
         }
-        let ssh_path = ssh_signature_path(record_path);
-        paths.push(&ssh_path);
+        let retraction = retraction_path(record_path);
+        let named_after_record = [
+            ssh_signature_path(record_path),
+            ssh_signature_path(&retraction),
+            retraction,
+        ];
+        paths.extend(&named_after_record);
         paths
             .into_iter()
             .filter_map(|path| self.by_path.get(path))
@@ -67,6 +72,7 @@ impl FromIterator<Signature> for SignatureIndex {
         let mut unreadable = BTreeSet::new();
         for signature in signatures {
             if !signature.is_ssh()
+                && !signature.is_retraction()
                 && let Err(why) = index.index_bundle(&signature)
             {
                 unreadable.insert(format!("{} {why}", signature.path));

@@ -142,7 +142,7 @@ impl ProposalBuilder<'_> {
         let mut paths = BTreeSet::new();
         for new in &accepted {
             paths.insert(new.record.path());
-            for signature in new.record.signatures.signatures() {
+            for signature in new.record.signatures.all_files() {
                 paths.insert(signature.path.clone());
             }
         }

@@ -3,6 +3,7 @@
 mod blobs;
 mod changes;
 mod checkout;
+mod deletions;
 mod entry;
 mod filters;
 mod folders;
@@ -19,6 +20,7 @@ mod watched_paths;
 mod work_tree;
 
 pub use changes::Differences;
+pub use deletions::StoredFile;
 pub use entry::{FILE, GitEntry, SUBMODULE};
 pub use gaps::DiskGap;
 pub use links::Links;

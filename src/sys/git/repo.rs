@@ -174,7 +174,7 @@ impl Repo {
     }
 
     /// Returns the `.git` folder that all work trees of the repository share.
-    pub(super) fn common_git_folder(&self) -> Result<PathBuf> {
+    pub fn common_git_folder(&self) -> Result<PathBuf> {
         let path = self.run_for_text(&["rev-parse", "--git-common-dir"])?;
         Ok(self.root.join(path))
     }

@@ -43,6 +43,11 @@ impl Snapshot {
         Ok(Self::from_entries(repo, &commit, entries))
     }
 
+    /// Whether the files differ from those of the commit that they are based on.
+    pub fn differs_from_commit(&self) -> Result<bool> {
+        Ok(self.entries != Self::of_commit(&self.repo, &self.commit)?.entries)
+    }
+
     /// Makes the snapshot of a commit from entries in any order.
     pub(super) fn from_entries(repo: &Repo, commit: &str, mut entries: Vec<GitEntry>) -> Self {
         entries.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));

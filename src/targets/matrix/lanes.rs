@@ -30,17 +30,21 @@ pub struct LaneRow<'a> {
 
 impl<'a> LaneRow<'a> {
     pub fn new(lane: &'a Lane, data: &TargetData<'a>, cells: &mut CellWriter) -> Result<Self> {
+        let any_content = Freshness::any_content(lane);
         let attempts: Vec<_> = data
             .history(lane)
             .iter()
-            .filter(|record| record.outcome != Outcome::Skipped)
+            .filter(|record| record.outcome != Outcome::Skipped && !any_content.sets_aside(record))
             .collect();
         let present = data.present_results(lane);
         let record = match present.record {
-            Some(record) if record.outcome.decides() => Some(record),
-            _ => standing(attempts.iter().copied(), &Freshness::any_content(lane)).shown(),
+            Some(record) if record.outcome.decides() || present.status == ShownStatus::Fail => {
+                Some(record)
+            }
+            _ => standing(attempts.iter().copied(), &any_content).shown(),
         };
         let status = match record {
+            Some(_) if present.status == ShownStatus::Fail => ShownStatus::Fail,
             Some(record) => record.outcome.into(),
             None if present.status == ShownStatus::Untrusted => ShownStatus::Untrusted,
             None => ShownStatus::Missing,

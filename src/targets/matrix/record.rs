@@ -50,7 +50,7 @@ pub fn details_markdown(record: &Record, escape: fn(&str) -> String) -> String {
 }
 
 /// Returns each fact about a record with its label. A fact that the record lacks is empty.
-fn facts(record: &Record) -> [(&'static str, String); 8] {
+fn facts(record: &Record) -> [(&'static str, String); 9] {
     let spent = record.spent();
     let spent = if spent.is_reported() {
         spent.to_string()
@@ -71,7 +71,15 @@ fn facts(record: &Record) -> [(&'static str, String); 8] {
         ("Observed", list_captures(record)),
         ("Not confirmed", list_unconfirmed_items(record)),
         (explanation_label, record.explanation().to_owned()),
+        ("Retracted", describe_retraction(record)),
     ]
+}
+
+fn describe_retraction(record: &Record) -> String {
+    match record.retraction() {
+        Some(retraction) => format!("by {}: {}", retraction.by, retraction.note),
+        None => String::new(),
+    }
 }
 
 fn list_polled_steps(record: &Record) -> String {

@@ -13,8 +13,7 @@ use crate::verdict::disclosures::for_lane;
 fn disclosed(policy: Policy, records: impl IntoIterator<Item = Record>) -> Vec<String> {
     let lane = lane(policy);
     let evidence = recorded(records);
-    let history = evidence.records.of_lane(&lane.id);
-    for_lane(&assess(&lane, &evidence), history, &Redactor::default())
+    for_lane(&assess(&lane, &evidence), &Redactor::default())
         .iter()
         .map(|disclosure| format!("{:?}: {}", disclosure.kind, disclosure.markdown))
         .collect()
