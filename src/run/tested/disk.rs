@@ -17,7 +17,7 @@ const MAX_FOLDER_WATCHERS: usize = 4;
 
 pub struct DiskState {
     watched_paths: WatchedPaths,
-    /// These are taken before `snapshot`, so that an edit between the two shows at the next refresh.
+    /// These are taken before `snapshot`, so that an edit between the two shows in a refresh.
     stats: StatSnapshot,
     pub snapshot: Snapshot,
     gaps: Vec<(String, DiskGap)>,
@@ -61,7 +61,7 @@ impl DiskState {
             return Ok(BTreeSet::new());
         }
         self.folder_watcher = None;
-        // The new watcher starts before git lists the files, so that no change falls between the two.
+        // The watcher starts before git lists the files, so that no change falls between the two.
         let watcher = self.new_folder_watcher()?;
         let mut untracked_now = self.watched_paths.untracked_in_submodules()?;
         for entry in expected.project.repo.untracked()? {

@@ -1,4 +1,4 @@
-//! Works out what a lane tested. That is the commit, unless the disk cannot be shown to have held it.
+//! Works out what a lane tested: the commit, unless the disk cannot be shown to have held it.
 
 mod checkout_guard;
 mod concurrent_runs;

@@ -27,7 +27,7 @@ pub fn out(text: impl Display) -> Result<()> {
 pub fn json(value: &impl Serialize) -> Result<()> {
     let document = redactor().json(value)?;
     // GitHub's runner takes `##[` anywhere in a line for a command. The JSON escape hides it from
-    // the runner, and reads back as the same string. The document may be large, so it is not copied.
+    // the runner, and reads back as the same string. Writing pieces saves a large copy.
     for (index, piece) in document.split("##[").enumerate() {
         if index > 0 {
             write_stdout(br"#\u0023[")?;

@@ -62,7 +62,7 @@ impl EventQueue {
         inotify::add_watch(&self.inotify, path, flags).ok()
     }
 
-    /// Returns the ids of the watches that fired since the last call, or `None` if events were lost.
+    /// Returns the ids of the watches that fired since the last call, or `None` if some were lost.
     pub fn fired_watches(&self) -> Option<Vec<i32>> {
         let mut buffer = [MaybeUninit::uninit(); 8 << 10];
         let mut reader = Reader::new(&self.inotify, &mut buffer);

@@ -110,7 +110,7 @@ impl Snapshot {
         }
     }
 
-    /// Returns each path at which the working tree differs from its commit, with the commit's entry.
+    /// Returns each path where the working tree differs from its commit, with the commit's entry.
     fn uncommitted_paths(&self) -> Result<BTreeMap<String, Option<GitEntry>>> {
         let mut uncommitted = BTreeMap::new();
         if !self.is_work_tree {

@@ -89,7 +89,7 @@ fn copy_tags(source: &Repo, checkout: &Repo) -> Result<()> {
     )
 }
 
-/// Fails if a file, a submodule or LFS content is missing from a checkout that git has just written.
+/// Fails if a file, a submodule or LFS content is missing from a checkout that git just wrote.
 fn require_complete(commit: &Snapshot) -> Result<()> {
     let entries: Vec<_> = commit.entries.iter().collect();
     let paths = WatchedPaths::new(commit, &entries)?;

@@ -18,9 +18,9 @@ const THOROUGH_SETTINGS: [&str; 3] = [
 ];
 
 impl Snapshot {
-    /// Lists the tracked files as they are on disk, and the untracked ones that git does not ignore.
-    /// A file that a sparse checkout leaves out is listed as the index has it. Nothing is written to
-    /// the repository.
+    /// Lists the tracked files as they are on disk, and the untracked ones that git does not
+    /// ignore. A file that a sparse checkout leaves out is listed as the index has it. Nothing is
+    /// written to the repository.
     pub fn of_work_tree(repo: &Repo) -> Result<Self> {
         let commit = repo.resolve("HEAD")?;
         let index = IndexEntries::read(repo)?;
@@ -40,20 +40,20 @@ impl Snapshot {
         })
     }
 
-    /// Returns each untracked entry with the mode and the id that `git add` would give it, or `None`
-    /// where that would store nothing.
+    /// Returns each untracked entry with the mode and the id that `git add` would give it, or
+    /// `None` where that would store nothing.
     pub fn identify(&self, untracked: &[&GitEntry]) -> Result<Vec<Option<GitEntry>>> {
         entries_as_if_added(&self.repo, untracked, self.attribute_files())
     }
 
-    /// Returns the commit that a submodule's entry names, if the submodule is checked out and has it.
+    /// Returns the commit of a submodule's entry, if the submodule is checked out and has it.
     pub(super) fn submodule_commit(&self, entry: &GitEntry) -> Option<Self> {
         Self::of_commit(&self.repo.nested_repo(entry)?, &entry.id).ok()
     }
 }
 
 impl Repo {
-    /// Whether the index has a submodule, and also a `.gitmodules` with the address to fetch it from.
+    /// Whether the index has a submodule, and a `.gitmodules` with the address to fetch it from.
     pub fn has_submodules(&self) -> Result<bool> {
         let listing = self.run(&["ls-files", "-z", "--stage"])?;
         let entries: Vec<_> = split_fields(&listing)
@@ -120,7 +120,7 @@ impl IndexEntries {
             let Some(entry) = line.get(2..).and_then(GitEntry::from_index_line) else {
                 return;
             };
-            // Git does not look at a file marked skip-worktree or assume-unchanged, but a gate does.
+            // Git skips a file marked skip-worktree or assume-unchanged, but a gate reads it.
             let is_possibly_edited = match line[0] {
                 // The entry is an ordinary one.
                 b'H' => changed_names.contains(entry.name_bytes()),
