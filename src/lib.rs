@@ -14,6 +14,7 @@ mod init;
 mod lanes;
 mod redact;
 mod regions;
+mod relay;
 mod report;
 mod run;
 mod support;

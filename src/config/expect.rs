@@ -135,6 +135,8 @@ pub enum StepStream {
     Output,
     /// The last screen of a terminal step.
     Screen,
+    /// The calls that went through the relay while the step ran, as a JSON array.
+    Calls,
 }
 
 impl StepStream {

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommandLine, DEFAULT_MATRIX, FilePart, Gate, Judge, Override, RecordOptions, Scalar,
-    SecretOptions, ShortOrLong, Step, Target, TrustOptions, WorkflowOptions,
+    CommandLine, DEFAULT_MATRIX, FilePart, Gate, HostPattern, Judge, ModelPrice, Override,
+    RecordOptions, Scalar, SecretOptions, ShortOrLong, Step, Target, TrustOptions, WorkflowOptions,
 };
 
 /// Release gates, and where their results are shown.
@@ -18,6 +18,8 @@ pub struct Config {
     pub vars: IndexMap<String, ShortOrLong<Scalar, FilePart>>,
     /// Options for secrets, by the name of their environment variable.
     pub secrets: IndexMap<String, SecretOptions>,
+    /// What relayed calls cost, by the model's name. These come before the prices that pretag knows.
+    pub prices: IndexMap<String, ModelPrice>,
     /// Programs that are probed before a lane starts.
     pub tools: IndexMap<String, Tool>,
     /// Named sets of lanes, for `--profile`.
@@ -72,6 +74,13 @@ pub struct RedactOptions {
 }
 
 impl Config {
+    /// The hosts to which a secret is relayed. There are none if lanes get the secret itself.
+    pub fn hosts_of(&self, secret: &str) -> &[HostPattern] {
+        let options = self.secrets.get(secret);
+        let hosts = options.and_then(|options| options.hosts.as_deref());
+        hosts.unwrap_or_default()
+    }
+
     /// The declared targets, or else the default matrix.
     pub fn targets_or_default(&self) -> Vec<Target> {
         if !self.targets.is_empty() {

@@ -99,6 +99,18 @@ impl JsonSchema for Amount {
     }
 }
 
+/// What a million tokens of one model cost.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ModelPrice {
+    pub input: Amount,
+    pub output: Amount,
+    /// For input that is read from a cache. Default: `input`.
+    pub cache_read: Option<Amount>,
+    /// For input that is written to a cache. Default: `input`.
+    pub cache_write: Option<Amount>,
+}
+
 /// Where a step says what it spent. The keys work like those of a capture.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -3,12 +3,14 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::CommandLine;
+use super::{CommandLine, HostPattern};
 
 /// How a secret is found, delivered and kept up to date.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SecretOptions {
+    /// The only hosts that get its value. A lane gets a stand-in, and reaches them through a relay.
+    pub hosts: Option<Vec<HostPattern>>,
     /// Deliver it as a 0600 file at this path in a scratch HOME, instead of as a variable.
     pub file: Option<String>,
     /// Start the lane even when the secret is not set.

@@ -16,6 +16,8 @@ pub struct Outputs {
     /// The last screen of a terminal step.
     pub screen: Option<String>,
     pub snapshots: IndexMap<String, String>,
+    /// The step's relayed calls, as a JSON array.
+    pub calls: Text,
 }
 
 #[derive(Debug, Clone)]
@@ -80,6 +82,7 @@ impl StepOutput {
                 StepStream::Stderr => "stderr".to_owned(),
                 StepStream::Output => "the output".to_owned(),
                 StepStream::Screen => "the screen".to_owned(),
+                StepStream::Calls => "the calls".to_owned(),
             },
         }
     }
@@ -90,6 +93,7 @@ impl StepOutput {
             stderr,
             screen,
             snapshots,
+            calls,
         } = &self.outputs;
         let of_screen = |text: &String| Input::Stream(text.as_str().into());
         let input = match subject {
@@ -100,6 +104,7 @@ impl StepOutput {
             ReadTarget::Snapshot(name) => snapshots.get(name).map(of_screen),
             ReadTarget::Stream(from) => match self.stream(from) {
                 StepStream::Screen => screen.as_ref().map(of_screen),
+                StepStream::Calls => Some(Input::Stream(calls.clone())),
                 StepStream::Stdout => Some(Input::Stream(stdout.clone())),
                 StepStream::Stderr => Some(Input::Stream(stderr.clone())),
                 StepStream::Output => Some(Input::Stream(stdout.followed_by(stderr))),

@@ -256,6 +256,7 @@ fn stream_name(stream: Option<StepStream>) -> Option<&'static str> {
         StepStream::Stderr => Some("stderr"),
         StepStream::Output => Some("output"),
         StepStream::Screen => Some("screen"),
+        StepStream::Calls => Some("calls"),
     }
 }
 

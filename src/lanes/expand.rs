@@ -31,6 +31,7 @@ pub fn expand(config: &Config, source: &ConfigSource, read_file: ReadFile) -> Re
             planning_templates::render(&mut lane, config, &mut project_vars, &place)?;
             lane.job = job_templates::render(&lane.settings, &lane.axes, &place)?;
             lane.tracked_tools = tracked_tools(&lane.settings, config);
+            lane.relayed_secrets = relayed_secrets(&lane.settings, config);
             lanes.push(lane);
         }
         place.ensure(
@@ -172,4 +173,10 @@ fn tracked_tools(settings: &LaneSettings, config: &Config) -> Vec<(String, Track
         }
     }
     tracked
+}
+
+fn relayed_secrets(settings: &LaneSettings, config: &Config) -> Vec<String> {
+    let mut names = settings.secrets.clone();
+    names.retain(|name| !config.hosts_of(name).is_empty());
+    names
 }

@@ -32,6 +32,8 @@ pub struct Lane {
     pub former_ids: Vec<String>,
     /// The lane's tools whose versions have separate results, in the order of `tools`.
     pub tracked_tools: Vec<(String, Track)>,
+    /// The lane's secrets that have `hosts`.
+    pub relayed_secrets: Vec<String>,
     /// Keys that planning reads are rendered; `env`, `collect`, `caveats`, `checklist` and
     /// `signals` are still templates, since they may use run-time values.
     pub settings: LaneSettings,
@@ -115,7 +117,9 @@ impl Lane {
     }
 
     pub fn reports_spend(&self) -> bool {
-        self.steps.iter().any(|step| step.spend.is_some())
+        let is_metered = self.is_paid() || self.settings.budget.is_some();
+        (is_metered && !self.relayed_secrets.is_empty())
+            || self.steps.iter().any(|step| step.spend.is_some())
     }
 
     /// Whether a budget can keep the lane from starting.

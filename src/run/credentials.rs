@@ -50,6 +50,18 @@ impl<'a> Credentials<'a> {
         }
     }
 
+    /// Returns those of these secrets that are set.
+    pub fn get_all<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n String>,
+    ) -> Result<Vec<Secret>, Problem> {
+        let mut secrets = Vec::new();
+        for name in names {
+            secrets.extend(self.get(name)?);
+        }
+        Ok(secrets)
+    }
+
     /// Where the secret's `from` leads on this machine.
     pub fn source_path(&self, name: &str) -> Option<PathBuf> {
         let root = self.project.repo.root();

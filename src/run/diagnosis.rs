@@ -17,6 +17,8 @@ pub struct FailedStep<'a> {
     pub timed_out: bool,
     /// Whether the step came as far as its `expect`.
     pub was_checked: bool,
+    /// Whether the relay saw its provider answer, so that a provider's words block nothing.
+    pub was_served: bool,
 }
 
 /// Looks for a blocked pattern in what the step printed, and then in the files that failed its
@@ -24,7 +26,7 @@ pub struct FailedStep<'a> {
 pub fn find_block(failed: FailedStep, launcher: &Launcher) -> Option<Problem> {
     let search = PatternSearch {
         gate_patterns: gate_patterns(launcher),
-        uses_built_in: launcher.lane.settings.builtin_signals != Some(false),
+        uses_built_in: launcher.lane.settings.builtin_signals != Some(false) && !failed.was_served,
         timed_out: failed.timed_out,
         expected_texts: expected_texts(failed.step, launcher),
     };

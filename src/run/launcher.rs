@@ -7,9 +7,12 @@ use std::time::{Duration, SystemTime};
 use indexmap::IndexMap;
 use secrecy::ExposeSecret;
 
+use super::call_diagnosis::StepCalls;
+use super::call_window::CallWindow;
 use super::login_file::LoginFile;
 use super::machine::Machine;
 use super::problem::Problem;
+use super::relaying::TrialRelay;
 use super::slug::slug;
 use super::variables::LaneVariables;
 use super::visibility::{UnknownSecret, Visibility};
@@ -44,10 +47,12 @@ pub struct Launcher<'a> {
     /// Whether output may yet turn out not to be publishable.
     pub may_withhold_output: bool,
     pub logins: Vec<LoginFile>,
+    /// Present once it has started, if the lane has secrets with `hosts` that are set.
+    pub relay: Option<TrialRelay>,
     pub workspace: Workspace,
     /// Any file that is newer than this was written during the trial.
     pub started_at: SystemTime,
-    /// The secrets that steps receive as environment variables.
+    /// The secrets that steps receive as environment variables. A relayed one is its stand-in.
     env_secrets: Vec<Secret>,
     /// The environment without secrets, the lane's variables or a step's `env`.
     base_environment: Environment,
@@ -62,7 +67,11 @@ impl<'a> Launcher<'a> {
         set: &Variables,
         checkout: Option<&Snapshot>,
     ) -> Result<Self, Problem> {
-        let (file_secrets, env_secrets): (Vec<_>, Vec<_>) = fetch_secrets(machine, lane)?
+        let names = lane.settings.secrets.iter();
+        let unrelayed = names.filter(|name| !lane.relayed_secrets.contains(name));
+        let (file_secrets, env_secrets): (Vec<_>, Vec<_>) = machine
+            .credentials
+            .get_all(unrelayed)?
             .into_iter()
             .partition(|secret| machine.credentials.is_file(&secret.name));
 
@@ -107,11 +116,50 @@ impl<'a> Launcher<'a> {
             shows_output_live: machine.jobs == 1 && !may_withhold_output,
             may_withhold_output,
             logins,
+            relay: None,
             workspace,
             started_at: failed_files::mark_lane_start(lane),
             env_secrets,
             base_environment,
         })
+    }
+
+    /// Gives the steps stand-ins for the lane's secrets with `hosts`. Until then they get nothing
+    /// for those secrets, so a relay that fails to start cannot expose one.
+    pub fn start_relay(&mut self) -> Result<(), Problem> {
+        let secrets = self
+            .machine
+            .credentials
+            .get_all(&self.lane.relayed_secrets)?;
+        if secrets.is_empty() {
+            return Ok(());
+        }
+        let relay = TrialRelay::start(&secrets, self.machine.config())?;
+        for other in self.secrets_of(&Step::default()) {
+            relay.require_no_key_in(other)?;
+        }
+        let folder = &self.workspace.root.join("relay");
+        self.base_environment = relay.environment(&self.base_environment, self.lane, folder)?;
+        self.env_secrets.extend(relay.stand_ins.clone());
+        self.relay = Some(relay);
+        Ok(())
+    }
+
+    /// A window on the relayed calls from now on.
+    pub fn open_call_window(&self) -> CallWindow {
+        CallWindow::open(self.relay.as_ref().map(|relay| &relay.ledger))
+    }
+
+    /// The calls in the window, with what is known about the step's secrets.
+    pub fn calls_of(&self, step: &Step, window: &CallWindow) -> StepCalls {
+        let names = self.secrets_of(step).map(|secret| secret.name.clone());
+        let (relayed_secrets, others): (Vec<_>, Vec<_>) =
+            names.partition(|name| self.lane.relayed_secrets.contains(name));
+        StepCalls {
+            calls: window.calls(),
+            relayed_secrets,
+            has_other_secrets: !others.is_empty(),
+        }
     }
 
     /// Teaches the redactor what the login files hold now.
@@ -384,17 +432,6 @@ impl<'a> Launcher<'a> {
             scratch: folder_to_remove,
         }
     }
-}
-
-/// Returns those of the lane's secrets that are set.
-fn fetch_secrets(machine: &Machine, lane: &Lane) -> Result<Vec<Secret>, Problem> {
-    let mut secrets = Vec::new();
-    for name in &lane.settings.secrets {
-        if let Some(secret) = machine.credentials.get(name)? {
-            secrets.push(secret);
-        }
-    }
-    Ok(secrets)
 }
 
 fn create_workspace(

@@ -9,7 +9,7 @@
 //! 5. [`single_trial`] decides what comes next in one trial: a probe, a step or the checklist.
 //! 6. [`runner`] carries out each step, and [`wind_down`] stops whatever is left at the end.
 //! 7. [`step`] holds what one step did, and checks it against the config.
-//! 8. [`launcher`] gives every command its folders, environment and secrets.
+//! 8. [`launcher`] gives every command its folders, environment and secrets, or through [`relaying`] their stand-ins.
 //! 9. [`result`] gathers what happened in the trial, and hands it to the publisher.
 //! 10. [`publisher`] fills the receipt, redacting or withholding each piece as [`visibility`] says.
 //!
@@ -22,6 +22,8 @@
 mod attested;
 mod blocked_patterns;
 mod budget;
+mod call_diagnosis;
+mod call_window;
 mod capture;
 mod collect;
 mod credentials;
@@ -38,6 +40,7 @@ mod problem;
 mod progress;
 mod publisher;
 mod pwsh;
+mod relaying;
 mod result;
 mod rotation;
 mod rubric;

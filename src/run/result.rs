@@ -139,6 +139,9 @@ impl<'a> RawResult<'a> {
             collect_files(&mut publisher, &runner.launcher);
             publisher.add_captures(variables);
             publisher.set_spend(runner.total_spend());
+            if let Some(relay) = &runner.launcher.relay {
+                publisher.set_calls(&relay.ledger.all());
+            }
         }
         publisher.set_caveats(&lane.settings.caveats);
         publisher.set_leaked(self.leaked.iter().take(LIST_LIMIT));
@@ -215,6 +218,8 @@ impl<'a> RawResult<'a> {
             trials: None,
             spend: None,
             spend_incomplete: false,
+            models: Vec::new(),
+            calls: Vec::new(),
             steps: Vec::new(),
             leaked: Vec::new(),
             masked: Default::default(),

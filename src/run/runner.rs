@@ -92,7 +92,10 @@ impl<'a> StepRunner<'a> {
                 };
             }
         }
-        total
+        match &self.launcher.relay {
+            Some(relay) => relay.total_spend(total),
+            None => total,
+        }
     }
 
     fn do_work(&mut self, index: usize, limit: &Limit) -> Result<(), Problem> {
@@ -143,7 +146,7 @@ impl<'a> StepRunner<'a> {
 
         // The previous try's spend is read before this try replaces its output.
         run.read_spend(launcher);
-        run.begin_try();
+        run.begin_try(launcher);
         run.findings.clear();
         if let Some(process) = run.process.take() {
             self.earlier_tries.push(process);
@@ -192,7 +195,7 @@ impl<'a> StepRunner<'a> {
     ) -> Result<(), Problem> {
         let run = &mut self.runs[index];
         let launcher = &mut self.launcher;
-        run.begin_try();
+        run.begin_try(launcher);
         run.process = Some(launcher.spawn_step(run.step, command, &run.name_template())?);
 
         let ready = wait_until_ready(run, launcher, limit);
@@ -246,7 +249,8 @@ impl<'a> StepRunner<'a> {
         background.store_output(&mut self.output_store);
         background.was_cut_short = waited.is_err();
         waiter.was_cut_short = waited.is_err();
-        waiter.begin_try();
+        waiter.begin_try(launcher);
+        waiter.calls = background.calls.clone();
         waiter.awaited_output = Some(background.outputs());
         let captured = waiter.take_captures(launcher);
 

@@ -92,7 +92,8 @@ fn prepare<'a>(
     let provenance = &session.provenance;
     let guard = provenance.enter(lane).map_err(Problem::environment)?;
     let own_checkout = provenance.commit_to_check_out(lane);
-    let launcher = Launcher::new(&session.machine, lane, &planned.assigned, own_checkout)?;
+    let mut launcher = Launcher::new(&session.machine, lane, &planned.assigned, own_checkout)?;
+    launcher.start_relay()?;
     Ok((guard, launcher))
 }
 
@@ -254,5 +255,10 @@ impl RunningTrial<'_> {
                 .note_problem(problem.with_sample(Sample::from_own_text(&leaked.join(", "))));
         }
         self.result.leaked = leaked;
+        if let Some(relay) = &self.runner.launcher.relay
+            && let Err(problem) = relay.require_answered_call(self.lane)
+        {
+            self.result.note_problem(problem);
+        }
     }
 }

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
+use super::call_diagnosis::StepCalls;
+use super::call_window::CallWindow;
 use super::capture::take_capture;
 use super::launcher::Launcher;
 use super::problem::Problem;
@@ -37,6 +39,8 @@ pub struct StepRun<'a> {
     pub awaited_output: Option<Outputs>,
     /// For a terminal step, its snapshots and its last screen.
     pub screens: IndexMap<String, Screen>,
+    /// The relayed calls of the latest try.
+    pub calls: CallWindow,
     /// Whether the command was stopped before it had printed everything.
     pub was_cut_short: bool,
     /// Whether a later step signalled this background step, or pretag stopped it at the lane's end.
@@ -72,6 +76,7 @@ impl<'a> StepRun<'a> {
             process: None,
             awaited_output: None,
             screens: IndexMap::new(),
+            calls: CallWindow::default(),
             was_cut_short: false,
             was_stopped_on_purpose: false,
             baselines: Vec::new(),
@@ -103,7 +108,8 @@ impl<'a> StepRun<'a> {
         self.step.background && self.step.name.as_deref() == Some(name)
     }
 
-    pub fn begin_try(&mut self) {
+    pub fn begin_try(&mut self, launcher: &Launcher) {
+        self.calls = launcher.open_call_window();
         self.tries += 1;
         self.has_unread_spend = true;
     }
@@ -137,6 +143,7 @@ impl<'a> StepRun<'a> {
                 .iter()
                 .map(|(name, screen)| (name.clone(), screen.plain.clone()))
                 .collect(),
+            calls: self.calls.json().as_str().into(),
         }
     }
 
@@ -379,27 +386,43 @@ impl<'a> StepRun<'a> {
     pub fn finish(&mut self, result: Result<(), Problem>, launcher: &Launcher) {
         self.finished = Some(Utc::now());
         self.read_spend(launcher);
+        self.calls.close();
+        let calls = launcher.calls_of(self.step, &self.calls);
         self.problem = match result {
-            Ok(()) => None,
+            Ok(()) => calls.problem_despite_pass(self.has_exited_with_error()),
             Err(problem) if problem.outcome() == Outcome::Fail => {
-                Some(self.fail_or_block(problem, launcher))
+                Some(self.fail_or_block(problem, &calls, launcher))
             }
             Err(problem) => Some(problem),
         };
     }
 
-    /// Turns a failure into a block where the output, or the step's `on-failure`, says so.
-    fn fail_or_block(&self, mut failure: Problem, launcher: &Launcher) -> Problem {
+    fn has_exited_with_error(&self) -> bool {
+        let ending = self.process.as_ref().and_then(Process::ending);
+        !self.was_stopped_on_purpose && ending.is_some_and(|ending| ending != Ending::Code(0))
+    }
+
+    /// Turns a failure into a block where the calls, the output or the step's `on-failure` say so.
+    fn fail_or_block(
+        &self,
+        mut failure: Problem,
+        calls: &StepCalls,
+        launcher: &Launcher,
+    ) -> Problem {
         // The judge is asked only about a step that worked, so its verdict is about the product.
         if self.judge_model.is_none() {
+            if let Some(refusal) = calls.refusal() {
+                return refusal;
+            }
             let failed_step = diagnosis::FailedStep {
                 step: self.step,
                 outputs: self.outputs(),
                 timed_out: failure.kind == ReasonKind::Timeout,
                 was_checked: self.was_checked,
+                was_served: calls.rule_out_provider_trouble(),
             };
             if let Some(block) = diagnosis::find_block(failed_step, launcher) {
-                return block;
+                return calls.correct(block);
             }
         }
         if self.step.on_failure == OnFailure::Blocked {

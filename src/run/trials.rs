@@ -10,7 +10,8 @@ use super::session::Session;
 use super::single_trial;
 use crate::config::TrialRule;
 use crate::evidence::receipt::{
-    JudgeUsage, Outcome, Reason, ReasonKind, Receipt, ReceiptDraft, Spend, Trial, Trials,
+    JudgeUsage, MOST_LISTED_CALLS, ModelUsage, Outcome, Reason, ReasonKind, Receipt, ReceiptDraft,
+    Spend, Trial, Trials,
 };
 use crate::lanes::PlannedLane;
 use crate::redact::Redactor;
@@ -159,6 +160,9 @@ fn merge_details(joined: &mut Receipt, trials: &[Receipt]) {
     }
     joined.judge = trials.iter().rev().find_map(|trial| trial.judge.clone());
     joined.judge_usage = JudgeUsage::total(trials.iter().filter_map(|trial| trial.judge_usage));
+    joined.models = ModelUsage::totals(trials.iter().flat_map(|trial| trial.models.clone()));
+    let calls = trials.iter().flat_map(|trial| &trial.calls);
+    joined.calls = calls.take(MOST_LISTED_CALLS).cloned().collect();
     joined.leaked = trials
         .iter()
         .flat_map(|trial| trial.leaked.clone())

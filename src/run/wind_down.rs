@@ -19,6 +19,9 @@ const LEAK_GRACE: Duration = Duration::from_millis(500);
 /// if the lane can still pass.
 pub fn wind_down(runner: &mut StepRunner, can_pass: bool) -> Vec<String> {
     let leaked = stop_processes(runner);
+    if let Some(relay) = &mut runner.launcher.relay {
+        relay.stop();
+    }
     for run in &mut runner.runs {
         if run.is_running() {
             let result = check_unawaited(run, &mut runner.launcher, can_pass);

@@ -30,6 +30,12 @@ pub fn check(options: &SecretOptions, place: &ConfigPlace) -> Result<()> {
     let file = place.key("file", options.file.is_some());
     let rotates = place.key("rotates", options.rotates);
     let write_back = place.key("write-back", options.write_back.is_some());
+    place.child("hosts").ensure(
+        options.hosts.as_ref().is_none_or(|hosts| !hosts.is_empty()),
+        "the key could go nowhere",
+        "list the provider's host, or remove `hosts`",
+    )?;
+    place.key("hosts", options.hosts.is_some()).excludes(file)?;
     rotates.needs(file)?;
     write_back.needs(rotates)
 }

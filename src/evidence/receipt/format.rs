@@ -8,7 +8,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Host, JudgeUsage, Outcome, Reason, Spend, StepReport, Trials, WorkflowRun};
+use super::{
+    CallReport, Host, JudgeUsage, ModelUsage, Outcome, Reason, Spend, StepReport, Trials,
+    WorkflowRun,
+};
 use crate::config::{Amount, Policy, Publish, is_default};
 use crate::redact::{Redacted, Tally};
 use crate::support::template::Variables;
@@ -83,12 +86,18 @@ pub struct Receipt {
     /// Present when the gate has `trials`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trials: Option<Trials>,
-    /// The sum of the amounts that its steps reported.
+    /// What its relayed calls cost, or the sum of the amounts that its steps reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spend: Option<Amount>,
     /// Whether an amount could not be read, so that more may have been spent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spend_incomplete: bool,
+    /// The models that answered through the relay, each with its totals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<ModelUsage>,
+    /// The requests to relayed hosts in order, including those of every trial.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<CallReport>,
     /// The steps in order, including those of every trial.
     pub steps: Vec<StepReport>,
     /// Processes that outlived the lane and were killed.

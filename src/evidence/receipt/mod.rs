@@ -2,6 +2,7 @@
 //! writes it, and reads it as untrusted input.
 
 mod archive;
+mod calls;
 mod container;
 mod draft;
 mod file_names;
@@ -22,6 +23,7 @@ mod trials;
 mod vocabulary;
 
 pub use archive::Archive;
+pub use calls::*;
 pub use draft::ReceiptDraft;
 pub use file_names::receipt_id_in;
 pub use folder::{GuardedReceipt, ReceiptFolder};

@@ -43,6 +43,7 @@ pub enum ReasonKind {
     NotAuthorised,
     Signal,
     Budget,
+    NoCall,
 }
 
 /// Why an attempt or a step did not pass.

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Amount, RECORDS_FOLDER, is_default};
 use crate::evidence::receipt::{
-    Attestation, Host, Outcome, Reason, RedactedValues, Spend, TestTotals, Trials, WorkflowRun,
-    digest, ordering_time,
+    Attestation, Host, ModelUsage, Outcome, Reason, RedactedValues, Spend, TestTotals, Trials,
+    WorkflowRun, digest, ordering_time,
 };
 use crate::evidence::trust::{RecordSignatures, canonical_text};
 use crate::redact::Redacted;
@@ -70,12 +70,15 @@ pub struct Record {
     /// Present when the gate has `trials`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trials: Option<Trials>,
-    /// The sum of the amounts that its steps reported.
+    /// What its relayed calls cost, or the sum of the amounts that its steps reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spend: Option<Amount>,
     /// Whether an amount could not be read, so that more may have been spent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spend_incomplete: bool,
+    /// The models that answered through the relay, each with its totals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<ModelUsage>,
     pub steps: Vec<StepOutcome>,
     /// Processes that outlived the lane and were killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

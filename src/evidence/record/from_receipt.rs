@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 
 use super::format::{RECORD_VERSION, ReceiptLink, Record, StepOutcome};
 use crate::config::Publish;
-use crate::evidence::receipt::{REPORT_FILE, ReasonKind, Receipt, StepReport, StoredReceipt};
+use crate::evidence::receipt::{
+    ModelUsage, REPORT_FILE, ReasonKind, Receipt, StepReport, StoredReceipt,
+};
 use crate::evidence::trust::RecordSignatures;
 use crate::redact::{Redacted, Redactor};
 use crate::support::cut;
@@ -54,6 +56,7 @@ impl Record {
             trials: receipt.trials,
             spend: receipt.spend,
             spend_incomplete: receipt.spend_incomplete,
+            models: ModelUsage::totals(receipt.models),
             steps: receipt.steps.into_iter().map(step_outcome).collect(),
             leaked: receipt.leaked,
             host: receipt.host,
@@ -87,6 +90,9 @@ impl Record {
         // The names of files and processes come from the gate too.
         self.receipt.files.clear();
         self.leaked.clear();
+        for usage in &mut self.models {
+            usage.model = Redacted::fixed("withheld");
+        }
         let captures = std::mem::take(&mut self.captures);
 
         let mut texts = Vec::new();
@@ -124,6 +130,7 @@ impl Record {
             texts.push(&mut reason.message);
         }
         texts.extend(self.captures.values_mut().flatten());
+        texts.extend(self.models.iter_mut().map(|usage| &mut usage.model));
         texts.extend(
             self.steps
                 .iter_mut()
@@ -162,6 +169,7 @@ impl Record {
             ),
             ("trials", self.trials == other.trials),
             ("spend", self.spent() == other.spent()),
+            ("models", self.models == other.models),
         ];
         comparisons
             .into_iter()

@@ -1,7 +1,8 @@
 //! The rules for a lane's settings.
 
 use crate::config::{
-    CommandLine, Config, ConfigPlace, EvidenceRule, Step, TrialRule, WaiverRule, stays_inside,
+    CommandLine, Config, ConfigPlace, EvidenceRule, Step, StepStream, TrialRule, WaiverRule,
+    stays_inside,
 };
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -22,10 +23,12 @@ pub fn check(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
     check_references(lane, config, place)?;
 
     // Any step of the gate will do: a lane without that step spends nothing that pretag can see.
-    let spend = place.key("spend", gate.steps.iter().any(|step| step.spend.is_some()));
+    let has_spend = gate.steps.iter().any(|step| step.spend.is_some());
+    let spend = place.key("spend", has_spend || !lane.relayed_secrets.is_empty());
     place
         .key("budget", settings.budget.is_some())
         .needs(spend)?;
+    check_calls(lane, place)?;
 
     let has_script = settings
         .run
@@ -63,6 +66,23 @@ fn check_references(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result
             stays_inside(path),
             "a fixture must lie inside the repository",
             "give its path from the repository's root",
+        )?;
+    }
+    Ok(())
+}
+
+/// Without a relay the list of calls is empty, and a check of all its items would hold.
+fn check_calls(lane: &Lane, place: &ConfigPlace) -> Result<()> {
+    for step in &lane.steps {
+        let captures = step.capture.values().filter(|capture| !capture.optional);
+        let mut streams = captures
+            .map(|capture| capture.from)
+            .chain(step.expectations().map(|expected| expected.from));
+        let reads_calls = streams.any(|stream| stream == Some(StepStream::Calls));
+        step.place(place).ensure(
+            !reads_calls || !lane.relayed_secrets.is_empty(),
+            &format!("this step reads `calls`, and {} has no relay", lane.id),
+            "give one of the lane's secrets `hosts`",
         )?;
     }
     Ok(())
