@@ -123,8 +123,9 @@ impl Grid {
             rule_cell += rule_space;
         }
         self.rule.push(rule_cell, rule_space);
-        // The header must have the cell before `padded` can tell that its column is the last.
-        self.header.push(String::new(), space);
+        // The header must have the cell before `padded` can tell that its column is the last. The
+        // placeholder holds the table's space, since `padded` reads that from the header's cells.
+        self.header.push(space.to_owned(), space);
         self.header.cells[column] = self.padded(column, title, "");
 
         // A row that leaves out its last cells, or its last pipe, shows an empty cell as it is.
