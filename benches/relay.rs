@@ -46,9 +46,16 @@ fn main() {
         .serve(Sandbox::new(&config))
         .with_env("KEY", "sk-made-up-q7Zp4kW9xVb3Tm8wLd2Hs6Jf5");
 
-    for (connection, what) in [("keep-alive", "one connection"), ("close", "a connection each")] {
+    for (connection, what) in [
+        ("keep-alive", "one connection"),
+        ("close", "a connection each"),
+    ] {
         let lanes = ["tunnelled", "relayed"].map(|host| format!("calls/{host}/{connection}"));
-        let round = || lanes.each_ref().map(|lane| pretag(&sandbox, &["run", lane], 0));
+        let round = || {
+            lanes
+                .each_ref()
+                .map(|lane| pretag(&sandbox, &["run", lane], 0))
+        };
         let [tunnelled, relayed] = medians(5, round).map(|cost| cost.seconds);
         assert_eq!(sandbox.receipt(&lanes[1])["models"][0]["calls"], CALLS);
         let ratio = relayed / tunnelled;
@@ -80,6 +87,9 @@ fn answer(request: &SeenRequest, out: &mut dyn Write) -> io::Result<()> {
         chunk(out, &events)?;
     }
     let usage = r#"{"prompt_tokens":10,"completion_tokens":5}"#;
-    chunk(out, &format!("data: {{\"model\":\"gpt-5\",\"usage\":{usage}}}\n\n"))?;
+    chunk(
+        out,
+        &format!("data: {{\"model\":\"gpt-5\",\"usage\":{usage}}}\n\n"),
+    )?;
     chunk(out, "")
 }

@@ -42,6 +42,11 @@ pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
             }
         }
     }
+    for (name, host) in result.suggested_hosts(&project) {
+        console::note(format!(
+            "lanes hold {name} itself; to give them a stand-in and have their calls counted, put `hosts = [\"{host}\"]` under [secrets.{name}]"
+        ));
+    }
     if let Some(budget) = result.exceeded_budget() {
         console::warn(format!(
             "these lanes last spent {spend}, which is over the budget of {budget}; raise it, or select fewer"
@@ -193,12 +198,15 @@ fn details(planned: &PlannedLane, project: &Project) -> String {
         parts.push(format!("will be blocked: {why}"));
     }
     for name in lane.secrets_with_judge(config) {
-        // The workflow's plan job has no secrets, so their absence there means nothing.
-        if console::in_actions() || has_secret(name, project) {
-            parts.push(format!("uses {name}"));
-        } else {
-            parts.push(format!("uses {name} (not set here)"));
+        let mut part = format!("uses {name}");
+        if lane.relayed_secrets.contains(name) {
+            part += " through the relay";
         }
+        // The workflow's plan job has no secrets, so their absence there means nothing.
+        if !console::in_actions() && !has_secret(name, project) {
+            part += " (not set here)";
+        }
+        parts.push(part);
     }
     for (name, value) in &planned.assigned {
         parts.push(format!("{name}={value}"));

@@ -1,7 +1,9 @@
 //! `pretag plan`: says which lanes would run, and what they are likely to cost.
 
+use indexmap::IndexMap;
+
 use super::selection::LaneSelection;
-use crate::config::Amount;
+use crate::config::{Amount, well_known_host};
 use crate::evidence::receipt::Spend;
 use crate::fingerprint::Project;
 use crate::lanes::Plan;
@@ -41,6 +43,23 @@ pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanR
 }
 
 impl PlanResult<'_> {
+    /// The well-known keys that the plan's lanes get as they are, each with its usual host.
+    pub fn suggested_hosts(&self, project: &Project) -> IndexMap<&str, &'static str> {
+        let declared = &project.runbook.config.secrets;
+        let mut suggestions = IndexMap::new();
+        for planned in &self.plan.lanes {
+            for name in &planned.lane.settings.secrets {
+                let is_plain = declared
+                    .get(name)
+                    .is_none_or(|options| options.hosts.is_none() && options.file.is_none());
+                if is_plain && let Some(host) = well_known_host(name) {
+                    suggestions.insert(name.as_str(), host);
+                }
+            }
+        }
+        suggestions
+    }
+
     /// The budget, if the lanes spent more than it the last time.
     pub fn exceeded_budget(&self) -> Option<Amount> {
         self.budget

@@ -10,7 +10,7 @@ use serde::Deserialize;
 const HTTPS_PORT: u16 = 443;
 
 /// The API host of each key whose name says where it belongs.
-const WELL_KNOWN_HOSTS: [(&str, &str); 11] = [
+pub const WELL_KNOWN_HOSTS: [(&str, &str); 11] = [
     ("ANTHROPIC_API_KEY", "api.anthropic.com"),
     ("CLAUDE_CODE_OAUTH_TOKEN", "api.anthropic.com"),
     ("CODEX_API_KEY", "api.openai.com"),

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::repo_files::RepoFiles;
 use super::version_bump::VersionBump;
 use super::{cargo, npm, python, release_tools};
+use crate::config::WELL_KNOWN_HOSTS;
 use crate::support::error::{ErrorContext, Result};
 use crate::support::template;
 use crate::sys::git::Repo;
@@ -35,6 +36,7 @@ pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
 
     let context = json!({
         "tests": test_commands(&files),
+        "keys": well_known_keys(&files),
         "release": bump.release_name,
         "release_tools": release_tools,
         "ignore": ignore,
@@ -68,4 +70,19 @@ fn test_commands(files: &RepoFiles) -> Vec<(&'static str, &'static str)> {
         commands.push(("go", "go test ./..."));
     }
     commands
+}
+
+/// The well-known keys that the repository's workflows or its sample environment name, with their
+/// hosts.
+fn well_known_keys(files: &RepoFiles) -> Vec<(&'static str, &'static str)> {
+    let mut paths = files.workflows();
+    paths.extend([".env.example", ".env.sample"]);
+    let texts: Vec<String> = paths.iter().filter_map(|path| files.read(path)).collect();
+    let words: Vec<&str> = texts
+        .iter()
+        .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+        .collect();
+    let mut keys = WELL_KNOWN_HOSTS.to_vec();
+    keys.retain(|(name, _)| words.contains(name));
+    keys
 }

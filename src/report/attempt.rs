@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::failure_detail::FailureDetail;
 use super::time::{format_duration, format_time, seconds};
-use crate::evidence::receipt::{Receipt, RedactedValues, Spend, Trials, WorkflowRun};
+use crate::evidence::receipt::{ModelUsage, Receipt, RedactedValues, Spend, Trials, WorkflowRun};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 
@@ -33,6 +33,8 @@ pub struct Attempt<'a> {
     /// How many of its trials passed, such as `4/5`.
     tally: Option<String>,
     spent: Option<String>,
+    /// A line for each model that answered through the relay.
+    model_totals: Vec<String>,
     /// The tokens that its judge used.
     tokens: Option<String>,
     failure_detail: FailureDetail<'a>,
@@ -48,6 +50,7 @@ pub struct AttemptFacts<'a> {
     pub is_attested: bool,
     pub tools: &'a RedactedValues,
     pub spend: Spend,
+    models: &'a [ModelUsage],
     trials: Option<&'a Trials>,
     workflow: Option<&'a WorkflowRun>,
 }
@@ -61,6 +64,7 @@ impl<'a> Attempt<'a> {
             is_attested: receipt.attestation.is_some(),
             tools: &receipt.tools,
             spend: receipt.spent(),
+            models: &receipt.models,
             trials: receipt.trials.as_ref(),
             workflow: receipt.workflow.as_ref(),
         };
@@ -79,6 +83,7 @@ impl<'a> Attempt<'a> {
             is_attested: record.attestation.is_some(),
             tools: &record.tools,
             spend: record.spent(),
+            models: &record.models,
             trials: record.trials.as_ref(),
             workflow: record.workflow.as_ref(),
         };
@@ -110,6 +115,7 @@ impl<'a> Attempt<'a> {
             } else {
                 None
             },
+            model_totals: facts.models.iter().map(ToString::to_string).collect(),
             tokens: None,
             failure_detail,
             facts,

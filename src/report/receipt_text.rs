@@ -4,11 +4,13 @@ use super::failure_detail::FailureDetail;
 use super::review::ReviewedLane;
 use super::time::format_time;
 use super::wording::message_as_text;
-use crate::evidence::receipt::{ReasonKind, Receipt};
+use crate::evidence::receipt::{CallReport, ReasonKind, Receipt};
 use crate::support::ansi::plain;
 
 /// The most failed tests to list for one expectation.
 const MOST_TESTS: usize = 10;
+/// How many of the last relayed calls to list.
+const MOST_CALLS: usize = 10;
 
 /// Why the lane did not pass. A pass has no such lines.
 pub fn failure_lines(receipt: &Receipt) -> Vec<String> {
@@ -64,6 +66,8 @@ pub fn fact_lines(lane: &ReviewedLane) -> Vec<String> {
         .map(|step| format!("{}: {}", step.outcome, step.name));
     fields.add_list("steps", steps);
     fields.add_list("attested", attestation_lines(receipt));
+    fields.add_list("models", receipt.models.iter().map(ToString::to_string));
+    fields.add_list("calls", call_lines(&receipt.calls));
     if let Some(model) = &receipt.judge {
         fields.add("judged by", model);
     }
@@ -107,6 +111,25 @@ fn time_commit_and_author(receipt: &Receipt) -> String {
         receipt.commit,
         receipt.by
     )
+}
+
+fn call_lines(calls: &[CallReport]) -> Vec<String> {
+    let left_out = calls.len().saturating_sub(MOST_CALLS);
+    let mut lines = Vec::new();
+    if left_out > 0 {
+        lines.push(format!("{left_out} earlier, in receipt.json"));
+    }
+    for call in &calls[left_out..] {
+        let status = match call.status {
+            Some(status) => status.to_string(),
+            None => "no answer".to_owned(),
+        };
+        lines.push(format!(
+            "{} {}{}: {status}",
+            call.method, call.host, call.path
+        ));
+    }
+    lines
 }
 
 fn attestation_lines(receipt: &Receipt) -> Vec<String> {

@@ -14,6 +14,7 @@ mod model;
 mod plan;
 mod records;
 mod redaction;
+mod relay;
 mod released;
 mod releases;
 mod report;

@@ -129,7 +129,9 @@ fn a_compressed_reply_is_not_passed_on() {
     let sandbox = repository(&provider, &gate("live", "./call / --compressed"));
     let ran = sandbox.run(&["--allow-paid"]).never_says("opaque");
     ran.ends(&[("live", "blocked network")]);
-    let asked_for = provider.requests()[0].header("accept-encoding").map(String::from);
+    let asked_for = provider.requests()[0]
+        .header("accept-encoding")
+        .map(String::from);
     assert_eq!(asked_for.as_deref(), Some("identity"));
 }
 
@@ -185,8 +187,10 @@ fn a_provider_with_a_bad_certificate_gets_no_request() {
     let ran = sandbox.run(&["--allow-paid"]).says("certificate");
     ran.ends(&[("name", "blocked network")]);
 
-    let trusts_another = repository(&answering(), &gate("authority", "./call /"))
-        .with_env("HTTPS_PROXY", &format!("http://127.0.0.1:{}", provider.port));
+    let trusts_another = repository(&answering(), &gate("authority", "./call /")).with_env(
+        "HTTPS_PROXY",
+        &format!("http://127.0.0.1:{}", provider.port),
+    );
     let ran = trusts_another.run(&["--allow-paid"]).says("certificate");
     ran.ends(&[("authority", "blocked network")]);
     assert!(provider.requests().is_empty());
@@ -209,7 +213,8 @@ fn no_proxy_leads_the_relay_past_its_proxy_but_not_the_lane_past_the_relay() {
 #[test]
 fn a_stand_in_is_useless_in_the_next_attempt() {
     let provider = answering();
-    let script = r#"./call / -H "x-old: $(cat ../stand-in || echo none)"; echo "$KEY" > ../stand-in"#;
+    let script =
+        r#"./call / -H "x-old: $(cat ../stand-in || echo none)"; echo "$KEY" > ../stand-in"#;
     let sandbox = repository(&provider, &gate("live", script));
     run_passes(&sandbox);
     let old = sandbox.read("../stand-in");

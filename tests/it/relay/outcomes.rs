@@ -38,12 +38,27 @@ fn a_refused_last_call_blocks_whatever_the_step_prints() {
     lanes_end(&[
         ("./call '/v1/messages?401' &> /dev/null", "blocked auth"),
         ("./call '/v1/messages?429'", "blocked rate-limit"),
-        ("./call '/v1/messages?429' -H 'x-error: no credits'", "blocked quota"),
+        (
+            "./call '/v1/messages?429' -H 'x-error: no credits'",
+            "blocked quota",
+        ),
         ("./call '/v1/messages?404'", "blocked model-access"),
-        ("./call '/v1/messages'; ./call '/jobs?503'", "blocked overloaded"),
-        ("./call /v1/messages -H 'x-error: Overloaded'; false", "blocked overloaded"),
-        ("curl -sSf -d '' https://down.test/v1/messages", "blocked network"),
-        ("./call '/v1/messages?402' || ./call /telemetry; false", "blocked quota"),
+        (
+            "./call '/v1/messages'; ./call '/jobs?503'",
+            "blocked overloaded",
+        ),
+        (
+            "./call /v1/messages -H 'x-error: Overloaded'; false",
+            "blocked overloaded",
+        ),
+        (
+            "curl -sSf -d '' https://down.test/v1/messages",
+            "blocked network",
+        ),
+        (
+            "./call '/v1/messages?402' || ./call /telemetry; false",
+            "blocked quota",
+        ),
     ]);
 }
 
@@ -52,10 +67,19 @@ fn an_answered_call_leaves_a_fail_a_fail() {
     let with_words = format!("./call /v1/messages; {QUOTA_WORDS}; false");
     lanes_end(&[
         (&with_words, "fail exit"),
-        ("./call '/v1/messages?429' || ./call /v1/messages; false", "fail exit"),
-        ("./call '/v1/messages?400' -H 'x-error: no messages'", "fail exit"),
+        (
+            "./call '/v1/messages?429' || ./call /v1/messages; false",
+            "fail exit",
+        ),
+        (
+            "./call '/v1/messages?400' -H 'x-error: no messages'",
+            "fail exit",
+        ),
         ("./call '/v1/files/1?404'", "fail exit"),
-        ("./call /v1/messages; curl -sSf 'https://api.example.test/news?403'", "fail exit"),
+        (
+            "./call /v1/messages; curl -sSf 'https://api.example.test/news?403'",
+            "fail exit",
+        ),
         ("./call '/v1/messages?529' || ./call /v1/messages", "pass"),
     ]);
 }
@@ -64,8 +88,14 @@ fn an_answered_call_leaves_a_fail_a_fail() {
 fn a_paid_lane_does_not_pass_without_an_answered_call() {
     lanes_end(&[
         ("true", "blocked no-call"),
-        ("./call '/v1/messages?401' || ./call /telemetry", "blocked no-call"),
-        ("curl -sSf https://api.example.test/hello", "blocked no-call"),
+        (
+            "./call '/v1/messages?401' || ./call /telemetry",
+            "blocked no-call",
+        ),
+        (
+            "curl -sSf https://api.example.test/hello",
+            "blocked no-call",
+        ),
     ]);
     let free = repository(&provider(), "[gates.free]\nsecrets = ['KEY']\nrun = 'true'");
     free.run(&[]).ends(&[("free", "pass")]);

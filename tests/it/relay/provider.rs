@@ -138,7 +138,11 @@ fn certificates() -> (String, ServerConfig) {
     let params = CertificateParams::new(CERTIFIED_NAMES.map(String::from)).unwrap();
     let certificate = params.signed_by(&key, &authority).unwrap();
     let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    let config = ServerConfig::builder()
+    #[expect(deprecated, reason = "pretag is built with ring alone")]
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(crypto)
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![certificate.der().clone()], key.into())
         .unwrap();
