@@ -1,138 +1,188 @@
-//! The checks that read text.
+//! Makes the checks that read text: `contains`, `lacks`, `matches`, `equals`, `jq` and `tests`.
 
 use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::step_output::Input;
-use super::{Finding, Observed, StepOutput, totals};
+use super::finding::{Finding, Observed};
+use super::step_output::{CheckInput, StepOutput};
+use super::totals;
 use crate::config::{Expectation, compile_regex};
 use crate::support::template::Syntax;
 use crate::support::text::{Sample, Text};
-use crate::sys::jq::JqQuery;
 
-type Checked = Result<Observed, Observed>;
+/// A check that compares a text with one value from the config.
+#[derive(Clone, Copy)]
+enum TextCheck {
+    Contains,
+    Lacks,
+    Matches,
+    Equals,
+    Jq,
+}
 
-pub fn evaluate(expected: &Expectation, inputs: &[Input], produced: &StepOutput) -> Vec<Finding> {
-    let subject = produced.describe(expected.subject());
-    let times = expected.times;
-    let often = times.map_or(String::new(), |times| {
-        format!(" exactly {}", occurrences(times))
-    });
+impl TextCheck {
+    const ALL: [Self; 5] = [
+        Self::Contains,
+        Self::Lacks,
+        Self::Matches,
+        Self::Equals,
+        Self::Jq,
+    ];
+
+    fn key(self) -> &'static str {
+        match self {
+            Self::Contains => "contains",
+            Self::Lacks => "lacks",
+            Self::Matches => "matches",
+            Self::Equals => "equals",
+            Self::Jq => "jq",
+        }
+    }
+
+    /// The key's value in this expectation, if it is set.
+    fn template(self, expected: &Expectation) -> Option<&str> {
+        match self {
+            Self::Contains => expected.contains.as_deref(),
+            Self::Lacks => expected.lacks.as_deref(),
+            Self::Matches => expected.matches.as_deref(),
+            Self::Equals => expected.equals.as_deref(),
+            Self::Jq => expected.jq.as_deref(),
+        }
+    }
+
+    fn syntax(self) -> Syntax {
+        match self {
+            Self::Contains | Self::Lacks | Self::Equals => Syntax::Text,
+            Self::Matches => Syntax::Regex,
+            Self::Jq => Syntax::Jq,
+        }
+    }
+
+    /// Says what the text is wanted to do, as in "contain `ok` exactly once".
+    fn describe(self, value: &str, times: Option<usize>) -> String {
+        let how_often = match times {
+            Some(times) => format!(" exactly {}", occurrences(times)),
+            None => String::new(),
+        };
+        match self {
+            Self::Contains => format!("contain {value}{how_often}"),
+            Self::Lacks => format!("lack {value}"),
+            Self::Matches => format!("match {value}{how_often}"),
+            Self::Equals => format!("equal {value}"),
+            Self::Jq => format!("satisfy {value}"),
+        }
+    }
+
+    /// Returns what the first input that fails shows, or else what the last one does.
+    fn apply(
+        self,
+        template: &str,
+        expected: &Expectation,
+        inputs: &[CheckInput],
+        output: &StepOutput,
+    ) -> Result<Observed, Observed> {
+        let value = output.render(self.syntax(), template)?;
+        let mut observed = Observed::error("nothing to read");
+        for input in inputs {
+            observed = self
+                .apply_to_input(&value, expected, input, output)
+                .unwrap_or_else(|error| error);
+            if observed.holds || !output.may_quote(input) {
+                observed.sample = None;
+            }
+            if !observed.holds {
+                if !output.discreet
+                    && let Some(name) = input.name()
+                {
+                    observed.found = format!("{} in {name}", observed.found);
+                }
+                break;
+            }
+        }
+        Ok(observed)
+    }
+
+    fn apply_to_input(
+        self,
+        value: &str,
+        expected: &Expectation,
+        input: &CheckInput,
+        output: &StepOutput,
+    ) -> Result<Observed, Observed> {
+        let text = input.open()?;
+        match self {
+            Self::Contains => contains(value, &text, expected.times),
+            Self::Lacks => contains(value, &text, Some(0)),
+            Self::Matches => matches(value, &text, expected.times),
+            Self::Equals => equals(value, &text),
+            Self::Jq => satisfies(value, &text, expected.slurp, output),
+        }
+    }
+}
+
+/// Returns a finding for each check of text that the expectation sets.
+pub fn evaluate(
+    expected: &Expectation,
+    inputs: &[CheckInput],
+    output: &StepOutput,
+) -> Vec<Finding> {
+    let subject = output.describe(expected.subject());
     let mut findings = Vec::new();
-    let mut check = |kind,
-                     template: &Option<String>,
-                     syntax,
-                     verb: &str,
-                     tail: &str,
-                     test: &dyn Fn(&str, &Text) -> Checked| {
-        let Some(template) = template else { return };
-        let wanted = format!(
-            "{subject} to {verb} {}{tail}",
-            produced.shown(syntax, template)
-        );
-        let rendered = produced.render(syntax, template);
-        let observed = rendered.and_then(|value| each(inputs, produced, |text| test(&value, text)));
-        findings.push(Finding::new(kind, wanted, observed));
-    };
-    check(
-        "contains",
-        &expected.contains,
-        Syntax::Text,
-        "contain",
-        &often,
-        &|needle, text| contains(needle, text, times),
-    );
-    check(
-        "lacks",
-        &expected.lacks,
-        Syntax::Text,
-        "lack",
-        "",
-        &|needle, text| contains(needle, text, Some(0)),
-    );
-    check(
-        "matches",
-        &expected.matches,
-        Syntax::Regex,
-        "match",
-        &often,
-        &|pattern, text| {
-            let pattern = compile(pattern)?;
-            let whole = text.read_whole()?;
-            let mut found = pattern
-                .find_iter(&whole)
-                .map(|found| found.start() as u64)
-                .peekable();
-            let first = found.peek().copied();
-            Ok(counted(found.count(), first, times, text))
-        },
-    );
-    check(
-        "equals",
-        &expected.equals,
-        Syntax::Text,
-        "equal",
-        "",
-        &equals,
-    );
-    check(
-        "jq",
-        &expected.jq,
-        Syntax::Jq,
-        "satisfy",
-        "",
-        &|filter, text| satisfies(filter, text, expected.slurp, produced),
-    );
+    for check in TextCheck::ALL {
+        let Some(template) = check.template(expected) else {
+            continue;
+        };
+        let value = output.shown(check.syntax(), template);
+        let wanted = format!("{subject} to {}", check.describe(&value, expected.times));
+        let observed = check.apply(template, expected, inputs, output);
+        findings.push(Finding::new(check.key(), wanted, observed));
+    }
     if let Some(tests) = &expected.tests {
-        let wanted = format!("{} in {subject}", totals::wanted(tests));
-        findings.push(Finding::new(
-            "tests",
-            wanted,
-            totals::evaluate(tests, inputs, produced),
-        ));
+        let wanted = format!("{} in {subject}", totals::describe(tests));
+        let observed = totals::evaluate(tests, inputs, output);
+        findings.push(Finding::new("tests", wanted, observed));
     }
     findings
 }
 
-/// The first input that fails the test, else the last that passed.
-fn each(inputs: &[Input], produced: &StepOutput, test: impl Fn(&Text) -> Checked) -> Checked {
-    let mut last = Observed::error("nothing to read");
-    for input in inputs {
-        let (Ok(observed) | Err(observed)) = input.open().and_then(|text| test(&text));
-        last = observed;
-        last.sample = last
-            .sample
-            .filter(|_| !last.holds && produced.may_quote(input));
-        if !last.holds {
-            if let Some(name) = input.name().filter(|_| !produced.discreet) {
-                last.found = format!("{} in {name}", last.found);
-            }
-            break;
-        }
-    }
-    Ok(last)
-}
-
+/// Compiles a regular expression whose variables have been filled in.
 pub fn compile(pattern: &str) -> Result<Regex, Observed> {
     compile_regex(pattern).map_err(|error| {
         Observed::error("an invalid expression").showing(Sample::from_own_text(&error))
     })
 }
 
-fn contains(needle: &str, text: &Text, times: Option<usize>) -> Checked {
+fn contains(needle: &str, text: &Text, times: Option<usize>) -> Result<Observed, Observed> {
     if needle.is_empty() {
         return Err(Observed::error("that the text to look for is empty"));
     }
-    let (count, first) = text.find(needle)?;
-    Ok(counted(count, first, times, text))
+    let (count, first_offset) = text.find(needle)?;
+    Ok(check_count(count, first_offset, times, text))
 }
 
-fn counted(count: usize, first: Option<u64>, times: Option<usize>, text: &Text) -> Observed {
-    let holds = times.map_or(count > 0, |times| count == times);
-    match first {
-        Some(at) => Observed::new(holds, format!("it {}", occurrences(count)))
-            .showing(text.sample_line_at(at)),
+fn matches(pattern: &str, text: &Text, times: Option<usize>) -> Result<Observed, Observed> {
+    let regex = compile(pattern)?;
+    let bytes = text.read_whole()?;
+    let count = regex.find_iter(&bytes).count();
+    let first_offset = regex.find(&bytes).map(|found| found.start() as u64);
+    Ok(check_count(count, first_offset, times, text))
+}
+
+/// Holds if something was found exactly `times` times, or without `times` at least once.
+fn check_count(
+    count: usize,
+    first_offset: Option<u64>,
+    times: Option<usize>,
+    text: &Text,
+) -> Observed {
+    let holds = match times {
+        Some(times) => count == times,
+        None => count > 0,
+    };
+    match first_offset {
+        Some(offset) => Observed::new(holds, format!("it {}", occurrences(count)))
+            .showing(text.sample_line_at(offset)),
         None if text.is_empty() => Observed::new(holds, "no text at all"),
         None => Observed::new(holds, "it nowhere").showing(text.sample_tail()),
     }
@@ -145,67 +195,72 @@ fn occurrences(count: usize) -> String {
     }
 }
 
-fn equals(wanted: &str, text: &Text) -> Checked {
-    let even = |text: &str| text.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
-    let holds =
-        String::from_utf8(text.read_whole()?).is_ok_and(|found| even(&found) == even(wanted));
-    Ok(match (holds, text.is_empty()) {
-        (true, _) => Observed::new(true, "that text"),
-        (false, true) => Observed::error("no text at all"),
-        (false, false) => Observed::error("other text").showing(text.sample_tail()),
-    })
-}
-
-fn satisfies(filter: &str, text: &Text, slurp: bool, produced: &StepOutput) -> Checked {
-    let culprit = || (!slurp).then(|| first_untrue_event(filter, text, produced))?;
-    let results = produced.query(filter, slurp, text)?;
-    let untrue = results
-        .iter()
-        .position(|r| matches!(r, Value::Null | Value::Bool(false)));
-    let observed = match (untrue, results.len()) {
-        (_, 0) => Observed::error("no result"),
-        (None, 1) => Observed::new(true, "a true result"),
-        (None, all) => Observed::new(true, format!("{all} true results")),
-        (Some(at), 1) => Observed::error(&results[at]),
-        (Some(at), all) => {
-            Observed::error(format!("{} as result {} of {all}", results[at], at + 1))
-        }
-    };
-    Ok(observed.showing(
-        untrue
-            .and_then(|_| culprit())
-            .or_else(|| text.sample_tail()),
-    ))
-}
-
-/// The value of JSON Lines for which the filter first gives false or null.
-fn first_untrue_event(filter: &str, text: &Text, produced: &StepOutput) -> Option<Sample> {
-    // The line break ends a comment in the filter.
-    let holds = produced.query(&format!("[{filter}\n] | all"), false, text);
-    let holds = holds.ok().filter(|each| each.len() > 1)?;
-    let earlier = holds.iter().position(|holds| holds == false)?;
-    let whole = text.read_whole().ok()?;
-    let mut events = serde_json::Deserializer::from_slice(&whole).into_iter::<IgnoredAny>();
-    events.by_ref().take(earlier).for_each(drop);
-    let rest = whole.get(events.byte_offset()..)?.trim_ascii_start();
-    let start = text.len() - rest.len() as u64;
-    let before = events.byte_offset();
-    events.next()?.ok()?;
-    let is_one_line = !whole
-        .get(before..events.byte_offset())?
-        .trim_ascii()
-        .contains(&b'\n');
-    Some(text.sample_from(start, is_one_line))
-}
-
-impl StepOutput {
-    pub fn query(&self, filter: &str, slurp: bool, text: &Text) -> Result<Vec<Value>, Observed> {
-        let query = JqQuery {
-            filter: filter.to_owned(),
-            variables: self.variables.clone(),
-            slurp,
-        };
-        let results = query.run(&text.read_whole()?);
-        results.map_err(|error| Observed::error("an error").showing(Sample::from_own_text(&error)))
+fn equals(wanted: &str, text: &Text) -> Result<Observed, Observed> {
+    if let Ok(found) = String::from_utf8(text.read_whole()?)
+        && normalise_line_ends(&found) == normalise_line_ends(wanted)
+    {
+        return Ok(Observed::new(true, "that text"));
     }
+    if text.is_empty() {
+        return Ok(Observed::error("no text at all"));
+    }
+    Ok(Observed::error("other text").showing(text.sample_tail()))
+}
+
+/// Turns CRLF into LF, and drops the line breaks at the end.
+fn normalise_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").trim_end_matches('\n').to_owned()
+}
+
+fn satisfies(
+    filter: &str,
+    text: &Text,
+    slurp: bool,
+    output: &StepOutput,
+) -> Result<Observed, Observed> {
+    let results = output.query(filter, slurp, text)?;
+    let total = results.len();
+    let first_untrue = results
+        .iter()
+        .position(|result| matches!(result, Value::Null | Value::Bool(false)));
+    let observed = match first_untrue {
+        None if total == 0 => Observed::error("no result"),
+        None if total == 1 => Observed::new(true, "a true result"),
+        None => Observed::new(true, format!("{total} true results")),
+        Some(index) if total == 1 => Observed::error(&results[index]),
+        Some(index) => Observed::error(format!(
+            "{} as result {} of {total}",
+            results[index],
+            index + 1
+        )),
+    };
+    if first_untrue.is_some()
+        && !slurp
+        && let Some(sample) = sample_first_untrue_value(filter, text, output)
+    {
+        return Ok(observed.showing(Some(sample)));
+    }
+    Ok(observed.showing(text.sample_tail()))
+}
+
+/// In a text of several JSON values, samples the first for which the filter gives false or null.
+fn sample_first_untrue_value(filter: &str, text: &Text, output: &StepOutput) -> Option<Sample> {
+    // The line break ends a comment in the filter.
+    let filter_per_value = format!("[{filter}\n] | all");
+    let verdicts = output.query(&filter_per_value, false, text).ok()?;
+    if verdicts.len() < 2 {
+        return None;
+    }
+    let index = verdicts.iter().position(|verdict| verdict == false)?;
+
+    let bytes = text.read_whole().ok()?;
+    let mut values = serde_json::Deserializer::from_slice(&bytes).into_iter::<IgnoredAny>();
+    values.by_ref().take(index).for_each(drop);
+    let start = values.byte_offset();
+    values.next()?.ok()?;
+    let value = bytes.get(start..values.byte_offset())?.trim_ascii();
+
+    let from_value_on = bytes.get(start..)?.trim_ascii_start();
+    let offset = text.len() - from_value_on.len() as u64;
+    Some(text.sample_from(offset, !value.contains(&b'\n')))
 }

@@ -17,28 +17,31 @@ const MATCH_LIMIT: usize = 10_000;
 #[derive(Debug, Clone)]
 pub struct Roots {
     pub workdir: PathBuf,
-    /// What `~/` means.
+    /// The folder that `~/` stands for.
     pub home: PathBuf,
-    /// Never searched, since earlier receipts would match.
+    /// This folder is never searched, since earlier receipts would match.
     pub receipts: PathBuf,
 }
 
+/// A file that a glob matched.
 #[derive(Debug, Clone)]
 pub struct FoundFile {
-    /// As the glob spells it.
+    /// The path as the glob spells it.
     pub name: String,
     pub path: PathBuf,
 }
 
+/// All that one glob matched.
 #[derive(Debug, Default)]
 pub struct Matches {
-    /// Everything but folders, sorted. Links are listed, and searched only where spelled out.
+    /// Everything but folders, sorted. A link is listed, and followed only if the glob spells it out.
     pub files: Vec<FoundFile>,
     /// The `.git` folders that were passed over.
     pub unsearched: Vec<FoundFile>,
 }
 
 impl Roots {
+    /// Makes a path from the config absolute.
     pub fn resolve(&self, path: &str) -> PathBuf {
         match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => {
@@ -48,9 +51,11 @@ impl Roots {
         }
     }
 
+    /// Searches for the files that a glob matches.
     pub fn find(&self, pattern: &str) -> io::Result<Matches> {
         let glob = Glob::new(pattern).map_err(io::Error::other)?;
-        let fixed = &glob.prefix()[..glob.prefix().rfind('/').map_or(0, |at| at + 1)];
+        // The search starts in the last folder that the glob names without a wildcard.
+        let fixed = glob.prefix().trim_end_matches(|character| character != '/');
         let root = self.resolve(fixed);
         let mut matches = Matches::default();
         if !root.is_dir() {
@@ -64,13 +69,8 @@ impl Roots {
             .into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
-                Err(error)
-                    if error
-                        .io_error()
-                        .is_some_and(|e| e.kind() == io::ErrorKind::NotFound) =>
-                {
-                    continue;
-                }
+                // A running program may remove files during the search.
+                Err(error) if is_not_found(&error) => continue,
                 entry => entry?,
             };
             let below = entry.path().strip_prefix(&root).unwrap_or(entry.path());
@@ -79,13 +79,14 @@ impl Roots {
                 path: entry.path().to_owned(),
             };
             if !entry.file_type().is_dir() {
-                matches
-                    .files
-                    .extend(glob.matches(&found.name).then_some(found));
+                if glob.matches(&found.name) {
+                    matches.files.push(found);
+                }
             } else if entry.file_name() == ".git" {
                 walk.skip_current_dir();
-                let wanted = glob.matches(format!("{}/config", found.name));
-                matches.unsearched.extend(wanted.then_some(found));
+                if glob.matches(format!("{}/config", found.name)) {
+                    matches.unsearched.push(found);
+                }
             } else if entry.path() == self.receipts {
                 walk.skip_current_dir();
             }
@@ -99,11 +100,15 @@ impl Roots {
     }
 }
 
+fn is_not_found(error: &walkdir::Error) -> bool {
+    error.io_error().map(io::Error::kind) == Some(io::ErrorKind::NotFound)
+}
+
 /// Opens a regular file. Anything else, such as a pipe, could block for ever.
 pub fn open(path: &Path) -> io::Result<Text> {
-    let stat = path.metadata()?;
-    if !stat.is_file() {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
-    Ok(Text::in_file(Arc::new(File::open(path)?), stat.len()))
+    Ok(Text::in_file(Arc::new(File::open(path)?), metadata.len()))
 }

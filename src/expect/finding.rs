@@ -1,32 +1,35 @@
-//! What one check wanted, and what it found.
+//! Describes what one check wanted, and what it found.
 
 use std::fmt::Display;
 
+use super::judge::Criterion;
 use crate::evidence::receipt::{Outcome, TestTotals};
-use crate::expect::judge::Criterion;
-
 use crate::support::text::Sample;
 
+/// What a check found. As the error of a `Result`, it says why the check could not be made.
 #[derive(Debug, Clone)]
 pub struct Observed {
     pub holds: bool,
-    /// Holds none of the gate's output; that goes into the sample.
+    /// This text holds none of the gate's output, which belongs in the sample.
     pub found: String,
     pub sample: Option<Sample>,
     pub tests: Option<Box<CountedTests>>,
 }
 
+/// What a `tests` check read in its reports.
 #[derive(Debug, Clone)]
 pub struct CountedTests {
     pub totals: TestTotals,
     pub failures: Vec<FailedCase>,
 }
 
+/// A failed test, in the unredacted words of its report.
 #[derive(Debug, Clone)]
 pub struct FailedCase {
     pub name: Sample,
     pub group: Option<Sample>,
     pub message: Sample,
+    /// Whether `known-failures` lists the test.
     pub is_known: bool,
 }
 
@@ -40,11 +43,12 @@ impl Observed {
         }
     }
 
-    /// The check could not be made, which is never a pass.
+    /// An observation that fails its check, as it must when the check could not be made.
     pub fn error(found: impl Display) -> Self {
         Self::new(false, found)
     }
 
+    /// Adds an excerpt, which is copied now because its file may yet change.
     pub fn showing(self, sample: Option<Sample>) -> Self {
         Self {
             sample: sample.and_then(Sample::detached),
@@ -52,9 +56,13 @@ impl Observed {
         }
     }
 
+    /// Adds these names as the excerpt.
     pub fn listing(self, names: &[impl AsRef<str>]) -> Self {
+        if names.is_empty() {
+            return self;
+        }
         let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
-        self.showing(Sample::from_own_text(&names.join(", ")).filter(|_| !names.is_empty()))
+        self.showing(Sample::from_own_text(&names.join(", ")))
     }
 }
 
@@ -65,18 +73,21 @@ impl From<std::io::Error> for Observed {
     }
 }
 
+/// The result of one check.
 #[derive(Debug, Clone)]
 pub struct Finding {
+    /// The config key of the check, such as `contains`.
     pub kind: &'static str,
     pub outcome: Outcome,
     pub wanted: String,
     pub observed: Observed,
+    /// For a rubric, the judge's answers.
     pub criteria: Vec<Criterion>,
 }
 
 impl Finding {
     pub fn new(kind: &'static str, wanted: String, observed: Result<Observed, Observed>) -> Self {
-        let (Ok(observed) | Err(observed)) = observed;
+        let observed = observed.unwrap_or_else(|error| error);
         let outcome = if observed.holds {
             Outcome::Pass
         } else {

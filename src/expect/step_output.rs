@@ -1,13 +1,16 @@
-//! Everything that expectations and captures can look at.
+//! Holds everything that a step's expectations and captures can read.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
-use super::Observed;
 use super::files::{self, FoundFile, Roots};
+use super::finding::Observed;
 use crate::config::{ReadTarget, StepStream};
 use crate::support::template::{Syntax, Variables};
 use crate::support::text::{Sample, Text};
+use crate::sys::jq::JqQuery;
 
+/// What a step printed or drew. Nothing in it is redacted.
 #[derive(Debug, Clone, Default)]
 pub struct Outputs {
     /// For a terminal step, every byte that was drawn.
@@ -20,6 +23,7 @@ pub struct Outputs {
     pub calls: Text,
 }
 
+/// A step's outputs, with the folders and variables that checking them needs.
 #[derive(Debug, Clone)]
 pub struct StepOutput {
     pub outputs: Outputs,
@@ -31,18 +35,18 @@ pub struct StepOutput {
     pub discreet: bool,
 }
 
+/// One stream, screen or file that a check reads.
 #[derive(Debug, Clone)]
-pub enum Input {
+pub enum CheckInput {
     Stream(Text),
-
     File(FoundFile),
 }
 
-impl Input {
+impl CheckInput {
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::File(found) => Some(&found.name),
-            _ => None,
+            Self::Stream(_) => None,
         }
     }
 
@@ -60,6 +64,7 @@ impl Input {
 }
 
 impl StepOutput {
+    /// Fills in a template with the real values. The text must not be shown.
     pub fn render(&self, syntax: Syntax, template: &str) -> Result<String, Observed> {
         syntax.render(template, &self.variables).map_err(|error| {
             Observed::error(format!("that `{template}` cannot be filled in"))
@@ -67,12 +72,13 @@ impl StepOutput {
         })
     }
 
-    /// A template for a message, in backticks.
+    /// Fills in a template for a message, and puts it in backticks.
     pub fn shown(&self, syntax: Syntax, template: &str) -> String {
         let rendered = syntax.render(template, &self.shown).ok();
         format!("`{}`", rendered.as_deref().unwrap_or(template))
     }
 
+    /// Names what a check reads, for a message.
     pub fn describe(&self, subject: ReadTarget) -> String {
         match subject {
             ReadTarget::Files(glob) => self.shown(Syntax::Text, glob),
@@ -87,40 +93,53 @@ impl StepOutput {
         }
     }
 
-    pub fn inputs(&self, subject: ReadTarget) -> Result<Vec<Input>, Observed> {
-        let Outputs {
-            stdout,
-            stderr,
-            screen,
-            snapshots,
-            calls,
-        } = &self.outputs;
-        let of_screen = |text: &String| Input::Stream(text.as_str().into());
-        let input = match subject {
+    /// Returns what a check reads. The list is empty if there is no such file or screen.
+    pub fn inputs(&self, subject: ReadTarget) -> Result<Vec<CheckInput>, Observed> {
+        let outputs = &self.outputs;
+        let text = match subject {
             ReadTarget::Files(glob) => {
                 let found = self.roots.find(&self.render(Syntax::Glob, glob)?)?;
-                return Ok(found.files.into_iter().map(Input::File).collect());
+                return Ok(found.files.into_iter().map(CheckInput::File).collect());
             }
-            ReadTarget::Snapshot(name) => snapshots.get(name).map(of_screen),
+            ReadTarget::Snapshot(name) => outputs
+                .snapshots
+                .get(name)
+                .map(|screen| screen.as_str().into()),
             ReadTarget::Stream(from) => match self.stream(from) {
-                StepStream::Screen => screen.as_ref().map(of_screen),
-                StepStream::Calls => Some(Input::Stream(calls.clone())),
-                StepStream::Stdout => Some(Input::Stream(stdout.clone())),
-                StepStream::Stderr => Some(Input::Stream(stderr.clone())),
-                StepStream::Output => Some(Input::Stream(stdout.followed_by(stderr))),
+                StepStream::Screen => outputs.screen.as_deref().map(Text::from),
+                StepStream::Calls => Some(outputs.calls.clone()),
+                StepStream::Stdout => Some(outputs.stdout.clone()),
+                StepStream::Stderr => Some(outputs.stderr.clone()),
+                StepStream::Output => Some(outputs.stdout.followed_by(&outputs.stderr)),
             },
         };
-        Ok(input.into_iter().collect())
+        Ok(text.into_iter().map(CheckInput::Stream).collect())
+    }
+
+    /// Runs a jq filter on `text`, with the lane's variables.
+    pub fn query(&self, filter: &str, slurp: bool, text: &Text) -> Result<Vec<Value>, Observed> {
+        let query = JqQuery {
+            filter: filter.to_owned(),
+            variables: self.variables.clone(),
+            slurp,
+        };
+        query
+            .run(&text.read_whole()?)
+            .map_err(|error| Observed::error("an error").showing(Sample::from_own_text(&error)))
     }
 
     /// Whether excerpts of this input may be shown. A terminal's text can hold a secret in
     /// pieces, so it is published only as whole screens.
-    pub fn may_quote(&self, input: &Input) -> bool {
-        self.outputs.screen.is_none() || matches!(input, Input::File(_))
+    pub fn may_quote(&self, input: &CheckInput) -> bool {
+        self.outputs.screen.is_none() || matches!(input, CheckInput::File(_))
     }
 
+    /// Without `from`, a terminal step reads its screen and any other step the default stream.
     fn stream(&self, from: Option<StepStream>) -> StepStream {
-        let usual = self.outputs.screen.as_ref().map(|_| StepStream::Screen);
-        from.or(usual).unwrap_or_default()
+        match from {
+            Some(stream) => stream,
+            None if self.outputs.screen.is_some() => StepStream::Screen,
+            None => StepStream::default(),
+        }
     }
 }

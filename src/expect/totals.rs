@@ -1,102 +1,123 @@
-//! Counts the cases of test reports. A skip is never a pass.
+//! Makes the `tests` check, which counts the cases of test reports. A skip is never a pass.
 
-use super::finding::{CountedTests, FailedCase};
+use super::finding::{CountedTests, FailedCase, Observed};
 use super::reports::{self, Case, Report, Status};
-use super::step_output::Input;
-use super::{Observed, StepOutput};
+use super::step_output::{CheckInput, StepOutput};
 use crate::config::Tests;
 use crate::evidence::receipt::TestTotals;
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
 
-const MOST_FAILURES: usize = 100;
+/// The most tests that a finding lists by name.
+const LISTED_TEST_LIMIT: usize = 100;
 
-pub fn wanted(tests: &Tests) -> String {
-    let mut parts = vec![format!("at least {} passed", tests.min_passed.unwrap_or(1))];
-    parts.extend(
-        tests
-            .max_skipped
-            .map(|most| format!("at most {most} skipped")),
-    );
-    parts.push(if tests.known_failures.is_empty() {
-        "none failed".to_owned()
+/// Says what the check wants, as in "at least 40 passed, none failed".
+pub fn describe(tests: &Tests) -> String {
+    let mut wanted = format!("at least {} passed", tests.min_passed.unwrap_or(1));
+    if let Some(most) = tests.max_skipped {
+        wanted += &format!(", at most {most} skipped");
+    }
+    if tests.known_failures.is_empty() {
+        wanted + ", none failed"
     } else {
-        "only known failures".to_owned()
-    });
-    parts.join(", ")
+        wanted + ", only known failures"
+    }
 }
 
+/// Adds up the reports in all inputs, and holds the totals against `tests`.
 pub fn evaluate(
     tests: &Tests,
-    inputs: &[Input],
-    produced: &StepOutput,
+    inputs: &[CheckInput],
+    output: &StepOutput,
 ) -> Result<Observed, Observed> {
     let mut report = Report::default();
     for input in inputs {
-        report.append(read(input, produced)?);
+        report.append(read_report(input, output)?);
     }
-    let mut known = Vec::new();
-    for (name, reason) in &tests.known_failures {
-        known.push((produced.render(Syntax::Text, name)?, (name, reason)));
-    }
-    let is_known = |case: &Case| known.iter().any(|(name, _)| case.is_called(name));
-    let (excused, unknown): (Vec<_>, _) = report.with(Status::Failed).partition(|c| is_known(c));
-
     let [passed, failed, skipped] = report.counts();
     let mut found = format!("{passed} passed, {failed} failed, {skipped} skipped");
-    for (name, (written, reason)) in &known {
-        if report.with(Status::Failed).any(|case| case.is_called(name)) {
-            found += &format!(
-                "; {} is a known failure ({reason})",
-                produced.shown(Syntax::Text, written)
-            );
+
+    let mut known_names = Vec::new();
+    for (template, reason) in &tests.known_failures {
+        let name = output.render(Syntax::Text, template)?;
+        if report
+            .with(Status::Failed)
+            .any(|case| case.is_called(&name))
+        {
+            let shown = output.shown(Syntax::Text, template);
+            found += &format!("; {shown} is a known failure ({reason})");
         }
+        known_names.push(name);
     }
-    let enough = passed >= tests.min_passed.unwrap_or(1) && report.counts() != [0; 3];
-    let holds =
-        enough && unknown.is_empty() && tests.max_skipped.is_none_or(|most| skipped <= most);
-    let may_quote = inputs.iter().all(|input| produced.may_quote(input));
-    let failures = (unknown.iter().chain(&excused))
-        .take(if may_quote { MOST_FAILURES } else { 0 })
-        .filter_map(|case| failed_case(case, is_known(case)));
-    let counted = CountedTests {
+    let (known, unknown): (Vec<_>, Vec<_>) = report
+        .with(Status::Failed)
+        .partition(|case| known_names.iter().any(|name| case.is_called(name)));
+
+    let holds = report.counts() != [0; 3]
+        && passed >= tests.min_passed.unwrap_or(1)
+        && tests.max_skipped.is_none_or(|most| skipped <= most)
+        && unknown.is_empty();
+    let mut observed = Observed::new(holds, found);
+    if !unknown.is_empty() {
+        let names: Vec<_> = unknown.iter().map(|case| case.name.as_str()).collect();
+        // Without the last word, names that follow the totals would read as the skipped tests.
+        let sentence = format!("{} failed", names.join(", "));
+        observed = observed.showing(Sample::from_own_text(&sentence));
+    }
+
+    let mut counted = CountedTests {
         totals: TestTotals {
             passed,
             failed,
             skipped,
         },
-        failures: failures.collect(),
+        failures: Vec::new(),
     };
-    let names = unknown
+    if inputs.iter().all(|input| output.may_quote(input)) {
+        counted.failures = list_failures(&unknown, &known);
+    }
+    observed.tests = Some(Box::new(counted));
+    Ok(observed)
+}
+
+/// Lists the first failed tests, with the known failures last.
+fn list_failures(unknown: &[&Case], known: &[&Case]) -> Vec<FailedCase> {
+    let unknown = unknown.iter().filter_map(|case| failed_case(case));
+    let known = known
         .iter()
-        .map(|case| case.name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ");
-    // Alone after the totals, they would read as the skipped ones.
-    let names = Sample::from_own_text(&format!("{names} failed")).filter(|_| !unknown.is_empty());
-    Ok(Observed {
-        tests: Some(counted.into()),
-        ..Observed::new(holds, found).showing(names)
-    })
+        .filter_map(|case| failed_case(case))
+        .map(|case| FailedCase {
+            is_known: true,
+            ..case
+        });
+    unknown.chain(known).take(LISTED_TEST_LIMIT).collect()
 }
 
-fn failed_case(case: &Case, is_known: bool) -> Option<FailedCase> {
-    let sample = |text: &str| Sample::from_own_text(text)?.detached();
+fn failed_case(case: &Case) -> Option<FailedCase> {
     Some(FailedCase {
-        name: sample(&case.name)?,
-        group: case.group.as_deref().and_then(sample),
-        message: sample(&case.message)?,
-        is_known,
+        name: sample_start(&case.name)?,
+        group: case.group.as_deref().and_then(sample_start),
+        message: sample_start(&case.message)?,
+        is_known: false,
     })
 }
 
-fn read(input: &Input, produced: &StepOutput) -> Result<Report, Observed> {
+/// Samples a text without keeping more of it than may be shown.
+fn sample_start(text: &str) -> Option<Sample> {
+    Sample::from_own_text(text)?.detached()
+}
+
+fn read_report(input: &CheckInput, output: &StepOutput) -> Result<Report, Observed> {
     let bytes = input.open()?.read_whole()?;
     reports::read(&String::from_utf8_lossy(&bytes)).map_err(|why| {
-        let place = input
-            .name()
-            .map_or(String::new(), |name| format!("{name}: "));
-        let sample = Sample::from_own_text(&(place + &why)).filter(|_| produced.may_quote(input));
-        Observed::error("an unusable report").showing(sample)
+        let refusal = Observed::error("an unusable report");
+        if !output.may_quote(input) {
+            return refusal;
+        }
+        let explanation = match input.name() {
+            Some(name) => format!("{name}: {why}"),
+            None => why,
+        };
+        refusal.showing(Sample::from_own_text(&explanation))
     })
 }

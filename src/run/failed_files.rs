@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crate::config::Expectation;
-use crate::expect::{self, Input, StepOutput};
+use crate::expect::{self, CheckInput, StepOutput};
 use crate::lanes::Lane;
 use crate::support::text::Text;
 
@@ -36,7 +36,9 @@ pub fn failed_files(
             continue;
         }
         for input in output.inputs(expected.subject()).ok()? {
-            let Input::File(file) = &input else { continue };
+            let CheckInput::File(file) = &input else {
+                continue;
+            };
             if expect::holds_for(expected, &input, output) {
                 continue;
             }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::capture::{VALUE_SIZE_LIMIT, find_values};
 use crate::config::Capture;
-use crate::expect::{Input, StepOutput};
+use crate::expect::{CheckInput, StepOutput};
 use crate::redact::Secret;
 use crate::support::text::Text;
 
@@ -59,7 +59,7 @@ impl fmt::Display for CaptureMiss {
 /// Finds every value that the capture matches in its own input, and not only the one that it keeps.
 pub fn find_all(name: &str, capture: &Capture, output: &StepOutput) -> CapturedSecrets {
     let inputs = output.inputs(capture.subject()).unwrap_or_default();
-    let mut texts: Vec<_> = inputs.iter().map(Input::open).collect();
+    let mut texts: Vec<_> = inputs.iter().map(CheckInput::open).collect();
     // An earlier screen of a terminal step may show a value that is gone from the last one.
     if capture.matches.is_some() && capture.files.is_none() {
         for screen in output.outputs.snapshots.values() {

@@ -2,63 +2,73 @@
 
 use serde_json::Value;
 
-use super::Unusable;
+use super::answer::Unusable;
 use crate::config::Provider;
 use crate::evidence::receipt::{JudgeUsage, ReasonKind};
 
+/// What a model wrote, and the provider's word for why it stopped.
+struct Completion<'a> {
+    text: String,
+    stop_reason: Option<&'a str>,
+}
+
+/// Returns the model's text, if it finished its answer. `raw` is the reply as it came.
 pub fn answer(provider: Provider, reply: &Value, raw: &str) -> Result<String, Unusable> {
-    let (stop, text) = match provider {
-        Provider::Anthropic => {
-            let blocks = reply["content"].as_array().into_iter().flatten();
-            let texts = blocks.filter(|block| block["type"] == "text");
-            (
-                reply["stop_reason"].as_str(),
-                texts.filter_map(|block| block["text"].as_str()).collect(),
-            )
-        }
-        Provider::Openai => {
-            let choice = &reply["choices"][0];
-            let message = &reply["choices"][0]["message"];
-            match message["refusal"]
-                .as_str()
-                .filter(|refusal| !refusal.is_empty())
-            {
-                Some(refusal) => (Some("refusal"), refusal.to_owned()),
-                None => (
-                    choice["finish_reason"].as_str(),
-                    message["content"].as_str().unwrap_or_default().to_owned(),
-                ),
-            }
-        }
+    let Completion { text, stop_reason } = match provider {
+        Provider::Anthropic => anthropic_completion(reply),
+        Provider::Openai => openai_completion(reply),
     };
-    match stop {
+    match stop_reason {
         Some("end_turn" | "stop") => Ok(text),
-        Some("max_tokens" | "length") => Err(Unusable::answer(
+        Some("max_tokens" | "length") => Err(Unusable::new(
             "the judge's answer was cut off; raise `max-tokens`",
             &text,
         )),
         Some("refusal" | "content_filter") => {
-            Err(Unusable::answer("the judge refused to answer", &text))
+            Err(Unusable::new("the judge refused to answer", &text))
         }
-        _ => Err(Unusable::answer(
+        _ => Err(Unusable::new(
             "the provider's reply holds no finished answer",
             raw,
         )),
     }
 }
 
+fn anthropic_completion(reply: &Value) -> Completion<'_> {
+    let blocks = reply["content"].as_array().into_iter().flatten();
+    Completion {
+        text: blocks
+            .filter(|block| block["type"] == "text")
+            .filter_map(|block| block["text"].as_str())
+            .collect(),
+        stop_reason: reply["stop_reason"].as_str(),
+    }
+}
+
+fn openai_completion(reply: &Value) -> Completion<'_> {
+    let choice = &reply["choices"][0];
+    let message = &choice["message"];
+    match message["refusal"].as_str() {
+        Some(refusal) if !refusal.is_empty() => Completion {
+            text: refusal.to_owned(),
+            stop_reason: Some("refusal"),
+        },
+        _ => Completion {
+            text: message["content"].as_str().unwrap_or_default().to_owned(),
+            stop_reason: choice["finish_reason"].as_str(),
+        },
+    }
+}
+
+/// Says why a provider refused a request, from the status and the reply's `error` object.
 pub fn error_kind(status: u16, error: &Value) -> ReasonKind {
-    let is = |code: &str| error["type"] == code || error["code"] == code;
-    // Anthropic reports an empty account, or a spend limit, as a plain bad request.
-    let no_credit = error["message"].as_str().is_some_and(|text| {
-        text.contains("credit balance is too low") || text.contains("API usage limits")
-    });
-    let at_limit = error["details"]["error_code"] == "enforced_spend_limit_reached";
+    if is_out_of_credit(error) {
+        return ReasonKind::Quota;
+    }
+    if has_code(error, "model_not_found") {
+        return ReasonKind::ModelAccess;
+    }
     match status {
-        _ if is("insufficient_quota") || is("billing_error") || no_credit || at_limit => {
-            ReasonKind::Quota
-        }
-        _ if is("model_not_found") => ReasonKind::ModelAccess,
         401 => ReasonKind::Auth,
         402 => ReasonKind::Quota,
         403 | 404 => ReasonKind::ModelAccess,
@@ -68,20 +78,85 @@ pub fn error_kind(status: u16, error: &Value) -> ReasonKind {
     }
 }
 
+fn is_out_of_credit(error: &Value) -> bool {
+    // Anthropic reports an empty account, or a spend limit, as a plain bad request.
+    let message = error["message"].as_str().unwrap_or_default();
+    message.contains("credit balance is too low")
+        || message.contains("API usage limits")
+        || error["details"]["error_code"] == "enforced_spend_limit_reached"
+        || has_code(error, "insufficient_quota")
+        || has_code(error, "billing_error")
+}
+
+fn has_code(error: &Value, code: &str) -> bool {
+    error["type"] == code || error["code"] == code
+}
+
+/// Reads the tokens of one answered request. A count that the reply lacks is unknown.
 pub fn usage(provider: Provider, reply: &Value) -> JudgeUsage {
-    let count = |name: &str| reply["usage"][name].as_u64();
-    let (input_tokens, output_tokens) = match provider {
-        Provider::Anthropic => {
-            let cached = ["cache_creation_input_tokens", "cache_read_input_tokens"];
-            let mut cached = cached.into_iter().filter_map(count);
-            let input = count("input_tokens").and_then(|n| cached.try_fold(n, u64::checked_add));
-            (input, count("output_tokens"))
-        }
-        Provider::Openai => (count("prompt_tokens"), count("completion_tokens")),
-    };
-    JudgeUsage {
-        requests: 1,
-        input_tokens,
-        output_tokens,
+    let usage = &reply["usage"];
+    match provider {
+        Provider::Anthropic => JudgeUsage {
+            requests: 1,
+            input_tokens: anthropic_input_tokens(usage),
+            output_tokens: usage["output_tokens"].as_u64(),
+        },
+        Provider::Openai => JudgeUsage {
+            requests: 1,
+            input_tokens: usage["prompt_tokens"].as_u64(),
+            output_tokens: usage["completion_tokens"].as_u64(),
+        },
+    }
+}
+
+/// Anthropic counts cached tokens apart from the others.
+fn anthropic_input_tokens(usage: &Value) -> Option<u64> {
+    let mut total = usage["input_tokens"].as_u64()?;
+    for cached in ["cache_creation_input_tokens", "cache_read_input_tokens"] {
+        total = total.checked_add(usage[cached].as_u64().unwrap_or(0))?;
+    }
+    Some(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_finished_answer_is_read() {
+        let mut reply = json!({ "stop_reason": "end_turn", "content": [
+            { "type": "thinking", "text": "hmm" },
+            { "type": "text", "text": "a" },
+            { "type": "text", "text": "b" },
+        ]});
+        assert_eq!(answer(Provider::Anthropic, &reply, "").unwrap(), "ab");
+        reply["stop_reason"] = json!("max_tokens");
+        let cut_off = answer(Provider::Anthropic, &reply, "").unwrap_err();
+        assert!(cut_off.message.contains("raise `max-tokens`"));
+
+        let message = json!({ "content": "{}", "refusal": "No." });
+        let reply = json!({ "choices": [{ "finish_reason": "stop", "message": message }] });
+        let refused = answer(Provider::Openai, &reply, "").unwrap_err();
+        assert_eq!(refused.detail, "No.");
+        assert!(answer(Provider::Openai, &Value::Null, "<html>").is_err());
+    }
+
+    #[test]
+    fn an_errors_own_words_outweigh_its_status() {
+        let no_credit = json!({ "message": "Your credit balance is too low" });
+        assert_eq!(error_kind(400, &no_credit), ReasonKind::Quota);
+        let no_quota = json!({ "code": "insufficient_quota" });
+        assert_eq!(error_kind(429, &no_quota), ReasonKind::Quota);
+        assert_eq!(error_kind(429, &Value::Null), ReasonKind::RateLimit);
+        assert_eq!(error_kind(400, &Value::Null), ReasonKind::Judge);
+    }
+
+    #[test]
+    fn cached_tokens_count_as_input_and_a_missing_count_is_unknown() {
+        let reply = json!({ "usage": { "input_tokens": 5, "cache_read_input_tokens": 20 } });
+        let usage = usage(Provider::Anthropic, &reply);
+        assert_eq!((usage.input_tokens, usage.output_tokens), (Some(25), None));
     }
 }

@@ -1,6 +1,6 @@
-//! What a report says, whatever its format.
+//! Holds what a report says, whatever its format.
 
-/// From best to worst.
+/// How a test ended. A worse status compares as greater.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Passed,
@@ -29,16 +29,19 @@ impl Case {
         }
     }
 
+    /// Whether `wanted` is the test's name, alone or after its group and a usual separator.
     pub fn is_called(&self, wanted: &str) -> bool {
-        let rest = self
-            .group
-            .as_ref()
-            .and_then(|group| wanted.strip_prefix(group));
-        let separator = rest.and_then(|rest| rest.strip_suffix(&self.name));
-        wanted == self.name || matches!(separator, Some("." | "::" | "#" | " " | " > "))
+        if let Some(group) = &self.group
+            && let Some(rest) = wanted.strip_prefix(group)
+            && let Some("." | "::" | "#" | " " | " > ") = rest.strip_suffix(&self.name)
+        {
+            return true;
+        }
+        wanted == self.name
     }
 }
 
+/// The tests of one or more reports.
 #[derive(Debug, Default, PartialEq)]
 pub struct Report {
     pub cases: Vec<Case>,

@@ -14,6 +14,7 @@ const DETAILS: [&str; 16] = [
     "attachments", "attachment", "metadata", "description", "tags", "steps", "link", "links",
 ];
 
+const STATUS_ATTRIBUTES: [&str; 2] = ["status", "result"];
 /// The values of `status` and `result`, from GoogleTest, CTest, behave and others.
 #[rustfmt::skip]
 const WORDS: [(Status, &[&str]); 3] = [
@@ -26,77 +27,96 @@ const WORDS: [(Status, &[&str]); 3] = [
 ];
 
 pub fn read(element: &Element) -> Case {
+    let name = element.attribute("name").unwrap_or_default();
     let (status, message) = outcome(element);
     Case {
         group: element.attribute("classname").map(str::to_owned),
-        ..Case::new(
-            element.attribute("name").unwrap_or_default(),
-            status,
-            &message,
-        )
+        ..Case::new(name, status, &message)
     }
 }
 
+/// Returns a failure's `message`, or else its text.
 pub fn message(failure: &Element) -> &str {
-    let summary = failure.attribute("message").filter(|text| !text.is_empty());
-    summary.unwrap_or(&failure.text)
+    match failure.attribute("message") {
+        Some(message) if !message.is_empty() => message,
+        _ => &failure.text,
+    }
 }
 
-/// By its `failures` and `errors`. A count that is no whole number may be any.
+/// Adds up an element's `failures` and `errors`.
 pub fn claimed_failures(element: &Element) -> usize {
-    let count = |key| match element.attribute(key).map(str::trim) {
-        None | Some("" | "0.0") => 0_usize,
+    claimed_count(element, "failures").saturating_add(claimed_count(element, "errors"))
+}
+
+/// A count that is no whole number is taken for 1, since it may stand for failures.
+fn claimed_count(element: &Element, attribute: &str) -> usize {
+    match element.attribute(attribute) {
+        None | Some("" | "0.0") => 0,
         Some(count) => count.parse().unwrap_or(1),
-    };
-    count("failures").saturating_add(count("errors"))
+    }
 }
 
+/// Whether the element's `status` or `result` says that it failed.
 pub fn says_failed(element: &Element) -> bool {
-    meanings(element).any(|meaning| meaning == Ok(Status::Failed))
+    STATUS_ATTRIBUTES
+        .iter()
+        .filter_map(|key| element.attribute(key))
+        .any(|word| status_for(word) == Some(Status::Failed))
 }
 
-/// Of its `status` and `result`; or the attribute that is not known.
-fn meanings(element: &Element) -> impl Iterator<Item = Result<Status, String>> {
-    ["status", "result"].into_iter().map(|key| {
-        let word = element.attribute(key).unwrap_or_default();
-        let means = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
-        let found = WORDS.iter().find(|(_, words)| means(words));
-        found
-            .map(|(meaning, _)| *meaning)
-            .ok_or_else(|| format!("{key}=\"{word}\""))
-    })
+fn status_for(word: &str) -> Option<Status> {
+    WORDS
+        .iter()
+        .find(|(_, words)| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
+        .map(|(status, _)| *status)
 }
 
+/// Returns the case's status, and the message of its failure.
 fn outcome(element: &Element) -> (Status, String) {
     let skip = element.find(&SKIPS);
     // Node writes both elements for a `todo` test that throws.
     let is_todo = skip.is_some_and(|skip| skip.attribute("type") == Some("todo"));
-    if let Some(failure) = element.find(&FAILURES).filter(|_| !is_todo) {
+    if !is_todo && let Some(failure) = element.find(&FAILURES) {
         return (Status::Failed, message(failure).to_owned());
     }
-    let mut status = skip.map_or(Status::Passed, |_| Status::Skipped);
-    let mut unknown = (claimed_failures(element) > 0).then(|| "a count of failures".to_owned());
-    for meaning in meanings(element) {
-        match meaning {
-            Ok(meaning) => status = status.max(meaning),
-            Err(attribute) => unknown = Some(attribute),
+
+    let mut status = match skip {
+        Some(_) => Status::Skipped,
+        None => Status::Passed,
+    };
+    for key in STATUS_ATTRIBUTES {
+        if let Some(stated) = element.attribute(key).and_then(status_for) {
+            status = status.max(stated);
         }
     }
-    // The name is not quoted, since a secret in lower case would not be recognised.
-    let is_known = |child: &&Element| {
-        DETAILS
-            .iter()
-            .chain(&FLAKES)
-            .any(|name| *name == child.name)
-    };
-    if let Some(child) = element.children.iter().find(|child| !is_known(child)) {
-        unknown = Some(format!("the element on line {}", child.line));
-    }
-    match unknown.filter(|_| status == Status::Passed) {
-        Some(what) => (
+    if status == Status::Passed
+        && let Some(part) = unknown_part(element)
+    {
+        return (
             Status::Failed,
-            format!("{what} is not known to mean a pass"),
-        ),
-        None => (status, String::new()),
+            format!("{part} is not known to mean a pass"),
+        );
     }
+    (status, String::new())
+}
+
+/// Describes a part of a case that may say that it did not pass.
+fn unknown_part(element: &Element) -> Option<String> {
+    for child in &element.children {
+        if !child.is_one_of(&DETAILS) && !child.is_one_of(&FLAKES) {
+            // The name is not quoted, since a secret in lower case would not be recognised.
+            return Some(format!("the element on line {}", child.line));
+        }
+    }
+    for key in STATUS_ATTRIBUTES {
+        if let Some(word) = element.attribute(key)
+            && status_for(word).is_none()
+        {
+            return Some(format!("{key}=\"{word}\""));
+        }
+    }
+    if claimed_failures(element) > 0 {
+        return Some("a count of failures".to_owned());
+    }
+    None
 }

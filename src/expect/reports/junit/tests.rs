@@ -1,5 +1,6 @@
-use super::super::read;
-use super::*;
+//! Tests the reader of JUnit XML.
+
+use super::super::{Report, read};
 
 /// `counts` are passed, failed and skipped.
 #[track_caller]

@@ -1,8 +1,9 @@
-//! What follows a test point: a block of YAML, or comments. The YAML of real runners is often not
+//! Reads what follows a test point: a block of YAML, or comments. The YAML of real runners is often not
 //! valid, so it is read by its lines.
 
 use std::iter::Peekable;
 
+/// A line of TAP, whose text is trimmed.
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub number: usize,
@@ -29,9 +30,10 @@ impl<'a> Diagnostics<'a> {
             if (line.text, line.indent) == ("...", start.indent) {
                 return Ok(diagnostics);
             }
-            let quoted = line.text.split_once(": \"").map(|(_, value)| value);
-            if let Some(value) = if in_quotes { Some(line.text) } else { quoted } {
-                in_quotes = !value.ends_with('"') || value.ends_with("\\\"");
+            if in_quotes {
+                in_quotes = !closes_quotes(line.text);
+            } else if let Some((_key, value)) = line.text.split_once(": \"") {
+                in_quotes = !closes_quotes(value);
             }
             diagnostics.yaml.push(line);
         }
@@ -57,48 +59,59 @@ impl<'a> Diagnostics<'a> {
         Some(value.trim().trim_matches(['\'', '"']))
     }
 
+    /// Returns the error's own message, or else all of the diagnostics.
     pub fn message(&self) -> String {
-        let lines = self.error().unwrap_or_else(|| {
-            if self.yaml.is_empty() {
-                self.comments.clone()
-            } else {
-                self.yaml.iter().map(|line| line.text).collect()
-            }
-        });
-        let message = lines.join("\n");
-        let unquoted = |quote| message.strip_prefix(quote)?.strip_suffix(quote);
-        unquoted('"')
-            .or(unquoted('\''))
-            .unwrap_or(&message)
-            .to_owned()
+        let lines = match self.error_lines() {
+            Some(lines) => lines,
+            None if self.yaml.is_empty() => self.comments.clone(),
+            None => self.yaml.iter().map(|line| line.text).collect(),
+        };
+        unquote(&lines.join("\n")).to_owned()
     }
 
-    /// The lines of the first `error` or `message` that has a text.
-    fn error(&self) -> Option<Vec<&'a str>> {
-        self.yaml.iter().enumerate().find_map(|(at, line)| {
-            let (key, value) = line.text.split_once(": ")?;
-            if !matches!(key, "error" | "message") {
-                return None;
+    /// Returns the lines of the first `error` or `message` that has a text.
+    fn error_lines(&self) -> Option<Vec<&'a str>> {
+        let block_indent = self.yaml.first()?.indent;
+        for (index, line) in self.yaml.iter().enumerate() {
+            let Some(("error" | "message", value)) = line.text.split_once(": ") else {
+                continue;
+            };
+            let mut lines = Vec::new();
+            // These characters only announce a text of several lines.
+            if !value.starts_with(['|', '>']) {
+                lines.push(value);
             }
-            let first = Some(value).filter(|value| !value.starts_with(['|', '>']));
-            let block = self.yaml[0].indent;
-            let further = (self.yaml[at + 1..].iter())
-                .take_while(|next| next.indent > line.indent || next.indent < block);
-            Some(
-                first
-                    .into_iter()
-                    .chain(further.map(|next| next.text))
-                    .collect(),
-            )
-        })
+            let continuation = self.yaml[index + 1..]
+                .iter()
+                .take_while(|next| next.indent > line.indent || next.indent < block_indent);
+            lines.extend(continuation.map(|next| next.text));
+            return Some(lines);
+        }
+        None
     }
 
     pub fn reports_error(&self) -> bool {
-        self.error().is_some() || self.is_bats_failure()
+        self.error_lines().is_some() || self.is_bats_failure()
     }
 
+    /// Whether this is the place of a failure, as Bats writes it.
     pub fn is_bats_failure(&self) -> bool {
         let message = self.message();
         message.starts_with("(in test file ") || message.starts_with("(from function ")
     }
+}
+
+fn closes_quotes(text: &str) -> bool {
+    text.ends_with('"') && !text.ends_with("\\\"")
+}
+
+fn unquote(text: &str) -> &str {
+    for quote in ['"', '\''] {
+        if let Some(rest) = text.strip_prefix(quote)
+            && let Some(inner) = rest.strip_suffix(quote)
+        {
+            return inner;
+        }
+    }
+    text
 }

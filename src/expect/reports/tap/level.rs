@@ -1,4 +1,4 @@
-//! The test points at one indentation, held to their plan.
+//! Collects the test points at one indentation, and holds them against their plan.
 
 use super::super::case::{Case, Status};
 use super::diagnostics::Diagnostics;
@@ -8,7 +8,7 @@ use super::point::{Directive, Point};
 pub struct Level {
     pub indent: usize,
     cases: Vec<Case>,
-    /// Of the report that is being read. Several may follow one another.
+    /// The number of tests that the current report plans. Several reports may follow one another.
     plan: Option<usize>,
     /// Each point's number, and its line.
     numbers: Vec<(usize, usize)>,
@@ -23,7 +23,7 @@ impl Level {
         }
     }
 
-    pub fn plan(&mut self, tests: usize, remark: &str, line: usize) -> Result<(), String> {
+    pub fn set_plan(&mut self, tests: usize, remark: &str, line: usize) -> Result<(), String> {
         if self.plan.is_some() {
             self.end_report(line)?;
         }
@@ -37,7 +37,8 @@ impl Level {
         Ok(())
     }
 
-    pub fn count(&mut self, number: Option<usize>, line: usize) -> Result<(), String> {
+    /// Notes a point's number. After a complete plan, the number 1 starts another report.
+    pub fn add_number(&mut self, number: Option<usize>, line: usize) -> Result<(), String> {
         if number == Some(1) && self.plan == Some(self.numbers.len()) {
             self.end_report(line)?;
         }
@@ -46,13 +47,14 @@ impl Level {
         Ok(())
     }
 
-    /// A version line promises a plan.
+    /// Starts a report at a version line, after which a plan must come.
     pub fn begin_report(&mut self, line: usize) -> Result<(), String> {
         self.end_report(line)?;
         self.has_ended_a_report = false;
         Ok(())
     }
 
+    /// Checks that the report has each number of its plan exactly once.
     fn end_report(&mut self, line: usize) -> Result<(), String> {
         let mut numbers = std::mem::take(&mut self.numbers);
         let plan = match self.plan.take() {
@@ -68,15 +70,15 @@ impl Level {
         }
         // Tests that run in parallel may report in any order.
         numbers.sort_unstable();
-        let mut before = 0;
+        let mut previous = 0;
         for (number, line) in numbers {
-            if number == before || number > plan {
+            if number == previous || number > plan {
                 return Err(format!(
                     "line {line}: this test's number is repeated or outside the plan 1..{plan}, so \
                      another test is missing; keep other output out of the TAP"
                 ));
             }
-            before = number;
+            previous = number;
         }
         self.has_ended_a_report = true;
         Ok(())
@@ -100,7 +102,7 @@ impl Level {
         };
         let is_suite = subtests.is_some()
             || diagnostics.value("type") == Some("suite")
-            || point.is_timed && is_test_file(name);
+            || (point.is_timed && is_test_file(name));
         let mut subtests = subtests.unwrap_or_default();
         for case in &mut subtests {
             case.group.get_or_insert_with(|| name.clone());
@@ -111,16 +113,18 @@ impl Level {
         }
         // Node says when a suite failed by itself, as in a hook.
         let failure = diagnostics.value("failureType");
-        let is_explained = match status {
+        let is_shown_by_subtests = match status {
             Status::Passed => is_suite,
             Status::Failed if failure.is_some_and(|kind| kind != "subtestsFailed") => false,
             _ => subtests.iter().any(|case| case.status >= status),
         };
         self.cases.extend(subtests);
-        if !is_explained {
-            let message = (status == Status::Failed).then(|| diagnostics.message());
-            self.cases
-                .push(Case::new(name, status, &message.unwrap_or_default()));
+        if !is_shown_by_subtests {
+            let message = match status {
+                Status::Failed => diagnostics.message(),
+                Status::Passed | Status::Skipped => String::new(),
+            };
+            self.cases.push(Case::new(name, status, &message));
         }
     }
 }
@@ -142,6 +146,8 @@ fn status(point: &Point, diagnostics: &Diagnostics) -> Status {
 
 /// Vitest reports a file without tests like a test.
 fn is_test_file(name: &str) -> bool {
-    let stem = name.rsplit_once('.').filter(|_| !name.contains(' '));
-    stem.is_some_and(|(stem, _)| stem.ends_with(".test") || stem.ends_with(".spec"))
+    let Some((stem, _extension)) = name.rsplit_once('.') else {
+        return false;
+    };
+    !name.contains(' ') && (stem.ends_with(".test") || stem.ends_with(".spec"))
 }

@@ -1,3 +1,5 @@
+//! Tests the reader of TAP.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
