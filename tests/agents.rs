@@ -1,4 +1,5 @@
-//! Runs the recipes of the manual, as written, with the real agent CLIs and a loopback provider.
+//! Runs the recipes of the manual, as written, with the real agent CLIs, which reach a provider on
+//! loopback through the relay.
 
 #[allow(
     dead_code,
@@ -11,14 +12,27 @@ mod support;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use support::{KEY, PRETAG, Ran, Sandbox, files_under, project_path};
 
-/// The provider goes by a key's first word.
-const KEYS: [(&str, &str); 3] = [
-    ("good", "pass"),
+const PROVIDER_HOSTS: [&str; 3] = [
+    "api.anthropic.com",
+    "api.openai.com",
+    "generativelanguage.googleapis.com",
+];
+
+/// What can be wrong with the key or the provider, and how the lane must then end.
+const TROUBLES: [(&str, &str); 4] = [
     ("bad", "blocked auth"),
     ("spent", "blocked quota"),
+    ("retired", "blocked model-access"),
+    ("down", "blocked network"),
 ];
+
+/// The model that the provider answers as, and the list price of its 1,000 tokens in and 100 out.
+const ANTHROPIC: (&str, f64) = ("claude-sonnet-4-5", 0.0045);
+const OPENAI: (&str, f64) = ("gpt-5", 0.00225);
+const GOOGLE: (&str, f64) = ("gemini-2.5-flash", 0.00055);
 
 /// A repository with the config of docs/recipes.md that defines this gate, and a plugin.
 fn recipe(gate: &str) -> Sandbox {
@@ -39,14 +53,37 @@ fn recipe(gate: &str) -> Sandbox {
         std::os::unix::fs::symlink(project_path("fixtures/agents/offline"), bin.join(name))
             .unwrap();
     }
+    write_certificates(&sandbox);
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
     sandbox.with_env("PATH", &path)
 }
 
-/// Runs one lane with a key of this kind.
-fn run(sandbox: &Sandbox, lane: &str, kind: &str) -> Ran {
+fn write_certificates(sandbox: &Sandbox) {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.distinguished_name.push(DnType::CommonName, "a test");
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let params = CertificateParams::new(PROVIDER_HOSTS.map(String::from)).unwrap();
+    let certificate = params.signed_by(&key, &authority).unwrap();
+    sandbox.write("../authority.pem", authority.pem());
+    sandbox.write("../provider.pem", certificate.pem());
+    sandbox.write("../provider.key", key.serialize_pem());
+}
+
+/// Runs one lane with a `good` key and provider, or with one of the troubles.
+fn run(sandbox: &Sandbox, lane: &str, state: &str) -> Ran {
+    run_and_count(sandbox, &[lane], state).0
+}
+
+/// Also returns how many answers the provider charged for.
+fn run_and_count(sandbox: &Sandbox, arguments: &[&str], state: &str) -> (Ran, usize) {
+    let key = format!("sk-{KEY}");
     let mut provider = Command::new("node")
         .arg(project_path("fixtures/agents/provider.mjs"))
+        .args(["provider.pem", "provider.key"].map(|file| sandbox.outside(file)))
+        .arg(state)
+        .env("GOOD_KEY", if state == "bad" { "another" } else { &key })
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -54,56 +91,77 @@ fn run(sandbox: &Sandbox, lane: &str, kind: &str) -> Ran {
         .unwrap();
     let mut lines = BufReader::new(provider.stdout.take().unwrap()).lines();
     let address = lines.next().unwrap().unwrap();
-    let key = format!("{kind}-{KEY}");
     let ran = Ran::of(
         sandbox
             .command(PRETAG)
-            .args(["run", lane, "--allow-paid", "--jobs=3", "--format=json"])
+            .args(["run", "--allow-paid", "--jobs=3", "--format=json"])
+            .args(arguments)
             .envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, &address)))
             .env("NO_PROXY", "127.0.0.1")
+            .env("SSL_CERT_FILE", sandbox.outside("authority.pem"))
             .envs(
                 ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY"].map(|name| (name, &key)),
             ),
     );
-    // Closing its stdin ends it. It complains of each other host that a CLI asked for.
+    // Closing its stdin ends it.
     assert_eq!(Ran::from(provider.wait_with_output().unwrap()).stderr, "");
     sandbox.keeps_secret(&ran, KEY);
-    ran
+    (ran, lines.count())
 }
 
-fn tells_work_from_a_refused_key(gate: &str, lane: &str) -> Sandbox {
-    let sandbox = recipe(gate);
-    for (kind, end) in KEYS {
-        run(&sandbox, lane, kind).ends(&[(lane, end)]);
+fn is_metered_and_blocked_by_each_trouble(lane: &str, (model, price): (&str, f64)) {
+    let sandbox = recipe("agent");
+    let (ran, charged) = run_and_count(&sandbox, &[lane], "good");
+    ran.ends(&[(lane, "pass")]);
+    let receipt = sandbox.receipt(lane);
+    assert_eq!(receipt["models"][0]["model"], model, "{receipt:#}");
+    assert_eq!(receipt["models"][0]["calls"], charged, "{receipt:#}");
+    let spend = receipt["spend"].as_f64().unwrap();
+    assert!((spend - price * charged as f64).abs() < 1e-9, "{receipt:#}");
+    assert!(receipt["spend_incomplete"].is_null(), "{receipt:#}");
+
+    // Some CLIs retry for minutes, or for ever. The lane must be blocked when it times out too.
+    sandbox.edit("pretag.toml", r#"timeout = "5m""#, r#"timeout = "45s""#);
+    sandbox.commit();
+    for (trouble, end) in TROUBLES {
+        run(&sandbox, lane, trouble).ends(&[(lane, end)]);
     }
-    sandbox
 }
 
 #[test]
 fn claude_code() {
-    let sandbox = tells_work_from_a_refused_key("agent", "agent/claude");
-    let passed = support::read_json(&sandbox.receipt_folders()[0].join("receipt.json"));
-    assert!(passed["spend"].as_f64() > Some(0.0), "{passed:#}");
+    is_metered_and_blocked_by_each_trouble("agent/claude", ANTHROPIC);
 }
 
 #[test]
 fn codex() {
-    tells_work_from_a_refused_key("agent", "agent/codex");
+    is_metered_and_blocked_by_each_trouble("agent/codex", OPENAI);
 }
 
 #[test]
 fn gemini_cli() {
-    tells_work_from_a_refused_key("agent", "agent/gemini");
+    is_metered_and_blocked_by_each_trouble("agent/gemini", GOOGLE);
 }
 
 #[test]
 fn opencode() {
-    tells_work_from_a_refused_key("agent", "agent/opencode");
+    is_metered_and_blocked_by_each_trouble("agent/opencode", ANTHROPIC);
 }
 
 #[test]
 fn pi() {
-    tells_work_from_a_refused_key("agent", "agent/pi");
+    is_metered_and_blocked_by_each_trouble("agent/pi", ANTHROPIC);
+}
+
+#[test]
+fn a_budget_stops_an_agent_between_its_tool_call_and_its_answer() {
+    let sandbox = recipe("agent");
+    let (ran, charged) = run_and_count(&sandbox, &["agent/pi", "--budget=0.001"], "good");
+    ran.ends(&[("agent/pi", "skipped budget")]);
+    assert_eq!(charged, 1);
+    let receipt = sandbox.receipt("agent/pi");
+    assert_eq!(receipt["spend"], ANTHROPIC.1);
+    assert_eq!(receipt["calls"][1]["status"], 403);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::json_objects::JsonObjects;
 use super::ledger::CallLedger;
 use super::prices::MeteredCall;
 use super::refusal::CallRefusal;
-use super::usage::{ReplyReader, is_counting_path, model_in_path};
+use super::usage::{ReplyReader, is_counting_path, is_model_path, model_in_path};
 use crate::config::{ModelPrice, SignalKind};
 
 /// How far a call has come.
@@ -147,8 +147,12 @@ impl OpenCall {
         call.is_to_model |= self.may_be_paid() && (requested_model.is_some() || facts.has_counts());
         if let Some(status) = call.status {
             let error = facts.error.as_deref();
-            call.refusal =
-                CallRefusal::from_reply(status, error, call.is_to_model).or(call.refusal);
+            // A path that no format has may be the product's own mistake.
+            let is_unknown_path = status == StatusCode::NOT_FOUND
+                && !is_model_path(&call.path)
+                && !error.is_some_and(|error| error.contains("model"));
+            let is_about_model = call.is_to_model && !is_unknown_path;
+            call.refusal = CallRefusal::from_reply(status, error, is_about_model).or(call.refusal);
         }
 
         if call.is_to_model {

@@ -73,7 +73,7 @@ fn usage_is_read_from_each_format_streamed_or_not() {
           ./call "/v1beta/models/my-model:generateContent?gemini$stream"
         done > /dev/null
         ./call '/v1/messages/count_tokens?chat'
-        curl -sS -H "x-api-key: $KEY" 'https://api.example.test/v1/responses/stored?responses'
+        ./get '/v1/responses/stored?responses'
     "#;
     let sandbox = repository(&MockProvider::start(answer), &gate("live", script));
     sandbox.run(&["--allow-paid"]).exits(0);
@@ -94,7 +94,7 @@ fn usage_is_read_from_each_format_streamed_or_not() {
     let totals = "my-model: 7 calls, 7000 tokens in and 7000 out, for 0.126";
     let page = sandbox.published("live", "report.html");
     assert!(page.contains(totals) && page.contains("count_tokens"));
-    sandbox.pretag(&["show", "live"]).says(totals);
+    sandbox.pretag(&["show"]).says(totals);
     sandbox.pretag(&["record"]).exits(0);
     let record = read_json(&files_under(&sandbox.path(".pretag/records"))[0]);
     assert_eq!(record["models"], receipt["models"]);
@@ -187,7 +187,7 @@ fn the_budget_of_a_run_stops_an_agent_but_hides_no_fail() {
         [gates.looping]
         cost = "paid"
         secrets = ["KEY"]
-        run = "while true; do ./call '/v1/messages?chat'; done"
+        run = "for _ in {1..9}; do ./call '/v1/messages?chat'; done"
         [gates.failed]
         cost = "paid"
         secrets = ["KEY"]

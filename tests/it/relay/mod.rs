@@ -25,10 +25,14 @@ const CALL: &str = r#"
 curl -sS --fail-with-body -H "x-api-key: $KEY" -d '{"model":"my-model"}' "https://api.example.test$1" "${@:2}"
 "#;
 
+/// `get PATH` uses the key too, but asks no model.
+const GET: &str = r#"curl -sSf -H "x-api-key: $KEY" "https://api.example.test$1""#;
+
 /// A repository with these gates, in which every HTTPS connection ends at the provider.
 fn repository(provider: &MockProvider, gates: &str) -> Sandbox {
     let sandbox = Sandbox::new(&format!("{HEADER}{gates}"));
     sandbox.write_script("call", CALL);
+    sandbox.write_script("get", GET);
     sandbox.commit();
     provider.serve(sandbox).with_env("KEY", KEY)
 }

@@ -44,7 +44,7 @@ fn a_refused_last_call_blocks_whatever_the_step_prints() {
         ),
         ("./call '/v1/messages?404'", "blocked model-access"),
         (
-            "./call '/v1/messages'; ./call '/jobs?503'",
+            "./call '/v1/messages'; ./get '/jobs?503'",
             "blocked overloaded",
         ),
         (
@@ -56,7 +56,7 @@ fn a_refused_last_call_blocks_whatever_the_step_prints() {
             "blocked network",
         ),
         (
-            "./call '/v1/messages?402' || ./call /telemetry; false",
+            "./call '/v1/messages?402' || ./get /telemetry; false",
             "blocked quota",
         ),
     ]);
@@ -75,7 +75,7 @@ fn an_answered_call_leaves_a_fail_a_fail() {
             "./call '/v1/messages?400' -H 'x-error: no messages'",
             "fail exit",
         ),
-        ("./call '/v1/files/1?404'", "fail exit"),
+        ("./call '/v1/mesages?404'", "fail exit"),
         (
             "./call /v1/messages; curl -sSf 'https://api.example.test/news?403'",
             "fail exit",
@@ -89,7 +89,7 @@ fn a_paid_lane_does_not_pass_without_an_answered_call() {
     lanes_end(&[
         ("true", "blocked no-call"),
         (
-            "./call '/v1/messages?401' || ./call /telemetry",
+            "./call '/v1/messages?401' || ./get /telemetry",
             "blocked no-call",
         ),
         (
