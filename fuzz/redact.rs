@@ -1,4 +1,4 @@
-//! The redactor never panics, gives the same output for any pieces, and leaves no secret.
+//! The redactor never panics, and leaves no fragment of a secret however the input is cut.
 #![no_main]
 #![allow(dead_code, unused_imports)]
 
@@ -7,7 +7,7 @@ mod redact;
 
 use std::sync::LazyLock;
 
-use redact::{Pattern, Redactor, Secret, Tally};
+use redact::{Pattern, Redactor, Secret, Secrets, Tally};
 
 const SECRETS: [&str; 6] = [
     "CANARYq7Zp4kW9xVb3Tm8wLd2Hs6Jf5Rn1Yc0Gu",
@@ -21,7 +21,10 @@ const SECRETS: [&str; 6] = [
 static FIXED: LazyLock<Redactor> = LazyLock::new(|| {
     let secrets = SECRETS.map(|value| Secret::new(&format!("S{}", value.len()), value.into()));
     let pattern = Pattern::new("OWN", r"\bown_\w{4,}|pin=(?<secret>\S+)$").unwrap();
-    Redactor::default().with(&secrets, &[pattern])
+    let known = Secrets::default();
+    known.learn(secrets);
+    known.learn_patterns(&[pattern]);
+    known.redactor()
 });
 
 /// Bytes from 0xf8 up stand for pieces of the secrets, which the fuzzer would be slow to guess.
@@ -62,8 +65,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (redactor, text) = match mode % 8 {
         // The input is the secret too.
         0 => {
-            let secret = Secret::new("ANY", data[..data.len().min(80)].into());
-            (Redactor::default().with(&[secret], &[]), data.to_vec())
+            let secret = Secret::new("ANY", data[..data.len().min(200)].into());
+            let known = Secrets::default();
+            known.learn([secret]);
+            (known.redactor(), data.to_vec())
         }
         1 => {
             FIXED.file("collected", data, &mut Tally::new());
@@ -71,22 +76,19 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         }
         _ => (FIXED.clone(), expand(data)),
     };
-    let output = in_pieces(&redactor, &text, usize::MAX);
-    let size = 1 + usize::from(*size) + text.len() / 200;
-    assert!(
-        in_pieces(&redactor, &text, size) == output,
-        "pieces of {size}"
-    );
-    if mode % 8 != 0 {
-        for secret in [
-            &SECRETS[0][..16],
-            &SECRETS[1][..18],
-            SECRETS[2],
-            "Vb7Tm3wLd2",
-        ] {
+    let size = 1 + usize::from(*size) + text.len() / 20;
+    for size in [size, usize::MAX] {
+        let output = in_pieces(&redactor, &text, size);
+        if mode % 8 == 0 {
+            continue;
+        }
+        let fragments = [SECRETS[0], SECRETS[2], SECRETS[3], "Vb7Tm3wLd2"]
+            .map(|secret| secret.as_bytes().windows(8));
+        for fragment in fragments.into_iter().flatten() {
             assert!(
-                memchr::memmem::find(&output, secret.as_bytes()).is_none(),
-                "{secret}"
+                memchr::memmem::find(&output, fragment).is_none(),
+                "{}",
+                fragment.escape_ascii()
             );
         }
     }

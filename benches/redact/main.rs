@@ -50,14 +50,17 @@ fn ordinary(files: &Files, secrets: &Secrets, log: &[u8]) -> io::Result<f64> {
             round.push(files.time(pretag(secrets), is_piped)?);
             let masked = fs::read(&files.output)?;
             let count = |text| memchr::memmem::find_iter(&masked, text).count();
-            assert_eq!(count("export KEY=[REDACTED:"), PLANTS, "plants masked");
+            // In base64, a character or two at the start also spell what comes before the secret.
+            let plants = memchr::memmem::find_iter(&masked, "export KEY=");
+            let is_masked = |&at: &usize| masked[at..].iter().take(16).any(|&byte| byte == b'[');
+            assert_eq!(plants.filter(is_masked).count(), PLANTS, "plants masked");
             assert_eq!(count("[REDACTED:"), PLANTS, "masks in all");
         }
+        round.push(files.time(sed(secrets), false)?);
         rounds.push(round);
     }
-    let [cat, file, piped_cat, piped] =
-        [0, 1, 2, 3].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
-    let sed = files.time(sed(secrets), false)?;
+    let [cat, file, piped_cat, piped, sed] =
+        [0, 1, 2, 3, 4].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
     println!(
         "{:<32}{:>9}{:>14}",
         format!("A log of {} MiB", log.len() >> 20),
@@ -73,6 +76,7 @@ fn ordinary(files: &Files, secrets: &Secrets, log: &[u8]) -> io::Result<f64> {
     ] {
         println!("{name:<32}{seconds:>9.3}{:>14.1}", seconds / cat);
     }
+    println!("From a file, over sed: {:.2}", file / sed);
     println!(
         "From a pipe, over cat from a pipe: {:.1}",
         piped / piped_cat

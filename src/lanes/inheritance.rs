@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use super::env_names::{LANE_PREFIX, is_runner_private};
 use crate::config::Glob;
+use crate::redact::has_login;
 use crate::support::environment::{Environment, is_needed_by_system, key};
 
 /// The variables that a lane inherits without naming them in `pass-env`.
@@ -109,11 +110,11 @@ fn is_passed_by_default(name: &str) -> bool {
         || (name.starts_with("XDG_") && name.ends_with("_HOME"))
 }
 
-/// Whether a variable looks like a credential: by its name, or as an address with a password.
+/// Whether a variable looks like a credential: by its name, or as an address with a login.
 pub fn is_credential(name: &str, value: &OsString) -> bool {
-    let name = name.to_uppercase();
-    let address = value.to_str().and_then(|value| url::Url::parse(value).ok());
+    // The `AUTH` in GIT_AUTHOR_NAME is no credential's.
+    let name = name.to_uppercase().replace("AUTHOR_", "");
     CREDENTIAL_PARTS.iter().any(|part| name.contains(part))
         || name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word))
-        || address.is_some_and(|address| address.password().is_some())
+        || has_login(value.as_encoded_bytes())
 }

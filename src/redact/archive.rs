@@ -15,17 +15,17 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum MemberKind {
     File,
     Folder,
-    /// The content is its target.
+    /// A link's content is its target.
     Link,
 }
 
 pub struct Member {
     /// Empty for the content of a gzip file.
     pub name: String,
-    pub kind: Kind,
+    pub kind: MemberKind,
     pub mode: u32,
     /// An error for a member that cannot be read although its neighbours can.
     pub content: io::Result<Vec<u8>>,
@@ -44,13 +44,17 @@ impl Budget {
         outcome.map(|_| content)
     }
 
+    pub fn spend(&mut self, bytes: usize) {
+        self.0 = self.0.saturating_sub(bytes as u64);
+    }
+
     pub fn is_spent(&self) -> bool {
         self.0 == 0
     }
 }
 
 impl Format {
-    pub fn of(content: &[u8]) -> Option<Self> {
+    pub fn detect(content: &[u8]) -> Option<Self> {
         match content {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
@@ -66,7 +70,7 @@ impl Format {
             Self::Tar => unpack_tar(content, budget),
             Self::Gzip => Ok(vec![Member {
                 name: String::new(),
-                kind: Kind::File,
+                kind: MemberKind::File,
                 mode: 0,
                 content: Ok(budget.read(MultiGzDecoder::new(content))?),
             }]),
@@ -97,9 +101,9 @@ fn unpack_zip(content: &[u8], budget: &mut Budget) -> io::Result<Vec<Member>> {
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
         let mode = entry.unix_mode().unwrap_or(0o644);
         let kind = match (entry.is_dir(), entry.is_symlink()) {
-            (true, _) => Kind::Folder,
-            (_, true) => Kind::Link,
-            _ => Kind::File,
+            (true, _) => MemberKind::Folder,
+            (_, true) => MemberKind::Link,
+            _ => MemberKind::File,
         };
         drop(entry);
         let entry = archive.by_index(members.len()).map_err(io::Error::from);
@@ -119,11 +123,11 @@ fn pack_zip(members: Vec<Member>) -> io::Result<Vec<u8>> {
         let options = SimpleFileOptions::default().unix_permissions(member.mode);
         let content = member.content?;
         match member.kind {
-            Kind::Folder => writer.add_directory(member.name, options)?,
-            Kind::Link => {
+            MemberKind::Folder => writer.add_directory(member.name, options)?,
+            MemberKind::Link => {
                 writer.add_symlink(member.name, String::from_utf8_lossy(&content), options)?
             }
-            Kind::File => {
+            MemberKind::File => {
                 writer.start_file(member.name, options.compression_level(Some(2)))?;
                 writer.write_all(&content)?;
             }
@@ -143,12 +147,12 @@ fn unpack_tar(content: &[u8], budget: &mut Budget) -> io::Result<Vec<Member>> {
         let mode = entry.header().mode().unwrap_or(0o644);
         let (kind, content) = match entry.header().entry_type() {
             tar::EntryType::XGlobalHeader => continue,
-            tar::EntryType::Directory => (Kind::Folder, budget.read(io::empty())?),
+            tar::EntryType::Directory => (MemberKind::Folder, budget.read(io::empty())?),
             tar::EntryType::Symlink | tar::EntryType::Link => (
-                Kind::Link,
+                MemberKind::Link,
                 budget.read(&*entry.link_name_bytes().unwrap_or_default())?,
             ),
-            _ => (Kind::File, budget.read(entry)?),
+            _ => (MemberKind::File, budget.read(entry)?),
         };
         members.push(Member {
             name,
@@ -172,15 +176,15 @@ fn pack_tar(members: Vec<Member>) -> io::Result<Vec<u8>> {
         header.set_mode(member.mode & 0o777);
         header.set_size(0);
         match member.kind {
-            Kind::Folder => {
+            MemberKind::Folder => {
                 header.set_entry_type(tar::EntryType::Directory);
                 builder.append_data(&mut header, name, io::empty())?;
             }
-            Kind::Link => {
+            MemberKind::Link => {
                 header.set_entry_type(tar::EntryType::Symlink);
                 builder.append_link(&mut header, name, &*String::from_utf8_lossy(&content))?;
             }
-            Kind::File => {
+            MemberKind::File => {
                 header.set_size(content.len() as u64);
                 builder.append_data(&mut header, name, &content[..])?;
             }

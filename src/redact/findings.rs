@@ -1,126 +1,87 @@
-//! What the scanners have found in the text, and from where on they cannot tell yet.
+//! What a scan has found in a text, and the masks that stand for it.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::words::{holds, word_before};
+pub const MASK_START: &str = "[REDACTED:";
 
-/// Scanners may look this far behind the place where they stand.
-pub const CONTEXT: usize = 64;
+/// How often each name was masked.
+pub type Tally = BTreeMap<String, u64>;
+
+/// Whether a mask's name may hold this character and still fit in a JSON string or a file name.
+pub fn fits_mask(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.')
+}
 
 /// Whose mask a span gets. Where two spans are equal, the earlier variant wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {
-    /// A mask that was in the input already, and stays as it is.
-    Mask,
+    /// A known secret, by the number of its name.
     Secret(usize),
+    /// One of the user's patterns, by its number.
     Pattern(usize),
-    Shape(&'static str),
+    /// Something that nobody declared.
+    BuiltIn(&'static str),
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Span {
     pub range: Range<usize>,
     pub label: Label,
 }
 
-#[derive(Default, Clone, PartialEq)]
+/// A place where text that has not been seen yet could complete a match.
+#[derive(Clone, Copy)]
+pub struct Unfinished {
+    pub start: usize,
+    /// After this much text from the start on, the match is given up.
+    pub reach: usize,
+}
+
+/// How much text on either side of a place usually decides whether it is masked.
+pub const CONTEXT: usize = 4 << 10;
+/// The reach of a long match, such as a private key or a gzip stream.
+pub const LONG_REACH: usize = 32 << 10;
+
+#[derive(Default)]
 pub struct Findings {
-    spans: Vec<Span>,
-    /// Every span that starts before this has been handed out.
-    decided: usize,
-    held: Option<usize>,
+    pub spans: Vec<Span>,
+    pub unfinished: Vec<Unfinished>,
 }
 
 impl Findings {
-    pub fn add(&mut self, text: &[u8], range: Range<usize>, label: Label) {
-        let start = match text.get(range.start) {
-            Some(&first) if !range.is_empty() => escape_start(text, range.start, first),
-            _ => return,
-        };
-        let range = start..range.end;
-        match (self.spans.last_mut(), label) {
-            _ if start < self.decided => {}
-            // Secrets that share a piece find it one after the other.
-            (
-                Some(Span {
-                    range: same,
-                    label: Label::Secret(first),
-                }),
-                Label::Secret(number),
-            ) if *same == range => {
-                *first = number.min(*first);
-            }
-            _ => self.spans.push(Span { range, label }),
-        }
+    pub fn add_unfinished(&mut self, start: usize, reach: usize) {
+        self.unfinished.push(Unfinished { start, reach });
     }
 
-    /// A span may yet start here, or one that does may grow.
-    pub fn hold(&mut self, place: usize) {
-        self.held = Some(self.held.map_or(place, |held| held.min(place)));
+    /// Where the first match starts that text after `end` could still complete, from `from` on.
+    pub fn first_unfinished(&self, from: usize, end: usize) -> Option<usize> {
+        let in_reach = self
+            .unfinished
+            .iter()
+            .filter(|open| open.start >= from && open.start + open.reach > end);
+        in_reach.map(|open| open.start).min()
     }
 
-    /// Hands out, in order, the spans that later input cannot change.
-    pub fn take(&mut self, text: &[u8], last: bool) -> Vec<Span> {
-        let mut decided = match self.held.take() {
-            _ if last => text.len(),
-            held => escape_start(text, held.unwrap_or(text.len()), b'\\'),
-        };
-        let spans = &mut self.spans;
-        spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end), span.label));
-        let mut count = 0;
-        while let Some(span) = spans.get(count).filter(|span| span.range.start < decided) {
-            // What a shape or pattern found takes the name of a known secret inside it.
-            if matches!(span.label, Label::Pattern(_) | Label::Shape(_)) {
-                if span.range.end > decided {
-                    decided = span.range.start;
-                    count = spans.partition_point(|span| span.range.start < decided);
-                    break;
-                }
-                let known = (spans[count..].iter())
-                    .take_while(|inner| inner.range.start < span.range.end)
-                    .find(|inner| matches!(inner.label, Label::Secret(_)));
-                spans[count].label = known.unwrap_or(span).label;
-            }
-            count += 1;
-        }
-        self.decided = self.decided.max(decided);
-        let undecided = spans.split_off(count);
-        std::mem::replace(spans, undecided)
+    pub fn append(&mut self, more: Self) {
+        self.spans.extend(more.spans);
+        self.unfinished.extend(more.unfinished);
     }
 
-    pub fn decided(&self) -> usize {
-        self.decided
-    }
-
-    pub fn shift(&mut self, count: usize) {
-        self.decided -= count;
+    /// The same findings in a text that has so many more bytes in front.
+    pub fn shifted(mut self, count: usize) -> Self {
         for span in &mut self.spans {
-            span.range = span.range.start - count..span.range.end - count;
+            span.range = span.range.start + count..span.range.end + count;
         }
+        for unfinished in &mut self.unfinished {
+            unfinished.start += count;
+        }
+        self
     }
-}
 
-/// Where a mask must start so that it leaves no half of a JSON escape before `first`, at `at`.
-fn escape_start(text: &[u8], at: usize, first: u8) -> usize {
-    // No escape is near.
-    if !holds(word_before(text, at), b'\\') {
-        return at;
-    }
-    let before = || text[..at].iter().rev();
-    let digits = before().take(4).take_while(|byte| byte.is_ascii_hexdigit());
-    let digits = digits.count();
-    let (at, first) = match text[..at - digits].ends_with(br"\u") {
-        true if digits < 4 => (at - digits - 1, b'u'),
-        _ => (at, first),
-    };
-    let backslashes = text[..at].iter().rev().take(CONTEXT / 2);
-    let backslashes = backslashes.take_while(|&&byte| byte == b'\\').count();
-    match first {
-        b'\\' => at - backslashes,
-        b'"' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u' if backslashes % 2 == 1 => {
-            at - backslashes
+    pub fn add(&mut self, range: Range<usize>, label: Label) {
+        if !range.is_empty() {
+            self.spans.push(Span { range, label });
         }
-        _ => at,
     }
 }

@@ -1,36 +1,43 @@
 //! Finds secrets in bytes and masks them. Only this module can make a [`Redacted`].
+//!
+//! `split` takes a secret apart into credentials, which `index` stores. `search` looks for them in
+//! a text and in all that `decode` makes of it. `tokens`, `positions` and `pattern` find what nobody
+//! declared. `stream` writes the masks, and `files` decides what may be published of a file.
 
+mod announcements;
 mod archive;
-mod deltas;
-mod escape;
+mod credential;
+mod decode;
 mod files;
 mod findings;
-mod forms;
-mod grammar;
 mod index;
-mod known;
-mod literals;
-mod numbers;
-mod parts;
+mod json;
 mod pattern;
-mod plain;
+mod pieces;
+mod positions;
 mod redacted;
 mod redactor;
+mod rules;
+mod search;
+mod secret;
 mod secrets;
-mod shapes;
-mod shells;
-mod shortened;
+mod shares;
+mod split;
 mod stream;
 #[cfg(test)]
 mod tests;
-mod view;
+mod tokens;
 mod words;
 
+pub use announcements::Announcements;
+pub use findings::{MASK_START, Tally};
 pub use pattern::Pattern;
+pub use positions::has_login;
 pub use redacted::Redacted;
 #[cfg(test)]
 pub use redacted::plain_strings;
-use redactor::fits_mask;
-pub use redactor::{Inspected, MASK_START, Redactor, Secret, Tally};
+pub use redactor::Redactor;
+pub use secret::Secret;
 pub use secrets::Secrets;
 pub use stream::{Stopped, Stream};
+pub use words::is_path;

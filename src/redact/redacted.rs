@@ -105,7 +105,7 @@ pub fn plain_strings<T: JsonSchema>() -> Vec<String> {
     let schema = settings.into_generator().into_root_schema_for::<T>();
     let mut found = std::collections::BTreeSet::new();
     walk(schema.as_value(), "", &mut found);
-    Vec::from_iter(found)
+    found.into_iter().collect()
 }
 
 #[cfg(test)]

@@ -1,31 +1,35 @@
 //! The secrets that one command has met so far.
 
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 
-use super::{Pattern, Redactor, Secret};
+use super::pattern::Pattern;
+use super::redactor::Redactor;
+use super::secret::Secret;
 
-/// Made once and passed to whatever learns a secret or publishes text. Clones share what they know.
+/// One of these is passed to whatever learns a secret or publishes text. Clones share what they know.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<RwLock<Redactor>>);
 
 impl Secrets {
     /// Masks these from now on.
     pub fn learn(&self, secrets: impl IntoIterator<Item = Secret>) {
-        let secrets = Vec::from_iter(secrets);
-        self.change(|redactor| redactor.with(&secrets, &[]));
+        let secrets: Vec<_> = secrets.into_iter().collect();
+        if !secrets.is_empty() {
+            self.lock().learn(&secrets, &[]);
+        }
     }
 
     pub fn learn_patterns(&self, patterns: &[Pattern]) {
-        self.change(|redactor| redactor.with(&[], patterns));
+        self.lock().learn(&[], patterns);
     }
 
-    /// See [`Redactor::sparing`].
+    /// Leaves these public names whole in text that pretag composes.
     pub fn spare<'a>(&self, names: impl IntoIterator<Item = &'a str>) {
-        self.change(|redactor| redactor.sparing(names));
+        self.lock().spare(names);
     }
 
-    /// Knows what is known now, so take it as late as possible.
+    /// The redactor knows only what is known now, so take it as late as possible.
     pub fn redactor(&self) -> Redactor {
         self.0
             .read()
@@ -33,9 +37,8 @@ impl Secrets {
             .clone()
     }
 
-    fn change(&self, change: impl FnOnce(&Redactor) -> Redactor) {
-        let mut redactor = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        *redactor = change(&redactor);
+    fn lock(&self) -> RwLockWriteGuard<'_, Redactor> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,17 +1,20 @@
-//! Runs the scanners over bytes as they arrive, and writes the masks.
+//! Redacts bytes as they arrive, and writes the masks.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::findings::{CONTEXT, Findings, Label};
-use super::known::SecretScanner;
-use super::numbers::Numbers;
-use super::pattern::PatternScan;
-use super::shapes::ShapeScan;
-use super::{MASK_START, Redacted, Redactor, Tally};
+use super::announcements::Announcements;
+use super::findings::{CONTEXT, Findings, Label, MASK_START, Span, Tally};
+use super::json::NumberFinder;
+use super::redacted::Redacted;
+use super::rules::Rules;
+use super::search::Author;
 
-/// Input is scanned in blocks that fit the processor's cache.
-const BLOCK: usize = 32 << 10;
+/// How much input is scanned at once.
+const BLOCK: usize = 2 << 20;
+/// The most that is held back for the sake of one match.
+const LONGEST_MATCH: usize = 1 << 20;
 
 /// Why a filter ended before its input did.
 pub enum Stopped<E> {
@@ -19,55 +22,54 @@ pub enum Stopped<E> {
     Writing(E),
 }
 
-/// Redacts bytes that arrive in pieces. What `push` returns is safe whatever follows, and the
-/// whole output is the same wherever the input was cut.
-#[derive(Clone)]
+/// Redacts bytes that arrive in pieces. A line comes out once it is finished, unless it may hold
+/// the start of a secret that the next lines complete.
 pub struct Stream {
-    redactor: Redactor,
-    /// The input that is held back, after what the scanners still need to look back at.
+    pub(super) rules: Arc<Rules>,
+    author: Author,
+    /// The input that is held back, after the context that has been written already.
     text: Vec<u8>,
     /// How much of `text` has been written or masked.
     written: usize,
-    /// The latest mask, while a span could still overlap it.
+    announcements: Announcements,
+    /// The mask that the output ends in, if it does.
     last_mask: Option<Label>,
-    findings: Findings,
-    known: SecretScanner,
-    shapes: ShapeScan,
-    patterns: Vec<PatternScan>,
-    /// Whether the redactor's public names stay whole.
-    spares_names: bool,
-    numbers: Numbers,
-    counts: BTreeMap<Label, u64>,
+    tally: Tally,
 }
 
 impl Stream {
-    /// Applies the first `patterns` of the redactor's patterns.
-    pub(super) fn new(redactor: Redactor, patterns: usize) -> Self {
+    pub(super) fn new(rules: Arc<Rules>, author: Author) -> Self {
         Self {
-            redactor,
+            rules,
+            author,
             text: Vec::new(),
             written: 0,
+            announcements: Announcements::default(),
             last_mask: None,
-            findings: Findings::default(),
-            known: SecretScanner::new(),
-            shapes: ShapeScan::default(),
-            patterns: (0..patterns).map(PatternScan::new).collect(),
-            numbers: Numbers::default(),
-            spares_names: false,
-            counts: BTreeMap::new(),
-        }
-    }
-
-    /// For pretag's own text: without the user's patterns, and sparing public names.
-    pub(super) fn composing(redactor: Redactor) -> Self {
-        Self {
-            spares_names: true,
-            ..Self::new(redactor, 0)
+            tally: Tally::new(),
         }
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
-        self.advance(bytes, false)
+        self.learn_announced(bytes);
+        let mut output = Vec::with_capacity(bytes.len());
+        let last_block = self.take_blocks(bytes, &mut output);
+        match memchr::memrchr2(b'\n', b'\r', last_block) {
+            Some(at) if last_block.len() - at <= CONTEXT => {
+                let line_end = self.text.len() - last_block.len() + at + 1;
+                self.release(line_end, line_end, &mut output);
+            }
+            _ if self.text.len() > self.written + 2 * CONTEXT => {
+                self.release_all_but_context(&mut output)
+            }
+            _ => {}
+        }
+        Redacted(output)
+    }
+
+    /// Releases what was held back. Whatever is pushed afterwards is a new text.
+    pub fn finish(&mut self) -> Redacted<Vec<u8>> {
+        self.redact(&[])
     }
 
     /// Redacts up to the end of the input. A read takes what is there, so nothing waits.
@@ -76,7 +78,7 @@ impl Stream {
         mut reader: impl Read,
         mut write: impl FnMut(&Redacted<Vec<u8>>) -> Result<(), E>,
     ) -> Result<(), Stopped<E>> {
-        let mut buffer = vec![0; 8 * BLOCK];
+        let mut buffer = vec![0; BLOCK];
         loop {
             match reader.read(&mut buffer) {
                 Ok(0) => return write(&self.finish()).map_err(Stopped::Writing),
@@ -87,145 +89,157 @@ impl Stream {
         }
     }
 
-    pub(super) fn fresh(&self) -> Self {
-        Self {
-            spares_names: self.spares_names,
-            ..Self::new(self.redactor.clone(), self.patterns.len())
-        }
-    }
-
-    /// Releases what was held back. Whatever is pushed afterwards is a new text.
-    pub fn finish(&mut self) -> Redacted<Vec<u8>> {
-        self.finish_with(&[])
-    }
-
-    pub(super) fn finish_with(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
-        let output = self.advance(bytes, true);
-        *self = Self {
-            counts: std::mem::take(&mut self.counts),
-            ..self.fresh()
-        };
-        output
-    }
-
-    pub(super) fn finish_text(&mut self, text: &str) -> Redacted<String> {
-        Redacted(String::from_utf8_lossy(&self.finish_with(text.as_bytes())).into_owned())
-    }
-
     /// What has been masked so far.
     pub fn tally(&self) -> Tally {
-        let mut tally = Tally::new();
-        self.add_to(&mut tally);
-        tally
+        self.tally.clone()
     }
 
-    pub fn add_to(&self, tally: &mut Tally) {
-        for (&label, count) in &self.counts {
-            *tally.entry(self.redactor.name(label).into()).or_default() += count;
+    pub(super) fn add_to(&self, tally: &mut Tally) {
+        for (name, count) in &self.tally {
+            *tally.entry(name.clone()).or_default() += count;
         }
     }
 
-    /// The name of a known secret that has been masked.
-    pub(super) fn secret_met(&self) -> Option<String> {
-        let mut labels = self.counts.keys();
-        let label = labels.find(|label| matches!(label, Label::Secret(_)))?;
-        Some(self.redactor.name(*label).into())
+    /// Redacts the last bytes of a text.
+    pub(super) fn redact(&mut self, bytes: &[u8]) -> Redacted<Vec<u8>> {
+        self.redact_part(bytes, 0..bytes.len())
     }
 
-    fn advance(&mut self, bytes: &[u8], last: bool) -> Redacted<Vec<u8>> {
-        self.advance_into(Vec::with_capacity(bytes.len() + CONTEXT), bytes, last)
+    pub(super) fn redact_text(&mut self, text: &str) -> Redacted<String> {
+        Redacted(String::from_utf8_lossy(&self.redact(text.as_bytes())).into_owned())
     }
 
-    fn advance_into(
-        &mut self,
-        mut output: Vec<u8>,
-        mut bytes: &[u8],
-        last: bool,
-    ) -> Redacted<Vec<u8>> {
-        loop {
-            let (block, rest) = bytes.split_at(bytes.len().min(BLOCK));
-            let last = last && rest.is_empty();
+    /// Redacts `bytes[part]`, with the bytes around it as context, and ends the text.
+    pub(super) fn redact_part(&mut self, bytes: &[u8], part: Range<usize>) -> Redacted<Vec<u8>> {
+        self.learn_announced(bytes);
+        self.learn_announced(b"\n");
+        let mut output = Vec::with_capacity(part.len());
+        self.text.extend_from_slice(&bytes[..part.start]);
+        self.written += part.start;
+        self.take_blocks(&bytes[part.clone()], &mut output);
+        let end = self.text.len();
+        self.text.extend_from_slice(&bytes[part.end..]);
+        let findings = self.rules.scan(&self.text, self.author);
+        self.write(&findings.spans, end, &mut output);
+        self.text.clear();
+        self.written = 0;
+        self.last_mask = None;
+        Redacted(output)
+    }
+
+    /// Takes in the bytes, and returns their last block, which has not been scanned yet.
+    fn take_blocks<'a>(&mut self, mut bytes: &'a [u8], output: &mut Vec<u8>) -> &'a [u8] {
+        while bytes.len() > BLOCK {
+            let (block, rest) = bytes.split_at(BLOCK);
             self.text.extend_from_slice(block);
-            self.scan(last);
-            self.write(last, &mut output);
-            if !last {
-                self.forget();
-            }
-            if rest.is_empty() {
-                return Redacted(output);
-            }
+            self.release_all_but_context(output);
             bytes = rest;
         }
+        self.text.extend_from_slice(bytes);
+        bytes
     }
 
-    fn scan(&mut self, last: bool) {
-        let text = &self.text;
-        let findings = &mut self.findings;
-        if let Some(index) = self.redactor.index() {
-            self.known.scan(index, text, last, findings);
+    fn release_all_but_context(&mut self, output: &mut Vec<u8>) {
+        self.release(self.text.len(), self.text.len() - CONTEXT, output);
+    }
+
+    /// Scans `text[..scanned]`, and writes as much of `text[..limit]` as later input cannot change.
+    fn release(&mut self, scanned: usize, limit: usize, output: &mut Vec<u8>) {
+        let findings = self.rules.scan(&self.text[..scanned], self.author);
+        let mut end = decided_end(&findings, self.written..limit, scanned);
+        if end + LONGEST_MATCH < limit {
+            end = limit;
         }
-        self.shapes.scan(&self.redactor, text, last, findings);
-        for (scan, pattern) in self.patterns.iter_mut().zip(&self.redactor.rules.patterns) {
-            scan.scan(pattern, text, last, findings);
+        self.write(&findings.spans, end, output);
+        self.forget();
+    }
+
+    fn learn_announced(&mut self, bytes: &[u8]) {
+        if self.author == Author::Pretag {
+            return;
+        }
+        for secret in self.announcements.read(bytes) {
+            if !self.rules.knows(&secret) {
+                Arc::make_mut(&mut self.rules).learn(&secret);
+            }
         }
     }
 
-    fn write(&mut self, last: bool, output: &mut Vec<u8>) {
-        for span in self.findings.take(&self.text, last) {
-            let start = span.range.start;
-            let end = span.range.end;
-            if end <= self.written
-                || (self.spares_names && self.redactor.spares(&self.text[start..end]))
-            {
+    /// Writes the text up to `end`, with a mask for each span that starts before that.
+    fn write(&mut self, spans: &[Span], end: usize, output: &mut Vec<u8>) {
+        let mut numbers = NumberFinder::default();
+        // The end and the closing quote of the JSON number that is being written as a string.
+        let mut open_number: Option<(usize, String)> = None;
+        for span in spans.iter().take_while(|span| span.range.start < end) {
+            if span.range.end <= self.written {
                 continue;
             }
-            let continues = start < self.written && self.last_mask == Some(span.label);
-            (self.numbers).copy_to_mask(&self.text, self.written, &span.range, output);
-            if span.label == Label::Mask {
-                output.extend_from_slice(&self.text[start..end]);
-            } else if !continues {
-                for part in [MASK_START, self.redactor.name(span.label), "]"] {
-                    output.extend_from_slice(part.as_bytes());
-                }
-                *self.counts.entry(span.label).or_default() += 1;
+            if let Some((number_end, quote)) =
+                open_number.take_if(|(number_end, _)| *number_end <= span.range.start)
+            {
+                self.copy_up_to(number_end, output);
+                output.extend_from_slice(quote.as_bytes());
             }
-            self.numbers.end_mask(&self.text[start..end], output);
-            self.written = end;
-            self.last_mask = Some(span.label);
+            if open_number.is_none()
+                && let Some(number) = numbers.number_around(&self.text, &span.range)
+                && number.range.start >= self.written
+            {
+                self.copy_up_to(number.range.start, output);
+                output.extend_from_slice(number.quote.as_bytes());
+                open_number = Some((number.range.end, number.quote));
+            }
+            self.write_mask(span, output);
         }
-        self.last_mask
-            .take_if(|_| self.written <= self.findings.decided());
-        let end = if last {
-            self.text.len()
-        } else {
-            (self.numbers).releasable(&self.text, self.findings.decided())
-        };
-        let end = end.max(self.written);
-        self.numbers.copy(&self.text, self.written..end, output);
-        self.written = end;
-        if last {
-            self.numbers.close(output);
+        if let Some((number_end, quote)) = open_number {
+            self.copy_up_to(number_end.min(end), output);
+            output.extend_from_slice(quote.as_bytes());
+        }
+        self.copy_up_to(end, output);
+    }
+
+    fn write_mask(&mut self, span: &Span, output: &mut Vec<u8>) {
+        let continues_last_mask =
+            span.range.start < self.written && self.last_mask == Some(span.label);
+        self.copy_up_to(span.range.start, output);
+        if !continues_last_mask {
+            let name = self.rules.name(span.label);
+            output.extend_from_slice(format!("{MASK_START}{name}]").as_bytes());
+            *self.tally.entry(name.to_owned()).or_default() += 1;
+        }
+        self.written = span.range.end;
+        self.last_mask = Some(span.label);
+    }
+
+    fn copy_up_to(&mut self, end: usize, output: &mut Vec<u8>) {
+        if self.written < end {
+            output.extend_from_slice(&self.text[self.written..end]);
+            self.written = end;
+            self.last_mask = None;
         }
     }
 
+    /// Drops the text that is no longer needed as context, at the start of a line if possible.
     fn forget(&mut self) {
-        let known = self.redactor.index().map(|_| &mut self.known);
-        let oldest = (self.patterns.iter().map(PatternScan::oldest))
-            .chain([self.written])
-            .chain(known.as_deref().map(SecretScanner::oldest))
-            .fold(
-                self.findings.decided().min(self.shapes.oldest()),
-                usize::min,
-            );
-        let count = oldest.saturating_sub(CONTEXT);
+        let oldest = self.written.saturating_sub(CONTEXT);
+        let line_start = memchr::memrchr(b'\n', &self.text[..oldest]).map_or(0, |at| at + 1);
+        let count = if oldest - line_start < CONTEXT {
+            line_start
+        } else {
+            oldest
+        };
         self.text.drain(..count);
         self.written -= count;
-        self.findings.shift(count);
-        self.shapes.shift(count);
-        self.numbers.shift(count);
-        self.patterns.iter_mut().for_each(|scan| scan.shift(count));
-        if let Some(known) = known {
-            known.shift(count);
+    }
+}
+
+/// How much of the `pending` text may be written: not an unfinished match, and not half of a span.
+fn decided_end(findings: &Findings, pending: Range<usize>, scanned: usize) -> usize {
+    let unfinished = findings.first_unfinished(pending.start, scanned);
+    let mut end = unfinished.unwrap_or(pending.end).min(pending.end);
+    for span in findings.spans.iter().rev() {
+        if span.range.start < end && end < span.range.end {
+            end = span.range.start;
         }
     }
+    end
 }

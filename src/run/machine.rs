@@ -7,7 +7,7 @@ use super::workspace;
 use crate::config::{Config, RECEIPTS_FOLDER};
 use crate::fingerprint::Project;
 use crate::lanes::{Lane, is_credential};
-use crate::redact::{Redactor, Secret, Secrets};
+use crate::redact::{Redactor, Secret, Secrets, is_path};
 use crate::support::environment::{self, Environment};
 use crate::support::error::{ErrorContext, Result};
 use crate::sys::process::{Cancel, Janitor};
@@ -48,7 +48,10 @@ impl<'a> Machine<'a> {
             .flat_map(|lane| &lane.settings.pass_env)
             .filter(|name| {
                 let value = parent_environment.get(name);
-                value.is_some_and(|value| is_credential(name, value))
+                // The path of a credentials file is no secret.
+                value.is_some_and(|value| {
+                    is_credential(name, value) && !is_path(value.as_encoded_bytes())
+                })
             })
             .filter_map(|name| Secret::from_env(name));
         runbook.secrets.learn(passed_credentials);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::file_names::{paths_collide, safe_path};
+use super::file_names::{PathSet, safe_path};
 use super::folder::{MAKE_WRITABLE, ReceiptContents, ReceiptFolder};
 use super::format::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
 use super::ids::digest;
@@ -16,6 +16,7 @@ use crate::support::error::{Error, ErrorContext, Remedy, Result};
 pub struct ReceiptDraft {
     pub receipt: Receipt,
     files: BTreeMap<String, Redacted<Vec<u8>>>,
+    paths: PathSet,
 }
 
 impl ReceiptDraft {
@@ -23,6 +24,7 @@ impl ReceiptDraft {
         Self {
             receipt,
             files: BTreeMap::new(),
+            paths: PathSet::default(),
         }
     }
 
@@ -33,11 +35,12 @@ impl ReceiptDraft {
         // Two paths may have differed only in what was masked or replaced. The second
         // `files/a` then becomes `files-2/a`.
         let mut copy = 1;
-        while self.files.keys().any(|other| paths_collide(&path, other)) {
+        while self.paths.collides(&path) {
             copy += 1;
             path = wanted.replacen('/', &format!("-{copy}/"), 1);
         }
         self.receipt.files.insert(path.clone(), digest(&content));
+        self.paths.insert(&path);
         self.files.insert(path.clone(), content);
         path
     }
@@ -174,6 +177,7 @@ impl ReceiptDraft {
     /// Removes a file and every mention of it, and notes why.
     fn withhold_file(&mut self, path: &str, reason: &str, redactor: &Redactor) {
         self.files.remove(path);
+        self.paths.remove(path);
         self.receipt.files.remove(path);
         for step in &mut self.receipt.steps {
             step.logs.retain(|log| log.path != path);

@@ -1,5 +1,7 @@
 //! Names a receipt's folder and files so that every system, and upload-artifact, can hold them.
 
+use std::collections::BTreeMap;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -55,6 +57,35 @@ fn safe_name(name: &str) -> String {
         name.push('_');
     }
     name
+}
+
+/// Paths of which no two collide, sorted by their parts in lower case.
+#[derive(Debug, Default)]
+pub struct PathSet(BTreeMap<Vec<String>, String>);
+
+impl PathSet {
+    pub fn insert(&mut self, path: &str) {
+        self.0.insert(lower_case_parts(path), path.to_owned());
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        self.0.remove(&lower_case_parts(path));
+    }
+
+    /// Only a path's two neighbours are compared with it, since no other shares more of its parts.
+    pub fn collides(&self, path: &str) -> bool {
+        let parts = lower_case_parts(path);
+        let before = self.0.range::<Vec<_>, _>(..&parts).next_back();
+        let after = self.0.range::<Vec<_>, _>(&parts..).next();
+        before
+            .into_iter()
+            .chain(after)
+            .any(|(_, other)| paths_collide(path, other))
+    }
+}
+
+fn lower_case_parts(path: &str) -> Vec<String> {
+    path.split('/').map(str::to_lowercase).collect()
 }
 
 /// Whether two files cannot both exist, on a file system that may ignore case.

@@ -1,9 +1,6 @@
-use super::*;
+//! Known secrets, providers' tokens and the user's patterns, one example at a time.
 
-#[track_caller]
-fn untouched(redactor: &Redactor, text: &str) {
-    assert_eq!(redact(redactor, text), text);
-}
+use super::*;
 
 /// A made-up token body.
 fn body(length: usize) -> String {
@@ -40,27 +37,35 @@ fn a_wrapped_secret_keeps_its_lines() {
 }
 
 #[test]
-fn a_screen_shows_no_eight_characters_of_a_secret() {
-    let mut tally = crate::redact::Tally::new();
-    let screen = format!("> {}_\n> {}_", &KEY[..7], &KEY[11..19]);
-    assert_eq!(
-        *knowing(KEY).screen(&screen, &mut tally),
-        "> CANARYq_\n> [REDACTED:KEY]_"
-    );
-    assert_eq!(tally["KEY"], 1);
+fn any_eight_characters_are_masked_and_seven_are_not() {
+    for secret in [
+        KEY,
+        "p@s$w%r^d&!(x)+=~",
+        "8cabe65f2ba0deabc288",
+        "4829173506172839",
+        "пароль-Секрет",
+    ] {
+        for start in 0..=secret.len() - 8 {
+            let fragment = &secret.as_bytes()[start..start + 8];
+            let output = knowing(secret)
+                .stream()
+                .redact(&[b"> ", fragment, b" <"].concat());
+            assert_eq!(String::from_utf8_lossy(&output), "> [REDACTED:KEY] <");
+        }
+    }
+    untouched(&knowing(KEY), &KEY[9..16]);
 }
 
 #[test]
-fn the_lines_of_a_secret_are_masked_apart_and_joined() {
-    let redactor = knowing("first-Qp4kZ9x\r\n}\r\npassword = \"Vb7Tm3wLd2\"\r\n");
-    for text in [
-        "first-Qp4kZ9x",
-        "Vb7Tm3wLd2",
-        r#"first-Qp4kZ9x } password = "Vb7Tm3wLd2"#,
-    ] {
-        assert_eq!(redact(&redactor, text), "[REDACTED:KEY]");
-    }
-    untouched(&redactor, "{\npassword = \"other\"\n}\n");
+fn a_short_secret_is_masked_whole() {
+    becomes(
+        "x7Kp2Qz",
+        "pin=Ax7Kp2Qz9 eDdLcDJReg== 78374b7032517a0a0a",
+        "pin=A@9 @== @0a0a",
+    );
+    becomes("4829", "4829, not 148290", "@, not 148290");
+    becomes("test", "the latest test", "the latest @");
+    assert_eq!(*knowing("pass").composed("outcome: pass"), "outcome: pass");
 }
 
 #[test]
@@ -106,7 +111,6 @@ fn what_many_values_share_is_no_fragment() {
         &knowing(&certificate),
         &certificate.replace(KEY, "MIIBother"),
     );
-    untouched(&knowing(KEY), &KEY[..15]);
 }
 
 #[test]
@@ -268,39 +272,4 @@ fn json_keeps_digests_and_masks_keys_and_strings() {
     let masked =
         serde_json::json!({ "commit": commit, "[REDACTED:KEY]": ["a\n[REDACTED:KEY]", 1] });
     assert_eq!(written, masked);
-}
-
-#[test]
-fn a_finished_line_is_released_at_once() {
-    let mut stream = knowing(KEY)
-        .with(&[], &[Pattern::new("OWN", r"own_\w+").unwrap()])
-        .stream();
-    let mut push =
-        |text: &str| String::from_utf8(stream.push(text.as_bytes()).into_inner()).unwrap();
-    for line in [
-        "hello\n",
-        "100%\n",
-        "a \\\n",
-        "CANAR\n",
-        "{\"text\":\"q7Z\"}\n",
-        "sk-\r",
-        "...",
-    ] {
-        assert_eq!(push(line), line);
-    }
-    assert_eq!(push(&format!("{KEY}\n")), "[REDACTED:KEY]\n");
-    assert_eq!(push(&format!("{}\n", &KEY[..20])), "[REDACTED:KEY]\n");
-    assert_eq!(push("own_1\n"), "[REDACTED:OWN]\n");
-    assert_eq!(push("so CANARYq7\n"), "so ");
-    assert_eq!(push("no.\n"), "CANARYq7\nno.\n");
-}
-
-#[test]
-fn nothing_is_held_back_without_bound() {
-    for filler in [" ", "\\", "\x1b[0m", "%", "CANARY", "ghp_", "\"text\":\""] {
-        let mut stream = knowing(KEY).stream();
-        stream.push(b"{\"text\":\"CANARYq7%");
-        stream.push(filler.repeat(60_000 / filler.len()).as_bytes());
-        assert!(stream.finish().len() < 10_000, "{filler:?}");
-    }
 }

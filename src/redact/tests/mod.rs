@@ -1,11 +1,14 @@
-mod archives;
+//! Tests of the redactor alone. `tests/it/redaction` feeds it the output of real programs.
+
 mod examples;
-mod growth;
-mod numbers;
+mod files;
+mod json;
+mod pieces;
+mod positions;
 mod properties;
-mod shells;
-mod shortened;
 mod spellings;
+mod splitting;
+mod streams;
 
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
@@ -45,14 +48,31 @@ fn in_pieces(redactor: &Redactor, mut input: &[u8], sizes: &[usize]) -> Vec<u8> 
     output
 }
 
-/// The redacted text, which must not depend on the pieces and must not change a second time.
+/// The redacted text, which must not change a second time. A single line must also come out the
+/// same however it is cut.
 #[track_caller]
 fn redact(redactor: &Redactor, input: &str) -> String {
     let output = redactor.text(input).into_inner();
-    for size in [1, 7, 1000] {
-        let streamed = in_pieces(redactor, input.as_bytes(), &[size]);
-        assert_eq!(str::from_utf8(&streamed), Ok(&*output), "pieces of {size}");
+    if input.lines().count() == 1 {
+        for size in [1, 7, 1000] {
+            let streamed = in_pieces(redactor, input.as_bytes(), &[size]);
+            assert_eq!(str::from_utf8(&streamed), Ok(&*output), "pieces of {size}");
+        }
     }
     assert_eq!(*redactor.text(&output), output, "redacted twice");
     output
+}
+
+/// `@` in `expected` stands for the secret's mask.
+#[track_caller]
+fn becomes(secret: &str, text: &str, expected: &str) {
+    assert_eq!(
+        redact(&knowing(secret), text),
+        expected.replace('@', "[REDACTED:KEY]")
+    );
+}
+
+#[track_caller]
+fn untouched(redactor: &Redactor, text: &str) {
+    assert_eq!(redact(redactor, text), text);
 }

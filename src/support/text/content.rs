@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use memchr::memmem::Finder;
 
-use crate::redact::{Redacted, Redactor, Tally};
+use crate::redact::{Announcements, Redacted, Redactor, Secret, Tally};
 use crate::support::files;
 
 /// The most bytes that [`Text::whole`] reads into memory.
@@ -144,23 +144,23 @@ impl Text {
         redactor: &Redactor,
         tally: &mut Tally,
     ) -> io::Result<Redacted<Vec<u8>>> {
-        let mut stream = redactor.stream();
-        // The redactor first sees what precedes the range, in case a secret starts there.
-        let margin = self.read(range.start.saturating_sub(MARGIN)..range.start)?;
-        stream.push(&margin);
-        let tally_of_margin = stream.tally();
+        // The redactor sees the text on both sides too, in case a secret crosses an end of the range.
+        let start = range.start.saturating_sub(MARGIN);
+        let bytes = self.read(start..range.end.saturating_add(MARGIN))?;
+        let [from, to] =
+            [range.start, range.end].map(|offset| bytes.len().min((offset - start) as usize));
+        Ok(redactor.part(&bytes, from..to, tally))
+    }
 
-        let mut redacted = stream.push(&self.read(range.clone())?);
-        if range.end >= self.len() {
-            redacted.append(stream.finish());
+    /// Returns the values that the text announces with `::add-mask::`.
+    pub fn announced_secrets(&self) -> io::Result<Vec<Secret>> {
+        let mut announcements = Announcements::default();
+        let mut secrets = Vec::new();
+        for start in (0..self.len()).step_by(SEARCH_CHUNK as usize) {
+            secrets.extend(announcements.read(&self.read(start..start + SEARCH_CHUNK)?));
         }
-        for (name, count) in stream.tally() {
-            let count_in_range = count - tally_of_margin.get(&name).unwrap_or(&0);
-            if count_in_range > 0 {
-                *tally.entry(name).or_default() += count_in_range;
-            }
-        }
-        Ok(redacted)
+        secrets.extend(announcements.read(b"\n"));
+        Ok(secrets)
     }
 
     /// Returns where a head of about `length` bytes ends, and where such a tail starts. Both

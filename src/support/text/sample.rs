@@ -79,8 +79,7 @@ impl Sample {
     pub fn detached(self) -> Option<Self> {
         let range = self.range();
         let start = range.start.saturating_sub(MARGIN);
-        // One more byte tells the redactor that the text goes on past the range.
-        let bytes = self.text.read(start..range.end + 1).ok()?;
+        let bytes = self.text.read(start..range.end + MARGIN).ok()?;
         let focus = match self.focus {
             SampleFocus::Line(offset) => SampleFocus::Line(offset - start),
             SampleFocus::From(offset) => SampleFocus::From(offset - start),

@@ -1,5 +1,8 @@
 //! `pretag redact`, fed by the real programs that respell secrets.
 
+mod dumps;
+mod lanes;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
@@ -41,12 +44,12 @@ fn a_token_in_a_wrapped_and_coloured_box() {
 #[test]
 fn a_long_token_that_nobody_declared() {
     let script = format!("echo {}", long_token());
-    assert_masked(KEY, &script, "[REDACTED:github-token]\n");
+    assert_masked("another-value-9", &script, "[REDACTED:github-token]\n");
 }
 
 #[test]
 fn base64_of_the_secret_and_a_newline() {
-    assert_masked(KEY, r#"echo "$S" | base64"#, "@Cg==\n");
+    assert_masked(KEY, r#"echo "$S" | base64"#, "@g==\n");
 }
 
 #[test]
@@ -62,9 +65,9 @@ fn a_json_secret_whose_quotes_the_shell_ate() {
 }
 
 #[test]
-fn a_short_secret_is_left_alone_with_a_warning() {
-    let ran = filtered("test", "echo 'test passed'").says("warning: S is too short to mask");
-    assert_eq!(ran.stdout, "test passed\n");
+fn a_short_secret_is_masked_with_a_warning() {
+    let ran = filtered("test", "echo 'latest test'").says("warning: S is too short to hide");
+    assert_eq!(ran.stdout, "latest [REDACTED:S]\n");
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! JSON stays valid when a number gets a mask.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};

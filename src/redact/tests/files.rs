@@ -1,11 +1,19 @@
-use super::super::archive::{Budget, Format, Kind, Member};
-use super::super::{Inspected, Tally};
+//! What is published of a collected file, and what is withheld.
+
+use std::io::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::super::Tally;
+use super::super::archive::{Budget, Format, Member, MemberKind};
+use super::super::files::Inspected;
 use super::{KEY, knowing};
 
 fn pack(format: Format, members: &[(&str, &[u8])]) -> Vec<u8> {
     let members = members.iter().map(|&(name, content)| Member {
         name: name.into(),
-        kind: Kind::File,
+        kind: MemberKind::File,
         mode: 0o644,
         content: Ok(content.into()),
     });
@@ -13,7 +21,7 @@ fn pack(format: Format, members: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 fn unpack(content: &[u8]) -> Vec<(String, Vec<u8>)> {
-    let members = Format::of(content)
+    let members = Format::detect(content)
         .unwrap()
         .unpack(content, &mut Budget(u64::MAX));
     let members = members.unwrap().into_iter();
@@ -122,4 +130,72 @@ fn credential_files_are_withheld_by_name() {
     ] {
         assert_eq!(*inspect(path, b"x\xff").content.unwrap(), b"x\xff");
     }
+}
+
+/// The ways in which a file can hold a zip, a gzip or a zlib stream with this content.
+fn embeddings(content: &[u8]) -> Vec<Vec<u8>> {
+    let zip = pack(Format::Zip, &[("report.json", content)]);
+    let gzip = pack(Format::Gzip, &[("", content)]);
+    let mut zlib =
+        flate2::write::ZlibEncoder::new(b"\x89PNG\0".to_vec(), flate2::Compression::best());
+    zlib.write_all(content).unwrap();
+    let wrapped: Vec<_> = STANDARD
+        .encode(&gzip)
+        .as_bytes()
+        .chunks(76)
+        .map(|line| format!("    {}\n", String::from_utf8_lossy(line)))
+        .collect();
+    vec![
+        format!(
+            "<script>data:application/zip;base64,{}</script>",
+            STANDARD.encode(&zip)
+        )
+        .into(),
+        format!("body: !!binary |\n{}", wrapped.concat()).into(),
+        format!("twice: {}", STANDARD.encode(STANDARD.encode(&zip))).into(),
+        format!("hex: {}", hex::encode(&gzip)).into(),
+        format!("b'{}'", gzip.escape_ascii()).into(),
+        [b"HTTP/1.1 200 OK\r\n\r\n", &gzip[..]].concat(),
+        zlib.finish().unwrap(),
+    ]
+}
+
+#[test]
+fn compressed_data_inside_a_file_is_published_only_without_a_secret() {
+    let words = "some words ".repeat(30);
+    for file in embeddings(format!("{words}{KEY}").as_bytes()) {
+        assert_eq!(
+            withheld_because("out", &file),
+            "compressed data inside it holds KEY"
+        );
+    }
+    for file in embeddings(words.as_bytes()) {
+        assert_eq!(*inspect("out", &file).content.unwrap(), file);
+    }
+}
+
+#[test]
+fn nested_encodings_and_bombs_inside_a_file_are_withheld() {
+    let nested = (0..12).fold(KEY.to_owned(), |inner, _| STANDARD.encode(inner));
+    assert!(withheld_because("out", nested.as_bytes()).contains("more than 6 deep"));
+    let empty = pack(Format::Gzip, &[("", b"")]);
+    let many = [&b"head"[..], &empty.repeat(70_000)].concat();
+    assert!(withheld_because("out", &many).contains("more than 256 MiB"));
+}
+
+#[test]
+fn a_binary_file_is_never_patched() {
+    let holding = [b"\0\x01", KEY.as_bytes()].concat();
+    assert!(withheld_because("state.db", &holding).contains("a binary file that holds KEY"));
+    assert_eq!(
+        *inspect("state.db", b"\0\x01plain").content.unwrap(),
+        b"\0\x01plain"
+    );
+    let grey = [&b"\0\x01"[..], &[0x33; 50_000]].concat();
+    assert_eq!(*inspect("grey.bmp", &grey).content.unwrap(), grey);
+    let latin1 = [b"caf\xe9 ", KEY.as_bytes()].concat();
+    assert_eq!(
+        *inspect("a.log", &latin1).content.unwrap(),
+        b"caf\xe9 [REDACTED:KEY]"
+    );
 }
