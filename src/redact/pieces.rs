@@ -196,10 +196,14 @@ fn follow(credential: &Credential, offset: usize, text: &[u8], start: usize) -> 
         }
     }
     // The next word of the text may start like the rest of the credential by chance.
+    let before = &text[..before_last_word.in_text.end];
+    let follows_long_word = before
+        .last_chunk::<FRAGMENT>()
+        .is_some_and(|end| end.iter().all(u8::is_ascii_alphanumeric));
     let is_chance = before_last_word.shown > 0
         && piece.shown - before_last_word.shown < GRAM
         && piece.in_credential.end < credential.bytes.len()
-        && !is_word_edge(text, piece.in_text.end);
+        && (follows_long_word || !is_word_edge(text, piece.in_text.end));
     if is_chance { before_last_word } else { piece }
 }
 

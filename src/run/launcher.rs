@@ -1,6 +1,7 @@
 //! Launches a lane's commands with its folders, variables, environment and secrets.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -10,6 +11,7 @@ use secrecy::ExposeSecret;
 use super::call_diagnosis::StepCalls;
 use super::call_window::CallWindow;
 use super::login_file::LoginFile;
+use super::login_watcher::LoginWatcher;
 use super::machine::Machine;
 use super::problem::Problem;
 use super::relaying::TrialRelay;
@@ -49,6 +51,8 @@ pub struct Launcher<'a> {
     pub logins: Vec<LoginFile>,
     /// Present once it has started, if the lane has secrets with `hosts` that are set.
     pub relay: Option<TrialRelay>,
+    /// Runs for as long as the launcher lives.
+    _login_watcher: Option<LoginWatcher>,
     pub workspace: Workspace,
     /// Any file that is newer than this was written during the trial.
     pub started_at: SystemTime,
@@ -107,6 +111,9 @@ impl<'a> Launcher<'a> {
             }
         }
 
+        let login_watcher = LoginWatcher::start(&logins, machine.secrets()).map_err(|error| {
+            Problem::environment(format!("cannot watch the login files: {error}"))
+        })?;
         let may_withhold_output = !lane.publishes_output() || may_learn_secrets_late(lane, &logins);
         Ok(Self {
             machine,
@@ -115,6 +122,7 @@ impl<'a> Launcher<'a> {
             missed_captures: IndexMap::new(),
             shows_output_live: machine.jobs == 1 && !may_withhold_output,
             may_withhold_output,
+            _login_watcher: login_watcher,
             logins,
             relay: None,
             workspace,
@@ -169,12 +177,19 @@ impl<'a> Launcher<'a> {
         }
     }
 
+    /// Withholds the output of these steps if one of them removed or emptied a login file.
+    pub fn check_for_logout(&mut self, steps: RangeInclusive<usize>) {
+        for login in &mut self.logins {
+            login.check_for_logout(steps.clone());
+        }
+    }
+
     /// What may be published, as far as is known now.
     pub fn visibility(&self) -> Visibility {
         let unknown_secrets = self
             .logins
             .iter()
-            .filter_map(|login| login.unknown_secret.as_ref())
+            .flat_map(|login| login.unknown_secret.iter().chain(&login.logouts))
             .chain(self.missed_captures.values())
             .cloned()
             .collect();
@@ -311,7 +326,7 @@ impl<'a> Launcher<'a> {
         let mut sinks = STREAMS.map(|stream| self.silent_sink(name, stream));
         if self.shows_output_live {
             for sink in &mut sinks {
-                sink.echo = Some(Echo::new(&self.machine.redactor()));
+                sink.echo = Some(Echo::new(self.machine.secrets()));
             }
         }
         spawn(&launch, sinks)

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
@@ -24,6 +25,10 @@ pub struct LoginFile {
     pub delivered: Option<Secret>,
     /// Why output must be withheld, once the file could not be read. It is never cleared.
     pub unknown_secret: Option<UnknownSecret>,
+    /// The steps that logged out, and so may have printed a token that the file held only briefly.
+    pub logouts: Vec<UnknownSecret>,
+    /// Whether the file held a login when the latest step began.
+    was_logged_in: bool,
     /// The content when it was last saved. Only a delivered login that rotates has one.
     last_saved: Option<Secret>,
     /// Whether the running steps receive this login, so that the file is the one pretag delivered.
@@ -52,6 +57,8 @@ impl LoginFile {
                 path: home.join(file),
                 delivered: delivered.cloned(),
                 unknown_secret: None,
+                logouts: Vec::new(),
+                was_logged_in: false,
                 last_saved: last_saved.cloned(),
                 is_in_place: false,
             });
@@ -72,6 +79,7 @@ impl LoginFile {
         {
             files::write_private(&self.path, secret.value.expose_secret())?;
         }
+        self.was_logged_in = self.is_logged_in();
         Ok(())
     }
 
@@ -82,7 +90,28 @@ impl LoginFile {
         if self.delivered.is_some() && self.exists() {
             fs::remove_file(&self.path)?;
         }
+        self.was_logged_in = self.is_logged_in();
         Ok(())
+    }
+
+    /// Marks these steps to be withheld if the login has gone since they began.
+    pub fn check_for_logout(&mut self, steps: RangeInclusive<usize>) {
+        if self.was_logged_in && !self.is_logged_in() {
+            self.was_logged_in = false;
+            let why = format!(
+                "it may hold the secret {}, whose file was removed or emptied",
+                self.name
+            );
+            self.logouts.push(UnknownSecret { steps, why });
+        }
+    }
+
+    fn is_logged_in(&self) -> bool {
+        let Ok(content) = read_secret_file(&self.path) else {
+            return false;
+        };
+        let login = Secret::new(&self.name, content);
+        !login.is_too_short() && parse_json(&login).is_none_or(|json| has_text(&json))
     }
 
     /// Teaches the redactor what the file holds now, and keeps that content for later steps.

@@ -33,6 +33,7 @@ mod journaling;
 mod lane;
 mod launcher;
 mod login_file;
+mod login_watcher;
 mod machine;
 mod output_lines;
 mod probe;

@@ -64,6 +64,7 @@ impl<'a> StepRunner<'a> {
 
         let result = self.do_work(index, limit);
         let run = &mut self.runs[index];
+        self.launcher.check_for_logout(run.overlaps_from..=index);
         if result.is_err() || !run.step.background {
             run.finish(result, &self.launcher);
         }

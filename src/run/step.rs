@@ -230,14 +230,28 @@ impl<'a> StepRun<'a> {
             .filter(|(_, capture)| capture.secret)
     }
 
-    /// Teaches the redactor all that the step's secret captures match by now. Where a capture may
-    /// have missed its secret, the output that could hold it is marked to be withheld.
+    /// Teaches the redactor all that the step has announced, or its secret captures match, by now.
+    /// Where a capture may have missed its secret, the output that could hold it is withheld.
     pub fn learn_secrets(&self, launcher: &mut Launcher) {
+        self.learn_announced(launcher);
         let has_output = self.process.is_some() || self.awaited_output.is_some();
         for (name, capture) in self.secret_captures() {
             if has_output || capture.files.is_some() {
                 self.learn_secret(name, capture, launcher);
             }
+        }
+    }
+
+    fn learn_announced(&self, launcher: &Launcher) {
+        let Some(process) = &self.process else {
+            return;
+        };
+        for stream in [process.stdout(), process.stderr()] {
+            // Output that cannot be read cannot be published either.
+            launcher
+                .machine
+                .secrets()
+                .learn(stream.announced_secrets().unwrap_or_default());
         }
     }
 

@@ -1,7 +1,7 @@
 //! Shows a command's output on the console.
 
 use super::console::{self, FAINT, paint};
-use crate::redact::{Redactor, Stream};
+use crate::redact::{Announcements, Secrets, Stream};
 
 /// How many bytes of one stream are shown. The receipt holds more.
 pub const ECHO_LIMIT: usize = 256 << 10;
@@ -10,15 +10,20 @@ pub const ECHO_LIMIT: usize = 256 << 10;
 pub struct Echo {
     /// Redacts the output. It becomes `None` once [`ECHO_LIMIT`] is passed.
     redaction: Option<Stream>,
+    /// A value that one stream announces must be masked in the others too, so all share these.
+    secrets: Secrets,
+    announcements: Announcements,
     /// Redacted output that waits for its newline.
     unfinished_line: Vec<u8>,
     bytes_received: usize,
 }
 
 impl Echo {
-    pub fn new(redactor: &Redactor) -> Self {
+    pub fn new(secrets: &Secrets) -> Self {
         Self {
-            redaction: Some(redactor.stream()),
+            redaction: Some(secrets.redactor().stream()),
+            secrets: secrets.clone(),
+            announcements: Announcements::default(),
             unfinished_line: Vec::new(),
             bytes_received: 0,
         }
@@ -29,6 +34,8 @@ impl Echo {
         let Some(redaction) = &mut self.redaction else {
             return;
         };
+        self.secrets.learn(self.announcements.read(bytes));
+        self.secrets.redactor().update(redaction);
         self.unfinished_line.extend(redaction.push(bytes).iter());
         self.bytes_received += bytes.len();
         if let Some(last_newline) = memchr::memrchr(b'\n', &self.unfinished_line) {
