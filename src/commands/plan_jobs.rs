@@ -11,7 +11,7 @@ use crate::github::workflow::{PlanHandoff, WorkflowJobs, matrices};
 use crate::lanes::Plan;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
-use crate::verdict::last_spends;
+use crate::verdict::spend_histories;
 
 /// The lanes and the handoff each reach a later job in one variable, which Linux limits to 128 KiB.
 const MAX_OUTPUT_BYTES: usize = 120 << 10;
@@ -96,8 +96,8 @@ impl JobPlanner {
         let matrices = serde_json::to_value(matrices(jobs, &plan, self.attest)?)?;
         let mut handoff = PlanHandoff::new(project, &plan, jobs, selection.allow_paid);
         if let Some(budget) = selection.budget {
-            let spends = last_spends(project, &plan, &selection.workflow)?;
-            let unfunded = handoff.share_out_budget(budget, &plan, &spends);
+            let histories = spend_histories(project, &plan, &selection.workflow)?;
+            let unfunded = handoff.share_out_budget(budget, &plan, &histories);
             if !unfunded.is_empty() {
                 console::warn(format!(
                     "the budget of {budget} leaves nothing for {}; raise it, or select fewer lanes",

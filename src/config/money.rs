@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::iter::Sum;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -23,10 +24,17 @@ const BILLIONTHS_PER_CENT: u64 = 10_000_000;
 const LARGEST: f64 = 1e9;
 
 impl Amount {
+    pub const ZERO: Self = Self(0);
+
     /// Adds, and stops at the largest amount.
     pub fn plus(self, other: Self) -> Self {
         let largest = (LARGEST * BILLIONTHS_PER_UNIT) as u64;
         Self(self.0.saturating_add(other.0).min(largest))
+    }
+
+    /// Multiplies, and stops at the largest amount.
+    pub fn times(self, count: usize) -> Self {
+        Self::ZERO.plus(Self(self.0.saturating_mul(count as u64)))
     }
 
     /// Subtracts, and stops at zero.
@@ -46,6 +54,12 @@ impl Amount {
     /// One of `count` equal parts, rounded down.
     pub fn divided_by(self, count: usize) -> Self {
         Self(self.0 / count.max(1) as u64)
+    }
+}
+
+impl Sum for Amount {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::ZERO, Self::plus)
     }
 }
 
@@ -117,11 +131,11 @@ pub struct ModelPrice {
 pub struct SpendSource {
     from: Option<StepStream>,
     snapshot: Option<String>,
-    /// Reads the one file that this glob matches.
+    /// Reads the files that this glob matches, and adds up their amounts.
     files: Option<String>,
     /// A regular expression: its first group, or the whole of its first match.
     matches: Option<String>,
-    /// A filter: its last result that is not null.
+    /// A filter: the sum of its results that are not null.
     jq: Option<String>,
     slurp: bool,
     /// The amount is a running total, which includes what the earlier steps spent.

@@ -127,6 +127,22 @@ impl Lane {
         self.is_paid() || self.reports_spend()
     }
 
+    /// Whether the lane's steps pay, and nothing says how much.
+    pub fn is_uncounted(&self) -> bool {
+        self.is_paid() && !self.reports_spend() && !self.steps.is_empty()
+    }
+
+    /// Whether a budget can stop the lane at all. Even a free one may call a model through the relay.
+    pub fn is_budgeted(&self) -> bool {
+        self.may_spend() || !self.relayed_secrets.is_empty()
+    }
+
+    /// Whether a trial whose steps have started has cost something, even if it reports no amount.
+    /// One that reports its spend and did not pass may have stopped before the step that pays.
+    pub fn pays_once_started(&self, has_passed: bool) -> bool {
+        (self.is_paid() && has_passed) || self.is_uncounted()
+    }
+
     /// The lane's secrets that only one lane at a time may use, with their options.
     pub fn rotating_secrets<'a>(
         &'a self,

@@ -12,7 +12,7 @@ pub fn disclosure_list(disclosures: &[Disclosure]) -> String {
     items.join("\n")
 }
 
-/// A section that gives a sealed verdict and its disclosures.
+/// A section that gives a sealed verdict, its cost and its disclosures.
 pub fn release_notes(seal: &Seal) -> String {
     let tag = code(&seal.tag);
     let commit = code(&format!("{:.7}", seal.commit));
@@ -22,8 +22,12 @@ pub fn release_notes(seal: &Seal) -> String {
         Some(profile) => format!("Lanes of the profile {}", code(profile)),
         None => "Lanes".to_owned(),
     };
+    let cost = match seal.spent() {
+        spend if spend.is_reported() => format!(" Testing it cost {spend}."),
+        _ => String::new(),
+    };
     let notes = format!(
-        "### Release gates\n\n{tag} ({commit}) was {answer} on {date}. {lanes}: {}.\n\n{}",
+        "### Release gates\n\n{tag} ({commit}) was {answer} on {date}. {lanes}: {}.{cost}\n\n{}",
         count_states(seal),
         disclosure_list(&seal.disclosures)
     );

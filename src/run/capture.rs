@@ -17,14 +17,7 @@ pub fn take_capture(
     capture: &Capture,
     output: &StepOutput,
 ) -> (Option<String>, Finding) {
-    let subject = output.describe(capture.subject());
-    let method = match capture.method() {
-        CaptureMethod::Match(pattern) => format!(" by {}", output.shown(Syntax::Regex, pattern)),
-        CaptureMethod::Jq(filter) => format!(" by {}", output.shown(Syntax::Jq, filter)),
-        CaptureMethod::Whole => String::new(),
-    };
-    let wanted = format!("`{name}` from {subject}{method}");
-
+    let wanted = describe_capture(name, capture, output);
     let value = read_value(capture, output);
     let observed = match &value {
         Ok(_) => Observed::new(true, "a value"),
@@ -36,6 +29,17 @@ pub fn take_capture(
         Err(missing) => missing.clone(),
     };
     (value.ok(), Finding::new("capture", wanted, Ok(observed)))
+}
+
+/// Says what the capture reads, and how.
+pub fn describe_capture(name: &str, capture: &Capture, output: &StepOutput) -> String {
+    let subject = output.describe(capture.subject());
+    let method = match capture.method() {
+        CaptureMethod::Match(pattern) => format!(" by {}", output.shown(Syntax::Regex, pattern)),
+        CaptureMethod::Jq(filter) => format!(" by {}", output.shown(Syntax::Jq, filter)),
+        CaptureMethod::Whole => String::new(),
+    };
+    format!("`{name}` from {subject}{method}")
 }
 
 /// Reads an expression's first match or a filter's last result. The error says what was

@@ -130,6 +130,10 @@ fn differences(sealed: &Seal, derived: &Seal) -> Vec<String> {
     if sealed.vars != derived.vars {
         differences.push("`vars` differ".to_owned());
     }
+    // The cost includes attempts that the seal does not name, so the named ones give only a floor.
+    if sealed.spent().is_reported() && sealed.spend < derived.spend {
+        differences.push("`spend` is less than its records spent".to_owned());
+    }
     if !disclose_the_same(sealed, derived) {
         differences.push("the disclosures differ".to_owned());
     }

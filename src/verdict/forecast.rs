@@ -1,40 +1,53 @@
 //! Estimates from the records what a plan will cost.
 
 use super::workflow_context::WorkflowContext;
-use crate::evidence::receipt::Spend;
-use crate::evidence::record::Records;
+use crate::evidence::receipt::{Spend, SpendHistories, SpendHistory};
+use crate::evidence::record::Record;
 use crate::fingerprint::Project;
 use crate::lanes::{Lane, Plan};
 use crate::support::error::Result;
 
-/// For each planned lane, what its last attempt with a known amount spent.
+/// What the records say about the cost of each planned lane.
+pub fn spend_histories(
+    project: &Project,
+    plan: &Plan,
+    workflow: &WorkflowContext,
+) -> Result<SpendHistories> {
+    let lanes = plan.lanes.iter().map(|planned| planned.lane);
+    let budgeted: Vec<&Lane> = lanes.filter(|lane| lane.is_budgeted()).collect();
+    // A plan that cannot cost anything needs no records, which take time to read.
+    if budgeted.is_empty() {
+        return Ok(SpendHistories::new());
+    }
+    let records = workflow.evidence(project)?.records;
+    Ok(budgeted
+        .into_iter()
+        .map(|lane| (lane.id.clone(), history(lane, records.of_lane(&lane.id))))
+        .collect())
+}
+
+/// For each planned lane, what its last whole attempt with a known amount spent.
 pub fn last_spends(
     project: &Project,
     plan: &Plan,
     workflow: &WorkflowContext,
 ) -> Result<Vec<Spend>> {
-    // A plan that cannot cost anything needs no records, which take time to read.
-    if !plan.lanes.iter().any(|planned| planned.lane.may_spend()) {
-        return Ok(vec![Spend::default(); plan.lanes.len()]);
-    }
-    let records = workflow.evidence(project)?.records;
+    let histories = spend_histories(project, plan, workflow)?;
     Ok(plan
         .lanes
         .iter()
-        .map(|planned| last_spend(planned.lane, &records))
+        .map(|planned| histories.get(&planned.lane.id).copied())
+        .map(|history| history.unwrap_or_default().last)
         .collect())
 }
 
-fn last_spend(lane: &Lane, records: &Records) -> Spend {
-    if !lane.may_spend() {
-        return Spend::default();
+fn history(lane: &Lane, records: &[Record]) -> SpendHistory {
+    let mut history = SpendHistory::default();
+    if lane.may_spend() {
+        history.last = Spend::UNKNOWN;
     }
-    match records
-        .of_lane(&lane.id)
-        .iter()
-        .rfind(|record| record.spend.is_some())
-    {
-        Some(record) => record.spent(),
-        None => Spend::UNKNOWN,
+    for record in records {
+        history.add_attempt(record.outcome, record.spent(), record.trials.as_ref());
     }
+    history
 }

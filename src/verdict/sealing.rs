@@ -3,6 +3,7 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::assessment::{Assessment, assess_all};
+use super::cost::release_cost;
 use super::decision::Verdict;
 use super::evidence::Evidence;
 use super::rules::declared_rules;
@@ -74,6 +75,7 @@ impl PreparedSeal {
             .require
             .iter()
             .map(|selector| redactor.composed(selector));
+        let cost = release_cost(&assessments);
         let seal = Seal {
             version: SEAL_VERSION,
             tag: redactor.composed(options.tag),
@@ -89,6 +91,8 @@ impl PreparedSeal {
             unready,
             lanes: contents.lanes,
             disclosures,
+            spend: cost.known,
+            spend_incomplete: cost.is_incomplete,
             set_aside: contents.set_aside,
             pairs: contents.pairs,
             pretag: env!("CARGO_PKG_VERSION").to_owned(),

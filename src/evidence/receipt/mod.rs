@@ -35,7 +35,7 @@ pub use origin::*;
 pub use outcome::*;
 pub use parse::{find_contradiction, parse_versioned};
 pub use search::FoundReceipts;
-pub use spend::Spend;
+pub use spend::{Spend, SpendHistories, SpendHistory};
 pub use steps::*;
 pub use stored::StoredReceipt;
 pub use test_results::{FailedTest, TestResults, TestTotals};

@@ -13,8 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::pairs::FingerprintPair;
 use super::state::State;
 use super::store_folder::StoreFolder;
-use crate::config::{EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When};
-use crate::evidence::receipt::{RedactedValues, digest, is_commit_id, parse_versioned};
+use crate::config::{
+    Amount, EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When,
+};
+use crate::evidence::receipt::{RedactedValues, Spend, digest, is_commit_id, parse_versioned};
 use crate::fingerprint::Project;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
@@ -62,6 +64,12 @@ pub struct Seal {
     /// The lanes that counted.
     pub lanes: Vec<SealedLane>,
     pub disclosures: Vec<Disclosure>,
+    /// What all recorded attempts on this content spent, including those that it does not name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spend: Option<Amount>,
+    /// Whether one of those attempts spent an unknown amount.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spend_incomplete: bool,
     /// The retracted records and the experiments that the disclosures speak of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub set_aside: Vec<RecordLink>,
@@ -222,6 +230,13 @@ impl Seal {
             .iter()
             .flat_map(SealedLane::records)
             .chain(&self.set_aside)
+    }
+
+    pub fn spent(&self) -> Spend {
+        Spend {
+            known: self.spend,
+            is_incomplete: self.spend_incomplete,
+        }
     }
 
     /// Whether the seal was made under the rules of 0.1.0, by which it must be judged again.

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::jobs::WorkflowJobs;
 use super::shares::divide_budget;
 use crate::config::Amount;
-use crate::evidence::receipt::{Receipt, Spend, digest};
+use crate::evidence::receipt::{Receipt, SpendHistories, SpendHistory, digest};
 use crate::fingerprint::Project;
-use crate::lanes::{Need, Plan, UntestedVersion};
+use crate::lanes::{Lane, Need, Plan, UntestedVersion};
 use crate::support::error::{ErrorContext, Remedy, Result};
 
 /// The plan job's output `terms`, which travels as JSON.
@@ -30,6 +30,10 @@ pub struct PlanHandoff {
     pub lags: BTreeMap<String, UntestedVersion>,
     /// If the run has a budget, the share of each lane that may spend.
     pub shares: Option<BTreeMap<String, Amount>>,
+    /// If the run has a budget, what each lane is charged for an unknown amount. A lane that is not
+    /// listed is charged its whole share.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unknown_amounts: BTreeMap<String, Amount>,
     /// The current name of each gate that had another in the tested commit.
     pub renamed: BTreeMap<String, String>,
 }
@@ -71,28 +75,38 @@ impl PlanHandoff {
     }
 
     /// Divides the budget among the lanes that may spend, and returns those that get nothing.
-    /// `last_spends` holds what each planned lane spent the last time.
     pub fn share_out_budget<'a>(
         &mut self,
         budget: Amount,
         plan: &Plan<'a>,
-        last_spends: &[Spend],
+        histories: &SpendHistories,
     ) -> Vec<&'a str> {
-        let mut lane_ids = Vec::new();
+        let lanes: Vec<&Lane> = plan
+            .lanes
+            .iter()
+            .filter(|planned| planned.refusal.is_none() && planned.lane.is_budgeted())
+            .map(|planned| planned.lane)
+            .collect();
         let mut expected = Vec::new();
-        for (planned, last_spend) in plan.lanes.iter().zip(last_spends) {
-            let lane = planned.lane;
-            if planned.refusal.is_none() && lane.may_spend() {
-                lane_ids.push(lane.id.as_str());
-                expected.push(last_spend.known.or(lane.settings.budget));
+        for lane in &lanes {
+            let history = histories.get(&lane.id).copied().unwrap_or_default();
+            expected.push(history.last.known.or(lane.settings.budget));
+            if let Some(amount) = history.unknown_amount(lane.settings.budget, lane.trials().run) {
+                self.unknown_amounts.insert(lane.id.clone(), amount);
+            } else if lane.is_uncounted() {
+                // Nothing will say what this lane costs, so it is charged all that is left.
+                break;
             }
         }
+
+        let amounts = divide_budget(budget, &expected);
         let mut shares = BTreeMap::new();
         let mut unfunded = Vec::new();
-        for (id, share) in lane_ids.into_iter().zip(divide_budget(budget, &expected)) {
-            shares.insert(id.to_owned(), share);
-            if share == Amount::default() {
-                unfunded.push(id);
+        for (position, lane) in lanes.into_iter().enumerate() {
+            let share = amounts.get(position).copied().unwrap_or_default();
+            shares.insert(lane.id.clone(), share);
+            if share == Amount::ZERO {
+                unfunded.push(lane.id.as_str());
             }
         }
         self.shares = Some(shares);
@@ -103,20 +117,28 @@ impl PlanHandoff {
     /// It is `None` if the run has no budget.
     pub fn remaining_budget(&self, lanes: &[String], earlier: &[&Receipt]) -> Option<Amount> {
         let shares = self.shares.as_ref()?;
-        let spent: Spend = earlier
+        let granted: Amount = lanes.iter().filter_map(|id| shares.get(id).copied()).sum();
+        let charged = earlier
             .iter()
             .filter(|receipt| lanes.contains(&receipt.lane))
-            .map(|receipt| receipt.spent())
+            .map(|receipt| self.charge_for(receipt).unwrap_or(granted))
             .sum();
-        // An attempt that spent an unknown amount may have used up the whole share.
-        if spent.is_incomplete {
-            return Some(Amount::default());
+        Some(granted.minus(charged))
+    }
+
+    /// What an earlier attempt takes of its lane's share. `None` stands for all that is left.
+    fn charge_for(&self, receipt: &Receipt) -> Option<Amount> {
+        let known = receipt.spend.unwrap_or_default();
+        if !receipt.spend_incomplete {
+            return Some(known);
         }
-        let granted = lanes
-            .iter()
-            .filter_map(|lane| shares.get(lane).copied())
-            .fold(Amount::default(), Amount::plus);
-        Some(granted.minus(spent.known.unwrap_or_default()))
+        let trials = receipt.trials.iter().flat_map(|trials| &trials.each);
+        let unknown_trials = trials.filter(|trial| trial.spend.is_none()).count();
+        let mut own = SpendHistory::default();
+        own.add_attempt(receipt.outcome, receipt.spent(), receipt.trials.as_ref());
+        let planned = self.unknown_amounts.get(&receipt.lane).copied();
+        let each = planned.max(own.unknown_amount(None, 1))?;
+        Some(known.plus(each.times(unknown_trials.max(1))))
     }
 
     /// The id of a lane of the tested commit, with its gate's current name.

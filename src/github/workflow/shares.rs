@@ -6,10 +6,14 @@ use crate::config::Amount;
 ///
 /// If the budget covers all lanes, what is left over is spread in proportion. If not, the lanes
 /// take what they expect in order, and the last get nothing. That is better than small shares for
-/// all, because a share of any size lets a lane start, and so pay for a whole trial.
+/// all, because a share of any size lets a lane start, and so pay for a whole step.
 pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
     let known: Vec<_> = expected.iter().flatten().copied().collect();
-    let known_mean = sum(&known).divided_by(known.len());
+    let known_mean = known
+        .iter()
+        .copied()
+        .sum::<Amount>()
+        .divided_by(known.len());
     let equal_share = budget.divided_by(expected.len());
     let guess = if known_mean > Amount::default() {
         known_mean
@@ -23,7 +27,7 @@ pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount>
         .map(|amount| amount.unwrap_or(guess).max(minimum))
         .collect();
 
-    let total = sum(&estimates);
+    let total = estimates.iter().copied().sum();
     let mut remaining = budget;
     let mut shares = Vec::new();
     for estimate in estimates {
@@ -33,13 +37,6 @@ pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount>
         shares.push(share);
     }
     shares
-}
-
-fn sum(amounts: &[Amount]) -> Amount {
-    amounts
-        .iter()
-        .copied()
-        .fold(Amount::default(), Amount::plus)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! `pretag action`, started as action.yml starts it. The `workflows` test target runs the action itself.
 
 mod planning;
+mod shares;
 
 use std::collections::HashMap;
 

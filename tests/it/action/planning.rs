@@ -11,7 +11,7 @@ fn wiring(sandbox: &Sandbox) -> String {
     after.split_once('"').unwrap().0.to_owned()
 }
 
-fn connected(config: &str) -> (Sandbox, StandIn) {
+pub fn connected(config: &str) -> (Sandbox, StandIn) {
     let sandbox = with_workflow(config);
     let hub = StandIn::start(&sandbox);
     (hub.connect(sandbox), hub)

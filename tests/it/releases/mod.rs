@@ -1,5 +1,6 @@
 //! Seals, tracked versions, and the flows of docs/releasing.md.
 
+mod cost;
 mod flows;
 mod seals;
 mod upstream;

@@ -1,3 +1,4 @@
+mod budgets;
 mod checkout;
 mod expectations;
 mod formats;

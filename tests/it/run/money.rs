@@ -132,3 +132,35 @@ fn a_numeric_secret_is_no_spend() {
     let sandbox = Sandbox::new(config).with_env("PIN", "73920184");
     sandbox.keeps_secret(&sandbox.run(&[]).exits(0), "73920184");
 }
+
+#[test]
+fn several_results_and_several_files_add_up() {
+    let make = r#"printf '{"usd": 1}\n{}\n{"usd": 2}\n' | tee a.json; echo '{"usd": 4}' > b.json; echo '{}' > c.txt"#;
+    for (source, spend, is_incomplete) in [
+        ("jq = '.usd'", 3.0, false),
+        ("jq = '.usd', files = '*.json'", 7.0, false),
+        ("jq = '.usd', cumulative = true", 2.0, false),
+        ("jq = '.usd', files = '*'", 7.0, true),
+        (r#"jq = '.usd // "free"'"#, 3.0, true),
+    ] {
+        let sandbox = Sandbox::new(&format!(
+            "[gates.a]\nworkdir = 'scratch'\nsteps = [{{ run = '''{make}''', spend = {{ {source} }} }}]"
+        ));
+        let lane = sandbox.run(&[]).exits(0).lane("a");
+        assert_eq!(lane["spend"], spend, "{source}");
+        assert_eq!(lane["spend_incomplete"], is_incomplete, "{source}");
+    }
+}
+
+#[test]
+fn an_expression_with_several_matches_is_warned_of() {
+    let config = "[gates.a]\nsteps = [{ run = 'echo 1 2', spend = { matches = '\\d' } }]";
+    let ran = Sandbox::new(config).run(&[]).says("is its first match");
+    assert_eq!(ran.lane("a")["spend"], 1.0);
+}
+
+#[test]
+fn the_warning_of_an_unknown_spend_gives_the_filters_error() {
+    let ran = priced("Welcome back\n{\"usd\": 1}").run(&["a/1", "--allow-paid"]);
+    ran.says("is unknown (an error: ").says("JSON");
+}

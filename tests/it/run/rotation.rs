@@ -176,3 +176,17 @@ fn from_gives_a_variable_too_and_is_named_when_it_is_missing() {
         .exits(0);
     sandbox.keeps_secret(&ran, KEY);
 }
+
+#[test]
+fn a_login_that_a_running_step_has_rotated_survives_a_kill() {
+    let gate = "[gates.slow]\nsecrets = ['AUTH']\nrun = './agent; echo 1 > ../in; sleep 600'";
+    let sandbox = agent(&format!("{LOGIN}{THREE}{gate}"));
+    let mut running = sandbox.start_run(&["slow"], "../in");
+    eventually("the saved login", || {
+        sandbox.read("../home/auth.json") != first()
+    });
+    running.kill().unwrap();
+    running.wait().unwrap();
+    holds_the_valid_token(&sandbox, "../home/auth.json");
+    sandbox.run(&["a/1"]).exits(0);
+}

@@ -136,9 +136,36 @@ fn a_budget_stops_the_trials_and_keeps_a_fail() {
         ran.ends(&[("a", "skipped budget")]).lane("a")["trials"]["passed"],
         2
     );
-    let ran = by_chance(keys, "fail pass pass").run(&[]).exits(1);
-    ran.ends(&[("a", "fail exit")])
-        .says("the lane has spent 0.50 of its budget of 0.50");
+
+    // The failed trials of the two attempts add up to more than the rule allows.
+    let sandbox = by_chance(keys, "fail pass fail pass");
+    for _ in 0..2 {
+        let ran = sandbox.run(&[]).ends(&[("a", "skipped budget")]);
+        ran.says("the lane has spent 0.50 of its budget of 0.50");
+    }
+    sandbox.pretag(&["record"]).exits(0);
+    let verdict = sandbox.pretag(&["check", "--format", "json"]).exits(1);
+    assert_eq!(verdict.lane("a")["state"], "fail");
+}
+
+#[test]
+fn a_lost_trial_without_a_cost_takes_only_its_share_of_the_budget() {
+    let run = "[ -e ../once ] || { touch ../once; exit 1; }; echo 1";
+    let sandbox = Sandbox::new(&format!(
+        "[gates.a]\ntrials = {{ run = 3, pass = 2 }}\nbudget = 3\nsteps = [{{ run = '{run}', spend = {{}} }}]"
+    ));
+    sandbox.run(&[]).ends(&[("a", "pass")]);
+}
+
+#[test]
+fn no_trial_starts_after_a_refused_key_or_a_spent_quota() {
+    for kind in ["auth", "quota"] {
+        let sandbox = by_chance("trials = { run = 3, pass = 1 }", "busy pass");
+        sandbox.edit("pretag.toml", "overloaded", kind);
+        sandbox.commit();
+        let ran = sandbox.run(&[]).ends(&[("a", &format!("blocked {kind}"))]);
+        assert_eq!(ran.lane("a")["trials"]["blocked"], 1);
+    }
 }
 
 #[test]
