@@ -51,6 +51,9 @@ pub struct Args {
     /// Run the steps of a gate that costs money
     #[arg(long)]
     allow_paid: bool,
+    /// Run those steps even on uncommitted changes; such a result cannot be recorded
+    #[arg(long)]
+    allow_dirty: bool,
     /// Give a variable a value; disclosed in the record
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
@@ -86,6 +89,7 @@ pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
         attachments: args.attach,
         out: args.out,
         allow_paid: args.allow_paid,
+        allow_dirty: args.allow_dirty,
         set: args.set,
         keep: args.keep,
     };

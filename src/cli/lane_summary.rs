@@ -118,7 +118,7 @@ fn next_steps(results: &LaneReceipts, retry: &str) -> IndexSet<String> {
     for receipt in results.receipts() {
         if receipt.dirty {
             steps.insert(format!(
-                "commit your changes, or do as the warning says, and run again; `record` refuses a run on watched files that were not the commit's ({})",
+                "commit your changes, or do as the warning says, and run again; `record` refuses a run on files that were not the commit's ({})",
                 receipt.uncommitted_files()
             ));
         }

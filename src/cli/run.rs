@@ -23,6 +23,9 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
+    /// Run paid lanes even on uncommitted changes; such a result cannot be recorded
+    #[arg(long)]
+    allow_dirty: bool,
     /// Where receipts go [default: pretag-receipts, at the repository root]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -37,6 +40,7 @@ pub struct Args {
 pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
     let request = RunRequest {
         selection: LaneSelection {
+            allow_dirty: args.allow_dirty,
             out: args.out,
             ..args.selection.into()
         },

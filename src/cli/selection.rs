@@ -70,6 +70,9 @@ pub fn retry_command(command: &str, selection: &LaneSelection) -> String {
     if selection.allow_paid {
         words.push("--allow-paid");
     }
+    if selection.allow_dirty {
+        words.push("--allow-dirty");
+    }
     if let Some(amount) = &budget {
         words.extend(["--budget", amount]);
     }

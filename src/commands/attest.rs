@@ -34,6 +34,7 @@ pub struct AttestRequest {
     /// Where the receipts go, if not to the usual folder.
     pub out: Option<PathBuf>,
     pub allow_paid: bool,
+    pub allow_dirty: bool,
     /// Variables, each written as `NAME=VALUE`.
     pub set: Vec<String>,
     /// Whether raw output and scratch data stay on disk.
@@ -67,6 +68,8 @@ pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
         jobs: 1,
         keep_workspaces: request.keep,
         budget: None,
+        allow_dirty: request.allow_dirty,
+        attachments: &request.attachments,
     };
     let session = Session::open(&project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &performer))?;
@@ -115,6 +118,7 @@ impl AttestRequest {
             exact: true,
             attesting: true,
             allow_paid: self.allow_paid,
+            allow_dirty: self.allow_dirty,
             out: self.out.clone(),
             ..LaneSelection::default()
         }

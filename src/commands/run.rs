@@ -40,6 +40,8 @@ pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
         jobs: request.jobs.get(),
         keep_workspaces: request.keep,
         budget: selection.budget,
+        allow_dirty: selection.allow_dirty,
+        attachments: &[],
     };
     let session = Session::open(&project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;

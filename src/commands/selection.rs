@@ -18,6 +18,8 @@ pub struct LaneSelection {
     /// Whether to select only the lanes that `check` still wants.
     pub pending: bool,
     pub allow_paid: bool,
+    /// Whether a paid lane starts although it is dirty.
+    pub allow_dirty: bool,
     pub budget: Option<Amount>,
     /// Variables, each written as `NAME=VALUE`.
     pub set: Vec<String>,

@@ -85,6 +85,8 @@ shared_keys! {
     watch: Vec<String>,
     /// Files, or parts of files, that the evidence does not depend on.
     ignore: Vec<ShortOrLong<String, FilePart>>,
+    /// Globs of the watched files that a pass may leave changed in a private checkout.
+    rewrites: Vec<String>,
     /// `linux`, `macos` or `windows`. Elsewhere the lane is blocked.
     platform: Option<String>,
     /// How long evidence stays fresh.

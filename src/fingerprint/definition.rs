@@ -35,6 +35,7 @@ pub struct Definition<'a> {
     scratch_home: bool,
     fixture: Option<&'a str>,
     home_fixture: Option<&'a str>,
+    rewrites: BTreeSet<&'a String>,
     trials: Option<Value>,
     allow_leaks: bool,
     tools: Vec<(&'a str, Option<Value>)>,
@@ -75,6 +76,7 @@ impl<'a> Definition<'a> {
             scratch_home: settings.home == Some(Home::Scratch),
             fixture: settings.fixture.as_deref(),
             home_fixture: settings.home_fixture.as_deref(),
+            rewrites: settings.rewrites.iter().collect(),
             trials: settings
                 .trials
                 .map(|TrialRule { run, pass }| json!({ "run": run, "pass": pass })),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::definition::Definition;
-use super::selector::{FileSelection, FileSelector};
+use super::selector::{FileScope, FileSelection, FileSelector};
 use crate::config::Config;
 use crate::lanes::{Lane, Runbook};
 use crate::support::error::Result;
@@ -93,12 +93,12 @@ impl<'a> Fingerprints<'a> {
         Ok(self.missed_text(&selection))
     }
 
-    /// Returns the files that any of these lanes watches, in whole or in part.
-    pub fn watched_files(&mut self, lanes: &[&Lane]) -> Result<Vec<&'a GitEntry>> {
+    /// Returns the files that count for any of these lanes, in whole or in part.
+    pub fn files_in(&mut self, scope: FileScope, lanes: &[&Lane]) -> Result<Vec<&'a GitEntry>> {
         let entries = &self.snapshot.entries;
         let mut is_watched = vec![false; entries.len()];
         for lane in lanes {
-            let selection = self.selector.select(lane)?;
+            let selection = self.selector.select_in(scope, lane)?;
             for (range, _) in selection.v1.ranges() {
                 is_watched[range].fill(true);
             }
@@ -110,6 +110,21 @@ impl<'a> Fingerprints<'a> {
         Ok(watched.map(|index| &entries[index]).collect())
     }
 
+    /// Returns those of `paths` that count for the lane, in whole or in part.
+    pub fn covered_among<'p>(
+        &mut self,
+        scope: FileScope,
+        lane: &Lane,
+        paths: impl Iterator<Item = &'p str>,
+    ) -> Result<BTreeSet<&'p str>> {
+        let selection = self.selector.select_in(scope, lane)?;
+        let covered = paths.filter(|path| {
+            let position = self.snapshot.position(path);
+            position.is_some_and(|index| selection.includes(index))
+        });
+        Ok(covered.collect())
+    }
+
     /// Returns the paths of the lane's watched files that differ in `other`, which must be for the
     /// same runbook on another snapshot.
     pub fn changed_files(
@@ -117,8 +132,17 @@ impl<'a> Fingerprints<'a> {
         other: &mut Fingerprints,
         lane: &Lane,
     ) -> Result<Arc<[String]>> {
-        let selection_here = self.selector.select(lane)?;
-        let selection_there = other.selector.select(lane)?;
+        self.changed_files_in(FileScope::Watched, other, lane)
+    }
+
+    pub fn changed_files_in(
+        &mut self,
+        scope: FileScope,
+        other: &mut Fingerprints,
+        lane: &Lane,
+    ) -> Result<Arc<[String]>> {
+        let selection_here = self.selector.select_in(scope, lane)?;
+        let selection_there = other.selector.select_in(scope, lane)?;
         let digests = [self.digest(&selection_here), other.digest(&selection_there)];
         if digests[0] == digests[1] {
             return Ok(Arc::default());

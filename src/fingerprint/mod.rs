@@ -18,3 +18,4 @@ mod tree_digest;
 pub use changed_keys::changed_keys;
 pub use fingerprints::{Fingerprint, Fingerprints};
 pub use project::Project;
+pub use selector::FileScope;

@@ -15,6 +15,17 @@ use crate::lanes::{Lane, Runbook};
 use crate::support::error::Result;
 use crate::sys::git::Snapshot;
 
+/// Which of a snapshot's files are selected for a lane. What the lane's `ignore` names, and what
+/// pretag writes, is left out either way.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileScope {
+    /// The files that the lane's fingerprint covers.
+    Watched,
+    /// The files that the lane's result may rest on: every tracked file, and each untracked one
+    /// that `watch` names, or any if there is no `watch`. These are not opened, so they have no id.
+    Readable,
+}
+
 /// How each file counts for one lane.
 pub struct FileSelection {
     /// The files as a `v1` fingerprint covers them.
@@ -24,6 +35,10 @@ pub struct FileSelection {
 }
 
 impl FileSelection {
+    pub fn includes(&self, index: usize) -> bool {
+        self.v1.includes(index) || self.missed.contains_key(&index)
+    }
+
     /// Lists each file that counts, once.
     pub fn files(&self) -> impl Iterator<Item = (usize, Inclusion)> {
         let missed = self
@@ -70,8 +85,12 @@ impl<'a> FileSelector<'a> {
     }
 
     pub fn select(&mut self, lane: &Lane) -> Result<FileSelection> {
+        self.select_in(FileScope::Watched, lane)
+    }
+
+    pub fn select_in(&mut self, scope: FileScope, lane: &Lane) -> Result<FileSelection> {
         let place = lane.place(&self.runbook.source);
-        let mut v1 = self.named_files(lane, &place)?;
+        let mut v1 = self.named_files(scope, lane, &place)?;
         let mut cuts = self.partly_ignored_files(lane, &place)?;
         let mut maybe_missed = self
             .indirect
@@ -100,7 +119,9 @@ impl<'a> FileSelector<'a> {
         }
 
         let mut selection = FileSelection { v1, missed };
-        self.identify_untracked(&mut selection)?;
+        if scope == FileScope::Watched {
+            self.identify_untracked(&mut selection)?;
+        }
         selection.missed.retain(|index, inclusion| {
             *inclusion != Inclusion::Excluded && *inclusion != selection.v1.get(*index)
         });
@@ -143,11 +164,19 @@ impl<'a> FileSelector<'a> {
     }
 
     /// Includes what `watch` names and `ignore` does not, and then the fixtures, even if ignored.
-    fn named_files(&mut self, lane: &Lane, place: &ConfigPlace) -> Result<Inclusions> {
+    fn named_files(
+        &mut self,
+        scope: FileScope,
+        lane: &Lane,
+        place: &ConfigPlace,
+    ) -> Result<Inclusions> {
         let settings = &lane.settings;
         let mut files = Inclusions::default();
-        if settings.watch.is_empty() {
+        if settings.watch.is_empty() || scope == FileScope::Readable {
             files.set_all(&self.tracked, Inclusion::Whole);
+        }
+        if settings.watch.is_empty() && scope == FileScope::Readable {
+            files.set_all(&index_set(&self.untracked), Inclusion::Whole);
         }
         for pattern in &settings.watch {
             files.set_all(&self.globs.get(pattern, place)?.files, Inclusion::Whole);

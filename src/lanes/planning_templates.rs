@@ -77,6 +77,7 @@ fn planning_templates(lane: &mut Lane) -> Vec<(Syntax, &mut String)> {
     }
 
     let mut globs: Vec<_> = settings.watch.iter_mut().collect();
+    globs.extend(&mut settings.rewrites);
     let mut expressions = Vec::new();
     for ignored in &mut settings.ignore {
         match ignored {

@@ -6,12 +6,14 @@ use super::attested::{Interviewer, RawAttestation};
 use super::journaling::AttemptLog;
 use super::machine::Machine;
 use super::problem::Problem;
-use super::result::{RawResult, TrialResult};
+use super::result::{RawResult, TrialResult, listed_paths};
 use super::session::Session;
+use super::tested::DirtyPaths;
 use super::{progress, rotation, single_trial, trials};
 use crate::evidence::receipt::{ReasonKind, Receipt};
 use crate::lanes::{Lane, PlannedLane};
 use crate::report;
+use crate::support::console;
 use crate::support::error::Result;
 
 /// Who gives the lanes their results.
@@ -58,10 +60,44 @@ pub fn run_lane(
         Ok(locks) => locks,
         Err(problem) => return skip_lane(session, planned, problem),
     };
-    let mut log = AttemptLog::begin(session, planned)?;
-    let mut result = trials::run(session, planned, person, &mut log)?;
-    result.draft.receipt.id = log.id().to_owned();
+    let mut checkout = match session.provenance.enter(lane) {
+        Ok(checkout) => checkout,
+        Err(error) => return skip_lane(session, planned, Problem::environment(error)),
+    };
+
+    let mut result;
+    if let Err(problem) = require_clean_if_paid(session, lane, &checkout.tested.dirty_paths) {
+        result = single_trial::not_started(session, planned, problem)?;
+    } else {
+        let mut log = AttemptLog::begin(session, planned)?;
+        result = trials::run(session, planned, person, &mut checkout, &mut log)?;
+        result.draft.receipt.id = log.id().to_owned();
+    }
+    let receipt = &mut result.draft.receipt;
+    let dirty = checkout.leave(receipt);
+    receipt.dirty = !dirty.is_empty();
+    receipt.uncommitted = listed_paths(&dirty, &session.project.redactor());
     write_receipt(session, result)
+}
+
+/// Nothing is spent on a result that could not be recorded, unless the user has asked for that.
+fn require_clean_if_paid(
+    session: &Session,
+    lane: &Lane,
+    dirty: &DirtyPaths,
+) -> Result<(), Problem> {
+    if dirty.is_empty() || !lane.is_paid() || lane.steps.is_empty() || session.allow_dirty {
+        return Ok(());
+    }
+    let mut message = format!(
+        "costs money, and its result could not be recorded, for these files:{}",
+        dirty.explain()
+    );
+    // The action has no such input, since a workflow runs lanes in order to record them.
+    if !console::in_actions() {
+        message += "\nadd --allow-dirty to run it all the same";
+    }
+    Err(Problem::new(ReasonKind::NotAuthorised, message))
 }
 
 /// Writes the receipt of a lane that `problem` keeps from running.

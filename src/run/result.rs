@@ -10,14 +10,14 @@ use super::publisher::Publisher;
 use super::runner::StepRunner;
 use super::session::Session;
 use super::step::StepRun;
-use super::tested::{CheckoutGuard, Tested};
+use super::tested::{CheckoutGuard, DirtyPaths, Tested};
 use super::variables::LaneVariables;
 use super::visibility::Visibility;
 use crate::evidence::receipt::{
     Host, Outcome, RECEIPT_VERSION, ReasonKind, Receipt, ReceiptDraft, WorkflowRun, random_id,
 };
 use crate::lanes::PlannedLane;
-use crate::redact::Redactor;
+use crate::redact::{Redacted, Redactor};
 use crate::support::console;
 use crate::support::error::{ErrorContext, Result};
 use crate::support::template::Variables;
@@ -102,8 +102,8 @@ impl<'a> RawResult<'a> {
     }
 
     /// Notes which files the trial really tested. Call it once none of its processes is left.
-    pub fn leave_checkout(&mut self, mut checkout: CheckoutGuard) {
-        if let Err(error) = checkout.leave(self.can_pass()) {
+    pub fn leave_checkout(&mut self, checkout: &mut CheckoutGuard) {
+        if let Err(error) = checkout.end_trial(self.can_pass()) {
             self.note_problem(Problem::environment(error));
         }
         self.tested = checkout.tested.clone();
@@ -180,7 +180,6 @@ impl<'a> RawResult<'a> {
         let vars = redact_values(&lane.vars, |value| redactor.text(value));
         let set = redact_values(&self.planned.assigned, |value| redactor.text(value));
         let description = lane.settings.description.as_ref();
-        let uncommitted = tested.dirty_paths.paths().take(LIST_LIMIT);
         Receipt {
             version: RECEIPT_VERSION,
             id: random_id(),
@@ -197,7 +196,7 @@ impl<'a> RawResult<'a> {
             commit: tested.commit.clone(),
             fingerprint: tested.fingerprint.clone(),
             dirty: !tested.dirty_paths.is_empty(),
-            uncommitted: uncommitted.map(|path| redactor.text(path)).collect(),
+            uncommitted: listed_paths(&tested.dirty_paths, redactor),
             started: self.started,
             finished: self.started,
             after: None,
@@ -227,6 +226,12 @@ impl<'a> RawResult<'a> {
             files: Default::default(),
         }
     }
+}
+
+/// Returns the dirty paths that a receipt names.
+pub fn listed_paths(dirty: &DirtyPaths, redactor: &Redactor) -> Vec<Redacted<String>> {
+    let paths = dirty.paths().take(LIST_LIMIT);
+    paths.map(|path| redactor.text(path)).collect()
 }
 
 fn redact_values<T>(variables: &Variables, redact: impl Fn(&str) -> T) -> IndexMap<String, T> {

@@ -1,6 +1,6 @@
 //! Prepares and holds what all lanes of one command share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::budget::RunBudget;
 use super::machine::Machine;
@@ -10,9 +10,8 @@ use crate::evidence::receipt::{Journal, ReceiptFolder, current_user};
 use crate::evidence::record::{LatestResultTimes, tidy_journal};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
-use crate::regions::GeneratedFiles;
+use crate::support::console;
 use crate::support::error::Result;
-use crate::support::{console, cut};
 use crate::sys::git::Snapshot;
 use crate::sys::process::Cancel;
 
@@ -26,6 +25,10 @@ pub struct SessionOptions<'a> {
     pub keep_workspaces: bool,
     /// The most that all lanes together may spend.
     pub budget: Option<Amount>,
+    /// Whether a paid lane starts although its result could not be recorded.
+    pub allow_dirty: bool,
+    /// The files that a person adds to the results. They make no lane dirty.
+    pub attachments: &'a [PathBuf],
 }
 
 /// The state that the lanes of one command share. Every lane's thread borrows it.
@@ -37,6 +40,7 @@ pub struct Session<'a> {
     pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
     pub(super) budget: RunBudget,
+    pub(super) allow_dirty: bool,
     pub(super) user: String,
     /// The commit of the user's checkout, if the run tests another commit.
     pub(super) ran_from: Option<String>,
@@ -46,11 +50,10 @@ impl<'a> Session<'a> {
     /// Prepares the run. Whatever would keep a receipt from being written fails here, before any
     /// lane has spent time or money.
     pub fn open(project: &'a Project, lanes: &[&Lane], options: &SessionOptions) -> Result<Self> {
-        let provenance = Provenance::new(project, lanes)?;
+        let provenance = Provenance::new(project, lanes, options.attachments)?;
         let (in_own_checkout, in_users_checkout): (Vec<&Lane>, Vec<&Lane>) = lanes
             .iter()
             .partition(|lane| provenance.commit_to_check_out(lane).is_some());
-        warn_of_untracked_files(project, &in_users_checkout)?;
 
         let needs_isolation =
             !in_own_checkout.is_empty() || in_users_checkout.iter().any(|lane| lane.is_isolated());
@@ -85,6 +88,7 @@ impl<'a> Session<'a> {
             latest_results,
             machine,
             budget: RunBudget::new(options.budget, lanes),
+            allow_dirty: options.allow_dirty,
             user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
             ran_from: users_checkout.map(|checkout| checkout.commit),
         })
@@ -98,30 +102,4 @@ impl<'a> Session<'a> {
     pub fn was_cancelled(&self) -> bool {
         self.machine.cancel.reason_to_stop().is_some()
     }
-}
-
-/// The default `watch` covers only tracked files, so a gate could pass thanks to a file that the
-/// commit lacks.
-fn warn_of_untracked_files(project: &Project, lanes: &[&Lane]) -> Result<()> {
-    let generated = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
-    let untracked: Vec<_> = project
-        .snapshot
-        .entries
-        .iter()
-        .filter(|entry| !entry.is_tracked() && !is_written_by_pretag(&entry.path, &generated))
-        .map(|entry| entry.path.as_str())
-        .collect();
-    let uses_default_watch = lanes.iter().any(|lane| lane.settings.watch.is_empty());
-    if uses_default_watch && !untracked.is_empty() {
-        let files = cut::head(&untracked.join(", "), 200);
-        console::warn(format!(
-            "git does not track {files}; add and commit any that a gate depends on"
-        ));
-    }
-    Ok(())
-}
-
-fn is_written_by_pretag(path: &str, generated: &GeneratedFiles) -> bool {
-    let mut written = generated.paths.iter().chain(&generated.blocks);
-    written.any(|prefix| Path::new(path).starts_with(prefix))
 }

@@ -33,12 +33,14 @@ pub fn run(
     planned: &PlannedLane,
     person: Option<&Interviewer>,
     number: Option<usize>,
+    checkout: &mut CheckoutGuard,
     log: &mut AttemptLog,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
     let mut result = RawResult::new(session, planned);
-    let (checkout, launcher) = match prepare(session, planned) {
-        Ok(prepared) => prepared,
+    result.enter_checkout(checkout);
+    let launcher = match prepare(session, planned, checkout) {
+        Ok(launcher) => launcher,
         Err(problem) => {
             result.note_problem(problem);
             return result.redact(None);
@@ -52,7 +54,6 @@ pub fn run(
     }
     progress.show_start();
 
-    result.enter_checkout(&checkout);
     let cancel = &session.machine.cancel;
     let mut trial = RunningTrial {
         lane,
@@ -83,18 +84,20 @@ pub fn not_started(
     result.redact(None)
 }
 
-/// Starts to watch the checkout for changes, and sets up the trial's folders and environment.
+/// Sets up the trial's folders and environment.
 fn prepare<'a>(
     session: &'a Session,
     planned: &'a PlannedLane,
-) -> Result<(CheckoutGuard<'a>, Launcher<'a>), Problem> {
+    checkout: &mut CheckoutGuard,
+) -> Result<Launcher<'a>, Problem> {
     let lane = planned.lane;
-    let provenance = &session.provenance;
-    let guard = provenance.enter(lane).map_err(Problem::environment)?;
-    let own_checkout = provenance.commit_to_check_out(lane);
+    let own_checkout = session.provenance.commit_to_check_out(lane);
     let mut launcher = Launcher::new(&session.machine, lane, &planned.assigned, own_checkout)?;
+    checkout
+        .begin_trial(&launcher.workspace.repo)
+        .map_err(Problem::environment)?;
     launcher.start_relay()?;
-    Ok((guard, launcher))
+    Ok(launcher)
 }
 
 /// A trial whose folders exist, and whose steps can run.

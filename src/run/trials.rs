@@ -8,6 +8,7 @@ use super::problem::Problem;
 use super::result::TrialResult;
 use super::session::Session;
 use super::single_trial;
+use super::tested::CheckoutGuard;
 use crate::config::TrialRule;
 use crate::evidence::receipt::{
     JudgeUsage, MOST_LISTED_CALLS, ModelUsage, Outcome, Reason, ReasonKind, Receipt, ReceiptDraft,
@@ -23,6 +24,7 @@ pub fn run(
     session: &Session,
     planned: &PlannedLane,
     person: Option<&Interviewer>,
+    checkout: &mut CheckoutGuard,
     log: &mut AttemptLog,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
@@ -37,7 +39,7 @@ pub fn run(
         }
 
         let number = lane.settings.trials.map(|_| results.len() + 1);
-        let result = single_trial::run(session, planned, person, number, log)?;
+        let result = single_trial::run(session, planned, person, number, checkout, log)?;
         let receipt = &result.draft.receipt;
         session.budget.add(receipt.spent());
         if lane.settings.trials.is_none() {
@@ -167,13 +169,6 @@ fn merge_details(joined: &mut Receipt, trials: &[Receipt]) {
         .iter()
         .flat_map(|trial| trial.leaked.clone())
         .collect();
-
-    let first_dirty = trials.iter().find(|trial| trial.dirty);
-    joined.dirty = first_dirty.is_some();
-    joined.uncommitted = match first_dirty {
-        Some(trial) => trial.uncommitted.clone(),
-        None => Vec::new(),
-    };
 }
 
 /// Keeps the versions that all trials agree on. Trials on different versions of a tool add up to a

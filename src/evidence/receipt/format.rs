@@ -47,9 +47,9 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_from: Option<String>,
     pub fingerprint: String,
-    /// Whether watched files differed from the commit. Such a receipt cannot be recorded.
+    /// Whether the lane ran on files that were not the commit's. Such a receipt cannot be recorded.
     pub dirty: bool,
-    /// The first few watched files that differed from the commit.
+    /// The first few of those files.
     pub uncommitted: Vec<Redacted<String>>,
     pub started: DateTime<Utc>,
     pub finished: DateTime<Utc>,

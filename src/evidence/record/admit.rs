@@ -171,9 +171,9 @@ impl Admission<'_> {
         }
         if receipt.dirty {
             let files = receipt.uncommitted_files();
-            let message = format!("{id} ran with uncommitted changes to watched files: {files}");
+            let message = format!("{id} ran with uncommitted changes to {files}");
             return Err(Error::usage(message).remedy(
-                "commit them, or set `workdir = \"checkout\"`, and run the lane again; delete this receipt, which describes no commit",
+                "commit them, or do as the warning of `run` said, and run the lane again; delete this receipt, which describes no commit",
             ));
         }
         Ok(())

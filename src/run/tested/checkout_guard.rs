@@ -1,15 +1,17 @@
-//! Covers one lane from its start to its end, and records whether its files stayed as committed.
+//! Covers one lane from its start to its end, and says which files make its result dirty.
 
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::dirty_paths::{DirtyCause, DirtyPaths};
 use super::expected::{ExpectedCommit, Tested};
 use super::monitor::CheckoutMonitor;
-use crate::fingerprint::Fingerprints;
+use super::private_checkout::PrivateCheckout;
+use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
 use crate::lanes::Lane;
 use crate::support::error::Result;
-use crate::sys::git::Snapshot;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A pause lasts at least this many times as long as the last poll, so that a large tree is polled
@@ -19,9 +21,19 @@ const PAUSE_FACTOR: u32 = 10;
 pub struct CheckoutGuard<'a> {
     expected: &'a ExpectedCommit<'a>,
     lane: &'a Lane,
-    /// This is set only while the lane is in the user's checkout.
+    /// This is set if the lane uses the user's checkout.
     monitor: Option<&'a Mutex<CheckoutMonitor>>,
+    /// This is set while a trial runs in a checkout of its own.
+    private_checkout: Option<PrivateCheckout<'a>>,
+    /// What the lane tests. Its dirty paths count against a fail as well as a pass.
     pub tested: Tested,
+    /// The further paths that count only against a pass. A fail stands whatever the lane has
+    /// written itself.
+    against_pass: DirtyPaths,
+    /// Whether the lane started on watched files that were not the commit's.
+    has_other_content: bool,
+    /// Whether the user has been told that the lane is dirty.
+    pub(super) was_warned: bool,
 }
 
 impl<'a> CheckoutGuard<'a> {
@@ -29,40 +41,51 @@ impl<'a> CheckoutGuard<'a> {
         expected: &'a ExpectedCommit,
         lane: &'a Lane,
         monitor: Option<&'a Mutex<CheckoutMonitor>>,
-        tested: Tested,
+        planned: Tested,
     ) -> Result<Self> {
         let mut guard = Self {
             expected,
             lane,
             monitor,
-            tested,
+            private_checkout: None,
+            has_other_content: !planned.dirty_paths.is_empty(),
+            was_warned: false,
+            tested: planned,
+            against_pass: DirtyPaths::default(),
         };
-        if let Some(mut monitor) = monitor.map(lock) {
-            let differences = monitor.enter(expected, lane)?;
-            if !differences.is_empty() {
-                let mut on_disk =
-                    Fingerprints::new(&expected.project.runbook, &monitor.disk.snapshot)?;
-                guard.tested.fingerprint = on_disk.current(lane)?;
-                guard.tested.dirty_paths.merge(&differences);
+        if let Some(monitor) = monitor {
+            let at_start = lock(monitor).enter(expected, lane)?;
+            guard.tested.dirty_paths.merge(&at_start.all);
+            if let Some(fingerprint) = at_start.fingerprint {
+                guard.tested.fingerprint = fingerprint?;
+                guard.has_other_content = true;
             }
         }
         Ok(guard)
     }
 
-    /// Does the lane's `work`, and meanwhile looks out for other lanes' short-lived files.
+    /// Must be called before a trial's first command. `checkout` is the one that the trial uses.
+    pub fn begin_trial(&mut self, checkout: &Path) -> Result<()> {
+        if self.monitor.is_none() {
+            self.private_checkout = Some(PrivateCheckout::new(self.expected, self.lane, checkout)?);
+        }
+        Ok(())
+    }
+
+    /// Does a trial's `work`, and meanwhile looks out for other lanes' short-lived files.
     pub fn monitor_during(&self, work: impl FnOnce()) {
-        let monitor = match self.monitor {
-            Some(monitor) if self.lane.watches_untracked() => monitor,
-            _ => return work(),
+        let Some(monitor) = self.monitor else {
+            return work();
         };
+        let expected = self.expected;
         let (working, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 let mut pause = POLL_INTERVAL;
                 while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                     let start = Instant::now();
-                    // A lasting failure shows when the lane leaves.
-                    let _ = lock(monitor).poll(self.expected);
+                    // A lasting failure shows when the trial ends.
+                    let _ = lock(monitor).poll(expected);
                     pause = POLL_INTERVAL.max(start.elapsed() * PAUSE_FACTOR);
                 }
             });
@@ -72,42 +95,50 @@ impl<'a> CheckoutGuard<'a> {
         });
     }
 
-    /// Ends the lane's time in the checkout, and adds what made it dirty to `tested`.
-    ///
-    /// A pass vouches for the commit only if the lane left its files as they were. Any other result
-    /// stands despite the lane's own edits, but not despite those that may be another lane's.
-    pub fn leave(&mut self, passed: bool) -> Result<()> {
-        let Some(mut monitor) = self.monitor.take().map(lock) else {
-            return Ok(());
-        };
-        let mut dirty = monitor.leave(self.expected, self.lane)?;
-        if passed {
-            let mut left_behind = monitor.disk.dirty_paths(self.expected, self.lane)?;
-            // An untracked file is what a gate leaves behind; it was not there to be tested.
-            left_behind.retain(|path| {
-                is_tracked(&self.expected.commit, path) || is_tracked(&monitor.disk.snapshot, path)
-            });
-            dirty.merge(&left_behind);
+    /// Takes note of what was written during a trial. Call it once none of its processes is left.
+    pub fn end_trial(&mut self, passed: bool) -> Result<()> {
+        if let Some(checkout) = self.private_checkout.take()
+            && passed
+        {
+            self.against_pass
+                .add(DirtyCause::Rewritten, checkout.changed_files()?);
         }
-        if self.tested.dirty_paths.is_empty() {
+        if let Some(mut monitor) = self.monitor.map(lock) {
+            let overlap = monitor.overlap(self.expected, self.lane)?;
+            self.tested.dirty_paths.merge(&overlap.watched);
+            self.against_pass.merge(&overlap.all);
+            // What a failed trial leaves changed counts too, since the next one may pass on it.
+            let at_end = monitor.compare(self.expected, self.lane)?;
+            self.against_pass
+                .add(DirtyCause::LeftChanged, at_end.watched.paths());
+        }
+        Ok(())
+    }
+
+    /// Ends the lane's time in the checkout, and returns the paths that make its receipt dirty.
+    pub fn leave(self, receipt: &Receipt) -> DirtyPaths {
+        // What a person says against the commit's content needs no clean checkout to be true.
+        let reason = receipt.reason.as_ref().map(|reason| reason.kind);
+        if reason == Some(ReasonKind::Attested) && !self.has_other_content {
+            return DirtyPaths::default();
+        }
+        let mut dirty = self.tested.dirty_paths.clone();
+        if receipt.outcome == Outcome::Pass {
+            dirty.merge(&self.against_pass);
+        }
+        if !self.was_warned {
             dirty.warn(&[&self.lane.id]);
         }
-        self.tested.dirty_paths.merge(&dirty);
-        Ok(())
+        dirty
     }
 }
 
 impl Drop for CheckoutGuard<'_> {
-    /// Removes a lane that could not start, and so never called [`Self::leave`].
     fn drop(&mut self) {
         if let Some(monitor) = self.monitor {
-            let _ = lock(monitor).leave(self.expected, self.lane);
+            lock(monitor).leave(self.lane);
         }
     }
-}
-
-fn is_tracked(snapshot: &Snapshot, path: &str) -> bool {
-    snapshot.get(path).is_some_and(|entry| entry.is_tracked())
 }
 
 fn lock(monitor: &Mutex<CheckoutMonitor>) -> MutexGuard<'_, CheckoutMonitor> {

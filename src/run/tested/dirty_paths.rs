@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::support::{console, cut};
-use crate::sys::git::DiskGap;
+use crate::sys::git::{DiskGap, Snapshot};
 
 /// How many files or lanes a message names.
 pub const MAX_NAMED: usize = 5;
@@ -11,12 +11,17 @@ pub const MAX_NAMED: usize = 5;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum DirtyCause {
     Uncommitted,
+    Untracked,
     Gap(DiskGap),
     /// The path was written while several lanes ran, so any of them may have seen it half done.
     Overlap,
+    /// The lane left the file changed in the user's checkout.
+    LeftChanged,
+    /// The lane left the file changed in a checkout of its own.
+    Rewritten,
 }
 
-/// The watched paths that are not known to be the commit's.
+/// The paths that are not known to be the commit's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct DirtyPaths(BTreeMap<String, DirtyCause>);
 
@@ -34,10 +39,6 @@ impl DirtyPaths {
         }
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
-        self.0.retain(|path, _| keep(path));
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -52,13 +53,13 @@ impl DirtyPaths {
             let lanes = cut::list(lanes, MAX_NAMED);
             let why = self.explain();
             console::warn(format!(
-                "`record` will refuse {lanes} as dirty, for these watched files:{why}"
+                "`record` will refuse {lanes} as dirty, for these files:{why}"
             ));
         }
     }
 
     /// Returns one line for each cause, with its files and its remedy.
-    fn explain(&self) -> String {
+    pub fn explain(&self) -> String {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
         for (path, cause) in &self.0 {
             by_cause.entry(*cause).or_default().push(path.as_str());
@@ -75,11 +76,26 @@ impl DirtyPaths {
 }
 
 impl DirtyCause {
+    /// Names the cause for a path at which `disk` differs from `commit`.
+    pub fn of_difference(path: &str, commit: &Snapshot, disk: &Snapshot) -> Self {
+        let is_tracked = disk.get(path).is_some_and(|entry| entry.is_tracked());
+        if is_tracked || commit.get(path).is_some() {
+            Self::Uncommitted
+        } else {
+            Self::Untracked
+        }
+    }
+
     fn description_and_remedy(self) -> (&'static str, &'static str) {
         match self {
-            Self::Uncommitted | Self::Gap(DiskGap::EditedSubmodule) => {
-                ("not as in the commit", "commit your changes, or undo them")
-            }
+            Self::Uncommitted | Self::Gap(DiskGap::EditedSubmodule) => (
+                "not as in the commit",
+                "commit your changes or undo them, or list under `ignore` what the gate does not read",
+            ),
+            Self::Untracked => (
+                "not tracked by git",
+                "commit what the gate needs, and remove the rest or list it in .gitignore",
+            ),
             Self::Gap(DiskGap::MissingFile) => (
                 "not on disk",
                 "widen the sparse checkout, or set `workdir = \"checkout\"`",
@@ -99,6 +115,14 @@ impl DirtyCause {
             Self::Overlap => (
                 "written while another lane ran too",
                 "give the gate that writes there `workdir = \"checkout\"` or `exclusive = true`",
+            ),
+            Self::LeftChanged => (
+                "left changed by the lane",
+                "restore it in teardown, or set `workdir = \"checkout\"` and list it under `rewrites`",
+            ),
+            Self::Rewritten => (
+                "left changed in the lane's checkout",
+                "if the gate is meant to change it, list it under `rewrites`",
             ),
         }
     }

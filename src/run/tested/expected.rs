@@ -1,20 +1,23 @@
 //! Describes what the lanes of one command are meant to test, and what one of them did test.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use super::dirty_paths::DirtyPaths;
 use crate::config::Workdir;
+use crate::evidence::receipt::{PARTIAL_PREFIX, receipt_id_in};
 use crate::fingerprint::{Fingerprints, Project};
 use crate::lanes::Lane;
 use crate::support::error::Result;
+use crate::support::files;
 use crate::support::template::Variables;
-use crate::sys::git::Snapshot;
+use crate::sys::git::{GitEntry, Snapshot};
 
 /// What one lane ran on, as its receipt will state it.
 #[derive(Debug, Clone)]
 pub struct Tested {
     pub commit: String,
-    /// The commit's fingerprint, or for a dirty lane that of what was on disk.
+    /// The commit's fingerprint, or that of the disk if a watched file differed there.
     pub fingerprint: String,
     pub vars: Variables,
     /// Any path in here makes the lane dirty.
@@ -25,17 +28,32 @@ pub struct Tested {
 pub struct ExpectedCommit<'a> {
     pub project: &'a Project,
     pub commit: Cow<'a, Snapshot>,
+    /// The files that a person attaches to the result, as paths from the repository's root.
+    attachments: Vec<PathBuf>,
 }
 
 impl<'a> ExpectedCommit<'a> {
-    pub fn new(project: &'a Project) -> Result<Self> {
+    pub fn new(project: &'a Project, attachments: &[PathBuf]) -> Result<Self> {
         let snapshot = &project.snapshot;
         let commit = if snapshot.is_work_tree {
             Cow::Owned(Snapshot::of_commit(&project.repo, &snapshot.commit)?)
         } else {
             Cow::Borrowed(snapshot)
         };
-        Ok(Self { project, commit })
+        let mut in_repository = Vec::new();
+        for attachment in attachments {
+            if let Ok(root) = files::real(project.repo.root())
+                && let Ok(file) = files::real(attachment)
+                && let Ok(path) = file.strip_prefix(root)
+            {
+                in_repository.push(path.to_owned());
+            }
+        }
+        Ok(Self {
+            project,
+            commit,
+            attachments: in_repository,
+        })
     }
 
     pub fn fingerprints(&self) -> Result<Fingerprints<'_>> {
@@ -46,5 +64,16 @@ impl<'a> ExpectedCommit<'a> {
     /// commit, and not from the working tree.
     pub fn has_private_checkout(&self, lane: &Lane) -> bool {
         lane.settings.workdir == Some(Workdir::Checkout) || !self.project.snapshot.is_work_tree
+    }
+
+    /// Whether this is an untracked part of a result, and so nothing that a lane tests: an
+    /// attachment, or a file of a receipt, wherever `--out` or a download has put that.
+    pub fn is_evidence(&self, entry: &GitEntry) -> bool {
+        if entry.is_tracked() {
+            return false;
+        }
+        let mut folders = entry.path.rsplit('/').skip(1);
+        folders.any(|name| receipt_id_in(name).is_some() || name.starts_with(PARTIAL_PREFIX))
+            || self.attachments.iter().any(|path| path == entry.name())
     }
 }

@@ -1,13 +1,14 @@
 //! Gives each lane its [`Tested`], from planning to the lane's end.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use indexmap::IndexMap;
 
 use super::checkout_guard::CheckoutGuard;
 use super::dirty_paths::{DirtyCause, DirtyPaths, MAX_NAMED};
-use super::disk::DiskState;
 use super::expected::{ExpectedCommit, Tested};
 use super::monitor::CheckoutMonitor;
 use crate::config::ShortOrLong;
@@ -37,24 +38,41 @@ pub struct Provenance<'a> {
 }
 
 impl<'a> Provenance<'a> {
-    pub fn new(project: &'a Project, lanes: &[&Lane]) -> Result<Self> {
-        let expected = ExpectedCommit::new(project)?;
-        let mut planner = ProvenancePlanner::new(&expected, lanes)?;
+    /// `attachments` are the files that a person adds to the results.
+    pub fn new(project: &'a Project, lanes: &[&Lane], attachments: &[PathBuf]) -> Result<Self> {
+        let expected = ExpectedCommit::new(project, attachments)?;
+        let mut sharing_lanes = lanes.to_vec();
+        sharing_lanes.retain(|lane| !expected.has_private_checkout(lane));
+        let mut monitor = if sharing_lanes.is_empty() {
+            None
+        } else {
+            Some(CheckoutMonitor::new(&expected, &sharing_lanes)?)
+        };
+
+        let mut files = Cow::Borrowed(&project.snapshot);
+        if files
+            .entries
+            .iter()
+            .any(|entry| expected.is_evidence(entry))
+        {
+            let entries = &mut files.to_mut().entries;
+            entries.retain(|entry| !expected.is_evidence(entry));
+        }
+        let mut planner = ProvenancePlanner::new(&expected, &files)?;
         let mut planned = HashMap::new();
         for lane in lanes {
-            planned.insert(lane.id.clone(), planner.plan(lane)?);
+            planned.insert(lane.id.clone(), planner.plan(lane, monitor.as_mut())?);
         }
-        let monitor = planner
-            .into_disk()
-            .map(|disk| Mutex::new(CheckoutMonitor::new(&expected, disk)));
+        drop(planner);
         Ok(Self {
             expected,
             planned,
-            monitor,
+            monitor: monitor.map(Mutex::new),
         })
     }
 
-    /// Returns what the lane was planned to test. That is final for a lane that runs no step.
+    /// Returns what the lane was planned to test. That is final for a lane that runs no step. Such
+    /// a result rests on no file, so it is dirty only if its fingerprint is not the commit's.
     pub fn planned(&self, lane: &Lane) -> Tested {
         self.planned[&lane.id].tested.clone()
     }
@@ -106,12 +124,14 @@ impl<'a> Provenance<'a> {
         } else {
             self.monitor.as_ref()
         };
-        let guard = CheckoutGuard::begin(&self.expected, lane, monitor, planned.tested.clone())?;
+        let mut guard =
+            CheckoutGuard::begin(&self.expected, lane, monitor, planned.tested.clone())?;
         // The user has already been warned of the paths in the forecast.
         let dirty = &guard.tested.dirty_paths;
         if !dirty.paths().eq(planned.forecast.paths()) {
             dirty.warn(&[&lane.id]);
         }
+        guard.was_warned = !dirty.is_empty();
         Ok(guard)
     }
 }
@@ -120,37 +140,31 @@ impl<'a> Provenance<'a> {
 struct ProvenancePlanner<'a> {
     expected: &'a ExpectedCommit<'a>,
     committed: Fingerprints<'a>,
-    /// The fingerprints and the `[vars]` of the files that the project was read from.
+    /// The files that the project was read from, with their fingerprints and their `[vars]`.
+    files: &'a Snapshot,
     at_planning: Fingerprints<'a>,
     vars: Variables,
     /// Whether those files are exactly the commit's.
     is_clean: bool,
-    disk: Option<DiskState>,
 }
 
 impl<'a> ProvenancePlanner<'a> {
-    fn new(expected: &'a ExpectedCommit<'a>, lanes: &[&Lane]) -> Result<Self> {
-        let project = expected.project;
-        let mut committed = expected.fingerprints()?;
-        let at_planning = project.fingerprints()?;
-        let mut sharing_lanes = lanes.to_vec();
-        sharing_lanes.retain(|lane| !expected.has_private_checkout(lane));
-        let disk = if sharing_lanes.is_empty() {
-            None
-        } else {
-            Some(DiskState::new(expected, &mut committed, &sharing_lanes)?)
-        };
+    fn new(expected: &'a ExpectedCommit<'a>, files: &'a Snapshot) -> Result<Self> {
         Ok(Self {
             expected,
-            committed,
-            at_planning,
-            vars: project.vars()?,
-            is_clean: project.snapshot.entries == expected.commit.entries,
-            disk,
+            committed: expected.fingerprints()?,
+            files,
+            at_planning: Fingerprints::new(&expected.project.runbook, files)?,
+            vars: expected.project.vars()?,
+            is_clean: files.entries == expected.commit.entries,
         })
     }
 
-    fn plan(&mut self, lane: &Lane) -> Result<PlannedProvenance> {
+    fn plan(
+        &mut self,
+        lane: &Lane,
+        monitor: Option<&mut CheckoutMonitor>,
+    ) -> Result<PlannedProvenance> {
         let expected = self.expected;
         let uncommitted = self.uncommitted_files(lane)?;
         let is_private = expected.has_private_checkout(lane);
@@ -176,12 +190,12 @@ impl<'a> ProvenancePlanner<'a> {
         };
         if is_private {
             planned.unseen_changes = uncommitted;
-        } else if let Some(disk) = &mut self.disk {
-            planned
-                .tested
-                .dirty_paths
-                .add(DirtyCause::Uncommitted, uncommitted);
-            planned.forecast = disk.dirty_paths(expected, lane)?;
+        } else if let Some(monitor) = monitor {
+            for path in uncommitted {
+                let cause = DirtyCause::of_difference(&path, &expected.commit, self.files);
+                planned.tested.dirty_paths.add(cause, [path]);
+            }
+            planned.forecast = monitor.compare(expected, lane)?.all;
             planned.forecast.merge(&planned.tested.dirty_paths);
         }
         Ok(planned)
@@ -206,9 +220,5 @@ impl<'a> ProvenancePlanner<'a> {
             }
         }
         Ok(files)
-    }
-
-    fn into_disk(self) -> Option<DiskState> {
-        self.disk
     }
 }

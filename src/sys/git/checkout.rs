@@ -17,13 +17,16 @@ impl Snapshot {
     /// Makes `folder` a repository with this commit checked out, its submodules and LFS content
     /// included. What this machine lacks is fetched.
     pub fn check_out(&self, folder: &Path) -> Result<()> {
-        let checkout = Repo::at(folder);
-        self.write_into(&checkout)?;
-        require_complete(&Self::from_entries(
-            &checkout,
-            &self.commit,
-            self.entries.clone(),
-        ))
+        self.write_into(&Repo::at(folder))?;
+        require_complete(&self.checked_out_in(folder))
+    }
+
+    /// Returns this commit as that of the repository in `folder`.
+    pub(super) fn checked_out_in(&self, folder: &Path) -> Self {
+        Self {
+            repo: Repo::at(folder),
+            ..self.clone()
+        }
     }
 
     fn write_into(&self, checkout: &Repo) -> Result<()> {

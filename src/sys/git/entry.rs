@@ -40,6 +40,13 @@ impl GitEntry {
         }
     }
 
+    pub(super) fn untracked(name: &[u8]) -> Self {
+        Self {
+            is_only_on_disk: true,
+            ..Self::new(name, FILE, "")
+        }
+    }
+
     /// Reads a line of `git ls-tree`: `<mode> <type> <id>\t<path>`.
     pub(super) fn from_tree_line(line: &[u8]) -> Option<Self> {
         let ([mode, _type, id], name) = split_line(line)?;

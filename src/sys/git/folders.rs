@@ -1,6 +1,7 @@
 //! Watches the folders in which git would notice an untracked file that comes or goes.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
 use walkdir::WalkDir;
@@ -12,11 +13,22 @@ use crate::support::files::{self, ChangeWatcher, WatchKind};
 
 impl Snapshot {
     /// Returns a watcher that has no suspects for as long as git's list of untracked files stays
-    /// the same. It does not cover submodules, or the untracked folder `skipped_folder`.
-    pub fn watch_for_untracked_files(&self, skipped_folder: &str) -> Result<ChangeWatcher> {
+    /// the same, here and in these submodules.
+    pub fn watch_for_untracked_files<'a>(
+        &self,
+        submodules: impl Iterator<Item = &'a Snapshot>,
+    ) -> Result<ChangeWatcher> {
+        let mut watcher = ChangeWatcher::new(self.repo.root());
+        self.watch_folders(&mut watcher)?;
+        for submodule in submodules {
+            submodule.watch_folders(&mut watcher)?;
+        }
+        Ok(watcher)
+    }
+
+    /// Each folder is watched before it is read, so that no new subfolder is missed.
+    fn watch_folders(&self, watcher: &mut ChangeWatcher) -> Result<()> {
         let root = self.repo.root();
-        // Each folder is watched before it is read, so that no new subfolder is missed.
-        let mut watcher = ChangeWatcher::new(root);
         let tracked_folders = self
             .tracked_folders()
             .into_iter()
@@ -37,13 +49,11 @@ impl Snapshot {
             "--directory",
         ];
         for name in split_fields(&self.repo.run(&args)?) {
-            if let Some(folder) = name.strip_suffix(b"/")
-                && folder != skipped_folder.as_bytes()
-            {
-                watch_recursively(&mut watcher, &root.join(files::os_string(folder)));
+            if let Some(folder) = name.strip_suffix(b"/") {
+                watch_recursively(watcher, &root.join(files::os_string(folder)));
             }
         }
-        Ok(watcher)
+        Ok(())
     }
 
     /// Returns the root, as an empty path, and every folder above a tracked file.
@@ -56,11 +66,28 @@ impl Snapshot {
 }
 
 fn watch_recursively(watcher: &mut ChangeWatcher, folder: &Path) {
-    for entry in WalkDir::new(folder).into_iter().flatten() {
-        if entry.file_type().is_dir() {
+    let mut walk = WalkDir::new(folder).into_iter();
+    while let Some(entry) = walk.next() {
+        let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else {
+            continue;
+        };
+        // A folder of receipts gains files with every lane, and git sees none of them.
+        let rules = entry.path().join(".gitignore");
+        if ignores_everything(&rules) {
+            watcher.add(&rules, WatchKind::FolderContents);
+            watcher.add(entry.path(), WatchKind::Folder);
+            walk.skip_current_dir();
+        } else {
             watcher.add(entry.path(), WatchKind::FolderContents);
         }
     }
+}
+
+fn ignores_everything(gitignore: &Path) -> bool {
+    const RULE: &[u8] = b"*\n";
+    let metadata = gitignore.symlink_metadata();
+    metadata.is_ok_and(|file| file.is_file() && file.len() == RULE.len() as u64)
+        && fs::read(gitignore).is_ok_and(|rules| rules == RULE)
 }
 
 /// Returns every folder above these relative paths, except for the root.

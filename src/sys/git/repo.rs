@@ -16,6 +16,8 @@ const INSTALL_GIT: &str = "install git and put it on PATH";
 #[derive(Debug, Clone)]
 pub struct Repo {
     root: PathBuf,
+    /// The git folder to use, if that is not the one which git would find from `root`.
+    foreign_git_folder: Option<PathBuf>,
 }
 
 impl Repo {
@@ -37,7 +39,18 @@ impl Repo {
     }
 
     pub fn at(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self {
+            root: root.into(),
+            foreign_git_folder: None,
+        }
+    }
+
+    /// Returns this repository, with its settings and objects, but with the files in `folder`.
+    pub(super) fn with_work_tree(&self, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            root: folder.to_owned(),
+            foreign_git_folder: Some(self.git_folder()?),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -62,6 +75,11 @@ impl Repo {
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_LITERAL_PATHSPECS", "1")
             .stdin(Stdio::null());
+        if let Some(folder) = &self.foreign_git_folder {
+            command
+                .env("GIT_DIR", folder)
+                .env("GIT_WORK_TREE", &self.root);
+        }
         tracing::debug!("git {}", args.join(" "));
         command
     }

@@ -59,6 +59,12 @@ impl Snapshot {
         }
     }
 
+    /// Adds entries at paths that the snapshot does not have.
+    pub fn add(&mut self, entries: Vec<GitEntry>) {
+        self.entries.extend(entries);
+        self.entries.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    }
+
     /// Returns the index of the entry at `path`.
     pub fn position(&self, path: &str) -> Option<usize> {
         self.entries

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::watched_paths::WatchedPaths;
+use super::watched_paths::{WatchedFile, WatchedPaths};
 use crate::support::files::{self, ChangeWatcher, FileStamp, WatchKind};
 
 /// The stamps of some [`WatchedPaths`] at one moment. Each list has the order of the list there,
@@ -71,6 +71,15 @@ impl WatchedPaths {
     /// Returns the commit's entries that were written to between the snapshots, even if the write
     /// was undone.
     pub fn touched_between(&self, before: &StatSnapshot, after: &StatSnapshot) -> BTreeSet<&str> {
+        let touched = self.touched_files(before, after).into_iter();
+        touched.map(|file| file.entry_path.as_str()).collect()
+    }
+
+    pub(super) fn touched_files(
+        &self,
+        before: &StatSnapshot,
+        after: &StatSnapshot,
+    ) -> Vec<&WatchedFile> {
         let mut moved_folders = BTreeSet::new();
         for (index, folder) in self.folders.iter().enumerate() {
             if let Some(old) = before.folders[index]
@@ -80,7 +89,7 @@ impl WatchedPaths {
                 moved_folders.insert(folder.as_path());
             }
         }
-        let mut touched = BTreeSet::new();
+        let mut touched = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             let was_moved = !moved_folders.is_empty()
                 && file
@@ -88,7 +97,7 @@ impl WatchedPaths {
                     .ancestors()
                     .any(|folder| moved_folders.contains(folder));
             if was_moved || before.files[index] != after.files[index] {
-                touched.insert(file.entry_path.as_str());
+                touched.push(file);
             }
         }
         touched

@@ -4,13 +4,12 @@
 //! (`stat_snapshot.rs`), or was never there (`gaps.rs`).
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::entry::GitEntry;
 use super::folders::folders_above;
 use super::snapshot::Snapshot;
 use crate::support::error::Result;
-use crate::support::files::slashed;
 
 pub struct WatchedPaths {
     pub(super) root: PathBuf,
@@ -28,7 +27,19 @@ pub(super) struct WatchedFile {
     /// The path on disk, from the root of the outermost repository.
     pub path: PathBuf,
     pub mode: u32,
+    pub id: String,
     pub is_in_lfs: bool,
+}
+
+impl WatchedFile {
+    /// Returns the file as an entry of the outermost repository, even if it lies in a submodule.
+    pub fn to_entry(&self) -> GitEntry {
+        GitEntry::new(
+            self.path.as_os_str().as_encoded_bytes(),
+            self.mode,
+            &self.id,
+        )
+    }
 }
 
 pub(super) struct WatchedSubmodule {
@@ -72,11 +83,12 @@ impl WatchedPaths {
                 entry_path: entry.path.clone(),
                 path: entry.name().to_owned(),
                 mode: entry.mode,
+                id: entry.id.clone(),
                 is_in_lfs: in_lfs.contains(entry.name()),
             };
             if let Some(folder) = submodule_folder {
                 file.entry_path = folder.entry_path.clone();
-                file.path = folder.path.join(entry.name());
+                file.path = join_with_slash(&folder.path, entry.name());
             }
             if entry.is_submodule() {
                 self.add_submodule(file, commit.submodule_commit(entry))?;
@@ -96,22 +108,33 @@ impl WatchedPaths {
         Ok(())
     }
 
-    pub fn has_submodules(&self) -> bool {
-        !self.submodules.is_empty()
+    /// Returns the commit of each submodule that is checked out.
+    pub fn submodule_commits(&self) -> impl Iterator<Item = &Snapshot> {
+        self.submodules
+            .iter()
+            .filter_map(|submodule| submodule.commit.as_ref())
     }
 
-    /// Lists the files that the submodules neither track nor ignore.
-    pub fn untracked_in_submodules(&self) -> Result<BTreeSet<String>> {
-        let mut paths = BTreeSet::new();
+    /// Lists the files that the submodules neither track nor ignore, with their paths from the root.
+    pub fn untracked_in_submodules(&self) -> Result<Vec<GitEntry>> {
+        let mut entries = Vec::new();
         for submodule in &self.submodules {
             let Some(commit) = &submodule.commit else {
                 continue;
             };
-            let folder = slashed(&submodule.folder.path);
             for entry in commit.repo.untracked()? {
-                paths.insert(format!("{folder}/{}", entry.path));
+                let path = join_with_slash(&submodule.folder.path, entry.name());
+                entries.push(GitEntry::untracked(path.as_os_str().as_encoded_bytes()));
             }
         }
-        Ok(paths)
+        Ok(entries)
     }
+}
+
+/// Git spells a path with `/` on every system.
+fn join_with_slash(folder: &Path, name: &Path) -> PathBuf {
+    let mut path = folder.as_os_str().to_owned();
+    path.push("/");
+    path.push(name);
+    path.into()
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::Path;
 
-use super::entry::{FILE, GitEntry, SUBMODULE, join_names, split_fields};
+use super::entry::{GitEntry, SUBMODULE, join_names, split_fields};
 use super::repo::Repo;
 use super::snapshot::Snapshot;
 use super::temporary_index::TemporaryIndex;
@@ -75,9 +75,7 @@ impl Repo {
         let mut entries = Vec::new();
         for name in split_fields(&listing) {
             // Git lists a nested repository as one name that ends in `/`.
-            let mut entry = GitEntry::new(name.strip_suffix(b"/").unwrap_or(name), FILE, "");
-            entry.is_only_on_disk = true;
-            entries.push(entry);
+            entries.push(GitEntry::untracked(name.strip_suffix(b"/").unwrap_or(name)));
         }
         Ok(entries)
     }
@@ -147,6 +145,21 @@ fn entries_as_if_added<'a>(
     entries: &[&'a GitEntry],
     attribute_files: impl Iterator<Item = &'a GitEntry>,
 ) -> Result<Vec<Option<GitEntry>>> {
+    let mut results = files_as_if_added(repo, entries, attribute_files)?;
+    for (old, new) in entries.iter().zip(&mut results) {
+        if is_folder(repo, old.name()) {
+            *new = folder_as_submodule(repo, old);
+        }
+    }
+    Ok(results)
+}
+
+/// Like [`entries_as_if_added`], but a folder gives `None`, so git never runs in a nested repository.
+pub(super) fn files_as_if_added<'a>(
+    repo: &Repo,
+    entries: &[&'a GitEntry],
+    attribute_files: impl Iterator<Item = &'a GitEntry>,
+) -> Result<Vec<Option<GitEntry>>> {
     let addable: Vec<_> = entries
         .iter()
         .copied()
@@ -166,11 +179,7 @@ fn entries_as_if_added<'a>(
 
     let mut results = Vec::new();
     for old in entries {
-        let mut new = if is_folder(repo, old.name()) {
-            folder_as_submodule(repo, old)
-        } else {
-            added.remove(old.name())
-        };
+        let mut new = added.remove(old.name());
         if let Some(new) = &mut new {
             // `--info-only` computed the id without storing the content.
             new.is_only_on_disk = new.id != old.id;
