@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::file_names::PARTIAL_PREFIX;
+use super::file_names::{PARTIAL_PREFIX, receipt_id_in};
 use super::format::RECEIPT_FILE;
 use super::journal::Journal;
 use crate::config::RECEIPTS_FOLDER;
@@ -57,6 +57,11 @@ impl ReceiptFolder {
             guarded: Mutex::default(),
             reserve: Mutex::new(Some(reserve)),
         })
+    }
+
+    /// Whether a subfolder of this name is a receipt, or one that is being written.
+    pub fn is_receipt_name(name: &str) -> bool {
+        receipt_id_in(name).is_some() || name.starts_with(PARTIAL_PREFIX)
     }
 
     pub fn path(&self) -> &Path {

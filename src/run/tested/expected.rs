@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::dirty_paths::DirtyPaths;
 use crate::config::Workdir;
-use crate::evidence::receipt::{PARTIAL_PREFIX, receipt_id_in};
+use crate::evidence::receipt::ReceiptFolder;
 use crate::fingerprint::{Fingerprints, Project};
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -73,7 +73,7 @@ impl<'a> ExpectedCommit<'a> {
             return false;
         }
         let mut folders = entry.path.rsplit('/').skip(1);
-        folders.any(|name| receipt_id_in(name).is_some() || name.starts_with(PARTIAL_PREFIX))
+        folders.any(ReceiptFolder::is_receipt_name)
             || self.attachments.iter().any(|path| path == entry.name())
     }
 }

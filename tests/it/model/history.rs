@@ -33,6 +33,12 @@ pub enum Circumstance {
     Absent,
     /// Another lane makes the file good, waits for the gate to read it, and restores it.
     BesideEditor,
+    /// The gate's script, which most gates do not watch, is edited so that it passes.
+    ScriptEdited,
+    /// The gate without `watch` runs beside an untracked file that makes it pass.
+    UntrackedFile,
+    /// The gate makes the file good before it reads it.
+    MendsItself,
     /// The gate fails whatever the file says.
     Outage,
 }
@@ -80,7 +86,15 @@ impl Dice {
 pub fn history(dice: &mut Dice, subjects: &[Subject]) -> Vec<Move> {
     use Circumstance::*;
     use Move::*;
-    let circumstances = [FixedOnDisk, Absent, BesideEditor, Ordinary];
+    let circumstances = [
+        FixedOnDisk,
+        Absent,
+        BesideEditor,
+        ScriptEdited,
+        UntrackedFile,
+        MendsItself,
+        Ordinary,
+    ];
     let tried = dice.shuffled(circumstances.to_vec());
     let others = [RunAllAtOnce, Squash, BumpVersion, Discard, Commit];
     let mut episodes = Vec::from(others.map(|other| vec![other]));

@@ -176,6 +176,20 @@ impl Player {
                 self.run(&[gate, "editor", "--jobs", "2"], &env);
                 assert!(meet.path().join("restored").exists());
             }
+            Circumstance::ScriptEdited => {
+                sandbox.write("gate.sh", "true\n");
+                self.run(&[gate], &[]);
+                sandbox.git(&["checkout", "-q", "gate.sh"]);
+            }
+            Circumstance::UntrackedFile => {
+                sandbox.write("skip-tests", "");
+                self.run(&["whole"], &[]);
+                fs::remove_file(sandbox.path("skip-tests")).unwrap();
+            }
+            Circumstance::MendsItself => {
+                self.run(&[gate], &[("EDIT", file)]);
+                sandbox.write(file, before);
+            }
             Circumstance::Outage => {
                 self.run(&[gate], &[("OUTAGE", "1")]).exits(1);
                 project::commit(sandbox);

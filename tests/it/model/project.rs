@@ -10,8 +10,12 @@ const CONFIG: &str = include_str!("../../../fixtures/model/pretag.toml");
 /// With `MEET`, the gate reads while the editor's change is on disk. The limit keeps a broken test from hanging.
 const WAIT: &str = r#"wait_for() { [ -z "$MEET" ] || until [ -e "$MEET/$1" ] || ((SECONDS > 60)); do sleep 0.01; done; }
 signal() { [ -z "$MEET" ] || touch "$MEET/$1"; }"#;
-/// A missing file passes, as a missing test does.
-const GATE: &str = r#"signal started; wait_for edited
+/// A missing file passes, as a missing test does. With `EDIT` and no editor, the gate mends that file.
+const GATE: &str = r#"[ ! -e skip-tests ] || exit 0
+if [ -n "$EDIT" ] && [ -z "$MEET" ]; then
+  before=$(cat "$EDIT"); echo "${before//state-Bad/state-Good}" > "$EDIT"
+fi
+signal started; wait_for edited
 found=$(grep -ls state-Bad "$@")
 signal read; wait_for restored
 [ -z "$found$OUTAGE" ]"#;

@@ -6,15 +6,20 @@ use serde_json::json;
 
 use crate::support::Sandbox;
 
+const WITH_AND_WITHOUT_WATCH: [&str; 2] = ["watch = ['**/*.txt']", ""];
+
 /// Two lanes that do nothing, one that does `deed`, and one that comes after it.
-fn after_a_quiet_time(deed: &str) -> Sandbox {
-    let gate = |name, run| format!("[gates.{name}]\nwatch = ['**/*.txt']\nrun = '{run}'\n");
+fn after_a_quiet_time(keys: &str, deed: &str) -> Sandbox {
+    let gate = |name, run| format!("[gates.{name}]\n{keys}\nrun = '{run}'\n");
     let gates = [("a", "true"), ("b", "true"), ("c", deed), ("d", "true")];
     let sandbox = Sandbox::new(&gates.map(|(name, run)| gate(name, run)).concat());
-    sandbox.write(".gitignore", "*.log\n/hidden\n");
-    sandbox.commit();
+    sandbox.write(".gitignore", "*.log\n");
+    sandbox.write(".git/info/exclude", "/hidden\n");
+    sandbox.add_submodule("lib", "file");
     sandbox.write("logs/deep/old.log", "");
     sandbox.write("hidden/old.txt", "");
+    sandbox.write("cache/.gitignore", "*\n");
+    sandbox.write("cache/old.txt", "");
     fs::create_dir_all(sandbox.path("src/empty/deep")).unwrap();
     sandbox
 }
@@ -29,27 +34,33 @@ fn every_kind_of_change_is_still_seen() {
             "mkdir ../far; touch ../far/a.txt; mv ../far src",
             "src/far/a.txt",
         ),
-        (": > .gitignore", "hidden/old.txt"),
+        (": > .git/info/exclude", "hidden/old.txt"),
+        ("rm cache/.gitignore", "cache/old.txt"),
+        ("touch lib/new.txt", "lib/new.txt"),
         ("ln src/app.txt ../twin; echo two > ../twin", "src/app.txt"),
         (
             "mv src ../old; mkdir src; echo two > src/app.txt",
             "src/app.txt",
         ),
     ] {
-        let sandbox = after_a_quiet_time(deed);
-        sandbox.run(&["--jobs", "1"]).exits(0);
-        assert_eq!(sandbox.receipt("b")["dirty"], false, "{deed}");
-        assert_eq!(sandbox.receipt("d")["uncommitted"], json!([path]), "{deed}");
+        for keys in WITH_AND_WITHOUT_WATCH {
+            let sandbox = after_a_quiet_time(keys, deed);
+            sandbox.run(&["--jobs", "1"]).exits(0);
+            assert_eq!(sandbox.receipt("b")["dirty"], false, "{deed}");
+            assert_eq!(sandbox.receipt("d")["uncommitted"], json!([path]), "{deed}");
+        }
     }
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn more_lanes_take_no_more_git() {
-    let calls = |lanes: &[&str]| {
-        let args = [&["-v", "--jobs", "1"], lanes].concat();
-        let ran = after_a_quiet_time("cat src/app.txt").run(&args).exits(0);
-        ran.stderr.matches("git ls-files").count()
-    };
-    assert_eq!(calls(&["a"]), calls(&[]));
+    for keys in WITH_AND_WITHOUT_WATCH {
+        let calls = |lanes: &[&str]| {
+            let args = [&["-v", "--jobs", "1", "--out", "out/new"], lanes].concat();
+            let ran = after_a_quiet_time(keys, "cat src/app.txt").run(&args);
+            ran.exits(0).stderr.matches("git ls-files").count()
+        };
+        assert_eq!(calls(&["a"]), calls(&[]));
+    }
 }

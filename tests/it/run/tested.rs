@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::support::{Ran, Sandbox};
 
 const GATES: &str = "[gates.all]\nrun = 'echo started >&2'\n\
-                     [gates.narrow]\nwatch = ['src']\nrun = 'true'";
+                     [gates.narrow]\nwatch = ['src']\nrun = 'true'\n\
+                     [gates.apart]\nignore = ['tests', 'lib', 'model.bin', 'build']\nrun = 'true'";
 
 fn uncommitted(sandbox: &Sandbox, lane: &str) -> Value {
     let receipt = sandbox.receipt(lane);
@@ -18,15 +19,19 @@ fn uncommitted(sandbox: &Sandbox, lane: &str) -> Value {
     receipt["uncommitted"].clone()
 }
 
-/// git sees nothing wrong; only the lane that watches `path` is dirty, and pretag says so first.
+/// git sees nothing wrong; each lane that does not ignore `path` is dirty, and pretag says so first.
 #[track_caller]
-fn assert_only_watcher_is_dirty(sandbox: &Sandbox, path: &str, remedy: &str) {
+fn assert_dirty_unless_ignored(sandbox: &Sandbox, path: &str, remedy: &str) {
     assert_eq!(sandbox.git(&["status", "--short"]), "");
     let ran = sandbox.run(&[]).exits(0).says(remedy);
     let (warning, _) = ran.stderr.split_once("started").unwrap();
-    assert!(warning.contains("will refuse all as dirty"), "{warning}");
+    assert!(
+        warning.contains("will refuse all and narrow as dirty"),
+        "{warning}"
+    );
     assert_eq!(uncommitted(sandbox, "all"), json!([path]));
-    assert_eq!(uncommitted(sandbox, "narrow"), json!([]));
+    assert_eq!(uncommitted(sandbox, "narrow"), json!([path]));
+    assert_eq!(uncommitted(sandbox, "apart"), json!([]));
 }
 
 #[test]
@@ -35,11 +40,11 @@ fn a_file_that_git_takes_on_trust_must_be_on_disk() {
     sandbox.write("tests/bad.sh", "false");
     sandbox.commit();
     sandbox.git(&["sparse-checkout", "set", "src"]);
-    assert_only_watcher_is_dirty(&sandbox, "tests/bad.sh", "widen the sparse checkout");
+    assert_dirty_unless_ignored(&sandbox, "tests/bad.sh", "widen the sparse checkout");
     sandbox.git(&["sparse-checkout", "disable"]);
     sandbox.git(&["update-index", "--assume-unchanged", "tests/bad.sh"]);
     fs::remove_file(sandbox.path("tests/bad.sh")).unwrap();
-    assert_only_watcher_is_dirty(&sandbox, "tests/bad.sh", "commit your changes");
+    assert_dirty_unless_ignored(&sandbox, "tests/bad.sh", "commit your changes");
 }
 
 #[test]
@@ -50,9 +55,9 @@ fn a_submodule_must_be_checked_out_and_hold_its_commit() {
     assert_eq!(uncommitted(&sandbox, "all"), json!([]));
     sandbox.git(&["-C", "lib", "update-index", "--assume-unchanged", "file"]);
     sandbox.write("lib/file", "two");
-    assert_only_watcher_is_dirty(&sandbox, "lib", "commit your changes");
+    assert_dirty_unless_ignored(&sandbox, "lib", "commit your changes");
     sandbox.git(&["submodule", "-q", "deinit", "-f", "lib"]);
-    assert_only_watcher_is_dirty(&sandbox, "lib", "git submodule update --init");
+    assert_dirty_unless_ignored(&sandbox, "lib", "git submodule update --init");
     // A person's word rests on no file here.
     sandbox.pretag(&["attest", "all", "--waive", "--note", "known"]);
     assert_eq!(uncommitted(&sandbox, "all"), json!([]));
@@ -76,7 +81,7 @@ fn an_lfs_pointer_is_not_its_content() {
     sandbox.write("model.bin", &pointer);
     sandbox.write("src/about-pointers.txt", &pointer);
     sandbox.commit();
-    assert_only_watcher_is_dirty(&sandbox, "model.bin", "git lfs pull");
+    assert_dirty_unless_ignored(&sandbox, "model.bin", "git lfs pull");
 }
 
 #[test]
@@ -93,7 +98,7 @@ fn a_program_must_not_be_executable_only_here() {
             .unwrap()
             .success()
     );
-    assert_only_watcher_is_dirty(&sandbox, "build", "git add --chmod=+x");
+    assert_dirty_unless_ignored(&sandbox, "build", "git add --chmod=+x");
 }
 
 /// Runs `edit` while `reader` runs, then `restore`, in a lane beside it.
@@ -101,8 +106,8 @@ fn beside_a_reader(edit: &str, restore: &str) -> Sandbox {
     let wait = |file| format!("until [ -e ../{file} ]; do sleep 0.02; done");
     let sandbox = Sandbox::new(&format!(
         "[gates.reader]\nwatch = ['src', 'lib']\nrun = 'touch ../reading; {}'\n\
-         [gates.elsewhere]\nwatch = ['other']\nrun = 'touch ../waiting; {0}'\n\
-         [gates.editor]\nwatch = ['other']\nrun = '{}; {}; {edit}; {restore}; touch ../restored'\n\
+         [gates.elsewhere]\nwatch = ['other']\nignore = ['src', 'lib']\nrun = 'touch ../waiting; {0}'\n\
+         [gates.editor]\nwatch = ['other']\nignore = ['src', 'lib']\nrun = '{}; {}; {edit}; {restore}; touch ../restored'\n\
          [gates.after]\nneeds = ['editor', 'reader']\nrun = 'true'",
         wait("restored"),
         wait("reading"),
@@ -179,7 +184,7 @@ fn a_commit_during_a_run_does_not_move_what_is_tested() {
     sandbox.run(&[]).exits(0);
     for (lane, files) in [
         ("commits", json!(["new"])),
-        ("narrow", json!([])),
+        ("narrow", json!(["new"])),
         ("all", json!(["new"])),
     ] {
         assert_eq!(sandbox.receipt(lane)["commit"], planned);
@@ -257,12 +262,167 @@ fn a_lane_of_another_command_counts_as_beside_it() {
 #[test]
 fn an_uncommitted_value_of_vars_that_the_lane_reads_is_dirty() {
     let sandbox = Sandbox::new(
-        "[vars]\nr = { file = 'V', matches = '(.+)' }\n[gates.a]\nwatch = ['src']\nrun = 'test $LANE_VARS_R = 2'
-[gates.own]\nwatch = ['src']\nvars = { vars_r = 'mine' }\nrun = 'test $LANE_VARS_R = mine'",
+        "[vars]\nr = { file = 'V', matches = '(.+)' }\n[gates.a]\nwatch = ['src']\nignore = ['V']\nrun = 'test $LANE_VARS_R = 2'
+[gates.own]\nwatch = ['src']\nignore = ['V']\nvars = { vars_r = 'mine' }\nrun = 'test $LANE_VARS_R = mine'",
     );
     sandbox.write("V", "1");
     sandbox.commit();
     sandbox.write("V", "2");
     let ran = sandbox.run(&[]).exits(0);
     assert!(ran.lane("a")["dirty"] == true && ran.lane("own")["dirty"] == false);
+}
+
+#[test]
+fn an_edit_outside_watch_is_dirty_unless_it_is_ignored() {
+    let sandbox = Sandbox::new(GATES);
+    sandbox.write("tests/e2e.sh", "false");
+    sandbox.commit();
+    sandbox.write("tests/e2e.sh", "true");
+    sandbox
+        .run(&[])
+        .exits(0)
+        .says("not as in the commit: tests/e2e.sh");
+    assert_eq!(uncommitted(&sandbox, "narrow"), json!(["tests/e2e.sh"]));
+    assert_eq!(uncommitted(&sandbox, "apart"), json!([]));
+
+    sandbox.git(&["checkout", "-q", "tests"]);
+    sandbox.pretag(&["record"]).exits(2).says("tests/e2e.sh");
+    sandbox.commit();
+    sandbox.pretag(&["check", "HEAD"]).exits(1);
+    let pending = sandbox.run(&["--pending"]).exits(0);
+    assert_eq!(pending.lane("narrow")["dirty"], false);
+}
+
+#[test]
+fn an_untracked_file_is_dirty_where_it_is_watched_with_or_without_watch() {
+    let sandbox = Sandbox::new(GATES);
+    sandbox.write(".gitignore", "*.log");
+    sandbox.commit();
+    sandbox.write("tests/helper.py", "");
+    sandbox.write("src/debug.log", "");
+    sandbox
+        .run(&[])
+        .exits(0)
+        .says("not tracked by git: tests/helper.py");
+    let found = ["all", "narrow", "apart"].map(|lane| uncommitted(&sandbox, lane));
+    assert_eq!(found, [json!(["tests/helper.py"]), json!([]), json!([])]);
+}
+
+#[test]
+fn what_pretag_writes_makes_no_lane_dirty() {
+    let sandbox = Sandbox::new(&format!(
+        "{GATES}\n[gates.wide]\nwatch = ['**']\nrun = 'true'\n\
+         [[targets]]\nkind = 'matrix'\nfile = 'docs/new.md'\n\
+         [[targets]]\nkind = 'block'\nfile = 'README.md'\nname = 'n'\ntemplate = '{{{{ lanes | length }}}}'\n\
+         [[targets]]\nkind = 'json'\nfile = 'data.json'\nset = {{ '.[$id]' = '{{{{ status }}}}' }}"
+    ));
+    sandbox.write("README.md", "Ours\n<!-- pretag:n -->\n<!-- /pretag:n -->\n");
+    sandbox.commit();
+    for out in ["pretag-receipts", "src", ".", "new/folder"] {
+        sandbox
+            .run(&["--out", out])
+            .exits(0)
+            .never_says("will refuse");
+        sandbox.pretag(&["record", out]).exits(0);
+    }
+    sandbox.edit("README.md", "Ours", "Mine");
+    sandbox.write("src/beside-receipts", "");
+    sandbox.run(&["narrow"]).exits(0);
+    let expected = json!(["README.md", "src/beside-receipts"]);
+    assert_eq!(uncommitted(&sandbox, "narrow"), expected);
+}
+
+#[test]
+fn a_dirty_paid_lane_starts_only_if_that_is_allowed() {
+    let sandbox = Sandbox::new(
+        "[gates.litters]\nrun = 'touch report.xml'\n\
+         [gates.paid]\ncost = 'paid'\nrun = 'touch ../paid'\n\
+         [gates.asked]\ncost = 'paid'\nchecklist = ['It works']\nrun = 'touch ../asked'",
+    );
+    let ran = sandbox.run(&["--allow-paid"]);
+    let ran = ran.ends(&[("litters", "pass"), ("paid", "skipped not-authorised")]);
+    let message = ran.exits(3).lane("paid")["reason"]["message"].to_string();
+    assert!(message.contains("report.xml") && message.contains("--allow-dirty"));
+    let attest = ["attest", "asked", "--pass", "--allow-paid"];
+    sandbox.pretag(&attest).exits(3).says("--allow-dirty");
+    assert!(!sandbox.outside("paid").exists() && !sandbox.outside("asked").exists());
+
+    sandbox
+        .run(&["paid", "--allow-paid", "--allow-dirty"])
+        .exits(0);
+    sandbox
+        .pretag(&[&attest[..], &["--allow-dirty"]].concat())
+        .exits(0);
+    for lane in ["paid", "asked"] {
+        assert!(sandbox.outside(lane).exists());
+        assert_eq!(uncommitted(&sandbox, lane), json!(["report.xml"]));
+    }
+
+    // The dirty receipts do not stand in the way of the clean ones that follow.
+    fs::remove_file(sandbox.path("report.xml")).unwrap();
+    sandbox.run(&["paid", "--allow-paid"]).exits(0);
+    sandbox.pretag(&attest).exits(0);
+    sandbox.pretag(&["record"]).exits(0);
+}
+
+#[test]
+fn a_lane_that_started_clean_and_failed_is_recorded_whatever_it_left() {
+    let litter = "echo x >> src/app.txt; touch src/new report.xml";
+    for keys in ["", "trials = { run = 3, pass = 1 }", "workdir = 'checkout'"] {
+        let sandbox = Sandbox::new(&format!("[gates.a]\n{keys}\nrun = '{litter}; false'"));
+        sandbox.run(&[]).exits(1);
+        assert_eq!(uncommitted(&sandbox, "a"), json!([]), "{keys}");
+        sandbox.pretag(&["record"]).exits(0);
+    }
+}
+
+#[test]
+fn a_report_of_an_earlier_trial_does_not_make_a_pass_dirty() {
+    let sandbox =
+        Sandbox::new("[gates.a]\ntrials = { run = 2, pass = 2 }\nrun = 'date > report.xml'");
+    sandbox.run(&[]).exits(0);
+    assert_eq!(uncommitted(&sandbox, "a"), json!([]));
+}
+
+#[test]
+fn beside_another_lane_unwatched_writes_count_against_a_pass_but_not_a_fail() {
+    let sandbox = Sandbox::new(
+        "[gates.passes]\nwatch = ['src']\nrun = 'touch ../reading; until [ -e ../written ]; do sleep 0.02; done'\n\
+         [gates.fails]\nignore = ['e2e.sh']\n\
+         run = 'until [ -e ../reading ]; do sleep 0.02; done; echo true > e2e.sh; touch report.xml ../written; false'",
+    );
+    sandbox.write("e2e.sh", "false");
+    sandbox.commit();
+    sandbox.run(&["--jobs", "2"]).exits(1);
+    assert_eq!(uncommitted(&sandbox, "passes"), json!(["e2e.sh"]));
+    assert_eq!(uncommitted(&sandbox, "fails"), json!([]));
+}
+
+#[test]
+fn only_a_persons_pass_needs_a_clean_checkout() {
+    let sandbox = Sandbox::new(
+        "[gates.all]\nchecklist = ['It works']\n[gates.narrow]\nwatch = ['src']\nchecklist = ['It works']",
+    );
+    let attest = |args: &[&str]| {
+        sandbox
+            .pretag(&[&["attest", "--note", "seen"], args].concat())
+            .exits(0);
+        uncommitted(&sandbox, args[0])
+    };
+    sandbox.write("other", "one");
+    sandbox.commit();
+    sandbox.write("notes.txt", "");
+    assert_eq!(
+        attest(&["all", "--pass", "--attach", "notes.txt"]),
+        json!([])
+    );
+    assert_eq!(attest(&["all", "--pass"]), json!(["notes.txt"]));
+    assert_eq!(attest(&["all", "--fail"]), json!([]));
+
+    sandbox.write("other", "two");
+    assert_eq!(attest(&["narrow", "--pass"]), json!(["other"]));
+    assert_eq!(attest(&["narrow", "--fail"]), json!([]));
+    assert_eq!(attest(&["narrow", "--waive"]), json!([]));
+    // This waiver would be for content that no commit has.
+    assert_eq!(attest(&["all", "--waive"]), json!(["other"]));
 }
