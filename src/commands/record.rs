@@ -133,12 +133,12 @@ pub fn export_records(
 fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, Vec<Error>)> {
     let found = find_receipts(request, project);
     let journal = Journal::of(&project.repo)?;
-    if request.mode == RecordMode::Write && !request.through_pr {
-        // A fail from elsewhere is just as easily lost while its record is not committed.
-        for stored in found.receipts.iter().filter(|stored| is_clean_fail(stored)) {
-            journal.add(stored)?;
-        }
-    }
+    let fails: Vec<_> = found
+        .receipts
+        .iter()
+        .filter(|stored| Record::from_receipt(stored).has_failure())
+        .cloned()
+        .collect();
     let mut attempts = JournalContents::default();
     if request.mode != RecordMode::Check {
         attempts = journal.read()?;
@@ -166,6 +166,9 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
         .iter()
         .map(|new| new.record.receipt.id.clone())
         .collect();
+    if request.mode == RecordMode::Write && !request.through_pr {
+        keep_in_journal(&fails, &ids, &journal);
+    }
     for new in admission.admit_journal(&attempts.entries) {
         if !ids.contains(&new.record.receipt.id) && !recorded.contains(&new.record) {
             admitted.push(new);
@@ -175,8 +178,16 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
     Ok((admitted, refused))
 }
 
-fn is_clean_fail(stored: &StoredReceipt) -> bool {
-    !stored.receipt.dirty && Record::from_receipt(stored).has_failure()
+/// A fail from another machine is just as easily lost while its record is not committed.
+fn keep_in_journal(fails: &[StoredReceipt], admitted_ids: &HashSet<String>, journal: &Journal) {
+    for stored in fails {
+        // The record must be written even if the journal cannot be.
+        if admitted_ids.contains(&stored.receipt.id)
+            && let Err(error) = journal.add(stored)
+        {
+            console::warn(error);
+        }
+    }
 }
 
 /// The records that the journal's adverse attempts and the checkout's receipts would become.

@@ -118,7 +118,7 @@ impl<'a> Assessment<'a> {
         let mut has_later_pass = false;
         for record in results.into_iter().rev() {
             let is_present = self.freshness.has_content_of(record);
-            if self.freshness.is_experiment(record) {
+            if record.experiment {
                 if is_present && self.counts() && record.outcome.decides() {
                     set_aside.push(record);
                 }
@@ -161,9 +161,10 @@ impl<'a> Assessment<'a> {
 
     /// Makes a `requested` lane count if it has been tried on this content, or if an earlier
     /// attempt is still unanswered. Neither time nor an edit may take such a lane out of the way.
-    fn count_if_tried(&mut self, records: &'a [Record]) {
+    pub(super) fn count_if_tried(&mut self, records: &'a [Record]) {
         let freshness = &self.freshness;
         let has_fresh_result = self.unrecorded_fail.is_some()
+            || self.has_expired_attempt()
             || records.iter().rev().any(|record| {
                 freshness.may_count(record)
                     && !freshness.sets_aside(record)
@@ -182,6 +183,15 @@ impl<'a> Assessment<'a> {
         }
     }
 
+    /// Whether the standing is no pass, and is stale only because of its age.
+    fn has_expired_attempt(&self) -> bool {
+        self.standing.record.is_some_and(|record| {
+            !matches!(record.outcome, Outcome::Pass | Outcome::Waived)
+                && self.freshness.has_content_of(record)
+                && !self.freshness.covers(record)
+        })
+    }
+
     /// Makes the lane must-pass if it has failed and not passed since, because a lane that counts
     /// needs it.
     fn require_if_failed(&mut self) {
@@ -191,7 +201,9 @@ impl<'a> Assessment<'a> {
         let fail = unanswered(self.history.iter().copied(), &self.freshness)
             .filter(|attempt| attempt.outcome == Outcome::Fail)
             .map(|attempt| attempt.record);
-        if self.standing.state == State::Fail || fail.is_some() {
+        let has_expired_fail =
+            self.has_expired_attempt() && self.standing.record.is_some_and(Record::has_failure);
+        if self.standing.state == State::Fail || has_expired_fail || fail.is_some() {
             self.policy = Some(Policy::MustPass);
             self.counts_because = fail;
         }
@@ -271,9 +283,7 @@ pub fn assess_all<'a>(
     for (index, lane) in runbook.lanes.iter().enumerate() {
         let mut freshness =
             Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
-        if scope.has_first_rules {
-            freshness.use_first_rules();
-        }
+        freshness.fails_expire = scope.has_first_rules;
         let mut assessment = Assessment::new(lane, freshness, evidence);
         if required.contains(&index) {
             assessment.policy = Some(policy::when_required(lane.policy()));

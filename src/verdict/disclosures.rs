@@ -31,7 +31,7 @@ pub fn about_lane(
 pub fn for_lane(assessment: &Assessment, redactor: &Redactor) -> Vec<Disclosure> {
     let mut found = about_standing(assessment);
     for record in assessment.set_aside() {
-        found.push(about_result_set_aside(record, assessment));
+        found.push(about_result_set_aside(record));
     }
     found
         .into_iter()
@@ -39,10 +39,10 @@ pub fn for_lane(assessment: &Assessment, redactor: &Redactor) -> Vec<Disclosure>
         .collect()
 }
 
-fn about_result_set_aside(record: &Record, assessment: &Assessment) -> (DisclosureKind, String) {
+fn about_result_set_aside(record: &Record) -> (DisclosureKind, String) {
     let result = format!("{} of {}", record.outcome, linked_date(record));
     match record.retraction() {
-        Some(retraction) if !assessment.freshness.is_experiment(record) => {
+        Some(retraction) if !record.experiment => {
             let by = match record.retraction_signers(&retraction).signers.first() {
                 Some(signer) => signer.name(),
                 None => &retraction.by,

@@ -56,7 +56,7 @@ pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<Str
     let freshness = &assessment.freshness;
     if !record.outcome.decides() {
         Some(record.explanation().to_owned())
-    } else if freshness.is_experiment(record) {
+    } else if record.experiment {
         Some("it is an experiment: `--set` replaced a value of the config".to_owned())
     } else if freshness.sets_aside(record) {
         Some("it has been retracted".to_owned())

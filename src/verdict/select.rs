@@ -117,7 +117,6 @@ fn passed_needs(
             record.signatures.stage = RecordingStage::OfThisRun;
             // What an experiment needs has run with the same `--set`.
             record.experiment = false;
-            record.set.clear();
             record
         }));
     let mut fingerprints = project.fingerprints()?;

@@ -9,6 +9,7 @@ mod dispatch;
 mod docs;
 mod doctor;
 mod examples;
+mod journal;
 mod judge;
 mod model;
 mod plan;

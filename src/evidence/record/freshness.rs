@@ -21,11 +21,8 @@ pub struct Freshness {
     /// The tools whose versions are told apart, in the order in which they rank.
     pub(super) tracked: Vec<(String, Track)>,
     pub signature_policy: SignaturePolicy,
-    /// The values of the lane's `vars`. Records from before 0.2.0 do not say whether they are
-    /// experiments, so their `set` is compared with these.
-    declared_values: Vec<(String, String)>,
     /// Whether a fail stops counting at `max-age`, as it did for the seals of 0.1.0.
-    pub(super) fails_expire: bool,
+    pub fails_expire: bool,
 }
 
 impl Freshness {
@@ -35,7 +32,6 @@ impl Freshness {
         not_before: None,
         tracked: Vec::new(),
         signature_policy: SignaturePolicy::NONE,
-        declared_values: Vec::new(),
         fails_expire: false,
     };
 
@@ -44,7 +40,6 @@ impl Freshness {
         Self {
             tracked: lane.tracked_tools.clone(),
             signature_policy: SignaturePolicy::for_lane(lane),
-            declared_values: lane.vars.clone().into_iter().collect(),
             ..Self::ANY
         }
     }
@@ -56,22 +51,11 @@ impl Freshness {
         let v1 = sealed.v1.as_ref().unwrap_or(&sealed.fingerprint).clone();
         let content =
             LaneContent::from_fingerprints(lane, current, v1, pairs.iter().chain(&seal.pairs));
-        let mut freshness = Self {
+        Some(Self {
             content: Some(content),
             signature_policy: SignaturePolicy::for_release(lane, sealed),
             ..Self::any_content(lane)
-        };
-        if seal.has_first_rules() {
-            freshness.use_first_rules();
-        }
-        Some(freshness)
-    }
-
-    /// Judges as 0.1.0 did, so that its seals still hold: a result with `--set` counts, and a fail
-    /// expires.
-    pub fn use_first_rules(&mut self) {
-        self.declared_values.clear();
-        self.fails_expire = true;
+        })
     }
 
     /// The same conditions, but for any content and age.
@@ -83,20 +67,9 @@ impl Freshness {
         }
     }
 
-    /// Whether `--set` replaced a declared value for this result.
-    pub fn is_experiment(&self, record: &Record) -> bool {
-        record.experiment
-            || self.declared_values.iter().any(|(name, declared)| {
-                record
-                    .set
-                    .get(name)
-                    .is_some_and(|value| value.as_str() != declared)
-            })
-    }
-
     /// Whether the record is treated as absent, because it is an experiment or has been retracted.
     pub fn sets_aside(&self, record: &Record) -> bool {
-        self.is_experiment(record) || self.signature_policy.is_retracted(record)
+        record.experiment || self.signature_policy.is_retracted(record)
     }
 
     /// Covers the records of the lane's present content. Without `now` no record is too old, because

@@ -79,16 +79,10 @@ impl Repo {
         folder: &str,
         cache: &mut DeletionCache,
     ) -> Result<()> {
-        // With `--full-history` and `-m`, a merge that drops one side's files is found too.
-        let mut args = vec![
-            "rev-list",
-            "--full-history",
-            "--ignore-missing",
-            commit,
-            "--not",
-        ];
+        // Every commit is compared with each of its parents. Given a path, `rev-list` would pass
+        // over some merges that drop one side's files.
+        let mut args = vec!["rev-list", "--ignore-missing", commit, "--not"];
         args.extend(cache.searched.iter().map(String::as_str));
-        args.extend(["--", folder]);
         let commits = self.run(&args)?;
         let options = [
             "--stdin",

@@ -107,7 +107,7 @@ fn an_unrecorded_fail_counts_and_an_unrecorded_pass_does_not() {
         record(&sandbox);
         run(&sandbox, false);
         assert_eq!(verdict(&sandbox, &[]), "fail: not ready");
-        assert_eq!(verdict(&sandbox, &["HEAD"]), "pass: ready");
+        assert_eq!(verdict(&sandbox, &["HEAD"]), "fail: not ready");
         run(&sandbox, true);
         assert_eq!(verdict(&sandbox, &[]), "fail: not ready");
         record(&sandbox);
@@ -216,6 +216,7 @@ fn what_a_release_should_own_up_to_is_disclosed_every_time() {
         "vars = { model = 'small' }\n[gates.beta]\npolicy = 'must-record'\nrun = 'false'\n[gates.skip]\nrun = 'true'",
     );
     run(&sandbox, false);
+    run(&sandbox, true);
     sandbox
         .pretag(&["run", "live", "beta", "--set", "model=large"])
         .exits(1);
@@ -234,7 +235,7 @@ fn what_a_release_should_own_up_to_is_disclosed_every_time() {
     let notes = sandbox.pretag(&["check", "--notes"]).exits(0).stdout;
     let wanted = [
         "after it had failed once on the same content",
-        "`live` ran with `--set` `model=large`",
+        "`live` has an experiment with `--set` `model=large`",
         "ships as must-record",
         "`ask @team <b>`",
     ];

@@ -244,6 +244,11 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
             .flat_map(u16::to_le_bytes)
             .collect::<Vec<_>>(),
     );
+    sandbox.pretag(&["plan"]).exits(0);
+    sandbox.write(
+        "pretag.toml",
+        b"# Latin-1: caf\xe9\n[gates.a]\nrun = 'true'\n",
+    );
     sandbox
         .pretag(&["plan"])
         .exits(2)

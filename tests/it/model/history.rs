@@ -1,5 +1,7 @@
 //! The moves of a history, drawn from a seed alone, so that the seed replays it.
 
+use super::results::oracle::Dice;
+
 /// A gate, and the file whose hand-kept part it reads.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Subject(pub &'static str, pub &'static str);
@@ -60,25 +62,11 @@ pub enum Move {
     PrepareRelease,
 }
 
-/// SplitMix64, which no dependency's upgrade can change.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
+pub fn shuffled<T>(dice: &mut Dice, mut items: Vec<T>) -> Vec<T> {
+    for index in 1..items.len() {
+        items.swap(index, dice.below(index + 1));
     }
-
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())]
-    }
-
-    pub fn shuffled<T>(&mut self, mut items: Vec<T>) -> Vec<T> {
-        (1..items.len()).for_each(|at| items.swap(at, self.below(at + 1)));
-        items
-    }
+    items
 }
 
 /// Breaks each of these subjects once and runs it under some circumstance, amid moves of any kind.
@@ -95,7 +83,7 @@ pub fn history(dice: &mut Dice, subjects: &[Subject]) -> Vec<Move> {
         MendsItself,
         Ordinary,
     ];
-    let tried = dice.shuffled(circumstances.to_vec());
+    let tried = shuffled(dice, circumstances.to_vec());
     let others = [RunAllAtOnce, Squash, BumpVersion, Discard, Commit];
     let mut episodes = Vec::from(others.map(|other| vec![other]));
     for (subject, circumstance) in subjects.iter().copied().zip(tried) {
@@ -123,7 +111,7 @@ pub fn history(dice: &mut Dice, subjects: &[Subject]) -> Vec<Move> {
     if dice.below(4) == 0 {
         episodes.push(vec![PrepareRelease]);
     }
-    let mut moves = dice.shuffled(episodes).concat();
+    let mut moves = shuffled(dice, episodes).concat();
     // Some moves trade places, which gives orders that no episode has.
     for _ in 0..dice.below(3) {
         let at = dice.below(moves.len() - 1);

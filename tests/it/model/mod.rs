@@ -4,12 +4,14 @@
 mod history;
 mod player;
 mod project;
+mod results;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::support::PRETAG;
-use history::{Dice, SUBJECTS, history};
+use history::{SUBJECTS, history, shuffled};
 use player::Player;
+use results::oracle::Dice;
 
 fn option(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
@@ -19,14 +21,18 @@ fn option(name: &str, default: u64) -> u64 {
     })
 }
 
-fn play_histories(with_checkouts: bool) {
+fn seeds() -> impl Iterator<Item = u64> {
     let first = option("PRETAG_MODEL_SEED", 1);
     let count = option("PRETAG_MODEL_HISTORIES", 1);
-    let binary = std::env::var("PRETAG_MODEL_BINARY").unwrap_or(PRETAG.into());
     assert!(count > 0, "PRETAG_MODEL_HISTORIES must be at least 1");
-    for seed in (0..count).map(|offset| first.wrapping_add(offset)) {
+    (0..count).map(move |offset| first.wrapping_add(offset))
+}
+
+fn play_histories(with_checkouts: bool) {
+    let binary = std::env::var("PRETAG_MODEL_BINARY").unwrap_or(PRETAG.into());
+    for seed in seeds() {
         // The two tests of a seed share the subjects out between them.
-        let subjects = Dice(seed).shuffled(SUBJECTS.to_vec());
+        let subjects = shuffled(&mut Dice(seed), SUBJECTS.to_vec());
         let half = subjects
             .chunks(SUBJECTS.len() / 2)
             .nth(with_checkouts.into());

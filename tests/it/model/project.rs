@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::history::Dice;
+use super::results::oracle::Dice;
 use crate::support::{Ran, Sandbox};
 
 const CONFIG: &str = include_str!("../../../fixtures/model/pretag.toml");

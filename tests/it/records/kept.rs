@@ -138,6 +138,7 @@ fn an_unreadable_receipt_is_not_ready_unless_it_was_recorded() {
     let failed = sandbox.run(&[]).exits(1).lane("live");
     let json = format!("{}/receipt.json", failed["receipt"].as_str().unwrap());
     std::fs::write(&json, "").unwrap();
+    sandbox.forget_journal();
     sandbox.pretag(&["check"]).exits(1).says("may hold a fail");
     std::fs::remove_file(&json).unwrap();
     sandbox.pretag(&["check"]).exits(1).says("may hold a fail");

@@ -34,7 +34,7 @@ fn a_record_stands_alone_and_recording_twice_changes_nothing() {
         [gates.live]
         secrets = ["API_KEY"]
         tools = ["shell"]
-        vars = { model = "small" }
+        vars = { model = { required = true } }
         caveats = ["Only {{ model }}"]
         [[gates.live.steps]]
         run = 'echo "id=7"'

@@ -17,6 +17,7 @@ fn ran() -> Sandbox {
     let sandbox =
         Sandbox::new("[gates.good]\nrun = 'echo fine'\n[gates.bad]\nrun = 'echo broken; false'");
     sandbox.pretag(&["run"]).exits(1);
+    sandbox.forget_journal();
     sandbox
 }
 

@@ -178,6 +178,11 @@ impl Sandbox {
         Ran::of(self.command(PRETAG).args(args))
     }
 
+    /// Leaves only the receipts, as if they had been made on another machine.
+    pub fn forget_journal(&self) {
+        fs::remove_dir_all(self.path(".git/pretag/journal")).unwrap();
+    }
+
     /// The receipt folders in `pretag-receipts`, oldest first.
     pub fn receipt_folders(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path("pretag-receipts"))
