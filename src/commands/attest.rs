@@ -68,6 +68,7 @@ pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
         jobs: 1,
         keep_workspaces: request.keep,
         budget: None,
+        spend_histories: Default::default(),
         allow_dirty: request.allow_dirty,
         attachments: &request.attachments,
     };

@@ -5,8 +5,10 @@ use std::num::NonZeroUsize;
 use super::context::Context;
 use super::lane_receipts::LaneReceipts;
 use super::selection::{LaneSelection, skips_paid_lanes};
+use crate::evidence::receipt::SpendHistories;
 use crate::run::{Performer, Session, SessionOptions, run_plan};
 use crate::support::error::{Exit, Result};
+use crate::verdict::spend_histories;
 
 pub struct RunRequest {
     pub selection: LaneSelection,
@@ -35,11 +37,19 @@ pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
     let project = context.project_at(selection.at.as_deref())?;
     let plan = selection.plan(&project)?;
     let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
+    let has_budget =
+        selection.budget.is_some() || lanes.iter().any(|lane| lane.settings.budget.is_some());
+    let spend_histories = if has_budget {
+        spend_histories(&project, &plan, &selection.workflow)?
+    } else {
+        SpendHistories::new()
+    };
     let options = SessionOptions {
         receipts_folder: &selection.receipts_folder(&project),
         jobs: request.jobs.get(),
         keep_workspaces: request.keep,
         budget: selection.budget,
+        spend_histories,
         allow_dirty: selection.allow_dirty,
         attachments: &[],
     };

@@ -8,9 +8,11 @@ use std::time::{Duration, SystemTime};
 use indexmap::IndexMap;
 use secrecy::ExposeSecret;
 
+use super::budget::AttemptBudget;
 use super::call_diagnosis::StepCalls;
 use super::call_window::CallWindow;
 use super::login_file::LoginFile;
+use super::login_saver::LoginSaver;
 use super::login_watcher::LoginWatcher;
 use super::machine::Machine;
 use super::problem::Problem;
@@ -49,6 +51,8 @@ pub struct Launcher<'a> {
     /// Whether output may yet turn out not to be publishable.
     pub may_withhold_output: bool,
     pub logins: Vec<LoginFile>,
+    /// Present while steps run with a login that rotates.
+    pub login_saver: Option<LoginSaver>,
     /// Present once it has started, if the lane has secrets with `hosts` that are set.
     pub relay: Option<TrialRelay>,
     /// Runs for as long as the launcher lives.
@@ -124,6 +128,7 @@ impl<'a> Launcher<'a> {
             may_withhold_output,
             _login_watcher: login_watcher,
             logins,
+            login_saver: None,
             relay: None,
             workspace,
             started_at: failed_files::mark_lane_start(lane),
@@ -134,7 +139,7 @@ impl<'a> Launcher<'a> {
 
     /// Gives the steps stand-ins for the lane's secrets with `hosts`. Until then they get nothing
     /// for those secrets, so a relay that fails to start cannot expose one.
-    pub fn start_relay(&mut self) -> Result<(), Problem> {
+    pub fn start_relay(&mut self, budget: &AttemptBudget) -> Result<(), Problem> {
         let secrets = self
             .machine
             .credentials
@@ -142,7 +147,7 @@ impl<'a> Launcher<'a> {
         if secrets.is_empty() {
             return Ok(());
         }
-        let relay = TrialRelay::start(&secrets, self.machine.config())?;
+        let relay = TrialRelay::start(&secrets, self.machine.config(), budget)?;
         for other in self.secrets_of(&Step::default()) {
             relay.require_no_key_in(other)?;
         }
@@ -227,6 +232,7 @@ impl<'a> Launcher<'a> {
 
     /// Puts in place the login files that these steps receive, and takes the others away.
     pub fn provide_login_files(&mut self, steps: &[&Step]) -> Result<(), Problem> {
+        self.login_saver = None;
         let secrets = self.machine.secrets();
         for login in &mut self.logins {
             let result = if steps.iter().any(|step| receives(step, &login.name)) {
@@ -238,6 +244,9 @@ impl<'a> Launcher<'a> {
                 Problem::environment(format!("{}: {error}", login.path.display()))
             })?;
         }
+        self.login_saver = LoginSaver::start(&self.logins, self.machine).map_err(|error| {
+            Problem::environment(format!("cannot watch the logins that rotate: {error}"))
+        })?;
         Ok(())
     }
 

@@ -149,6 +149,11 @@ impl LoginFile {
         Some(Rotation { old, new })
     }
 
+    /// The content that was last saved, if this login rotates and the running steps receive it.
+    pub fn last_saved_if_in_place(&self) -> Option<&Secret> {
+        self.last_saved.as_ref().filter(|_| self.is_in_place)
+    }
+
     fn rotates(&self) -> bool {
         self.last_saved.is_some()
     }
@@ -180,7 +185,7 @@ impl LoginFile {
 /// A tool that logs out, or is killed as it writes, leaves a file that is no login. So a JSON
 /// object must be followed by JSON with some text in it, and anything else by a file
 /// that is not blank.
-fn is_plausible_successor(old: &Secret, new: &Secret) -> bool {
+pub fn is_plausible_successor(old: &Secret, new: &Secret) -> bool {
     if parse_json(old).is_some_and(|json| json.is_object()) {
         parse_json(new).is_some_and(|json| has_text(&json))
     } else {

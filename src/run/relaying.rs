@@ -7,14 +7,13 @@ use std::sync::Arc;
 
 use secrecy::ExposeSecret;
 
+use super::budget::AttemptBudget;
 use super::problem::Problem;
 use crate::config::Config;
 use crate::evidence::receipt::{ReasonKind, Spend};
 use crate::lanes::Lane;
 use crate::redact::Secret;
-use crate::relay::{
-    Call, CallBudget, CallCosts, CallLedger, Relay, RelayOptions, RelayedKey, has_answered_call,
-};
+use crate::relay::{CallCosts, CallLedger, Relay, RelayOptions, RelayedKey, has_answered_call};
 use crate::support::environment::Environment;
 use crate::support::files;
 
@@ -26,18 +25,12 @@ pub struct TrialRelay {
     pub stand_ins: Vec<Secret>,
 }
 
-struct Unlimited;
-
-impl CallBudget for Unlimited {
-    fn admit(&self, _: &Call) -> Result<(), String> {
-        Ok(())
-    }
-
-    fn update(&self, _: CallCosts) {}
-}
-
 impl TrialRelay {
-    pub fn start(secrets: &[Secret], config: &Config) -> Result<Self, Problem> {
+    pub fn start(
+        secrets: &[Secret],
+        config: &Config,
+        budget: &AttemptBudget,
+    ) -> Result<Self, Problem> {
         let mut keys = Vec::new();
         for secret in secrets {
             let key = RelayedKey::new(secret, config.hosts_of(&secret.name)).map_err(|error| {
@@ -49,7 +42,7 @@ impl TrialRelay {
             keys.push(key);
         }
         let stand_ins = keys.iter().map(|key| key.stand_in.clone()).collect();
-        let ledger = CallLedger::new(Arc::new(Unlimited));
+        let ledger = CallLedger::new(Arc::new(budget.clone()));
         let options = RelayOptions {
             keys,
             prices: config.prices.clone(),

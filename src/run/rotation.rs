@@ -86,6 +86,11 @@ fn lock_path(name: &str, machine: &Machine) -> PathBuf {
     machine.workspace_base.join(file_name)
 }
 
+/// Where a rotated login is saved, if it has a `from`.
+pub fn source_of(name: &str, machine: &Machine) -> Option<PathBuf> {
+    existing_source(name, machine).or(machine.credentials.source_path(name))
+}
+
 /// The file that `from` names, if it exists. Links are followed, so that saving keeps the link.
 fn existing_source(name: &str, machine: &Machine) -> Option<PathBuf> {
     files::real(machine.credentials.source_path(name)?).ok()
@@ -93,6 +98,7 @@ fn existing_source(name: &str, machine: &Machine) -> Option<PathBuf> {
 
 /// Saves each of the lane's rotating logins that has changed since the last call.
 pub fn save_rotated_logins(launcher: &mut Launcher) {
+    launcher.login_saver = None;
     let secrets = launcher.machine.secrets();
     let rotations: Vec<_> = launcher
         .logins
@@ -150,8 +156,7 @@ fn save(rotation: &Rotation, launcher: &Launcher) {
 
 fn save_in_source(Rotation { old, new }: &Rotation, machine: &Machine) -> SaveOutcome {
     let name = &new.name;
-    let source = existing_source(name, machine).or(machine.credentials.source_path(name));
-    let Some(path) = source else {
+    let Some(path) = source_of(name, machine) else {
         return SaveOutcome::NotTried;
     };
     // A login that came from the variable must not overwrite a different login in the file.

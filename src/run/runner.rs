@@ -2,9 +2,12 @@
 
 use chrono::Utc;
 
+use super::budget::AttemptBudget;
+use super::charges::TrialCost;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::rotation;
+use super::spending;
 use super::step::StepRun;
 use super::terminal::{self, TerminalDriver};
 use super::variables::root_identifier;
@@ -22,12 +25,13 @@ pub struct StepRunner<'a> {
     pub earlier_tries: Vec<Process>,
     /// Holds the output of the steps that have ended.
     output_store: TextStore,
+    budget: &'a AttemptBudget,
     // This field is dropped last, so that the folders outlive the processes in them.
     pub launcher: Launcher<'a>,
 }
 
 impl<'a> StepRunner<'a> {
-    pub fn new(launcher: Launcher<'a>) -> Self {
+    pub fn new(launcher: Launcher<'a>, budget: &'a AttemptBudget) -> Self {
         let steps = launcher.lane.steps.iter().enumerate();
         Self {
             runs: steps
@@ -35,6 +39,7 @@ impl<'a> StepRunner<'a> {
                 .collect(),
             earlier_tries: Vec::new(),
             output_store: TextStore::new(launcher.workspace.root.clone()),
+            budget,
             launcher,
         }
     }
@@ -62,6 +67,8 @@ impl<'a> StepRunner<'a> {
         run.started = Some(Utc::now());
         run.overlaps_from = first_running.unwrap_or(index);
 
+        self.budget.set_tearing_down(run.step.always);
+
         let result = self.do_work(index, limit);
         let run = &mut self.runs[index];
         self.launcher.check_for_logout(run.overlaps_from..=index);
@@ -69,6 +76,7 @@ impl<'a> StepRunner<'a> {
             run.finish(result, &self.launcher);
         }
 
+        self.charge_reported_spend();
         for run in &mut self.runs[..=index] {
             run.store_output(&mut self.output_store);
         }
@@ -81,6 +89,33 @@ impl<'a> StepRunner<'a> {
 
     /// What all steps have spent so far.
     pub fn total_spend(&self) -> Spend {
+        match &self.launcher.relay {
+            Some(relay) => relay.total_spend(self.reported_spend()),
+            None => self.reported_spend(),
+        }
+    }
+
+    /// Fails if the step may pay, and a budget is reached.
+    pub fn check_budget(&self, index: usize) -> Result<(), Problem> {
+        if spending::may_pay(self.launcher.lane, index) {
+            self.budget.check()?;
+        }
+        Ok(())
+    }
+
+    fn charge_reported_spend(&self) {
+        let total = self.reported_spend();
+        let spends = self.runs.iter().flat_map(|run| &run.spends);
+        // A running total makes up for the amounts before it that were unknown.
+        let unknown = spends.filter(|spend| total.is_incomplete && spend.is_incomplete);
+        self.budget.set_reported(TrialCost {
+            known: total.known,
+            unknown_amounts: unknown.count(),
+        });
+    }
+
+    /// The sum of what the steps' `spend` keys have read.
+    fn reported_spend(&self) -> Spend {
         let mut total = Spend::default();
         for run in &self.runs {
             let source = run.step.spend.as_ref();
@@ -93,10 +128,7 @@ impl<'a> StepRunner<'a> {
                 };
             }
         }
-        match &self.launcher.relay {
-            Some(relay) => relay.total_spend(total),
-            None => total,
-        }
+        total
     }
 
     fn do_work(&mut self, index: usize, limit: &Limit) -> Result<(), Problem> {
@@ -137,6 +169,10 @@ impl<'a> StepRunner<'a> {
             if let Err(stop) = limit.sleep(interval.0) {
                 return Err(with_last_failure(stop.into(), &problem));
             }
+            // This try's spend is read before the next one replaces its output.
+            self.runs[index].read_spend(&self.launcher);
+            self.charge_reported_spend();
+            self.check_budget(index)?;
         }
     }
 
@@ -145,8 +181,6 @@ impl<'a> StepRunner<'a> {
         let launcher = &mut self.launcher;
         let step = run.step;
 
-        // The previous try's spend is read before this try replaces its output.
-        run.read_spend(launcher);
         run.begin_try(launcher);
         run.findings.clear();
         if let Some(process) = run.process.take() {

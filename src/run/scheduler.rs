@@ -127,10 +127,7 @@ impl<'a> LaneQueue<'a> {
         if is_full || self.running_lanes().any(is_exclusive) {
             return None;
         }
-        let position = self
-            .waiting
-            .iter()
-            .position(|index| self.can_start(&self.plan.lanes[*index]))?;
+        let position = self.next_position()?;
         let index = self.waiting[position];
         // No later lane overtakes an exclusive one that waits to be alone, or it could starve.
         if is_exclusive(self.plan.lanes[index].lane) && !self.running.is_empty() {
@@ -139,6 +136,22 @@ impl<'a> LaneQueue<'a> {
         self.waiting.remove(position);
         self.running.push(index);
         Some(index)
+    }
+
+    /// The place in `waiting` of the first lane that can start. While that one waits for room in
+    /// the budget only free lanes overtake it, so that the money goes to the lanes in their order.
+    fn next_position(&self) -> Option<usize> {
+        let lanes = self.waiting.iter().map(|index| &self.plan.lanes[*index]);
+        let mut startable = lanes
+            .enumerate()
+            .filter(|(_, planned)| self.can_start(planned));
+        let (position, first) = startable.next()?;
+        let budget = &self.session.budget;
+        if budget.has_room_for(first.lane, self.running_lanes()) {
+            return Some(position);
+        }
+        let (position, _) = startable.find(|(_, planned)| !planned.lane.may_spend())?;
+        Some(position)
     }
 
     fn add_finished(&mut self, index: usize, finished: FinishedLane) {

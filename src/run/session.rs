@@ -6,7 +6,7 @@ use super::budget::RunBudget;
 use super::machine::Machine;
 use super::tested::Provenance;
 use crate::config::Amount;
-use crate::evidence::receipt::{Journal, ReceiptFolder, current_user};
+use crate::evidence::receipt::{Journal, ReceiptFolder, SpendHistories, current_user};
 use crate::evidence::record::{LatestResultTimes, tidy_journal};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
@@ -25,6 +25,8 @@ pub struct SessionOptions<'a> {
     pub keep_workspaces: bool,
     /// The most that all lanes together may spend.
     pub budget: Option<Amount>,
+    /// What the records say that the lanes cost. Only a budget needs it.
+    pub spend_histories: SpendHistories,
     /// Whether a paid lane starts although its result could not be recorded.
     pub allow_dirty: bool,
     /// The files that a person adds to the results. They make no lane dirty.
@@ -87,7 +89,7 @@ impl<'a> Session<'a> {
             journal,
             latest_results,
             machine,
-            budget: RunBudget::new(options.budget, lanes),
+            budget: RunBudget::new(options.budget, lanes, options.spend_histories.clone()),
             allow_dirty: options.allow_dirty,
             user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
             ran_from: users_checkout.map(|checkout| checkout.commit),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::attested::{Interviewer, RawAttestation};
+use super::budget::AttemptBudget;
 use super::journaling::AttemptLog;
 use super::launcher::Launcher;
 use super::problem::Problem;
@@ -35,11 +36,12 @@ pub fn run(
     number: Option<usize>,
     checkout: &mut CheckoutGuard,
     log: &mut AttemptLog,
+    budget: &AttemptBudget,
 ) -> Result<TrialResult> {
     let lane = planned.lane;
     let mut result = RawResult::new(session, planned);
     result.enter_checkout(checkout);
-    let launcher = match prepare(session, planned, checkout) {
+    let launcher = match prepare(session, planned, checkout, budget) {
         Ok(launcher) => launcher,
         Err(problem) => {
             result.note_problem(problem);
@@ -59,7 +61,7 @@ pub fn run(
         lane,
         cancel,
         lane_limit: Limit::new(cancel, "lane", lane.timeout()),
-        runner: StepRunner::new(launcher),
+        runner: StepRunner::new(launcher, budget),
         result,
         progress,
     };
@@ -89,6 +91,7 @@ fn prepare<'a>(
     session: &'a Session,
     planned: &'a PlannedLane,
     checkout: &mut CheckoutGuard,
+    budget: &AttemptBudget,
 ) -> Result<Launcher<'a>, Problem> {
     let lane = planned.lane;
     let own_checkout = session.provenance.commit_to_check_out(lane);
@@ -96,7 +99,7 @@ fn prepare<'a>(
     checkout
         .begin_trial(&launcher.workspace.repo)
         .map_err(Problem::environment)?;
-    launcher.start_relay()?;
+    launcher.start_relay(budget)?;
     Ok(launcher)
 }
 
@@ -151,6 +154,11 @@ impl RunningTrial<'_> {
         let step = &self.lane.steps[index];
         let is_due = self.result.can_pass() || (step.always && self.runner.has_inputs_for(step));
         if !is_due {
+            return;
+        }
+
+        if let Err(over_budget) = self.runner.check_budget(index) {
+            self.result.note_problem(over_budget);
             return;
         }
 

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::attested::Interviewer;
+use super::budget::AttemptBudget;
 use super::journaling::AttemptLog;
 use super::problem::Problem;
 use super::result::TrialResult;
@@ -18,9 +19,23 @@ use crate::lanes::PlannedLane;
 use crate::redact::Redactor;
 use crate::support::error::Result;
 
-/// Runs trials until they decide the lane, or until a cancel or a budget interrupts them.
+/// Runs trials until they decide the lane, or until a cancel, a budget or a refused key ends them.
 /// A lane without `trials` runs once.
 pub fn run(
+    session: &Session,
+    planned: &PlannedLane,
+    person: Option<&Interviewer>,
+    checkout: &mut CheckoutGuard,
+    log: &mut AttemptLog,
+) -> Result<TrialResult> {
+    let budget = session.budget.begin_attempt(planned.lane);
+    let result = run_within(&budget, session, planned, person, checkout, log);
+    budget.end_attempt();
+    result
+}
+
+fn run_within(
+    budget: &AttemptBudget,
     session: &Session,
     planned: &PlannedLane,
     person: Option<&Interviewer>,
@@ -34,24 +49,25 @@ pub fn run(
         if let Some(cancelled) = session.machine.cancel.reason_to_stop() {
             break Some(Problem::from(cancelled));
         }
-        if let Err(over_budget) = session.budget.check(lane, total_spend(&results)) {
+        if lane.may_spend()
+            && let Err(over_budget) = budget.check()
+        {
             break Some(over_budget);
         }
 
         let number = lane.settings.trials.map(|_| results.len() + 1);
-        let result = single_trial::run(session, planned, person, number, checkout, log)?;
-        let receipt = &result.draft.receipt;
-        session.budget.add(receipt.spent());
+        let mut result =
+            single_trial::run(session, planned, person, number, checkout, log, budget)?;
+        budget.end_trial(lane, &mut result.draft.receipt);
         if lane.settings.trials.is_none() {
             return Ok(result);
         }
 
-        // Whatever kept this trial from its first step would stop the next trial too.
-        let could_start = receipt.steps.iter().any(|step| step.started.is_some());
+        let is_last = would_stop_the_next(&result.draft.receipt);
         results.push(result);
         let so_far = tally(rule, &results);
         log.note_ended_trials(&so_far);
-        if !could_start || so_far.outcome().is_some() {
+        if is_last || so_far.outcome().is_some() {
             break None;
         }
     };
@@ -64,6 +80,18 @@ pub fn run(
             single_trial::not_started(session, planned, problem)
         }
     }
+}
+
+/// Whether the next trial would end as this one did, whatever the product does.
+fn would_stop_the_next(trial: &Receipt) -> bool {
+    let could_start = trial.steps.iter().any(|step| step.started.is_some());
+    let is_refused = trial.reason.as_ref().is_some_and(|reason| {
+        matches!(
+            reason.kind,
+            ReasonKind::Auth | ReasonKind::Quota | ReasonKind::Budget
+        )
+    });
+    !could_start || is_refused
 }
 
 fn tally(rule: TrialRule, results: &[TrialResult]) -> Trials {
@@ -95,9 +123,9 @@ fn join(
     let last = &results.last()?.draft.receipt;
     let trials = tally(rule, &results);
     let outcome = match interruption {
-        // Otherwise a tight budget would be a way to keep a likely fail off the record.
-        Some(problem) if problem.kind == ReasonKind::Budget && trials.failed > 0 => Outcome::Fail,
         Some(problem) => problem.outcome(),
+        // A trial that a budget cut short might still have decided the lane.
+        None if last.outcome == Outcome::Skipped => Outcome::Skipped,
         None => trials.outcome().unwrap_or(last.outcome),
     };
     // The last trial that had the lane's outcome explains it.
