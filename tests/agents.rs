@@ -110,6 +110,21 @@ fn run_and_count(sandbox: &Sandbox, arguments: &[&str], state: &str) -> (Ran, us
 }
 
 fn is_metered_and_blocked_by_each_trouble(lane: &str, (model, price): (&str, f64)) {
+    is_metered(lane, model, price);
+    // Some CLIs retry for minutes. They wait side by side, and must be blocked at the timeout too.
+    std::thread::scope(|scope| {
+        for (trouble, end) in TROUBLES {
+            scope.spawn(move || {
+                let sandbox = recipe("agent");
+                sandbox.edit("pretag.toml", r#"timeout = "5m""#, r#"timeout = "60s""#);
+                sandbox.commit();
+                run(&sandbox, lane, trouble).ends(&[(lane, end)]);
+            });
+        }
+    });
+}
+
+fn is_metered(lane: &str, model: &str, price: f64) {
     let sandbox = recipe("agent");
     let (ran, charged) = run_and_count(&sandbox, &[lane], "good");
     ran.ends(&[(lane, "pass")]);
@@ -119,13 +134,6 @@ fn is_metered_and_blocked_by_each_trouble(lane: &str, (model, price): (&str, f64
     let spend = receipt["spend"].as_f64().unwrap();
     assert!((spend - price * charged as f64).abs() < 1e-9, "{receipt:#}");
     assert!(receipt["spend_incomplete"].is_null(), "{receipt:#}");
-
-    // Some CLIs retry for minutes, or for ever. The lane must be blocked when it times out too.
-    sandbox.edit("pretag.toml", r#"timeout = "5m""#, r#"timeout = "45s""#);
-    sandbox.commit();
-    for (trouble, end) in TROUBLES {
-        run(&sandbox, lane, trouble).ends(&[(lane, end)]);
-    }
 }
 
 #[test]

@@ -33,6 +33,6 @@ impl CallWindow {
 
     /// The calls as the JSON array that `from = "calls"` reads.
     pub fn json(&self) -> String {
-        serde_json::json!(self.calls()).to_string()
+        serde_json::to_string(&self.calls()).unwrap_or_default()
     }
 }

@@ -23,6 +23,7 @@ mod attested;
 mod blocked_patterns;
 mod budget;
 mod call_diagnosis;
+mod call_reporter;
 mod call_window;
 mod capture;
 mod charges;

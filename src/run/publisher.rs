@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use secrecy::ExposeSecret;
 
 use super::attested::RawAttestation;
+use super::call_reporter::CallReporter;
 use super::problem::Problem;
 use super::slug::slug;
 use super::step::StepRun;
@@ -14,9 +15,8 @@ use super::variables::LaneVariables;
 use super::visibility::{AFTER_STEPS, StepVisibility, Visibility};
 use crate::config::Expectation;
 use crate::evidence::receipt::{
-    Attestation, CallReport, ChecklistItem, ExpectationReport, JudgeUsage, MOST_LISTED_CALLS,
-    ModelUsage, NamedFile, Outcome, Reason, ReasonKind, Receipt, ReceiptDraft, Spend, StepReport,
-    Withheld, digest,
+    Attestation, ChecklistItem, ExpectationReport, JudgeUsage, MOST_LISTED_CALLS, NamedFile,
+    Outcome, Reason, ReasonKind, Receipt, ReceiptDraft, Spend, StepReport, Withheld, digest,
 };
 use crate::expect::Finding;
 use crate::redact::{Redacted, Redactor};
@@ -162,8 +162,12 @@ impl<'a> Publisher<'a> {
     /// Lists the relayed calls and their totals. Where output may not be shown only the totals are
     /// kept, because the gate chooses the paths and the models' names.
     pub fn set_calls(&mut self, calls: &[Call]) {
-        let usages = calls.iter().filter_map(|call| self.model_usage(call));
-        self.draft.receipt.models = ModelUsage::totals(usages);
+        let mut reporter = CallReporter::new(&self.filter);
+        let models = reporter.models(calls, self.visibility.shows(AFTER_STEPS));
+        let listed = calls.iter().take(MOST_LISTED_CALLS);
+        let reports = listed.map(|call| reporter.report(call)).collect();
+
+        self.draft.receipt.models = models;
         if calls.is_empty() {
             return;
         }
@@ -171,8 +175,7 @@ impl<'a> Publisher<'a> {
             StepVisibility::Withheld(why) => self.withhold("calls", why),
             StepVisibility::DigestOnly => self.withhold("calls", SUMMARY_ONLY),
             StepVisibility::Redacted => {
-                let listed = calls.iter().take(MOST_LISTED_CALLS);
-                self.draft.receipt.calls = listed.map(|call| self.call_report(call)).collect();
+                self.draft.receipt.calls = reports;
                 if calls.len() > MOST_LISTED_CALLS {
                     let reason = format!(
                         "cut: the first {MOST_LISTED_CALLS} of {} are listed; the totals count all",
@@ -268,35 +271,6 @@ impl<'a> Publisher<'a> {
         } else {
             replacement
         }
-    }
-
-    fn call_report(&self, call: &Call) -> CallReport {
-        CallReport {
-            host: self.filter.text(&call.host),
-            method: self.filter.text(&call.method),
-            path: self.filter.text(&call.path),
-            status: call.status,
-            model: call.model.as_ref().map(|model| self.filter.text(model)),
-            input_tokens: call.input_tokens,
-            output_tokens: call.output_tokens,
-            cost: call.cost,
-        }
-    }
-
-    /// Returns `None` unless a model took the call on.
-    fn model_usage(&self, call: &Call) -> Option<ModelUsage> {
-        let model = call.model.as_ref()?;
-        if call.status? >= 300 {
-            return None;
-        }
-        Some(ModelUsage {
-            model: self.filter.text(self.shown_or(model, "withheld")),
-            calls: 1,
-            input_tokens: call.input_tokens.unwrap_or_default(),
-            output_tokens: call.output_tokens.unwrap_or_default(),
-            cost: call.cost,
-            cost_incomplete: call.is_cost_unknown,
-        })
     }
 
     /// Adds a file that `step` produced, or lists it as withheld. Returns its path if it was added.

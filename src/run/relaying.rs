@@ -95,7 +95,7 @@ impl TrialRelay {
 
     /// A paid lane proves nothing unless its provider has answered.
     pub fn require_answered_call(&self, lane: &Lane) -> Result<(), Problem> {
-        if !lane.is_paid() || has_answered_call(&self.ledger.all()) {
+        if !lane.is_paid() || lane.steps.is_empty() || has_answered_call(&self.ledger.all()) {
             return Ok(());
         }
         let names: Vec<&str> = self.stand_ins.iter().map(|it| it.name.as_str()).collect();
