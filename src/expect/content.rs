@@ -11,6 +11,9 @@ use crate::config::{Expectation, compile_regex};
 use crate::support::template::Syntax;
 use crate::support::text::{Sample, Text};
 
+/// The ways to write the escape character in a regular expression.
+const ESCAPE_IN_PATTERN: [&str; 5] = ["\x1b", r"\x1b", r"\x{1b}", r"\u001b", r"\u{1b}"];
+
 /// A check that compares a text with one value from the config.
 #[derive(Clone, Copy)]
 enum TextCheck {
@@ -103,6 +106,16 @@ impl TextCheck {
         Ok(observed)
     }
 
+    /// Whether the check looks for escape sequences themselves, which readable text never has.
+    fn is_about_escapes(self, value: &str) -> bool {
+        let value = value.to_lowercase();
+        match self {
+            Self::Contains | Self::Lacks | Self::Equals => value.contains('\x1b'),
+            Self::Matches => ESCAPE_IN_PATTERN.iter().any(|form| value.contains(form)),
+            Self::Jq => false,
+        }
+    }
+
     fn apply_to_input(
         self,
         value: &str,
@@ -110,7 +123,11 @@ impl TextCheck {
         input: &CheckInput,
         output: &StepOutput,
     ) -> Result<Observed, Observed> {
-        let text = input.open()?;
+        let text = if self.is_about_escapes(value) {
+            input.open_raw()?
+        } else {
+            input.open()?
+        };
         match self {
             Self::Contains => contains(value, &text, expected.times),
             Self::Lacks => contains(value, &text, Some(0)),

@@ -21,6 +21,8 @@ pub struct Observed {
 pub struct CountedTests {
     pub totals: TestTotals,
     pub failures: Vec<FailedCase>,
+    /// The names of the first tests that passed only on a retry.
+    pub retried_names: Vec<Sample>,
 }
 
 /// A failed test, in the unredacted words of its report.

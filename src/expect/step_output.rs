@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::files::{self, FoundFile, Roots};
 use super::finding::Observed;
+use super::origin::{FileOrigin, SortedFiles};
+use super::readable::{is_binary, readable};
 use crate::config::{ReadTarget, StepStream};
 use crate::support::template::{Syntax, Variables};
 use crate::support::text::{Sample, Text};
@@ -28,6 +30,7 @@ pub struct Outputs {
 pub struct StepOutput {
     pub outputs: Outputs,
     pub roots: Roots,
+    pub origin: FileOrigin,
     pub variables: Variables,
     /// The same variables, as a message may show them.
     pub shown: Variables,
@@ -38,7 +41,8 @@ pub struct StepOutput {
 /// One stream, screen or file that a check reads.
 #[derive(Debug, Clone)]
 pub enum CheckInput {
-    Stream(Text),
+    /// One stream or screen, or both streams of a command.
+    Streams(Vec<Text>),
     File(FoundFile),
 }
 
@@ -46,19 +50,34 @@ impl CheckInput {
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::File(found) => Some(&found.name),
-            Self::Stream(_) => None,
+            Self::Streams(_) => None,
         }
     }
 
+    /// Returns the text that a person would see: decoded, and without colour codes.
     pub fn open(&self) -> Result<Text, Observed> {
-        let text = match self {
-            Self::Stream(text) => return Ok(text.clone()),
-            Self::File(found) => files::open(&found.path)?,
-        };
-        // `lacks` would hold for any such file.
-        match text.read(0..2)?[..] {
-            [0xff, 0xfe] | [0xfe, 0xff] => Err(Observed::error("UTF-16 text; write it as UTF-8")),
-            _ => Ok(text),
+        let mut text = Text::default();
+        for part in self.raw_parts()? {
+            if matches!(self, Self::File(_)) && is_binary(&part)? {
+                return Ok(part);
+            }
+            text = text.followed_by(&readable(&part)?);
+        }
+        Ok(text)
+    }
+
+    /// Returns the bytes as they were written.
+    pub fn open_raw(&self) -> Result<Text, Observed> {
+        let parts = self.raw_parts()?;
+        Ok(parts
+            .iter()
+            .fold(Text::default(), |text, part| text.followed_by(part)))
+    }
+
+    fn raw_parts(&self) -> std::io::Result<Vec<Text>> {
+        match self {
+            Self::Streams(texts) => Ok(texts.clone()),
+            Self::File(found) => Ok(vec![files::open(&found.path)?]),
         }
     }
 }
@@ -93,8 +112,29 @@ impl StepOutput {
         }
     }
 
-    /// Returns what a check reads. The list is empty if there is no such file or screen.
+    /// Returns what a check or `spend` reads, which is never a file that is left over from before
+    /// the trial. The list is empty if there is no such file or screen.
     pub fn inputs(&self, subject: ReadTarget) -> Result<Vec<CheckInput>, Observed> {
+        let ReadTarget::Files(glob) = subject else {
+            return self.inputs_of_any_age(subject);
+        };
+        let SortedFiles { current, left_over } = self.find_files(glob)?;
+        if current.is_empty() && !left_over.is_empty() {
+            let names: Vec<_> = left_over.iter().map(|file| &file.name).collect();
+            return Err(
+                Observed::error("only files left over from before this attempt").listing(&names),
+            );
+        }
+        Ok(current.into_iter().map(CheckInput::File).collect())
+    }
+
+    pub(super) fn find_files(&self, glob: &str) -> Result<SortedFiles, Observed> {
+        let found = self.roots.find(&self.render(Syntax::Glob, glob)?)?;
+        Ok(self.origin.sort(found.files)?)
+    }
+
+    /// Returns what a capture reads. It may well look at an old file, such as a login.
+    pub fn inputs_of_any_age(&self, subject: ReadTarget) -> Result<Vec<CheckInput>, Observed> {
         let outputs = &self.outputs;
         let text = match subject {
             ReadTarget::Files(glob) => {
@@ -110,10 +150,16 @@ impl StepOutput {
                 StepStream::Calls => Some(outputs.calls.clone()),
                 StepStream::Stdout => Some(outputs.stdout.clone()),
                 StepStream::Stderr => Some(outputs.stderr.clone()),
-                StepStream::Output => Some(outputs.stdout.followed_by(&outputs.stderr)),
+                StepStream::Output => {
+                    let both = vec![outputs.stdout.clone(), outputs.stderr.clone()];
+                    return Ok(vec![CheckInput::Streams(both)]);
+                }
             },
         };
-        Ok(text.into_iter().map(CheckInput::Stream).collect())
+        match text {
+            Some(text) => Ok(vec![CheckInput::Streams(vec![text])]),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Runs a jq filter on `text`, with the lane's variables.

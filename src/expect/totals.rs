@@ -4,11 +4,11 @@ use super::finding::{CountedTests, FailedCase, Observed};
 use super::reports::{self, Case, Report, Status};
 use super::step_output::{CheckInput, StepOutput};
 use crate::config::Tests;
-use crate::evidence::receipt::TestTotals;
+use crate::evidence::receipt::{RETRIED_NAME_LIMIT, TestTotals};
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
 
-/// The most tests that a finding lists by name.
+/// The most failed tests that a finding lists by name.
 const LISTED_TEST_LIMIT: usize = 100;
 
 /// Says what the check wants, as in "at least 40 passed, none failed".
@@ -36,6 +36,10 @@ pub fn evaluate(
     }
     let [passed, failed, skipped] = report.counts();
     let mut found = format!("{passed} passed, {failed} failed, {skipped} skipped");
+    let retried = report.passed_on_retry().count();
+    if retried > 0 {
+        found += &format!("; {retried} passed only on a retry");
+    }
 
     let mut known_names = Vec::new();
     for (template, reason) in &tests.known_failures {
@@ -70,14 +74,36 @@ pub fn evaluate(
             passed,
             failed,
             skipped,
+            retried,
         },
         failures: Vec::new(),
+        retried_names: Vec::new(),
     };
     if inputs.iter().all(|input| output.may_quote(input)) {
         counted.failures = list_failures(&unknown, &known);
+        counted.retried_names = report
+            .passed_on_retry()
+            .take(RETRIED_NAME_LIMIT)
+            .filter_map(|case| sample_start(&case.name))
+            .collect();
     }
     observed.tests = Some(Box::new(counted));
     Ok(observed)
+}
+
+/// Whether this report can be read, and has a failed test that `known-failures` does not list.
+pub fn has_unknown_failure(tests: &Tests, input: &CheckInput, output: &StepOutput) -> bool {
+    let Ok(report) = read_report(input, output) else {
+        return false;
+    };
+    let known_names: Vec<_> = tests
+        .known_failures
+        .keys()
+        .filter_map(|template| output.render(Syntax::Text, template).ok())
+        .collect();
+    report
+        .with(Status::Failed)
+        .any(|case| !known_names.iter().any(|name| case.is_called(name)))
 }
 
 /// Lists the first failed tests, with the known failures last.

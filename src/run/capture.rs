@@ -45,7 +45,7 @@ pub fn describe_capture(name: &str, capture: &Capture, output: &StepOutput) -> S
 /// Reads an expression's first match or a filter's last result. The error says what was
 /// found instead.
 fn read_value(capture: &Capture, output: &StepOutput) -> Result<String, Observed> {
-    let inputs = output.inputs(capture.subject())?;
+    let inputs = output.inputs_of_any_age(capture.subject())?;
     let [input] = inputs.as_slice() else {
         let count = inputs.len();
         return Err(Observed::error(format!("{count} files instead of one")));

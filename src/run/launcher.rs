@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use secrecy::ExposeSecret;
@@ -16,16 +16,16 @@ use super::login_saver::LoginSaver;
 use super::login_watcher::LoginWatcher;
 use super::machine::Machine;
 use super::problem::Problem;
+use super::pwsh;
 use super::relaying::TrialRelay;
 use super::slug::slug;
 use super::variables::LaneVariables;
 use super::visibility::{UnknownSecret, Visibility};
 use super::workspace::{Workspace, WorkspaceOptions};
-use super::{failed_files, pwsh};
 use crate::config::{CommandLine, ShortOrLong, Step};
 use crate::evidence::receipt::{ReasonKind, random_id};
 use crate::expect::files::Roots;
-use crate::expect::{Outputs, StepOutput};
+use crate::expect::{FileOrigin, Outputs, StepOutput};
 use crate::lanes::{Lane, env_name, inherited_environment};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
@@ -58,8 +58,7 @@ pub struct Launcher<'a> {
     /// Runs for as long as the launcher lives.
     _login_watcher: Option<LoginWatcher>,
     pub workspace: Workspace,
-    /// Any file that is newer than this was written during the trial.
-    pub started_at: SystemTime,
+    file_origin: FileOrigin,
     /// The secrets that steps receive as environment variables. A relayed one is its stand-in.
     env_secrets: Vec<Secret>,
     /// The environment without secrets, the lane's variables or a step's `env`.
@@ -130,8 +129,8 @@ impl<'a> Launcher<'a> {
             logins,
             login_saver: None,
             relay: None,
+            file_origin: FileOrigin::at_trial_start(lane, &workspace.root, &machine.project.repo),
             workspace,
-            started_at: failed_files::mark_lane_start(lane),
             env_secrets,
             base_environment,
         })
@@ -376,6 +375,7 @@ impl<'a> Launcher<'a> {
         StepOutput {
             outputs,
             roots: self.roots(),
+            origin: self.file_origin.clone(),
             variables: self.variables.unmasked(),
             shown: self
                 .variables

@@ -19,6 +19,7 @@
 //! A [`problem::Problem`] says why a lane did not pass, and ends up in its receipt. An `Error`
 //! means that pretag could not write a receipt at all.
 
+mod agent_event;
 mod attested;
 mod blocked_patterns;
 mod budget;
@@ -33,6 +34,7 @@ mod diagnosis;
 mod failed_files;
 mod journaling;
 mod lane;
+mod last_error;
 mod launcher;
 mod login_file;
 mod login_saver;

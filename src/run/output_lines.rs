@@ -1,9 +1,10 @@
-//! Turns the end of a stream into plain lines that blocked patterns can be matched against.
+//! Turns the end of a stream into plain lines that signals can be matched against.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::agent_event::AgentEvent;
 use crate::support::text::{Text, plain};
 
 /// How much of the end of a stream is read.
@@ -18,9 +19,56 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A line of output without colours or escapes.
 pub struct OutputLine {
-    /// Where the raw line that this one comes from starts in the stream.
-    pub offset: u64,
+    /// The text has line breaks where a wrapper has escaped many lines into this one.
     pub text: String,
+    pub kind: LineKind,
+    /// Where the line starts in the stream.
+    offset: u64,
+    raw: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineKind {
+    Text,
+    /// An agent's JSON event without an error. The text holds only its type.
+    Event,
+    /// An agent's JSON event with an error. The text holds nothing that the agent read.
+    ErrorEvent,
+}
+
+impl OutputLine {
+    fn new(raw: &[u8], offset: u64) -> Self {
+        let (text, kind) = match AgentEvent::parse(raw) {
+            Some(event) if event.has_error => {
+                (normalise(event.text.as_bytes()), LineKind::ErrorEvent)
+            }
+            Some(event) => (event.text, LineKind::Event),
+            None => (normalise(raw), LineKind::Text),
+        };
+        Self {
+            text: text.trim_end().to_owned(),
+            kind,
+            offset,
+            raw: raw.to_vec(),
+        }
+    }
+
+    /// Whether the line belongs to the message above it, as indented lines and closing brackets do.
+    pub fn continues_message(&self) -> bool {
+        self.kind == LineKind::Text && self.text.starts_with([' ', '\t', '}', ']'])
+    }
+
+    /// Says about where in the stream a passage of the text stands, so that it can be quoted.
+    pub fn offset_of(&self, passage: &[u8]) -> u64 {
+        // Words and spaces look the same before and after escapes are undone.
+        let longest_words = passage
+            .split(|byte| !byte.is_ascii_alphanumeric() && !b" _".contains(byte))
+            .max_by_key(|words| words.len())
+            .unwrap_or_default();
+        let position =
+            memchr::memmem::rfind(&self.raw, longest_words).filter(|&found| found < self.raw.len());
+        self.offset + position.unwrap_or(0) as u64
+    }
 }
 
 /// Returns the stream's last lines, without the empty ones.
@@ -33,17 +81,14 @@ pub fn last_lines(stream: &Text) -> Vec<OutputLine> {
     let mut lines = Vec::new();
     let mut in_prompt = false;
     for raw_line in tail.split_inclusive(|byte| *byte == b'\n') {
-        // A wrapper may have escaped many lines into one.
-        for text in normalise(raw_line).lines().map(str::trim_end) {
-            in_prompt = if in_prompt {
-                !is_codex_line(text)
-            } else {
-                ends_with_codex_banner(&lines)
-            };
-            if !in_prompt && !text.is_empty() {
-                let text = text.to_owned();
-                lines.push(OutputLine { offset, text });
-            }
+        let line = OutputLine::new(raw_line, offset);
+        in_prompt = if in_prompt {
+            !is_codex_line(&line.text)
+        } else {
+            ends_with_codex_banner(&lines)
+        };
+        if !in_prompt && !line.text.is_empty() {
+            lines.push(line);
         }
         offset += raw_line.len() as u64;
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::blocked_patterns::PatternSearch;
+use super::last_error::{ProgramEnd, SignalSearch};
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::visibility::StepVisibility;
@@ -13,7 +13,7 @@ use crate::expect::{Finding, Observed, StepOutput};
 use crate::redact::{Redacted, Redactor, Secret};
 use crate::support::cut;
 use crate::support::template::Syntax;
-use crate::support::text::Sample;
+use crate::support::text::{Sample, decode};
 use crate::sys::process::{Ending, Limit, TICK};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -259,7 +259,8 @@ fn ask_command(
 
     if ending != Ending::Code(0) {
         let tail = stdout.followed_by(&stderr).sample_tail();
-        if let Some(block) = PatternSearch::built_in_only().find_in_output(&[stdout, stderr]) {
+        let search = SignalSearch::built_in_only();
+        if let Some(block) = search.find_in_output(&[stdout, stderr], ProgramEnd::Other) {
             return Err(block);
         }
         let message = format!("the judge's command gave {ending}");
@@ -274,7 +275,7 @@ fn ask_command(
         None => format!("command: {}", cut::head(&command.items().join(" "), 100)),
     };
     Ok(Answer {
-        text: String::from_utf8_lossy(&answer).into_owned(),
+        text: decode(&answer).into_owned(),
         model,
     })
 }

@@ -58,7 +58,9 @@ impl fmt::Display for CaptureMiss {
 
 /// Finds every value that the capture matches in its own input, and not only the one that it keeps.
 pub fn find_all(name: &str, capture: &Capture, output: &StepOutput) -> CapturedSecrets {
-    let inputs = output.inputs(capture.subject()).unwrap_or_default();
+    let inputs = output
+        .inputs_of_any_age(capture.subject())
+        .unwrap_or_default();
     let mut texts: Vec<_> = inputs.iter().map(CheckInput::open).collect();
     // An earlier screen of a terminal step may show a value that is gone from the last one.
     if capture.matches.is_some() && capture.files.is_none() {

@@ -403,12 +403,41 @@ impl<'a> StepRun<'a> {
         self.calls.close();
         let calls = launcher.calls_of(self.step, &self.calls);
         self.problem = match result {
-            Ok(()) => calls.problem_despite_pass(self.has_exited_with_error()),
+            Ok(()) => self.problem_despite_pass(&calls, launcher),
             Err(problem) if problem.outcome() == Outcome::Fail => {
                 Some(self.fail_or_block(problem, &calls, launcher))
             }
             Err(problem) => Some(problem),
         };
+    }
+
+    /// A step that was to exit with an error may have done so only because it was blocked.
+    fn problem_despite_pass(&self, calls: &StepCalls, launcher: &Launcher) -> Option<Problem> {
+        let refusal = calls.problem_despite_pass(self.has_exited_with_error());
+        if refusal.is_some() || !self.has_exited_with_error() {
+            return refusal;
+        }
+        let mut block = self.find_signal(None, calls, launcher)?;
+        block.message += " (if the step tests this refusal, put its words in `contains`)";
+        Some(block)
+    }
+
+    fn find_signal(
+        &self,
+        failure: Option<&Problem>,
+        calls: &StepCalls,
+        launcher: &Launcher,
+    ) -> Option<Problem> {
+        let ending = self.process.as_ref().and_then(Process::ending);
+        let failed_step = diagnosis::FailedStep {
+            step: self.step,
+            outputs: self.outputs(),
+            timed_out: failure.is_some_and(|failure| failure.kind == ReasonKind::Timeout),
+            exited_with_zero: ending == Some(Ending::Code(0)),
+            was_checked: self.was_checked,
+            was_served: calls.rule_out_provider_trouble(),
+        };
+        diagnosis::find_block(failed_step, launcher).map(|block| calls.correct(block))
     }
 
     fn has_exited_with_error(&self) -> bool {
@@ -428,15 +457,8 @@ impl<'a> StepRun<'a> {
             if let Some(refusal) = calls.refusal() {
                 return refusal;
             }
-            let failed_step = diagnosis::FailedStep {
-                step: self.step,
-                outputs: self.outputs(),
-                timed_out: failure.kind == ReasonKind::Timeout,
-                was_checked: self.was_checked,
-                was_served: calls.rule_out_provider_trouble(),
-            };
-            if let Some(block) = diagnosis::find_block(failed_step, launcher) {
-                return calls.correct(block);
+            if let Some(block) = self.find_signal(Some(&failure), calls, launcher) {
+                return block;
             }
         }
         if self.step.on_failure == OnFailure::Blocked {

@@ -113,6 +113,11 @@ impl<'a> TextFilter<'a> {
                 .iter()
                 .filter_map(|case| self.failed_test(case, step))
                 .collect(),
+            retried_names: tests
+                .retried_names
+                .iter()
+                .filter_map(|name| self.excerpt(name, step))
+                .collect(),
         }
     }
 

@@ -12,6 +12,8 @@ use crate::support::markdown::{code, link, one_line, prose};
 
 /// The longest reason that a disclosure quotes.
 const REASON_BYTES: usize = 200;
+/// The most tests that a disclosure names.
+const NAMED_TESTS: usize = 5;
 
 /// A disclosure whose sentence is the lane's id followed by `predicate`.
 pub fn about_lane(
@@ -94,6 +96,12 @@ fn about_standing(assessment: &Assessment) -> Vec<(DisclosureKind, String)> {
                 found.push((
                     DisclosureKind::FailedTrial,
                     format!("passed {date}, but {trials}"),
+                ));
+            }
+            if let Some(tests) = retried_tests(deciding) {
+                found.push((
+                    DisclosureKind::RetriedTest,
+                    format!("passed {date}, but {tests}"),
                 ));
             }
             if let Some(attempt) = history.later_attempt() {
@@ -288,6 +296,31 @@ impl LaneHistory<'_> {
                 prose(&versions.join(", "))
             )
         }
+    }
+}
+
+/// Describes the tests of a result that passed only on a retry.
+fn retried_tests(record: &Record) -> Option<String> {
+    let totals = record.steps.iter().flat_map(|step| &step.tests);
+    let count = totals
+        .map(|totals| totals.retried)
+        .fold(0, usize::saturating_add);
+    let sentence = match count {
+        0 => return None,
+        1 => "1 test passed only on a retry".to_owned(),
+        _ => format!("{count} tests passed only on a retry"),
+    };
+    let names: Vec<_> = record
+        .steps
+        .iter()
+        .flat_map(|step| &step.retried_tests)
+        .take(NAMED_TESTS)
+        .map(|name| code(&one_line(name)))
+        .collect();
+    match names.len() {
+        0 => Some(sentence),
+        named if named < count => Some(format!("{sentence}, among them {}", names.join(", "))),
+        _ => Some(format!("{sentence}: {}", names.join(", "))),
     }
 }
 

@@ -38,6 +38,6 @@ pub use search::FoundReceipts;
 pub use spend::{Spend, SpendHistories, SpendHistory};
 pub use steps::*;
 pub use stored::StoredReceipt;
-pub use test_results::{FailedTest, TestResults, TestTotals};
+pub use test_results::{FailedTest, RETRIED_NAME_LIMIT, TestResults, TestTotals};
 pub use trials::{Trial, Trials};
 pub use vocabulary::vocabulary;

@@ -5,12 +5,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::redact::Redacted;
 
+/// The most tests that passed on a retry which a receipt or a record names for one step.
+pub const RETRIED_NAME_LIMIT: usize = 20;
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestTotals {
     pub passed: usize,
     /// The number of failed tests, including known failures.
     pub failed: usize,
     pub skipped: usize,
+    /// How many of the passed tests passed only on a retry.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retried: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +31,9 @@ pub struct TestResults {
     /// the step's output is not published.
     #[serde(default)]
     pub failures: Vec<FailedTest>,
+    /// The first 20 tests that passed only on a retry. Empty where the step's output is not published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retried_names: Vec<Redacted<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

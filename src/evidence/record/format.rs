@@ -111,6 +111,9 @@ pub struct StepOutcome {
     /// The totals of each `tests` expectation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestTotals>,
+    /// The first 20 tests that passed only on a retry. Empty under `publish = "summary"`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retried_tests: Vec<Redacted<String>>,
 }
 
 /// Identifies the receipt that a record was made from.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::format::{RECORD_VERSION, ReceiptLink, Record, StepOutcome};
 use crate::config::Publish;
 use crate::evidence::receipt::{
-    ModelUsage, REPORT_FILE, ReasonKind, Receipt, StepReport, StoredReceipt,
+    ModelUsage, REPORT_FILE, RETRIED_NAME_LIMIT, ReasonKind, Receipt, StepReport, StoredReceipt,
 };
 use crate::evidence::trust::RecordSignatures;
 use crate::redact::{Redacted, Redactor};
@@ -78,6 +78,9 @@ impl Record {
 
     fn drop_output(&mut self) {
         self.failure = None;
+        for step in &mut self.steps {
+            step.retried_tests.clear();
+        }
         if let Some(reason) = &mut self.reason {
             reason.line = None;
         }
@@ -131,11 +134,10 @@ impl Record {
         }
         texts.extend(self.captures.values_mut().flatten());
         texts.extend(self.models.iter_mut().map(|usage| &mut usage.model));
-        texts.extend(
-            self.steps
-                .iter_mut()
-                .filter_map(|step| step.command.as_mut()),
-        );
+        for step in &mut self.steps {
+            texts.extend(&mut step.command);
+            texts.extend(&mut step.retried_tests);
+        }
         for text in texts {
             *text = redactor.composed(&cut::head(&redactor.text(text), MAX_TEXT_BYTES));
         }
@@ -216,6 +218,13 @@ fn step_outcome(step: StepReport) -> StepOutcome {
         .map(|tests| tests.totals)
         .take(MAX_TEST_TOTALS)
         .collect();
+    let retried_tests = step
+        .expectations
+        .into_iter()
+        .filter_map(|expectation| expectation.tests)
+        .flat_map(|tests| tests.retried_names)
+        .take(RETRIED_NAME_LIMIT)
+        .collect();
     let mut outcome = StepOutcome {
         name: step.name,
         outcome: step.outcome,
@@ -223,6 +232,7 @@ fn step_outcome(step: StepReport) -> StepOutcome {
         command: None,
         exit_code: None,
         tests,
+        retried_tests,
     };
     if step.attempts > 1 {
         outcome.attempts = Some(step.attempts);

@@ -17,6 +17,8 @@ pub struct Case {
     pub status: Status,
     /// Why it failed, in the runner's words.
     pub message: String,
+    /// Whether an earlier try of the test failed.
+    pub was_retried: bool,
 }
 
 impl Case {
@@ -26,6 +28,7 @@ impl Case {
             name: name.to_owned(),
             status,
             message: message.trim().to_owned(),
+            was_retried: false,
         }
     }
 
@@ -52,6 +55,10 @@ pub struct Report {
 impl Report {
     pub fn with(&self, status: Status) -> impl Iterator<Item = &Case> {
         self.cases.iter().filter(move |case| case.status == status)
+    }
+
+    pub fn passed_on_retry(&self) -> impl Iterator<Item = &Case> {
+        self.with(Status::Passed).filter(|case| case.was_retried)
     }
 
     pub fn count(&self, status: Status) -> usize {

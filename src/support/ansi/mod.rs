@@ -4,4 +4,4 @@ mod render;
 mod style;
 mod tokens;
 
-pub use render::{coloured, escaped, plain};
+pub use render::{coloured, escaped, plain, without_sequences};

@@ -15,6 +15,20 @@ pub fn plain(output: &str) -> String {
     plain
 }
 
+/// Returns the output without its escape sequences. Line ends and other controls stay as they are.
+pub fn without_sequences(output: &str) -> String {
+    let mut visible = String::new();
+    for token in tokenize(output) {
+        match token {
+            // A bell ends the sequence of a title or a hyperlink.
+            AnsiToken::Text(text) => visible.push_str(text.strip_prefix('\x07').unwrap_or(text)),
+            AnsiToken::CursorForward(cells) => visible.push_str(&" ".repeat(cells.into())),
+            AnsiToken::Style(_) => {}
+        }
+    }
+    visible
+}
+
 /// Returns the text alone, escaped for an element or an attribute of HTML or XML.
 pub fn escaped(output: &str) -> String {
     let mut markup = String::new();

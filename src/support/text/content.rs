@@ -16,7 +16,6 @@ pub const WHOLE_LIMIT: u64 = 64 << 20;
 pub(super) const MARGIN: u64 = 32 << 10;
 /// How many bytes a search reads at a time.
 const SEARCH_CHUNK: u64 = 1 << 20;
-const UTF8_BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Unredacted bytes, such as a step's output, in files or in memory. A clone shares the bytes.
 #[derive(Debug, Clone, Default)]
@@ -98,8 +97,7 @@ impl Text {
         Ok(bytes)
     }
 
-    /// Reads all bytes but a UTF-8 byte order mark. They are not decoded, because some callers
-    /// refuse invalid UTF-8 and others match raw bytes.
+    /// Reads all bytes, unless there are too many to hold in memory.
     pub fn read_whole(&self) -> io::Result<Vec<u8>> {
         if self.len() > WHOLE_LIMIT {
             return Err(io::Error::other(format!(
@@ -107,11 +105,7 @@ impl Text {
                 WHOLE_LIMIT >> 20
             )));
         }
-        let mut bytes = self.read(0..self.len())?;
-        if bytes.starts_with(UTF8_BOM) {
-            bytes.drain(..UTF8_BOM.len());
-        }
-        Ok(bytes)
+        self.read(0..self.len())
     }
 
     /// Returns how often `needle` occurs without overlap, and the offset at which it first does.

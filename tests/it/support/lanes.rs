@@ -122,6 +122,9 @@ pub fn step_cases(files: &[(&str, &str)], cases: &[(&str, &str)]) -> Ran {
     for (path, content) in files {
         sandbox.write(path, content);
     }
+    if !files.is_empty() {
+        sandbox.commit();
+    }
     let ran = sandbox.run(&["--jobs", "4"]);
     for (n, (step, end)) in cases.iter().enumerate() {
         let lane = ran.lane(&format!("case{n}"));

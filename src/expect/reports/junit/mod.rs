@@ -1,5 +1,6 @@
 //! Reads JUnit XML.
 
+mod reruns;
 mod suite;
 mod testcase;
 #[cfg(test)]

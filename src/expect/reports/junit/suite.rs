@@ -1,8 +1,7 @@
 //! Counts suites by their test cases. A header's totals can take a pass away, but never add one.
 
-use indexmap::IndexMap;
-
 use super::super::case::{Case, Report, Status};
+use super::reruns::{TestRunner, merge_reruns};
 use super::testcase::{self, FAILURES, FLAKES, SKIPS};
 use super::xml::{self, Element};
 
@@ -13,7 +12,7 @@ pub fn read(text: &str) -> Result<Report, String> {
     if document.find(&SUITES).is_none() {
         return Err("XML without a <testsuite>; have the runner write JUnit's format".to_owned());
     }
-    Ok(Suite::read(&document, false)?.report)
+    Ok(Suite::read(&document, TestRunner::Other)?.report)
 }
 
 /// The tests below an element.
@@ -29,9 +28,8 @@ struct Suite {
 }
 
 impl Suite {
-    fn read(element: &Element, in_pytest: bool) -> Result<Self, String> {
-        let in_pytest =
-            in_pytest || matches!(element.attribute("name"), Some("pytest" | "pytest tests"));
+    fn read(element: &Element, outer_runner: TestRunner) -> Result<Self, String> {
+        let runner = TestRunner::that_wrote(element).unwrap_or(outer_runner);
         let mut suite = Self::default();
         let mut direct_cases = Vec::new();
         for child in &element.children {
@@ -48,15 +46,18 @@ impl Suite {
                 suite.report.cases.push(case);
                 suite.failures += 1;
             } else {
-                suite.append(Self::read(child, in_pytest)?);
+                suite.append(Self::read(child, runner)?);
             }
         }
 
-        if !in_pytest && suite.counts_every_entry(element) {
+        if runner == TestRunner::Other && suite.counts_every_entry(element) {
             let cases = direct_cases.into_iter().map(|(_, case)| case);
             suite.report.cases.extend(cases);
         } else {
-            suite.report.cases.extend(merge_reruns(direct_cases));
+            suite
+                .report
+                .cases
+                .extend(merge_reruns(direct_cases, runner));
         }
         if element.is_one_of(&SUITES) {
             suite.require_claimed_failures(element)?;
@@ -156,20 +157,4 @@ fn node_total(element: &Element, key: &str) -> Option<usize> {
             .parse()
             .ok()
     })
-}
-
-/// Makes one case of all the entries of a test. The worst decides, since pytest writes a failed try
-/// like a pass.
-fn merge_reruns(entries: Vec<(&Element, Case)>) -> Vec<Case> {
-    let mut cases = IndexMap::<_, Case>::new();
-    for (element, case) in entries {
-        let identity = ["file", "classname", "name"].map(|key| element.attribute(key));
-        if cases
-            .get(&identity)
-            .is_none_or(|earlier| case.status > earlier.status)
-        {
-            cases.insert(identity, case);
-        }
-    }
-    cases.into_values().collect()
 }

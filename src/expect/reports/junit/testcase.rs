@@ -31,6 +31,7 @@ pub fn read(element: &Element) -> Case {
     let (status, message) = outcome(element);
     Case {
         group: element.attribute("classname").map(str::to_owned),
+        was_retried: element.count_children(&FLAKES) > 0,
         ..Case::new(name, status, &message)
     }
 }

@@ -68,6 +68,55 @@ fn reruns_are_one_test_and_namesakes_are_not() {
 }
 
 #[test]
+fn a_pass_after_a_failed_try_is_marked_as_retried() {
+    let pass = "<testcase name='a'/>";
+    let fail = "<testcase name='a'><failure/></testcase>";
+    let go = "<properties><property name='go.version'/></properties>";
+    let flaky = "<testcase name='a'><flakyError/></testcase>";
+    for (header, cases, counts, retried) in [
+        ("", &[flaky][..], [1, 0, 0], 1),
+        ("name='pytest'", &[pass, pass], [1, 0, 0], 1),
+        ("name='pytest'", &[pass, fail], [0, 1, 0], 0),
+        (
+            "tests='3' failures='2'",
+            &[go, fail, fail, pass],
+            [1, 0, 0],
+            1,
+        ),
+        ("tests='2' failures='2'", &[go, fail, fail], [0, 1, 0], 0),
+        // A retry stops at the first pass, so these come from `go test -count`.
+        (
+            "tests='3' failures='1'",
+            &[go, fail, pass, pass],
+            [0, 1, 0],
+            0,
+        ),
+        ("tests='2'", &[go, pass, pass], [1, 0, 0], 0),
+        // Other runners give two tests the same name.
+        ("tests='2' failures='1'", &[fail, pass], [1, 1, 0], 0),
+    ] {
+        let text = format!("<testsuite {header}>{}</testsuite>", cases.concat());
+        let report = read(&text).unwrap();
+        assert_eq!(report.counts(), counts, "{text}");
+        assert_eq!(report.passed_on_retry().count(), retried, "{text}");
+    }
+}
+
+#[test]
+fn xml_may_follow_a_banner_but_never_hides_tap() {
+    let xml = "<testsuite><testcase name='a'/></testsuite>";
+    let counts = read(&format!("\n> shop test\n> run <all\n\n{xml}\ndone"))
+        .unwrap()
+        .counts();
+    assert_eq!(counts, [1, 0, 0]);
+    let counts = read(&format!("log\n{xml}\nnot ok 1\n1..1"))
+        .unwrap()
+        .counts();
+    assert_eq!(counts, [0, 1, 0]);
+    refuses("> test\n\n<testsuite a='1' a='2'/>", "line 3");
+}
+
+#[test]
 fn every_failure_in_a_header_must_show() {
     let failed = "<testcase name='a'><failure/></testcase>";
     let hidden = "counts failures that none of its cases shows";
@@ -110,7 +159,7 @@ fn nodes_empty_suite_is_no_test() {
 
 #[test]
 fn a_failure_keeps_its_name_and_message() {
-    let text = "\u{feff}<testsuite><testcase classname='c' name='a &amp; b'>\
+    let text = "<testsuite><testcase classname='c' name='a &amp; b'>\
         <failure>1 &lt; 2\r\n<![CDATA[<x>]]>&#0;</failure></testcase>\
         <testcase name='d'><error message='short'>long</error></testcase></testsuite>";
     let cases = read(text).unwrap().cases;

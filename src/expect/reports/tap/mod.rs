@@ -7,4 +7,4 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-pub use reader::read;
+pub use reader::{is_protocol_line, read};

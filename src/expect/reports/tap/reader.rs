@@ -34,6 +34,11 @@ pub fn read(text: &str) -> Result<Report, String> {
     })
 }
 
+/// Whether the line is a version, a plan or a test point.
+pub fn is_protocol_line(text: &str) -> bool {
+    text.starts_with("TAP version ") || parse_plan(text).is_some() || Point::parse(text).is_some()
+}
+
 /// Reads a line such as `1..5 # remark` into its number of tests and its remark.
 fn parse_plan(text: &str) -> Option<(usize, &str)> {
     let rest = text.strip_prefix("1..")?;

@@ -11,10 +11,7 @@ use super::super::{Status, read};
 fn reads(text: &str, counts: [usize; 3]) {
     let report = read(text).unwrap();
     assert_eq!(report.counts(), counts, "{text}");
-    assert_eq!(
-        read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
-        Ok(report)
-    );
+    assert_eq!(read(&text.replace('\n', "\r\n")), Ok(report));
 }
 
 #[track_caller]
