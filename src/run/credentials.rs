@@ -11,6 +11,7 @@ use crate::evidence::receipt::ReasonKind;
 use crate::fingerprint::Project;
 use crate::lanes::{Lane, read_secret_file};
 use crate::redact::Secret;
+use crate::support::files;
 use crate::support::text::decode;
 
 /// The current values of the secrets, shared by all lanes of a command.
@@ -66,6 +67,16 @@ impl<'a> Credentials<'a> {
     pub fn source_path(&self, name: &str) -> Option<PathBuf> {
         let root = self.project.repo.root();
         self.project.runbook.secret_source(name, root)
+    }
+
+    /// The file that `from` names, if it exists. Links are followed, so that saving keeps the link.
+    pub fn existing_source(&self, name: &str) -> Option<PathBuf> {
+        files::real(self.source_path(name)?).ok()
+    }
+
+    /// Where a rotated login is saved, if it has a `from`.
+    pub fn save_path(&self, name: &str) -> Option<PathBuf> {
+        self.existing_source(name).or(self.source_path(name))
     }
 
     /// Whether a lane gets the secret as a file in its HOME, and not as a variable.

@@ -10,7 +10,6 @@ use secrecy::ExposeSecret;
 
 use super::login_file::{LoginFile, is_plausible_successor};
 use super::machine::Machine;
-use super::rotation::source_of;
 use crate::lanes::read_secret_file;
 use crate::redact::Secret;
 use crate::support::files;
@@ -77,7 +76,7 @@ impl CopiedLogin {
         Some(Self {
             saved: login.last_saved_if_in_place()?.clone(),
             path: login.path.clone(),
-            source: source_of(&login.name, machine)?,
+            source: machine.credentials.save_path(&login.name)?,
             last_seen: None,
             was_copied: false,
         })

@@ -78,22 +78,12 @@ fn cannot_lock(name: &str, path: &Path, error: &io::Error) -> Problem {
 
 /// The lock is a file of its own, because each rotation replaces the login's file.
 fn lock_path(name: &str, machine: &Machine) -> PathBuf {
-    if let Some(source) = existing_source(name, machine) {
+    if let Some(source) = machine.credentials.existing_source(name) {
         return source.with_added_extension("pretag-lock");
     }
     let owner = format!("{name}{:?}", machine.parent_environment.get("HOME"));
     let file_name = format!("pretag-{}.lock", &digest(owner.as_bytes())[..16]);
     machine.workspace_base.join(file_name)
-}
-
-/// Where a rotated login is saved, if it has a `from`.
-pub fn source_of(name: &str, machine: &Machine) -> Option<PathBuf> {
-    existing_source(name, machine).or(machine.credentials.source_path(name))
-}
-
-/// The file that `from` names, if it exists. Links are followed, so that saving keeps the link.
-fn existing_source(name: &str, machine: &Machine) -> Option<PathBuf> {
-    files::real(machine.credentials.source_path(name)?).ok()
 }
 
 /// Saves each of the lane's rotating logins that has changed since the last call.
@@ -156,7 +146,7 @@ fn save(rotation: &Rotation, launcher: &Launcher) {
 
 fn save_in_source(Rotation { old, new }: &Rotation, machine: &Machine) -> SaveOutcome {
     let name = &new.name;
-    let Some(path) = source_of(name, machine) else {
+    let Some(path) = machine.credentials.save_path(name) else {
         return SaveOutcome::NotTried;
     };
     // A login that came from the variable must not overwrite a different login in the file.

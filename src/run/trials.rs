@@ -122,12 +122,7 @@ fn join(
 ) -> Option<TrialResult> {
     let last = &results.last()?.draft.receipt;
     let trials = tally(rule, &results);
-    let outcome = match interruption {
-        Some(problem) => problem.outcome(),
-        // A trial that a budget cut short might still have decided the lane.
-        None if last.outcome == Outcome::Skipped => Outcome::Skipped,
-        None => trials.outcome().unwrap_or(last.outcome),
-    };
+    let outcome = joined_outcome(&trials, last.outcome, interruption);
     // The last trial that had the lane's outcome explains it.
     let deciding = trials
         .each
@@ -174,6 +169,15 @@ fn join(
         refused_secrets,
         was_shown_live,
     })
+}
+
+fn joined_outcome(trials: &Trials, last: Outcome, interruption: Option<&Problem>) -> Outcome {
+    match interruption {
+        Some(problem) => problem.outcome(),
+        // A trial that a budget cut short might still have decided the lane.
+        None if last == Outcome::Skipped => Outcome::Skipped,
+        None => trials.outcome().unwrap_or(last),
+    }
 }
 
 fn copy_explanation(joined: &mut Receipt, deciding: &Receipt) {

@@ -65,16 +65,11 @@ impl PreparedSeal {
         let contents = SealContents::collect(&assessments, project, evidence)?;
 
         let redactor = project.redactor();
-        let unready = if verdict.ready {
-            None
-        } else {
-            options.unready.map(|note| redactor.text(note))
-        };
+        let note = options.unready.filter(|_| !verdict.ready);
+        let unready = note.map(|note| redactor.text(note));
         let disclosures = sealed_disclosures(&verdict, unready.as_ref(), scope, &redactor);
-        let require = scope
-            .require
-            .iter()
-            .map(|selector| redactor.composed(selector));
+        let selectors = scope.require.iter();
+        let require = selectors.map(|selector| redactor.composed(selector));
         let cost = release_cost(&assessments);
         let seal = Seal {
             version: SEAL_VERSION,

@@ -164,3 +164,14 @@ fn the_warning_of_an_unknown_spend_gives_the_filters_error() {
     let ran = priced("Welcome back\n{\"usd\": 1}").run(&["a/1", "--allow-paid"]);
     ran.says("is unknown (an error: ").says("JSON");
 }
+
+#[test]
+fn a_bill_that_is_left_over_is_no_spend() {
+    let sandbox = Sandbox::new("[gates.a]\nsteps = [{ run = 'true', spend = { files = 'bill' } }]");
+    sandbox.write(".gitignore", "bill\n");
+    sandbox.commit();
+    sandbox.write("bill", "3");
+    let lane = sandbox.run(&[]).says("left over").lane("a");
+    assert_eq!(lane["spend"], json!(null));
+    assert_eq!(lane["spend_incomplete"], true);
+}
