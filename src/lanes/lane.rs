@@ -166,12 +166,6 @@ impl Lane {
         names
     }
 
-    /// Whether files that git does not track yet can count for the lane. They do if `watch` or a
-    /// fixture names them.
-    pub fn watches_untracked(&self) -> bool {
-        !self.settings.watch.is_empty() || self.settings.fixtures().next().is_some()
-    }
-
     /// The variables that are known without running: `id`, `gate`, the axes and the defaults of
     /// `vars`.
     pub fn variables(&self) -> Variables {

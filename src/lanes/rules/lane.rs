@@ -1,7 +1,7 @@
 //! The rules for a lane's settings.
 
 use crate::config::{
-    CommandLine, Config, ConfigPlace, EvidenceRule, Step, StepStream, TrialRule, WaiverRule,
+    CommandLine, Config, ConfigPlace, EvidenceRule, Glob, Step, StepStream, TrialRule, WaiverRule,
     stays_inside,
 };
 use crate::lanes::Lane;
@@ -41,6 +41,10 @@ pub fn check(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
         "only a `run` string has a shell",
         "write `run` as a string, or remove `shell`",
     )?;
+    for pattern in &settings.rewrites {
+        let place = place.child("rewrites").child(pattern);
+        place.check(Glob::new(pattern))?;
+    }
     check_trials(lane, place)?;
     check_trust(lane, config, place)
 }

@@ -138,7 +138,7 @@ fn it_survives_a_version_bump_and_what_pretag_writes() {
 fn a_lane_is_dirty_when_what_it_watches_changes_before_it_or_under_it() {
     let sandbox = Sandbox::new(
         "[gates.output]\nwatch = ['src']\nrun = 'touch src/new; touch src/app.txt'\n\
-         [gates.failing]\nrun = 'echo two >> src/app.txt; false'\n\
+         [gates.failing]\nignore = ['src/new']\nrun = 'echo two >> src/app.txt; false'\n\
          [gates.later]\nrun = 'git checkout src/app.txt'\n\
          [gates.editing]\nrun = 'echo two >> src/app.txt'",
     );

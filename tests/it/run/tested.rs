@@ -26,7 +26,7 @@ fn assert_dirty_unless_ignored(sandbox: &Sandbox, path: &str, remedy: &str) {
     let ran = sandbox.run(&[]).exits(0).says(remedy);
     let (warning, _) = ran.stderr.split_once("started").unwrap();
     assert!(
-        warning.contains("will refuse all and narrow as dirty"),
+        warning.contains("will refuse all, narrow as dirty"),
         "{warning}"
     );
     assert_eq!(uncommitted(sandbox, "all"), json!([path]));
@@ -317,6 +317,7 @@ fn what_pretag_writes_makes_no_lane_dirty() {
          [[targets]]\nkind = 'json'\nfile = 'data.json'\nset = {{ '.[$id]' = '{{{{ status }}}}' }}"
     ));
     sandbox.write("README.md", "Ours\n<!-- pretag:n -->\n<!-- /pretag:n -->\n");
+    sandbox.write("data.json", "{}");
     sandbox.commit();
     for out in ["pretag-receipts", "src", ".", "new/folder"] {
         sandbox
