@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
 use super::ending::Ending;
+use super::input::FirstInput;
 
 pub const NO_TERMINAL: &str = "terminal steps do not run on Windows";
 pub const NO_BASH: &str = "found no bash of Git for Windows";
@@ -20,7 +21,7 @@ pub struct Launch {
     pub environment: Vec<(String, OsString)>,
     /// The command's working folder.
     pub folder: OsString,
-    pub stdin: Option<String>,
+    pub stdin: Option<FirstInput>,
     /// Whether the keeper's stdout is a terminal for the command to take over.
     pub terminal: bool,
     /// A folder that the keeper removes if pretag dies.
@@ -38,21 +39,12 @@ impl Launch {
         }
     }
 
-    /// Returns a pipe if there is input for [`Self::write_stdin`] to write.
+    /// Returns a pipe if there is input to write.
     pub(super) fn stdin_kind(&self) -> Stdio {
         if self.stdin.is_some() {
             Stdio::piped()
         } else {
             Stdio::null()
-        }
-    }
-
-    /// Writes the command's input on another thread, because the command is free not to read it.
-    pub(super) fn write_stdin(&self, child: &mut Child) {
-        if let Some(mut pipe) = child.stdin.take()
-            && let Some(text) = self.stdin.clone()
-        {
-            std::thread::spawn(move || pipe.write_all(text.as_bytes()));
         }
     }
 }

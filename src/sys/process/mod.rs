@@ -7,8 +7,10 @@
 
 mod bash;
 mod cancel;
+mod confinement;
 mod ending;
 pub mod helper;
+mod input;
 pub mod janitor;
 mod launch;
 mod limit;
@@ -23,7 +25,9 @@ mod tick;
 
 pub use bash::Bash;
 pub use cancel::{Cancel, wait_for_ctrl_c};
+pub use confinement::Confinement;
 pub use ending::Ending;
+pub use input::{FirstInput, LaterInput};
 pub use janitor::{Janitor, PrivateFolder};
 pub use launch::{Launch, NO_BASH, NO_TERMINAL};
 pub use limit::Limit;

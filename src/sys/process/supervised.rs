@@ -5,7 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::cancel::Cancel;
+use super::confinement::Confinement;
 use super::ending::Ending;
+use super::input::LaterInput;
 use super::launch::Launch;
 use super::limit::Limit;
 use super::output::{OutputCollector, Sink};
@@ -28,12 +30,17 @@ pub struct Process {
 
 impl Process {
     /// Starts a command whose stdout and stderr go through pipes to the two sinks.
-    pub fn piped(launch: &Launch, [stdout_sink, stderr_sink]: [Sink; 2]) -> io::Result<Self> {
+    pub fn piped(launch: &Launch, sinks: [Sink; 2]) -> io::Result<Self> {
+        Self::piped_within(launch, None, sinks)
+    }
+
+    /// Like [`Self::piped`], but with a confinement the command runs within it or not at all.
+    pub fn piped_within(launch: &Launch, confinement: Option<&Confinement>, [stdout_sink, stderr_sink]: [Sink; 2]) -> io::Result<Self> {
         let _lock = lock_spawning_on_macos();
         let (stdout_reader, stdout_writer) = system::pipe()?;
         let (stderr_reader, stderr_writer) = system::pipe()?;
         Ok(Self {
-            keeper: KeeperHandle::start(launch, stdout_writer, stderr_writer)?,
+            keeper: KeeperHandle::start(launch, confinement, stdout_writer, stderr_writer)?,
             outputs: vec![
                 OutputCollector::start(stdout_reader, stdout_sink)?,
                 OutputCollector::start(stderr_reader, stderr_sink)?,
@@ -42,11 +49,11 @@ impl Process {
     }
 
     /// Starts a command in a terminal. All of its output then counts as stdout.
-    pub fn in_terminal(launch: &Launch, pty: &Pty, sink: Sink) -> io::Result<Self> {
+    pub fn in_terminal(launch: &Launch, confinement: Option<&Confinement>, pty: &Pty, sink: Sink) -> io::Result<Self> {
         let _lock = lock_spawning_on_macos();
         let (pretag_end, command_end) = pty.clone_ends()?;
         Ok(Self {
-            keeper: KeeperHandle::start(launch, command_end.try_clone()?, command_end)?,
+            keeper: KeeperHandle::start(launch, confinement, command_end.try_clone()?, command_end)?,
             outputs: vec![OutputCollector::start(pretag_end, sink)?],
         })
     }
@@ -136,6 +143,11 @@ impl Process {
     /// Sends a signal to the command. Returns false if the command has ended.
     pub fn signal(&mut self, signal: ProcessSignal) -> bool {
         self.keeper.signal(signal)
+    }
+
+    /// Passes input to a command whose stdin stays open. It does not wait for the command to read.
+    pub fn send(&mut self, input: &LaterInput) -> io::Result<()> {
+        self.keeper.send_line(&serde_json::to_string(input)?)
     }
 
     /// Lists the command and those of its descendants that are still alive, as `name (pid 1)`.

@@ -2,14 +2,15 @@
 //!
 //! Whatever the command leaves behind is adopted by its own keeper, so a leak is blamed on the
 //! right lane and no bystander is ever signalled. The keeper's stdin is a socket. pretag sends one
-//! [`Launch`] over it, and the keeper answers with [`KeeperEvent`]s, each as a line of JSON.
+//! [`Launch`] with its [`Confinement`] over it, and then any input for the command. The keeper
+//! answers with [`KeeperEvent`]s. Each message is a line of JSON.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::{Child, Command, ExitCode};
 use std::sync::Mutex;
 
 use rustix::io::Errno;
@@ -18,7 +19,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{os, signals};
 use crate::support::files;
+use crate::sys::process::confinement::Confinement;
 use crate::sys::process::ending::Ending;
+use crate::sys::process::input::InputQueue;
 use crate::sys::process::launch::Launch;
 use crate::sys::process::tick::TICK;
 
@@ -55,20 +58,31 @@ fn supervise() -> io::Result<()> {
     let mut from_pretag = BufReader::new(socket.try_clone()?);
     let mut line = String::new();
     from_pretag.read_line(&mut line)?;
-    let launch: Launch = serde_json::from_str(&line)?;
+    let (launch, confinement): (Launch, Option<Confinement>) = serde_json::from_str(&line)?;
 
-    let command_pid = match start_command(&launch) {
-        Ok(pid) => pid,
+    let started = match confinement {
+        // If confining fails, the keeper exits without an ending, and that blocks the lane.
+        Some(confinement) => confinement.run(|| start_command(&launch))?,
+        None => start_command(&launch),
+    };
+    let mut child = match started {
+        Ok(child) => child,
         Err(error) => {
             let ending = launch.report_failure_to_start(&error)?;
             return send(&socket, KeeperEvent::Ended(ending));
         }
     };
+    let command_pid = Pid::from_child(&child);
+    let mut input = InputQueue::start(&mut child, launch.stdin.as_ref());
     // Sending fails if pretag is gone, and then the thread below ends the command.
     let _ = send(&socket, KeeperEvent::Started(command_pid.as_raw_pid()));
     std::thread::spawn(move || {
-        // pretag sends nothing more, so this read returns only when pretag has ended.
-        let _ = from_pretag.read_line(&mut String::new());
+        // The lines end only when pretag has.
+        for line in from_pretag.lines().map_while(Result::ok) {
+            if let Ok(later) = serde_json::from_str(&line) {
+                input.push(later);
+            }
+        }
         clean_up(command_pid, launch.scratch);
     });
 
@@ -84,7 +98,7 @@ fn send(mut socket: &UnixStream, event: KeeperEvent) -> io::Result<()> {
 }
 
 /// Starts the command as the leader of a new process group.
-fn start_command(launch: &Launch) -> io::Result<Pid> {
+fn start_command(launch: &Launch) -> io::Result<Child> {
     let (program, arguments) = launch.arguments.split_first().ok_or(Errno::INVAL)?;
     std::env::set_current_dir(&launch.folder)?;
     let mut command = Command::new(program);
@@ -96,9 +110,7 @@ fn start_command(launch: &Launch) -> io::Result<Pid> {
     } else {
         command.stdin(launch.stdin_kind()).process_group(0);
     }
-    let mut child = command.spawn()?;
-    launch.write_stdin(&mut child);
-    Ok(Pid::from_child(&child))
+    command.spawn()
 }
 
 #[expect(unsafe_code, reason = "std has no safe way to start a session")]

@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use super::keeper::{self, KeeperEvent};
 use super::tree::ProcessInfo;
 use super::{os, own_process};
+use crate::sys::process::confinement::Confinement;
 use crate::sys::process::ending::Ending;
 use crate::sys::process::launch::Launch;
 use crate::sys::process::signal::ProcessSignal;
@@ -29,7 +30,7 @@ pub struct KeeperHandle {
 }
 
 impl KeeperHandle {
-    pub fn start(launch: &Launch, stdout: File, stderr: File) -> io::Result<Self> {
+    pub fn start(launch: &Launch, confinement: Option<&Confinement>, stdout: File, stderr: File) -> io::Result<Self> {
         let (mut socket, keeper_socket) = UnixStream::pair()?;
         // macOS refuses to set the timeout once the keeper has ended, so it is set first.
         socket.set_read_timeout(Some(TICK))?;
@@ -41,7 +42,7 @@ impl KeeperHandle {
             .spawn()?;
         // The command's arguments are not traced, because they may hold captured values.
         tracing::debug!("started keeper {}", keeper.id());
-        let line = serde_json::to_string(launch)? + "\n";
+        let line = serde_json::to_string(&(launch, confinement))? + "\n";
         socket.write_all(line.as_bytes())?;
         Ok(Self {
             keeper,
@@ -54,6 +55,11 @@ impl KeeperHandle {
 
     pub fn ending(&self) -> Option<Ending> {
         self.ending
+    }
+
+    pub fn send_line(&mut self, line: &str) -> io::Result<()> {
+        let events = self.events.as_mut().ok_or(ErrorKind::BrokenPipe)?;
+        events.get_mut().write_all(format!("{line}\n").as_bytes())
     }
 
     /// Whether the command and all of its descendants are known to have ended.

@@ -2,6 +2,8 @@
 
 pub mod keeper;
 mod keeper_handle;
+#[cfg(target_os = "linux")]
+mod landlock;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod os;
@@ -16,6 +18,8 @@ mod tree;
 #[expect(dead_code)]
 mod macos;
 
+#[cfg(target_os = "linux")]
+pub use self::landlock::confine_this_thread;
 pub use keeper_handle::KeeperHandle;
 pub use os::{hide_memory as protect, widen_stdin};
 pub use own_process::{limit_memory, own_program, spawn_detached, user_id};

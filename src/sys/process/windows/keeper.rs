@@ -5,7 +5,8 @@
 //! pretag's.
 //!
 //! The first line of the keeper's stdin holds, as JSON, the handle of a pipe and a [`Launch`]. The
-//! keeper writes the command's [`Ending`] to that pipe. Each further line asks it to press Ctrl-C.
+//! keeper writes the command's [`Ending`] to that pipe. Each further line is input for the
+//! command, or is empty and asks the keeper to press Ctrl-C.
 
 use std::fs::File;
 use std::io::{self, BufRead};
@@ -14,6 +15,7 @@ use std::process::{Child, ExitCode};
 use super::program::WindowsProgram;
 use super::{own_process, pipes, signals};
 use crate::sys::process::ending::Ending;
+use crate::sys::process::input::InputQueue;
 use crate::sys::process::launch::Launch;
 
 /// The argument that makes a copy of pretag call [`serve`].
@@ -36,8 +38,10 @@ fn supervise() -> io::Result<()> {
     let (pipe_handle, launch): (usize, Launch) = serde_json::from_str(&first_line)?;
     let ending_pipe = pipes::receive_from_parent(pipe_handle);
 
+    let mut input = None;
     match start_command(&launch) {
         Ok((program, mut child)) => {
+            input = Some(InputQueue::start(&mut child, launch.stdin.as_ref()));
             std::thread::spawn(move || {
                 let code = child.wait()?.code().unwrap_or(-1);
                 send_ending(ending_pipe, program.ending(code))
@@ -45,9 +49,13 @@ fn supervise() -> io::Result<()> {
         }
         Err(error) => send_ending(ending_pipe, launch.report_failure_to_start(&error)?)?,
     }
-    for _request in lines.map_while(Result::ok) {
-        // pretag kills a process that Ctrl-C does not reach, once its grace period is over.
-        let _ = signals::press_ctrl_c();
+    for line in lines.map_while(Result::ok) {
+        if line.is_empty() {
+            // pretag kills a process that Ctrl-C does not reach, once its grace period is over.
+            let _ = signals::press_ctrl_c();
+        } else if let Some(input) = &mut input {
+            input.push(serde_json::from_str(&line)?);
+        }
     }
     Ok(())
 }
@@ -62,13 +70,12 @@ fn start_command(launch: &Launch) -> io::Result<(WindowsProgram, Child)> {
         return Err(io::ErrorKind::InvalidInput.into());
     };
     let program = WindowsProgram::find(name, launch)?;
-    let mut child = program
+    let child = program
         .command(arguments, launch)?
         .current_dir(&launch.folder)
         .env_clear()
         .envs(launch.environment.iter().cloned())
         .stdin(launch.stdin_kind())
         .spawn()?;
-    launch.write_stdin(&mut child);
     Ok((program, child))
 }

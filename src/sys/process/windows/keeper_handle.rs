@@ -12,6 +12,7 @@ use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 use super::job::{JobObject, program_name};
 use super::{keeper, own_process, pipes};
+use crate::sys::process::confinement::Confinement;
 use crate::sys::process::ending::Ending;
 use crate::sys::process::launch::Launch;
 use crate::sys::process::signal::ProcessSignal;
@@ -40,7 +41,10 @@ pub struct KeeperHandle {
 }
 
 impl KeeperHandle {
-    pub fn start(launch: &Launch, stdout: File, stderr: File) -> io::Result<Self> {
+    pub fn start(launch: &Launch, confinement: Option<&Confinement>, stdout: File, stderr: File) -> io::Result<Self> {
+        if confinement.is_some() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
         let (ending_reader, ending_writer) = pipes::pipe()?;
         let mut keeper = own_process::own_program()?
             .arg(keeper::ROLE)
@@ -68,6 +72,10 @@ impl KeeperHandle {
 
     pub fn ending(&self) -> Option<Ending> {
         self.ending
+    }
+
+    pub fn send_line(&mut self, line: &str) -> io::Result<()> {
+        send_line(&mut self.keeper, line)
     }
 
     /// Whether the command and all of its descendants are known to have ended.
