@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Access, Amount, CommandLine, Cost, EvidenceRule, FilePart, Fragment, Home, OneOrMany, Period,
-    Policy, Publish, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where, Workdir,
+    Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where, Workdir,
 };
 
 /// Declares `LaneSettings`, `Gate` and `Override` from one list of the keys that they share.
@@ -95,6 +95,8 @@ shared_keys! {
     workdir: Option<Workdir>,
     /// Default: inherit.
     home: Option<Home>,
+    /// Confines the steps to the lane's own folders, on Linux. A table opens further paths. Default: false.
+    sandbox: Option<ShortOrLong<bool, SandboxPaths>>,
     /// A folder or file of the repository, copied into the scratch folder.
     fixture: Option<String>,
     /// A folder or file of the repository, copied into a scratch HOME.

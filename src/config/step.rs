@@ -25,7 +25,7 @@ pub struct Step {
     /// Tools of the gate whose version is taken after this step, not before the first.
     pub installs: Vec<String>,
     pub name: Option<String>,
-    /// The command. Without one, the step only checks files, or signals or awaits a background step.
+    /// The command. Without one, the step only checks files, or deals with a background step.
     pub run: Option<CommandLine>,
     /// What runs a `run` string. Default: the gate's.
     pub shell: Option<Shell>,
@@ -55,7 +55,11 @@ pub struct Step {
     pub ready: Vec<Expectation>,
     /// Signals to send, by the name of a background step.
     pub signal: IndexMap<String, ProcessSignal>,
-    /// Waits for this background step to end, and reads its output.
+    /// Lines to send, by the name of the background step whose stdin gets them.
+    pub send: IndexMap<String, String>,
+    /// Waits until what this background step printed since the last `listen` meets `expect` and `capture`.
+    pub listen: Option<String>,
+    /// Closes this background step's stdin, waits for it to end, and reads its output.
     pub r#await: Option<String>,
     /// Repeats the step at this interval until it passes or times out.
     pub poll: Option<Period>,
@@ -63,7 +67,7 @@ pub struct Step {
     pub terminal: Option<Terminal>,
 }
 
-/// What a step does once it has sent its signals.
+/// What a step does once it has sent its lines and signals.
 #[derive(Debug, Clone, Copy)]
 pub enum StepWork<'a> {
     Command(&'a CommandLine),
@@ -71,6 +75,8 @@ pub enum StepWork<'a> {
     Background(&'a CommandLine),
     /// Waits for the background step with this name.
     Await(&'a str),
+    /// Reads the new output of the background step with this name.
+    Listen(&'a str),
     /// Only checks files, and captures from them.
     Check,
 }
@@ -83,8 +89,25 @@ impl Step {
             (Some(command), Some(terminal), _) => StepWork::InTerminal(command, terminal),
             (Some(command), None, _) => StepWork::Command(command),
             (None, _, Some(name)) => StepWork::Await(name),
-            (None, _, None) => StepWork::Check,
+            (None, _, None) => self.listen.as_deref().map_or(StepWork::Check, StepWork::Listen),
         }
+    }
+
+    /// The names of the background steps that this step deals with.
+    pub fn background_names(&self) -> impl Iterator<Item = &String> {
+        let told = self.send.keys().chain(self.signal.keys());
+        told.chain(&self.listen).chain(&self.r#await)
+    }
+
+    /// Whether one of a lane's `steps` sends to this background step, before any awaits it.
+    pub fn is_sent_to(&self, steps: &[Self]) -> bool {
+        let Some(name) = self.name.as_ref().filter(|_| self.background) else {
+            return false;
+        };
+        let mut later = steps.iter().filter(|step| step.position > self.position);
+        later
+            .find(|step| step.send.contains_key(name) || step.r#await.as_ref() == Some(name))
+            .is_some_and(|step| step.send.contains_key(name))
     }
 
     /// The step's `run`, if that is written as one string for a shell.
@@ -118,6 +141,7 @@ impl Step {
             .iter()
             .chain(arguments)
             .chain(&self.stdin)
+            .chain(self.send.values())
             .chain(env_values)
             .map(|text| (Syntax::Text, text.as_str()))
             .collect();

@@ -33,6 +33,7 @@ pub struct Definition<'a> {
     scratch_workdir: bool,
     checkout_workdir: bool,
     scratch_home: bool,
+    sandbox: Option<Value>,
     fixture: Option<&'a str>,
     home_fixture: Option<&'a str>,
     rewrites: BTreeSet<&'a String>,
@@ -73,7 +74,8 @@ impl<'a> Definition<'a> {
             platform: settings.platform.as_deref(),
             scratch_workdir: settings.workdir == Some(Workdir::Scratch),
             checkout_workdir: settings.workdir == Some(Workdir::Checkout),
-            scratch_home: settings.home == Some(Home::Scratch),
+            scratch_home: settings.home == Some(Home::Scratch) || lane.has_sandbox(),
+            sandbox: settings.sandbox_paths().map(sandbox_json),
             fixture: settings.fixture.as_deref(),
             home_fixture: settings.home_fixture.as_deref(),
             rewrites: settings.rewrites.iter().collect(),
@@ -95,11 +97,16 @@ impl<'a> Definition<'a> {
     }
 }
 
+fn sandbox_json(paths: config::SandboxPaths) -> Value {
+    let config::SandboxPaths { read, write } = paths;
+    json!({ "read": BTreeSet::from_iter(read), "write": BTreeSet::from_iter(write) })
+}
+
 fn step_json(step: &config::Step) -> Value {
     #[rustfmt::skip]
     let config::Step {
         name, run, shell, stdin, env, exit, capture, expect, on_failure, always, after_checklist,
-        background, ready, signal, r#await, poll, terminal, installs,
+        background, ready, signal, r#await, send, listen, poll, terminal, installs,
         secrets: _, r#where: _, timeout: _, position: _, r#use: _, spend: _,
     } = step;
     // A default is given as null, so that spelling it out in the config changes no fingerprint.
@@ -143,6 +150,8 @@ fn step_json(step: &config::Step) -> Value {
         "ready": ready,
         "signal": signals,
         "await": r#await,
+        "send": send,
+        "listen": listen,
         "installs": installs,
         // That a step polls is part of what it proves. The interval is only a timing, like a timeout.
         "poll": poll.is_some(),

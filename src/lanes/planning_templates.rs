@@ -69,6 +69,9 @@ fn planning_templates(lane: &mut Lane) -> Vec<(Syntax, &mut String)> {
     if let Some(labels) = &mut settings.runs_on {
         texts.extend(labels.items_mut());
     }
+    if let Some(ShortOrLong::Long(paths)) = &mut settings.sandbox {
+        texts.extend(paths.read.iter_mut().chain(&mut paths.write));
+    }
     for step in &mut lane.steps {
         if let Some(secrets) = &mut step.secrets {
             texts.extend(secrets);

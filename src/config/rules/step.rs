@@ -9,7 +9,7 @@ pub fn check(step: &Step, gate: &Gate, place: &ConfigPlace) -> Result<()> {
     place.ensure(
         does_something(step),
         "this step does nothing",
-        "give it `run`, `expect`, `capture`, `signal` or `await`",
+        "give it `run`, `expect`, `capture`, `send`, `listen`, `signal` or `await`",
     )?;
     check_step_keys(step, place)?;
     for (key, expectations) in [("ready", &step.ready), ("expect", &step.expect)] {
@@ -37,19 +37,21 @@ pub fn check(step: &Step, gate: &Gate, place: &ConfigPlace) -> Result<()> {
 fn does_something(step: &Step) -> bool {
     has_output(step)
         || step.spend.is_some()
+        || !step.send.is_empty()
         || !step.signal.is_empty()
         || !step.expect.is_empty()
         || !step.capture.is_empty()
 }
 
 fn has_output(step: &Step) -> bool {
-    step.run.is_some() || step.r#await.is_some()
+    step.run.is_some() || step.r#await.is_some() || step.listen.is_some()
 }
 
 /// Checks that the keys of a step make sense together.
 fn check_step_keys(step: &Step, place: &ConfigPlace) -> Result<()> {
     let run = place.key("run", step.run.is_some());
     let r#await = place.key("await", step.r#await.is_some());
+    let listen = place.key("listen", step.listen.is_some());
     let stdin = place.key("stdin", step.stdin.is_some());
     let background = place.key("background", step.background);
     let terminal = place.key("terminal", step.terminal.is_some());
@@ -75,6 +77,9 @@ fn check_step_keys(step: &Step, place: &ConfigPlace) -> Result<()> {
     )?;
 
     r#await.excludes(run)?;
+    listen.excludes(run)?;
+    listen.excludes(r#await)?;
+    poll.excludes(listen)?;
     installs.excludes(background)?;
     installs.excludes(always)?;
     poll.excludes(r#await)?;

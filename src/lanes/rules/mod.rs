@@ -4,6 +4,7 @@ pub mod job;
 mod lane;
 mod names;
 mod runbook;
+mod sandbox;
 mod steps;
 mod templates;
 

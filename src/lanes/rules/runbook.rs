@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{lane, names, steps};
+use super::{sandbox, lane, names, steps};
 use crate::config::is_env_name;
 use crate::lanes::{Runbook, is_runner_private};
 use crate::support::error::Result;
@@ -28,6 +28,7 @@ fn check_lanes(runbook: &Runbook) -> Result<()> {
         for lane in gate_lanes {
             let place = lane.place(&runbook.source);
             lane::check(lane, &runbook.config, &place)?;
+            sandbox::check(lane, &place)?;
             names::check_variables(lane, &place)?;
             names::check_environment(lane, &place)?;
             steps::check(lane, &gate_secrets, &place)?;

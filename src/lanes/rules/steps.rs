@@ -78,7 +78,7 @@ fn track_background_steps<'a>(
     running: &mut Vec<&'a String>,
     place: &ConfigPlace,
 ) -> Result<()> {
-    for name in step.signal.keys().chain(&step.r#await) {
+    for name in step.background_names() {
         if !running.contains(&name) {
             return Err(place.child(name).unknown_name(
                 "running background step",
