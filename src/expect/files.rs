@@ -8,7 +8,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use crate::config::Glob;
-use crate::support::files::slashed;
+use crate::support::files::{real, slashed};
 use crate::support::text::Text;
 
 const MATCH_LIMIT: usize = 10_000;
@@ -21,6 +21,9 @@ pub struct Roots {
     pub home: PathBuf,
     /// This folder is never searched, since earlier receipts would match.
     pub receipts: PathBuf,
+    /// For a lane in a sandbox, the real paths below which every file that is found must lie.
+    /// Otherwise a step could have pretag read for it, through a link.
+    pub sandbox: Option<Arc<[PathBuf]>>,
 }
 
 /// A file that a glob matched.
@@ -96,7 +99,17 @@ impl Roots {
                 )));
             }
         }
+        if matches.files.iter().any(|file| self.leaves_sandbox(file)) {
+            return Err(io::Error::other("a file lies outside the sandbox, or is a link that leads there"));
+        }
         Ok(matches)
+    }
+
+    fn leaves_sandbox(&self, file: &FoundFile) -> bool {
+        let (Some(open_paths), Ok(path)) = (&self.sandbox, real(&file.path)) else {
+            return false;
+        };
+        !open_paths.iter().any(|open| path.starts_with(open))
     }
 }
 

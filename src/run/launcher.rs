@@ -98,7 +98,7 @@ impl<'a> Launcher<'a> {
         let base_environment = base_environment(machine, lane, &workspace, &variables.given)?;
 
         let logins = match base_environment.get("HOME") {
-            Some(home) => LoginFile::all_in(Path::new(home), machine.config(), &file_secrets),
+            Some(home) => LoginFile::all_in(Path::new(home), machine.config(), &file_secrets, lane.has_sandbox()),
             None => Vec::new(),
         };
         for login in logins.iter().filter(|login| login.delivered.is_some()) {
@@ -366,6 +366,7 @@ impl<'a> Launcher<'a> {
             workdir: self.workspace.workdir.clone(),
             home: home.cloned().unwrap_or_default().into(),
             receipts: self.machine.receipts.clone(),
+            sandbox: self.sandbox.as_ref().map(Sandbox::checkable_paths),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct LoginFile {
     last_saved: Option<Secret>,
     /// Whether the running steps receive this login, so that the file is the one pretag delivered.
     is_in_place: bool,
+    /// For a lane in a sandbox, its HOME, below which pretag follows no link.
+    sandbox_home: Option<PathBuf>,
 }
 
 /// A change of a rotating login.
@@ -44,7 +46,7 @@ pub struct Rotation {
 impl LoginFile {
     /// Returns every declared file in this HOME. That includes those that pretag does not deliver,
     /// because a tool finds its own login whatever the lane lists.
-    pub fn all_in(home: &Path, config: &Config, to_deliver: &[Secret]) -> Vec<Self> {
+    pub fn all_in(home: &Path, config: &Config, to_deliver: &[Secret], has_sandbox: bool) -> Vec<Self> {
         let mut logins = Vec::new();
         for (name, options) in &config.secrets {
             let Some(file) = &options.file else {
@@ -61,6 +63,7 @@ impl LoginFile {
                 was_logged_in: false,
                 last_saved: last_saved.cloned(),
                 is_in_place: false,
+                sandbox_home: has_sandbox.then(|| home.to_owned()),
             });
         }
         logins
@@ -68,6 +71,7 @@ impl LoginFile {
 
     /// Learns what the file holds now, and then writes a delivered login if its file is missing.
     pub fn put_in_place(&mut self, secrets: &Secrets) -> io::Result<()> {
+        self.require_no_link()?;
         self.learn(secrets);
         if self.rotates() && !self.is_in_place {
             // A step that did not receive the login must not replace it with a file of its own.
@@ -85,6 +89,7 @@ impl LoginFile {
 
     /// Learns what the file holds now, and then removes it if pretag delivers it.
     pub fn take_away(&mut self, secrets: &Secrets) -> io::Result<()> {
+        self.require_no_link()?;
         self.learn(secrets);
         self.is_in_place = false;
         if self.delivered.is_some() && self.exists() {
@@ -116,7 +121,7 @@ impl LoginFile {
 
     /// Teaches the redactor what the file holds now, and keeps that content for later steps.
     pub fn learn(&mut self, secrets: &Secrets) {
-        let current = match read_secret_file(&self.path) {
+        let current = match self.require_no_link().and_then(|()| read_secret_file(&self.path)) {
             Ok(content) => Secret::new(&self.name, content),
             Err(error) => {
                 let is_absent =
@@ -152,6 +157,18 @@ impl LoginFile {
     /// The content that was last saved, if this login rotates and the running steps receive it.
     pub fn last_saved_if_in_place(&self) -> Option<&Secret> {
         self.last_saved.as_ref().filter(|_| self.is_in_place)
+    }
+
+    /// Through a link, a confined step could have pretag read or remove a file outside its sandbox.
+    fn require_no_link(&self) -> io::Result<()> {
+        let Some(home) = &self.sandbox_home else {
+            return Ok(());
+        };
+        let mut below_home = self.path.ancestors().take_while(|path| path != home);
+        if below_home.any(Path::is_symlink) {
+            return Err(io::Error::other("a link leads to it, which a sandbox does not allow"));
+        }
+        Ok(())
     }
 
     fn rotates(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::git_logins::{files_with_logins, remove_logins};
 use super::openings::Openings;
@@ -115,6 +116,12 @@ impl Sandbox {
             read: openings.readable.iter().map(OsString::from).collect(),
             write: writable.chain(DEVICES.map(OsString::from)).collect(),
         }
+    }
+
+    /// Where the files may lie that pretag reads for the lane. `/proc` would show pretag's own process.
+    pub fn checkable_paths(&self) -> Arc<[PathBuf]> {
+        let paths = self.writable.iter().chain(&self.openings.readable);
+        paths.filter(|path| !path.starts_with("/proc")).cloned().collect()
     }
 
     fn is_writable(&self, path: &Path) -> bool {
