@@ -121,7 +121,13 @@ fn run_reading_gate(config: &str, user: Option<u32>) -> Ran {
 /// lie where only root can go. Returns the copy of pretag too.
 fn hand_over(sandbox: Sandbox, user: u32) -> (Sandbox, std::path::PathBuf) {
     let owner = format!("{user}:{user}");
-    Ran::of(sandbox.command("chown").args(["-R", &owner]).arg(sandbox.outside(""))).exits(0);
+    Ran::of(
+        sandbox
+            .command("chown")
+            .args(["-R", &owner])
+            .arg(sandbox.outside("")),
+    )
+    .exits(0);
     let node = sandbox.outside("node");
     fs::create_dir(&node).unwrap();
     // Hard links cost nothing, and work unless the two folders are on different disks.
@@ -136,14 +142,22 @@ fn hand_over(sandbox: Sandbox, user: u32) -> (Sandbox, std::path::PathBuf) {
         Ran::of(sandbox.command("sh").args(["-c", copy]).args(paths)).exits(0);
     }
     symlink("../node_modules/.bin/pi", sandbox.outside("home/pi")).unwrap();
-    let path = format!("{}:{}/bin:/usr/bin:/bin", sandbox.outside("home").display(), node.display());
+    let path = format!(
+        "{}:{}/bin:/usr/bin:/bin",
+        sandbox.outside("home").display(),
+        node.display()
+    );
     let program = sandbox.outside("pretag");
     (sandbox.with_env("PATH", &path), program)
 }
 
 fn pi_reads_only_its_own_file(user: Option<u32>) {
     run_reading_gate(READING_GATE, user)
-        .ends(&[("read/own", "pass"), ("read/home", "pass"), ("read/environment", "pass")])
+        .ends(&[
+            ("read/own", "pass"),
+            ("read/home", "pass"),
+            ("read/environment", "pass"),
+        ])
         .never_says(PLANTED);
 }
 
@@ -162,7 +176,11 @@ fn pi_reads_neither_as_root() {
         pi_reads_only_its_own_file(None);
     } else {
         // The test runner hides what the print macros write, but not this.
-        writeln!(std::io::stderr(), "LEFT OUT: the sandbox as root, since the tests do not run as root").unwrap();
+        writeln!(
+            std::io::stderr(),
+            "LEFT OUT: the sandbox as root, since the tests do not run as root"
+        )
+        .unwrap();
     }
 }
 
@@ -178,7 +196,9 @@ fn pi_reads_both_without_the_sandbox() {
 fn the_manuals_dialog_with_pi_takes_two_steps_after_its_start() {
     let page = fs::read_to_string(project_path("docs/steps.md")).unwrap();
     let mut configs = page.split("```").filter_map(|it| it.strip_prefix("toml\n"));
-    let config = configs.find(|config| config.contains("[gates.confirm]")).unwrap();
+    let config = configs
+        .find(|config| config.contains("[gates.confirm]"))
+        .unwrap();
     assert_eq!(config.matches("[[gates.confirm.steps]]").count(), 3);
 
     let overrides = "[[overrides]]\nsandbox = true\nenv = { PI_OFFLINE = 1, PI_TELEMETRY = 0 }\n";

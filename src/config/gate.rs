@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Access, Amount, CommandLine, Cost, EvidenceRule, FilePart, Fragment, Home, OneOrMany, Period,
-    Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where, Workdir,
+    Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where,
+    Workdir,
 };
 
 /// Declares `LaneSettings`, `Gate` and `Override` from one list of the keys that they share.

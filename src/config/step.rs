@@ -89,7 +89,10 @@ impl Step {
             (Some(command), Some(terminal), _) => StepWork::InTerminal(command, terminal),
             (Some(command), None, _) => StepWork::Command(command),
             (None, _, Some(name)) => StepWork::Await(name),
-            (None, _, None) => self.listen.as_deref().map_or(StepWork::Check, StepWork::Listen),
+            (None, _, None) => self
+                .listen
+                .as_deref()
+                .map_or(StepWork::Check, StepWork::Listen),
         }
     }
 

@@ -100,7 +100,9 @@ impl Roots {
             }
         }
         if matches.files.iter().any(|file| self.leaves_sandbox(file)) {
-            return Err(io::Error::other("a file lies outside the sandbox, or is a link that leads there"));
+            return Err(io::Error::other(
+                "a file lies outside the sandbox, or is a link that leads there",
+            ));
         }
         Ok(matches)
     }

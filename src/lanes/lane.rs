@@ -109,7 +109,9 @@ impl Lane {
     /// Whether the settings ask for a scratch HOME. A lane also gets one when it runs with a
     /// secret that is delivered as a file.
     pub fn has_own_home(&self) -> bool {
-        self.settings.home == Some(Home::Scratch) || self.settings.home_fixture.is_some() || self.has_sandbox()
+        self.settings.home == Some(Home::Scratch)
+            || self.settings.home_fixture.is_some()
+            || self.has_sandbox()
     }
 
     pub fn has_sandbox(&self) -> bool {

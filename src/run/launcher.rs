@@ -18,6 +18,7 @@ use super::machine::Machine;
 use super::problem::Problem;
 use super::pwsh;
 use super::relaying::TrialRelay;
+use super::sandbox::Sandbox;
 use super::slug::slug;
 use super::variables::LaneVariables;
 use super::visibility::{UnknownSecret, Visibility};
@@ -34,7 +35,7 @@ use crate::support::files;
 use crate::support::template::{self, Variables};
 use crate::support::text::Sample;
 use crate::sys::git::Snapshot;
-use crate::sys::process::{Bash, Launch, Limit, Process, Sink};
+use crate::sys::process::{Bash, Confinement, FirstInput, Launch, Limit, Process, Sink};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -58,6 +59,7 @@ pub struct Launcher<'a> {
     /// Runs for as long as the launcher lives.
     _login_watcher: Option<LoginWatcher>,
     pub workspace: Workspace,
+    sandbox: Option<Sandbox>,
     file_origin: FileOrigin,
     /// The secrets that steps receive as environment variables. A relayed one is its stand-in.
     env_secrets: Vec<Secret>,
@@ -89,6 +91,11 @@ impl<'a> Launcher<'a> {
         };
         let workspace = create_workspace(machine, lane, options)?;
 
+        let sandbox = match lane.settings.sandbox_paths() {
+            Some(paths) => Some(Sandbox::new(&paths, machine, &workspace)?),
+            None => None,
+        };
+
         let mut variables = LaneVariables::new(lane, set);
         variables.given.extend([
             ("nonce".to_owned(), random_id() + &random_id()),
@@ -98,7 +105,12 @@ impl<'a> Launcher<'a> {
         let base_environment = base_environment(machine, lane, &workspace, &variables.given)?;
 
         let logins = match base_environment.get("HOME") {
-            Some(home) => LoginFile::all_in(Path::new(home), machine.config(), &file_secrets, lane.has_sandbox()),
+            Some(home) => LoginFile::all_in(
+                Path::new(home),
+                machine.config(),
+                &file_secrets,
+                lane.has_sandbox(),
+            ),
             None => Vec::new(),
         };
         for login in logins.iter().filter(|login| login.delivered.is_some()) {
@@ -110,7 +122,7 @@ impl<'a> Launcher<'a> {
             if let Some(command) = &step.run
                 && pwsh::script_of(step).is_none()
             {
-                require_strict_bash(command, &base_environment)?;
+                require_strict_bash(lane, command, &base_environment)?;
             }
         }
 
@@ -131,6 +143,7 @@ impl<'a> Launcher<'a> {
             relay: None,
             file_origin: FileOrigin::at_trial_start(lane, &workspace.root, &machine.project.repo),
             workspace,
+            sandbox,
             env_secrets,
             base_environment,
         })
@@ -256,12 +269,9 @@ impl<'a> Launcher<'a> {
         let script = pwsh::script_of(step);
         if script.is_none() {
             // The step's own PATH may lead to another bash than the lane's does.
-            require_strict_bash(command, &environment)?;
+            require_strict_bash(self.lane, command, &environment)?;
         }
-        let stdin = match &step.stdin {
-            Some(template) => Some(self.render(template)?),
-            None => None,
-        };
+        let stdin = self.first_input(step)?;
         let in_terminal = step.terminal.is_some();
 
         let mut launch = match script {
@@ -288,7 +298,7 @@ impl<'a> Launcher<'a> {
         if let Some(step) = step {
             self.add_step_env(&mut environment, step)?;
         }
-        require_strict_bash(command, &environment)?;
+        require_strict_bash(self.lane, command, &environment)?;
         self.command_launch(command, environment, &self.workspace.repo)
     }
 
@@ -302,7 +312,12 @@ impl<'a> Launcher<'a> {
         if let Some(key) = key {
             environment.insert(key.name.clone(), secret_value(key));
         }
-        self.command_launch(command, environment, &self.workspace.repo)
+        // The judge is not confined, so it must not run a script that a confined step has changed.
+        let folder = match self.sandbox {
+            Some(_) => self.machine.project.repo.root(),
+            None => &self.workspace.repo,
+        };
+        self.command_launch(command, environment, folder)
     }
 
     /// Describes a `write-back`: in the user's checkout and HOME, with its own secrets, and with
@@ -319,7 +334,7 @@ impl<'a> Launcher<'a> {
         }
         let users_checkout = self.machine.project.repo.root();
         let mut launch = self.command_launch(command, environment, users_checkout)?;
-        launch.stdin = Some(login);
+        launch.stdin = Some(FirstInput::only(login));
         Ok(launch)
     }
 
@@ -337,12 +352,28 @@ impl<'a> Launcher<'a> {
                 sink.echo = Some(Echo::new(self.machine.secrets()));
             }
         }
-        spawn(&launch, sinks)
+        spawn(&launch, self.confinement(&launch), sinks)
     }
 
-    /// Starts a command whose output the user never sees live, such as a probe or a judge.
+    /// Starts a command whose output the user never sees live, such as a probe.
     pub fn spawn_silent(&self, launch: &Launch, name: &str) -> Result<Process, Problem> {
-        spawn(launch, STREAMS.map(|stream| self.silent_sink(name, stream)))
+        let sinks = STREAMS.map(|stream| self.silent_sink(name, stream));
+        spawn(launch, self.confinement(launch), sinks)
+    }
+
+    /// Like [`Self::spawn_silent`], but outside the lane's sandbox. It is for a command that works
+    /// for the user and not for the lane, such as a judge.
+    pub fn spawn_unconfined(&self, launch: &Launch, name: &str) -> Result<Process, Problem> {
+        spawn(
+            launch,
+            None,
+            STREAMS.map(|stream| self.silent_sink(name, stream)),
+        )
+    }
+
+    /// What the command may reach, if the lane has a sandbox.
+    pub fn confinement(&self, launch: &Launch) -> Option<Confinement> {
+        Some(self.sandbox.as_ref()?.confinement(launch))
     }
 
     /// Says where a stream's raw output is stored. Its file has a name only under `--keep`.
@@ -391,6 +422,15 @@ impl<'a> Launcher<'a> {
         Limit::for_teardown(&self.machine.cancel, CHECK_TIMEOUT)
     }
 
+    fn first_input(&self, step: &Step) -> Result<Option<FirstInput>, Problem> {
+        let stays_open = step.is_sent_to(&self.lane.steps);
+        if step.stdin.is_none() && !stays_open {
+            return Ok(None);
+        }
+        let text = self.render(step.stdin.as_deref().unwrap_or_default())?;
+        Ok(Some(FirstInput { text, stays_open }))
+    }
+
     fn lane_environment(&self) -> Environment {
         let mut environment = self.base_environment.clone();
         for (name, value) in self.variables.unmasked() {
@@ -433,7 +473,7 @@ impl<'a> Launcher<'a> {
         folder: &Path,
     ) -> Result<Launch, Problem> {
         let arguments = match command {
-            ShortOrLong::Short(script) => Bash::find(environment.get("PATH")).arguments(script),
+            ShortOrLong::Short(script) => find_bash(self.lane, &environment).arguments(script),
             ShortOrLong::Long(templates) => templates
                 .iter()
                 .map(|template| self.render(template))
@@ -500,10 +540,24 @@ fn may_learn_secrets_late(lane: &Lane, logins: &[LoginFile]) -> bool {
     uses_login || captures.any(|capture| capture.secret)
 }
 
+/// Choosing a bash runs each one on the PATH, unconfined. In a sandbox a step may have put one
+/// there, so the PATH's first is taken untried.
+fn find_bash(lane: &Lane, environment: &Environment) -> Bash {
+    if lane.has_sandbox() {
+        Bash::untried()
+    } else {
+        Bash::find(environment.get("PATH"))
+    }
+}
+
 /// Refuses a script whose failure the bash on this PATH could overlook.
-fn require_strict_bash(command: &CommandLine, environment: &Environment) -> Result<(), Problem> {
+fn require_strict_bash(
+    lane: &Lane,
+    command: &CommandLine,
+    environment: &Environment,
+) -> Result<(), Problem> {
     if let ShortOrLong::Short(script) = command
-        && let Some(construct) = Bash::find(environment.get("PATH")).would_overlook(script)
+        && let Some(construct) = find_bash(lane, environment).would_overlook(script)
     {
         return Err(Problem::environment(format!(
             "this bash is older than 4.1, and does not stop at a failing `{construct}`; install a newer one (`brew install bash`), or follow each with `|| exit 1`"
@@ -512,8 +566,12 @@ fn require_strict_bash(command: &CommandLine, environment: &Environment) -> Resu
     Ok(())
 }
 
-fn spawn(launch: &Launch, sinks: [Sink; 2]) -> Result<Process, Problem> {
-    Process::piped(launch, sinks)
+fn spawn(
+    launch: &Launch,
+    confinement: Option<Confinement>,
+    sinks: [Sink; 2],
+) -> Result<Process, Problem> {
+    Process::piped_within(launch, confinement.as_ref(), sinks)
         .map_err(|error| Problem::environment(format!("cannot start a process: {error}")))
 }
 

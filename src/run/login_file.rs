@@ -46,7 +46,12 @@ pub struct Rotation {
 impl LoginFile {
     /// Returns every declared file in this HOME. That includes those that pretag does not deliver,
     /// because a tool finds its own login whatever the lane lists.
-    pub fn all_in(home: &Path, config: &Config, to_deliver: &[Secret], has_sandbox: bool) -> Vec<Self> {
+    pub fn all_in(
+        home: &Path,
+        config: &Config,
+        to_deliver: &[Secret],
+        has_sandbox: bool,
+    ) -> Vec<Self> {
         let mut logins = Vec::new();
         for (name, options) in &config.secrets {
             let Some(file) = &options.file else {
@@ -121,7 +126,10 @@ impl LoginFile {
 
     /// Teaches the redactor what the file holds now, and keeps that content for later steps.
     pub fn learn(&mut self, secrets: &Secrets) {
-        let current = match self.require_no_link().and_then(|()| read_secret_file(&self.path)) {
+        let current = match self
+            .require_no_link()
+            .and_then(|()| read_secret_file(&self.path))
+        {
             Ok(content) => Secret::new(&self.name, content),
             Err(error) => {
                 let is_absent =
@@ -166,7 +174,9 @@ impl LoginFile {
         };
         let mut below_home = self.path.ancestors().take_while(|path| path != home);
         if below_home.any(Path::is_symlink) {
-            return Err(io::Error::other("a link leads to it, which a sandbox does not allow"));
+            return Err(io::Error::other(
+                "a link leads to it, which a sandbox does not allow",
+            ));
         }
         Ok(())
     }

@@ -56,6 +56,16 @@ impl Problem {
         Self { sample, ..self }
     }
 
+    /// Adds what was still failing to the problem that ended a wait, such as a timeout. A cancel or
+    /// a block stays as it is.
+    pub fn with_last_failure(self, last_failure: &Self) -> Self {
+        if self.outcome() != Outcome::Fail {
+            return self;
+        }
+        let message = format!("{}; {}", self.message, last_failure.message);
+        Self::new(self.kind, message).with_sample(last_failure.sample.clone())
+    }
+
     pub fn outcome(&self) -> Outcome {
         self.kind.outcome().unwrap_or(Outcome::Fail)
     }

@@ -192,7 +192,7 @@ fn run_write_back(
     let text = str::from_utf8(login.value.expose_secret()).map_err(|_| "the file is not UTF-8")?;
     let mut process = launcher
         .write_back_launch(&write_back.run, secrets, text.to_owned())
-        .and_then(|launch| launcher.spawn_silent(&launch, "write-back"))
+        .and_then(|launch| launcher.spawn_unconfined(&launch, "write-back"))
         .map_err(|problem| problem.message)?;
     let limit = Limit::for_teardown(&launcher.machine.cancel, WRITE_BACK_TIMEOUT);
     let ending = process.wait(&limit).map_err(|stop| stop.to_string())?;

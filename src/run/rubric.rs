@@ -14,7 +14,7 @@ use crate::redact::{Redacted, Redactor, Secret};
 use crate::support::cut;
 use crate::support::template::Syntax;
 use crate::support::text::{Sample, decode};
-use crate::sys::process::{Ending, Limit, TICK};
+use crate::sys::process::{Ending, FirstInput, Limit, TICK};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 /// More evidence is refused and not cut, since a cut could hide the passage that fails a criterion.
@@ -251,8 +251,9 @@ fn ask_command(
     limit: &Limit,
 ) -> Result<Answer, Problem> {
     let mut launch = launcher.judge_launch(command, key)?;
-    launch.stdin = Some(format!("{}\n\n{}", judge::INSTRUCTIONS, question.prompt()));
-    let mut process = launcher.spawn_silent(&launch, "judge")?;
+    let prompt = format!("{}\n\n{}", judge::INSTRUCTIONS, question.prompt());
+    launch.stdin = Some(FirstInput::only(prompt));
+    let mut process = launcher.spawn_unconfined(&launch, "judge")?;
     let ending = process.wait(limit)?;
     let stdout = process.stdout();
     let stderr = process.stderr();

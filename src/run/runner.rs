@@ -4,6 +4,7 @@ use chrono::Utc;
 
 use super::budget::AttemptBudget;
 use super::charges::TrialCost;
+use super::dialog;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::rotation;
@@ -12,7 +13,7 @@ use super::step::StepRun;
 use super::terminal::{self, TerminalDriver};
 use super::variables::root_identifier;
 use crate::config::{CommandLine, Step, StepWork};
-use crate::evidence::receipt::{Outcome, ReasonKind, Spend};
+use crate::evidence::receipt::{ReasonKind, Spend};
 use crate::support::template;
 use crate::support::text::TextStore;
 use crate::sys::process::{Limit, Process, ProcessSignal, TICK, stop_all};
@@ -54,7 +55,7 @@ impl<'a> StepRunner<'a> {
             .into_iter()
             .flat_map(|(_, source)| template::names(source).unwrap_or_default())
             .all(|name| defined.contains(&name));
-        let mut background_steps = step.signal.keys().chain(&step.r#await);
+        let mut background_steps = step.background_names();
         has_variables && background_steps.all(|name| self.find_background(name).is_ok())
     }
 
@@ -142,11 +143,16 @@ impl<'a> StepRunner<'a> {
             .collect();
         self.launcher.provide_login_files(&running_commands)?;
         self.runs[index].take_baselines(&self.launcher)?;
+        for (name, line) in &step.send {
+            let background = self.find_background(name)?;
+            dialog::send_line(&mut self.runs[background], self.launcher.render(line)?)?;
+        }
         for (name, signal) in &step.signal {
             self.signal_background(name, *signal)?;
         }
         match step.work() {
             StepWork::Await(name) => self.await_background(index, name, limit),
+            StepWork::Listen(name) => self.listen_to_background(index, name, limit),
             StepWork::Background(command) => self.start_background(index, command, limit),
             StepWork::Command(_) | StepWork::InTerminal(..) | StepWork::Check => {
                 self.run_in_foreground(index, limit)
@@ -167,7 +173,7 @@ impl<'a> StepRunner<'a> {
                 return Err(problem);
             }
             if let Err(stop) = limit.sleep(interval.0) {
-                return Err(with_last_failure(stop.into(), &problem));
+                return Err(Problem::from(stop).with_last_failure(&problem));
             }
             // This try's spend is read before the next one replaces its output.
             self.runs[index].read_spend(&self.launcher);
@@ -199,7 +205,12 @@ impl<'a> StepRunner<'a> {
             StepWork::InTerminal(command, settings) => {
                 let launch = launcher.step_launch(step, command)?;
                 let sink = launcher.silent_sink(&run.name_template(), "terminal");
-                let (process, pty) = terminal::start(settings, &launch, sink)?;
+                let (process, pty) = terminal::start(
+                    settings,
+                    &launch,
+                    launcher.confinement(&launch).as_ref(),
+                    sink,
+                )?;
                 let driver = TerminalDriver::new(settings, run.process.insert(process), pty, limit);
                 Some(driver.drive(step, launcher, &mut run.screens, &mut run.findings))
             }
@@ -269,6 +280,23 @@ impl<'a> StepRunner<'a> {
         Ok(())
     }
 
+    fn listen_to_background(
+        &mut self,
+        index: usize,
+        name: &str,
+        limit: &Limit,
+    ) -> Result<(), Problem> {
+        let background_index = self.find_background(name)?;
+        let Ok([listener, background]) = self.runs.get_disjoint_mut([index, background_index])
+        else {
+            return Err(Problem::new(
+                ReasonKind::Exit,
+                "a step cannot listen to itself",
+            ));
+        };
+        dialog::listen(listener, background, &mut self.launcher, limit)
+    }
+
     /// Waits for a background step and finishes it. Both steps' checks then apply to its output.
     fn await_background(&mut self, index: usize, name: &str, limit: &Limit) -> Result<(), Problem> {
         let background_index = self.find_background(name)?;
@@ -277,6 +305,7 @@ impl<'a> StepRunner<'a> {
         };
         let launcher = &mut self.launcher;
 
+        dialog::close_stdin(background);
         let waited = match &mut background.process {
             Some(process) => process.wait(limit).map(Some),
             None => Ok(None),
@@ -320,20 +349,10 @@ fn wait_until_ready(run: &mut StepRun, launcher: &Launcher, limit: &Limit) -> Re
         if let Some(ending) = ending {
             let message = format!("it gave {ending} before it was ready");
             let ended_early = Problem::new(ReasonKind::Exit, message);
-            return Err(with_last_failure(ended_early, &not_ready));
+            return Err(ended_early.with_last_failure(&not_ready));
         }
         if let Err(stop) = limit.sleep(TICK) {
-            return Err(with_last_failure(stop.into(), &not_ready));
+            return Err(Problem::from(stop).with_last_failure(&not_ready));
         }
     }
-}
-
-/// Adds what was still failing to the problem that ended a wait, such as a timeout. A cancel or a
-/// block stays as it is.
-fn with_last_failure(problem: Problem, last_failure: &Problem) -> Problem {
-    if problem.outcome() != Outcome::Fail {
-        return problem;
-    }
-    let message = format!("{}; {}", problem.message, last_failure.message);
-    Problem::new(problem.kind, message).with_sample(last_failure.sample.clone())
 }

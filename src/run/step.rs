@@ -12,6 +12,7 @@ use super::launcher::Launcher;
 use super::problem::Problem;
 use super::secret_capture::{self, CaptureMiss, CapturedSecrets};
 use super::terminal::Screen;
+use super::unheard::Unheard;
 use super::variables::CapturedValue;
 use super::visibility::{AFTER_STEPS, UnknownSecret};
 use super::{diagnosis, rubric, spending};
@@ -35,8 +36,10 @@ pub struct StepRun<'a> {
 
     /// The command of the latest try.
     pub process: Option<Process>,
-    /// For an `await` step, the output of the background step.
+    /// For an `await` or a `listen` step, what it has read of the background step's output.
     pub awaited_output: Option<Outputs>,
+    /// For a background step, where the next `listen` starts.
+    pub unheard: Unheard,
     /// For a terminal step, its snapshots and its last screen.
     pub screens: IndexMap<String, Screen>,
     /// The relayed calls of the latest try.
@@ -75,6 +78,7 @@ impl<'a> StepRun<'a> {
             tries: 0,
             process: None,
             awaited_output: None,
+            unheard: Unheard::default(),
             screens: IndexMap::new(),
             calls: CallWindow::default(),
             was_cut_short: false,

@@ -13,7 +13,7 @@ use crate::expect::{Finding, Observed};
 use crate::redact::{Redacted, Redactor, Tally};
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
-use crate::sys::process::{Ending, Launch, Limit, Process, Pty, Sink, stop_all};
+use crate::sys::process::{Confinement, Ending, Launch, Limit, Process, Pty, Sink, stop_all};
 
 const DEFAULT_ROWS: NonZeroU16 = NonZeroU16::new(24).unwrap();
 const DEFAULT_COLS: NonZeroU16 = NonZeroU16::new(80).unwrap();
@@ -41,10 +41,15 @@ impl Screen {
 }
 
 /// Opens a pseudo-terminal and starts the command in it.
-pub fn start(terminal: &Terminal, launch: &Launch, sink: Sink) -> Result<(Process, Pty), Problem> {
+pub fn start(
+    terminal: &Terminal,
+    launch: &Launch,
+    confinement: Option<&Confinement>,
+    sink: Sink,
+) -> Result<(Process, Pty), Problem> {
     let (rows, cols) = rows_and_cols(terminal);
     let pty = Pty::open(rows.get(), cols.get()).map_err(cannot_open)?;
-    let process = Process::in_terminal(launch, &pty, sink).map_err(cannot_open)?;
+    let process = Process::in_terminal(launch, confinement, &pty, sink).map_err(cannot_open)?;
     Ok((process, pty))
 }
 

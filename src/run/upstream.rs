@@ -73,6 +73,7 @@ fn probe_key(machine: &Machine, lane: &Lane, tool: &str, set: &Variables) -> Pro
         &settings.env,
         &settings.pass_env,
         settings.home,
+        &settings.sandbox,
         fixtures,
     );
     ProbeKey {

@@ -117,10 +117,10 @@ fn learn_last_secrets(runner: &mut StepRunner) {
     }
 }
 
-/// Gives an `await` step that never came to wait the output of its background step, so that its
-/// secret captures can still be searched for.
+/// Gives an `await` or `listen` step that never came to wait the output of its background step, so
+/// that its secret captures can still be searched for.
 fn supply_awaited_output(run: &mut StepRun, earlier: &[StepRun]) {
-    if let StepWork::Await(name) = run.step.work()
+    if let StepWork::Await(name) | StepWork::Listen(name) = run.step.work()
         && run.awaited_output.is_none()
         && let Some(background) = earlier.iter().rfind(|step| step.is_background_named(name))
         && background.process.is_some()
@@ -137,8 +137,9 @@ fn read_last_spends(runner: &mut StepRunner) {
     for run in &mut runner.runs {
         if run.started.is_none() {
             let only_checks = matches!(run.step.work(), StepWork::Check);
-            run.has_unread_spend =
-                run.awaited_output.is_some() || (only_checks && any_step_started);
+            // Each `listen` that never started would count the same output again.
+            let has_awaited = run.step.r#await.is_some() && run.awaited_output.is_some();
+            run.has_unread_spend = has_awaited || (only_checks && any_step_started);
             run.read_spend(&runner.launcher);
         }
     }

@@ -86,7 +86,8 @@ fn stdin_stays_open_only_for_a_step_that_is_sent_to() {
 fn a_secret_that_a_listen_captures_is_masked_even_if_the_lane_never_listens() {
     let capture = r#"{ listen = "bot", capture.word = { matches = 'word (\w+)', secret = true } }"#;
     let (head, tail) = KEY.split_at(4);
-    let script = format!("printf 'word %s%s\\n' {head} {tail}; touch $LANE_SCRATCH/said; sleep 600");
+    let script =
+        format!("printf 'word %s%s\\n' {head} {tail}; touch $LANE_SCRATCH/said; sleep 600");
     let fail = r#"{ run = "until [ -e $LANE_SCRATCH/said ]; do sleep 0.05; done; false" },"#;
     for (before, end) in [("", "pass"), (fail, "fail exit")] {
         let (sandbox, ran) = talk(&script, &format!("{before}{capture}"));
@@ -98,7 +99,10 @@ fn a_secret_that_a_listen_captures_is_masked_even_if_the_lane_never_listens() {
 fn a_dialog_that_cannot_work_is_refused() {
     for (step, message) in [
         ("{ send = { bat = 'x' } }", "running background step"),
-        ("{ await = 'bot' }, { listen = 'bot' }", "running background step"),
+        (
+            "{ await = 'bot' }, { listen = 'bot' }",
+            "running background step",
+        ),
         ("{ send = { bot = '{{ nope }}' } }", "nope"),
         ("{ listen = 'bot', run = 'true' }", "`run`"),
         ("{ listen = 'bot', await = 'bot' }", "`await`"),

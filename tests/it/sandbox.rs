@@ -11,7 +11,9 @@ use crate::support::{KEY, PRETAG, Ran, Sandbox};
 
 /// A repository with a login in its user's home folder, whose path steps find in `$REAL_HOME`.
 fn project(config: &str) -> Sandbox {
-    let sandbox = Sandbox::new(&format!("{config}\n[[overrides]]\npass-env = ['REAL_HOME']\n"));
+    let sandbox = Sandbox::new(&format!(
+        "{config}\n[[overrides]]\npass-env = ['REAL_HOME']\n"
+    ));
     sandbox.write("../home/.agent/login", KEY);
     let home = sandbox.outside("home");
     sandbox.with_env("REAL_HOME", home.to_str().unwrap())
@@ -27,7 +29,10 @@ fn only_the_sandbox_stops(scripts: &[&str], prepare: impl Fn(Sandbox) -> Sandbox
     }
     let mut ran = prepare(project(&config)).run(&[]);
     for n in 0..scripts.len() {
-        ran = ran.ends(&[(&format!("in{n}"), "fail exit"), (&format!("out{n}"), "pass")]);
+        ran = ran.ends(&[
+            (&format!("in{n}"), "fail exit"),
+            (&format!("out{n}"), "pass"),
+        ]);
     }
 }
 
@@ -124,7 +129,9 @@ fn steps_have_no_privilege_and_see_no_other_environment() {
     "#;
     let sandbox = project(config);
     let mut bystander = sandbox.command("sleep").arg("600").spawn().unwrap();
-    let ran = sandbox.with_env("BYSTANDER", &bystander.id().to_string()).run(&[]);
+    let ran = sandbox
+        .with_env("BYSTANDER", &bystander.id().to_string())
+        .run(&[]);
     bystander.kill().unwrap();
     bystander.wait().unwrap();
     ran.ends(&[("a", "pass")]);
@@ -162,19 +169,31 @@ fn programs_on_the_path_find_their_packages_and_no_login_beside_them() {
     let sandbox = project(config);
     sandbox.write("../home/.local/share/login", KEY);
     for (program, needed) in [
-        ("npm/node_modules/cli/from-npm", "npm/node_modules/other/index.js"),
-        (".local/share/venv/bin/from-venv", ".local/share/venv/pyvenv.cfg"),
+        (
+            "npm/node_modules/cli/from-npm",
+            "npm/node_modules/other/index.js",
+        ),
+        (
+            ".local/share/venv/bin/from-venv",
+            ".local/share/venv/pyvenv.cfg",
+        ),
         (".pyenv/shims/from-shim", ".pyenv/versions/3/python"),
         ("from-home", ".local/lib/library"),
     ] {
-        sandbox.write_script(&format!("../home/{program}"), &format!("cat $REAL_HOME/{needed}"));
+        sandbox.write_script(
+            &format!("../home/{program}"),
+            &format!("cat $REAL_HOME/{needed}"),
+        );
         sandbox.write(&format!("../home/{needed}"), "text");
     }
     let bin = sandbox.outside("home/.local/bin");
     fs::create_dir(&bin).unwrap();
     symlink("../../npm/node_modules/cli/from-npm", bin.join("from-npm")).unwrap();
     symlink("../share/venv/bin/from-venv", bin.join("from-venv")).unwrap();
-    let sandbox = with_path(sandbox, &["home/.local/bin", "home/.pyenv/shims", "home", ""]);
+    let sandbox = with_path(
+        sandbox,
+        &["home/.local/bin", "home/.pyenv/shims", "home", ""],
+    );
     sandbox.run(&[]).ends(&[("a", "pass")]);
 }
 
@@ -205,15 +224,23 @@ fn a_login_in_the_settings_of_git_stays_closed() {
         run = "git log -1; cat .git/config; git remote -v | grep git.invalid"
     "#;
     for (key, value) in [
-        ("remote.origin.url", format!("https://me:{KEY}@git.invalid/repo")),
+        (
+            "remote.origin.url",
+            format!("https://me:{KEY}@git.invalid/repo"),
+        ),
         ("http.extraheader", format!("Authorization: {KEY}")),
     ] {
         let sandbox = project(config);
         sandbox.git(&["remote", "add", "origin", "https://git.invalid/repo"]);
         sandbox.git(&["config", key, &value]);
-        sandbox.run(&[]).ends(&[("own", "pass"), ("private", "pass")]);
+        sandbox
+            .run(&[])
+            .ends(&[("own", "pass"), ("private", "pass")]);
         let log = sandbox.published("private", "stdout.log");
-        assert!(!log.contains("me:") && !log.contains("extraheader"), "{log}");
+        assert!(
+            !log.contains("me:") && !log.contains("extraheader"),
+            "{log}"
+        );
     }
 }
 
@@ -263,13 +290,16 @@ fn a_lane_that_cannot_be_confined_is_blocked_and_does_not_run() {
     // The kernel stacks at most 16 rule sets, and this thread uses them all up.
     let run_in_full_stack = || {
         for _ in 0..16 {
-            let rules = Ruleset::default().handle_access(AccessFs::MakeBlock).unwrap();
+            let rules = Ruleset::default()
+                .handle_access(AccessFs::MakeBlock)
+                .unwrap();
             rules.create().unwrap().restrict_self().unwrap();
         }
         Ran::of(sandbox.command(PRETAG).args(["run", "--format=json"]))
     };
     let ran = std::thread::scope(|scope| scope.spawn(run_in_full_stack).join().unwrap());
-    ran.ends(&[("a", "blocked environment")]).says("remove `sandbox`");
+    ran.ends(&[("a", "blocked environment")])
+        .says("remove `sandbox`");
     assert!(!sandbox.outside("home/ran").exists());
 }
 
@@ -280,13 +310,26 @@ fn the_sandbox_counts_for_the_fingerprint_and_mistakes_in_it_are_refused() {
     };
     let fingerprint = |keys: &str| plan(keys).lane("a")["fingerprint"].clone();
     assert_eq!(fingerprint(""), fingerprint("sandbox = false"));
-    assert_eq!(fingerprint("sandbox = true"), fingerprint("sandbox = {}\nhome = 'scratch'"));
-    assert_ne!(fingerprint("sandbox = true"), fingerprint("home = 'scratch'"));
-    assert_ne!(fingerprint("sandbox = true"), fingerprint("sandbox.read = ['~/.nvm']"));
+    assert_eq!(
+        fingerprint("sandbox = true"),
+        fingerprint("sandbox = {}\nhome = 'scratch'")
+    );
+    assert_ne!(
+        fingerprint("sandbox = true"),
+        fingerprint("home = 'scratch'")
+    );
+    assert_ne!(
+        fingerprint("sandbox = true"),
+        fingerprint("sandbox.read = ['~/.nvm']")
+    );
 
-    plan("sandbox = true\nhome = 'inherit'").exits(2).says("remove `home`");
+    plan("sandbox = true\nhome = 'inherit'")
+        .exits(2)
+        .says("remove `home`");
     plan("sandbox.reed = []").exits(2).says("reed");
     for path in ["", "~other/file", "$HOME/.nvm", "~/*"] {
-        plan(&format!("sandbox.write = ['{path}']")).exits(2).says("cannot open");
+        plan(&format!("sandbox.write = ['{path}']"))
+            .exits(2)
+            .says("cannot open");
     }
 }

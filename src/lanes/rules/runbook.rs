@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{sandbox, lane, names, steps};
+use super::{lane, names, sandbox, steps};
 use crate::config::is_env_name;
 use crate::lanes::{Runbook, is_runner_private};
 use crate::support::error::Result;

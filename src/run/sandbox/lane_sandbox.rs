@@ -121,7 +121,10 @@ impl Sandbox {
     /// Where the files may lie that pretag reads for the lane. `/proc` would show pretag's own process.
     pub fn checkable_paths(&self) -> Arc<[PathBuf]> {
         let paths = self.writable.iter().chain(&self.openings.readable);
-        paths.filter(|path| !path.starts_with("/proc")).cloned().collect()
+        paths
+            .filter(|path| !path.starts_with("/proc"))
+            .cloned()
+            .collect()
     }
 
     fn is_writable(&self, path: &Path) -> bool {

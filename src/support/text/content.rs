@@ -76,6 +76,42 @@ impl Text {
         Self(self.0.iter().chain(&other.0).cloned().collect())
     }
 
+    /// Returns as much of `range` as exists, without reading it from a file.
+    pub fn part(&self, range: Range<u64>) -> Self {
+        let mut segments = Vec::new();
+        let mut segment_start = 0;
+        for segment in &self.0 {
+            let start = range.start.saturating_sub(segment_start).min(segment.len());
+            let end = range
+                .end
+                .saturating_sub(segment_start)
+                .clamp(start, segment.len());
+            segments.push(match segment {
+                TextSegment::File(file, whole) => {
+                    TextSegment::File(Arc::clone(file), whole.start + start..whole.start + end)
+                }
+                TextSegment::Memory(bytes) => {
+                    TextSegment::Memory(bytes[start as usize..end as usize].into())
+                }
+            });
+            segment_start += segment.len();
+        }
+        Self(segments)
+    }
+
+    /// Returns the text up to and with its last line break.
+    pub fn whole_lines(&self) -> io::Result<Self> {
+        let mut end = self.len();
+        while end > 0 {
+            let start = end.saturating_sub(MARGIN);
+            if let Some(newline) = memchr::memrchr(b'\n', &self.read(start..end)?) {
+                return Ok(self.part(0..start + newline as u64 + 1));
+            }
+            end = start;
+        }
+        Ok(Self::default())
+    }
+
     pub fn len(&self) -> u64 {
         self.0.iter().map(TextSegment::len).sum()
     }

@@ -22,12 +22,17 @@ pub struct Bash {
 }
 
 impl Bash {
-    /// Picks the first strict bash on `path` or from a package manager, and else plain `bash`.
-    pub fn find(path: Option<&OsString>) -> Self {
-        let mut bash = Self {
+    /// Plain `bash`, which is taken to be strict.
+    pub fn untried() -> Self {
+        Self {
             program: "bash".to_owned(),
             is_strict: true,
-        };
+        }
+    }
+
+    /// Picks the first strict bash on `path` or from a package manager, and else plain `bash`.
+    pub fn find(path: Option<&OsString>) -> Self {
+        let mut bash = Self::untried();
         // On Windows the keeper takes this name to mean Git's bash, which is recent.
         if cfg!(windows) {
             return bash;

@@ -35,7 +35,11 @@ impl Process {
     }
 
     /// Like [`Self::piped`], but with a confinement the command runs within it or not at all.
-    pub fn piped_within(launch: &Launch, confinement: Option<&Confinement>, [stdout_sink, stderr_sink]: [Sink; 2]) -> io::Result<Self> {
+    pub fn piped_within(
+        launch: &Launch,
+        confinement: Option<&Confinement>,
+        [stdout_sink, stderr_sink]: [Sink; 2],
+    ) -> io::Result<Self> {
         let _lock = lock_spawning_on_macos();
         let (stdout_reader, stdout_writer) = system::pipe()?;
         let (stderr_reader, stderr_writer) = system::pipe()?;
@@ -49,11 +53,21 @@ impl Process {
     }
 
     /// Starts a command in a terminal. All of its output then counts as stdout.
-    pub fn in_terminal(launch: &Launch, confinement: Option<&Confinement>, pty: &Pty, sink: Sink) -> io::Result<Self> {
+    pub fn in_terminal(
+        launch: &Launch,
+        confinement: Option<&Confinement>,
+        pty: &Pty,
+        sink: Sink,
+    ) -> io::Result<Self> {
         let _lock = lock_spawning_on_macos();
         let (pretag_end, command_end) = pty.clone_ends()?;
         Ok(Self {
-            keeper: KeeperHandle::start(launch, confinement, command_end.try_clone()?, command_end)?,
+            keeper: KeeperHandle::start(
+                launch,
+                confinement,
+                command_end.try_clone()?,
+                command_end,
+            )?,
             outputs: vec![OutputCollector::start(pretag_end, sink)?],
         })
     }

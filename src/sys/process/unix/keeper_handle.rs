@@ -30,7 +30,12 @@ pub struct KeeperHandle {
 }
 
 impl KeeperHandle {
-    pub fn start(launch: &Launch, confinement: Option<&Confinement>, stdout: File, stderr: File) -> io::Result<Self> {
+    pub fn start(
+        launch: &Launch,
+        confinement: Option<&Confinement>,
+        stdout: File,
+        stderr: File,
+    ) -> io::Result<Self> {
         let (mut socket, keeper_socket) = UnixStream::pair()?;
         // macOS refuses to set the timeout once the keeper has ended, so it is set first.
         socket.set_read_timeout(Some(TICK))?;

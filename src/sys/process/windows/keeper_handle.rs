@@ -41,7 +41,12 @@ pub struct KeeperHandle {
 }
 
 impl KeeperHandle {
-    pub fn start(launch: &Launch, confinement: Option<&Confinement>, stdout: File, stderr: File) -> io::Result<Self> {
+    pub fn start(
+        launch: &Launch,
+        confinement: Option<&Confinement>,
+        stdout: File,
+        stderr: File,
+    ) -> io::Result<Self> {
         if confinement.is_some() {
             return Err(io::ErrorKind::Unsupported.into());
         }
