@@ -83,21 +83,14 @@ impl Credential {
     /// Whether a match at `text[found]` is only one word of a phrase, as `database` is in
     /// "database path" for the password `database-password`.
     pub fn is_lone_word(&self, text: &[u8], found: Range<usize>) -> bool {
-        let is_prose = |byte: &u8| byte.is_ascii_alphabetic() || b" \n-_./".contains(byte);
         if self.kind != CredentialKind::Phrase
             || found.len() >= self.bytes.len()
             || !text[found.clone()].iter().all(is_prose)
         {
             return false;
         }
-        let is_inside_word = |at: usize| {
-            at > 0
-                && text
-                    .get(at - 1..=at)
-                    .is_some_and(|pair| pair.iter().all(u8::is_ascii_alphabetic))
-        };
-        let cut_words =
-            usize::from(is_inside_word(found.start)) + usize::from(is_inside_word(found.end));
+        let cut_words = usize::from(is_inside_word(text, found.start))
+            + usize::from(is_inside_word(text, found.end));
         letter_runs(&text[found]).count() <= 1 + cut_words
     }
 
@@ -106,6 +99,17 @@ impl Credential {
         self.bytes.len() < FRAGMENT
             && (self.kind == CredentialKind::Whole || self.bytes.iter().all(u8::is_ascii_hexdigit))
     }
+}
+
+fn is_inside_word(text: &[u8], at: usize) -> bool {
+    at > 0
+        && text
+            .get(at - 1..=at)
+            .is_some_and(|pair| pair.iter().all(u8::is_ascii_alphabetic))
+}
+
+fn is_prose(byte: &u8) -> bool {
+    byte.is_ascii_alphabetic() || b" \n-_./".contains(byte)
 }
 
 /// The length of a provider's prefix, a JWT's header, or the words in `Bearer …` and `acme_live_…`.

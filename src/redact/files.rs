@@ -296,10 +296,8 @@ fn is_text(content: &[u8]) -> bool {
 fn zips(mut bytes: &[u8]) -> Vec<&[u8]> {
     const END_RECORD: usize = 22;
     let mut zips = Vec::new();
-    // After the mark comes the version that the member needs, which is below 10.0.
-    let is_header = |bytes: &[u8], start: usize| matches!(bytes[start + 4..], [0..100, 0, ..]);
     while let Some(start) =
-        memmem::find_iter(bytes, b"PK\x03\x04").find(|&start| is_header(bytes, start))
+        memmem::find_iter(bytes, b"PK\x03\x04").find(|&start| is_zip_header(bytes, start))
     {
         let rest = &bytes[start..];
         let end = memmem::find(rest, b"PK\x05\x06")
@@ -310,19 +308,22 @@ fn zips(mut bytes: &[u8]) -> Vec<&[u8]> {
     zips
 }
 
+/// After the mark comes the version that the member needs, which is below 10.0.
+fn is_zip_header(bytes: &[u8], start: usize) -> bool {
+    matches!(bytes[start + 4..], [0..100, 0, ..])
+}
+
 fn forbidden(path: &str) -> Option<&'static str> {
     let path = format!("/{}", path.to_ascii_lowercase().replace('\\', "/"));
     let name = path.rsplit('/').next().unwrap_or_default();
-    let ends_with = |end: &&str| {
-        path.strip_suffix(end)
-            .is_some_and(|rest| rest.ends_with('/'))
-    };
     let is_settings = (name.strip_prefix(".env."))
         .is_some_and(|kind| !matches!(kind, "example" | "sample" | "template"));
     if path.split('/').any(|part| part == ".git") {
         Some("part of a .git folder, which can hold credentials")
-    } else if CREDENTIAL_FILES.iter().any(ends_with)
-        || KEY_STORES.iter().any(|end| name.ends_with(end))
+    } else if CREDENTIAL_FILES.iter().any(|end| {
+        path.strip_suffix(end)
+            .is_some_and(|rest| rest.ends_with('/'))
+    }) || KEY_STORES.iter().any(|end| name.ends_with(end))
         || is_settings
     {
         Some("a credential file")

@@ -196,19 +196,22 @@ impl Index {
 
 /// A cheap summary of a value: its first and last bytes, and its length.
 fn ends(value: &[u8]) -> Gram {
-    let byte = |at: usize| value.get(at).copied().unwrap_or(0);
-    [byte(0), byte(1), byte(value.len() - 1), value.len() as u8]
+    match *value {
+        [first, second, .., last] => [first, second, last, value.len() as u8],
+        _ => [0; GRAM],
+    }
 }
 
 /// Whether `text[range]` is not just part of a longer word or number, as `test` is in "latest".
 fn stands_alone(text: &[u8], range: &Range<usize>) -> bool {
-    let continues = |at: usize| {
-        at > 0
-            && text.get(at - 1..=at).is_some_and(|pair| {
-                pair.iter().all(u8::is_ascii_alphabetic) || pair.iter().all(u8::is_ascii_digit)
-            })
-    };
-    !continues(range.start) && !continues(range.end)
+    !is_inside_run(text, range.start) && !is_inside_run(text, range.end)
+}
+
+fn is_inside_run(text: &[u8], at: usize) -> bool {
+    at > 0
+        && text.get(at - 1..=at).is_some_and(|pair| {
+            pair.iter().all(u8::is_ascii_alphabetic) || pair.iter().all(u8::is_ascii_digit)
+        })
 }
 
 /// A set of grams that fits the processor's fastest cache. It may hold a gram that nobody inserted.
@@ -229,8 +232,8 @@ impl GramFilter {
     #[inline]
     fn slots(gram: Gram) -> [usize; 2] {
         let number = u32::from_le_bytes(gram);
-        let slot = |factor: u32| (number.wrapping_mul(factor) >> (32 - Self::BITS)) as usize;
-        [slot(0x9e37_79b1), slot(0x85eb_ca6b)]
+        [0x9e37_79b1, 0x85eb_ca6b]
+            .map(|factor| (number.wrapping_mul(factor) >> (32 - Self::BITS)) as usize)
     }
 
     fn insert(&mut self, gram: Gram) {

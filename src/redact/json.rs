@@ -154,9 +154,6 @@ fn is_in_number(byte: &u8) -> bool {
 
 /// Whether an item of a JSON list comes after this text, as opposed to a field of a CSV file.
 fn is_in_list(before: &[u8]) -> bool {
-    let is_scalar = |byte: &u8| {
-        is_in_number(byte) || byte.is_ascii_whitespace() || b",truefalsn".contains(byte)
-    };
     let stop = before
         .iter()
         .rev()
@@ -167,4 +164,8 @@ fn is_in_list(before: &[u8]) -> bool {
         None => before.len() > LONGEST_LIST,
     };
     matches!(before.last(), Some(b'[' | b',')) && starts_like_json
+}
+
+fn is_scalar(byte: &u8) -> bool {
+    is_in_number(byte) || byte.is_ascii_whitespace() || b",truefalsn".contains(byte)
 }

@@ -112,10 +112,12 @@ impl Walk<'_> {
             self.steps_left = self.steps_left.checked_sub(1)?;
         }
         // A match is reported one byte late, so the automaton outlives it by that byte.
-        let goes_on = |byte| {
-            let next = self.dfa.next_state(&mut self.cache, state, byte);
-            next.is_ok_and(|next| !next.is_dead())
-        };
-        Some(!state.is_match() || (0..=u8::MAX).any(goes_on))
+        Some(
+            !state.is_match()
+                || (0..=u8::MAX).any(|byte| {
+                    let next = self.dfa.next_state(&mut self.cache, state, byte);
+                    next.is_ok_and(|next| !next.is_dead())
+                }),
+        )
     }
 }

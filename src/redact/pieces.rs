@@ -286,16 +286,17 @@ fn mask(
     findings: &mut Findings,
 ) {
     let spelled = &credential.bytes[piece.in_credential.clone()];
-    let belongs = |byte: &u8| {
-        byte.is_ascii_alphanumeric() || !byte.is_ascii_whitespace() && spelled.contains(byte)
-    };
     let mut start = piece.in_text.start;
     for line in text[piece.in_text.clone()].split(|byte| matches!(byte, b'\n' | b'\r')) {
-        if let Some(first) = line.iter().position(belongs)
-            && let Some(last) = line.iter().rposition(belongs)
+        if let Some(first) = line.iter().position(|byte| belongs_to(spelled, byte))
+            && let Some(last) = line.iter().rposition(|byte| belongs_to(spelled, byte))
         {
             findings.add(start + first..start + last + 1, label);
         }
         start += line.len() + 1;
     }
+}
+
+fn belongs_to(spelled: &[u8], byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii_whitespace() && spelled.contains(byte)
 }

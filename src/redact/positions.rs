@@ -151,7 +151,11 @@ fn read_field(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Option
     };
     if !is_credential {
         // A short value may be the next name, as in `secret: token=…`.
-        return (candidate.len() > 64).then_some(end);
+        return if candidate.len() > 64 {
+            Some(end)
+        } else {
+            None
+        };
     }
     findings.add(value, Label::BuiltIn(name));
     Some(end)
@@ -167,7 +171,10 @@ fn generated_in_quotes(text: &[u8], start: usize) -> Option<Range<usize>> {
     let value = &text[start..start + length];
     let is_closed = text[start + length] == quote || text[start + length] == b'\\';
     let starts_like_code = value.starts_with(b"+");
-    (is_closed && !starts_like_code && is_random(value)).then_some(start..start + length)
+    if !is_closed || starts_like_code || !is_random(value) {
+        return None;
+    }
+    Some(start..start + length)
 }
 
 /// The mask for a value under the name that this text ends in, unless the name is harmless.
@@ -200,7 +207,11 @@ fn mask_name(text: &[u8]) -> Option<&'static str> {
             .iter()
             .any(|known| name.ends_with(known)),
     };
-    is_credential.then_some("credential")
+    if is_credential {
+        Some("credential")
+    } else {
+        None
+    }
 }
 
 /// Source code and prose have names, types, versions and paths where a log has credentials.
@@ -228,16 +239,17 @@ fn looks_like_credential(value: &[u8]) -> bool {
 
 /// Whether a value is words with underscores between them, such as `WIN32_ERROR`.
 fn is_identifier(value: &[u8]) -> bool {
-    let is_part = |part: &[u8]| {
-        let digits = part
-            .iter()
-            .rev()
-            .take(2)
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
-        digits == part.len() || is_word(&part[..part.len() - digits])
-    };
-    value.contains(&b'_') && value.split(|&byte| byte == b'_').all(is_part)
+    value.contains(&b'_') && value.split(|&byte| byte == b'_').all(is_numbered_word)
+}
+
+fn is_numbered_word(part: &[u8]) -> bool {
+    let digits = part
+        .iter()
+        .rev()
+        .take(2)
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    digits == part.len() || is_word(&part[..part.len() - digits])
 }
 
 /// Reads a `Cookie` or `Set-Cookie` header, or the list under `"cookies"` that browsers' tools write.
@@ -277,8 +289,7 @@ fn read_cookies(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Opti
 /// Reads the password of a URL, or a token in the user's place.
 fn read_url(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Option<usize> {
     let rest = &text[cue.end..];
-    let is_outside = |byte: &u8| byte.is_ascii_whitespace() || b"/\"\\<>`".contains(byte);
-    let authority = rest.split(is_outside).next()?;
+    let authority = rest.split(ends_authority).next()?;
     let login = &authority[..memchr::memrchr(b'@', authority)?];
     let user = login.split(|&byte| byte == b':').next()?;
     if user.len() >= 16 && is_random(user) {
@@ -298,9 +309,15 @@ fn read_url(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Option<u
     None
 }
 
+fn ends_authority(byte: &u8) -> bool {
+    byte.is_ascii_whitespace() || b"/\"\\<>`".contains(byte)
+}
+
 fn read_jwt(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Option<usize> {
-    let fits = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let length = text[cue.start..].iter().take_while(fits).count();
+    let length = text[cue.start..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
+        .count();
     let token = &text[cue.start..cue.start + length];
     let dots = token.iter().rev().take_while(|&&byte| byte == b'.').count();
     if length >= 32

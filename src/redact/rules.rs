@@ -170,13 +170,14 @@ impl Rules {
 
 /// Moves the ends of a range out of any mask, so that a mask is not masked again.
 fn outside(masks: &[Range<usize>], range: Range<usize>) -> Range<usize> {
-    let mask_around = |at: usize| {
-        let next = masks.get(masks.partition_point(|mask| mask.end <= at));
-        next.filter(|mask| mask.start <= at)
-    };
-    let start = mask_around(range.start).map_or(range.start, |mask| mask.end);
-    let end = mask_around(range.end.saturating_sub(1)).map_or(range.end, |mask| mask.start);
+    let start = mask_around(masks, range.start).map_or(range.start, |mask| mask.end);
+    let end = mask_around(masks, range.end.saturating_sub(1)).map_or(range.end, |mask| mask.start);
     start..end
+}
+
+fn mask_around(masks: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
+    let next = masks.get(masks.partition_point(|mask| mask.end <= at));
+    next.filter(|mask| mask.start <= at)
 }
 
 fn digest(secret: &Secret) -> [u8; 32] {

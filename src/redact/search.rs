@@ -33,6 +33,13 @@ pub fn search(index: &Index, text: &[u8], author: Author) -> Findings {
     search.in_text(text, 0)
 }
 
+/// What the bytes that are searched were decoded from.
+#[derive(Clone, Copy, PartialEq)]
+enum DecodedFrom {
+    Base64,
+    Other,
+}
+
 struct Search<'a> {
     index: &'a Index,
     author: Author,
@@ -56,7 +63,7 @@ impl Search<'_> {
     /// credential, as in `C:\` before `new-password`.
     fn in_escaped(&mut self, text: &[u8], depth: usize, layers: usize) -> Findings {
         let mut findings = Findings::default();
-        self.find_exact(text, depth, &mut findings);
+        self.find_exact(text, DecodedFrom::Other, depth, &mut findings);
         if layers > 0
             && let Some(unescaped) = decode::unescape(text)
         {
@@ -77,10 +84,13 @@ impl Search<'_> {
         findings
     }
 
-    fn find_exact(&self, text: &[u8], depth: usize, findings: &mut Findings) {
+    fn find_exact(&self, text: &[u8], source: DecodedFrom, depth: usize, findings: &mut Findings) {
         for (range, entry) in self.index.find_fragments(text) {
             if entry.credential.kind == CredentialKind::Binary {
-                findings.add(range, Label::Secret(entry.owner));
+                // Its base64 is the secret itself, which is found more exactly as text.
+                if source != DecodedFrom::Base64 {
+                    findings.add(range, Label::Secret(entry.owner));
+                }
                 continue;
             }
             // A mask never takes a line break, so line numbers hold.
@@ -107,17 +117,25 @@ impl Search<'_> {
     fn in_encodings(&mut self, text: &[u8], depth: usize, findings: &mut Findings) {
         let binary = decode::base64(text);
         if !binary.bytes.is_empty() {
-            binary.trace_back(self.in_binary(&binary.bytes, depth + 1), text, findings);
+            binary.trace_back(
+                self.in_binary(&binary.bytes, DecodedFrom::Base64, depth + 1),
+                text,
+                findings,
+            );
         }
         for binary in decode::numbers(text) {
-            binary.trace_back(self.in_binary(&binary.bytes, depth + 1), text, findings);
+            binary.trace_back(
+                self.in_binary(&binary.bytes, DecodedFrom::Other, depth + 1),
+                text,
+                findings,
+            );
         }
     }
 
     /// Most of what decoding gives is noise, so only the text in it gets the full search.
-    fn in_binary(&mut self, bytes: &[u8], depth: usize) -> Findings {
+    fn in_binary(&mut self, bytes: &[u8], source: DecodedFrom, depth: usize) -> Findings {
         let mut findings = Findings::default();
-        self.find_exact(bytes, depth, &mut findings);
+        self.find_exact(bytes, source, depth, &mut findings);
         self.in_gzip(bytes, depth, &mut findings);
         let strings = decode::strings(bytes);
         if depth < DEPTH {

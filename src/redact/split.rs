@@ -164,7 +164,6 @@ impl Splitter {
     }
 
     fn add_file(&mut self, content: &[u8], depth: usize, budget: &mut Budget) {
-        let is_control = |character: char| character.is_control() && !character.is_whitespace();
         if str::from_utf8(content).is_ok_and(|text| !text.contains(is_control)) {
             self.add_secret(content, depth);
         } else if depth < DEPTH
@@ -283,8 +282,6 @@ impl Splitter {
     }
 
     fn add_random_words(&mut self, text: &[u8], depth: usize) {
-        let is_separator =
-            |byte: &u8| byte.is_ascii_whitespace() || b"\"'`,;:&?@%<>()[]{}=|".contains(byte);
         for word in text.split(is_separator).filter(|word| !is_path(word)) {
             // Base64 has slashes too, but no dots, and hardly ever a long word before one.
             let first = word.split(|&byte| byte == b'/').next().unwrap_or_default();
@@ -298,6 +295,14 @@ impl Splitter {
             }
         }
     }
+}
+
+fn is_separator(byte: &u8) -> bool {
+    byte.is_ascii_whitespace() || b"\"'`,;:&?@%<>()[]{}=|".contains(byte)
+}
+
+fn is_control(character: char) -> bool {
+    character.is_control() && !character.is_whitespace()
 }
 
 fn split_login(value: &[u8]) -> Option<(&[u8], &[u8])> {

@@ -118,12 +118,10 @@ pub fn read(text: &[u8], cue: Range<usize>, findings: &mut Findings) -> Option<u
 impl TokenShape {
     /// The length of the token's body, if the text starts with one.
     fn body_length(&self, text: &[u8]) -> Option<usize> {
-        let fits =
-            |byte: &&u8| byte.is_ascii_alphanumeric() || self.signs.as_bytes().contains(byte);
         let length = text
             .iter()
             .take(self.length.end().saturating_add(1))
-            .take_while(fits)
+            .take_while(|byte| byte.is_ascii_alphanumeric() || self.signs.as_bytes().contains(byte))
             .count();
         let body = &text[..length];
         let is_aws_id = self.name == "aws-key-id";

@@ -2,7 +2,6 @@
 
 /// Whether these letters could be a word: they have one case, and can be pronounced.
 pub fn is_word(letters: &[u8]) -> bool {
-    let is_vowel = |letter: &u8| b"aeiouy".contains(&letter.to_ascii_lowercase());
     let [first, rest @ ..] = letters else {
         return false;
     };
@@ -14,6 +13,10 @@ pub fn is_word(letters: &[u8]) -> bool {
                 .split(is_vowel)
                 .all(|consonants| consonants.len() <= 4);
     has_one_case && can_be_spoken
+}
+
+fn is_vowel(letter: &u8) -> bool {
+    b"aeiouy".contains(&letter.to_ascii_lowercase())
 }
 
 /// The runs of letters in a text.
@@ -56,12 +59,15 @@ fn letters_in_words(name: &[u8]) -> usize {
 
 /// Whether a text is a host name or a mail address, such as `db-x7k2.example.com`.
 pub fn is_host(text: &[u8]) -> bool {
-    let fits = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'@');
     let Some(dot) = memchr::memrchr(b'.', text) else {
         return false;
     };
     let domain = &text[dot + 1..];
-    text.iter().all(fits) && (2..=9).contains(&domain.len()) && is_word(domain)
+    text.iter().all(fits_host) && (2..=9).contains(&domain.len()) && is_word(domain)
+}
+
+fn fits_host(byte: &u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'@')
 }
 
 /// Whether a text is the path of a file. A key in base64 may start with `/` too, but not with `/home/`.

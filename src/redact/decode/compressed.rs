@@ -19,15 +19,14 @@ pub struct Compressed {
 /// The first gzip stream from `from` on, unpacked to at most `limit` bytes.
 pub fn next_gzip(bytes: &[u8], from: usize, limit: usize) -> Option<Compressed> {
     // Three bytes also occur by chance, so the flags, the level and the system must fit too.
-    let is_header = |start: &usize| {
-        matches!(
-            bytes[*start..],
-            [_, 0x8b, 8, 0..32, _, _, _, _, 0 | 2 | 4, 0..20 | 255, ..]
-        )
-    };
     let start = memchr::memchr_iter(0x1f, &bytes[from..])
         .map(|at| from + at)
-        .find(is_header)?;
+        .find(|start| {
+            matches!(
+                bytes[*start..],
+                [_, 0x8b, 8, 0..32, _, _, _, _, 0 | 2 | 4, 0..20 | 255, ..]
+            )
+        })?;
     let mut rest = &bytes[start..];
     let (content, is_complete) = unpack(GzDecoder::new(&mut rest), limit);
     Some(Compressed {
@@ -39,10 +38,9 @@ pub fn next_gzip(bytes: &[u8], from: usize, limit: usize) -> Option<Compressed> 
 
 /// The same for zlib. Its header has only two bytes, so most of what this finds is no stream.
 pub fn next_zlib(bytes: &[u8], from: usize, limit: usize) -> Option<Compressed> {
-    let is_header = |start: &usize| matches!(bytes.get(start + 1), Some(0x01 | 0x5e | 0x9c | 0xda));
     let start = memchr::memchr_iter(0x78, &bytes[from..])
         .map(|at| from + at)
-        .find(is_header)?;
+        .find(|start| matches!(bytes.get(start + 1), Some(0x01 | 0x5e | 0x9c | 0xda)))?;
     let mut rest = &bytes[start..];
     let (content, is_complete) = unpack(ZlibDecoder::new(&mut rest), limit);
     let end = if is_complete {

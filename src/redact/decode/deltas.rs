@@ -79,16 +79,17 @@ fn string_start(text: &[u8], after_colon: usize) -> Option<usize> {
 
 fn string_end(text: &[u8], start: usize) -> usize {
     let string = &text[start..];
-    let is_escaped = |at: usize| {
-        string[..at]
-            .iter()
-            .rev()
-            .take_while(|&&byte| byte == b'\\')
-            .count()
-            % 2
-            == 1
-    };
     let end = memchr::memchr2_iter(b'"', b'\n', string)
-        .find(|&at| string[at] == b'\n' || !is_escaped(at));
+        .find(|&at| string[at] == b'\n' || !is_escaped(string, at));
     start + end.unwrap_or(string.len())
+}
+
+fn is_escaped(string: &[u8], at: usize) -> bool {
+    string[..at]
+        .iter()
+        .rev()
+        .take_while(|&&byte| byte == b'\\')
+        .count()
+        % 2
+        == 1
 }

@@ -42,11 +42,9 @@ pub fn numbers(text: &[u8]) -> Vec<Decoded> {
             continue;
         }
         // A diff mixes the lines of two lists, so each is read without those of the other.
-        let has_lines_with =
-            |sign| lines(text, list.clone()).any(|line| is_marked(&text[line], sign));
         let is_diff = memchr::memchr(b'+', &text[list.clone()]).is_some()
-            && has_lines_with(b'+')
-            && has_lines_with(b'-');
+            && has_lines_with(text, &list, b'+')
+            && has_lines_with(text, &list, b'-');
         let sides: &[_] = if is_diff {
             &[Some(b'-'), Some(b'+')]
         } else {
@@ -66,6 +64,10 @@ pub fn numbers(text: &[u8]) -> Vec<Decoded> {
         .into_iter()
         .chain(readings.others);
     all.filter(|decoded| !decoded.bytes.is_empty()).collect()
+}
+
+fn has_lines_with(text: &[u8], list: &Range<usize>, sign: u8) -> bool {
+    lines(text, list.clone()).any(|line| is_marked(&text[line], sign))
 }
 
 fn lines(text: &[u8], list: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -179,10 +181,13 @@ fn add_hex(text: &[u8], number: Range<usize>, decoded: &mut Decoded) {
 }
 
 fn is_wrapped_inside_a_byte(text: &[u8], numbers: &[Range<usize>]) -> bool {
-    let is_break = |byte: &u8| *byte == b'\n' || !byte.is_ascii();
     numbers.array_windows().any(|[number, next]| {
         number.len() % 2 == 1 && text[number.end..next.start].iter().any(is_break)
     })
+}
+
+fn is_break(byte: &u8) -> bool {
+    *byte == b'\n' || !byte.is_ascii()
 }
 
 /// Pairs the digits of all the numbers, from the first digit on and from the second.
@@ -199,17 +204,15 @@ fn add_joined_hex(text: &[u8], numbers: &[Range<usize>], decoded: &mut Decoded) 
 
 /// Reads a list with commas in which a line break divides a number.
 fn add_wrapped_decimals(text: &[u8], numbers: &[Range<usize>], decoded: &mut Decoded) {
-    let has_comma =
-        |left: &Range<usize>, right: &Range<usize>| text[left.end..right.start].contains(&b',');
     let commas = numbers
         .array_windows()
-        .filter(|[left, right]| has_comma(left, right))
+        .filter(|[left, right]| has_comma(text, left, right))
         .count();
     if commas < 3 || commas + 1 == numbers.len() {
         return;
     }
     decoded.separate();
-    for parts in numbers.chunk_by(|left, right| !has_comma(left, right)) {
+    for parts in numbers.chunk_by(|left, right| !has_comma(text, left, right)) {
         let digits: Vec<u8> = parts
             .iter()
             .flat_map(|part| &text[part.clone()])
@@ -219,6 +222,10 @@ fn add_wrapped_decimals(text: &[u8], numbers: &[Range<usize>], decoded: &mut Dec
             decoded.push_byte(byte, parts[0].clone());
         }
     }
+}
+
+fn has_comma(text: &[u8], left: &Range<usize>, right: &Range<usize>) -> bool {
+    text[left.end..right.start].contains(&b',')
 }
 
 fn hex_byte(high: u8, low: u8) -> u8 {
@@ -233,6 +240,10 @@ impl Notation {
             return None;
         }
         let value = u64::from_str_radix(str::from_utf8(digits).ok()?, self.radix).ok()?;
-        (value < 1 << (8 * self.bytes)).then_some(value)
+        if value < 1 << (8 * self.bytes) {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
