@@ -26,7 +26,7 @@ pub enum SealAudit {
 pub struct ConfirmedRelease {
     verdict: Verdict,
     project: Project,
-    contents: ReleaseZip,
+    release_zip: ReleaseZip,
 }
 
 impl SealAudit {
@@ -100,7 +100,7 @@ fn audit_with(
         AuditOutcome::Holds { verdict, records } => SealAudit::Holds(Box::new(ConfirmedRelease {
             verdict: *verdict,
             project: judged.project,
-            contents: ReleaseZip {
+            release_zip: ReleaseZip {
                 seal: seal.clone(),
                 since,
                 records,
@@ -113,7 +113,7 @@ fn audit_with(
 impl ConfirmedRelease {
     /// Writes the seal, its records, its page and the receipts that are still at hand.
     pub fn write_zip(self, path: &Path) -> Result<()> {
-        let ReleaseZip { seal, records, .. } = &self.contents;
+        let ReleaseZip { seal, records, .. } = &self.release_zip;
         let mut receipts = reporting::receipts_behind(records.iter(), &self.project).receipts;
         receipts.retain(|stored| match stored.verify() {
             Ok(()) => true,
@@ -132,7 +132,7 @@ impl ConfirmedRelease {
         let redactor = self.project.redactor();
         let page = report::html(&review, Some(&captioned), ReceiptFiles::Zip(&receipts))?;
         let page = redactor.composed(&page);
-        let zip = report::bundle(&receipts, &page, &self.contents.files(&redactor)?)?;
+        let zip = report::bundle(&receipts, &page, &self.release_zip.files(&redactor)?)?;
         files::write(path, &zip)?;
         console::note(format!(
             "Wrote {}, with the receipts of {} of its {} records",

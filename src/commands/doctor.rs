@@ -5,7 +5,7 @@ use super::workflow::{read_workflow, workflow_text};
 use crate::github::api::{GitHub, UnreadableSetting};
 use crate::github::bot_pr::{OriginRemote, branch_in_the_way};
 use crate::github::doctor::{DoctorFacts, DoctorFinding, DoctorStatus, WorkflowFileState};
-use crate::github::workflow::requirements;
+use crate::github::workflow;
 use crate::lanes::Runbook;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::{Repo, Snapshot};
@@ -35,19 +35,20 @@ pub async fn doctor(context: &Context) -> Result<DoctorResult> {
     let runbook = Runbook::from_disk(&repo, context.config.as_deref(), &context.secrets)?;
     let options = &runbook.config.workflow;
     let in_checkout = read_workflow(&repo.root().join(options.path()));
-    let demands = requirements(&repo, &runbook, in_checkout.as_deref().unwrap_or_default())?;
+    let existing = in_checkout.as_deref().unwrap_or_default();
+    let requirements = workflow::requirements(&repo, &runbook, existing)?;
 
     let github = GitHub::connect(repo.root(), &context.secrets)?;
     let origin = OriginRemote::new(&repo, &github)?;
     let settings = github
-        .settings(options.file_name(), &demands.environments)
+        .settings(options.file_name(), &requirements.environments)
         .await?;
     let branch = &settings.default_branch;
-    let on_default_branch = fetch_workflow(&origin, branch, &demands.path)
+    let on_default_branch = fetch_workflow(&origin, branch, &requirements.path)
         .and_then(|text| workflow_state(&repo, &runbook, text.as_deref()));
     let facts = DoctorFacts {
         config: &runbook.config,
-        requirements: &demands,
+        requirements: &requirements,
         settings: &settings,
         in_checkout: workflow_state(&repo, &runbook, in_checkout.as_deref())?,
         on_default_branch: on_default_branch.map_err(unreadable),
@@ -60,11 +61,14 @@ pub async fn doctor(context: &Context) -> Result<DoctorResult> {
 }
 
 fn workflow_state(repo: &Repo, runbook: &Runbook, text: Option<&str>) -> Result<WorkflowFileState> {
-    Ok(match text {
-        None => WorkflowFileState::Absent,
-        Some(text) if requirements(repo, runbook, text)?.is_current => WorkflowFileState::Current,
-        Some(_) => WorkflowFileState::Drifted,
-    })
+    let Some(text) = text else {
+        return Ok(WorkflowFileState::Absent);
+    };
+    if workflow::requirements(repo, runbook, text)?.is_current {
+        Ok(WorkflowFileState::Current)
+    } else {
+        Ok(WorkflowFileState::Drifted)
+    }
 }
 
 /// Makes a failed git call an unknown fact, so that the other checks are still reported.

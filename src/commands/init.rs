@@ -24,7 +24,7 @@ pub struct InitRequest {
     pub no_workflow: bool,
 }
 
-/// Its fields are those of the command's JSON.
+/// What `init` did, and what is left to set up. The fields are those of the command's JSON.
 #[derive(Default, Serialize)]
 pub struct InitResult {
     #[serde(skip)]
@@ -88,7 +88,9 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
     };
     result.config_name.clone_from(&runbook.source.name);
     if let Some(action) = &action {
-        let workflow = Workflow::new(&repo, &runbook, action, true, "")?;
+        let action_is_given = true;
+        let existing_text = "";
+        let workflow = Workflow::new(&repo, &runbook, action, action_is_given, existing_text)?;
         new_files.push(NewFile {
             name: workflow_name,
             path: workflow_path,

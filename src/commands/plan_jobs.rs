@@ -11,13 +11,14 @@ use crate::github::workflow::{PlanHandoff, WorkflowJobs, matrices};
 use crate::lanes::Plan;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
+use crate::sys::git::Repo;
 use crate::verdict::spend_histories;
 
 /// The lanes and the handoff each reach a later job in one variable, which Linux limits to 128 KiB.
 const MAX_OUTPUT_BYTES: usize = 120 << 10;
 
 pub struct PlanJobsRequest {
-    /// Its `at` is the name of a commit that the workflow's branch must vouch for.
+    /// If its `at` names a commit, that must be sealed or be in the workflow's history.
     pub selection: LaneSelection,
     /// The result that a person states, if the run is an attestation.
     pub attest: Option<Outcome>,
@@ -29,7 +30,7 @@ pub struct PlanJobsRequest {
     pub schedule: Option<String>,
 }
 
-/// A request whose schedule and commit have been looked up.
+/// Plans the workflow's jobs, once the request's schedule and commit have been looked up.
 pub struct JobPlanner {
     /// The commit that is tested.
     pub project: Project,
@@ -162,11 +163,7 @@ fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
             .or_else(|error| repo.resolve(&format!("origin/{rev}")).map_err(|_| error))?,
     };
     let is_sealed = seals.iter().any(|seal| seal.commit == commit);
-    if is_sealed
-        || repo
-            .run(&["merge-base", "--is-ancestor", &commit, "HEAD"])
-            .is_ok()
-    {
+    if is_sealed || is_ancestor_of_head(repo, &commit) {
         return Ok(commit);
     }
     let message = format!(
@@ -174,4 +171,9 @@ fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
     );
     Err(Error::usage(message)
         .remedy("start the workflow on a branch that has it, with `pretag dispatch --ref`"))
+}
+
+fn is_ancestor_of_head(repo: &Repo, commit: &str) -> bool {
+    repo.run(&["merge-base", "--is-ancestor", commit, "HEAD"])
+        .is_ok()
 }

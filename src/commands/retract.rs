@@ -74,8 +74,9 @@ pub async fn retract(request: &RetractRequest, context: &Context) -> Result<Retr
     let change = if request.through_pr {
         bot.record(&to_store, None).await?
     } else {
+        let writes = true;
         BotPrOutcome {
-            update: RecordingUpdate::record_in_work_tree(&project, &to_store, None, true)?,
+            update: RecordingUpdate::record_in_work_tree(&project, &to_store, None, writes)?,
             ..BotPrOutcome::default()
         }
     };

@@ -77,15 +77,6 @@ impl ConfigPlace<'_> {
             is_set,
         }
     }
-
-    /// Refuses the first pair whose keys are both set. Each name is followed by whether it is set.
-    pub fn conflicts(&self, pairs: &[(&str, bool, &str, bool)]) -> Result<()> {
-        for &(name, is_set, other, other_is_set) in pairs {
-            self.key(name, is_set)
-                .excludes(self.key(other, other_is_set))?;
-        }
-        Ok(())
-    }
 }
 
 /// One key of a table in the config, and whether the user has set it.

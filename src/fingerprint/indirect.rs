@@ -12,7 +12,8 @@ use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::sys::git::{GitEntry, Links, Snapshot};
 
-/// Some files, each with the regular expressions whose matches `ignore` cuts out of it.
+/// For each file, by its index in the snapshot, the regular expressions whose matches `ignore` cuts
+/// out of it.
 pub type FilesWithCuts = BTreeMap<usize, Vec<String>>;
 
 /// Follows the links for each pattern once, however many lanes use it.
@@ -47,9 +48,11 @@ impl<'a> IndirectFiles<'a> {
                 // The links on the way count along with the file, unless the file is ignored.
                 let mut new_files: Vec<_> = via.iter().copied().chain([*index]).collect();
                 new_files.retain(|file| !directly.includes(*file));
-                if new_files.is_empty()
-                    || cuts_in(&entries[*index], alias, lane, globs, place)?.is_none()
-                {
+                if new_files.is_empty() {
+                    continue;
+                }
+                let is_ignored = cuts_in(&entries[*index], alias, lane, globs, place)?.is_none();
+                if is_ignored {
                     continue;
                 }
                 for file in new_files {

@@ -5,24 +5,25 @@ use std::collections::HashMap;
 use crate::config::Glob;
 use crate::sys::git::{Links, Snapshot};
 
-/// Once a link has been reached by this many paths, all behind it counts and it is not followed
-/// again. That bounds the time for a web of links.
+/// Once more paths than this have led to a link, everything behind it counts as matched, and it is
+/// not followed again. That bounds the time for a web of links.
 const MAX_PATHS_PER_LINK: usize = 16;
 
 /// A file, link or submodule that a glob reaches.
 #[derive(Debug, Clone)]
 pub struct Reached {
+    /// Its index in the snapshot's entries.
     pub index: usize,
     /// The path by which the glob comes to it, which may lead through links.
     pub alias: String,
-    /// The links on that path, which count along with it.
+    /// The indexes of the links on that path, which count along with it.
     pub via: Vec<usize>,
 }
 
 /// Which of the entries at or behind a path count.
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
-    /// Only those count whose alias the glob covers.
+    /// An entry counts only if the glob covers the path by which it was reached.
     Matching,
     Everything,
 }
@@ -42,6 +43,7 @@ struct LinkWalk<'a> {
     reached: Vec<Reached>,
 }
 
+/// Returns the submodules, the links and the files behind links that the glob reaches.
 pub fn reach(glob: &Glob, snapshot: &Snapshot, links: &Links) -> Vec<Reached> {
     let mut walk = LinkWalk {
         snapshot,

@@ -96,13 +96,13 @@ fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
 
 /// Reports that `claim` could not be checked. A fine-grained token needs `permission` to check it,
 /// and a person can look at `page` instead.
-fn unreadable(claim: &str, hidden: &UnreadableSetting, permission: &str, page: &str) -> Diagnosis {
-    let alternative = if hidden.is_forbidden {
+fn unreadable(claim: &str, failure: &UnreadableSetting, permission: &str, page: &str) -> Diagnosis {
+    let alternative = if failure.is_forbidden {
         format!("use a token that may read \"{permission}\"")
     } else {
         "run this again".to_owned()
     };
-    let message = format!("cannot tell whether {claim} ({})", hidden.cause);
+    let message = format!("cannot tell whether {claim} ({})", failure.cause);
     unknown(message, format!("look under {page}, or {alternative}"))
 }
 
@@ -178,9 +178,9 @@ impl DoctorFacts<'_> {
                 format!("the workflow is not {place}, so GitHub cannot start it"),
                 remedy,
             ),
-            Err(hidden) => unreadable(
+            Err(failure) => unreadable(
                 &format!("the workflow is {place}"),
-                hidden,
+                failure,
                 "Contents",
                 "Code",
             ),
@@ -195,15 +195,15 @@ impl DoctorFacts<'_> {
                 format!("the workflow is not enabled: {state}"),
                 format!("run `gh workflow enable {file}`"),
             ),
-            Err(hidden) => unreadable("the workflow is enabled", hidden, "Actions", "Actions"),
+            Err(failure) => unreadable("the workflow is enabled", failure, "Actions", "Actions"),
         }
     }
 
     fn check_actions(&self) -> Diagnosis {
         let policy = match &self.settings.actions {
             Ok(policy) => policy,
-            Err(hidden) => {
-                return unreadable("Actions is on", hidden, "Administration", ACTIONS_PAGE);
+            Err(failure) => {
+                return unreadable("Actions is on", failure, "Administration", ACTIONS_PAGE);
             }
         };
         if !policy.enabled {
@@ -235,7 +235,7 @@ impl DoctorFacts<'_> {
                     "turn on \"Allow GitHub Actions to create and approve pull requests\" under {ACTIONS_PAGE} (in the organisation first, if there is one)"
                 ),
             ),
-            Err(hidden) => unreadable(claim, hidden, "Administration", ACTIONS_PAGE),
+            Err(failure) => unreadable(claim, failure, "Administration", ACTIONS_PAGE),
         }
     }
 
@@ -247,7 +247,7 @@ impl DoctorFacts<'_> {
                 format!("the branch `{other}` keeps git from making the bot's"),
                 format!("rename or delete `{other}`"),
             ),
-            Err(hidden) => unreadable(claim, hidden, "Contents", "Code > Branches"),
+            Err(failure) => unreadable(claim, failure, "Contents", "Code > Branches"),
         }
     }
 
@@ -274,7 +274,7 @@ impl DoctorFacts<'_> {
                 ),
                 format!("create it under {page}"),
             ),
-            Err(hidden) => unreadable(&claim, hidden, "Actions", page),
+            Err(failure) => unreadable(&claim, failure, "Actions", page),
         }
     }
 
@@ -304,9 +304,14 @@ impl DoctorFacts<'_> {
             return ok(format!("{subject} was not found, and is optional"));
         }
         for store in &stores {
-            if let Err(hidden) = store.names {
+            if let Err(failure) = store.names {
                 let page = "Settings > Secrets and variables > Actions";
-                return unreadable(&format!("{subject} is set"), hidden, store.permission, page);
+                return unreadable(
+                    &format!("{subject} is set"),
+                    failure,
+                    store.permission,
+                    page,
+                );
             }
         }
         if secret.has_fallback {

@@ -16,7 +16,7 @@ pub const MANIFEST: &str = "Cargo.toml";
 /// `source` after their version.
 const OWN_VERSION_IN_LOCK: &str = r#"version = ".+?"\n(dependencies|\n|\z)"#;
 /// Captures the `version` of `[package]` or `[workspace.package]`.
-const RELEASE_NAME: &str =
+const RELEASE_VERSION_PATTERN: &str =
     r#"(?m)\[(?:workspace\.)?package\].*\s+(?:[^\[\s].*\s+)*?version\s*=\s*["'](.+?)["']"#;
 
 /// Adds the package or workspace in the folder `root`, if there is one.
@@ -35,7 +35,7 @@ pub fn add_workspace(bump: &mut VersionBump, root: &str) {
     }
     bump.add_matches(&join(root, "Cargo.lock"), OWN_VERSION_IN_LOCK);
     if root.is_empty() {
-        bump.offer_release_name(MANIFEST, RELEASE_NAME);
+        bump.offer_release_name(MANIFEST, RELEASE_VERSION_PATTERN);
     }
 }
 

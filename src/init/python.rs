@@ -12,7 +12,7 @@ use super::version_spans::{VERSION, VersionSpan, any_of};
 
 pub const MANIFEST: &str = "pyproject.toml";
 /// Captures the `version` of `[project]` or `[tool.poetry]`.
-const RELEASE_NAME: &str =
+const RELEASE_VERSION_PATTERN: &str =
     r#"(?m)\[(?:project|tool\.poetry)\].*\s+(?:[^\[\s].*\s+)*?version\s*=\s*["'](.+?)["']"#;
 
 // Each of these matches what comes right before a version.
@@ -50,7 +50,7 @@ pub fn add_workspace(bump: &mut VersionBump, root: &str) {
         &own_versions_in_lock(root, &members),
     );
     if root.is_empty() {
-        bump.offer_release_name(MANIFEST, RELEASE_NAME);
+        bump.offer_release_name(MANIFEST, RELEASE_VERSION_PATTERN);
     }
 }
 
@@ -95,6 +95,7 @@ fn own_versions_in_lock(root: &str, members: &BTreeSet<String>) -> String {
     format!(r#"version = ".+?"\nsource = \{{ (editable|virtual) = "{paths}""#)
 }
 
+/// The project's name, normalized, which is usually also the name of its package.
 fn module_name(manifest: &DataFile) -> Option<String> {
     let name = manifest
         .value(&["project", "name"])

@@ -137,7 +137,7 @@ fn source_on_disk(repo: &Repo, path: Option<&Path>) -> Result<ConfigSource> {
     ConfigSource::new(name_in_repo(repo, &path), bytes)
 }
 
-/// Stops one byte past the limit, which is enough for `Source::new` to refuse the file.
+/// Stops one byte past the limit, which is enough for `ConfigSource::new` to refuse the file.
 fn read_up_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?

@@ -19,7 +19,6 @@ mod select;
 mod system;
 mod template_names;
 
-pub use crate::config::is_env_name;
 pub use assignments::Assignments;
 pub use env_names::{env_name, is_runner_private};
 pub use inheritance::{inherited_environment, is_credential};

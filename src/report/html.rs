@@ -30,11 +30,9 @@ struct PageContext<'a> {
 
 /// The `report.html` that goes into one receipt's own folder.
 pub fn receipt_page(draft: &ReceiptDraft) -> Result<String> {
-    html(
-        &Review::new([&draft.receipt], 0),
-        None,
-        ReceiptFiles::Own(draft),
-    )
+    let unreadable_receipts = 0;
+    let review = Review::new([&draft.receipt], unreadable_receipts);
+    html(&review, None, ReceiptFiles::Own(draft))
 }
 
 /// The page of these receipts. Without a verdict, it says that it covers only what ran.

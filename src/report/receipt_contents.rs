@@ -36,16 +36,16 @@ struct ShownFile<'a> {
 impl<'a> ReceiptContents<'a> {
     pub fn new(
         receipt: &'a Receipt,
-        source: ReceiptFiles,
+        receipt_files: ReceiptFiles,
         budget: &mut PreviewBudget,
     ) -> Result<Self> {
-        let folder = source.folder(receipt);
+        let folder = receipt_files.folder(receipt);
         let mut files = BTreeMap::new();
         for path in receipt.files.keys().filter(|path| *path != REPORT_FILE) {
             let file = ShownFile {
                 path,
                 address: folder.as_ref().map(|folder| file_link(folder, path)),
-                preview: budget.preview(&source.read(receipt, path)?),
+                preview: budget.preview(&receipt_files.read(receipt, path)?),
             };
             files.insert(path.as_str(), file);
         }

@@ -16,7 +16,7 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-/// Where a page stands in relation to the files of its receipts.
+/// Where the files of a page's receipts are, as seen from the page.
 #[derive(Clone, Copy)]
 pub enum ReceiptFiles<'a> {
     /// The page goes into the folder of this one receipt, which is still being written.

@@ -69,7 +69,7 @@ impl<'a> BlockLists<'_, 'a> {
         if self.data.is_rehearsal() {
             return self.lanes();
         }
-        // Listing a record verifies its signature, which is too slow to do for nothing.
+        // Listing a record verifies its signature. That is slow, so skip it if the list is unused.
         let template = self
             .placement
             .target

@@ -65,6 +65,7 @@ impl<'a> TargetData<'a> {
         })
     }
 
+    /// Whether the targets are only being tried, with made-up passes, to find mistakes in them.
     pub fn is_rehearsal(&self) -> bool {
         self.records.is_none()
     }

@@ -215,7 +215,8 @@ impl RecordingUpdate {
         let gitignore = format!("{folder}/.gitignore");
         if edits::read_editable_file(project, &gitignore)?.is_none() {
             let file = FileEdits::from([(gitignore, Some(IGNORE_NOTHING.into()))]);
-            self.apply(project, &file, true)?;
+            let writes = true;
+            self.apply(project, &file, writes)?;
         }
         if let Some(path) = first_ignored_file(repo, folder)? {
             console::warn(format!(

@@ -45,19 +45,19 @@ pub fn select<'a>(
         fingerprints.current(lane)?;
     }
 
-    // A job whose needs all failed to start has no folder at all.
-    let found =
-        FoundReceipts::search(options.needs_from.filter(|folder| folder.exists())).verified();
+    // In a workflow, the folder is missing if none of the needed jobs left a receipt.
+    let needs_folder = options.needs_from.filter(|folder| folder.exists());
+    let found = FoundReceipts::search(needs_folder).verified();
     warn_of_refused(&found);
     request.passed = passed_needs(project, &found.receipts, workflow)?;
     workflow.add_plan_findings(&mut request, runbook);
 
     let mut versions = VersionCheck::new(project, versions);
     versions.ignores_installed = workflow.runs_elsewhere;
-    let mut left_out = HashMap::new();
+    let mut reasons_to_omit = HashMap::new();
     if workflow.is_scheduled {
         let evidence = workflow.evidence(project)?;
-        left_out = narrow_to_due(project, &mut request, &evidence, versions)?;
+        reasons_to_omit = narrow_to_due(project, &mut request, &evidence, versions)?;
     } else if options.only_pending {
         let mut named = BTreeSet::new();
         for selector in &request.selectors {
@@ -70,7 +70,7 @@ pub fn select<'a>(
 
     let mut plan = Plan::new(runbook, &request)?;
     for omitted in &mut plan.omitted {
-        if let Some(why) = left_out.remove(&omitted.lane.id) {
+        if let Some(why) = reasons_to_omit.remove(&omitted.lane.id) {
             omitted.why = why;
         }
     }
@@ -98,7 +98,7 @@ fn recordable_results(folder: Option<&Path>) -> Vec<Record> {
         .collect()
 }
 
-/// Says of each lane that another needs, by its index, whether its standing is a pass.
+/// Maps the index of each lane that some other lane needs to whether its standing is a pass.
 fn passed_needs(
     project: &Project,
     receipts_of_this_run: &[StoredReceipt],
@@ -110,15 +110,8 @@ fn passed_needs(
         return Ok(BTreeMap::new());
     }
     let mut evidence = workflow.evidence(project)?;
-    evidence
-        .records
-        .extend(receipts_of_this_run.iter().map(|stored| {
-            let mut record = Record::from_receipt(stored);
-            record.signatures.stage = RecordingStage::OfThisRun;
-            // What an experiment needs has run with the same `--set`.
-            record.experiment = false;
-            record
-        }));
+    let records_of_this_run = receipts_of_this_run.iter().map(record_of_this_run);
+    evidence.records.extend(records_of_this_run);
     let mut fingerprints = project.fingerprints()?;
     let pairs = evidence.pairs(project, &mut fingerprints);
 
@@ -136,4 +129,12 @@ fn passed_needs(
     }
     evidence.records.trust().check_no_error()?;
     Ok(passed)
+}
+
+fn record_of_this_run(stored: &StoredReceipt) -> Record {
+    let mut record = Record::from_receipt(stored);
+    record.signatures.stage = RecordingStage::OfThisRun;
+    // An experiment counts here, because the lane that needs it runs with the same `--set`.
+    record.experiment = false;
+    record
 }

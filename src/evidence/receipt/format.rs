@@ -183,7 +183,7 @@ mod tests {
             "steps.expectations.kind",
             "withheld.sha256",
         ];
-        // `Draft::add` makes these from a redacted path.
+        // `ReceiptDraft::add` makes these from a redacted path.
         let paths = ["steps.logs.path", "steps.snapshots.path"];
         let mut allowed = [&from_the_config[..], &from_pretag, &paths].concat();
         allowed.sort();

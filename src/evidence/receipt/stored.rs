@@ -19,7 +19,7 @@ pub struct StoredReceipt {
     pub receipt: Receipt,
     /// The SHA-256 of `receipt.json`, which lists the digests of the other files.
     pub digest: String,
-    /// Where the receipt was found, for messages.
+    /// The path at which the receipt was found. Messages name it, and reports link to it.
     pub place: String,
     container: Container,
 }

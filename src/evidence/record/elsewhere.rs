@@ -22,7 +22,8 @@ pub struct RecordsElsewhere {
 impl RecordsElsewhere {
     pub fn read(project: &Project) -> Result<Self> {
         let Project { repo, snapshot, .. } = project;
-        let mut deleted = Vec::from_iter(repo.deleted_below(&snapshot.commit, RECORDS_FOLDER)?);
+        let deleted_in_history = repo.deleted_below(&snapshot.commit, RECORDS_FOLDER)?;
+        let mut deleted: Vec<_> = deleted_in_history.into_iter().collect();
         let mut in_checkout = Vec::new();
         if snapshot.is_work_tree {
             deleted.extend(repo.files_below(&snapshot.commit, RECORDS_FOLDER)?);

@@ -19,22 +19,23 @@ const SIGNATURES: StoreFolder = StoreFolder {
     min_files_per_thread: 500,
 };
 
-/// Reads the signatures and retractions of a commit or of the working tree.
+/// Reads the side files of a commit or of the working tree. A *side file* is a signature or a
+/// retraction: it is about a record, and is stored apart from it.
 pub fn side_files(repo: &Repo, snapshot: &Snapshot) -> Result<SignatureIndex> {
     let signatures = SIGNATURES.read(repo, snapshot, signature_file)?;
     let retractions = RETRACTIONS.read(repo, snapshot, retraction_file)?;
     Ok(signatures.into_iter().chain(retractions).collect())
 }
 
-/// Reads them from git alone, for a commit that no work tree has.
+/// Reads the side files from git alone, for a commit that no work tree has.
 pub fn committed_side_files(snapshot: &Snapshot) -> Result<SignatureIndex> {
     let signatures = SIGNATURES.read_snapshot(snapshot, |_| true, signature_file)?;
     let retractions = RETRACTIONS.read_snapshot(snapshot, |_| true, retraction_file)?;
     Ok(signatures.into_iter().chain(retractions).collect())
 }
 
-/// Reads them from the disk alone. There may be thousands of signatures, so they are read only if
-/// `needs_signatures` is set or there is a retraction.
+/// Reads the side files from the disk alone. There may be thousands of signatures, so they are read
+/// only if `needs_signatures` is set or there is a retraction.
 pub fn side_files_on_disk(repo: &Repo, needs_signatures: bool) -> Result<SignatureIndex> {
     let mut files = RETRACTIONS.read_disk(repo, retraction_file)?;
     if needs_signatures || !files.is_empty() {

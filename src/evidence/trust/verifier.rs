@@ -92,7 +92,7 @@ impl Trust {
     }
 
     /// Reads the project's `[trust]`. A missing file must not keep a result from being recorded, so
-    /// this then trusts nobody, and leaves the error to [`Self::trouble`].
+    /// this then trusts nobody, and leaves the error to [`Self::check_no_error`].
     pub fn for_project(project: &Project) -> Self {
         match TrustAnchors::read(project) {
             Ok(anchors) => Self::new(anchors),

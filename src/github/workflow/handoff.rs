@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::budget_shares::divide_budget;
 use super::jobs::WorkflowJobs;
-use super::shares::divide_budget;
 use crate::config::Amount;
 use crate::evidence::receipt::{Receipt, SpendHistories, SpendHistory, digest};
 use crate::fingerprint::Project;

@@ -1,7 +1,7 @@
 //! Runs pretag on GitHub Actions: generates the workflow, and passes data between its jobs.
 
 pub mod artifact;
-mod demands;
+mod budget_shares;
 mod download;
 mod handoff;
 mod inputs;
@@ -12,17 +12,16 @@ mod matrices;
 mod pins;
 mod reference;
 mod render;
+mod requirements;
 mod rules;
 pub mod runner;
 mod runner_labels;
-mod shares;
 mod status;
 mod template;
 mod warnings;
 mod wiring;
 mod yaml;
 
-pub use demands::{RequiredSecret, WorkflowRequirements, requirements};
 pub use download::receipts_of_run;
 pub use handoff::PlanHandoff;
 pub use inputs::ActionInputs;
@@ -30,4 +29,5 @@ pub use jobs::WorkflowJobs;
 pub use matrices::matrices;
 pub use reference::ActionReference;
 pub use render::Workflow;
+pub use requirements::{RequiredSecret, WorkflowRequirements, requirements};
 pub use status::post_status;

@@ -11,8 +11,8 @@ use super::job::{GateJob, JobPlacement};
 use super::jobs::WorkflowJobs;
 use super::reference::ActionReference;
 use super::runner_labels::default_labels;
-use crate::config::{ConfigPlace, stays_inside};
-use crate::lanes::{Runbook, expressions_in, is_env_name};
+use crate::config::{ConfigPlace, is_env_name, stays_inside};
+use crate::lanes::{Runbook, expressions_in};
 use crate::support::error::{Error, Result};
 
 /// Finds the `secrets` context in an expression, with the name that follows it as `.NAME` or
@@ -48,12 +48,10 @@ pub fn check(runbook: &Runbook, jobs: &WorkflowJobs) -> Result<BTreeSet<String>>
             .at(&source.name)
             .remedy("keep it in the repository, as pretag.toml"));
     }
-    source.place(&["workflow"]).conflicts(&[(
-        "token-secret",
-        options.token_secret.is_some(),
-        "app",
-        options.app.is_some(),
-    )])?;
+    let place = source.place(&["workflow"]);
+    let token_secret = place.key("token-secret", options.token_secret.is_some());
+    let app = place.key("app", options.app.is_some());
+    token_secret.excludes(app)?;
 
     let mut secrets = BTreeSet::new();
     for job in &jobs.gate_jobs {

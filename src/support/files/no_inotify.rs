@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::watch_kind::WatchKind;
 
+/// Treats every folder as one that another machine might write to, so that none is watched.
 pub fn is_remote(_folder: &Path) -> bool {
     true
 }

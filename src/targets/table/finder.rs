@@ -1,11 +1,13 @@
 //! Finds a table's rows or columns by the text that a reader sees.
+//!
+//! An *aside* is a footnote's star, or a trailing remark such as `(as of v2.3)`.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::regions::visible::{fold_case, without_aside};
 
 /// An index of rows or of columns. A row's key is its text in each key column, and a column's key
-/// is its title alone. Every text in a key is folded.
+/// is its title alone. Every text in a key has been through [`fold_case`].
 #[derive(Default)]
 pub struct TextFinder {
     /// The positions of the items that have each key.

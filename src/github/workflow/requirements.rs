@@ -56,8 +56,9 @@ pub fn requirements(
     // No requirement depends on where pretag's action is, so any reference will do.
     let action = ActionReference::choose(None, Some(runbook), Some(existing))
         .unwrap_or_else(|_| ActionReference::repository_root());
-    let workflow = Workflow::new(repo, runbook, &action, false, existing)?;
-    let mut demands = WorkflowRequirements {
+    let action_is_given = false;
+    let workflow = Workflow::new(repo, runbook, &action, action_is_given, existing)?;
+    let mut requirements = WorkflowRequirements {
         path: runbook.config.workflow.path().to_owned(),
         is_current: workflow.text == existing,
         secrets: BTreeSet::new(),
@@ -65,9 +66,9 @@ pub fn requirements(
     };
     // Reading the generated text means that no config key which adds a secret can be forgotten.
     for job_text in JOB_START.split(&workflow.text) {
-        demands.add_job(job_text);
+        requirements.add_job(job_text);
     }
-    Ok(demands)
+    Ok(requirements)
 }
 
 impl WorkflowRequirements {
