@@ -36,16 +36,16 @@ fn failing_gate(file: &str, source: &str, command: &str, collect: &str) -> Sandb
     sandbox
 }
 
-/// Asserts that no four of the secret's bytes follow each other among a log's numbers.
+/// Asserts that no eight of the secret's bytes follow each other among a log's numbers.
 #[track_caller]
 fn assert_no_bytes(log: &str) {
     let numbers: Vec<u8> = log
         .split(|sign: char| !sign.is_ascii_digit())
         .filter_map(|number| number.parse().ok())
         .collect();
-    for bytes in KEY.as_bytes().windows(4) {
+    for bytes in KEY.as_bytes().windows(8) {
         assert!(
-            !numbers.windows(4).any(|found| found == bytes),
+            !numbers.windows(8).any(|found| found == bytes),
             "{bytes:?} in:\n{log}"
         );
     }

@@ -135,7 +135,7 @@ fn examine(place: &Place, text: &[u8], start: usize, findings: &mut Findings) ->
                 piece.shown + next.shown,
             )
         {
-            mask(&next, credential, text, label, findings);
+            mask_continuation(next, credential, text, label, findings);
             is_masked = true;
         } else if !is_masked
             && nearby.end == text.len()
@@ -149,6 +149,30 @@ fn examine(place: &Place, text: &[u8], start: usize, findings: &mut Findings) ->
     }
     mask(&piece, credential, text, label, findings);
     Some(piece.in_text.end)
+}
+
+/// Masks a continuation. One with too few letters for a gram is not examined by itself, so the
+/// piece that continues it in turn is masked here too.
+fn mask_continuation(
+    first: Piece,
+    credential: &Credential,
+    text: &[u8],
+    label: Label,
+    findings: &mut Findings,
+) {
+    let mut next = Some(first);
+    while let Some(piece) = next.take() {
+        mask(&piece, credential, text, label, findings);
+        let spelled = &credential.bytes[piece.in_credential.clone()];
+        if spelled
+            .iter()
+            .filter(|byte| byte.is_ascii_alphanumeric())
+            .count()
+            < GRAM
+        {
+            next = continuation(&piece, credential, text, nearby(text, piece.in_text.end));
+        }
+    }
 }
 
 fn reveals(credential: &Credential, part: Range<usize>, shown: usize) -> bool {

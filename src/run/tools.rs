@@ -63,7 +63,8 @@ pub fn confirm_versions(
         // The step that installed the tool may have had a PATH of its own.
         let step = step.or(last_installer(launcher.lane, &tool));
         if let Ok(current) = probe::installed_version(&tool, step, launcher, limit)
-            && current != recorded
+            // A secret that was learnt meanwhile is masked only in the current version.
+            && current != *launcher.machine.redactor().text(&recorded)
         {
             versions.shift_remove(&tool);
             let message = format!(
