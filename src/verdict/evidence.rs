@@ -150,21 +150,22 @@ impl Evidence {
                 record.attach_retraction(side_files);
             }
         });
-        // After a rename, the later records of an old commit's lane bear the new name.
-        let runbook = &project.runbook;
-        if elsewhere
-            .in_checkout
-            .iter()
-            .any(|record| runbook.lane(&record.lane).is_none())
-        {
-            self.follow_renames(project, &Snapshot::of_work_tree(&project.repo)?);
-        }
         let in_checkout = self.add_unrecorded(WaitingPlace::Checkout, elsewhere.in_checkout);
         self.note_consulted("records that only the checkout has", in_checkout);
         let deleted = self.add_unrecorded(WaitingPlace::Deleted, elsewhere.deleted);
         self.note_consulted("deleted records", deleted);
         self.add_receipts(project);
-        self.add_journal(&project.repo)
+        self.add_journal(&project.repo)?;
+
+        // After a rename, the later results of an old commit's lane bear the new name.
+        let runbook = &project.runbook;
+        let has_unknown_lane = self
+            .all_unrecorded()
+            .any(|result| runbook.lane(&result.lane).is_none());
+        if has_unknown_lane && !project.snapshot.is_work_tree {
+            self.follow_renames(project, &Snapshot::of_work_tree(&project.repo)?);
+        }
+        Ok(())
     }
 
     fn note_consulted(&mut self, source: &str, count: usize) {
@@ -270,8 +271,10 @@ impl Evidence {
             WaitingPlace::DirtyReceipts,
             dirty.into_iter().map(Record::from_receipt),
         );
-        self.consulted
-            .push(format!("{RECEIPTS_FOLDER} ({count} unrecorded)"));
+        if count > 0 || project.snapshot.is_work_tree {
+            self.consulted
+                .push(format!("{RECEIPTS_FOLDER} ({count} unrecorded)"));
+        }
     }
 
     /// Adds those of these results that are not recorded, and returns how many they are.
@@ -296,6 +299,16 @@ impl Evidence {
         let count = waiting.all().count();
         self.unrecorded.push((place, waiting));
         count
+    }
+
+    /// Adds the records that wait in a pull request. One that is also at hand is then known as
+    /// waiting there, because merging is all that it lacks.
+    pub fn add_unmerged(&mut self, place: WaitingPlace, records: Vec<Record>) -> usize {
+        let ids: HashSet<_> = records.iter().map(|record| &record.receipt.id).collect();
+        for (_, waiting) in &mut self.unrecorded {
+            waiting.retain(|result| !ids.contains(&result.receipt.id));
+        }
+        self.add_unrecorded(place, records)
     }
 
     fn is_known(&self, result: &Record) -> bool {
@@ -337,6 +350,9 @@ impl Evidence {
             for id in ids {
                 if runbook.lane(id).is_none() {
                     self.records.count_as(id, &lane.id);
+                    for (_, waiting) in &mut self.unrecorded {
+                        waiting.count_as(id, &lane.id);
+                    }
                 }
             }
         }

@@ -342,6 +342,10 @@ mod tests {
             "pairs.recorded",
             "pretag",
             "profile",
+            "set_aside.path",
+            "set_aside.sha256",
+            "set_aside.signatures.path",
+            "set_aside.signatures.sha256",
         ];
         assert_eq!(crate::redact::plain_strings::<Seal>(), names_and_digests);
     }

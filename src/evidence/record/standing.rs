@@ -334,7 +334,9 @@ mod tests {
     }
 
     fn disclosed(results: &GivenResults) -> Vec<String> {
-        let (records, freshness) = history(results);
+        let (records, mut freshness) = history(results);
+        // Here the stale results stand for results on other content.
+        freshness.fails_expire = true;
         let fails = fails_on_other_versions(
             &records,
             &freshness,
@@ -398,6 +400,22 @@ mod tests {
         assert_eq!(
             state_of(&[(Waived, "", 1), (Fail, "2.1.0", 2)]),
             State::Fail
+        );
+    }
+
+    #[test]
+    fn an_expired_fail_does_not_give_way_to_a_pass_on_a_lower_version() {
+        assert_eq!(
+            state_of(&[(Fail, "2.2.0", 0), (Pass, "2.1.0", 2)]),
+            State::Stale
+        );
+        assert_eq!(
+            state_of(&[(Fail, "2.2.0", -1), (Pass, "2.2.0", 0), (Pass, "2.1.0", 2)]),
+            State::Pass
+        );
+        assert_eq!(
+            state_of(&[(Fail, "2.0.0", 0), (Pass, "2.1.0", 2)]),
+            State::Pass
         );
     }
 

@@ -35,7 +35,7 @@ pub async fn add_unmerged_records(
             number: pull.number,
             url: pull.url,
         };
-        let count = evidence.add_unrecorded(source, records);
+        let count = evidence.add_unmerged(source, records);
         evidence
             .consulted
             .push(format!("{place} ({count} unmerged)"));

@@ -24,6 +24,7 @@ fn a_newer_fail_in_the_open_pull_request_counts_until_it_is_rejected() {
     let world = ready();
     std::fs::write(world.sandbox.outside("b.fails"), "").unwrap();
     world.propose("b");
+    world.sandbox.forget_journal();
     world
         .sandbox
         .pretag(&["check", "HEAD"])
@@ -73,6 +74,7 @@ fn a_status_describes_committed_content_and_a_profile_has_its_own() {
         ["pretag success", "pretag/quick success", "pretag error"]
     );
     assert_eq!(statuses[0]["sha"], head);
+    world.sandbox.git(&["checkout", "-q", &head]);
     world.hub.deny("statuses");
     world
         .sandbox

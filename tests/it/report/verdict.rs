@@ -175,6 +175,7 @@ fn a_fail_from_another_folder_counts() {
     sandbox.pretag(&["record"]).exits(0);
     sandbox.write("../fails", "");
     sandbox.pretag(&["run", "--out", "../elsewhere"]).exits(1);
+    sandbox.forget_journal();
     let page = page(&sandbox, &["show", "../elsewhere"], 0);
     assert!(
         page.contains("<h1>Not ready to tag</h1>") && !page.contains("Next:"),
