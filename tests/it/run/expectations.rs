@@ -1,5 +1,8 @@
 //! Each kind of expectation, with a case that holds and one that must not.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use crate::support::{Sandbox, step_cases};
 
 const FAIL: &str = "fail expectation";
@@ -44,11 +47,118 @@ fn text() {
         (&case("equals = 'a.c'"), FAIL),
         ("run = 'echo $LANE_NONCE'\nexpect = [{ contains = '{{ nonce }}' }]", "pass"),
         ("run = 'true'\nexpect = [{ contains = '{{ nonce }}' }]", FAIL),
-        ("run = 'printf \"\\xff\\xfeab\"'\nexpect = [{ contains = 'ab' }]", "pass"),
+        ("run = 'printf \"\\xfe\\xfeab\"'\nexpect = [{ contains = 'ab' }]", "pass"),
         // The needle lies across the edge of the first chunk.
         ("run = 'head -c 1048575 /dev/zero; echo aaa'\nexpect = [{ contains = 'aa', times = 1 }]", "pass"),
     ])
     .says("wanted stdout to contain `abc` exactly once, found it 2 times: abc abc");
+}
+
+#[test]
+fn checks_read_decoded_text_without_colour_codes() {
+    let case = |command: &str, keys: &str| format!("run = '{command}'\nexpect = [{{ {keys} }}]");
+    let coloured = "\x1b[31m\x1b[1mError\x1b[22m: no\x1b[0m\n";
+    let wide = r#"printf "\xfe\xff\0o\0k""#;
+    let capture = "run = 'cat coloured'\ncapture.word = { matches = 'r: (.+)' }\n\
+                   expect = [{ equals = 'Error: {{ word }}' }]";
+    step_cases(
+        &[
+            ("coloured", coloured),
+            ("json", "{\x1b[34m\"ok\"\x1b[0m: true}"),
+            ("tap", "1..2\nok 1\n\x1b[32mok\x1b[0m 2"),
+            ("unmarked", "o\0o\0p\0s\0"),
+            ("binary", "\0\x1b]oops"),
+        ],
+        &[
+            (&case("cat coloured", "lacks = 'Error: no'"), FAIL),
+            (
+                &case("cat coloured", "equals = 'Error: no', matches = '^Error:'"),
+                "pass",
+            ),
+            (
+                &case("true", "files = 'coloured', contains = 'Error: no'"),
+                "pass",
+            ),
+            (&case("cat json", "jq = '.ok'"), "pass"),
+            (&case("cat tap", "tests = { min-passed = 2 }"), "pass"),
+            (capture, "pass"),
+            (
+                &case("seq 400000; cat coloured", "lacks = 'Error: no'"),
+                FAIL,
+            ),
+            (&case(wide, "equals = 'ok'"), "pass"),
+            (
+                &case(
+                    &format!("echo a; {wide} >&2"),
+                    "from = 'output', equals = \"a\\nok\"",
+                ),
+                "pass",
+            ),
+            (&case("true", "files = 'unmarked', lacks = 'oops'"), FAIL),
+            (&case("true", "files = 'binary', lacks = 'oops'"), FAIL),
+            // A check that is about colour codes still sees them.
+            (&case("cat coloured", r#"lacks = "\u001b[""#), FAIL),
+            (&case("cat coloured", r"matches = '\x1b\[31m'"), "pass"),
+        ],
+    );
+}
+
+#[test]
+fn a_file_that_an_earlier_run_left_is_reported_and_not_read() {
+    let cases = [
+        ("unwritten", "true", "contains = 'old'", FAIL),
+        ("absent", "true", "count = 0", FAIL),
+        ("moved", "mv out/moved/a out/moved/b", "count = 1", FAIL),
+        ("chmod", "chmod +x out/chmod/a", "count = 1", FAIL),
+        ("future", "true", "count = 1", FAIL),
+        (
+            "rewritten",
+            "echo old > out/rewritten/a",
+            "equals = 'old'",
+            "pass",
+        ),
+        (
+            "beside",
+            "echo new > out/beside/b",
+            "count = 1, equals = 'new'",
+            "pass",
+        ),
+    ];
+    let mut config = String::new();
+    for (name, command, keys, _) in cases {
+        config += &format!(
+            "[[gates.{name}.steps]]\nrun = '{command}'\nexpect = [{{ files = 'out/{name}/*', {keys} }}]\n"
+        );
+    }
+    config += "[[gates.capture.steps]]\ncapture.text = { files = 'out/unwritten/a' }\n";
+    let sandbox = Sandbox::new(&config);
+    sandbox.write(".gitignore", "out\n");
+    sandbox.commit();
+    for (name, ..) in cases {
+        sandbox.write(&format!("out/{name}/a"), "old");
+    }
+    let tomorrow = SystemTime::now() + Duration::from_secs(24 * 3600);
+    let future = File::options()
+        .write(true)
+        .open(sandbox.path("out/future/a"));
+    future.unwrap().set_modified(tomorrow).unwrap();
+
+    let mut ends = cases.map(|(name, _, _, end)| (name, end)).to_vec();
+    ends.push(("capture", "pass"));
+    sandbox
+        .run(&[])
+        .ends(&ends)
+        .says("found 0, and 1 left over from before this attempt");
+}
+
+#[test]
+fn a_trial_does_not_pass_on_the_file_of_the_one_before() {
+    let sandbox = Sandbox::new(
+        "[gates.twice]\ntrials = 2\nsteps = [{ run = 'test -e out || echo > out', expect = [{ files = 'out' }] }]",
+    );
+    sandbox.write(".gitignore", "out\n");
+    sandbox.commit();
+    sandbox.run(&[]).exits(1).says("left over");
 }
 
 #[test]
@@ -170,6 +280,7 @@ fn the_failure_holds_the_passage_of_a_file_that_failed_a_check() {
     );
     let events = "{\"ok\":false}\n{\"ok\":true}";
     sandbox.write("events", events);
+    sandbox.commit();
     sandbox.run(&[]).exits(1);
     assert_eq!(sandbox.receipt("file")["failure"], "PASS\n{\"ok\":false}");
     assert_eq!(sandbox.receipt("stdout")["failure"], events);

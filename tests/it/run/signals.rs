@@ -162,6 +162,44 @@ const ERRORS: &[(&str, &str)] = &[
         "Error response from daemon: Head \"http://127.0.0.1/v2/a\": unauthorized: incorrect username or password",
         "auth",
     ),
+    (
+        "You've hit your team's yearly limit · resets in May",
+        "quota",
+    ),
+    ("5-hour limit reached · resets 3pm", "quota"),
+    ("ERROR: Your organization has run out of credits.", "quota"),
+    ("TerminalQuotaError: come back tomorrow", "quota"),
+    (
+        r#"GatewayException - {"error":{"message":"top up","code":402}}"#,
+        "quota",
+    ),
+    ("Login failed. API Error: 401 who are you", "auth"),
+    (
+        "openai.RateLimitError: Error code: 429 - slow down",
+        "rate-limit",
+    ),
+    (
+        "An error occurred (TooManyRequestsException) when calling the Converse operation",
+        "rate-limit",
+    ),
+    (
+        "gh: API rate limit exceeded for installation ID 7 (HTTP 403)",
+        "rate-limit",
+    ),
+    ("API Error: 502 Bad gateway", "overloaded"),
+    (
+        "Error: The model `m` has been decommissioned",
+        "model-access",
+    ),
+    (
+        "API Error: The socket connection was closed unexpectedly",
+        "network",
+    ),
+    ("anthropic.APIConnectionError: no route", "network"),
+    (
+        r#"{"type":"message_end","message":{"errorMessage":"Connection error."}}"#,
+        "network",
+    ),
 ];
 
 /// Each text is printed by a step with these other keys, and must end its lane this way.
@@ -252,6 +290,7 @@ fn an_ordinary_failure_stays_a_failure() {
         "Incorrect API key format\nYou exceeded your current quota of seats\nRate limit reached for uploads",
         "No API key found for user 7 in the table: keys",
         "Your access token could not be parsed",
+        "Error: connect ECONNREFUSED 127.0.0.1:3000",
         r#"OpenAI API error (400): {"quotaId":"UploadsPerDay"}"#,
         "Attempt 1 failed with status 429. Retrying with backoff... {\n  \"quotaId\": \"GenerateRequestsPerMinute\"\n}\nwrong",
         "Unable to locate credentials.json in the bundle",
@@ -271,6 +310,135 @@ fn an_ordinary_failure_stays_a_failure() {
         "; exit 1",
         "",
     );
+}
+
+const SPENT: &str = "Credit balance is too low";
+
+fn all_end(texts: &[String], end: &str, script: &str, keys: &str) {
+    let cases = texts.iter().map(|text| (text.clone(), end.to_owned()));
+    printing(cases, script, keys);
+}
+
+#[test]
+fn a_runners_summary_of_a_failed_test_outweighs_a_signal() {
+    let summaries = [
+        "==== 2 failed, 7 passed in 0.31s ====",
+        "FAILED (errors=1)",
+        "\x1b[2m      Tests \x1b[22m 1 failed (1)",
+        "  3 failing",
+        "test result: FAILED. 0 passed; 1 failed",
+        "--- FAIL: TestCart (0.00s)",
+        "ℹ fail 2",
+        "not ok 4 - pays",
+        "12 examples, 1 failure",
+        "[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0",
+    ];
+    let texts = summaries.map(|summary| format!("{summary}\n{SPENT}"));
+    all_end(&texts, "fail exit", "; exit 1", "");
+    let summaries = ["7 passed, 0 failed", "# fail 0", "not ok 4 # TODO later"];
+    let texts = summaries.map(|summary| format!("{summary}\n{SPENT}"));
+    all_end(&texts, "blocked quota", "; exit 1", "");
+}
+
+#[test]
+fn a_report_with_a_failed_test_outweighs_a_signal_whatever_the_exit_code() {
+    let step = |report: &str, keys: &str| {
+        format!(
+            "run = 'cp {report} $LANE_SCRATCH/r; echo {SPENT}; exit 1'\n{keys}\n\
+             expect = [{{ files = '{{{{ scratch }}}}/r', tests = {{}} }}]"
+        )
+    };
+    step_cases(
+        &[
+            ("failed", "1..1\nnot ok 1"),
+            ("skipped", "1..1\nok 1 # SKIP"),
+        ],
+        &[
+            (&step("failed", ""), "fail exit"),
+            (&step("failed", "exit = 1"), "fail expectation"),
+            (&step("skipped", ""), "blocked quota"),
+        ],
+    );
+}
+
+#[test]
+fn a_signal_counts_only_in_the_programs_own_last_error() {
+    let tool_result = json!({ "type": "user", "message": { "content": [
+        { "type": "tool_result", "is_error": true, "content": SPENT },
+    ]}});
+    let command = json!({ "type": "item.completed", "item": {
+        "type": "command_execution", "status": "failed", "stderr": SPENT,
+    }});
+    let api_error = json!({ "type": "assistant", "error": SPENT });
+    let foreign = [
+        format!("{SPENT}\nTypeError: total is not a function\n    at main"),
+        format!("{SPENT}\nretrying with another key\nthe total is 3"),
+        format!("{SPENT}\n1\n2\n3\n4\n5\n6"),
+        format!("    reply = \"{SPENT}\""),
+        format!("notes/errors.md:12: {SPENT}"),
+        format!("[mock] replying: {SPENT}"),
+        format!("AssertionError: texts differ\n  {SPENT}"),
+        tool_result.to_string(),
+        command.to_string(),
+        json!({ "type": "result", "is_error": false, "result": SPENT }).to_string(),
+        format!("{api_error}\n{}", json!({ "type": "result" })),
+    ];
+    all_end(&foreign, "fail exit", "; exit 1", "");
+
+    let last = [
+        format!("TypeError: an earlier trouble\n{SPENT}\nSee the billing page."),
+        format!("{SPENT}\nError: Command failed: agent\nmake: *** [smoke] Error 1"),
+        format!("Error: the call was refused\n  cause: {SPENT}\n\nNode.js v24.1.0"),
+        // The tests that an agent ran as a tool are not the step's own.
+        format!(
+            "{}\n{api_error}",
+            json!({ "type": "tool_result", "output": "\n1 failed in 2s" })
+        ),
+    ];
+    all_end(&last, "blocked quota", "; exit 1", "");
+}
+
+#[test]
+fn a_signal_in_a_log_does_not_excuse_a_wrong_answer() {
+    let logged = [SPENT.to_owned()];
+    let wants_marker = "expect = [{ contains = 'marker' }]";
+    all_end(
+        &logged,
+        "fail expectation",
+        ">&2; echo an answer",
+        wants_marker,
+    );
+    all_end(
+        &logged,
+        "fail expectation",
+        "; echo; echo says the file",
+        wants_marker,
+    );
+    all_end(&logged, "fail exit", ">&2; echo FAIL no marker; exit 1", "");
+}
+
+#[test]
+fn a_step_that_is_meant_to_exit_nonzero_is_blocked_by_a_signal_that_it_does_not_ask_for() {
+    let step = |said: &str, expect: &str| {
+        format!("run = 'echo {said}; exit 1'\nexit = 'nonzero'\nexpect = [{expect}]")
+    };
+    step_cases(
+        &[],
+        &[
+            (&step(SPENT, ""), "blocked quota"),
+            (&step(SPENT, "{ contains = 'low' }"), "blocked quota"),
+            (&step(SPENT, "{ contains = 'Credit balance' }"), "pass"),
+            (&step("that path is outside the sandbox", ""), "pass"),
+        ],
+    )
+    .says("if the step tests this refusal, put its words in `contains`");
+}
+
+#[test]
+fn the_reason_quotes_the_signal_from_the_end_of_a_long_line() {
+    let line = json!({ "task": "word ".repeat(500), "error": SPENT }).to_string();
+    let step = "run = 'cat line; exit 1'";
+    step_cases(&[("line", &line)], &[(step, "blocked quota")]).says(SPENT);
 }
 
 #[test]

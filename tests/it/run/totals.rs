@@ -161,3 +161,43 @@ fn a_summary_has_totals_and_no_test_names() {
     let published = ["receipt.json", "report.html"].map(|file| sandbox.published("suite", file));
     assert!(!(published.concat() + &record.to_string()).contains("rejects-"));
 }
+
+/// Records a pass in which 25 tests needed a retry. Returns the release notes and the record's step.
+fn recorded_retries(publish: &str) -> (String, Value) {
+    let config = format!(
+        "[gates.suite]\nsecrets = ['KEY']\npublish = '{publish}'\n\
+         steps = [{{ run = './suite', expect = [{{ tests = {{}} }}] }}]"
+    );
+    let sandbox = Sandbox::new(&config).with_env("KEY", KEY);
+    sandbox.write_script(
+        "suite",
+        r#"echo '> suite'; echo '<testsuite><testcase name="steady"/>'
+        for n in {1..25}; do echo "<testcase name='pays-$n $KEY'><flakyFailure/></testcase>"; done
+        echo '</testsuite>'"#,
+    );
+    sandbox.commit();
+    let ran = sandbox.run(&[]).exits(0);
+    sandbox.pretag(&["record"]).exits(0);
+    sandbox.keeps_secret(&ran, KEY);
+    let record = read_json(&files_under(&sandbox.path(".pretag/records"))[0]);
+    let totals = json!([{ "passed": 26, "failed": 0, "skipped": 0, "retried": 25 }]);
+    assert_eq!(record["steps"][0]["tests"], totals);
+    sandbox.commit();
+    let notes = sandbox.pretag(&["check", "HEAD", "--notes"]).exits(0);
+    (notes.stdout, record["steps"][0].clone())
+}
+
+#[test]
+fn a_test_that_passed_on_a_retry_is_recorded_and_disclosed() {
+    let (notes, step) = recorded_retries("full");
+    assert_eq!(step["retried_tests"].as_array().unwrap().len(), 20);
+    let disclosure = "25 tests passed only on a retry, among them `pays-1 [REDACTED:KEY]`";
+    assert!(notes.contains(disclosure), "{notes}");
+}
+
+#[test]
+fn a_summary_counts_retried_tests_without_naming_them() {
+    let (notes, step) = recorded_retries("summary");
+    assert!(notes.contains("25 tests passed only on a retry"), "{notes}");
+    assert!(!format!("{notes}{step}").contains("pays-"));
+}
