@@ -12,7 +12,7 @@ use crate::support::text::{Sample, Text};
 
 /// How many messages may follow the error of a program that gave up, such as advice on what to do.
 const MESSAGES_AFTER_ERROR: usize = 5;
-/// How many bytes before a signal are searched for a word that quotes it.
+/// How many bytes at the start of a line, and before a signal, are searched for a word that quotes it.
 const QUOTING_REACH: usize = 80;
 /// A step expects a signal if its expected text has at least this many bytes in common with it.
 const EXPECTED_OVERLAP: usize = 10;
@@ -195,7 +195,13 @@ pub fn shows_failed_test(stream: &Text) -> bool {
         .any(|line| BUILT_IN.lines.failed_test.matches(line))
 }
 
+/// Whether the line is not the program's own, or a test quotes the passage that starts here.
 fn is_quoted(line: &str, passage_start: usize) -> bool {
-    let before = &line.as_bytes()[passage_start.saturating_sub(QUOTING_REACH)..passage_start];
-    BUILT_IN.lines.foreign.matches(line) || BUILT_IN.lines.quoting.matches(before)
+    let shapes = &BUILT_IN.lines;
+    let before = &line.as_bytes()[..passage_start];
+    let line_start = &before[..before.len().min(QUOTING_REACH)];
+    let just_before = &before[before.len().saturating_sub(QUOTING_REACH)..];
+    shapes.foreign.matches(line)
+        || shapes.quoting.matches(line_start)
+        || shapes.quoting.matches(just_before)
 }

@@ -154,7 +154,7 @@ fn a_file_that_an_earlier_run_left_is_reported_and_not_read() {
 #[test]
 fn a_trial_does_not_pass_on_the_file_of_the_one_before() {
     let sandbox = Sandbox::new(
-        "[gates.twice]\ntrials = 2\nsteps = [{ run = 'test -e out || echo > out', expect = [{ files = 'out' }] }]",
+        "[gates.twice]\ntrials = { run = 2, pass = 2 }\nsteps = [{ run = 'test -e out || echo > out', expect = [{ files = 'out' }] }]",
     );
     sandbox.write(".gitignore", "out\n");
     sandbox.commit();

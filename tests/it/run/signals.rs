@@ -491,10 +491,8 @@ fn a_gate_adds_its_own_signals_or_turns_the_known_ones_off() {
 #[test]
 fn every_signal_that_a_test_runner_quotes_stays_a_failure() {
     let quoted = errors(|text| format!("AssertionError: expected: {}", text.replace('\n', " ")));
-    // A runner's word counts only shortly before the message.
-    let short = quoted.filter(|(text, _)| !text.contains("api_error_status"));
     printing(
-        short.map(|(text, _)| (text, "fail exit".to_owned())),
+        quoted.map(|(text, _)| (text, "fail exit".to_owned())),
         "; exit 1",
         "",
     );

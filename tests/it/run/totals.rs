@@ -56,7 +56,7 @@ fn junit_is_counted_by_its_cases() {
             (&case("page", ""), FAIL),
         ],
     )
-    .says("found 2 passed, 1 failed, 2 skipped: e & f failed");
+    .says("found 2 passed, 1 failed, 2 skipped; 1 passed only on a retry: e & f failed");
 }
 
 #[test]
