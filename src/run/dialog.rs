@@ -17,10 +17,10 @@ pub fn send_line(background: &mut StepRun, mut line: String) -> Result<(), Probl
     if !line.ends_with('\n') {
         line.push('\n');
     }
-    let was_sent = background.poll()?.is_none()
-        && (background.process.as_mut())
-            .is_some_and(|process| process.send(&LaterInput::Text(line)).is_ok());
-    if was_sent {
+    if let Some(process) = &mut background.process
+        && process.poll()?.is_none()
+        && process.send(&LaterInput::Text(line)).is_ok()
+    {
         return Ok(());
     }
     let name = background.name_template();
@@ -56,8 +56,7 @@ pub fn listen(
     };
     listener.was_cut_short = interruption.kind != ReasonKind::Exit;
     // The last output may yet hold what was wanted.
-    let checked = listener.check_expectations(launcher);
-    match checked {
+    match listener.check_expectations(launcher) {
         Err(failure) => Err(interruption.with_last_failure(&failure)),
         Ok(()) if interruption.kind == ReasonKind::Exit => Ok(()),
         Ok(()) => Err(interruption),

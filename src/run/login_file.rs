@@ -34,7 +34,7 @@ pub struct LoginFile {
     /// Whether the running steps receive this login, so that the file is the one pretag delivered.
     is_in_place: bool,
     /// For a lane in a sandbox, its HOME, below which pretag follows no link.
-    sandbox_home: Option<PathBuf>,
+    pub sandbox_home: Option<PathBuf>,
 }
 
 /// A change of a rotating login.
@@ -167,18 +167,8 @@ impl LoginFile {
         self.last_saved.as_ref().filter(|_| self.is_in_place)
     }
 
-    /// Through a link, a confined step could have pretag read or remove a file outside its sandbox.
     fn require_no_link(&self) -> io::Result<()> {
-        let Some(home) = &self.sandbox_home else {
-            return Ok(());
-        };
-        let mut below_home = self.path.ancestors().take_while(|path| path != home);
-        if below_home.any(Path::is_symlink) {
-            return Err(io::Error::other(
-                "a link leads to it, which a sandbox does not allow",
-            ));
-        }
-        Ok(())
+        require_no_link(&self.path, self.sandbox_home.as_deref())
     }
 
     fn rotates(&self) -> bool {
@@ -207,6 +197,20 @@ impl LoginFile {
             ),
         });
     }
+}
+
+/// Through a link, a confined step could have pretag read or remove a file outside its sandbox.
+pub fn require_no_link(path: &Path, sandbox_home: Option<&Path>) -> io::Result<()> {
+    let Some(home) = sandbox_home else {
+        return Ok(());
+    };
+    let mut below_home = path.ancestors().take_while(|path| *path != home);
+    if below_home.any(Path::is_symlink) {
+        return Err(io::Error::other(
+            "a link leads to it, which a sandbox does not allow",
+        ));
+    }
+    Ok(())
 }
 
 /// A tool that logs out, or is killed as it writes, leaves a file that is no login. So a JSON

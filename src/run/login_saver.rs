@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use secrecy::ExposeSecret;
 
-use super::login_file::{LoginFile, is_plausible_successor};
+use super::login_file::{LoginFile, is_plausible_successor, require_no_link};
 use super::machine::Machine;
 use crate::lanes::read_secret_file;
 use crate::redact::Secret;
@@ -25,6 +25,7 @@ pub struct LoginSaver {
 
 struct CopiedLogin {
     path: PathBuf,
+    sandbox_home: Option<PathBuf>,
     source: PathBuf,
     saved: Secret,
     last_seen: Option<Secret>,
@@ -76,6 +77,7 @@ impl CopiedLogin {
         Some(Self {
             saved: login.last_saved_if_in_place()?.clone(),
             path: login.path.clone(),
+            sandbox_home: login.sandbox_home.clone(),
             source: machine.credentials.save_path(&login.name)?,
             last_seen: None,
             was_copied: false,
@@ -83,6 +85,7 @@ impl CopiedLogin {
     }
 
     fn read(&self) -> Option<Secret> {
+        require_no_link(&self.path, self.sandbox_home.as_deref()).ok()?;
         let content = read_secret_file(&self.path).ok()?;
         Some(Secret::new(&self.saved.name, content))
     }

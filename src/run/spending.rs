@@ -13,7 +13,7 @@ use crate::support::console;
 /// Other steps still run, so that a lane which has done all its paying gets its result.
 pub fn may_pay(lane: &Lane, index: usize) -> bool {
     let step = &lane.steps[index];
-    if step.always || step.run.is_none() {
+    if step.always || (step.run.is_none() && step.send.is_empty()) {
         return false;
     }
     if step.spend.is_some() || lane.is_uncounted() {
