@@ -65,6 +65,7 @@ mod tested;
 mod text_filter;
 mod tools;
 mod trials;
+mod uncommitted_records;
 mod unheard;
 mod upstream;
 mod variables;

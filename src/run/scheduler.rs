@@ -75,6 +75,7 @@ pub fn run_plan(
     });
 
     session.receipts.restore()?;
+    session.uncommitted_records.put_back_missing()?;
     match first_error {
         Some(error) => Err(error),
         None => Ok(queue.finished.into_iter().flatten().collect()),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::budget::RunBudget;
 use super::machine::Machine;
 use super::tested::Provenance;
+use super::uncommitted_records::UncommittedRecords;
 use crate::config::Amount;
 use crate::evidence::receipt::{Journal, ReceiptFolder, SpendHistories, current_user};
 use crate::evidence::record::{LatestResultTimes, tidy_journal};
@@ -39,6 +40,7 @@ pub struct Session<'a> {
     pub(super) provenance: Provenance<'a>,
     pub(super) receipts: ReceiptFolder,
     pub(super) journal: Journal,
+    pub(super) uncommitted_records: UncommittedRecords,
     pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
     pub(super) budget: RunBudget,
@@ -87,6 +89,7 @@ impl<'a> Session<'a> {
             provenance,
             receipts,
             journal,
+            uncommitted_records: UncommittedRecords::read(project)?,
             latest_results,
             machine,
             budget: RunBudget::new(options.budget, lanes, options.spend_histories.clone()),

@@ -29,13 +29,11 @@ pub struct ReceiptFolder {
     reserve: Mutex<Option<File>>,
 }
 
-/// A receipt that is put back if a gate removes the attempt from the work tree.
+/// A receipt that is put back if a gate removes it.
 pub struct GuardedReceipt {
     pub id: String,
     /// Where the receipt belongs.
     pub path: PathBuf,
-    /// The receipt itself, or else its uncommitted record.
-    pub copy_on_disk: PathBuf,
 }
 
 impl ReceiptFolder {
@@ -82,7 +80,7 @@ impl ReceiptFolder {
         let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
         let mut has_restored = false;
         for receipt in guarded.iter() {
-            if receipt.copy_on_disk.exists() || receipt.path.exists() {
+            if receipt.path.exists() {
                 continue;
             }
             create_ignored_folder(receipt.path.parent().unwrap_or(&self.path))
@@ -148,7 +146,6 @@ impl ReceiptFolder {
             guarded.push(GuardedReceipt {
                 id: receipt.id.to_owned(),
                 path: destination.to_owned(),
-                copy_on_disk: destination.to_owned(),
             });
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::sys::git::Repo;
 /// this work tree, so that they can be put back if a gate removes them.
 ///
 /// An attempt that speaks against its content stays until its record is committed on a branch. Any
-/// other stays only while its receipt or its uncommitted record exists.
+/// other stays only while its receipt exists and its record is not committed.
 pub fn tidy_journal(journal: &Journal, repo: &Repo) -> Result<Vec<GuardedReceipt>> {
     let mut entries = journal.read()?.entries;
     entries.retain(|entry| !entry.is_running);
@@ -39,12 +39,7 @@ pub fn tidy_journal(journal: &Journal, repo: &Repo) -> Result<Vec<GuardedReceipt
     let mut guarded = Vec::new();
     for entry in &entries {
         let record = Record::from_receipt(&entry.stored);
-        let receipt_path = entry.receipt_path();
-        let copy_on_disk = receipt_path
-            .iter()
-            .cloned()
-            .chain([repo.root().join(record.path())])
-            .find(|path| path.exists());
+        let receipt_path = entry.receipt_path().filter(|path| path.exists());
         let is_committed = committed.contains(&record.path());
         let is_needed = if is_dirty_fail(entry) {
             // Such an attempt never becomes a record, so a later result has to take its place.
@@ -52,18 +47,15 @@ pub fn tidy_journal(journal: &Journal, repo: &Repo) -> Result<Vec<GuardedReceipt
         } else if record.is_adverse() && !entry.stored.receipt.dirty {
             !(is_committed && is_on_branch)
         } else {
-            !is_committed && copy_on_disk.is_some()
+            !is_committed && receipt_path.is_some()
         };
         if !is_needed {
             journal.drop_entry(entry);
-        } else if let (Some(path), Some(copy_on_disk)) = (receipt_path, copy_on_disk)
-            && copy_on_disk.starts_with(repo.root())
+        } else if let Some(path) = receipt_path
+            && path.starts_with(repo.root())
         {
-            guarded.push(GuardedReceipt {
-                id: record.receipt.id,
-                path,
-                copy_on_disk,
-            });
+            let id = record.receipt.id;
+            guarded.push(GuardedReceipt { id, path });
         }
     }
     Ok(guarded)

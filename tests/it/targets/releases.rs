@@ -105,6 +105,7 @@ fn a_sealed_fail_outlives_its_record() {
     std::fs::remove_file(sandbox.path(seal["lanes"][0]["record"]["path"].as_str().unwrap()))
         .unwrap();
     std::fs::remove_dir_all(sandbox.path("pretag-receipts")).unwrap();
+    sandbox.forget_journal();
     sandbox.pretag(&["record"]).exits(0);
     assert!(
         sandbox

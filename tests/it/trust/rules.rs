@@ -48,6 +48,7 @@ fn only_an_advisory_lane_may_be_untrusted() {
     let config = sandbox.read("pretag.toml");
     for (policy, exit) in [("must-record", 1), ("advisory", 0)] {
         sandbox.write("pretag.toml", format!("{config}policy = '{policy}'\n"));
+        sandbox.commit();
         sandbox.live_is("untrusted").exits(exit);
     }
     // The rule is in no fingerprint.
