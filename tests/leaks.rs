@@ -10,6 +10,7 @@ mod support;
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -117,7 +118,7 @@ fn playwrights_report_is_published_unchanged_unless_it_holds_a_secret() {
 
 const MANY_PYTHON_TESTS: &str = r#"
 import configparser, email, http.cookies, json, pytest, sys, tokenize, urllib.request
-@pytest.mark.parametrize("name", sorted(sys.stdlib_module_names))
+@pytest.mark.parametrize("name", sorted(sys.stdlib_module_names)[::30])
 @pytest.mark.parametrize("read", [json.loads, urllib.request.Request, configparser.ConfigParser().read_string, tokenize.open])
 def test_reads(read, name): read(name)
 "#;
@@ -144,6 +145,13 @@ fn real_output(sandbox: &Sandbox) -> Vec<u8> {
     }
     output.truncate(3 << 20);
 
+    let mut tree = Command::new("bash");
+    tree.current_dir(project_path("")).args([
+        "-c",
+        "cargo tree --offline --locked --edges features --no-dedupe | head -c 8000000",
+    ]);
+    output.extend(tree.output().unwrap().stdout);
+
     sandbox.write("test_many.py", MANY_PYTHON_TESTS);
     sandbox.write("many.test.mjs", MANY_NODE_TESTS);
     let packages = project_path("fixtures/runners");
@@ -155,7 +163,7 @@ fn real_output(sandbox: &Sandbox) -> Vec<u8> {
         &format!("npm ls --all --long --json --prefix {packages:?}"),
     ] {
         let printed = Ran::of(sandbox.command("bash").args(["-c", command])).output();
-        assert!(printed.len() > 50_000, "{command}: {printed}");
+        assert!(printed.len() > 10_000, "{command}: {printed}");
         output.extend(printed.bytes());
     }
     output

@@ -16,6 +16,8 @@ pub enum CredentialKind {
     Phrase,
     /// The base64 of generated text.
     Encoded,
+    /// The base64 of a document, whose words other base64 has too. Only long parts are masked.
+    EncodedDocument,
     /// Bytes that are no text, such as a decoded key.
     Binary,
     /// Masked only in full: a short word or number, a host, a path, or a line whose parts are known.
@@ -74,6 +76,7 @@ impl Credential {
             CredentialKind::Random | CredentialKind::Phrase | CredentialKind::Encoded => {
                 is_past_prefix && has_variety(bytes, 3)
             }
+            CredentialKind::EncodedDocument => bytes.len() >= 3 * FRAGMENT,
             // A key store holds plain names too.
             CredentialKind::Binary => !bytes.is_ascii() && has_variety(bytes, 5),
             CredentialKind::Whole => false,

@@ -91,6 +91,10 @@ impl Splitter {
             return self.add_credential(value);
         }
         self.add_decoded(value, depth + 1);
+        if is_document_in_base64(value) {
+            let encoded = Credential::new(value, CredentialKind::EncodedDocument);
+            return self.found.push(encoded);
+        }
         if !is_document(value) {
             return self.add_single_value(value);
         }
@@ -360,6 +364,13 @@ fn is_document(value: &[u8]) -> bool {
     plain_names >= 2
         || PEM.is_match(value)
         || PASSWORD_PLACES.iter().any(|place| place.is_match(value))
+}
+
+fn is_document_in_base64(value: &[u8]) -> bool {
+    // A shorter value may be a token that decodes to text by chance.
+    value.len() >= 4 * FRAGMENT
+        && decode::whole_base64(value)
+            .is_some_and(|decoded| decoded.is_ascii() && is_document(decoded.trim_ascii()))
 }
 
 fn is_url(value: &[u8]) -> bool {
