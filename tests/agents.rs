@@ -54,7 +54,10 @@ fn recipe(gate: &str) -> Sandbox {
             .unwrap();
     }
     write_certificates(&sandbox);
-    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    // A sandboxed lane may read the packages of what is on its PATH.
+    let packages = project_path("fixtures/agents/node_modules/.bin");
+    let inherited = std::env::var("PATH").unwrap();
+    let path = format!("{}:{}:{inherited}", bin.display(), packages.display());
     sandbox.with_env("PATH", &path)
 }
 
