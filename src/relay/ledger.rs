@@ -2,9 +2,14 @@
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::call::Call;
 use crate::config::Amount;
+
+/// A running program may keep a connection open without using it, so a wait for it must end.
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// What decides whether another call may be paid for.
 pub trait CallBudget: Send + Sync {
@@ -34,6 +39,16 @@ pub struct CallLedger {
 struct LedgerEntries {
     calls: Vec<Call>,
     costs: CallCosts,
+    open_handshakes: usize,
+}
+
+/// Counts as open until it is dropped.
+pub struct OpenHandshake<'a>(&'a CallLedger);
+
+impl Drop for OpenHandshake<'_> {
+    fn drop(&mut self) {
+        self.0.lock().open_handshakes -= 1;
+    }
 }
 
 impl CallLedger {
@@ -56,6 +71,19 @@ impl CallLedger {
 
     pub fn costs(&self) -> CallCosts {
         self.lock().costs
+    }
+
+    /// A program that refuses the relay's certificate can exit before the relay has listed that.
+    pub fn wait_for_handshakes(&self) {
+        let began = Instant::now();
+        while self.lock().open_handshakes > 0 && began.elapsed() < HANDSHAKE_PATIENCE {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub(super) fn begin_handshake(&self) -> OpenHandshake<'_> {
+        self.lock().open_handshakes += 1;
+        OpenHandshake(self)
     }
 
     pub(super) fn admit(&self, call: &Call) -> Result<(), String> {

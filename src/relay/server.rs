@@ -187,10 +187,12 @@ async fn serve_as_host(
         .await
         .map_err(io::Error::other)?;
     let acceptor = state.authority.acceptor_for(host)?;
+    let handshake = state.forwarder.ledger.begin_handshake();
     let stream = acceptor
         .accept(TokioIo::new(tunnel))
         .await
         .inspect_err(|error| note_failed_handshake(error, host, &state.forwarder))?;
+    drop(handshake);
 
     let service = service_fn(|request| async {
         Ok::<_, Infallible>(state.forwarder.forward(request, host).await)

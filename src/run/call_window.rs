@@ -21,7 +21,10 @@ impl CallWindow {
     }
 
     pub fn close(&mut self) {
-        self.end = self.ledger.as_ref().map(CallLedger::count);
+        if let Some(ledger) = &self.ledger {
+            ledger.wait_for_handshakes();
+            self.end = Some(ledger.count());
+        }
     }
 
     pub fn calls(&self) -> Vec<Call> {
