@@ -177,6 +177,7 @@ fn report_failure(error: reqwest::Error, mut call: OpenCall, host: &HostAddress)
 
 /// Whether the lane's program broke off its own request, which says nothing about the host.
 fn is_caused_by_request_body(error: &reqwest::Error) -> bool {
-    let mut causes = std::iter::successors(std::error::Error::source(error), |it| it.source());
+    let mut causes =
+        std::iter::successors(std::error::Error::source(error), |cause| cause.source());
     causes.any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_user))
 }

@@ -114,6 +114,14 @@ impl CallLedger {
 }
 
 impl CallCosts {
+    /// The sum of the known costs, if there is one.
+    pub fn priced(self) -> Option<Amount> {
+        if self.priced_calls == 0 {
+            return None;
+        }
+        Some(self.known)
+    }
+
     fn with(self, call: &Call) -> Self {
         Self {
             known: self.known.plus(call.cost.unwrap_or_default()),

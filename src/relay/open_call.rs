@@ -84,14 +84,19 @@ impl OpenCall {
 
     /// Returns `None` if the request cannot be one that is paid for.
     pub fn request_reader(&self) -> Option<RequestReader> {
-        self.may_be_paid().then(|| RequestReader {
+        if !self.may_be_paid() {
+            return None;
+        }
+        Some(RequestReader {
             objects: JsonObjects::default(),
             model: Arc::clone(&self.requested_model),
         })
     }
 
     pub fn begin_reply(&mut self, status: StatusCode, headers: &HeaderMap) {
-        let content_type = headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
+        let content_type = headers
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         self.is_stream = content_type.is_some_and(|name| name.contains("event-stream"))
             || self.call.path.ends_with(":streamGenerateContent");
         self.is_read = self.may_be_paid() || status.is_client_error();

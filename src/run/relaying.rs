@@ -98,7 +98,11 @@ impl TrialRelay {
         if !lane.is_paid() || lane.steps.is_empty() || has_answered_call(&self.ledger.all()) {
             return Ok(());
         }
-        let names: Vec<&str> = self.stand_ins.iter().map(|it| it.name.as_str()).collect();
+        let names: Vec<&str> = self
+            .stand_ins
+            .iter()
+            .map(|secret| secret.name.as_str())
+            .collect();
         let message = format!(
             "the steps passed, but no call with {} was answered; have the program obey HTTPS_PROXY, and list the host that it calls in `hosts`",
             names.join(" or ")
@@ -132,7 +136,7 @@ impl TrialRelay {
 
 fn metered_spend(costs: CallCosts) -> Spend {
     Spend {
-        known: Some(costs.known).filter(|_| costs.priced_calls > 0),
+        known: costs.priced(),
         is_incomplete: costs.unknown_calls > 0,
     }
 }
