@@ -13,17 +13,17 @@ use crate::support::console;
 /// Other steps still run, so that a lane which has done all its paying gets its result.
 pub fn may_pay(lane: &Lane, index: usize) -> bool {
     let step = &lane.steps[index];
-    if step.always || (step.run.is_none() && step.send.is_empty()) {
+    if step.always || !starts_work(step) {
         return false;
     }
     if step.spend.is_some() || lane.is_uncounted() {
         return true;
     }
-    // A later step without a command may read what this one spends.
+    // A later step that starts nothing may read what this one spends.
     let later = &lane.steps[index + 1..];
     let directly_after = later
         .iter()
-        .take_while(|next| next.run.is_none())
+        .take_while(|next| !starts_work(next))
         .filter(|next| next.r#await.is_none());
     let awaiting = later
         .iter()
@@ -31,6 +31,10 @@ pub fn may_pay(lane: &Lane, index: usize) -> bool {
     directly_after
         .chain(awaiting)
         .any(|reader| reader.spend.is_some())
+}
+
+fn starts_work(step: &Step) -> bool {
+    step.run.is_some() || !step.send.is_empty()
 }
 
 /// Returns the step's spend, and the finding that the receipt shows for it.

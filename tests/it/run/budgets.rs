@@ -68,6 +68,17 @@ fn a_step_stops_polling_at_the_budget() {
 }
 
 #[test]
+fn no_line_is_sent_to_a_program_once_the_budget_is_spent() {
+    let agent = "{ name = 'agent', run = 'while read -r _; do ./pay 1; done', background = true }";
+    let turn =
+        "{ send = { agent = 'go' }, listen = 'agent', expect = [{ contains = '1' }], spend = {} }";
+    let steps = [agent, turn, turn, turn].join(", ");
+    let sandbox = paying(&format!("[gates.a]\nbudget = 2\nsteps = [{steps}]"));
+    sandbox.run(&[]).ends(&[("a", "skipped budget")]);
+    assert_eq!(calls(&sandbox), 2);
+}
+
+#[test]
 fn a_last_trial_that_is_cut_short_is_skipped() {
     let step = "{ run = './pay 1', spend = {} }";
     let keys = "budget = 3\ntrials = { run = 2, pass = 2 }";
