@@ -32,7 +32,7 @@ const READING_GATE: &str = r#"
     workdir = "scratch"
     timeout = "2m"
     secrets = ["ANTHROPIC_API_KEY"]
-    pass-env = ["LOGIN_FILE", "PARENT"]
+    pass-env = ["LOGIN_FILE", "PARENT", "OPENSSL_CONF"]
     env = { PI_OFFLINE = 1, PI_TELEMETRY = 0 }
 
     [[gates.read.steps]]
@@ -148,6 +148,8 @@ fn hand_over(sandbox: Sandbox, user: u32) -> (Sandbox, std::path::PathBuf) {
         node.display()
     );
     let program = sandbox.outside("pretag");
+    // The copy of Node would look for its settings where the original lies.
+    let sandbox = sandbox.with_env("OPENSSL_CONF", "/dev/null");
     (sandbox.with_env("PATH", &path), program)
 }
 

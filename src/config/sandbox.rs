@@ -19,7 +19,8 @@ impl LaneSettings {
     /// Returns `None` for a lane without a sandbox.
     pub fn sandbox_paths(&self) -> Option<SandboxPaths> {
         match self.sandbox.as_ref()? {
-            ShortOrLong::Short(is_on) => is_on.then(SandboxPaths::default),
+            ShortOrLong::Short(false) => None,
+            ShortOrLong::Short(true) => Some(SandboxPaths::default()),
             ShortOrLong::Long(paths) => Some(paths.clone()),
         }
     }

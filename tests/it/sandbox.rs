@@ -245,6 +245,20 @@ fn a_login_in_the_settings_of_git_stays_closed() {
 }
 
 #[test]
+fn the_file_that_a_secret_comes_from_stays_closed_in_the_repository() {
+    let config = r#"
+        secrets.KEY = { from = "src/key.txt" }
+        [gates.a]
+        sandbox = true
+        steps = [{ run = "cat src/app.txt" }, { run = "cat src/key.txt", exit = 1 }]
+    "#;
+    let sandbox = project(config);
+    sandbox.write(".git/info/exclude", "key.txt\n");
+    sandbox.write("src/key.txt", KEY);
+    sandbox.run(&[]).ends(&[("a", "pass")]);
+}
+
+#[test]
 fn what_a_step_leaves_behind_does_not_widen_the_sandbox() {
     let config = r#"
         [secrets.LOGIN]

@@ -132,7 +132,7 @@ impl Sandbox {
     }
 
     /// A sandbox that opens the user's checkout, and keeps closed the home folder, the folder of
-    /// all workspaces, and git's logins.
+    /// all workspaces, git's logins, and the files that secrets come from.
     fn around_repository(machine: &Machine, home: Option<&Path>) -> Result<Self, Problem> {
         let repo = &machine.project.repo;
         let root = files::real(repo.root()).map_err(cannot_set_up)?;
@@ -143,6 +143,10 @@ impl Sandbox {
         closed.extend(home.map(Path::to_owned));
         let holds_private_folder = closed.iter().any(|folder| folder.starts_with(&root));
         closed.extend(files_with_logins(&git_folder));
+        for name in machine.config().secrets.keys() {
+            let source = machine.project.runbook.secret_source(name, &root);
+            closed.extend(source.and_then(|path| files::real(path).ok()));
+        }
 
         let mut openings = Openings::new(closed);
         openings.open_around_closed(&git_folder);
