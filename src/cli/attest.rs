@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use super::{interview, run};
 use crate::commands::Context;
 use crate::commands::attest::{AttestRequest, attest};
@@ -79,7 +79,7 @@ impl Args {
     }
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let mut request = AttestRequest {
         outcome: args.outcome(),
         interview: None,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
 use crate::commands::check::{CheckRequest, check};
@@ -39,7 +39,7 @@ Examples:
   pretag check HEAD --config-from origin/main   Judge a pull request by the rules of its base
   pretag check --status                  Post the verdict on HEAD as a commit status";
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = CheckRequest {
         rev: args.rev,
         options: args.verdict.into(),
@@ -50,9 +50,11 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     let result = check(&request, context).await?;
     let verdict = &result.verdict;
     match format {
-        Format::Json => console::json(&report::check_json(verdict))?,
-        Format::Text if args.notes => console::out(report::disclosure_list(&verdict.disclosures))?,
-        Format::Text => console::out(report::check_text(verdict))?,
+        OutputFormat::Json => console::json(&report::check_json(verdict))?,
+        OutputFormat::Text if args.notes => {
+            console::out(report::disclosure_list(&verdict.disclosures))?
+        }
+        OutputFormat::Text => console::out(report::check_text(verdict))?,
     }
     result.write_reports(&request)?;
     result.exit()

@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -21,7 +21,7 @@ pub fn execute(
     args: Args,
     mut command_line: clap::Command,
     context: &Context,
-    format: Format,
+    format: OutputFormat,
 ) -> Result<Exit> {
     format.require_text("completions")?;
     let mut script = Vec::new();

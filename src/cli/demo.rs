@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::demo::demo;
 use crate::support::error::{Exit, Result};
@@ -16,7 +16,7 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     format.require_text("demo")?;
     demo(args.dir, context)?;
     Ok(Exit::Done)

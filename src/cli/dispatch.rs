@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::lane_summary;
-use super::output::{Format, pull_request_json};
+use super::output::{OutputFormat, pull_request_json};
 use super::selection::{SelectionFlags, retry_command};
 use crate::commands::dispatch::{
     DispatchRequest, DispatchResult, DispatchedRun, dispatch, how_to_resume,
@@ -43,7 +43,7 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = DispatchRequest {
         selection: args.selection.into(),
         reference: args.reference,
@@ -68,11 +68,11 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     }
 }
 
-fn print(run: &DispatchedRun, retry: &str, format: Format) -> Result<()> {
+fn print(run: &DispatchedRun, retry: &str, format: OutputFormat) -> Result<()> {
     run.refused.iter().for_each(console::error);
     let page = run.url.clone().unwrap_or(format!("run {}", run.id));
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "run": {
                 "id": run.id,
                 "url": run.url,
@@ -81,7 +81,7 @@ fn print(run: &DispatchedRun, retry: &str, format: Format) -> Result<()> {
             "pull_request": run.pull_request.as_ref().map(pull_request_json),
             "lanes": lane_summary::lanes_json(&run.lanes),
         }))?,
-        Format::Text => {
+        OutputFormat::Text => {
             console::out(format!("Run: {page}"))?;
             let mut advice = Vec::new();
             if let Some(pull) = &run.pull_request {

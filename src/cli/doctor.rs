@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::doctor::{DoctorResult, doctor};
 use crate::github::doctor::DoctorStatus;
@@ -20,15 +20,15 @@ Examples:
 It changes nothing. Exit 1: a problem. Exit 3: none seen, but something is unknown.")]
 pub struct Args {}
 
-pub async fn execute(context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(context: &Context, format: OutputFormat) -> Result<Exit> {
     let result = doctor(context).await?;
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "repository": result.repository,
             "status": result.worst_status(),
             "checks": result.findings,
         }))?,
-        Format::Text => console::out(as_text(&result))?,
+        OutputFormat::Text => console::out(as_text(&result))?,
     }
     Ok(result.exit())
 }

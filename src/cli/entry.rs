@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use super::output::Format;
+use super::output::OutputFormat;
 use super::runtime::{block_on, open_context};
 use super::{
     action, attest, check, completions, demo, dispatch, doctor, init, plan, record, redact,
@@ -30,7 +30,7 @@ struct Cli {
     config: Option<PathBuf>,
     /// How results are written to stdout
     #[arg(long, global = true, default_value = "text", help_heading = GLOBAL)]
-    format: Format,
+    format: OutputFormat,
     /// Trace git calls, requests and processes on stderr
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = GLOBAL)]
     verbose: u8,
@@ -104,7 +104,7 @@ fn start(cli: Cli) -> Result<Exit> {
     block_on(execute(cli.command, &context, cli.format))
 }
 
-async fn execute(command: Command, context: &Context, format: Format) -> Result<Exit> {
+async fn execute(command: Command, context: &Context, format: OutputFormat) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::execute(args, context, format),
         Command::Init(args) => init::execute(args, context, format),

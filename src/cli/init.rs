@@ -1,6 +1,6 @@
 //! The flags and the output of `pretag init`.
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::init::{InitRequest, InitResult, init};
 use crate::github::workflow::ActionReference;
@@ -25,15 +25,15 @@ pub struct Args {
     no_workflow: bool,
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = InitRequest {
         action: args.action,
         no_workflow: args.no_workflow,
     };
     let result = init(request, context)?;
     match format {
-        Format::Json => console::json(&result)?,
-        Format::Text => console::out(as_text(&result))?,
+        OutputFormat::Json => console::json(&result)?,
+        OutputFormat::Text => console::out(as_text(&result))?,
     }
     Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::{LaneReceipt, LaneReceipts};
 use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
@@ -15,9 +15,14 @@ pub const ALLOW_PAID_ADVICE: &str = "add --allow-paid to run the lanes that cost
 
 /// `advice` is printed before the advice that the receipts give. `retry` is the command that
 /// tries a blocked lane once more.
-pub fn print(results: &LaneReceipts, advice: &[String], retry: &str, format: Format) -> Result<()> {
+pub fn print(
+    results: &LaneReceipts,
+    advice: &[String],
+    retry: &str,
+    format: OutputFormat,
+) -> Result<()> {
     let spend = results.spend();
-    if format == Format::Json {
+    if format == OutputFormat::Json {
         return console::json(&json!({
             "lanes": lanes_json(results),
             "spend": spend.known,

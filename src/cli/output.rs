@@ -8,12 +8,12 @@ use crate::github::workflow::runner;
 use crate::support::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Text,
     Json,
 }
 
-impl Format {
+impl OutputFormat {
     /// Refuses `--format json` for a command whose result has no JSON form.
     pub fn require_text(self, command: &str) -> Result<()> {
         match self {

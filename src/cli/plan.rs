@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::output::Format;
+use super::output::OutputFormat;
 use super::selection::SelectionFlags;
 use crate::commands::plan::{PlanResult, plan};
 use crate::commands::{Context, LaneSelection};
@@ -28,14 +28,14 @@ pub struct Args {
     selection: SelectionFlags,
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let selection = LaneSelection::from(args.selection);
     let project = context.project_at(selection.at.as_deref())?;
     let result = plan(&selection, &project)?;
     let spend = result.expected_spend;
     match format {
-        Format::Json => console::json(&as_json(&result, &project)?)?,
-        Format::Text => {
+        OutputFormat::Json => console::json(&as_json(&result, &project)?)?,
+        OutputFormat::Text => {
             console::out(as_text(&result.plan, &project, &result.unwatched))?;
             if spend.known.is_some() || (spend.is_incomplete && result.budget.is_some()) {
                 console::out(format!("Last time, these lanes spent {spend}."))?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::output::{
-    Format, error_messages, pull_request_json, pull_request_line, set_pull_request_outputs,
+    OutputFormat, error_messages, pull_request_json, pull_request_line, set_pull_request_outputs,
 };
 use crate::commands::Context;
 use crate::commands::record::{RecordMode, RecordRequest, RecordResult, export_records, record};
@@ -63,7 +63,7 @@ Examples:
   pretag record --pr            Do it through the bot PR, and leave the checkout untouched
   pretag record --check         Fail if a page no longer shows the records";
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let mode = if args.check {
         RecordMode::Check
     } else if args.dry_run {
@@ -94,15 +94,15 @@ pub fn export_and_print(
     request: &RecordRequest,
     folder: &Path,
     context: &Context,
-    format: Format,
+    format: OutputFormat,
 ) -> Result<Exit> {
     let files = export_records(request, folder, context)?;
     match format {
-        Format::Json => {
+        OutputFormat::Json => {
             let files: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
             console::json(&json!({ "files": files }))?;
         }
-        Format::Text => {
+        OutputFormat::Text => {
             let folder = folder.display();
             console::out(format!("Records to attest, in {folder}: {}", files.len()))?;
         }
@@ -117,16 +117,18 @@ pub fn export_and_print(
 pub async fn record_and_print(
     request: &RecordRequest,
     context: &Context,
-    format: Format,
+    format: OutputFormat,
 ) -> Result<Exit> {
     let result = record(request, context).await?;
     let update = &result.change.update;
     set_pull_request_outputs(context, result.change.pull.as_ref())?;
     match format {
-        Format::Json => console::json(&as_json(&result, request.mode))?,
-        Format::Text if request.mode == RecordMode::Write => console::out(as_text(&result.change))?,
-        Format::Text if update.files.is_empty() => console::out("Everything is up to date.")?,
-        Format::Text => console::out(update.diff.trim_end_matches('\n'))?,
+        OutputFormat::Json => console::json(&as_json(&result, request.mode))?,
+        OutputFormat::Text if request.mode == RecordMode::Write => {
+            console::out(as_text(&result.change))?
+        }
+        OutputFormat::Text if update.files.is_empty() => console::out("Everything is up to date.")?,
+        OutputFormat::Text => console::out(update.diff.trim_end_matches('\n'))?,
     }
     if result.is_outdated {
         let files = update.files.join(", ");

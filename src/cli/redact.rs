@@ -1,6 +1,6 @@
 //! The flags of `pretag redact`.
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::redact::{RedactRequest, redact};
 use crate::support::error::{Exit, Result};
@@ -23,7 +23,7 @@ const EXAMPLES: &str = r"Examples:
 
 Well-known token shapes, private keys and authorization headers are always masked.";
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     format.require_text("redact")?;
     let request = RedactRequest {
         secret_names: args.secret,

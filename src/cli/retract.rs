@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{Format, error_messages, pull_request_json, pull_request_line};
+use super::output::{OutputFormat, error_messages, pull_request_json, pull_request_line};
 use crate::commands::Context;
 use crate::commands::retract::{RetractRequest, RetractResult, retract};
 use crate::commands::signing::RequestedKey;
@@ -42,7 +42,7 @@ pub struct Args {
     base: Option<String>,
 }
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = RetractRequest {
         record: args.record,
         note: args.note,
@@ -55,7 +55,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
     let update = &result.change.update;
     update.refused.iter().for_each(console::error);
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "lane": result.record.lane,
             "outcome": result.record.outcome,
             "record": result.record.path(),
@@ -64,7 +64,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
             "refused": error_messages(&update.refused),
             "pull_request": result.change.pull.as_ref().map(pull_request_json),
         }))?,
-        Format::Text => console::out(as_text(&result))?,
+        OutputFormat::Text => console::out(as_text(&result))?,
     }
     Ok(result.exit())
 }

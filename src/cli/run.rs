@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::lane_summary;
-use super::output::Format;
+use super::output::OutputFormat;
 use super::selection::{SelectionFlags, retry_command};
 use crate::commands::run::{RunRequest, RunResult, run};
 use crate::commands::{Context, LaneSelection};
@@ -37,7 +37,7 @@ pub struct Args {
     keep: bool,
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = RunRequest {
         selection: LaneSelection {
             allow_dirty: args.allow_dirty,
@@ -53,7 +53,7 @@ pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
 }
 
 /// Prints the result of `run` or of `attest`.
-pub fn print(result: &RunResult, selection: &LaneSelection, format: Format) -> Result<()> {
+pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat) -> Result<()> {
     let mut advice = Vec::new();
     let has_clean_receipt = result.lanes.receipts().any(|receipt| !receipt.dirty);
     // In the workflow, the record job writes the results down.

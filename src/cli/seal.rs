@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::output::{
-    Format, error_messages, pull_request_json, pull_request_line, set_pull_request_outputs,
+    OutputFormat, error_messages, pull_request_json, pull_request_line, set_pull_request_outputs,
     set_step_output,
 };
 use super::verdict_flags::VerdictFlags;
@@ -76,7 +76,7 @@ pub struct Args {
     zip: Option<PathBuf>,
 }
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = SealRequest {
         tag: args.tag,
         rev: args.rev,
@@ -110,7 +110,7 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
 pub async fn seal_and_print(
     request: &SealRequest,
     context: &Context,
-    format: Format,
+    format: OutputFormat,
 ) -> Result<Exit> {
     print(&seal(request, context).await?, request, context, format)
 }
@@ -119,7 +119,7 @@ fn print(
     result: &SealResult,
     request: &SealRequest,
     context: &Context,
-    format: Format,
+    format: OutputFormat,
 ) -> Result<Exit> {
     match result {
         SealResult::NotReady(verdict) => print_refusal(verdict, format)?,
@@ -128,22 +128,22 @@ fn print(
             set_step_output(context, "notes", report::release_notes(seal))?;
             change.update.refused.iter().for_each(console::error);
             match format {
-                Format::Json => console::json(&as_json(seal, change, request.dry_run))?,
-                Format::Text => console::out(as_text(seal, change, request.dry_run))?,
+                OutputFormat::Json => console::json(&as_json(seal, change, request.dry_run))?,
+                OutputFormat::Text => console::out(as_text(seal, change, request.dry_run))?,
             }
         }
     }
     Ok(result.exit())
 }
 
-fn print_refusal(verdict: &Verdict, format: Format) -> Result<()> {
+fn print_refusal(verdict: &Verdict, format: OutputFormat) -> Result<()> {
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "sealed": false,
             "ready": false,
             "verdict": report::check_json(verdict),
         })),
-        Format::Text => console::out(format!(
+        OutputFormat::Text => console::out(format!(
             "{}\nNothing was sealed. If it ships anyway, say why with --unready NOTE.",
             report::check_text(verdict)
         )),
@@ -195,29 +195,29 @@ fn as_text(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> String {
     lines.join("\n")
 }
 
-fn print_notes(seal: &Seal, format: Format) -> Result<Exit> {
+fn print_notes(seal: &Seal, format: OutputFormat) -> Result<Exit> {
     let notes = report::release_notes(seal);
     match format {
-        Format::Json => console::json(&json!({ "notes": notes, "seal": seal }))?,
-        Format::Text => console::out(notes)?,
+        OutputFormat::Json => console::json(&json!({ "notes": notes, "seal": seal }))?,
+        OutputFormat::Text => console::out(notes)?,
     }
     Ok(Exit::Done)
 }
 
-fn print_audit(seal: &Seal, differences: &[String], format: Format) -> Result<Exit> {
+fn print_audit(seal: &Seal, differences: &[String], format: OutputFormat) -> Result<Exit> {
     let tag = &seal.tag;
     let holds = differences.is_empty();
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "tag": tag,
             "commit": seal.commit,
             "holds": holds,
             "differences": differences,
         }))?,
-        Format::Text if holds => console::out(format!(
+        OutputFormat::Text if holds => console::out(format!(
             "The seal of {tag} holds: its commit and its records give the same verdict."
         ))?,
-        Format::Text => console::out(format!(
+        OutputFormat::Text => console::out(format!(
             "The seal of {tag} does not hold:\n  {}",
             differences.join("\n  ")
         ))?,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::show::{Exports, ShowRequest, show};
 use crate::report;
@@ -48,11 +48,11 @@ Examples:
 
 The exit code is 0 whatever the lanes' outcomes, and 2 if a receipt cannot be read.";
 
-pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = ShowRequest {
         receipts: args.receipts,
         run: args.run,
-        with_verdict: args.github || args.html.is_some() || format == Format::Text,
+        with_verdict: args.github || args.html.is_some() || format == OutputFormat::Text,
         tell_github: args.github,
     };
     let result = show(&request, context).await?;
@@ -60,8 +60,10 @@ pub async fn execute(args: Args, context: &Context, format: Format) -> Result<Ex
         return Ok(result.exit());
     }
     match format {
-        Format::Text => console::out(report::text(&result.review(), result.verdict.as_ref()))?,
-        Format::Json => console::json(&result.review())?,
+        OutputFormat::Text => {
+            console::out(report::text(&result.review(), result.verdict.as_ref()))?
+        }
+        OutputFormat::Json => console::json(&result.review())?,
     }
     let exports = Exports {
         html: args.html,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{Format, error_messages};
+use super::output::{OutputFormat, error_messages};
 use crate::commands::Context;
 use crate::commands::audit::ReleaseCheck;
 use crate::commands::verify::{ReceiptCheck, verify};
@@ -28,17 +28,17 @@ Examples:
 
 The exit code is 1 if a receipt, a record or a seal was changed, and 2 if what was named holds no receipt.";
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let result = verify(&args.receipts, context)?;
     result.refused.iter().for_each(console::error);
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "verified": result.exit() == Exit::Done,
             "lanes": result.receipts,
             "releases": result.releases,
             "refused": error_messages(&result.refused),
         }))?,
-        Format::Text => {
+        OutputFormat::Text => {
             for check in &result.receipts {
                 console::out(receipt_line(check))?;
             }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::Format;
+use super::output::OutputFormat;
 use crate::commands::Context;
 use crate::commands::workflow::{WorkflowRequest, WorkflowResult, WorkflowStatus, workflow};
 use crate::github::workflow::ActionReference;
@@ -24,19 +24,19 @@ pub struct Args {
     action: Option<ActionReference>,
 }
 
-pub fn execute(args: Args, context: &Context, format: Format) -> Result<Exit> {
+pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = WorkflowRequest {
         check: args.check,
         action: args.action,
     };
     let result = workflow(request, context)?;
     match format {
-        Format::Json => console::json(&json!({
+        OutputFormat::Json => console::json(&json!({
             "file": result.file,
             "drifted": !matches!(result.status, WorkflowStatus::UpToDate),
             "written": matches!(result.status, WorkflowStatus::Written),
         }))?,
-        Format::Text => console::out(as_text(&result))?,
+        OutputFormat::Text => console::out(as_text(&result))?,
     }
     Ok(result.exit())
 }

@@ -104,9 +104,12 @@ impl Step {
 
     /// Whether one of a lane's `steps` sends to this background step, before any awaits it.
     pub fn is_sent_to(&self, steps: &[Self]) -> bool {
-        let Some(name) = self.name.as_ref().filter(|_| self.background) else {
+        let Some(name) = &self.name else {
             return false;
         };
+        if !self.background {
+            return false;
+        }
         let mut later = steps.iter().filter(|step| step.position > self.position);
         later
             .find(|step| step.send.contains_key(name) || step.r#await.as_ref() == Some(name))

@@ -160,7 +160,7 @@ impl CallBudget for AttemptBudget {
 
     fn update(&self, costs: CallCosts) {
         let cost = TrialCost {
-            known: Some(costs.known).filter(|_| costs.priced_calls > 0),
+            known: (costs.priced_calls > 0).then_some(costs.known),
             unknown_amounts: costs.unknown_calls,
         };
         self.change(|attempt| attempt.charges.set_metered(cost));

@@ -164,7 +164,10 @@ impl LoginFile {
 
     /// The content that was last saved, if this login rotates and the running steps receive it.
     pub fn last_saved_if_in_place(&self) -> Option<&Secret> {
-        self.last_saved.as_ref().filter(|_| self.is_in_place)
+        if !self.is_in_place {
+            return None;
+        }
+        self.last_saved.as_ref()
     }
 
     fn require_no_link(&self) -> io::Result<()> {

@@ -65,8 +65,10 @@ impl PreparedSeal {
         let contents = SealContents::collect(&assessments, project, evidence)?;
 
         let redactor = project.redactor();
-        let note = options.unready.filter(|_| !verdict.ready);
-        let unready = note.map(|note| redactor.text(note));
+        let unready = match options.unready {
+            Some(note) if !verdict.ready => Some(redactor.text(note)),
+            _ => None,
+        };
         let disclosures = sealed_disclosures(&verdict, unready.as_ref(), scope, &redactor);
         let selectors = scope.require.iter();
         let require = selectors.map(|selector| redactor.composed(selector));

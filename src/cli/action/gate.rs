@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::shared_inputs::{attested_outcome, receipts_folder};
-use crate::cli::output::{Format, set_step_output};
+use crate::cli::output::{OutputFormat, set_step_output};
 use crate::cli::run::print;
 use crate::commands::attest::{AttestRequest, attest};
 use crate::commands::run::{self, RunRequest};
@@ -67,11 +67,11 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
             ..AttestRequest::default()
         };
         let result = attest(&request, context)?;
-        print(&result, &request.selection(), Format::Text)?;
+        print(&result, &request.selection(), OutputFormat::Text)?;
         result.exit
     } else {
         let result = run::run(&request, context)?;
-        print(&result, selection, Format::Text)?;
+        print(&result, selection, OutputFormat::Text)?;
         result.exit
     };
     summarise_job(&receipts, selection, context);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::shared_inputs::receipts_folder;
-use crate::cli::output::{Format, set_pull_request_outputs, set_step_output};
+use crate::cli::output::{OutputFormat, set_pull_request_outputs, set_step_output};
 use crate::cli::record::{export_and_print, record_and_print};
 use crate::cli::seal::seal_and_print;
 use crate::cli::verdict_flags::parse_time;
@@ -41,8 +41,8 @@ pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit>
     // download-artifact makes no folder when no job has uploaded anything.
     std::fs::create_dir_all(&receipts).or_usage(|| receipts.display())?;
     match to_attest {
-        Some(folder) => export_and_print(&request, &folder, context, Format::Text),
-        None => record_and_print(&request, context, Format::Text).await,
+        Some(folder) => export_and_print(&request, &folder, context, OutputFormat::Text),
+        None => record_and_print(&request, context, OutputFormat::Text).await,
     }
 }
 
@@ -101,7 +101,7 @@ pub async fn seal(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         dry_run: inputs.flag("dry-run")?,
     };
     inputs.finish("seal")?;
-    seal_and_print(&request, context, Format::Text).await
+    seal_and_print(&request, context, OutputFormat::Text).await
 }
 
 fn verdict_options(inputs: &mut ActionInputs) -> Result<VerdictOptions> {

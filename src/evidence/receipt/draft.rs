@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::file_names::{PathSet, safe_path};
-use super::folder::{MAKE_WRITABLE, ReceiptContents, ReceiptFolder};
+use super::folder::{MAKE_WRITABLE, ReceiptFolder, ReceiptToWrite};
 use super::format::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
 use super::ids::digest;
 use crate::redact::{Redacted, Redactor};
@@ -141,7 +141,7 @@ impl ReceiptDraft {
             .map(|(path, content)| (path.as_str(), content.as_slice()))
             .collect();
         let name = self.receipt.folder_name();
-        let contents = ReceiptContents {
+        let contents = ReceiptToWrite {
             id: &self.receipt.id,
             folder_name: &name,
             json: json.as_bytes(),

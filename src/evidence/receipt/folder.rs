@@ -100,7 +100,7 @@ impl ReceiptFolder {
     }
 
     /// Writes a receipt, first to the journal and then to this folder, and returns where it is.
-    pub(super) fn add(&self, receipt: &ReceiptContents) -> io::Result<PathBuf> {
+    pub(super) fn add(&self, receipt: &ReceiptToWrite) -> io::Result<PathBuf> {
         if let Some(journal) = &self.journal {
             // The receipt matters even if only this folder has room for it.
             if let Err(error) = journal.write_receipt_json(receipt.id, receipt.json) {
@@ -119,7 +119,7 @@ impl ReceiptFolder {
         Ok(destination)
     }
 
-    fn write_atomically(&self, destination: &Path, receipt: &ReceiptContents) -> io::Result<()> {
+    fn write_atomically(&self, destination: &Path, receipt: &ReceiptToWrite) -> io::Result<()> {
         if !self.path.exists() {
             create_ignored_folder(&self.path)?;
             // Restoring cannot wait for the end of the run, because pretag may be killed first.
@@ -153,7 +153,7 @@ impl ReceiptFolder {
 }
 
 /// A receipt as the bytes that are written.
-pub(super) struct ReceiptContents<'a> {
+pub(super) struct ReceiptToWrite<'a> {
     pub id: &'a str,
     pub folder_name: &'a str,
     /// The content of `receipt.json`.

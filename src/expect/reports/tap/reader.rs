@@ -13,7 +13,7 @@ pub fn read(text: &str) -> Result<Report, String> {
         text: line.trim(),
     });
     let mut lines = lines.filter(|line| !line.text.is_empty()).peekable();
-    let mut reader = Reader::default();
+    let mut reader = TapReader::default();
     let mut last_line = 1;
     while let Some(line) = lines.next() {
         last_line = line.number;
@@ -47,7 +47,7 @@ fn parse_plan(text: &str) -> Option<(usize, &str)> {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct TapReader<'a> {
     /// The levels that have not ended yet, outermost first.
     open: Vec<OpenLevel<'a>>,
     /// Whether a comment still belongs to the latest point.
@@ -88,7 +88,7 @@ impl OpenLevel<'_> {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TapReader<'a> {
     fn add_point(
         &mut self,
         point: Point,
