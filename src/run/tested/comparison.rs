@@ -68,10 +68,10 @@ impl<'a> CheckoutComparer<'a> {
             found.watched.add(DirtyCause::Uncommitted, tracked);
         }
         if !self.gaps.is_empty() {
+            let watched = self.gaps_in(FileScope::Watched, lane)?;
+            found.all.merge(&watched);
             found.all.merge(&self.gaps_in(FileScope::Readable, lane)?);
-            found
-                .watched
-                .merge(&self.gaps_in(FileScope::Watched, lane)?);
+            found.watched.merge(&watched);
         }
         Ok(found)
     }
@@ -110,7 +110,9 @@ impl<'a> CheckoutComparer<'a> {
         let covered = self.committed.covered_among(scope, lane, paths)?;
         let mut dirty = DirtyPaths::default();
         for (path, gap) in self.gaps {
-            if covered.contains(path.as_str()) {
+            // A sparse checkout is the user's word that they need nothing else of the repository.
+            let is_excused = scope == FileScope::Readable && *gap == DiskGap::MissingFile;
+            if covered.contains(path.as_str()) && !is_excused {
                 dirty.add(DirtyCause::Gap(*gap), [path]);
             }
         }

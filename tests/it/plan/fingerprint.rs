@@ -154,7 +154,7 @@ fn a_lane_is_dirty_when_what_it_watches_changes_before_it_or_under_it() {
     assert_eq!(sandbox.receipt("editing")["uncommitted"][0], "src/app.txt");
     sandbox
         .pretag(&["run", "later"])
-        .says("does not track src/new");
+        .says("not tracked by git: src/new");
 }
 
 #[test]

@@ -79,6 +79,7 @@ fn a_sparse_checkout_hides_no_record_and_no_page() {
             sandbox.read("docs/compatibility.md")
         ),
     );
+    sandbox.commit();
     sandbox.run(&["live", "--out=../elsewhere"]).exits(1);
     sandbox.pretag(&["record", "../elsewhere"]).exits(0);
     sandbox.commit();

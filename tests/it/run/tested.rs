@@ -40,7 +40,9 @@ fn a_file_that_git_takes_on_trust_must_be_on_disk() {
     sandbox.write("tests/bad.sh", "false");
     sandbox.commit();
     sandbox.git(&["sparse-checkout", "set", "src"]);
-    assert_dirty_unless_ignored(&sandbox, "tests/bad.sh", "widen the sparse checkout");
+    sandbox.run(&[]).exits(0).says("widen the sparse checkout");
+    let found = ["all", "narrow"].map(|lane| uncommitted(&sandbox, lane));
+    assert_eq!(found, [json!(["tests/bad.sh"]), json!([])]);
     sandbox.git(&["sparse-checkout", "disable"]);
     sandbox.git(&["update-index", "--assume-unchanged", "tests/bad.sh"]);
     fs::remove_file(sandbox.path("tests/bad.sh")).unwrap();

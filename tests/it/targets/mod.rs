@@ -147,6 +147,7 @@ fn the_matrix_pivots_two_axes_and_bounds_its_history() {
          [[targets]]\nkind = 'matrix'\nfile = 'README.md'\nhistory = 2\nwords = { pass = '**OK**' }",
     );
     sandbox.write("README.md", "# Mine\r\n\r\nText");
+    sandbox.commit();
     for lane in ["g/a/1", "g/b/1", "g/b/1", "g/b/1"] {
         sandbox.pretag(&["run", lane]);
     }
