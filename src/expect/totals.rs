@@ -81,14 +81,18 @@ pub fn evaluate(
     };
     if inputs.iter().all(|input| output.may_quote(input)) {
         counted.failures = list_failures(&unknown, &known);
-        counted.retried_names = report
-            .passed_on_retry()
-            .take(RETRIED_NAME_LIMIT)
-            .filter_map(|case| sample_start(&case.name))
-            .collect();
+        counted.retried_names = list_retried(&report);
     }
     observed.tests = Some(Box::new(counted));
     Ok(observed)
+}
+
+fn list_retried(report: &Report) -> Vec<Sample> {
+    report
+        .passed_on_retry()
+        .take(RETRIED_NAME_LIMIT)
+        .filter_map(|case| sample_start(&case.name))
+        .collect()
 }
 
 /// Whether this report can be read, and has a failed test that `known-failures` does not list.
