@@ -35,6 +35,7 @@ impl From<VerdictFlags> for VerdictOptions {
             require: flags.require,
             profile: flags.profile,
             remote: flags.remote,
+            fetches_history: false,
             records_from: flags.records_from,
             config_from: flags.config_from,
             as_of: flags.as_of,

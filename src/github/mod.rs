@@ -3,4 +3,5 @@
 pub mod api;
 pub mod bot_pr;
 pub mod doctor;
+pub mod history;
 pub mod workflow;

@@ -152,8 +152,7 @@ impl Evidence {
         });
         let in_checkout = self.add_unrecorded(WaitingPlace::Checkout, elsewhere.in_checkout);
         self.note_consulted("records that only the checkout has", in_checkout);
-        let deleted = self.add_unrecorded(WaitingPlace::Deleted, elsewhere.deleted);
-        self.note_consulted("deleted records", deleted);
+        self.add_deleted(elsewhere.deleted);
         self.add_receipts(project);
         self.add_journal(&project.repo)?;
 
@@ -166,6 +165,12 @@ impl Evidence {
             self.follow_renames(project, &Snapshot::of_work_tree(&project.repo)?);
         }
         Ok(())
+    }
+
+    /// Adds records that the history has deleted. Their fails still count.
+    pub fn add_deleted(&mut self, records: Vec<Record>) {
+        let count = self.add_unrecorded(WaitingPlace::Deleted, records);
+        self.note_consulted("deleted records", count);
     }
 
     fn note_consulted(&mut self, source: &str, count: usize) {

@@ -13,6 +13,8 @@ use crate::support::error::Result;
 pub struct WorkflowContext {
     /// The records of the base branch and of its open bot PR, which count as if they were merged.
     pub proposed_records: Vec<Record>,
+    /// The records that were deleted in history which the job's shallow clone lacks.
+    pub deleted_records: Vec<Record>,
     /// The lanes will run on other machines, so the tools installed on this one say nothing.
     pub runs_elsewhere: bool,
     /// A schedule started the workflow. It does not repeat a lane that has a fresh fail.
@@ -24,12 +26,13 @@ pub struct WorkflowContext {
 }
 
 impl WorkflowContext {
-    /// The checkout's evidence, together with the proposed records.
+    /// The checkout's evidence, together with the proposed and the deleted records.
     pub(super) fn evidence(&self, project: &Project) -> Result<Evidence> {
         let mut evidence = Evidence::gather_with_checkout(project)?;
         evidence
             .records
             .extend(self.proposed_records.iter().cloned());
+        evidence.add_deleted(self.deleted_records.clone());
         Ok(evidence)
     }
 

@@ -7,7 +7,7 @@ use crate::config::RECORDS_FOLDER;
 use crate::evidence::trust::SignatureIndex;
 use crate::fingerprint::Project;
 use crate::support::error::{Remedy, Result};
-use crate::sys::git::StoredFile;
+use crate::sys::git::{Repo, StoredFile};
 
 /// The records that lie outside the judged files. Any of them may be a fail of the judged content.
 pub struct RecordsElsewhere {
@@ -39,27 +39,38 @@ impl RecordsElsewhere {
             {
                 let mut in_head = repo.files_below(&head, RECORDS_FOLDER)?;
                 in_head.retain(|file| !repo.root().join(&file.path).exists());
-                for (file, json) in read_missing(project, &in_head)? {
+                for (file, json) in read_missing(project, repo, &in_head)? {
                     in_checkout.push(Record::parse(&file.path, &json)?);
                 }
             }
         }
-        // A record that was deleted because it was damaged must not stay an error for ever.
-        let deleted: Vec<_> = read_missing(project, &deleted)?
-            .into_iter()
-            .filter_map(|(file, json)| Record::parse(&file.path, &json).ok())
-            .collect();
         Ok(Self {
             side_files: side_files_on_disk(repo, !in_checkout.is_empty())?,
             in_checkout,
-            deleted,
+            deleted: read_deleted(project, repo, &deleted)?,
         })
     }
 }
 
-/// Reads those of these records that the project's own files lack.
+/// The records that the project lacks, and that `commit` of `repo` or an ancestor has deleted.
+pub fn records_deleted_before(project: &Project, repo: &Repo, commit: &str) -> Result<Vec<Record>> {
+    let files = repo.deleted_below(commit, RECORDS_FOLDER)?;
+    let files: Vec<_> = files.into_iter().collect();
+    read_deleted(project, repo, &files)
+}
+
+fn read_deleted(project: &Project, repo: &Repo, files: &[StoredFile]) -> Result<Vec<Record>> {
+    // A record that was deleted because it was damaged must not stay an error for ever.
+    Ok(read_missing(project, repo, files)?
+        .into_iter()
+        .filter_map(|(file, json)| Record::parse(&file.path, &json).ok())
+        .collect())
+}
+
+/// Reads from `repo` those of these records that the project's own files lack.
 fn read_missing<'a>(
     project: &Project,
+    repo: &Repo,
     files: &'a [StoredFile],
 ) -> Result<Vec<(&'a StoredFile, Vec<u8>)>> {
     let missing: Vec<_> = files
@@ -70,8 +81,7 @@ fn read_missing<'a>(
         return Ok(Vec::new());
     }
     let blobs: Vec<_> = missing.iter().map(|file| file.blob.as_str()).collect();
-    let contents = project
-        .repo
+    let contents = repo
         .blobs(&blobs)
         .remedy("fetch the history of .pretag/records, since a deleted record may be a fail")?;
     Ok(missing.into_iter().zip(contents).collect())

@@ -24,7 +24,7 @@ mod upgrade;
 mod versions;
 
 pub use admit::{Admission, Admitted};
-pub use elsewhere::RecordsElsewhere;
+pub use elsewhere::{RecordsElsewhere, records_deleted_before};
 pub use format::Record;
 pub use freshness::Freshness;
 pub use journal_upkeep::tidy_journal;

@@ -61,8 +61,17 @@ impl<'a> OriginRemote<'a> {
 
     /// Fetches these refs under their own names, each with `depth` commits.
     pub fn fetch(&self, refs: &[&str], depth: i32) -> Result<()> {
-        let depth = format!("--depth={depth}");
         let refspecs: Vec<_> = refs.iter().map(|name| format!("+{name}:{name}")).collect();
+        self.fetch_refspecs(&refspecs, depth)
+    }
+
+    /// Fetches the commits with these ids, and all their ancestors.
+    pub fn fetch_history(&self, commits: &[String]) -> Result<()> {
+        self.fetch_refspecs(commits, i32::MAX)
+    }
+
+    fn fetch_refspecs(&self, refspecs: &[String], depth: i32) -> Result<()> {
+        let depth = format!("--depth={depth}");
         // Most of these options keep the checkout's config from changing what is fetched.
         let mut args = vec![
             "fetch",

@@ -73,6 +73,16 @@ impl Repo {
         Ok(deleted)
     }
 
+    /// The ancestors of `commit` whose parents this clone lacks, because it is shallow.
+    pub fn shallow_boundary(&self, commit: &str) -> Result<Vec<String>> {
+        let Ok(list) = std::fs::read_to_string(self.common_git_folder()?.join("shallow")) else {
+            return Ok(Vec::new());
+        };
+        let without_parents = self.run_for_text(&["rev-list", "--max-parents=0", commit])?;
+        let boundary = without_parents.lines().filter(|id| list.contains(id));
+        Ok(boundary.map(str::to_owned).collect())
+    }
+
     fn search_for_deletions(
         &self,
         commit: &str,

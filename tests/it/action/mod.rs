@@ -242,6 +242,36 @@ fn run_record_and_check_set_their_outputs_and_write_summaries() {
 }
 
 #[test]
+fn a_job_with_a_shallow_clone_counts_a_fail_that_a_revert_has_deleted() {
+    let sandbox = with_workflow("gates.live.run = 'test ! -e ~/broken'");
+    let hub = StandIn::start(&sandbox);
+    let sandbox = hub.connect(sandbox);
+    sandbox.shell(
+        r#"
+        pretag run; pretag record; git add -A; git commit -qm pass
+        touch ~/broken; pretag run || true; pretag record; git add -A; git commit -qm fail
+        git revert --no-edit HEAD; git commit -q --allow-empty -m later; git push -q origin main
+        origin=$(git remote get-url origin)
+        git clone -q --depth 1 "file://$PWD" ../job
+        rm -rf .git pretag-receipts; mv ../job/.git .; git remote set-url origin "$origin"
+        "#,
+    );
+    let check = step(&sandbox, "check", &[("commit", "HEAD")]).exits(1);
+    check.ran.says("deleted");
+    step(
+        &sandbox,
+        "seal",
+        &[("tag", "v1"), ("commit", "HEAD"), ("base", "main")],
+    )
+    .exits(1);
+    let plan = step(&sandbox, "plan", &[("pending", "true"), ("base", "main")]).exits(0);
+    assert_eq!(plan.outputs["lanes"], "live");
+    sandbox.pretag(&["check", "--remote"]).exits(1);
+    let is_shallow = sandbox.git(&["rev-parse", "--is-shallow-repository"]);
+    assert_eq!(is_shallow, "true");
+}
+
+#[test]
 fn every_input_and_output_of_the_action_is_wired_and_documented() {
     let action = std::fs::read_to_string(project_path("action.yml")).unwrap();
     let docs = std::fs::read_to_string(project_path("docs/action.md")).unwrap();
