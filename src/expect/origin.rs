@@ -133,24 +133,5 @@ fn wait_for_file_clock(time: SystemTime, folder: &Path) -> io::Result<()> {
 fn is_newer_than(metadata: &Metadata, time: SystemTime) -> bool {
     let was_created = metadata.created().is_ok_and(|created| created > time);
     let was_modified = metadata.modified().is_ok_and(|modified| modified > time);
-    (was_created || was_modified) && was_touched_after(metadata, time)
-}
-
-/// Asks the time of the last change to content or metadata, which no program can set.
-#[cfg(unix)]
-fn was_touched_after(metadata: &Metadata, time: SystemTime) -> bool {
-    use std::os::unix::fs::MetadataExt;
-
-    let since_epoch = time
-        .duration_since(SystemTime::UNIX_EPOCH)
-        .unwrap_or_default();
-    let changed = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());
-    changed > since_epoch.as_nanos() as i128
-}
-
-/// The standard library has no time of change here, so only a date in the future is ruled out.
-#[cfg(not(unix))]
-fn was_touched_after(metadata: &Metadata, _time: SystemTime) -> bool {
-    let soon = SystemTime::now() + Duration::from_secs(2);
-    metadata.modified().is_ok_and(|modified| modified < soon)
+    (was_created || was_modified) && files::was_touched_after(metadata, time)
 }

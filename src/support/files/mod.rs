@@ -19,7 +19,7 @@ pub use stamp::FileStamp;
 pub use system::{WindowsUser, check_success};
 pub use system::{
     create_private_folder, create_unnamed, link, mode, os_string, read_at, read_stamp, real,
-    write_at,
+    was_touched_after, write_at,
 };
 pub use watch_kind::WatchKind;
 pub use watcher::ChangeWatcher;

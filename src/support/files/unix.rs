@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::stamp::FileStamp;
 
@@ -82,4 +83,13 @@ pub fn read_stamp(path: &Path) -> Option<FileStamp> {
 /// Makes a path or a variable's value from the bytes that git or the environment gave.
 pub fn os_string(bytes: &[u8]) -> OsString {
     OsString::from_vec(bytes.to_vec())
+}
+
+/// Asks the time of the last change to content or metadata, which no program can set.
+pub fn was_touched_after(metadata: &Metadata, time: SystemTime) -> bool {
+    let since_epoch = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
+    let changed = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());
+    changed > since_epoch.as_nanos() as i128
 }

@@ -344,3 +344,9 @@ fn file_index(file: &File) -> io::Result<u64> {
 pub fn os_string(bytes: &[u8]) -> OsString {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
+
+/// `Metadata` has no time of change here, so only a date in the future is ruled out.
+pub fn was_touched_after(metadata: &Metadata, _time: SystemTime) -> bool {
+    let soon = SystemTime::now() + Duration::from_secs(2);
+    metadata.modified().is_ok_and(|modified| modified < soon)
+}

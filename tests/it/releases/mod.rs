@@ -17,16 +17,6 @@ run = 'echo call >> "$HOME/bill"; ! grep -q broken src/app.txt'
 "#;
 
 impl Sandbox {
-    /// Runs a `sh` script in which `pretag` is the binary, and stops at its first failure.
-    #[track_caller]
-    fn shell(&self, script: &str) -> crate::support::Ran {
-        let script = format!(
-            "pretag() {{ '{}' \"$@\"; }}\n{script}",
-            crate::support::PRETAG
-        );
-        crate::support::Ran::of(self.command("bash").args(["-ec", &script])).exits(0)
-    }
-
     #[track_caller]
     fn run_and_commit(&self, args: &[&str]) {
         self.run(args);

@@ -130,6 +130,13 @@ impl Sandbox {
             .to_owned()
     }
 
+    /// Runs a bash script in which `pretag` is the binary, and stops at its first failure.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> Ran {
+        let script = format!("pretag() {{ '{PRETAG}' \"$@\"; }}\n{script}");
+        Ran::of(self.command("bash").args(["-ec", &script])).exits(0)
+    }
+
     /// Commits everything and returns the commit id.
     pub fn commit(&self) -> String {
         self.git(&["add", "-A"]);
