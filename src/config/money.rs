@@ -132,7 +132,7 @@ pub struct SpendSource {
     from: Option<StepStream>,
     snapshot: Option<String>,
     /// Reads the files that this glob matches, and adds up their amounts.
-    files: Option<String>,
+    pub files: Option<String>,
     /// A regular expression: its first group, or the whole of its first match.
     matches: Option<String>,
     /// A filter: the sum of its results that are not null.

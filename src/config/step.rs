@@ -116,6 +116,12 @@ impl Step {
             .is_some_and(|step| step.send.contains_key(name))
     }
 
+    /// The globs by which the step's checks and its `spend` find files.
+    pub fn file_globs(&self) -> impl Iterator<Item = &String> {
+        let of_checks = self.expectations().filter_map(|check| check.files.as_ref());
+        of_checks.chain(self.spend.iter().filter_map(|spend| spend.files.as_ref()))
+    }
+
     /// The step's `run`, if that is written as one string for a shell.
     pub fn script(&self) -> Option<&str> {
         self.run.as_ref()?.script()

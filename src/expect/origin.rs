@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::files::FoundFile;
+use crate::config::Step;
 use crate::lanes::Lane;
 use crate::support::files;
 use crate::sys::git::Repo;
@@ -109,10 +110,11 @@ impl FileOrigin {
 }
 
 fn reads_files(lane: &Lane) -> bool {
-    lane.steps.iter().any(|step| {
-        let mut expectations = step.expectations();
-        step.spend.is_some() || expectations.any(|expected| expected.files.is_some())
-    })
+    lane.steps
+        .iter()
+        .flat_map(Step::file_globs)
+        .next()
+        .is_some()
 }
 
 /// Waits until a write gets a later time than `time`. File times come from a clock that lags.

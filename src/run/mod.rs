@@ -56,6 +56,7 @@ mod sandbox;
 mod scheduler;
 mod secret_capture;
 mod session;
+mod shared_globs;
 mod single_trial;
 mod slug;
 mod spending;

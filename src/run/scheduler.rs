@@ -1,11 +1,13 @@
 //! Starts each lane on a thread of its own, once its needs are decided and there is room for it.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
 use super::lane::{FinishedLane, Performer, run_lane, skip_lane};
 use super::problem::Problem;
 use super::session::Session;
+use super::shared_globs::shared_globs;
 use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::lanes::{Lane, Need, Plan, PlannedLane};
 use crate::support::error::{Error, Result};
@@ -104,6 +106,8 @@ struct LaneQueue<'a> {
     plan: &'a Plan<'a>,
     waiting: Vec<usize>,
     running: Vec<usize>,
+    /// For each lane of the plan, the globs that it must not share with a running lane.
+    shared_globs: Vec<BTreeSet<String>>,
     /// One slot for each lane of the plan.
     finished: Vec<Option<FinishedLane>>,
     /// The lanes that ended on a refused secret or a spent quota, in the order that they ended.
@@ -117,6 +121,7 @@ impl<'a> LaneQueue<'a> {
             plan,
             waiting: (0..plan.lanes.len()).collect(),
             running: Vec::new(),
+            shared_globs: plan.lanes.iter().map(shared_globs).collect(),
             finished: plan.lanes.iter().map(|_| None).collect(),
             refused: Vec::new(),
         }
@@ -142,10 +147,12 @@ impl<'a> LaneQueue<'a> {
     /// The place in `waiting` of the first lane that can start. While that one waits for room in
     /// the budget only free lanes overtake it, so that the money goes to the lanes in their order.
     fn next_position(&self) -> Option<usize> {
-        let lanes = self.waiting.iter().map(|index| &self.plan.lanes[*index]);
-        let mut startable = lanes
+        let mut startable = self
+            .waiting
+            .iter()
             .enumerate()
-            .filter(|(_, planned)| self.can_start(planned));
+            .filter(|(_, index)| self.can_start(**index))
+            .map(|(position, index)| (position, &self.plan.lanes[*index]));
         let (position, first) = startable.next()?;
         let budget = &self.session.budget;
         if budget.has_room_for(first.lane, self.running_lanes()) {
@@ -168,10 +175,19 @@ impl<'a> LaneQueue<'a> {
             .map(|index| self.plan.lanes[*index].lane)
     }
 
-    fn can_start(&self, planned: &PlannedLane) -> bool {
+    fn can_start(&self, index: usize) -> bool {
+        let planned = &self.plan.lanes[index];
         !self.is_login_in_use(planned.lane)
+            && !self.is_glob_in_use(index)
             && self.has_room_in_gate(planned.lane)
             && self.are_needs_decided(planned)
+    }
+
+    fn is_glob_in_use(&self, index: usize) -> bool {
+        let globs = &self.shared_globs[index];
+        self.running
+            .iter()
+            .any(|running| !self.shared_globs[*running].is_disjoint(globs))
     }
 
     /// Whether a running lane has one of this lane's rotating logins.

@@ -162,6 +162,22 @@ fn a_trial_does_not_pass_on_the_file_of_the_one_before() {
 }
 
 #[test]
+fn a_lane_does_not_pass_on_the_file_of_one_that_may_run_beside_it() {
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.crashes]
+        steps = [{ run = "sleep 2", expect = [{ files = "report" }] }]
+        [gates.writes]
+        steps = [{ run = "sleep 1; echo > report", expect = [{ files = "{{ repo }}/report" }] }]
+        "#,
+    );
+    sandbox.write(".gitignore", "report\n");
+    sandbox.commit();
+    let ran = sandbox.run(&["--jobs", "2"]);
+    ran.ends(&[("crashes", FAIL), ("writes", "pass")]);
+}
+
+#[test]
 fn a_value_stays_text_inside_a_pattern() {
     let case = |expected: &str| {
         format!("run = 'cat value'\ncapture = {{ v = {{}} }}\nexpect = [{{ {expected} }}]")
