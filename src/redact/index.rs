@@ -1,6 +1,6 @@
 //! Stores the known credentials, and finds the places where a text repeats one byte for byte.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -37,8 +37,11 @@ pub struct Index {
     letter_grams: GramFilter,
     /// The credentials that have no fragments.
     wholes: HashMap<Vec<u8>, Arc<Entry>>,
-    /// For each first byte of those, their lengths.
-    whole_lengths: Vec<HashSet<usize>>,
+    /// The lengths of those that are shorter than a fragment, by their first byte.
+    short_lengths: Vec<Vec<usize>>,
+    /// The lengths of the others, by their start. So a search tries few lengths at each place.
+    long_lengths: HashMap<[u8; FRAGMENT], Vec<usize>>,
+    long_starts: GramFilter,
     whole_ends: GramFilter,
 }
 
@@ -78,8 +81,17 @@ impl Index {
         let Some(&first) = bytes.first() else {
             return;
         };
-        self.whole_lengths.resize(256, HashSet::new());
-        self.whole_lengths[usize::from(first)].insert(bytes.len());
+        self.short_lengths.resize(256, Vec::new());
+        let lengths = match bytes.first_chunk::<FRAGMENT>() {
+            Some(start @ &[a, b, c, d, ..]) => {
+                self.long_starts.insert([a, b, c, d]);
+                self.long_lengths.entry(*start).or_default()
+            }
+            None => &mut self.short_lengths[usize::from(first)],
+        };
+        if let Err(at) = lengths.binary_search(&bytes.len()) {
+            lengths.insert(at, bytes.len());
+        }
         self.whole_ends.insert(ends(bytes));
         self.wholes
             .entry(bytes.clone())
@@ -118,7 +130,7 @@ impl Index {
     pub fn find_grams(&self, letters: &[u8], mut visit: impl FnMut(usize, &[Place])) {
         // Two neighbouring grams share three letters, so one look can rule out both.
         let mut from = 0;
-        while let Some(start) = self.next_shared_triple(letters, from) {
+        while let Some(start) = next_gram::<2>(letters, from, |gram| self.may_share_triple(gram)) {
             for start in [start, start + 1] {
                 if let Some(gram) = letters[start..].first_chunk()
                     && self.letter_grams.may_contain(*gram)
@@ -131,28 +143,22 @@ impl Index {
         }
     }
 
-    fn next_shared_triple(&self, letters: &[u8], from: usize) -> Option<usize> {
-        let mut start = from;
-        while let Some(gram) = letters.get(start..start + GRAM) {
-            let last_three = u32::from_le_bytes(gram.try_into().ok()?) >> 8;
-            if self.letter_triples.may_contain(last_three.to_le_bytes()) {
-                return Some(start);
-            }
-            start += 2;
-        }
-        None
+    #[inline]
+    fn may_share_triple(&self, gram: Gram) -> bool {
+        let last_three = u32::from_le_bytes(gram) >> 8;
+        self.letter_triples.may_contain(last_three.to_le_bytes())
     }
 
     /// The stretches of a text that are made of one secret's fragments.
     pub fn find_fragments(&self, text: &[u8]) -> Vec<(Range<usize>, &Entry)> {
-        // Every fragment holds a gram that starts at a multiple of this.
+        // Every fragment holds a gram that starts at one of the places that lie this far apart.
         const STRIDE: usize = FRAGMENT - GRAM + 1;
         let mut stretches: Vec<(Range<usize>, &Entry)> = Vec::new();
-        let mut chunks = text.as_chunks::<STRIDE>().0.iter().enumerate();
-        while let Some((number, _)) =
-            chunks.find(|(_, [_, gram @ ..])| self.fragment_grams.may_contain(*gram))
+        let mut from = 1;
+        while let Some(gram_start) =
+            next_gram::<STRIDE>(text, from, |gram| self.fragment_grams.may_contain(gram))
         {
-            let gram_start = number * STRIDE + 1;
+            from = gram_start + STRIDE;
             for start in gram_start.saturating_sub(STRIDE - 1)..=gram_start {
                 let Some(entry) = text[start..]
                     .first_chunk()
@@ -179,7 +185,8 @@ impl Index {
             return found;
         }
         for (start, &first) in text.iter().enumerate() {
-            for &length in &self.whole_lengths[usize::from(first)] {
+            let short = &self.short_lengths[usize::from(first)];
+            for &length in short.iter().chain(self.long_lengths_at(&text[start..])) {
                 let range = start..start + length;
                 if let Some(candidate) = text.get(range.clone())
                     && self.whole_ends.may_contain(ends(candidate))
@@ -192,6 +199,44 @@ impl Index {
         }
         found
     }
+
+    fn long_lengths_at(&self, text: &[u8]) -> &[usize] {
+        if let Some(gram) = text.first_chunk()
+            && self.long_starts.may_contain(*gram)
+            && let Some(start) = text.first_chunk::<FRAGMENT>()
+            && let Some(lengths) = self.long_lengths.get(start)
+        {
+            lengths
+        } else {
+            &[]
+        }
+    }
+}
+
+/// Where the first wanted gram starts, of those at `from` and at every `STRIDE` bytes after it.
+fn next_gram<const STRIDE: usize>(
+    text: &[u8],
+    mut from: usize,
+    is_wanted: impl Fn(Gram) -> bool,
+) -> Option<usize> {
+    /// So many grams share one bounds check.
+    const BATCH: usize = 8;
+    while let Some(batch) = text.get(from..from + BATCH * STRIDE + GRAM) {
+        if let Some(number) =
+            (0..BATCH).find(|number| gram_at(batch, number * STRIDE).is_some_and(&is_wanted))
+        {
+            return Some(from + number * STRIDE);
+        }
+        from += BATCH * STRIDE;
+    }
+    (from..text.len())
+        .step_by(STRIDE)
+        .find(|&at| gram_at(text, at).is_some_and(&is_wanted))
+}
+
+#[inline]
+fn gram_at(text: &[u8], at: usize) -> Option<Gram> {
+    text[at..].first_chunk().copied()
 }
 
 /// A cheap summary of a value: its first and last bytes, and its length.
@@ -225,20 +270,21 @@ impl Default for GramFilter {
 }
 
 impl GramFilter {
-    const BITS: u32 = 18;
-    const WORDS: usize = (1 << Self::BITS) / 32;
+    const WORDS: usize = 1 << 13;
 
     /// A gram sets two bits. Most other grams fail at the first, and hardly any passes both.
+    /// A hash of the gram picks each word, and one of its bytes picks the bit in that word.
     #[inline]
-    fn slots(gram: Gram) -> [usize; 2] {
+    fn slots(gram: Gram) -> [(usize, u32); 2] {
         let number = u32::from_le_bytes(gram);
-        [0x9e37_79b1, 0x85eb_ca6b]
-            .map(|factor| (number.wrapping_mul(factor) >> (32 - Self::BITS)) as usize)
+        let [first, second] = [0x9e37_79b1, 0x85eb_ca6b]
+            .map(|factor| (number.wrapping_mul(factor) >> (32 - Self::WORDS.ilog2())) as usize);
+        [(first, number % 32), (second, (number >> 8) % 32)]
     }
 
     fn insert(&mut self, gram: Gram) {
-        for slot in Self::slots(gram) {
-            self.0[slot / 32] |= 1 << (slot % 32);
+        for (word, bit) in Self::slots(gram) {
+            self.0[word] |= 1 << bit;
         }
     }
 
@@ -249,7 +295,7 @@ impl GramFilter {
     }
 
     #[inline]
-    fn is_set(&self, slot: usize) -> bool {
-        self.0[slot / 32] & (1 << (slot % 32)) != 0
+    fn is_set(&self, (word, bit): (usize, u32)) -> bool {
+        self.0[word] & (1 << bit) != 0
     }
 }

@@ -58,19 +58,19 @@ impl<'a> Letters<'a> {
     const CHUNK: usize = 64;
 
     fn new(text: &'a [u8]) -> Self {
-        let mut all = Vec::with_capacity(text.len());
+        let mut all = vec![0; text.len() + Self::CHUNK];
         let mut before_chunk = Vec::with_capacity(text.len() / Self::CHUNK + 1);
-        let mut kept = [0; 256];
-        for chunk in text.chunks(Self::CHUNK) {
-            before_chunk.push(all.len());
-            // Every byte is stored, and only a letter is counted. That keeps branches out of this loop.
-            let mut count = 0u8;
-            for &byte in chunk {
-                kept[usize::from(count)] = byte;
-                count += IS_LETTER[usize::from(byte)];
+        let (chunks, rest) = text.as_chunks();
+        let mut last = [0; Self::CHUNK];
+        last[..rest.len()].copy_from_slice(rest);
+        let mut total = 0;
+        for chunk in chunks.iter().chain([&last]) {
+            before_chunk.push(total);
+            for bytes in chunk.as_chunks().0 {
+                total += copy_letters(bytes, &mut all[total..total + bytes.len()]);
             }
-            all.extend_from_slice(&kept[..usize::from(count)]);
         }
+        all.truncate(total);
         Self {
             text,
             all,
@@ -92,12 +92,24 @@ impl<'a> Letters<'a> {
     }
 }
 
-/// 1 for each letter and digit, and 0 for every other byte.
-static IS_LETTER: [u8; 256] = {
-    let mut table = [0; 256];
+/// Copies the letters and digits to the start of `letters`, and counts them. Every byte is stored,
+/// and only a letter is counted, which keeps branches out of the loop.
+#[inline]
+fn copy_letters(bytes: &[u8; 16], letters: &mut [u8]) -> usize {
+    let mut count = 0;
+    for &byte in bytes {
+        letters[count] = byte;
+        count += usize::from(IS_LETTER[usize::from(byte)]);
+    }
+    count
+}
+
+/// Whether each byte is a letter or a digit.
+static IS_LETTER: [bool; 256] = {
+    let mut table = [false; 256];
     let mut byte = 0;
     while byte < table.len() {
-        table[byte] = (byte as u8).is_ascii_alphanumeric() as u8;
+        table[byte] = (byte as u8).is_ascii_alphanumeric();
         byte += 1;
     }
     table

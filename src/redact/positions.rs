@@ -1,6 +1,7 @@
 //! Finds credentials that nobody declared, by where they stand: in a URL, a cookie, a JWT, a
 //! private key, after a provider's prefix, or under a name such as `api-key`.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -67,22 +68,54 @@ pub fn has_login(value: &[u8]) -> bool {
 }
 
 pub fn find(text: &[u8], findings: &mut Findings) {
-    static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let words = CUES.iter().flat_map(|(words, _)| *words);
+    // A search sifts the text by as many bytes as its shortest word has. With three, it stops at
+    // much ordinary text, so two searches are faster than one.
+    static SETS: LazyLock<[CueSet; 2]> = LazyLock::new(|| {
+        [
+            CueSet::new(|word| word.len() < 4),
+            CueSet::new(|word| word.len() >= 4),
+        ]
+    });
+    let mut next = SETS.each_ref().map(|set| set.find(text, 0));
+    while let Some((cue, read)) = next
+        .iter()
+        .flatten()
+        .min_by_key(|(cue, _)| (cue.start, Reverse(cue.end)))
+    {
+        let from = read(text, cue.clone(), findings).unwrap_or(cue.end);
+        for (set, next) in SETS.iter().zip(&mut next) {
+            if next.as_ref().is_some_and(|(cue, _)| cue.start < from) {
+                *next = set.find(text, from);
+            }
+        }
+    }
+}
+
+/// Some of the cues, and the reader for each.
+struct CueSet {
+    words: AhoCorasick,
+    readers: Vec<Reader>,
+}
+
+impl CueSet {
+    fn new(takes: fn(&str) -> bool) -> Self {
+        let (words, readers): (Vec<&str>, Vec<Reader>) = CUES
+            .iter()
+            .flat_map(|(words, reader)| words.iter().map(|word| (*word, *reader)))
+            .filter(|(word, _)| takes(word))
+            .unzip();
         let built = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .build(words);
-        built.expect("a few short words fit an automaton")
-    });
-    static READERS: LazyLock<Vec<Reader>> = LazyLock::new(|| {
-        CUES.iter()
-            .flat_map(|(words, reader)| vec![*reader; words.len()])
-            .collect()
-    });
-    let mut from = 0;
-    while let Some(cue) = WORDS.find(Input::new(text).range(from..)) {
-        let read = READERS[cue.pattern().as_usize()];
-        from = read(text, cue.range(), findings).unwrap_or(cue.end());
+        Self {
+            words: built.expect("a few short words fit an automaton"),
+            readers,
+        }
+    }
+
+    fn find(&self, text: &[u8], from: usize) -> Option<(Range<usize>, Reader)> {
+        let cue = self.words.find(Input::new(text).range(from..))?;
+        Some((cue.range(), self.readers[cue.pattern().as_usize()]))
     }
 }
 

@@ -8,7 +8,7 @@ use std::thread;
 
 use super::findings::{CONTEXT, Findings, LONG_REACH};
 
-const SHARE: usize = 112 << 10;
+const SHARE: usize = 224 << 10;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));

@@ -2,7 +2,10 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 use super::announcements::Announcements;
 use super::findings::{CONTEXT, Findings, Label, MASK_START, Span, Tally};
@@ -74,17 +77,41 @@ impl Stream {
 
     /// Redacts up to the end of the input. A read takes what is there, so nothing waits.
     pub fn filter<E>(
-        mut self,
-        mut reader: impl Read,
+        self,
+        reader: impl Read + Send + 'static,
         mut write: impl FnMut(&Redacted<Vec<u8>>) -> Result<(), E>,
     ) -> Result<(), Stopped<E>> {
+        // The next block is redacted while this thread writes the last one. After a failed write,
+        // nobody waits for the other thread, whose input may never end.
+        let (sender, blocks) = mpsc::sync_channel(1);
+        let redacting = thread::Builder::new()
+            .spawn(move || self.send_blocks(reader, &sender))
+            .map_err(Stopped::Reading)?;
+        for block in blocks {
+            write(&block).map_err(Stopped::Writing)?;
+        }
+        let ended = redacting
+            .join()
+            .unwrap_or_else(|panic| resume_unwind(panic));
+        ended.map_err(Stopped::Reading)
+    }
+
+    /// Sends the redacted input until it ends, or nobody receives it.
+    fn send_blocks(
+        mut self,
+        mut reader: impl Read,
+        sender: &SyncSender<Redacted<Vec<u8>>>,
+    ) -> io::Result<()> {
         let mut buffer = vec![0; BLOCK];
         loop {
-            match reader.read(&mut buffer) {
-                Ok(0) => return write(&self.finish()).map_err(Stopped::Writing),
-                Ok(length) => write(&self.push(&buffer[..length])).map_err(Stopped::Writing)?,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(Stopped::Reading(error)),
+            let (block, is_last) = match reader.read(&mut buffer) {
+                Ok(0) => (self.finish(), true),
+                Ok(length) => (self.push(&buffer[..length]), false),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(error),
+            };
+            if sender.send(block).is_err() || is_last {
+                return Ok(());
             }
         }
     }

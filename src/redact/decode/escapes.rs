@@ -1,6 +1,8 @@
 //! Undoes one layer of escapes (backslash, percent and entity), and drops colour codes and the
 //! NUL bytes of UTF-16.
 
+use std::cmp::Ordering;
+
 use super::decoded::Decoded;
 
 const ESC: u8 = 0x1b;
@@ -56,12 +58,18 @@ pub fn unescape(text: &[u8]) -> Option<Decoded> {
 
 /// The places where an escape may start, in order. `memchr` looks for at most three bytes at once.
 fn escape_starts(text: &[u8]) -> impl Iterator<Item = usize> {
-    let mut signs = memchr::memchr3_iter(b'\\', b'%', b'&', text).peekable();
-    let mut controls = memchr::memchr2_iter(ESC, 0, text).peekable();
-    std::iter::from_fn(move || match (signs.peek(), controls.peek()) {
-        (Some(sign), Some(control)) if control < sign => controls.next(),
-        (Some(_), _) => signs.next(),
-        (None, _) => controls.next(),
+    let mut signs = memchr::memchr3_iter(b'\\', b'%', b'&', text);
+    let mut controls = memchr::memchr2_iter(ESC, 0, text);
+    let mut sign = signs.next().unwrap_or(text.len());
+    let mut control = controls.next().unwrap_or(text.len());
+    std::iter::from_fn(move || {
+        let start = sign.min(control);
+        match sign.cmp(&control) {
+            Ordering::Less => sign = signs.next().unwrap_or(text.len()),
+            Ordering::Greater => control = controls.next().unwrap_or(text.len()),
+            Ordering::Equal => return None,
+        }
+        Some(start)
     })
 }
 
@@ -119,11 +127,11 @@ fn utf16(digits: &[u8]) -> Option<Escape> {
 }
 
 fn entity(rest: &[u8]) -> Option<Escape> {
-    let end = rest
+    let end = rest.iter().take(10).position(|&byte| byte == b';')?;
+    if !rest[..end]
         .iter()
-        .take(10)
-        .position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'#')?;
-    if rest[end] != b';' {
+        .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'#')
+    {
         return None;
     }
     let length = end + 2;

@@ -84,6 +84,21 @@ fn is_hex_digit(byte: u8) -> bool {
     HEX.has(byte)
 }
 
+/// How many hex digits a text starts with.
+fn hex_length(text: &[u8]) -> usize {
+    let chunks = text.as_chunks().0.iter();
+    let in_chunks = SHORTEST * chunks.take_while(|chunk| is_all_hex(chunk)).count();
+    let rest = text[in_chunks..].iter();
+    in_chunks + rest.take_while(|&&byte| is_hex_digit(byte)).count()
+}
+
+/// Without an early exit, the compiler checks all the bytes at once.
+fn is_all_hex(chunk: &[u8; SHORTEST]) -> bool {
+    chunk
+        .iter()
+        .fold(true, |all, byte| all & byte.is_ascii_hexdigit())
+}
+
 fn is_marked(line: &[u8], sign: u8) -> bool {
     line.windows(2).any(|pair| pair == [sign, b' '])
 }
@@ -97,10 +112,7 @@ fn read_line(text: &[u8], line: Range<usize>, numbers: &mut Vec<Range<usize>>) {
         .position(|&byte| is_hex_digit(byte))
     {
         start += gap;
-        let length = text[start..line.end]
-            .iter()
-            .take_while(|&&byte| is_hex_digit(byte))
-            .count();
+        let length = hex_length(&text[start..line.end]);
         let end = start + length;
         // A short run beside another letter is the `0` of `0x`, or part of a word.
         let is_in_word = text.get(end).is_some_and(u8::is_ascii_alphabetic)
@@ -176,7 +188,7 @@ fn add_hex(text: &[u8], number: Range<usize>, decoded: &mut Decoded) {
     let start = decoded.bytes.len();
     decoded
         .bytes
-        .extend(pairs.iter().map(|&[high, low]| hex_byte(high, low)));
+        .extend(pairs.iter().map(|&pair| hex_byte(pair)));
     decoded.mark(start, number.start..number.start + 2 * pairs.len());
 }
 
@@ -197,7 +209,7 @@ fn add_joined_hex(text: &[u8], numbers: &[Range<usize>], decoded: &mut Decoded) 
         decoded.separate();
         for &[high, low] in digits[skipped..].as_chunks().0 {
             let end = if low == high + 1 { low + 1 } else { high + 1 };
-            decoded.push_byte(hex_byte(text[high], text[low]), high..end);
+            decoded.push_byte(hex_byte([text[high], text[low]]), high..end);
         }
     }
 }
@@ -228,10 +240,12 @@ fn has_comma(text: &[u8], left: &Range<usize>, right: &Range<usize>) -> bool {
     text[left.end..right.start].contains(&b',')
 }
 
-fn hex_byte(high: u8, low: u8) -> u8 {
+fn hex_byte(pair: [u8; 2]) -> u8 {
     // The low four bits of a letter are 1 to 6, and only letters have the bit for 64.
-    let [high, low] = [high, low].map(|digit| (digit & 15) + 9 * (digit >> 6));
-    high << 4 | low
+    // Both digits are converted at once.
+    let digits = u16::from_le_bytes(pair);
+    let values = (digits & 0x0f0f) + 9 * (digits >> 6 & 0x0101);
+    (values << 4 | values >> 8) as u8
 }
 
 impl Notation {

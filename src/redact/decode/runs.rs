@@ -1,6 +1,7 @@
 //! Finds the long runs of a text that are made of certain bytes.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::decoded::Decoded;
 use crate::redact::words::has_variety;
@@ -14,7 +15,11 @@ const CHUNK: usize = 8;
 
 /// The bytes that a run may hold, and among them the typical ones, of which it must hold some.
 /// Each byte has a weight, so that one sum tells both for a whole chunk.
-pub struct Alphabet([u8; 256]);
+pub struct Alphabet {
+    weights: [u8; 256],
+    /// The weight of any two bytes, which halves the look-ups for a chunk.
+    pair_weights: OnceLock<Vec<u8>>,
+}
 
 impl Alphabet {
     const OTHER: u8 = 0;
@@ -22,7 +27,11 @@ impl Alphabet {
     const OUTSIDE: u8 = CHUNK as u8 + 1;
 
     pub const fn new(typical: &[&[u8]], others: &[&[u8]]) -> Self {
-        Self([Self::OUTSIDE; 256])
+        let empty = Self {
+            weights: [Self::OUTSIDE; 256],
+            pair_weights: OnceLock::new(),
+        };
+        empty
             .weigh(typical, Self::TYPICAL)
             .weigh(others, Self::OTHER)
     }
@@ -31,7 +40,7 @@ impl Alphabet {
         while let [group, later @ ..] = groups {
             let mut at = 0;
             while at < group.len() {
-                self.0[group[at] as usize] = weight;
+                self.weights[group[at] as usize] = weight;
                 at += 1;
             }
             groups = later;
@@ -41,22 +50,44 @@ impl Alphabet {
 
     #[inline]
     pub fn has(&self, byte: u8) -> bool {
-        self.0[usize::from(byte)] != Self::OUTSIDE
+        self.weights[usize::from(byte)] != Self::OUTSIDE
+    }
+
+    fn pair_weights(&self) -> &[u8] {
+        self.pair_weights.get_or_init(|| {
+            let rows = self.weights.iter();
+            rows.flat_map(|second| self.weights.map(|first| first + second))
+                .collect()
+        })
     }
 
     #[inline]
-    fn fills(&self, chunk: &[u8; CHUNK]) -> bool {
-        let sum: u8 = chunk.iter().map(|&byte| self.0[usize::from(byte)]).sum();
+    fn fills(pair_weights: &[u8], chunk: &[u8; CHUNK]) -> bool {
+        let (pairs, _) = chunk.as_chunks();
+        let sum: u8 = pairs
+            .iter()
+            .map(|&pair| pair_weights[usize::from(u16::from_le_bytes(pair))])
+            .sum();
         (Self::TYPICAL..Self::OUTSIDE).contains(&sum)
     }
 
     /// The next long run that starts at or after `from`.
     pub fn next_run(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        // The known length spares each look-up its bounds check.
+        let weights = &self.pair_weights()[..1 << 16];
         let (chunks, _) = text[from..].as_chunks();
-        let first = chunks.iter().position(|chunk| self.fills(chunk))?;
+        // The compiler unrolls the loop over a batch, since it knows its length.
+        let batches = chunks.as_chunks::<4>().0.iter();
+        let skipped = 4 * batches
+            .take_while(|batch| !batch.iter().any(|chunk| Self::fills(weights, chunk)))
+            .count();
+        let first = skipped
+            + chunks[skipped..]
+                .iter()
+                .position(|chunk| Self::fills(weights, chunk))?;
         let count = chunks[first..]
             .iter()
-            .take_while(|chunk| self.fills(chunk))
+            .take_while(|chunk| Self::fills(weights, chunk))
             .count();
         let start = from + first * CHUNK;
         let end = start + count * CHUNK;
