@@ -211,6 +211,7 @@ fn a_branch_cannot_change_the_rules_that_judge_it() {
         ".github/allowed_signers",
         format!("{ALICE} {}", sandbox.read("../mallory.pub")),
     );
+    sandbox.commit();
     sandbox.run_as(Some("mallory"));
     sandbox.judged().exits(0);
     assert_eq!(protected().exits(1).lane("live")["state"], "untrusted");

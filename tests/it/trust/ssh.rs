@@ -143,6 +143,7 @@ fn what_keeps_a_signature_from_being_judged_is_an_error() {
         .exits(2)
         .says("has no file .github/allowed_signers");
     // It costs no record.
+    sandbox.commit();
     sandbox.run(&[]).exits(0);
     sandbox.pretag(&["record"]).exits(2);
     assert_eq!(files_under(&sandbox.path(".pretag/records")).len(), 2);

@@ -125,6 +125,7 @@ fn a_zip_that_brings_its_own_signer_fails_in_a_clone() {
         ".github/allowed_signers",
         format!("{ALICE} {}", sandbox.read("../mallory.pub")),
     );
+    sandbox.commit();
     sandbox.run_as(Some("mallory"));
     sandbox.git(&["tag", "-f", "v1.2.0"]);
     sandbox
