@@ -297,23 +297,20 @@ pub fn assess_all<'a>(
         assessments.push(assessment);
     }
     if !scope.has_first_rules {
-        for index in needed_by_counted_lanes(&assessments) {
+        for index in needed_by_met_lanes(&assessments) {
             assessments[index].require_if_failed();
         }
     }
     Ok(assessments)
 }
 
-/// The indexes of the lanes that a counted lane needs, directly or not. What an advisory lane
-/// needs is left out, because such a lane never stands in the way.
-fn needed_by_counted_lanes(assessments: &[Assessment]) -> BTreeSet<usize> {
+/// The indexes of the lanes that a met lane needs, directly or not. An unmet lane is in the way
+/// itself, and an advisory lane never is, so what those need is left out.
+fn needed_by_met_lanes(assessments: &[Assessment]) -> BTreeSet<usize> {
     let mut to_visit: Vec<_> = assessments
         .iter()
-        .filter(|assessment| {
-            assessment
-                .policy
-                .is_some_and(|policy| policy != Policy::Advisory)
-        })
+        .filter(|assessment| !matches!(assessment.policy, None | Some(Policy::Advisory)))
+        .filter(|assessment| assessment.is_met())
         .flat_map(|assessment| &assessment.lane.needs)
         .collect();
     let mut needed = BTreeSet::new();
