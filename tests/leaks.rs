@@ -145,11 +145,10 @@ fn real_output(sandbox: &Sandbox) -> Vec<u8> {
     }
     output.truncate(3 << 20);
 
-    let mut tree = Command::new("bash");
-    tree.current_dir(project_path("")).args([
-        "-c",
-        "cargo tree --offline --locked --edges features --no-dedupe | head -c 8000000",
-    ]);
+    // Without a depth, this tree has no end in sight.
+    let mut tree = Command::new("cargo");
+    tree.current_dir(project_path(""))
+        .args("tree --offline --locked --edges features --no-dedupe --depth 10".split(' '));
     output.extend(tree.output().unwrap().stdout);
 
     sandbox.write("test_many.py", MANY_PYTHON_TESTS);

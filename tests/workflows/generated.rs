@@ -168,7 +168,7 @@ fn a_pass_and_a_fail_reach_one_pull_request_and_no_secret_reaches_an_artifact() 
 fn inputs_full_of_shell_syntax_stay_text() {
     let sandbox = Sandbox::new(
         r#"
-        gates.echo = { vars = { word = "" }, run = 'echo "got <$LANE_WORD>"' }
+        gates.echo = { policy = "advisory", vars = { word = "" }, run = 'echo "got <$LANE_WORD>"' }
         gates.plain.run = "true"
         gates.look = { checklist = ["It looks right"] }
         "#,
@@ -191,7 +191,11 @@ fn inputs_full_of_shell_syntax_stay_text() {
     assert!(!sandbox.outside("mark").exists());
 
     merge(&sandbox, &hub);
-    assert_eq!(states(&sandbox), ["echo pass", "plain pass", "look pass"]);
+    // The run with another word was an experiment, which meets no lane.
+    assert_eq!(
+        states(&sandbox),
+        ["echo missing", "plain pass", "look pass"]
+    );
     let records = files_under(&sandbox.path(".pretag/records"));
     let mut records = records.iter().map(|file| read_json(file));
     let look = records.find(|record| record["lane"] == "look").unwrap();
