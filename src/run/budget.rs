@@ -160,7 +160,7 @@ impl CallBudget for AttemptBudget {
 
     fn update(&self, costs: CallCosts) {
         let cost = TrialCost {
-            known: (costs.priced_calls > 0).then_some(costs.known),
+            known: costs.priced(),
             unknown_amounts: costs.unknown_calls,
         };
         self.change(|attempt| attempt.charges.set_metered(cost));

@@ -17,7 +17,9 @@ pub fn shared_globs(planned: &PlannedLane) -> BTreeSet<String> {
     variables.insert("repo".to_owned(), ".".to_owned());
 
     let mut globs = BTreeSet::new();
-    for source in lane.steps.iter().flat_map(Step::file_globs) {
+    // A step that polls may be waiting for another lane's file on purpose.
+    let steps = lane.steps.iter().filter(|step| step.poll.is_none());
+    for source in steps.flat_map(Step::file_globs) {
         // A glob with `scratch`, `nonce` or a capture cannot be rendered yet, and is the lane's own.
         let Ok(glob) = template::render(source, &variables) else {
             continue;
