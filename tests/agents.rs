@@ -34,9 +34,9 @@ const ANTHROPIC: (&str, f64) = ("claude-sonnet-4-5", 0.0045);
 const OPENAI: (&str, f64) = ("gpt-5", 0.00225);
 const GOOGLE: (&str, f64) = ("gemini-2.5-flash", 0.00055);
 
-/// A repository with the config of docs/recipes.md that defines this gate, and a plugin.
+/// A repository with the config of docs/guides/recipes.md that defines this gate, and a plugin.
 fn recipe(gate: &str) -> Sandbox {
-    let page = std::fs::read_to_string(project_path("docs/recipes.md")).unwrap();
+    let page = std::fs::read_to_string(project_path("docs/guides/recipes.md")).unwrap();
     let mut configs = page.split("```").filter_map(|it| it.strip_prefix("toml\n"));
     let config = configs.find(|config| config.contains(&format!("[gates.{gate}]")));
     let sandbox = Sandbox::new(config.unwrap());

@@ -196,7 +196,7 @@ fn pi_reads_both_without_the_sandbox() {
 
 #[test]
 fn the_manuals_dialog_with_pi_takes_two_steps_after_its_start() {
-    let page = fs::read_to_string(project_path("docs/steps.md")).unwrap();
+    let page = fs::read_to_string(project_path("docs/reference/steps.md")).unwrap();
     let mut configs = page.split("```").filter_map(|it| it.strip_prefix("toml\n"));
     let config = configs
         .find(|config| config.contains("[gates.confirm]"))

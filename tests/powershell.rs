@@ -150,7 +150,7 @@ fn nothing_is_sent_shown_or_left_behind() {
 
 #[test]
 fn the_recipe_works_as_written() {
-    let page = std::fs::read_to_string(project_path("docs/recipes.md")).unwrap();
+    let page = std::fs::read_to_string(project_path("docs/guides/recipes.md")).unwrap();
     let mut blocks = page.split("```");
     let recipe = blocks.find(|block| block.contains("[gates.validators]"));
     let sandbox = Sandbox::new(recipe.unwrap().trim_start_matches("toml"));

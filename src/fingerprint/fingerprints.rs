@@ -1,5 +1,5 @@
 //! Computes each lane's fingerprint. Records store fingerprints, so the way in which one version of
-//! them is computed never changes. docs/formats.md spells it out.
+//! them is computed never changes. docs/reference/formats.md spells it out.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The rules of docs/architecture.md, held against the source.
+//! The rules of docs/internals/architecture.md, held against the source.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -112,7 +112,7 @@ fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
 
 /// Reads the page's table of folders. A folder may also import what those in its row may import.
 fn allowed_imports() -> BTreeMap<String, BTreeSet<String>> {
-    let page = std::fs::read_to_string(project_path("docs/architecture.md")).unwrap();
+    let page = std::fs::read_to_string(project_path("docs/internals/architecture.md")).unwrap();
     let row = Regex::new(r"(?m)^\| `(\w+)` \|.*\|([^|]*)\|$").unwrap();
     let mut allowed: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for cells in row.captures_iter(&page) {

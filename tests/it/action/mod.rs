@@ -274,7 +274,7 @@ fn a_job_with_a_shallow_clone_counts_a_fail_that_a_revert_has_deleted() {
 #[test]
 fn every_input_and_output_of_the_action_is_wired_and_documented() {
     let action = std::fs::read_to_string(project_path("action.yml")).unwrap();
-    let docs = std::fs::read_to_string(project_path("docs/action.md")).unwrap();
+    let docs = std::fs::read_to_string(project_path("docs/reference/action.md")).unwrap();
     let (declarations, steps) = action.split_once("\nruns:").unwrap();
     let (inputs, outputs) = declarations.split_once("\noutputs:").unwrap();
     let key = regex::Regex::new(r"(?m)^  ([\w-]+):$").unwrap();

@@ -1,5 +1,5 @@
 //! Random histories, in which pretag must keep two promises: a commit that it calls ready passes its
-//! gates in a fresh clone, and recording makes no evidence stale. docs/development.md has the options.
+//! gates in a fresh clone, and recording makes no evidence stale. docs/internals/development.md has the options.
 
 mod history;
 mod player;

@@ -1,4 +1,4 @@
-//! Seals, tracked versions, and the flows of docs/releasing.md.
+//! Seals, tracked versions, and the flows of docs/guides/releasing.md.
 
 mod cost;
 mod flows;

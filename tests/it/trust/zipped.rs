@@ -152,7 +152,7 @@ fn a_zip_that_brings_its_own_signer_fails_in_a_clone() {
 #[test]
 fn the_manuals_script_audits_a_release_without_pretag() {
     let sandbox = released();
-    let page = fs::read_to_string(project_path("docs/signing.md")).unwrap();
+    let page = fs::read_to_string(project_path("docs/reference/signing.md")).unwrap();
     let script = page
         .split("```bash")
         .nth(1)
