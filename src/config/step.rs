@@ -82,6 +82,13 @@ pub enum StepWork<'a> {
 }
 
 impl Step {
+    /// A step receives all of the lane's secrets, unless it lists some.
+    pub fn receives(&self, secret: &str) -> bool {
+        self.secrets
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| name == secret))
+    }
+
     /// Reads the keys as one kind of work. The config's rules refuse the keys of two kinds together.
     pub fn work(&self) -> StepWork<'_> {
         match (&self.run, &self.terminal, &self.r#await) {

@@ -116,7 +116,7 @@ impl FileCollector<'_> {
             .find_map(|folder| real_path.strip_prefix(folder).ok())
             .ok_or("it lies outside the lane's folders, or is a link that leads there")?;
 
-        let mut logins = self.launcher.logins.iter();
+        let mut logins = self.launcher.logins.files.iter();
         if logins.any(|login| files::real(&login.path).is_ok_and(|path| path == real_path)) {
             return Err("it is a secret's file".to_owned());
         }

@@ -1,19 +1,16 @@
 //! Launches a lane's commands with its folders, variables, environment and secrets.
 
-use std::ffi::OsString;
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use secrecy::ExposeSecret;
 
 use super::budget::AttemptBudget;
 use super::call_diagnosis::StepCalls;
 use super::call_window::CallWindow;
-use super::login_file::LoginFile;
-use super::login_saver::LoginSaver;
-use super::login_watcher::LoginWatcher;
+use super::bash::{find_bash, require_strict_bash, require_strict_bash_for_steps};
+use super::environment::{allowed_environment, base_environment, fill_in, secret_value};
+use super::logins::TrialLogins;
 use super::machine::Machine;
 use super::problem::Problem;
 use super::pwsh;
@@ -24,18 +21,17 @@ use super::variables::LaneVariables;
 use super::visibility::{UnknownSecret, Visibility};
 use super::workspace::{Workspace, WorkspaceOptions};
 use crate::config::{CommandLine, ShortOrLong, Step};
-use crate::evidence::receipt::{ReasonKind, random_id};
+use crate::evidence::receipt::random_id;
 use crate::expect::files::Roots;
 use crate::expect::{FileOrigin, Outputs, StepOutput};
-use crate::lanes::{Lane, env_name, inherited_environment};
+use crate::lanes::{Lane, env_name};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
 use crate::support::files;
 use crate::support::template::{self, Variables};
-use crate::support::text::Sample;
 use crate::sys::git::Snapshot;
-use crate::sys::process::{Bash, Confinement, FirstInput, Launch, Limit, Process, Sink};
+use crate::sys::process::{Confinement, FirstInput, Launch, Limit, Process, Sink};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -51,13 +47,9 @@ pub struct Launcher<'a> {
     pub shows_output_live: bool,
     /// Whether output may yet turn out not to be publishable.
     pub may_withhold_output: bool,
-    pub logins: Vec<LoginFile>,
-    /// Present while steps run with a login that rotates.
-    pub login_saver: Option<LoginSaver>,
+    pub logins: TrialLogins,
     /// Present once it has started, if the lane has secrets with `hosts` that are set.
     pub relay: Option<TrialRelay>,
-    /// Runs for as long as the launcher lives.
-    _login_watcher: Option<LoginWatcher>,
     pub workspace: Workspace,
     sandbox: Option<Sandbox>,
     file_origin: FileOrigin,
@@ -104,32 +96,13 @@ impl<'a> Launcher<'a> {
         ]);
         let base_environment = base_environment(machine, lane, &workspace, &variables.given)?;
 
-        let logins = match base_environment.get("HOME") {
-            Some(home) => LoginFile::all_in(
-                Path::new(home),
-                machine.config(),
-                &file_secrets,
-                lane.has_sandbox(),
-            ),
-            None => Vec::new(),
-        };
-        for login in logins.iter().filter(|login| login.delivered.is_some()) {
-            // The secret takes the place of any file that a `home-fixture` put there.
-            let _ = std::fs::remove_file(&login.path);
-        }
+        let logins = TrialLogins::start(machine, lane, &base_environment, &file_secrets)?;
+        require_strict_bash_for_steps(lane, &base_environment)?;
 
-        for step in &lane.steps {
-            if let Some(command) = &step.run
-                && pwsh::script_of(step).is_none()
-            {
-                require_strict_bash(lane, command, &base_environment)?;
-            }
-        }
-
-        let login_watcher = LoginWatcher::start(&logins, machine.secrets()).map_err(|error| {
-            Problem::environment(format!("cannot watch the login files: {error}"))
-        })?;
-        let may_withhold_output = !lane.publishes_output() || may_learn_secrets_late(lane, &logins);
+        // Output that is shown before a secret is learnt could not have masked it.
+        let mut captures = lane.steps.iter().flat_map(|step| step.capture.values());
+        let may_learn_secrets = logins.is_any_used_by(lane) || captures.any(|capture| capture.secret);
+        let may_withhold_output = !lane.publishes_output() || may_learn_secrets;
         Ok(Self {
             machine,
             lane,
@@ -137,9 +110,7 @@ impl<'a> Launcher<'a> {
             missed_captures: IndexMap::new(),
             shows_output_live: machine.jobs == 1 && !may_withhold_output,
             may_withhold_output,
-            _login_watcher: login_watcher,
             logins,
-            login_saver: None,
             relay: None,
             file_origin: FileOrigin::at_trial_start(lane, &workspace.root, &machine.project.repo),
             workspace,
@@ -187,26 +158,11 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    /// Teaches the redactor what the login files hold now.
-    pub fn learn_logins(&mut self) {
-        for login in &mut self.logins {
-            login.learn(self.machine.secrets());
-        }
-    }
-
-    /// Withholds the output of these steps if one of them removed or emptied a login file.
-    pub fn check_for_logout(&mut self, steps: RangeInclusive<usize>) {
-        for login in &mut self.logins {
-            login.check_for_logout(steps.clone());
-        }
-    }
-
     /// What may be published, as far as is known now.
     pub fn visibility(&self) -> Visibility {
         let unknown_secrets = self
             .logins
-            .iter()
-            .flat_map(|login| login.unknown_secret.iter().chain(&login.logouts))
+            .unknown_secrets()
             .chain(self.missed_captures.values())
             .cloned()
             .collect();
@@ -232,34 +188,10 @@ impl<'a> Launcher<'a> {
 
     /// The secrets that a step receives, as variables or as files.
     pub fn secrets_of(&self, step: &Step) -> impl Iterator<Item = &Secret> {
-        let file_secrets = self
-            .logins
-            .iter()
-            .filter_map(|login| login.delivered.as_ref());
         self.env_secrets
             .iter()
-            .chain(file_secrets)
-            .filter(|secret| receives(step, &secret.name))
-    }
-
-    /// Puts in place the login files that these steps receive, and takes the others away.
-    pub fn provide_login_files(&mut self, steps: &[&Step]) -> Result<(), Problem> {
-        self.login_saver = None;
-        let secrets = self.machine.secrets();
-        for login in &mut self.logins {
-            let result = if steps.iter().any(|step| receives(step, &login.name)) {
-                login.put_in_place(secrets)
-            } else {
-                login.take_away(secrets)
-            };
-            result.map_err(|error| {
-                Problem::environment(format!("{}: {error}", login.path.display()))
-            })?;
-        }
-        self.login_saver = LoginSaver::start(&self.logins, self.machine).map_err(|error| {
-            Problem::environment(format!("cannot watch the logins that rotate: {error}"))
-        })?;
-        Ok(())
+            .chain(self.logins.delivered())
+            .filter(|secret| step.receives(&secret.name))
     }
 
     /// Describes a step's command: in the working folder, with the step's `env` and its secrets.
@@ -446,12 +378,12 @@ impl<'a> Launcher<'a> {
         }
         self.add_step_env(&mut environment, step)?;
         for secret in &self.env_secrets {
-            if receives(step, &secret.name) {
+            if step.receives(&secret.name) {
                 environment.insert(secret.name.clone(), secret_value(secret));
             }
         }
-        for login in &self.logins {
-            if login.delivered.is_some() && receives(step, &login.name) {
+        for login in &self.logins.files {
+            if login.delivered.is_some() && step.receives(&login.name) {
                 environment.insert(format!("{}_FILE", login.name), login.path.clone().into());
             }
         }
@@ -511,61 +443,6 @@ fn create_workspace(
         .map_err(|error| Problem::environment(format!("cannot prepare the lane's folder: {error}")))
 }
 
-/// The part of pretag's own environment that a command may see.
-fn allowed_environment(machine: &Machine, pass_env: &[String]) -> Environment {
-    inherited_environment(&machine.parent_environment, pass_env, &machine.secret_names)
-}
-
-fn base_environment(
-    machine: &Machine,
-    lane: &Lane,
-    workspace: &Workspace,
-    variables: &Variables,
-) -> Result<Environment, Problem> {
-    let mut environment = allowed_environment(machine, &lane.settings.pass_env);
-    environment.extend(workspace.environment_variables());
-    for (name, value) in &lane.settings.env {
-        environment.insert(name.clone(), fill_in(&value.0, variables)?.into());
-    }
-    Ok(environment)
-}
-
-/// Whether a login file or a secret capture can reveal a secret while the lane runs. Output that
-/// was shown before then could not have masked it.
-fn may_learn_secrets_late(lane: &Lane, logins: &[LoginFile]) -> bool {
-    let uses_login = logins
-        .iter()
-        .any(|login| lane.settings.secrets.contains(&login.name) || login.path.exists());
-    let mut captures = lane.steps.iter().flat_map(|step| step.capture.values());
-    uses_login || captures.any(|capture| capture.secret)
-}
-
-/// Choosing a bash runs each one on the PATH, unconfined. In a sandbox a step may have put one
-/// there, so the PATH's first is taken untried.
-fn find_bash(lane: &Lane, environment: &Environment) -> Bash {
-    if lane.has_sandbox() {
-        Bash::untried()
-    } else {
-        Bash::find(environment.get("PATH"))
-    }
-}
-
-/// Refuses a script whose failure the bash on this PATH could overlook.
-fn require_strict_bash(
-    lane: &Lane,
-    command: &CommandLine,
-    environment: &Environment,
-) -> Result<(), Problem> {
-    if let ShortOrLong::Short(script) = command
-        && let Some(construct) = find_bash(lane, environment).would_overlook(script)
-    {
-        return Err(Problem::environment(format!(
-            "this bash is older than 4.1, and does not stop at a failing `{construct}`; install a newer one (`brew install bash`), or follow each with `|| exit 1`"
-        )));
-    }
-    Ok(())
-}
-
 fn spawn(
     launch: &Launch,
     confinement: Option<Confinement>,
@@ -575,20 +452,3 @@ fn spawn(
         .map_err(|error| Problem::environment(format!("cannot start a process: {error}")))
 }
 
-/// A step receives all of the lane's secrets, unless it lists some.
-fn receives(step: &Step, secret: &String) -> bool {
-    step.secrets
-        .as_ref()
-        .is_none_or(|names| names.contains(secret))
-}
-
-fn secret_value(secret: &Secret) -> OsString {
-    files::os_string(secret.value.expose_secret())
-}
-
-fn fill_in(template: &str, variables: &Variables) -> Result<String, Problem> {
-    template::render(template, variables).map_err(|error| {
-        let message = format!("cannot fill in `{template}`");
-        Problem::new(ReasonKind::Expectation, message).with_sample(Sample::from_own_text(&error))
-    })
-}

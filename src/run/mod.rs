@@ -21,6 +21,7 @@
 
 mod agent_event;
 mod attested;
+mod bash;
 mod blocked_patterns;
 mod budget;
 mod call_diagnosis;
@@ -32,6 +33,7 @@ mod collect;
 mod credentials;
 mod diagnosis;
 mod dialog;
+mod environment;
 mod failed_files;
 mod journaling;
 mod lane;
@@ -40,6 +42,7 @@ mod launcher;
 mod login_file;
 mod login_saver;
 mod login_watcher;
+mod logins;
 mod machine;
 mod output_lines;
 mod probe;

@@ -88,10 +88,11 @@ fn lock_path(name: &str, machine: &Machine) -> PathBuf {
 
 /// Saves each of the lane's rotating logins that has changed since the last call.
 pub fn save_rotated_logins(launcher: &mut Launcher) {
-    launcher.login_saver = None;
+    launcher.logins.saver = None;
     let secrets = launcher.machine.secrets();
     let rotations: Vec<_> = launcher
         .logins
+        .files
         .iter_mut()
         .filter_map(|login| login.take_rotation(secrets))
         .collect();

@@ -72,7 +72,7 @@ impl<'a> StepRunner<'a> {
 
         let result = self.do_work(index, limit);
         let run = &mut self.runs[index];
-        self.launcher.check_for_logout(run.overlaps_from..=index);
+        self.launcher.logins.check_for_logout(run.overlaps_from..=index);
         if result.is_err() || !run.step.background {
             run.finish(result, &self.launcher);
         }
@@ -141,7 +141,8 @@ impl<'a> StepRunner<'a> {
             .filter(|run| run.is_running() && run.step.run.is_some())
             .map(|run| run.step)
             .collect();
-        self.launcher.provide_login_files(&running_commands)?;
+        let machine = self.launcher.machine;
+        self.launcher.logins.provide_for(&running_commands, machine)?;
         self.runs[index].take_baselines(&self.launcher)?;
         for (name, line) in &step.send {
             let background = self.find_background(name)?;

@@ -376,7 +376,7 @@ impl<'a> StepRun<'a> {
         launcher: &mut Launcher,
     ) -> Result<(), Problem> {
         // The evidence goes to the judge, so every secret in it must be known first.
-        launcher.learn_logins();
+        launcher.logins.learn(launcher.machine.secrets());
         self.learn_secrets(launcher);
         let output = launcher.step_output(self.outputs());
         let judged = rubric::judge(expected, self.index, &output, launcher);

@@ -98,7 +98,8 @@ fn check_unawaited(
 /// Learns secrets from the final state of all files and output. That includes the secret captures
 /// of steps that never started.
 fn learn_last_secrets(runner: &mut StepRunner) {
-    runner.launcher.learn_logins();
+    let launcher = &mut runner.launcher;
+    launcher.logins.learn(launcher.machine.secrets());
     for index in 0..runner.runs.len() {
         if let (earlier, [run, ..]) = runner.runs.split_at_mut(index) {
             supply_awaited_output(run, earlier);
