@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use super::lane::{FinishedLane, Performer, run_lane, skip_lane};
 use super::problem::Problem;
 use super::session::Session;
-use super::shared_globs::shared_globs;
+use super::shared_globs::{may_overlap, shared_globs};
 use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::lanes::{Lane, Need, Plan, PlannedLane};
 use crate::support::error::{Error, Result};
@@ -187,7 +187,7 @@ impl<'a> LaneQueue<'a> {
         let globs = &self.shared_globs[index];
         self.running
             .iter()
-            .any(|running| !self.shared_globs[*running].is_disjoint(globs))
+            .any(|running| may_overlap(&self.shared_globs[*running], globs))
     }
 
     /// Whether a running lane has one of this lane's rotating logins.
