@@ -35,7 +35,7 @@ impl From<VerdictFlags> for VerdictOptions {
             require: flags.require,
             profile: flags.profile,
             remote: flags.remote,
-            fetches_history: false,
+            has_job_token: false,
             records_from: flags.records_from,
             config_from: flags.config_from,
             as_of: flags.as_of,

@@ -7,7 +7,7 @@ use super::selection::LaneSelection;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
-use crate::github::history::records_deleted_before_clone;
+use crate::github::history::{OriginAccess, records_deleted_before_clone};
 use crate::github::workflow::{PlanHandoff, WorkflowJobs, matrices};
 use crate::lanes::Plan;
 use crate::support::error::{Error, Exit, Result};
@@ -70,7 +70,8 @@ impl JobPlanner {
         {
             selection.workflow.proposed_records =
                 context.bot_pr(&checkout, Some(base)).records().await?;
-            selection.workflow.deleted_records = records_deleted_before_clone(&checkout)?;
+            selection.workflow.deleted_records =
+                records_deleted_before_clone(&checkout, OriginAccess::JobToken)?;
         }
         let project = match &selection.at {
             Some(rev) => {

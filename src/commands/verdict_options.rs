@@ -7,7 +7,7 @@ use super::tool_versions::VersionProbes;
 use crate::fingerprint::Project;
 use crate::github::api::GitHub;
 use crate::github::bot_pr;
-use crate::github::history::records_deleted_before_clone;
+use crate::github::history::{OriginAccess, records_deleted_before_clone};
 use crate::support::error::Result;
 use crate::sys::git::Snapshot;
 use crate::verdict::{Evidence, Scope, Verdict};
@@ -19,8 +19,8 @@ pub struct VerdictOptions {
     pub profile: Option<String>,
     /// Whether to read the open bot pull requests too.
     pub remote: bool,
-    /// Whether a shallow clone reads the rest of its history from `origin` even without `remote`.
-    pub fetches_history: bool,
+    /// Whether the command runs in a job, which reaches `origin` with its token.
+    pub has_job_token: bool,
     /// Branches or commits whose records count too.
     pub records_from: Vec<String>,
     /// The protected branch or commit whose config and signers apply.
@@ -68,9 +68,12 @@ impl VerdictOptions {
         if let Some(protected) = &judged.protected {
             evidence.trust_as_in(protected)?;
         }
-        if github.is_some() || self.fetches_history {
-            evidence.add_deleted(records_deleted_before_clone(project)?);
-        }
+        let access = match github {
+            Some(github) => OriginAccess::Connected(github),
+            None if self.has_job_token => OriginAccess::JobToken,
+            None => OriginAccess::OwnGit,
+        };
+        evidence.add_deleted(records_deleted_before_clone(project, access)?);
         if let Some(github) = github {
             bot_pr::add_unmerged_records(github, project, evidence).await?;
         }

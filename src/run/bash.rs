@@ -34,7 +34,10 @@ pub fn require_strict_bash(
 }
 
 /// Holds all steps to [`require_strict_bash`], so that a lane is refused before anything is spent.
-pub fn require_strict_bash_for_steps(lane: &Lane, environment: &Environment) -> Result<(), Problem> {
+pub fn require_strict_bash_for_steps(
+    lane: &Lane,
+    environment: &Environment,
+) -> Result<(), Problem> {
     for step in &lane.steps {
         if let Some(command) = &step.run
             && pwsh::script_of(step).is_none()

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::bash::{find_bash, require_strict_bash, require_strict_bash_for_steps};
 use super::budget::AttemptBudget;
 use super::call_diagnosis::StepCalls;
 use super::call_window::CallWindow;
-use super::bash::{find_bash, require_strict_bash, require_strict_bash_for_steps};
 use super::environment::{allowed_environment, base_environment, fill_in, secret_value};
 use super::logins::TrialLogins;
 use super::machine::Machine;
@@ -101,7 +101,8 @@ impl<'a> Launcher<'a> {
 
         // Output that is shown before a secret is learnt could not have masked it.
         let mut captures = lane.steps.iter().flat_map(|step| step.capture.values());
-        let may_learn_secrets = logins.is_any_used_by(lane) || captures.any(|capture| capture.secret);
+        let may_learn_secrets =
+            logins.is_any_used_by(lane) || captures.any(|capture| capture.secret);
         let may_withhold_output = !lane.publishes_output() || may_learn_secrets;
         Ok(Self {
             machine,
@@ -451,4 +452,3 @@ fn spawn(
     Process::piped_within(launch, confinement.as_ref(), sinks)
         .map_err(|error| Problem::environment(format!("cannot start a process: {error}")))
 }
-

@@ -72,7 +72,9 @@ impl<'a> StepRunner<'a> {
 
         let result = self.do_work(index, limit);
         let run = &mut self.runs[index];
-        self.launcher.logins.check_for_logout(run.overlaps_from..=index);
+        self.launcher
+            .logins
+            .check_for_logout(run.overlaps_from..=index);
         if result.is_err() || !run.step.background {
             run.finish(result, &self.launcher);
         }
@@ -142,7 +144,9 @@ impl<'a> StepRunner<'a> {
             .map(|run| run.step)
             .collect();
         let machine = self.launcher.machine;
-        self.launcher.logins.provide_for(&running_commands, machine)?;
+        self.launcher
+            .logins
+            .provide_for(&running_commands, machine)?;
         self.runs[index].take_baselines(&self.launcher)?;
         for (name, line) in &step.send {
             let background = self.find_background(name)?;

@@ -113,8 +113,7 @@ fn verdict_options(inputs: &mut ActionInputs) -> Result<VerdictOptions> {
         profile: inputs.text("profile"),
         require: inputs.words("lanes")?,
         remote: inputs.flag("remote")?,
-        // A job's checkout is shallow by default, and the job has a token.
-        fetches_history: true,
+        has_job_token: true,
         records_from: inputs.words("records-from")?,
         config_from: inputs.text("config-from"),
         as_of: as_of.map_err(|cause| Error::usage(cause).at("the input as-of"))?,

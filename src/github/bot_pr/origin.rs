@@ -9,7 +9,8 @@ use crate::sys::git::{Repo, ScratchRepo};
 /// The remote `origin` of a checkout, with a scratch repository for what is fetched from it.
 pub struct OriginRemote<'a> {
     checkout: &'a Repo,
-    github: &'a GitHub,
+    /// Without it, git logs in as the user has set it up.
+    github: Option<&'a GitHub>,
     /// A setting that includes the checkout's git config, which says how to reach `origin`.
     include_config: String,
     scratch: ScratchRepo,
@@ -17,6 +18,10 @@ pub struct OriginRemote<'a> {
 
 impl<'a> OriginRemote<'a> {
     pub fn new(checkout: &'a Repo, github: &'a GitHub) -> Result<Self> {
+        Self::with_optional_token(checkout, Some(github))
+    }
+
+    pub fn with_optional_token(checkout: &'a Repo, github: Option<&'a GitHub>) -> Result<Self> {
         if checkout.run(&["config", "remote.origin.url"]).is_err() {
             let error = Error::usage("this repository has no remote `origin`");
             return Err(error.remedy("add it with `git remote add origin URL`"));
@@ -108,7 +113,7 @@ impl<'a> OriginRemote<'a> {
         let mut command = self.checkout.command(&all_args);
         command
             .env("GIT_DIR", self.repo().root().join(".git"))
-            .envs(self.github.git_env());
+            .envs(self.github.map(GitHub::git_env).unwrap_or_default());
         let output = Repo::run_command(&mut command, &[])
             .remedy("check the remote `origin`, and that the token has `contents: read`")?;
         Ok(String::from_utf8_lossy(&output).into_owned())

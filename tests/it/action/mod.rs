@@ -267,6 +267,9 @@ fn a_job_with_a_shallow_clone_counts_a_fail_that_a_revert_has_deleted() {
     let plan = step(&sandbox, "plan", &[("pending", "true"), ("base", "main")]).exits(0);
     assert_eq!(plan.outputs["lanes"], "live");
     sandbox.pretag(&["check", "--remote"]).exits(1);
+    sandbox.pretag(&["check"]).exits(1).says("deleted");
+    sandbox.git(&["remote", "remove", "origin"]);
+    sandbox.pretag(&["check"]).says("git fetch --unshallow");
     let is_shallow = sandbox.git(&["rev-parse", "--is-shallow-repository"]);
     assert_eq!(is_shallow, "true");
 }
