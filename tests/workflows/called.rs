@@ -22,7 +22,7 @@ fn the_guides_release_workflow_tags_and_seals_only_when_ready() {
     let out = sandbox.outside("home").display().to_string();
     sandbox.write("pretag.toml", config.replace("OUT", &out));
     sandbox.write("app", "broken");
-    let guide = std::fs::read_to_string(project_path("docs/guides/releasing.md")).unwrap();
+    let guide = std::fs::read_to_string(project_path("docs/reference/release-flows.md")).unwrap();
     let (_, section) = guide.split_once("## A release in one run\n").unwrap();
     let workflow = section
         .split("```")

@@ -6,7 +6,12 @@ use crate::support::{Sandbox, project_path};
 
 /// The first shell block below this heading of the guide, as written.
 fn commands(heading: &str) -> String {
-    let guide = std::fs::read_to_string(project_path("docs/guides/releasing.md")).unwrap();
+    let guide = [
+        "docs/guides/releasing.md",
+        "docs/reference/release-flows.md",
+    ]
+    .map(|page| std::fs::read_to_string(project_path(page)).unwrap())
+    .concat();
     let (_, section) = guide.split_once(&format!("# {heading}\n")).unwrap();
     let (_, block) = section.split_once("```sh\n").unwrap();
     block.split_once("```").unwrap().0.to_owned()
