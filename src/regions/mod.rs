@@ -1,5 +1,6 @@
 //! Finds the part of a file that a target owns. Fingerprint `v2` depends on these rules.
 
+pub mod cell_name;
 mod generated;
 mod json_paths;
 pub mod markers;

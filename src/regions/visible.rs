@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::cell_name::CellName;
+
 /// The headings and tables of a page, in order. Every position is a byte offset in the page.
 #[derive(Default)]
 pub struct PageOutline {
@@ -28,6 +30,8 @@ pub struct VisibleTable {
 pub struct VisibleRow {
     pub range: Range<usize>,
     pub cells: Vec<String>,
+    /// Each cell's text without its pictures, its small print and what follows a line break.
+    pub names: Vec<String>,
 }
 
 impl VisibleTable {
@@ -47,8 +51,11 @@ impl PageOutline {
         let mut outline = Self::default();
         let mut text = String::new();
         let mut cells = Vec::new();
+        let mut name = CellName::default();
+        let mut names = Vec::new();
         for (event, range) in Parser::new_ext(&page[body_start..], options).into_offset_iter() {
             let range = body_start + range.start..body_start + range.end;
+            name.read(&event);
             match event {
                 Event::Start(Tag::Heading { .. } | Tag::TableCell) => text.clear(),
                 Event::Text(part) | Event::Code(part) => text += &part,
@@ -67,18 +74,31 @@ impl PageOutline {
                     level: level as usize,
                     text: normalize_spaces(&text),
                 }),
-                Event::End(TagEnd::TableCell) => cells.push(normalize_spaces(&text)),
+                Event::End(TagEnd::TableCell) => {
+                    cells.push(normalize_spaces(&text));
+                    names.push(normalize_spaces(name.text()));
+                }
                 Event::End(TagEnd::TableHead) => {
                     let cells = std::mem::take(&mut cells);
+                    let names = std::mem::take(&mut names);
                     outline.tables.push(VisibleTable {
-                        header: VisibleRow { range, cells },
+                        header: VisibleRow {
+                            range,
+                            cells,
+                            names,
+                        },
                         rows: Vec::new(),
                     });
                 }
                 Event::End(TagEnd::TableRow) => {
                     let cells = std::mem::take(&mut cells);
+                    let names = std::mem::take(&mut names);
                     if let Some(table) = outline.tables.last_mut() {
-                        table.rows.push(VisibleRow { range, cells });
+                        table.rows.push(VisibleRow {
+                            range,
+                            cells,
+                            names,
+                        });
                     }
                 }
                 _ => {}
@@ -107,12 +127,21 @@ fn front_matter_length(page: &str) -> usize {
 
 /// Returns what a reader sees of a cell that holds this Markdown.
 pub fn visible_text(markdown: &str) -> String {
-    let outline = PageOutline::parse(&format!("| {} |\n|-|\n", as_cell(markdown)));
-    let cell = outline
-        .tables
-        .first()
-        .and_then(|table| table.header.cells.first());
-    cell.cloned().unwrap_or_default()
+    as_header(markdown)
+        .and_then(|mut header| header.cells.pop())
+        .unwrap_or_default()
+}
+
+/// Like [`visible_text`], but without the cell's decoration.
+pub fn visible_name(markdown: &str) -> String {
+    as_header(markdown)
+        .and_then(|mut header| header.names.pop())
+        .unwrap_or_default()
+}
+
+fn as_header(markdown: &str) -> Option<VisibleRow> {
+    let mut outline = PageOutline::parse(&format!("| {} |\n|-|\n", as_cell(markdown)));
+    Some(outline.tables.pop()?.header)
 }
 
 /// Puts Markdown on one line and escapes its pipes, so that it cannot end its cell or row.

@@ -118,7 +118,8 @@ pub fn render(source: &str, values: &Variables, escape: fn(&str) -> String) -> O
             Ok(out.write_str(&escape(&value.to_string()))?)
         }
     });
-    let names = template::names(source).ok()?;
+    // A slice of a wildcard would be no wildcard, so such a template gets no value to slice.
+    let names = template::names_outside_slices(source).ok()?;
     let context = names
         .iter()
         .map(|name| (name.as_str(), template_value(name, values)));

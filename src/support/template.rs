@@ -1,11 +1,13 @@
 //! Fills `{{ variables }}` into strings, and escapes each value for the language around it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
+use regex::{Captures, Regex};
 
 /// The values that a template can read, by name.
 pub type Variables = IndexMap<String, String>;
@@ -84,7 +86,8 @@ pub fn reads_field(source: &str, table: &str, field: &str) -> bool {
         return false;
     }
     let environment = environment();
-    let Ok(template) = environment.template_from_str(source) else {
+    let source = with_slices_as_items(source);
+    let Ok(template) = environment.template_from_str(&source) else {
         return false;
     };
     let field = identifier(field);
@@ -114,6 +117,29 @@ pub fn environment<'a>() -> Environment<'a> {
 
 /// Returns the variables that a template reads, each as its [`identifier`].
 pub fn names(source: &str) -> Result<BTreeSet<String>, String> {
+    let mut names = names_outside_slices(source)?;
+    if let Cow::Owned(source) = with_slices_as_items(source) {
+        names.extend(names_outside_slices(&source).unwrap_or_default());
+    }
+    Ok(names)
+}
+
+/// Turns `text[a:b]` into `text[[a,b]]`, because the engine does not list what a slice is taken of.
+fn with_slices_as_items(source: &str) -> Cow<'_, str> {
+    static SLICE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[([^\[\]{}:]*:[^\[\]{}]*)\]").expect("a valid pattern"));
+    if !source.contains('[') {
+        return source.into();
+    }
+    SLICE.replace_all(source, |slice: &Captures| {
+        let mut bounds: Vec<_> = slice[1].split(':').collect();
+        bounds.retain(|bound| !bound.trim().is_empty());
+        format!("[[{}]]", bounds.join(","))
+    })
+}
+
+/// Like [`names`], but without the variables that are read only to take a slice of them.
+pub fn names_outside_slices(source: &str) -> Result<BTreeSet<String>, String> {
     if !is_template(source) {
         return Ok(BTreeSet::new());
     }

@@ -153,10 +153,7 @@ impl CollectedChanges {
             }
             TargetKind::Block => {
                 let context = block_context(data, placement, templates, release)?;
-                self.append_to_block(
-                    placement,
-                    &templates.render("template", template, &context)?,
-                );
+                self.append_to_block(placement, &templates.render_block(template, &context)?);
             }
         }
         Ok(())

@@ -79,7 +79,7 @@ impl<'a> TargetData<'a> {
     ) -> TargetTemplates<'t> {
         // A template may do sums with a capture, which must not fail in a rehearsal.
         let fallback = if self.is_rehearsal() { "1" } else { UNKNOWN };
-        TargetTemplates::new(placement, vars, tag, fallback, self.project.redactor())
+        TargetTemplates::new(placement, vars, tag, fallback, self.project)
     }
 
     /// Returns all of the lane's records, oldest first.

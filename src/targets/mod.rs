@@ -15,6 +15,7 @@ mod order;
 mod page;
 #[cfg(test)]
 mod properties;
+mod quoting;
 mod regenerate;
 mod releases;
 mod render;
@@ -24,6 +25,7 @@ mod setter;
 mod status;
 mod table;
 mod template_inputs;
+mod template_values;
 mod templates;
 mod update;
 

@@ -113,22 +113,36 @@ fn rows_by_all_keys(
     }
 }
 
-/// Sorts the rows by version, if every row has one and the old rows clearly run in one direction.
+/// Puts new rows that have a version among the old ones, if those run in one direction. A row
+/// without a version, such as `main`, keeps its end of the table.
 fn rows_in_existing_order(column: &KeyColumn, old_count: usize) -> Option<Vec<usize>> {
-    let keys = sort_keys(&column.texts);
-    if keys.iter().any(|key| key.version.is_none()) {
+    let rows = SortableItems::with_one_field(&column.texts, old_count);
+    let (old, new) = rows.fields[0].split_at(old_count);
+    let versioned: Vec<_> = old.iter().filter(|key| key.version.is_some()).collect();
+    if versioned.is_empty() || new.iter().any(|key| key.version.is_none()) {
         return None;
     }
-    let old = &keys[..old_count];
-    let is_falling = old.is_sorted_by(|a, b| a.compare_versions(b, NewestFirst).is_le());
-    let is_rising = old.is_sorted_by(|a, b| a.compare_versions(b, OldestFirst).is_le());
-    if is_falling == is_rising {
-        return None;
-    }
-    let direction = if is_falling { NewestFirst } else { OldestFirst };
-    let mut order: Vec<_> = (0..keys.len()).collect();
-    order.sort_by(|&a, &b| keys[a].compare_versions(&keys[b], direction));
-    Some(order)
+    let is_falling = versioned.is_sorted_by(|a, b| a.compare_versions(b, NewestFirst).is_le());
+    let is_rising = versioned.is_sorted_by(|a, b| a.compare_versions(b, OldestFirst).is_le());
+    // One version shows no direction, but a row such as `main` stands at the newest end.
+    let direction = match (is_falling, is_rising) {
+        (true, false) => NewestFirst,
+        (false, true) => OldestFirst,
+        (true, true) if old[0].version.is_none() => NewestFirst,
+        (true, true) if old[old_count - 1].version.is_none() => OldestFirst,
+        (true, true) => return None,
+        (false, false) => return Some(before_unversioned_tail(old, new.len())),
+    };
+    Some(rows.merge(&[direction]))
+}
+
+/// Puts the new rows behind the last old one that has a version.
+fn before_unversioned_tail(old: &[VersionSortKey], new_count: usize) -> Vec<usize> {
+    let tail = old.iter().rev().take_while(|key| key.version.is_none());
+    let tail_start = old.len() - tail.count();
+    let mut order: Vec<_> = (0..old.len() + new_count).collect();
+    order[tail_start..].rotate_right(new_count);
+    order
 }
 
 /// Whether the old rows list the newest version first, and the new ones are newer still.

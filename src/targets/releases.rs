@@ -7,7 +7,7 @@ use super::results::LaneResults;
 use super::status::ShownStatus;
 use super::templates::UNKNOWN;
 use crate::config::LaneSettings;
-use crate::evidence::receipt::as_variables;
+use crate::evidence::receipt::{Outcome, as_variables};
 use crate::evidence::record::{
     FingerprintPair, Freshness, Record, Records, Seal, SealedLane, SignaturePolicy, State,
     with_versions,
@@ -65,11 +65,18 @@ impl<'a> Release<'a> {
                     .map(|pair| (&pair.commit, &pair.current))
                     .collect();
                 let policy = SignaturePolicy::for_release(lane, sealed);
-                let content = (&sealed.fingerprint, &sealed.v1, proof, policy);
+                let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
+                let later_waivers = index.waivers_after(seal, sealed);
+                let content = (
+                    &sealed.fingerprint,
+                    &sealed.v1,
+                    proof,
+                    policy,
+                    later_waivers.clone(),
+                );
                 let results = results_by_content.entry(content).or_insert_with(|| {
-                    let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
                     Rc::new(match Freshness::for_release(lane, seal, pairs) {
-                        Some(freshness) => index.results(lane, sealed, &freshness),
+                        Some(freshness) => index.results(lane, sealed, &freshness, &later_waivers),
                         None => LaneResults::NONE,
                     })
                 });
@@ -152,18 +159,23 @@ struct LaneRecordIndex<'a> {
     /// For a record with no tool version, by its receipt's id: the record whose version it borrows.
     /// That one may be of any content.
     lenders: HashMap<&'a String, &'a Record>,
+    waivers: Vec<&'a Record>,
 }
 
 impl<'a> LaneRecordIndex<'a> {
     fn new(lane: &Lane, records: &'a Records) -> Self {
         let mut by_fingerprint: HashMap<_, Vec<_>> = HashMap::new();
         let mut lenders = HashMap::new();
+        let mut waivers = Vec::new();
         for result in with_versions(records.of_lane(&lane.id), &Freshness::any_content(lane)) {
             let record = result.record;
             by_fingerprint
                 .entry(&record.fingerprint)
                 .or_default()
                 .push(record);
+            if record.outcome == Outcome::Waived {
+                waivers.push(record);
+            }
             if let Some(lender) = result.versions_from {
                 lenders.insert(&record.receipt.id, lender);
             }
@@ -171,11 +183,33 @@ impl<'a> LaneRecordIndex<'a> {
         Self {
             by_fingerprint,
             lenders,
+            waivers,
         }
     }
 
-    fn results(&self, lane: &Lane, sealed: &SealedLane, freshness: &Freshness) -> LaneResults<'a> {
-        let mut results = LaneResults::new(lane, &self.records_for(sealed), freshness);
+    /// The receipt ids of the waivers that the release did not know of. A waiver lets the next
+    /// release go out, and says nothing about one that has shipped.
+    fn waivers_after(&self, seal: &Seal, sealed: &SealedLane) -> Vec<&'a String> {
+        self.waivers
+            .iter()
+            .filter(|waiver| waiver.ordering_time() > seal.judged_at())
+            .filter(|waiver| !sealed.records().any(|link| link.path == waiver.path()))
+            .map(|waiver| &waiver.receipt.id)
+            .collect()
+    }
+
+    fn results(
+        &self,
+        lane: &Lane,
+        sealed: &SealedLane,
+        freshness: &Freshness,
+        later_waivers: &[&String],
+    ) -> LaneResults<'a> {
+        let mut records = self.records_for(sealed);
+        records.retain(|record| {
+            record.outcome != Outcome::Waived || !later_waivers.contains(&&record.receipt.id)
+        });
+        let mut results = LaneResults::new(lane, &records, freshness);
         // A lender that ran on other content says nothing about the release.
         if results
             .record

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
@@ -15,6 +15,20 @@ pub fn jq_variable_names(path: &str) -> impl Iterator<Item = &str> {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$\w+").expect("a valid pattern"));
     VARIABLE.find_iter(path).map(|found| &found.as_str()[1..])
+}
+
+/// Turns `tools["db-server"]` into `tools.db_server`, which names one field and not the whole table.
+fn with_items_as_fields(source: &str) -> String {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\b(tools|vars)\[\s*['"]([A-Za-z_][\w-]*)['"]\s*\]"#).expect("a valid pattern")
+    });
+    if !source.contains('[') {
+        return source.to_owned();
+    }
+    let rewritten = ITEM.replace_all(source, |item: &Captures| {
+        format!("{}.{}", &item[1], identifier(&item[2]))
+    });
+    rewritten.into_owned()
 }
 
 /// What one or more templates read.
@@ -36,6 +50,7 @@ impl TemplateInputs {
         let config = &project.runbook.config;
         let mut inputs = Self::default();
         for source in templates {
+            let source = &with_items_as_fields(source);
             inputs
                 .names
                 .extend(template::names(source).unwrap_or_default());

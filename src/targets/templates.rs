@@ -8,8 +8,10 @@ use minijinja::{Environment, Value};
 
 use super::markup::Markup;
 use super::status::ShownStatus;
+use super::template_values::{NamedValues, test_totals};
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::Record;
+use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
 use crate::regions::Placement;
@@ -51,6 +53,7 @@ pub struct TargetTemplates<'a> {
     vars: &'a Variables,
     /// The release, for a target with `each`.
     tag: Option<&'a str>,
+    markup: Markup,
     environment: Environment<'static>,
     /// The captures and tools of all the target's lanes. One template serves every lane, so each
     /// lane has all these names, if only with the fallback.
@@ -67,19 +70,21 @@ impl<'a> TargetTemplates<'a> {
         vars: &'a Variables,
         tag: Option<&'a str>,
         fallback: &'static str,
-        redactor: Redactor,
+        project: &Project,
     ) -> Self {
         let lanes = &placement.lanes;
         let steps = lanes.iter().flat_map(|lane| &lane.steps);
+        let markup = Markup::for_placement(placement, project);
         Self {
             placement,
             vars,
             tag,
-            environment: Markup::for_placement(placement).environment(),
+            markup,
+            environment: markup.environment(),
             capture_names: steps.flat_map(|step| step.capture.keys()).collect(),
             tool_names: lanes.iter().flat_map(|lane| &lane.settings.tools).collect(),
             fallback,
-            redactor,
+            redactor: project.redactor(),
         }
     }
 
@@ -134,7 +139,10 @@ impl<'a> TargetTemplates<'a> {
         for (name, value) in self.result_fields(result) {
             context.insert(name.to_owned(), value);
         }
-        // Configs had `[vars]` before pretag offered `signer`, so a variable of this name keeps it.
+        // Configs had `[vars]` before pretag offered these two, so a variable keeps either name.
+        context
+            .entry("tests".to_owned())
+            .or_insert_with(|| test_totals(record, self.fallback));
         context.entry("signer".to_owned()).or_insert_with(|| {
             text_field(record, |record| Some(record.signer()?.name().to_owned()))
         });
@@ -143,10 +151,16 @@ impl<'a> TargetTemplates<'a> {
         }
 
         let word = match self.placement.target.words.get(status.name()) {
-            Some(word) => self.render("words", word, &context)?.into_inner(),
-            None => status.word_with_trials(record),
+            Some(word) => {
+                Value::from_safe_string(self.render("words", word, &context)?.into_inner())
+            }
+            // A word such as `not run` must stay one value too.
+            None if matches!(self.markup, Markup::Quoted(_)) => {
+                status.word_with_trials(record).into()
+            }
+            None => Value::from_safe_string(status.word_with_trials(record)),
         };
-        context.insert("status".to_owned(), Value::from_safe_string(word));
+        context.insert("status".to_owned(), word);
         Ok(context)
     }
 
@@ -224,6 +238,15 @@ impl<'a> TargetTemplates<'a> {
         Ok(Some(context["status"].to_string()))
     }
 
+    /// Renders the `template` of a block.
+    pub fn render_block(&self, source: &str, context: &TemplateContext) -> Result<String> {
+        let rendered = self.render("template", source, context)?;
+        Ok(match self.markup {
+            Markup::Quoted(language) => language.quote_values(&rendered),
+            _ => rendered.into_inner(),
+        })
+    }
+
     /// Renders `source`. An error points at `key`, the target's key that holds it.
     pub fn render(
         &self,
@@ -251,6 +274,14 @@ impl<'a> TargetTemplates<'a> {
         context: &TemplateContext,
     ) -> Error {
         let place = self.placement.place.child(key).child(source);
+        if let Some(name) = self.name_with_hyphen_in(source, error) {
+            let spelling = identifier(&name);
+            return place
+                .error(format!(
+                    "a template reads the hyphen in `{name}` as a minus"
+                ))
+                .remedy(format!("write `{spelling}`"));
+        }
         let used_names = template::names(source).unwrap_or_default();
         if let Some(name) = used_names.iter().find(|name| !context.contains_key(*name)) {
             return place.unknown_name("variable", name, context.keys());
@@ -262,6 +293,23 @@ impl<'a> TargetTemplates<'a> {
         place
             .error(message)
             .remedy("correct the template; `| default(\"…\")` covers what only some lanes have")
+    }
+
+    /// Finds a tool, capture or variable whose name has a hyphen, in the expression that failed.
+    fn name_with_hyphen_in(&self, source: &str, error: &minijinja::Error) -> Option<String> {
+        let offset = error.range()?.start;
+        let start = source.get(..offset)?.rfind('{').unwrap_or(0);
+        let expression = source[start..].split('}').next()?;
+        let lanes = self.placement.lanes.iter();
+        let lane_names = lanes.flat_map(|lane| lane.axes.keys().chain(lane.settings.vars.keys()));
+        let mut names = lane_names
+            .chain(self.vars.keys())
+            .chain(self.tool_names.iter().copied())
+            .chain(self.capture_names.iter().copied());
+        let outside_quotes: String = expression.split(['"', '\'']).step_by(2).collect();
+        names
+            .find(|name| name.contains('-') && outside_quotes.contains(name.as_str()))
+            .cloned()
     }
 }
 
@@ -319,5 +367,5 @@ fn template_pairs(variables: &Variables) -> impl Iterator<Item = (String, Value)
 }
 
 fn template_table(variables: &Variables) -> Value {
-    Value::from_pairs(template_pairs(variables))
+    Value::from_object(NamedValues::new(variables))
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::edit::{CellEdit, CellKey, EditsByCell, TableEdit};
-use super::finder::TextFinder;
+use super::finder::{CellSpellings, TextFinder};
 use super::grid::Grid;
 use crate::config::{AddRows, suggest_spelling};
-use crate::regions::visible::{VisibleTable, as_cell, fold_case, visible_text};
+use crate::regions::visible::{VisibleTable, as_cell, fold_case, visible_name, visible_text};
 use crate::support::error::{Error, Result};
 use crate::targets::claim::winning_text;
 use crate::targets::order::{self, KeyColumn, numbers_in};
@@ -47,8 +47,9 @@ impl<'a> TableEditor<'a> {
             row_finder: TextFinder::default(),
         };
         let wanted_titles = edits.keys().map(|cell| &cell.column).chain(key_titles);
+        let header = &original.header;
         editor.column_finder = TextFinder::new(
-            original.header.cells.iter().map(|title| vec![title]),
+            (0..header.cells.len()).map(|column| vec![CellSpellings::new(header, column)]),
             wanted_titles.map(std::slice::from_ref),
         );
         for title in key_titles {
@@ -60,7 +61,7 @@ impl<'a> TableEditor<'a> {
             editor
                 .key_columns
                 .iter()
-                .map(|&column| &row.cells[column])
+                .map(|&column| CellSpellings::new(row, column))
                 .collect()
         });
         editor.row_finder =
@@ -183,7 +184,7 @@ impl<'a> TableEditor<'a> {
             .iter()
             .map(|&position| KeyColumn {
                 position,
-                texts: self.grid.column(position).map(visible_text).collect(),
+                texts: self.grid.column(position).map(sorting_text).collect(),
             })
             .collect();
         let old_count = self.original.rows.len();
@@ -199,7 +200,7 @@ impl<'a> TableEditor<'a> {
             titles.push(if is_key {
                 String::new()
             } else {
-                visible_text(title)
+                sorting_text(title)
             });
         }
         let order = order::columns(&titles, self.original.header.cells.len());
@@ -208,6 +209,16 @@ impl<'a> TableEditor<'a> {
 
     fn error(&self, message: String) -> Error {
         self.page.error(self.original.start(), message)
+    }
+}
+
+/// The text by which a cell is put in order. A footnote's number is no part of a version.
+fn sorting_text(markdown: &str) -> String {
+    let name = visible_name(markdown);
+    if name.is_empty() {
+        visible_text(markdown)
+    } else {
+        name
     }
 }
 

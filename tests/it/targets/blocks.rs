@@ -136,3 +136,31 @@ fn unclear_markers_are_refused() {
         "hide the closing marker",
     );
 }
+
+#[test]
+fn a_template_reads_test_totals_and_names_with_hyphens() {
+    let config = |template: &str| {
+        format!(
+            "[tools.my-db]\nversion = 'echo 4.2.0'\n[gates.plain]\nrun = 'true'\n\
+             [gates.suite]\ntools = ['my-db']\n[[gates.suite.steps]]\n\
+             run = 'printf \"1..3\\nok 1\\nok 2\\nok 3 # SKIP\\n\"'\nexpect = [{{ tests = {{}} }}]\n\
+             [[targets]]\nkind = 'block'\nfile = 'a.md'\n{}",
+            keys(template)
+        )
+    };
+    let sandbox = crate::support::Sandbox::new(&config(
+        "{{ lanes[1].tests.passed }}/{{ lanes[1].tests.total - lanes[1].tests.skipped }} \
+         {{ lanes[0].tests.total }} {{ lanes[1].tools['my-db'] }} {{ lanes[1].tools.my_db }}",
+    ));
+    sandbox.write("a.md", format!("{OPEN}{CLOSE}"));
+    sandbox.commit();
+    sandbox.pretag(&["run"]).exits(0);
+    sandbox.pretag(&["record"]).exits(0);
+    assert_eq!(
+        sandbox.read("a.md"),
+        format!("{OPEN}2/2 unknown 4.2.0 4.2.0{CLOSE}")
+    );
+
+    sandbox.write("pretag.toml", config("{{ lanes[1].tools.my-db }}"));
+    sandbox.pretag(&["plan"]).exits(2).says("write `my_db`");
+}

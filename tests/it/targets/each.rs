@@ -191,3 +191,42 @@ fn a_shipped_row_takes_only_its_own_releases_records() {
     project.record();
     project.shows("a.md", "| 1.1.0 | pass |\n| 1.0.0 | fail |");
 }
+
+#[test]
+fn a_part_of_a_version_names_a_column_for_every_result() {
+    let target = "[[targets]]\nkind = 'table'\nfile = 'a.md'\neach = 'release'\n\
+                  row = { Release = '{{ tag[1:] }}' }\n\
+                  set = { \"{{ tools['cli'][:3] }}\" = '{{ status }}' }\n";
+    let project = Shipping::new(target, &[("a.md", "| Release |\n|-|\n")]);
+    project.develop("1.0.0", "breaks 2.1.0");
+    project.run_on("2.0.0", &[]).exits(0);
+    project.run_on("2.1.0", &[]).exits(1);
+    project.ship("v1.0.0", "2.2.0");
+    project.shows("a.md", "| Release | 2.0 | 2.1 | 2.2 |");
+    project.shows("a.md", "| 1.0.0 | pass | fail | pass |");
+}
+
+#[test]
+fn a_new_release_goes_beside_the_others_and_not_beyond_main() {
+    let target = "[[targets]]\nkind = 'table'\nfile = 'a.md'\n\
+                  row = { R = '{{ release }}' }\nset = { S = '{{ status }}' }\n";
+    let project = Shipping::new(target, &[("a.md", "| R | S |\n|-|-|\n")]);
+    project.develop("2.0.0", "");
+    project.run_on("1.0.0", &[]).exits(0);
+    for wanted in [
+        "1.0.0 1.1.0 2.0.0 main",
+        "1.0.0 2.0.0 main",
+        "main 2.0.0 1.0.0",
+        "main 3.0.0 2.0.0 1.0.0 older",
+        "1.1.0 0.9.0 1.2.0 2.0.0 main",
+    ] {
+        let rows: String = wanted
+            .split(' ')
+            .map(|name| format!("| {name} | pass |\n"))
+            .collect();
+        let page = format!("| R | S |\n|-|-|\n{rows}");
+        project.write("a.md", page.replace("| 2.0.0 | pass |\n", ""));
+        project.pretag(&["record"]).exits(0);
+        assert_eq!(project.read("a.md"), page);
+    }
+}

@@ -3,6 +3,7 @@
 mod blocks;
 mod each;
 mod json;
+mod quoting;
 mod regenerate;
 mod releases;
 mod shipping;

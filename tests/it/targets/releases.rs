@@ -175,3 +175,19 @@ fn thirty_releases_by_a_hundred_versions_stay_small() {
     );
     assert!(project.read(MATRIX).len() < 10_000);
 }
+
+#[test]
+fn a_waiver_counts_only_for_the_releases_that_follow_it() {
+    let project = Shipping::new("", &[]);
+    project.develop("1.0.0", "breaks 2.2.0");
+    project.ship("v1.0.0", "2.1.0");
+    project.run_on("2.2.0", &[]).exits(1);
+    project.record();
+    project
+        .pretag(&["attest", "e2e", "--waive", "--note", "known"])
+        .exits(0);
+    project.record();
+    project.pretag(&["seal", "v1.0.1"]).exits(0);
+    project.shows(MATRIX, "| v1.0.1 | ✅ pass: 2.1.0<br />📝 waived: 2.2.0 |");
+    project.shows(MATRIX, "| v1.0.0 | ✅ pass: 2.1.0<br />❌ fail: 2.2.0† |");
+}

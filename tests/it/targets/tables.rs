@@ -303,3 +303,36 @@ fn layout_comments_are_no_generator_and_the_guess_can_be_overruled() {
         sandbox.pretag(&["plan"]).exits(exit);
     }
 }
+
+#[test]
+fn a_row_or_column_is_found_beside_its_decoration() {
+    let results = Results::new();
+    let decorations = [
+        "![icon](a.png) @@",
+        "<img src='a.png' alt='icon'> **@@**",
+        "<img src='a.png' alt='@@'>",
+        "🧪 @@ (beta) ✨",
+        ":rocket: @@",
+        "@@<sup>[2](#notes)</sup>",
+        "@@²",
+        "@@[^old]",
+        "@@<br><sub>since 2024</sub>",
+    ];
+    let keys = one_cell("Client = 'one'", "Status");
+    for decoration in decorations {
+        let title = decoration.replace("@@", "Status");
+        let name = decoration.replace("@@", "one");
+        let page = format!("| Client | {title} |\n|-|-|\n| one more | x |\n| {name} | old |\n");
+        let rendered = results.rendered("table", "a.md", &keys, &page);
+        assert_eq!(rendered, page.replace("| old", "| pass"));
+    }
+
+    let page = "| Client | Status |\n|-|-|\n| 3.1<sup>2</sup> | old |\n";
+    let rendered = results.rendered(
+        "table",
+        "a.md",
+        &one_cell("Client = '3.12'", "Status"),
+        page,
+    );
+    assert_eq!(rendered, format!("{page}| 3.12 | pass |\n"));
+}
