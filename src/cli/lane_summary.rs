@@ -31,8 +31,8 @@ pub fn print(
     }
     let width = badge_width(results.receipts().map(|receipt| receipt.outcome));
     let mut lines = Vec::new();
-    for receipt in results.receipts() {
-        lines.extend(lane_lines(receipt, width));
+    for result in &results.0 {
+        lines.extend(lane_lines(result, width));
     }
     lines.push(paint(STRONG, outcome_counts(results)));
     if spend.is_reported() {
@@ -48,12 +48,14 @@ pub fn lanes_json(results: &LaneReceipts) -> Vec<Value> {
     results.0.iter().map(lane_json).collect()
 }
 
-fn lane_json(LaneReceipt { receipt, path }: &LaneReceipt) -> Value {
+fn lane_json(result: &LaneReceipt) -> Value {
+    let receipt = &result.receipt;
     let trials = receipt.trials.as_ref().map(|trials| {
         json!({ "passed": trials.passed, "failed": trials.failed, "blocked": trials.blocked })
     });
     json!({
         "lane": receipt.lane,
+        "release": result.release,
         "outcome": receipt.outcome,
         "reason": receipt.reason,
         "policy": receipt.policy,
@@ -62,12 +64,13 @@ fn lane_json(LaneReceipt { receipt, path }: &LaneReceipt) -> Value {
         "trials": trials,
         "spend": receipt.spend,
         "spend_incomplete": receipt.spend_incomplete,
-        "receipt": path.display().to_string(),
+        "receipt": result.path.display().to_string(),
     })
 }
 
 /// The lane's outcome, and below it the reason, indented by the width of the badges.
-fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
+fn lane_lines(result: &LaneReceipt, badge_width: usize) -> Vec<String> {
+    let receipt = &result.receipt;
     let mut notes = Vec::new();
     if receipt.policy == Policy::Advisory {
         notes.push("advisory".to_owned());
@@ -86,6 +89,9 @@ fn lane_lines(receipt: &Receipt, badge_width: usize) -> Vec<String> {
         badge_with_width(receipt.outcome, badge_width),
         receipt.lane
     );
+    if let Some(tag) = &result.release {
+        heading += &format!(" at {tag}");
+    }
     if !notes.is_empty() {
         heading += &format!(" ({})", notes.join(", "));
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::output::OutputFormat;
 use super::selection::SelectionFlags;
-use crate::commands::plan::{PlanResult, plan};
-use crate::commands::{Context, LaneSelection};
+use crate::commands::plan::{PlanResult, plan, spend_over};
+use crate::commands::{Context, LaneSelection, TestedContent};
 use crate::config::Policy;
 use crate::fingerprint::Project;
 use crate::lanes::{Need, Plan, PlannedLane};
@@ -30,32 +30,54 @@ pub struct Args {
 
 pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let selection = LaneSelection::from(args.selection);
-    let project = context.project_at(selection.at.as_deref())?;
-    let result = plan(&selection, &project)?;
-    let spend = result.expected_spend;
-    match format {
-        OutputFormat::Json => console::json(&as_json(&result, &project)?)?,
-        OutputFormat::Text => {
-            console::out(as_text(&result.plan, &project, &result.unwatched))?;
-            if spend.known.is_some() || (spend.is_incomplete && result.budget.is_some()) {
-                console::out(format!("Last time, these lanes spent {spend}."))?;
-            }
+    let contents = selection.contents(context)?;
+    let mut results = Vec::new();
+    let mut documents = Vec::new();
+    for content in &contents {
+        let result = plan(&content.selection, &content.project)?;
+        match format {
+            OutputFormat::Json => documents.push(as_json(&result, content)?),
+            OutputFormat::Text => print_text(&result, content, contents.len() > 1)?,
+        }
+        results.push(result);
+    }
+    match (format, documents.as_slice()) {
+        (OutputFormat::Text, _) => {}
+        (OutputFormat::Json, [document]) if !selection.supported => console::json(document)?,
+        (OutputFormat::Json, _) => console::json(&json!({ "releases": documents }))?,
+    }
+    if let Some((result, content)) = results.iter().zip(&contents).next() {
+        for (name, host) in result.suggested_hosts(&content.project) {
+            console::note(format!(
+                "lanes hold {name} itself; to give them a stand-in and have their calls counted, put `hosts = [\"{host}\"]` under [secrets.{name}]"
+            ));
         }
     }
-    for (name, host) in result.suggested_hosts(&project) {
-        console::note(format!(
-            "lanes hold {name} itself; to give them a stand-in and have their calls counted, put `hosts = [\"{host}\"]` under [secrets.{name}]"
-        ));
-    }
-    if let Some(budget) = result.exceeded_budget() {
+    if let Some(budget) = selection.budget
+        && let Some(spend) = spend_over(budget, &results)
+    {
         console::warn(format!(
             "these lanes last spent {spend}, which is over the budget of {budget}; raise it, or select fewer"
         ));
+        return Ok(Exit::Incomplete);
     }
-    Ok(result.exit())
+    Ok(Exit::Done)
 }
 
-fn as_json(result: &PlanResult, project: &Project) -> Result<Value> {
+fn print_text(result: &PlanResult, content: &TestedContent, has_others: bool) -> Result<()> {
+    if has_others {
+        console::out(paint(STRONG, format!("At {}", content.name())))?;
+    }
+    console::out(as_text(&result.plan, &content.project, &result.unwatched))?;
+    let spend = result.expected_spend;
+    if spend.known.is_some() || (spend.is_incomplete && content.selection.budget.is_some()) {
+        console::out(format!("Last time, these lanes spent {spend}."))?;
+    }
+    Ok(())
+}
+
+fn as_json(result: &PlanResult, content: &TestedContent) -> Result<Value> {
+    let project = &content.project;
     let mut fingerprints = project.fingerprints()?;
     let mut lanes = Vec::new();
     for (planned, spend) in result.plan.lanes.iter().zip(&result.last_spends) {
@@ -87,6 +109,7 @@ fn as_json(result: &PlanResult, project: &Project) -> Result<Value> {
         .map(|omitted| json!({ "lane": omitted.lane.id, "why": omitted.why }))
         .collect();
     Ok(json!({
+        "release": content.release,
         "lanes": lanes,
         "omitted": omitted,
         "unwatched": result.unwatched,

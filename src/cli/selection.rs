@@ -26,8 +26,14 @@ pub struct SelectionFlags {
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
     /// Test this commit, with its own config, in a checkout of its own
-    #[arg(long, value_name = "REV")]
+    #[arg(long, value_name = "REV", group = "older")]
     at: Option<String>,
+    /// Test each supported release, as --at does
+    #[arg(long, group = "older")]
+    supported: bool,
+    /// Test that commit or those releases with the gates of this commit
+    #[arg(long, value_name = "REF", requires = "older")]
+    config_from: Option<String>,
     /// Add no lane for a need
     #[arg(long)]
     exact: bool,
@@ -46,6 +52,8 @@ impl From<SelectionFlags> for LaneSelection {
             budget: flags.budget,
             set: flags.set,
             at: flags.at,
+            supported: flags.supported,
+            config_from: flags.config_from,
             exact: flags.exact,
             needs_from: flags.needs_from,
             ..Self::default()
@@ -66,6 +74,12 @@ pub fn retry_command(command: &str, selection: &LaneSelection) -> String {
     }
     if let Some(rev) = &selection.at {
         words.extend(["--at", rev]);
+    }
+    if selection.supported {
+        words.push("--supported");
+    }
+    if let Some(rev) = &selection.config_from {
+        words.extend(["--config-from", rev]);
     }
     if selection.allow_paid {
         words.push("--allow-paid");

@@ -70,9 +70,19 @@ impl Context {
                 repo,
                 runbook,
                 snapshot,
+                config_from: Some(protected.snapshot.commit.clone()),
             },
             protected: Some(protected),
         })
+    }
+
+    /// Loads the commit `rev` in order to test it, with the gates of `config_from` if that is given.
+    pub fn older_project(&self, rev: &str, config_from: Option<&str>) -> Result<Project> {
+        let mut project = self.judged_project(Some(rev), config_from)?.project;
+        if project.config_from.is_some() && project.runbook.is_held_by(&project.snapshot) {
+            project.config_from = None;
+        }
+        Ok(project)
     }
 
     /// The bot's pull request to the branch `base`, opened for reading only.

@@ -230,6 +230,7 @@ async fn follow(
         let result = LaneReceipt {
             receipt: stored.receipt,
             path: stored.place.into(),
+            release: None,
         };
         newest.insert(result.receipt.lane.clone(), result);
     }

@@ -14,6 +14,8 @@ pub struct LaneReceipt {
     pub receipt: Receipt,
     /// Where the receipt is stored.
     pub path: PathBuf,
+    /// The tag of the shipped release that was tested, if one was.
+    pub release: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -24,6 +26,7 @@ impl LaneReceipts {
         let results = finished.into_iter().map(|lane| LaneReceipt {
             receipt: lane.receipt,
             path: lane.path,
+            release: None,
         });
         Self(results.collect())
     }

@@ -28,10 +28,12 @@ mod exits;
 mod lane_receipts;
 mod reporting;
 mod selection;
+mod tested_content;
 mod tool_versions;
 mod verdict_options;
 
 pub use context::Context;
 pub use lane_receipts::{LaneReceipt, LaneReceipts};
 pub use selection::LaneSelection;
+pub use tested_content::TestedContent;
 pub use verdict_options::VerdictOptions;

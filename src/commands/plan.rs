@@ -8,7 +8,7 @@ use crate::evidence::receipt::Spend;
 use crate::fingerprint::Project;
 use crate::lanes::Plan;
 use crate::regions::GeneratedFiles;
-use crate::support::error::{Exit, Result};
+use crate::support::error::Result;
 use crate::verdict::last_spends;
 
 pub struct PlanResult<'a> {
@@ -19,7 +19,6 @@ pub struct PlanResult<'a> {
     pub last_spends: Vec<Spend>,
     /// What the lanes that would run spent the last time, together.
     pub expected_spend: Spend,
-    pub budget: Option<Amount>,
 }
 
 pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanResult<'a>> {
@@ -38,7 +37,6 @@ pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanR
         unwatched,
         last_spends,
         expected_spend,
-        budget: selection.budget,
     })
 }
 
@@ -59,17 +57,14 @@ impl PlanResult<'_> {
         }
         suggestions
     }
+}
 
-    /// The budget, if the lanes spent more than it the last time.
-    pub fn exceeded_budget(&self) -> Option<Amount> {
-        self.budget
-            .filter(|budget| self.expected_spend.known > Some(*budget))
-    }
-
-    pub fn exit(&self) -> Exit {
-        match self.exceeded_budget() {
-            Some(_) => Exit::Incomplete,
-            None => Exit::Done,
-        }
+/// What the lanes of these plans spent the last time, if that was more than the budget.
+pub fn spend_over(budget: Amount, results: &[PlanResult]) -> Option<Spend> {
+    let spend: Spend = results.iter().map(|result| result.expected_spend).sum();
+    if spend.known > Some(budget) {
+        Some(spend)
+    } else {
+        None
     }
 }

@@ -3,10 +3,14 @@
 use std::num::NonZeroUsize;
 
 use super::context::Context;
+use super::exits::graver_exit;
 use super::lane_receipts::LaneReceipts;
 use super::selection::{LaneSelection, skips_paid_lanes};
+use super::tested_content::TestedContent;
+use crate::config::Amount;
 use crate::evidence::receipt::SpendHistories;
 use crate::run::{Performer, Session, SessionOptions, run_plan};
+use crate::support::console;
 use crate::support::error::{Exit, Result};
 use crate::verdict::spend_histories;
 
@@ -33,29 +37,88 @@ pub struct RunResult {
 }
 
 pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
-    let selection = &request.selection;
-    let project = context.project_at(selection.at.as_deref())?;
-    let plan = selection.plan(&project)?;
+    let contents = request.selection.contents(context)?;
+    // A mistake in the last release must come to light before the first has been paid for.
+    for content in contents.iter().skip(1) {
+        content.selection.plan(&content.project)?;
+    }
+    let has_several = contents.len() > 1;
+    let mut total = RunResult::empty();
+    let mut budget = request.selection.budget;
+    for content in &contents {
+        if has_several {
+            console::note(format!("At {}", content.name()));
+        }
+        total.add(run_content(request, content, &mut budget)?);
+        if total.exit == Exit::Cancelled {
+            break;
+        }
+    }
+    if contents.is_empty() && !request.selection.pending {
+        total.exit = Exit::Incomplete;
+    }
+    Ok(total)
+}
+
+impl RunResult {
+    /// The result of a run in which nothing has happened yet.
+    fn empty() -> Self {
+        Self {
+            lanes: LaneReceipts::default(),
+            wants_signatures: false,
+            awaits_record: false,
+            awaiting_person: Vec::new(),
+            skipped_paid_lanes: false,
+            exit: Exit::Done,
+        }
+    }
+
+    fn add(&mut self, later: Self) {
+        self.lanes.0.extend(later.lanes.0);
+        self.wants_signatures |= later.wants_signatures;
+        self.awaits_record |= later.awaits_record;
+        for lane in later.awaiting_person {
+            if !self.awaiting_person.contains(&lane) {
+                self.awaiting_person.push(lane);
+            }
+        }
+        self.skipped_paid_lanes |= later.skipped_paid_lanes;
+        self.exit = graver_exit(self.exit, later.exit);
+    }
+}
+
+/// Runs the lanes of one content, and takes what they are charged out of the `budget`.
+fn run_content(
+    request: &RunRequest,
+    content: &TestedContent,
+    budget: &mut Option<Amount>,
+) -> Result<RunResult> {
+    let selection = &content.selection;
+    let project = &content.project;
+    let plan = selection.plan(project)?;
     let lanes: Vec<_> = plan.lanes.iter().map(|planned| planned.lane).collect();
-    let has_budget =
-        selection.budget.is_some() || lanes.iter().any(|lane| lane.settings.budget.is_some());
+    let has_budget = budget.is_some() || lanes.iter().any(|lane| lane.settings.budget.is_some());
     let spend_histories = if has_budget {
-        spend_histories(&project, &plan, &selection.workflow)?
+        spend_histories(project, &plan, &selection.workflow)?
     } else {
         SpendHistories::new()
     };
     let options = SessionOptions {
-        receipts_folder: &selection.receipts_folder(&project),
+        receipts_folder: &selection.receipts_folder(project),
         jobs: request.jobs.get(),
         keep_workspaces: request.keep,
-        budget: selection.budget,
+        budget: *budget,
         spend_histories,
         allow_dirty: selection.allow_dirty,
         attachments: &[],
     };
-    let session = Session::open(&project, &lanes, &options)?;
+    let session = Session::open(project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;
-    let results = LaneReceipts::from_finished(finished);
+    *budget = session.remaining_budget();
+    let mut results = LaneReceipts::from_finished(finished);
+    for result in &mut results.0 {
+        result.release.clone_from(&content.release);
+    }
 
     let exit = match results.exit() {
         _ if session.was_cancelled() => Exit::Cancelled,

@@ -10,7 +10,7 @@ use crate::support::error::{Exit, Result};
 use crate::targets;
 use crate::verdict::{self, SelectOptions, WorkflowContext};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct LaneSelection {
     /// Ids, leading parts of ids, or globs.
     pub lanes: Vec<String>,
@@ -25,6 +25,10 @@ pub struct LaneSelection {
     pub set: Vec<String>,
     /// The commit to test, if not the working tree.
     pub at: Option<String>,
+    /// Whether to test each supported release.
+    pub supported: bool,
+    /// The commit whose gates test that commit or those releases, if not their own.
+    pub config_from: Option<String>,
     /// Whether to leave out the lanes that the selected ones need.
     pub exact: bool,
     /// A folder of receipts that holds the results of needed lanes.

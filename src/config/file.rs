@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CommandLine, DEFAULT_MATRIX, FilePart, Gate, HostPattern, Judge, ModelPrice, Override,
-    RecordOptions, Scalar, SecretOptions, ShortOrLong, Step, Target, TrustOptions, WorkflowOptions,
+    RecordOptions, ReleaseOptions, Scalar, SecretOptions, ShortOrLong, Step, Target, TrustOptions,
+    WorkflowOptions,
 };
 
 /// Release gates, and where their results are shown.
@@ -35,6 +36,7 @@ pub struct Config {
     /// The places that show records. With none, a matrix in docs/compatibility.md.
     pub targets: Vec<Target>,
     pub record: RecordOptions,
+    pub releases: ReleaseOptions,
     pub workflow: WorkflowOptions,
     pub trust: TrustOptions,
 }

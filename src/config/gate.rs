@@ -94,6 +94,8 @@ shared_keys! {
     max_age: Option<Period>,
     /// Where steps start: your checkout, an empty folder, or a private checkout of the commit. Default: repo.
     workdir: Option<Workdir>,
+    /// A command that runs first in a private checkout, without secrets, such as `npm ci`. It is no part of the fingerprint.
+    prepare: Option<CommandLine>,
     /// Default: inherit.
     home: Option<Home>,
     /// Confines the steps to the lane's own folders, on Linux. A table opens further paths. Default: false.

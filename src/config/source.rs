@@ -14,7 +14,7 @@ use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::text::decode;
 
 /// The name and text of a config file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ConfigSource {
     /// The path that errors show. It starts at the repository's root if the file lies inside.
     pub name: String,

@@ -16,6 +16,8 @@ pub struct Project {
     pub repo: Repo,
     pub runbook: Runbook,
     pub snapshot: Snapshot,
+    /// The commit that the config comes from, if that is not the one with the files.
+    pub config_from: Option<String>,
 }
 
 impl Project {
@@ -27,6 +29,7 @@ impl Project {
             repo,
             runbook,
             snapshot,
+            config_from: None,
         })
     }
 
@@ -43,6 +46,7 @@ impl Project {
             repo,
             runbook,
             snapshot,
+            config_from: None,
         })
     }
 

@@ -55,6 +55,11 @@ impl Runbook {
         Self::parse(source, &self.secrets, &|file| snapshot.read(file)).ok()
     }
 
+    /// Whether the snapshot has this very config.
+    pub fn is_held_by(&self, snapshot: &Snapshot) -> bool {
+        matches!(source_in(snapshot, &self.source.name), Ok(Some(source)) if source == self.source)
+    }
+
     /// This config, with its `[vars]` read from the snapshot's files.
     pub fn with_vars_from(&self, snapshot: &Snapshot) -> Result<Self> {
         Self::load(self.source.clone(), &self.secrets, &|file| {
@@ -153,8 +158,10 @@ fn first_source_in(snapshot: &Snapshot, names: &[&str]) -> Result<ConfigSource> 
             return Ok(source);
         }
     }
-    Err(no_config_in(format!("commit {}", snapshot.commit))
-        .remedy("commit the config, or name it with --config"))
+    let error = Error::usage(format!("found no {}", names.join(" or ")));
+    Err(error.at(format!("commit {}", snapshot.commit)).remedy(
+        "commit the config; for a commit from before it, take a later commit's with --config-from",
+    ))
 }
 
 /// If `name` leads through a link, the source gets the file's real name, as it does on disk.

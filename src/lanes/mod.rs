@@ -9,6 +9,7 @@ mod job_templates;
 mod lane;
 mod load;
 mod needs;
+mod older_runbook;
 mod plan;
 mod planning_templates;
 mod project_vars;

@@ -98,6 +98,15 @@ impl RunBudget {
         }
     }
 
+    /// What is left of the limit, if there is one.
+    pub fn remaining(&self) -> Option<Amount> {
+        let limit = self.limit?;
+        Some(match total_charge(&self.attempts.lock()) {
+            Charge::Of(charged) => limit.minus(charged),
+            Charge::AllThatIsLeft => Amount::ZERO,
+        })
+    }
+
     fn reservation(&self, lane: &Lane) -> Charge {
         let expected = self.history(lane).last.known.or(lane.settings.budget);
         expected.map_or(Charge::AllThatIsLeft, Charge::Of)

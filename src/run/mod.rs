@@ -45,6 +45,7 @@ mod login_watcher;
 mod logins;
 mod machine;
 mod output_lines;
+mod prepare;
 mod probe;
 mod problem;
 mod progress;

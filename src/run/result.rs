@@ -75,14 +75,17 @@ impl<'a> RawResult<'a> {
     /// Lets `problem` decide the outcome, unless something else has decided it before.
     pub fn note_problem(&mut self, problem: Problem) {
         if self.can_pass() {
-            self.problem = Some(problem);
+            let missing_files = &self.session.missing_files;
+            self.problem = Some(missing_files.excuse(self.planned.lane, problem));
         }
     }
 
     /// Does the same with the step's problem, if it has one.
     pub fn note_step_problem(&mut self, run: &StepRun) {
-        if self.can_pass() && run.problem.is_some() {
-            self.problem = run.problem.clone();
+        if self.can_pass()
+            && let Some(problem) = &run.problem
+        {
+            self.note_problem(problem.clone());
             self.problem_step = Some(run.index);
         }
     }
@@ -201,6 +204,7 @@ impl<'a> RawResult<'a> {
             finished: self.started,
             after: None,
             ran_from: self.session.ran_from.clone(),
+            config_from: self.session.project.config_from.clone(),
             by: redactor.composed(&self.session.user),
             host: Host::current(),
             pretag: env!("CARGO_PKG_VERSION").to_owned(),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::budget::RunBudget;
 use super::machine::Machine;
+use super::prepare::MissingFiles;
 use super::tested::Provenance;
 use super::uncommitted_records::UncommittedRecords;
 use crate::config::Amount;
@@ -48,6 +49,7 @@ pub struct Session<'a> {
     pub(super) user: String,
     /// The commit of the user's checkout, if the run tests another commit.
     pub(super) ran_from: Option<String>,
+    pub(super) missing_files: MissingFiles,
 }
 
 impl<'a> Session<'a> {
@@ -96,12 +98,18 @@ impl<'a> Session<'a> {
             allow_dirty: options.allow_dirty,
             user: current_user(&project.repo).unwrap_or("unknown".to_owned()),
             ran_from: users_checkout.map(|checkout| checkout.commit),
+            missing_files: MissingFiles::find(project, lanes)?,
         })
     }
 
     /// Whether a rotated login could not be saved. The user was warned when it happened.
     pub fn has_unsaved_login(&self) -> bool {
         self.machine.credentials.has_unsaved()
+    }
+
+    /// What the lanes have left of the run's budget, if it has one.
+    pub fn remaining_budget(&self) -> Option<Amount> {
+        self.budget.remaining()
     }
 
     pub fn was_cancelled(&self) -> bool {

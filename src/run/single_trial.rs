@@ -7,6 +7,7 @@ use super::attested::{Interviewer, RawAttestation};
 use super::budget::AttemptBudget;
 use super::journaling::AttemptLog;
 use super::launcher::Launcher;
+use super::prepare::prepare_checkout;
 use super::problem::Problem;
 use super::progress::LaneProgress;
 use super::result::{RawResult, TrialResult};
@@ -116,7 +117,10 @@ struct RunningTrial<'a> {
 
 impl RunningTrial<'_> {
     fn run_steps(&mut self, person: Option<&Interviewer>, log: &mut AttemptLog) {
-        if let Err(problem) = self.probe_tools_at_start() {
+        if let Err(problem) = self
+            .prepare_checkout()
+            .and_then(|()| self.probe_tools_at_start())
+        {
             // No step has set anything up, so there is nothing to tear down.
             self.result.note_problem(problem);
             return;
@@ -139,6 +143,14 @@ impl RunningTrial<'_> {
         for index in checklist_position..steps.len() {
             self.run_step(index, log);
         }
+    }
+
+    /// `prepare` has a timeout of its own, so it takes no time from the steps.
+    fn prepare_checkout(&mut self) -> Result<(), Problem> {
+        let started = Instant::now();
+        prepare_checkout(&self.runner.launcher)?;
+        self.lane_limit.extend(started.elapsed());
+        Ok(())
     }
 
     fn probe_tools_at_start(&mut self) -> Result<(), Problem> {

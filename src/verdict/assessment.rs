@@ -266,6 +266,36 @@ pub fn assess_all<'a>(
     evidence: &'a Evidence,
     scope: &Scope,
 ) -> Result<Vec<Assessment<'a>>> {
+    assess_lanes(project, evidence, scope, None)
+}
+
+/// Like [`assess_all`], for deciding what still has to run. What newer gates have found out about
+/// a shipped release spares a run, although no verdict rests on it.
+pub fn assess_for_planning<'a>(
+    project: &'a Project,
+    evidence: &'a Evidence,
+    scope: &Scope,
+) -> Result<Vec<Assessment<'a>>> {
+    let seal = evidence.seals.iter().find(|seal| {
+        // The point of `--config-from` is to try those gates, whatever others have found.
+        let has_sealed_gates =
+            project.config_from.is_none() || project.config_from == seal.config_from;
+        !project.snapshot.is_work_tree && seal.commit == project.snapshot.commit && has_sealed_gates
+    });
+    assess_lanes(
+        project,
+        evidence,
+        scope,
+        seal.map(|seal| seal.commit.as_str()),
+    )
+}
+
+fn assess_lanes<'a>(
+    project: &'a Project,
+    evidence: &'a Evidence,
+    scope: &Scope,
+    shipped_commit: Option<&str>,
+) -> Result<Vec<Assessment<'a>>> {
     let runbook = &project.runbook;
     let profile: Option<BTreeSet<usize>> = match &scope.profile {
         Some(name) => Some(runbook.profile(name)?.into_iter().collect()),
@@ -284,6 +314,7 @@ pub fn assess_all<'a>(
         let mut freshness =
             Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
         freshness.fails_expire = scope.has_first_rules;
+        freshness.shipped_commit = shipped_commit.map(String::from);
         let mut assessment = Assessment::new(lane, freshness, evidence);
         if required.contains(&index) {
             assessment.policy = Some(policy::when_required(lane.policy()));

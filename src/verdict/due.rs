@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::assessment::{Assessment, assess_all};
+use super::assessment::{Assessment, assess_for_planning};
 use super::evidence::Evidence;
 use super::scope::Scope;
 use super::versions::VersionCheck;
@@ -22,7 +22,7 @@ pub fn narrow_to_due(
     mut versions: VersionCheck,
 ) -> Result<HashMap<String, String>> {
     let scope = Scope::of_profile(request.profile.clone());
-    let assessments = assess_all(project, evidence, &scope)?;
+    let assessments = assess_for_planning(project, evidence, &scope)?;
     let mut due = BTreeSet::new();
     let mut left_out = HashMap::new();
     for (index, assessment) in assessments.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::assessment::assess_all;
+use super::assessment::assess_for_planning;
 use super::evidence::{Evidence, WaitingPlace};
 use super::scope::Scope;
 use super::versions::VersionCheck;
@@ -24,7 +24,7 @@ pub fn narrow_to_pending(
     let scope = Scope::of_profile(request.profile.clone());
     let selects_all_that_count = request.selectors.is_empty() || request.profile.is_some();
     let mut pending = BTreeSet::new();
-    for (index, mut assessment) in assess_all(project, evidence, &scope)?
+    for (index, mut assessment) in assess_for_planning(project, evidence, &scope)?
         .into_iter()
         .enumerate()
     {

@@ -9,7 +9,7 @@ use crate::lanes::{PlanRequest, Runbook, UntestedVersion};
 use crate::support::error::Result;
 
 /// What the workflow adds to a selection of lanes. Outside a workflow, the default applies.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct WorkflowContext {
     /// The records of the base branch and of its open bot PR, which count as if they were merged.
     pub proposed_records: Vec<Record>,

@@ -46,6 +46,9 @@ pub struct Receipt {
     /// For `run --at`: the commit of the checkout that it was run from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_from: Option<String>,
+    /// For `run --config-from`: the commit whose gates ran in place of the tested commit's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_from: Option<String>,
     pub fingerprint: String,
     /// Whether the lane ran on files that were not the commit's. Such a receipt cannot be recorded.
     pub dirty: bool,
@@ -173,6 +176,7 @@ mod tests {
         let from_the_config = ["axes", "gate", "lane"];
         let from_pretag = [
             "commit",
+            "config_from",
             "files",
             "fingerprint",
             "host.arch",

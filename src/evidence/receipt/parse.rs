@@ -90,7 +90,8 @@ fn find_flaw(receipt: &Receipt) -> Option<&'static str> {
     if !receipt.files.keys().all(|path| is_plain_path(path)) {
         return Some("it lists a file outside the receipt");
     }
-    if !is_commit_id(&receipt.commit) || !receipt.ran_from.as_deref().is_none_or(is_commit_id) {
+    let mut other_commits = receipt.ran_from.iter().chain(&receipt.config_from);
+    if !is_commit_id(&receipt.commit) || !other_commits.all(|commit| is_commit_id(commit)) {
         return Some("damaged: its `commit` is not a commit id");
     }
     let trials = receipt.trials.as_ref();

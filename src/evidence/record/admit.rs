@@ -152,7 +152,8 @@ impl Admission<'_> {
         if receipt.ran_from.is_none() || runbook.lane(&receipt.lane).is_some() {
             return None;
         }
-        let snapshot = Snapshot::of_commit(&self.project.repo, &receipt.commit).ok()?;
+        let commit = receipt.config_from.as_ref().unwrap_or(&receipt.commit);
+        let snapshot = Snapshot::of_commit(&self.project.repo, commit).ok()?;
         runbook.version_in(&snapshot)
     }
 

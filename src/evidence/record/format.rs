@@ -36,6 +36,9 @@ pub struct Record {
     /// For `run --at`: the commit of the checkout that it was run from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_from: Option<String>,
+    /// For `run --config-from`: the commit whose gates ran in place of the tested commit's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_from: Option<String>,
     pub fingerprint: String,
     /// Whether `fingerprint` is a `v1` fingerprint that is known to have missed none of the lane's
     /// content at the tested commit.
@@ -234,6 +237,7 @@ mod tests {
     fn all_free_text_has_been_through_the_redactor() {
         let names_and_digests = [
             "commit",
+            "config_from",
             "fingerprint",
             "host.arch",
             "host.os",

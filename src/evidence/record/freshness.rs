@@ -16,6 +16,8 @@ use crate::lanes::Lane;
 pub struct Freshness {
     /// The content that a record must have tested. `None` accepts any.
     content: Option<LaneContent>,
+    /// The commit of a shipped release. What newer gates have found out about it counts too.
+    pub shipped_commit: Option<String>,
     /// The earliest time that `max-age` allows.
     pub(super) not_before: Option<DateTime<Utc>>,
     /// The tools whose versions are told apart, in the order in which they rank.
@@ -29,6 +31,7 @@ impl Freshness {
     /// Covers every record, and tells no versions apart.
     pub const ANY: Self = Self {
         content: None,
+        shipped_commit: None,
         not_before: None,
         tracked: Vec::new(),
         signature_policy: SignaturePolicy::NONE,
@@ -53,6 +56,7 @@ impl Freshness {
             LaneContent::from_fingerprints(lane, current, v1, pairs.iter().chain(&seal.pairs));
         Some(Self {
             content: Some(content),
+            shipped_commit: Some(seal.commit.clone()),
             signature_policy: SignaturePolicy::for_release(lane, sealed),
             ..Self::any_content(lane)
         })
@@ -102,9 +106,13 @@ impl Freshness {
     }
 
     pub fn has_content_of(&self, record: &Record) -> bool {
-        self.content
-            .as_ref()
-            .is_none_or(|content| content.was_tested_by(record) == Some(true))
+        let is_by_newer_gate =
+            record.config_from.is_some() && self.shipped_commit.as_ref() == Some(&record.commit);
+        is_by_newer_gate
+            || self
+                .content
+                .as_ref()
+                .is_none_or(|content| content.was_tested_by(record) == Some(true))
     }
 
     /// Whether the record tested the right content, or nothing shows that it did not.

@@ -20,6 +20,7 @@ mod standing;
 mod state;
 mod store;
 mod store_folder;
+mod supported;
 mod upgrade;
 mod versions;
 
@@ -40,5 +41,6 @@ pub use signature_policy::SignaturePolicy;
 pub use standing::{Standing, by_level, by_version, fails_on_other_versions, standing, unanswered};
 pub use state::State;
 pub use store::Records;
+pub use supported::supported_releases;
 pub use upgrade::prove_pairs;
 pub use versions::{VersionedResult, Versions, with_versions};

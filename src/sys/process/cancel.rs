@@ -30,13 +30,18 @@ struct ReceivedSignal {
 }
 
 impl Cancel {
-    /// Starts to listen for the signals that would otherwise end pretag.
+    /// Starts to listen for the signals that would otherwise end pretag. A command that makes
+    /// several runs gets the same answer for each, so a signal between two of them is not lost.
     pub fn on_signals() -> Result<Self> {
+        static LISTENING: OnceLock<Cancel> = OnceLock::new();
+        if let Some(cancel) = LISTENING.get() {
+            return Ok(cancel.clone());
+        }
         let cancel = Self::default();
         let listener = cancel.clone();
         system::on_termination_signal(move |name| listener.receive(name))
             .or_internal(|| "cannot listen for signals")?;
-        Ok(cancel)
+        Ok(LISTENING.get_or_init(|| cancel).clone())
     }
 
     fn receive(&self, name: &'static str) {

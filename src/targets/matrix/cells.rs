@@ -18,6 +18,8 @@ use crate::targets::templates::TargetTemplates;
 pub const LINE_BREAK: &str = "<br />";
 /// Marks a result that was learned after its release.
 const LATER_MARK: &str = "†";
+/// Marks a result of gates that are newer than the content.
+const NEWER_GATE_MARK: &str = "‡";
 /// How many items of a long list stay visible.
 const UNFOLDED_ITEMS: usize = 6;
 
@@ -25,6 +27,7 @@ const UNFOLDED_ITEMS: usize = 6;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum LegendEntry {
     LaterMark,
+    NewerGateMark,
     VersionList,
     /// A range of versions, with the name of the tracked level.
     VersionRange(&'static str),
@@ -100,6 +103,14 @@ impl<'t> CellWriter<'t> {
         text.push_str(LATER_MARK);
     }
 
+    /// Marks a text if the record behind it comes from `run --config-from`.
+    pub fn mark_if_by_newer_gate(&mut self, text: &mut String, record: Option<&Record>) {
+        if record.is_some_and(|record| record.config_from.is_some()) {
+            self.needed.insert(LegendEntry::NewerGateMark);
+            text.push_str(NEWER_GATE_MARK);
+        }
+    }
+
     /// Returns one line for each outcome, which lists its versions from the newest on.
     pub fn version_lines(
         &mut self,
@@ -120,6 +131,7 @@ impl<'t> CellWriter<'t> {
                 kind: (
                     result.record.outcome,
                     is_later(result),
+                    result.record.config_from.is_some(),
                     result.versions.get(1..),
                     imperfect_trials(result.record),
                 ),
@@ -133,6 +145,7 @@ impl<'t> CellWriter<'t> {
             if is_later(newest) {
                 self.mark_as_later(&mut item);
             }
+            self.mark_if_by_newer_gate(&mut item, Some(newest.record));
             let status = ShownStatus::from(newest.record.outcome);
             let (_, items) = items_by_status
                 .entry(status)
@@ -183,6 +196,11 @@ impl<'t> CellWriter<'t> {
             match entry {
                 LegendEntry::LaterMark => {
                     sentences.push(format!("{LATER_MARK} Learned after the release."));
+                }
+                LegendEntry::NewerGateMark => {
+                    sentences.push(format!(
+                        "{NEWER_GATE_MARK} Tested with the gates of a later commit."
+                    ));
                 }
                 LegendEntry::VersionList => {
                     sentences.push("A version that is not listed has no result.".to_owned());

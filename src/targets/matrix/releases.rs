@@ -196,6 +196,7 @@ impl<'s, 'a> ReleaseRow<'s, 'a> {
         if self.has_learned_later(lane, results) {
             cells.mark_as_later(&mut cell);
         }
+        cells.mark_if_by_newer_gate(&mut cell, results.record);
         Ok(cell)
     }
 
@@ -208,6 +209,9 @@ impl<'s, 'a> ReleaseRow<'s, 'a> {
                 let key = (
                     simplified_status(results),
                     self.has_learned_later(lane, results),
+                    results
+                        .record
+                        .is_some_and(|record| record.config_from.is_some()),
                 );
                 groups.entry(key).or_default().push((lane, results.record));
             }
@@ -217,12 +221,13 @@ impl<'s, 'a> ReleaseRow<'s, 'a> {
         }
         let total: usize = groups.values().map(Vec::len).sum();
         let mut lines = Vec::new();
-        for ((status, is_later), group) in groups {
+        for ((status, is_later, _), group) in groups {
             let (first_lane, first_record) = group[0];
             let mut label = cells.label(first_lane, first_record, status)?;
             if is_later {
                 cells.mark_as_later(&mut label);
             }
+            cells.mark_if_by_newer_gate(&mut label, first_record);
             let members = match status {
                 ShownStatus::Pass
                 | ShownStatus::Missing

@@ -3,6 +3,7 @@
 mod cost;
 mod flows;
 mod seals;
+mod shipped;
 mod upstream;
 
 use serde_json::Value;
