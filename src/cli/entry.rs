@@ -20,7 +20,7 @@ use crate::sys::process::{janitor, keeper};
 /// Runs manual release gates with secret credentials, records redacted evidence, and says
 /// whether a commit may be tagged.
 #[derive(Debug, Parser)]
-#[command(name = "pretag", version, after_help = EXAMPLES)]
+#[command(name = "pretag", version, max_term_width = 0, after_help = EXAMPLES)]
 struct Cli {
     /// Run as if started in this folder
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = GLOBAL)]
@@ -52,8 +52,12 @@ Examples:
   pretag seal v1.2.0        Store that release's verdict
 
 Exit codes:
-  0 done, 1 failed or not ready, 2 wrong usage, config or input, 3 blocked or skipped,
-  4 pretag could not do its own work, 130 cancelled";
+  0    The command did its work, and nothing failed
+  1    A lane failed, or the commit is not ready
+  2    The command line, the config or the input is wrong
+  3    Nothing failed, but a lane was blocked or skipped
+  4    pretag could not do its own work
+  130  The command was cancelled";
 
 #[derive(Debug, Subcommand)]
 enum Command {

@@ -44,7 +44,7 @@ pub fn states(sandbox: &Sandbox) -> Vec<String> {
 fn a_new_user_gets_from_init_to_ready() {
     let sandbox = Sandbox::empty();
     sandbox.pretag(&["init", "--action", ACTION]).exits(0);
-    let guide = std::fs::read_to_string(project_path("docs/getting-started.md"));
+    let guide = std::fs::read_to_string(project_path("docs/guides/github.md"));
     let guide = guide.unwrap();
     let gates = guide
         .split("```toml")

@@ -1,44 +1,27 @@
 //! Holds the manual to the product: its configs, its commands, its links and its schema.
 
-use std::path::{Path, PathBuf};
+mod commands;
+mod page;
+mod reader;
+mod stories;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use std::collections::HashMap;
+
 use regex::Regex;
 
 use crate::support::{Sandbox, files_under, project_path};
+use page::{Page, name_of};
 
-fn pages() -> Vec<PathBuf> {
-    let docs = files_under(&project_path("docs")).into_iter();
-    let docs = docs.filter(|path| {
-        path.extension().is_some_and(|e| e == "md") && !path.ends_with("compatibility.md")
-    });
-    docs.chain([project_path("README.md")]).collect()
-}
-
-fn events(page: &Path) -> Vec<Event<'static>> {
-    let text = std::fs::read_to_string(page).unwrap();
-    Parser::new_ext(&text, Options::ENABLE_TABLES)
-        .map(Event::into_static)
-        .collect()
-}
-
-/// Every code block in this language, with its page.
-fn blocks(language: &str) -> Vec<(PathBuf, String)> {
+/// Every code block in this language that no story runs, with its place.
+fn reference_blocks(language: &str) -> Vec<(String, String)> {
     let mut blocks = Vec::new();
-    for page in pages() {
-        let mut open = None;
-        for event in events(&page) {
-            match (event, &mut open) {
-                (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))), _)
-                    if *tag == *language =>
-                {
-                    open = Some(String::new())
-                }
-                (Event::Text(text), Some(code)) => code.push_str(&text),
-                (Event::End(TagEnd::CodeBlock), _) => {
-                    blocks.extend(open.take().map(|code| (page.clone(), code)))
-                }
-                _ => {}
+    for page in Page::all() {
+        if page.is_guide() || page.name == "README.md" {
+            continue;
+        }
+        for block in page.blocks() {
+            if block.language == language {
+                blocks.push((format!("{}:{}", page.name, block.line), block.text));
             }
         }
     }
@@ -58,7 +41,7 @@ fn every_config_plans() {
         );
     }
     sandbox.commit();
-    for (page, config) in blocks("toml") {
+    for (place, config) in reference_blocks("toml") {
         sandbox.write(
             "pretag.toml",
             if config.contains("[gates.") {
@@ -68,7 +51,7 @@ fn every_config_plans() {
             },
         );
         let ran = sandbox.pretag(&["plan"]);
-        assert_eq!(ran.code, Some(0), "{}:\n{}", page.display(), ran.stderr);
+        assert_eq!(ran.code, Some(0), "{place}:\n{}", ran.stderr);
     }
 }
 
@@ -77,20 +60,15 @@ fn every_command_and_flag_exists() {
     let sandbox = Sandbox::empty();
     let call = Regex::new(r"(?m)(?:^|\| )pretag ([a-z]+)([^#|>\n]*)").unwrap();
     let flag = Regex::new(r" (--[a-z-]+)").unwrap();
-    let mut helps = std::collections::HashMap::new();
-    for (page, script) in blocks("sh") {
+    let mut helps = HashMap::new();
+    for (place, script) in reference_blocks("sh") {
         for found in call.captures_iter(&script) {
             let help = helps
                 .entry(found[1].to_owned())
                 .or_insert_with(|| sandbox.pretag(&[&found[1], "--help"]).exits(0).stdout);
             for flag in flag.captures_iter(&found[2]) {
                 let listed = |line: &str| line.split([' ', ',']).any(|word| word == &flag[1]);
-                assert!(
-                    help.lines().any(listed),
-                    "{}: {}",
-                    page.display(),
-                    &found[0]
-                );
+                assert!(help.lines().any(listed), "{place}: {}", &found[0]);
             }
         }
     }
@@ -98,41 +76,73 @@ fn every_command_and_flag_exists() {
 }
 
 #[test]
-fn every_link_leads_somewhere() {
-    for page in pages() {
-        for event in events(&page) {
-            let (Event::Start(Tag::Link { dest_url, .. })
-            | Event::Start(Tag::Image { dest_url, .. })) = event
-            else {
-                continue;
-            };
-            if dest_url.starts_with("https://") {
-                continue;
-            }
-            let (path, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
-            let target = if path.is_empty() {
-                page.clone()
-            } else {
-                page.with_file_name(path)
-            };
-            assert!(target.exists(), "{}: {dest_url}", page.display());
-            if !anchor.is_empty() {
-                let text = std::fs::read_to_string(&target).unwrap().to_lowercase();
-                let slug = |line: &str| {
-                    line.trim_start_matches('#')
-                        .trim()
-                        .replace(' ', "-")
-                        .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
-                };
-                assert!(
-                    text.lines()
-                        .any(|line| line.starts_with('#') && slug(line) == anchor),
-                    "{}: {dest_url}",
-                    page.display()
-                );
+fn every_link_and_anchor_leads_somewhere() {
+    let mut broken = Vec::new();
+    for page in Page::all() {
+        for link in page.links() {
+            if !link.starts_with("https://") && !leads_somewhere(&page, &link) {
+                broken.push(format!("{}: {link}", page.name));
             }
         }
     }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+fn leads_somewhere(page: &Page, link: &str) -> bool {
+    let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let target = match path {
+        "" => page.path(),
+        _ => page.path().with_file_name(path),
+    };
+    if !target.exists() {
+        return false;
+    }
+    anchor.is_empty()
+        || Page::read(&name_of(&target))
+            .anchors()
+            .contains(&anchor.to_owned())
+}
+
+#[test]
+fn the_pages_that_the_program_and_its_scripts_name_exist() {
+    let mention = r"docs/(?:guides|concepts|reference|internals)/[a-z-]+\.md(?:#[a-z-]+)?";
+    let mention = Regex::new(mention).unwrap();
+    let readme = Page::read("README.md");
+    for place in ["src", ".ci", ".github", "action.yml"] {
+        for file in files_under(&project_path(place)) {
+            let text = std::fs::read_to_string(&file).unwrap_or_default();
+            for link in mention.find_iter(&text) {
+                let link = link.as_str();
+                assert!(leads_somewhere(&readme, link), "{}: {link}", file.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_index_lists_every_page() {
+    let links = Page::read("docs/README.md").links();
+    for page in Page::all() {
+        if let Some(name) = page.name.strip_prefix("docs/") {
+            let is_listed = links.iter().any(|link| link == name);
+            assert!(
+                is_listed || name == "README.md",
+                "docs/README.md lacks {name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_guides_and_concepts_can_be_read_in_an_hour() {
+    let guides = Page::all().into_iter().filter(Page::is_guide);
+    let words: usize = guides
+        .map(|page| page.text.split_whitespace().count())
+        .sum();
+    assert!(
+        words <= 15_000,
+        "{words} words: move details to the reference"
+    );
 }
 
 #[test]
@@ -145,10 +155,7 @@ fn the_committed_schema_is_current_and_the_manual_names_every_key() {
         "run `cargo run -- schema > docs/pretag.schema.json`"
     );
 
-    let manual: String = pages()
-        .iter()
-        .map(|page| std::fs::read_to_string(page).unwrap())
-        .collect();
+    let manual: String = Page::all().into_iter().map(|page| page.text).collect();
     let schema = schema.json();
     for table in schema["definitions"].as_object().unwrap().values() {
         for key in table["properties"]

@@ -4,7 +4,7 @@ mod config;
 mod keys;
 mod metering;
 mod outcomes;
-mod provider;
+pub mod provider;
 
 use serde_json::Value;
 

@@ -11,7 +11,12 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::support::Sandbox;
 
-const CERTIFIED_NAMES: [&str; 3] = ["*.example.test", "*.wild.test", "localhost"];
+const CERTIFIED_NAMES: [&str; 4] = [
+    "*.example.test",
+    "*.wild.test",
+    "localhost",
+    "api.anthropic.com",
+];
 const TLS_HANDSHAKE: u8 = 0x16;
 
 /// Writes the bytes of a reply. An error closes the connection.
