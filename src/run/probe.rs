@@ -12,7 +12,7 @@ use crate::config::{CommandLine, ShortOrLong, Step, compile_regex, first_match};
 use crate::evidence::receipt::ReasonKind;
 use crate::redact::MASK_START;
 use crate::support::text::{Sample, Text, plain};
-use crate::support::version::version_in;
+use crate::support::version::versions_in;
 use crate::support::{cut, template};
 use crate::sys::process::{Ending, Limit, Stop};
 
@@ -23,6 +23,13 @@ const OUTPUT_LIMIT: u64 = 1 << 20;
 const PWSH_OUTPUT_LIMIT: u64 = 1 << 10;
 const LONGEST_VERSION: usize = 100;
 
+/// The key of `[tools.NAME]` that a probe's command comes from.
+#[derive(Clone, Copy)]
+enum ProbeCommand {
+    Version,
+    Latest,
+}
+
 /// Returns the version of the tool that the lane's commands find.
 pub fn installed_version(
     name: &str,
@@ -31,7 +38,14 @@ pub fn installed_version(
     limit: &Limit,
 ) -> Result<String, Problem> {
     let tool = &launcher.machine.config().tools[name];
-    let output = run_probe(name, tool.version.as_ref(), step, launcher, limit)?;
+    let output = run_probe(
+        name,
+        ProbeCommand::Version,
+        tool.version.as_ref(),
+        step,
+        launcher,
+        limit,
+    )?;
     let version = pick_version(name, tool.matches.as_deref(), &output)?;
 
     let is_partly_masked = output.contains(&format!("{version}{MASK_START}"))
@@ -51,7 +65,14 @@ pub fn latest_version(name: &str, launcher: &Launcher, limit: &Limit) -> Result<
     let Some(latest) = &tool.latest else {
         return installed_version(name, None, launcher, limit);
     };
-    let output = run_probe(name, Some(latest), None, launcher, limit)?;
+    let output = run_probe(
+        name,
+        ProbeCommand::Latest,
+        Some(latest),
+        None,
+        launcher,
+        limit,
+    )?;
     // `matches` is written for the tool's own banner, which `latest` need not print.
     pick_version(name, tool.matches.as_deref(), &output)
         .or_else(|_| pick_version(name, None, &output))
@@ -80,6 +101,7 @@ pub fn require_pwsh(
 /// Runs `command`, or else `name --version`, and returns what it printed on both streams.
 fn run_probe(
     name: &str,
+    key: ProbeCommand,
     command: Option<&CommandLine>,
     step: Option<&Step>,
     launcher: &Launcher,
@@ -104,9 +126,12 @@ fn run_probe(
         Err(timeout @ Stop::Timeout(_)) => timeout.to_string(),
         Err(stop) => return Err(stop.into()),
     };
-    let message = format!(
-        "{name} is not usable, so install it or correct `[tools.{name}]`; its probe {failure}"
-    );
+    let message = match key {
+        ProbeCommand::Version => format!(
+            "{name} is not usable, so install it or correct `[tools.{name}]`; its probe {failure}"
+        ),
+        ProbeCommand::Latest => format!("the `latest` of `[tools.{name}]` {failure}"),
+    };
     let sample = output.sample_tail().and_then(Sample::detached);
     Err(Problem::new(ReasonKind::MissingTool, message).with_sample(sample))
 }
@@ -154,8 +179,11 @@ fn is_safe_in_shell(value: &str) -> bool {
 /// first line.
 fn pick_version(name: &str, pattern: Option<&str>, output: &str) -> Result<String, Problem> {
     let Some(pattern) = pattern else {
-        let first_line = output.trim().lines().next().unwrap_or("unknown");
-        let version = version_in(output, name).unwrap_or(first_line);
+        let version = match versions_in(output, name)[..] {
+            [] => output.trim().lines().next().unwrap_or("unknown"),
+            [version] => version,
+            ref candidates => return Err(ambiguity(name, candidates)),
+        };
         return Ok(cut::head(version.trim(), LONGEST_VERSION));
     };
     if let Ok(regex) = compile_regex(pattern)
@@ -165,4 +193,13 @@ fn pick_version(name: &str, pattern: Option<&str>, output: &str) -> Result<Strin
     }
     let message = format!("nothing that {name} printed fits its `matches`");
     Err(Problem::new(ReasonKind::ToolVersion, message).with_sample(Sample::from_own_text(output)))
+}
+
+/// The candidates go into the sample, because a message holds none of a command's output.
+fn ambiguity(name: &str, candidates: &[&str]) -> Problem {
+    let message = format!(
+        "{name} printed several versions; give `[tools.{name}]` a `matches` that picks its own"
+    );
+    let sample = Sample::from_own_text(&cut::list(candidates, 10));
+    Problem::new(ReasonKind::ToolVersion, message).with_sample(sample)
 }

@@ -3,7 +3,7 @@
 use super::problem::Problem;
 use crate::config::{Shell, ShortOrLong, Step};
 use crate::evidence::receipt::ReasonKind;
-use crate::support::version::{satisfies, version_in};
+use crate::support::version::{Version, versions_in};
 use crate::sys::process::Launch;
 
 pub const PROGRAM: &str = "pwsh";
@@ -52,10 +52,12 @@ pub fn may_differ_for(step: &Step, lane_steps: &[Step]) -> bool {
 
 /// Fails unless this output of `pwsh --version` names a version that is recent enough.
 pub fn check_version(output: &str) -> Result<(), Problem> {
-    let version = version_in(output, PROGRAM).ok_or_else(|| missing("named no version"))?;
+    let [version] = versions_in(output, "PowerShell")[..] else {
+        return Err(missing("named no version"));
+    };
     // A preview counts as its release.
-    let release = version.split('-').next().unwrap_or_default();
-    if satisfies(release, &format!(">={OLDEST_VERSION}")) {
+    let release = Version::parse(version).map(|version| version.without_suffix());
+    if release >= Version::parse(OLDEST_VERSION) {
         return Ok(());
     }
     let message = format!(

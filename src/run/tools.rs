@@ -3,11 +3,11 @@
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::{probe, pwsh};
-use crate::config::{Step, is_range};
+use crate::config::Step;
 use crate::evidence::receipt::ReasonKind;
 use crate::lanes::{Lane, PlannedLane};
 use crate::support::template::Variables;
-use crate::support::version::{Version, satisfies};
+use crate::support::version::{Version, VersionRange};
 use crate::sys::process::Limit;
 
 /// Probes the tools that `installer` is the last step to install, and checks their `require`.
@@ -38,7 +38,9 @@ fn check_requirement(tool: &str, version: &str, launcher: &Launcher) -> Result<(
         return Ok(());
     };
     let range = launcher.render(requirement)?;
-    if is_range(&range) && satisfies(version, &range) {
+    if let Some(range) = VersionRange::parse(&range)
+        && Version::parse(version).is_some_and(|version| range.admits(&version))
+    {
         return Ok(());
     }
     let message = format!(

@@ -61,7 +61,7 @@ fn check_tool(tool: &Tool, place: &ConfigPlace) -> Result<()> {
         // A template is checked later, once each lane has filled it in.
         place.child("require").ensure(
             is_template(range) || is_range(range),
-            "this is not an npm-style version range",
+            "this is not a version range",
             RANGE_REMEDY,
         )?;
     }

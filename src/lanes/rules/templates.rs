@@ -157,7 +157,7 @@ fn check_required_range(
         place.child("require").ensure(
             is_range(&range),
             &format!(
-                "for {} this is `{range}`, which is not an npm-style version range",
+                "for {} this is `{range}`, which is not a version range",
                 lane.id
             ),
             RANGE_REMEDY,

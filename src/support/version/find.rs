@@ -1,159 +1,247 @@
 //! Finds a tool's version in the output of a command such as `tool --version`.
+//!
+//! Each line makes at most one claim. Only the strongest kind of claim counts, and if several of
+//! that kind disagree, the output is ambiguous.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A number such as `1.2`, `3.14.0rc1` or `2.4.0-beta.1`, with the letters that touch its front.
-static DOTTED_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+use super::suffix::PRERELEASE_WORDS;
+
+/// No banner is longer, and the bounds keep a flood of output cheap.
+const MOST_LINES: usize = 2_000;
+const MOST_WORDS: usize = 40;
+
+/// How plainly a line gives a version as the tool's own, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum ClaimKind {
+    /// A whole number among other words, which may be anything.
+    Number,
+    /// A warning says what "the version" is.
+    Warning,
+    /// It stands in brackets, after a key and a colon, in an indented line or deep in a sentence.
+    Detail,
+    /// It stands near the start of a line, or after the label "version" alone.
+    Headline,
+    /// The tool's name stands a few words before it.
+    NearName,
+    /// The tool's name stands right before it.
+    Named,
+}
+
+/// A word of a line that may be a version.
+#[derive(Clone, Copy)]
+struct VersionWord<'a> {
+    text: &'a str,
+    start: usize,
+    /// Whether it is only a whole number.
+    is_number: bool,
+    is_labelled: bool,
+    is_in_brackets: bool,
+}
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r#"[^\s,;()\[\]{}"'=]+"#));
+static BRACKETS: LazyLock<Regex> = LazyLock::new(|| compile(r"\([^()]*\)"));
+static DOTTED: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"(?:[0-9]+!)?[0-9]+(?:\.[0-9]+)+(?:[-+._~]?[0-9A-Za-z]+)*"));
+static UNDOTTED: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r"^[vV]?([0-9]+(?:(?:-?(?i:{PRERELEASE_WORDS}|dev)|\+)[-+.0-9A-Za-z]*)?)\.?$"
+    ))
+});
+/// A path, an address or a time of day.
+static NO_VERSION: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"^[/~]|://|[0-9]:[0-9]{2}|[/\\].*[/\\]"));
+static LABEL: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"(?i)(?:^|[^a-z])version(?: is)?["':= ]*$"#));
+static OWN_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"(?i)^[^a-z0-9]*(?:client )?version["':= ]*v?$"#));
+static WARNING: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?x)
-        (?<letters> [A-Za-z_]* )
-        (?<number> [0-9]+\.[0-9]+
-            (?: (?:\.[0-9]+)* (?:a|b|rc|alpha|beta) [0-9]+ \b
-              | (?:\.[0-9]+)+ (?: -[0-9A-Za-z]+ (?:[.-][0-9A-Za-z]+)* )?
-            )?
-        )",
+        r"(?i)^(?:\S+ +)?[^a-z0-9]*(?:warn|warning|notice|deprecat[a-z]+|picked up|using|node:[0-9]+)(?:[^a-z]|$)",
     )
 });
-
-/// Whatever follows the word "version". This finds a build such as the nightly `N-109421-g12ab`.
-static LABELLED_BUILD: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"(?i)\bversion:? +([\w.+-]*[0-9][\w.+-]*)"));
-
-/// A whole number that stands alone, as in `less 590`.
-static BARE_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"(?:^|\s)[vV]?([0-9]+)(?:$|[\s,])"));
-
-/// The place at which a line turns to another program, or to another version of this one.
-static DIGRESSION: LazyLock<Regex> = LazyLock::new(|| {
-    let alternatives = [
-        r"\b(built|compiled|linked) (with|by|using|against)\b",
-        r"\bcopyright\b",
-        r"^\W*(npm )?(warn|warning|notice|deprecat\w+|picked up)\b",
-        r"^\(node:[0-9]",
-        r"^.*\b(is available|update available|new(er)? (version|release))\b",
-    ];
-    compile(&format!("(?i){}", alternatives.join("|")))
+/// A line that speaks of another version of the tool.
+static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"(?i)available|out of date|upgrade|(?:new|newer|latest) (?:version|release)|→|->")
 });
+/// The place at which a line turns to another subject.
+static DIGRESSION: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"(?i)(?:built|compiled|linked) (?:with|by|using|against|to) |copyright|licen[cs]e")
+});
+/// What may follow a whole number in a headline.
+static DATE_OR_NOTHING: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"^["' ]*(?:$|\(|[0-9]{4}-[0-9]{2}-)"#));
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-/// Returns the version of `tool` that `output` names. A line that starts with the tool's name is
-/// preferred, so that the version of its compiler or its runtime is not taken.
-pub fn version_in<'a>(output: &'a str, tool: &str) -> Option<&'a str> {
-    let lines: Vec<_> = output.lines().map(without_digression).collect();
-    lines
-        .iter()
-        .filter_map(|line| strip_tool_name(line, tool))
-        .find_map(|rest| clear_version(rest).or_else(|| bare_number(rest)))
-        .or_else(|| lines.iter().find_map(|line| clear_version(line)))
-        .or_else(|| lines.iter().find_map(|line| bare_number(line)))
-}
-
-fn without_digression(line: &str) -> &str {
-    match DIGRESSION.find(line) {
-        Some(digression) => line[..digression.start()].trim(),
-        None => line.trim(),
+/// Returns the versions that `output` may give as that of `tool`. More than one means that the
+/// output is ambiguous.
+pub fn versions_in<'a>(output: &'a str, tool: &str) -> Vec<&'a str> {
+    let claims: Vec<_> = output
+        .lines()
+        .take(MOST_LINES)
+        .filter_map(|line| claim_of(line, tool))
+        .collect();
+    let strongest = claims.iter().map(|(kind, _)| *kind).max();
+    let mut versions: Vec<&str> = Vec::new();
+    for (kind, version) in claims {
+        if Some(kind) == strongest && !versions.iter().any(|other| agree(other, version)) {
+            versions.push(version);
+        }
     }
+    versions
 }
 
-/// Returns the rest of a line whose first word is the tool's name.
-fn strip_tool_name<'a>(line: &'a str, tool: &str) -> Option<&'a str> {
-    let (name, rest) = line.split_at_checked(tool.len())?;
-    let word_goes_on = rest.starts_with(|c: char| c.is_alphanumeric() || c == '.');
-    if word_goes_on || !name.eq_ignore_ascii_case(tool) {
+/// Whether one of the two only says more of the same version, as `12.2.140` does of `12.2`.
+fn agree(a: &str, b: &str) -> bool {
+    a == b || completes(a, b) || completes(b, a)
+}
+
+fn completes(longer: &str, shorter: &str) -> bool {
+    let rest = longer.strip_prefix(shorter);
+    rest.is_some_and(|rest| rest.starts_with(['.', '+']))
+}
+
+fn claim_of<'a>(line: &'a str, tool: &str) -> Option<(ClaimKind, &'a str)> {
+    let line = match DIGRESSION.find(line) {
+        Some(digression) => &line[..digression.start()],
+        None => line,
+    };
+    if NOTICE.is_match(&BRACKETS.replace_all(line, "")) {
         return None;
     }
-    Some(rest)
+    let words = version_words(line);
+    let first = words.iter().min_by_key(|word| {
+        let is_bare = word.is_number && !word.is_labelled;
+        (word.is_in_brackets, is_bare)
+    })?;
+    let kind = kind_of(first, line, tool)?;
+    Some((kind, completion(&words, line).unwrap_or(first.text)))
 }
 
-/// Finds what is plainly a version, unlike a bare number, which may be anything.
-fn clear_version(line: &str) -> Option<&str> {
-    dotted_number(line).or_else(|| first_group(&LABELLED_BUILD, line))
-}
-
-pub(super) fn dotted_number(line: &str) -> Option<&str> {
-    let mut matches = DOTTED_NUMBER.captures_iter(line);
-    let first = matches.next()?;
-    let first_number = first.name("number")?.as_str();
-    if first["letters"].is_empty() {
-        return Some(first_number);
+/// In `lua5.4: Lua 5.4.6` and in `perl 5, version 36 (v5.36.0)`, the first number is part of a
+/// name, and a later word completes it.
+fn completion<'a>(words: &[VersionWord<'a>], line: &str) -> Option<&'a str> {
+    let (first, later) = words.split_first()?;
+    let touches_name = line[..first.start].ends_with(|c: char| c.is_alphabetic() && c != 'v');
+    if !touches_name && !first.is_number {
+        return None;
     }
-    // In `lua5.4: Lua 5.4.6`, the first number is part of a name and a later one completes it.
-    let prefix = format!("{first_number}.");
-    let fuller_number = matches
-        .filter_map(|later| later.name("number"))
-        .map(|number| number.as_str())
-        .find(|number| number.starts_with(&prefix));
-    Some(fuller_number.unwrap_or(first_number))
+    let prefix = format!("{}.", first.text);
+    let fuller = later.iter().find(|word| word.text.starts_with(&prefix))?;
+    Some(fuller.text)
 }
 
-pub(super) fn bare_number(line: &str) -> Option<&str> {
-    first_group(&BARE_NUMBER, line)
+fn version_words(line: &str) -> Vec<VersionWord<'_>> {
+    let mut words = Vec::new();
+    for word in WORD.find_iter(line).take(MOST_WORDS) {
+        if NO_VERSION.is_match(word.as_str()) {
+            continue;
+        }
+        let before = &line[..word.start()];
+        let is_labelled = LABEL.is_match(before);
+        let number = DOTTED
+            .find(word.as_str())
+            .or_else(|| UNDOTTED.captures(word.as_str())?.get(1));
+        let (text, offset) = match number {
+            Some(number) => (number.as_str(), number.start()),
+            // A nightly build may be called `N-109421-g12ab`.
+            None if is_labelled && word.as_str().contains(|c: char| c.is_ascii_digit()) => {
+                (word.as_str(), 0)
+            }
+            None => continue,
+        };
+        words.push(VersionWord {
+            text,
+            start: word.start() + offset,
+            is_number: text.chars().all(|c| c.is_ascii_digit()),
+            is_labelled,
+            is_in_brackets: before.matches('(').count() > before.matches(')').count(),
+        });
+    }
+    words
 }
 
-fn first_group<'a>(pattern: &Regex, line: &'a str) -> Option<&'a str> {
-    Some(pattern.captures(line)?.get(1)?.as_str())
+fn kind_of(word: &VersionWord, line: &str, tool: &str) -> Option<ClaimKind> {
+    if WARNING.is_match(line) {
+        return word.is_labelled.then_some(ClaimKind::Warning);
+    }
+    let before = BRACKETS.replace_all(&line[..word.start], " ");
+    let after = &line[word.start + word.text.len()..];
+    let is_stray_number = word.is_number && !word.is_labelled && !DATE_OR_NOTHING.is_match(after);
+    Some(match words_after_name(&before, tool) {
+        Some(0) => ClaimKind::Named,
+        _ if is_stray_number => ClaimKind::Number,
+        Some(1..=3) if !word.is_in_brackets => ClaimKind::NearName,
+        _ if OWN_LABEL.is_match(&before) => ClaimKind::Headline,
+        _ if word.is_in_brackets
+            || before.contains(':')
+            || line.starts_with(char::is_whitespace)
+            || before.split_whitespace().count() > 5 =>
+        {
+            ClaimKind::Detail
+        }
+        _ => ClaimKind::Headline,
+    })
+}
+
+/// How many words, apart from "version", follow the tool's name in `text`, if the name is there.
+fn words_after_name(text: &str, tool: &str) -> Option<usize> {
+    let text = text.to_lowercase();
+    let words = text
+        .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
+        .map(|word| word.trim_matches(['-', '_', '.']))
+        .filter(|word| !["", "v", "version", "is"].contains(word));
+    words.rev().position(|word| word.eq_ignore_ascii_case(tool))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Each case is the tool, what it prints, and the candidates.
+    #[rustfmt::skip]
+    const CASES: &[(&str, &str, &str)] = &[
+        ("ffmpeg", "ffmpeg version n4.2.3\nbuilt with gcc 10.2.0 (GCC)", "4.2.3"),
+        ("ffmpeg", "ffmpeg version N-109421-g12ab Copyright (c) 2000-2022\nlibavutil 57.43.100", "N-109421-g12ab"),
+        ("ssh", "OpenSSH_9.2p1 Debian-2, OpenSSL 3.0.11", "9.2p1"),
+        ("less", "less 590 (GNU regular expressions)\nlinked to ncurses 6.4", "590"),
+        ("server", "version: 4589 (eb7cf15a)\nbuilt with cc 11.4.0 for x86_64", "4589"),
+        ("go", "go version go1.22.1 linux/amd64", "1.22.1"),
+        ("lua", "lua5.4: Lua 5.4.6", "5.4.6"),
+        ("perl", "This is perl 5, version 36, subversion 0 (v5.36.0)", "5.36.0"),
+        ("cli", "npm warn engine: node 18.1.0\n2.4.0-beta.1 (Cli)\ncli 2.5.0 is available", "2.4.0-beta.1"),
+        ("cli", "Using Node.js v20.1.0\nother/1.2.3 linux-x64", "1.2.3"),
+        ("cli", "cli 1.2.3 (1.3.0 is available)", "1.2.3"),
+        ("jq", "jq-1.6", "1.6"),
+        ("chromium", "Chromium 156.0.8078.73 built on Debian", "156.0.8078.73"),
+        ("python", "Python 3.14.0rc1", "3.14.0rc1"),
+        ("gcc", "gcc (Debian 12.2.0-14) 12.2.0", "12.2.0"),
+        ("sh", "GNU bash, version 5.2.15(1)-release\nLicense GPLv3+: GNU GPL version 3 or later", "5.2.15"),
+        ("redis", "Redis server v=7.2.4 sha=00000000:0 malloc=jemalloc-5.3.0 bits=64", "7.2.4"),
+        ("mvn", "Apache Maven 3.9.1\nJava version: 21.0.2, vendor: Someone", "3.9.1"),
+        ("kubectl", "Client Version: v1.30.2\nKustomize Version: v5.0.4", "1.30.2"),
+        ("java", "openjdk 21 2023-09-19\nOpenJDK 64-Bit Server VM (build 21+35-Distro-122.04, mixed mode)", "21"),
+        ("java", "openjdk version \"1.8.0_402\"\nOpenJDK Runtime Environment (build 1.8.0_402-b06)", "1.8.0_402"),
+        ("psql", "psql (PostgreSQL) 17rc1", "17rc1"),
+        ("tmux", "tmux 3.5a", "3.5a"),
+        ("kit", "kit-helper version: 0.9.1\nAcme Kit version 6.1 (acme-6.1.0.7)", "6.1"),
+        ("kit", "4.0.1 arm64\nkit WARN kit version 4.2.0 available", "4.0.1"),
+        ("kit", "Warning: cannot reach 127.0.0.1:80\nWarning: the version is 0.8.2", "0.8.2"),
+        ("kit", "12:00:01.250 starts /opt/kit-2.0/bin\n  card 0: rating 7.5\nVersion: 812", "812"),
+        ("kit", "engine 3.1.0\nshell 0.4.2", "3.1.0 0.4.2"),
+        ("kit", "kit client: 1.4.0\nkit server: 1.6.2", "1.4.0 1.6.2"),
+        ("kit", "kit nightly, built with gcc 10.2.0", ""),
+    ];
+
     #[test]
-    fn the_version_is_the_tools_own() {
-        let cases = [
-            (
-                "ffmpeg",
-                "ffmpeg version n4.2.3\nbuilt with gcc 10.2.0 (GCC)",
-                "4.2.3",
-            ),
-            (
-                "ffmpeg",
-                "ffmpeg version N-109421-g12ab Copyright (c) 2000-2022\nlibavutil 57.43.100",
-                "N-109421-g12ab",
-            ),
-            ("ssh", "OpenSSH_9.2p1 Debian-2, OpenSSL 3.0.11", "9.2"),
-            (
-                "less",
-                "less 590 (GNU regular expressions)\nlinked to ncurses 6.4",
-                "590",
-            ),
-            (
-                "server",
-                "version: 4589 (eb7cf15a)\nbuilt with cc 11.4.0 for x86_64",
-                "4589",
-            ),
-            ("go", "go version go1.22.1 linux/amd64", "1.22.1"),
-            ("lua", "lua5.4: Lua 5.4.6", "5.4.6"),
-            (
-                "perl",
-                "This is perl 5, version 36, subversion 0 (v5.36.0)",
-                "5.36.0",
-            ),
-            (
-                "cli",
-                "npm warn engine: node 18.1.0\n2.4.0-beta.1 (Cli)\ncli 2.5.0 is available",
-                "2.4.0-beta.1",
-            ),
-            ("cli", "Using Node.js v20.1.0\ncli/1.2.3 linux-x64", "1.2.3"),
-            ("jq", "jq-1.6", "1.6"),
-            (
-                "chromium",
-                "Chromium 156.0.8078.73 built on Debian",
-                "156.0.8078.73",
-            ),
-            ("python", "Python 3.14.0rc1", "3.14.0rc1"),
-        ];
-        for (tool, output, version) in cases {
-            assert_eq!(version_in(output, tool), Some(version), "{output}");
+    fn the_version_is_the_tools_own_or_in_doubt() {
+        for (tool, output, versions) in CASES {
+            assert_eq!(versions_in(output, tool).join(" "), *versions, "{output}");
         }
-        assert_eq!(
-            version_in("tool nightly, built with gcc 10.2.0", "tool"),
-            None
-        );
     }
 }

@@ -1,9 +1,12 @@
-//! Finds a tool's version in what it printed, orders versions, and compares one with a range.
+//! Reads, orders and lists versions, and compares them with ranges.
 
 mod find;
+mod list;
 mod order;
 mod range;
+mod suffix;
 
-pub use find::version_in;
+pub use find::versions_in;
+pub use list::{ListedVersion, VersionList};
 pub use order::Version;
-pub use range::satisfies;
+pub use range::{RangeSyntax, VersionRange};

@@ -1,45 +1,198 @@
-//! Compares a tool's version with a range in npm's syntax.
+//! Reads ranges of versions as npm, Cargo and PEP 440 write them.
 
-use nodejs_semver::{Range, Version as SemanticVersion};
+use std::fmt;
+use std::sync::LazyLock;
 
-use super::find::{bare_number, dotted_number};
+use regex::Regex;
 
-/// Whether `version` lies in `range`. The answer is no if either of them cannot be read.
-pub fn satisfies(version: &str, range: &str) -> bool {
-    let Ok(range) = Range::parse(range) else {
-        return false;
-    };
-    let Some((exact, release)) = exact_and_release(version) else {
-        return false;
-    };
-    // Unlike in npm, a nightly or a vendor's build counts wherever the release it leads to does.
-    range.satisfies(&exact)
-        || (range.satisfies_with_prerelease(&exact, true) && range.satisfies(&release))
+use super::order::Version;
+
+/// A set of versions, such as `>=2.1 <3`, `^1.4 || ^2` or `~=1.4, !=1.5.*`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct VersionRange {
+    text: String,
+    /// A version is in the range if it meets all conditions of one alternative.
+    alternatives: Vec<Alternative>,
 }
 
-/// Reads a version such as `4.2rc1` both with its suffix (`4.2.0-rc1`) and without (`4.2.0`).
-fn exact_and_release(text: &str) -> Option<(SemanticVersion, SemanticVersion)> {
-    let version = dotted_number(text).or_else(|| bare_number(text))?;
-    let suffix_start = version
-        .find(|c: char| !c.is_ascii_digit() && c != '.')
-        .unwrap_or(version.len());
-    let (numbers, suffix) = version.split_at(suffix_start);
+/// The ecosystems differ on a short version after `>` or `<=`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RangeSyntax {
+    /// `1.2` is every `1.2.x`, as in npm and Cargo, unless an operator that only PEP 440 has occurs.
+    Any,
+    /// `1.2` is `1.2.0`.
+    Python,
+}
 
-    // A semantic version has exactly three numbers, and a hyphen before its suffix.
-    let mut numbers = numbers.split('.');
-    let major: u64 = numbers.next()?.parse().ok()?;
-    let minor: u64 = numbers.next().unwrap_or("0").parse().ok()?;
-    let patch: u64 = numbers.next().unwrap_or("0").parse().ok()?;
-    let release = format!("{major}.{minor}.{patch}");
-    let exact = if suffix.starts_with(char::is_alphabetic) {
-        format!("{release}-{suffix}")
-    } else {
-        format!("{release}{suffix}")
-    };
-    Some((
-        SemanticVersion::parse(exact).ok()?,
-        SemanticVersion::parse(release).ok()?,
-    ))
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Alternative {
+    conditions: Vec<VersionCondition>,
+    /// The releases whose prereleases may be in the range, because it names one of those.
+    with_prereleases: Vec<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum VersionCondition {
+    From(Version),
+    Below(Version),
+    Above(Version),
+    UpTo(Version),
+    Not(Version),
+    /// Neither the first version, nor one between it and the second.
+    Outside(Version, Version),
+}
+
+/// The version after an operator, which may lack numbers or have wildcards for them.
+struct Operand {
+    version: Version,
+    /// The numbers that are written.
+    numbers: Vec<u64>,
+    has_wildcard: bool,
+    has_suffix: bool,
+}
+
+static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x) ^ \s* (?<operator> ===? | != | ~[=>]? | \^ | [<>]=? | = )? \s* [vV]?
+        (?<version> (?:[0-9]+!)?
+            (?: (?<numbers> [0-9]+ (?:\.[0-9]+)* ) | [xX*] )
+            (?: (?<wildcard> (?:\.[xX*])+ ) | (?<suffix> [-+._A-Za-z] [-+._0-9A-Za-z]* ) )? )
+        (?: \s*,\s* | \s+ | $ )";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+impl VersionRange {
+    /// Returns `None` unless every word can be read, since a typo must not widen a range.
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_as(text, RangeSyntax::Any)
+    }
+
+    pub fn parse_as(text: &str, syntax: RangeSyntax) -> Option<Self> {
+        let text = text.trim();
+        let is_python = syntax == RangeSyntax::Python
+            || ["==", "!=", "~="]
+                .iter()
+                .any(|operator| text.contains(operator));
+        let mut alternatives = Vec::new();
+        for alternative in text.split("||").map(str::trim) {
+            if alternative.is_empty() && !text.is_empty() {
+                return None;
+            }
+            alternatives.push(match alternative.split_once(" - ") {
+                Some((low, high)) => Alternative::parse(&format!(">={low} <={high}"), false)?,
+                None => Alternative::parse(alternative, is_python)?,
+            });
+        }
+        Some(Self {
+            text: text.to_owned(),
+            alternatives,
+        })
+    }
+
+    /// As in npm, a prerelease is in the range only if the range names one with the same numbers.
+    pub fn contains(&self, version: &Version) -> bool {
+        let version = version.without_build();
+        self.alternatives
+            .iter()
+            .any(|alternative| alternative.contains(&version))
+    }
+
+    /// Like [`Self::contains`], but a nightly or a vendor's build counts wherever its release does.
+    pub fn admits(&self, version: &Version) -> bool {
+        self.contains(version)
+            || (version.is_prerelease() && self.contains(&version.without_suffix()))
+    }
+}
+
+impl Alternative {
+    fn parse(mut text: &str, is_python: bool) -> Option<Self> {
+        let mut alternative = Self::default();
+        while !text.is_empty() {
+            let found = COMPARISON.captures(text)?;
+            text = &text[found.get(0)?.end()..];
+            let operator = found.name("operator").map_or("", |group| group.as_str());
+            let Some(numbers) = found.name("numbers") else {
+                // Only a wildcard is left, which allows every version.
+                if found.name("suffix").is_some() || matches!(operator, "<" | ">" | "!=") {
+                    return None;
+                }
+                continue;
+            };
+            let numbers = numbers
+                .as_str()
+                .split('.')
+                .map(|number| number.parse().ok());
+            let wildcard = found.name("wildcard").map_or("", |group| group.as_str());
+            let operand = Operand {
+                version: Version::parse(found["version"].strip_suffix(wildcard)?)?.without_build(),
+                numbers: numbers.collect::<Option<_>>()?,
+                has_wildcard: !wildcard.is_empty(),
+                has_suffix: found.name("suffix").is_some(),
+            };
+            if operand.version.is_prerelease() {
+                let release = operand.version.without_suffix();
+                alternative.with_prereleases.push(release);
+            }
+            let conditions = operand.conditions(operator, is_python)?;
+            alternative.conditions.extend(conditions);
+        }
+        Some(alternative)
+    }
+
+    fn contains(&self, version: &Version) -> bool {
+        if version.is_prerelease() && !self.with_prereleases.contains(&version.without_suffix()) {
+            return false;
+        }
+        self.conditions.iter().all(|condition| match condition {
+            VersionCondition::From(low) => version >= low,
+            VersionCondition::Below(high) => version < high,
+            VersionCondition::Above(low) => version > low,
+            VersionCondition::UpTo(high) => version <= high,
+            VersionCondition::Not(other) => version != other,
+            VersionCondition::Outside(low, high) => version < low || version >= high,
+        })
+    }
+}
+
+impl Operand {
+    fn conditions(&self, operator: &str, is_python: bool) -> Option<Vec<VersionCondition>> {
+        use VersionCondition::{Above, Below, From, Not, Outside, UpTo};
+        let version = self.version.clone();
+        let count = self.numbers.len();
+        let is_exact = self.has_suffix || (is_python && !self.has_wildcard && !operator.is_empty());
+        Some(match operator {
+            ">=" => vec![From(version)],
+            "<" => vec![Below(version)],
+            ">" if is_exact => vec![Above(version)],
+            ">" => vec![From(self.next_after(count)?)],
+            "<=" if is_exact => vec![UpTo(version)],
+            "<=" => vec![Below(self.next_after(count)?)],
+            "!=" if is_exact => vec![Not(version)],
+            "!=" => vec![Outside(version, self.next_after(count)?)],
+            "^" => {
+                let first_not_zero = self.numbers.iter().position(|&number| number > 0);
+                let kept = first_not_zero.map_or(count, |index| index + 1);
+                vec![From(version), Below(self.next_after(kept)?)]
+            }
+            "~" | "~>" => vec![From(version), Below(self.next_after(count.min(2))?)],
+            "~=" => vec![From(version), Below(self.next_after(count - 1)?)],
+            _ if is_exact => vec![From(version.clone()), UpTo(version)],
+            _ => vec![From(version), Below(self.next_after(count)?)],
+        })
+    }
+
+    /// The lowest release that differs from this one within its first `count` numbers.
+    fn next_after(&self, count: usize) -> Option<Version> {
+        let mut numbers = self.numbers[..count].to_vec();
+        let last = numbers.last_mut()?;
+        *last = last.checked_add(1)?;
+        Some(self.version.with_numbers(numbers))
+    }
+}
+
+impl fmt::Display for VersionRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
 }
 
 #[cfg(test)]
@@ -47,10 +200,58 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_build_without_a_number_satisfies_no_range() {
-        assert!(satisfies("n4.2.3", ">=4 <5"));
-        assert!(satisfies("4.2.0rc1", "4"));
-        assert!(satisfies("4.2.3.9", "4.2.3"));
-        assert!(!satisfies("N-109421-g12ab", ">=6"));
+    fn a_range_means_what_its_ecosystem_says() {
+        for (range, inside, outside) in [
+            (
+                ">=3.18.0 <5",
+                "3.18.0 4.9.9 4.0.0+b2",
+                "3.17.9 5.0.0 4.0.0-beta.1 5.0.0-rc.1",
+            ),
+            ("^0.2.3 || ^2", "0.2.9 2.7", "0.3.0 1.0 3.0"),
+            ("^0.0.3", "0.0.3", "0.0.4"),
+            ("^0.x", "0.9", "1.0"),
+            ("~1.2", "1.2.9", "1.3.0"),
+            ("~1", "1.9", "2.0"),
+            ("1.2 - 2.3", "1.2.0 2.3.9", "1.1.9 2.4.0"),
+            ("2.x.x", "2.0 2.9", "3.0"),
+            ("4.2.3", "4.2.3 4.2.3.9", "4.2.4"),
+            ("> 1.2, <= 1.4", "1.3.0 1.4.7", "1.2.5 1.5.0"),
+            ("*", "0.0.1 99", "1.0.0-rc.1"),
+            (
+                ">=2.0.0-beta.2",
+                "2.0.0-beta.10 2.1.0",
+                "2.0.0-beta.1 2.1.0-beta.1",
+            ),
+            ("~=1.4.2", "1.4.2 1.4.9.post1", "1.4.1 1.5"),
+            ("~=1.4,!=1.5.*,!=1.7", "1.4 1.6 1.7.1", "1.5.3 1.7.0 2.0"),
+            (">1.2,!=9", "1.2.1", "1.2.0"),
+            ("==1.2", "1.2.0 1.2+local", "1.2.1"),
+            ("==1!2.*", "1!2.5", "2.5 1!3.0"),
+        ] {
+            let parsed = VersionRange::parse(range).expect(range);
+            for (versions, is_inside) in [(inside, true), (outside, false)] {
+                for text in versions.split(' ') {
+                    let version = Version::parse(text).unwrap();
+                    assert_eq!(parsed.contains(&version), is_inside, "{text} in {range}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_word_that_cannot_be_read_is_refused() {
+        for text in [
+            ">=2 <tree",
+            "latest",
+            "=>2",
+            "~=1",
+            "1 ||",
+            ">=",
+            "1.2 -",
+            "2 | 3",
+            "xyz",
+        ] {
+            assert_eq!(VersionRange::parse(text), None, "{text}");
+        }
     }
 }

@@ -99,7 +99,7 @@ fn version_and_require_are_templates() {
     sandbox
         .run(&["--set=wanted=two words"])
         .exits(2)
-        .says("not an npm-style");
+        .says("not a version range");
 }
 
 #[test]
