@@ -14,11 +14,11 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The commit to judge [default: the working tree]
+    /// Judge this commit [default: the working tree]
     rev: Option<String>,
     #[command(flatten)]
     verdict: VerdictFlags,
-    /// Post the verdict as a commit status; implies --remote, and HEAD if no commit is named
+    /// Post the verdict on GitHub as the status of REV or HEAD. This implies --remote
     #[arg(long, conflicts_with = "as_of")]
     status: bool,
     /// Print only the disclosures, as Markdown for release notes
@@ -31,13 +31,13 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  pretag check                          Judge the working tree
-  pretag check v1.2.0 --notes           What that release should disclose
-  pretag check --html verdict.html      The verdict as a page
-  pretag check HEAD --profile release   Judge a commit by one profile
-  pretag check HEAD~1 --records-from HEAD   Judge the tested commit by the records that followed it
-  pretag check HEAD --config-from origin/main   Judge a pull request by the rules of its base
-  pretag check --status                  Post the verdict on HEAD as a commit status";
+  pretag check                                 # Judge the working tree
+  pretag check v1.2.0 --notes                  # List what that release should disclose
+  pretag check --html verdict.html             # Write the verdict as a page
+  pretag check HEAD --profile release          # Judge a commit by one profile
+  pretag check HEAD~1 --records-from HEAD      # Count the records of a later commit
+  pretag check HEAD --config-from origin/main  # Judge by another branch's rules
+  pretag check --status                        # Post the verdict on HEAD as a commit status";
 
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = CheckRequest {

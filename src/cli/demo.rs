@@ -7,12 +7,12 @@ use crate::commands::Context;
 use crate::commands::demo::demo;
 use crate::support::error::{Exit, Result};
 
-/// Take the tour: really plan, run, record, check and seal in a small new repository
+/// Show pretag at work in a small new repository
 ///
-/// Needs no network and no credential.
+/// The demo runs the real commands. It needs git, bash and curl, but no network and no key.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A new or empty folder for the repository [default: a temporary one]
+    /// Make the repository in this new or empty folder [default: a temporary one]
     dir: Option<PathBuf>,
 }
 

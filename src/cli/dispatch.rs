@@ -16,20 +16,20 @@ use crate::support::error::{Error, Exit, Result};
 
 /// Start the workflow on GitHub, follow it, and download its receipts
 ///
-/// Uses GITHUB_TOKEN, GH_TOKEN or the login of `gh`. Exits as `run` would, or with 4 if the
+/// This uses GITHUB_TOKEN, GH_TOKEN or the login of `gh`. It exits as `run` would, or with 4 if the
 /// workflow itself broke.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("exact", |arg| arg.hide(true)), mut_arg("needs_from", |arg| arg.hide(true)))]
 #[command(after_help = "\
 Examples:
-  pretag dispatch --pending --allow-paid     What `check` still wants
-  pretag dispatch direct/claude --ref main   One lane, on another branch
-  pretag dispatch --at v1.2.0 --pending      That release, with the tools of today
-  pretag dispatch --no-wait                  Then, later: pretag show --run ID")]
+  pretag dispatch --pending --allow-paid    # Run what the release still lacks
+  pretag dispatch direct/claude --ref main  # Run one lane on another branch
+  pretag dispatch --at v1.2.0 --pending     # Test that release with today's tools
+  pretag dispatch --no-wait                 # Start the run, and do not follow it")]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
-    /// The branch or tag to run [default: the current branch]
+    /// Run this branch or tag [default: the current branch]
     #[arg(long = "ref", value_name = "NAME")]
     reference: Option<String>,
     /// Run only the workflow's plan
@@ -38,7 +38,7 @@ pub struct Args {
     /// Return as soon as the run has started
     #[arg(long)]
     no_wait: bool,
-    /// Where receipts go [default: pretag-receipts, at the repository root]
+    /// Put the receipts in this folder [default: pretag-receipts in the repository]
     #[arg(long, value_name = "DIR", conflicts_with_all = ["no_wait", "dry_run"])]
     out: Option<PathBuf>,
 }

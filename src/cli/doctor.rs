@@ -14,10 +14,10 @@ use crate::support::markdown::one_line;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag doctor                 Is the workflow pushed, and are its secrets and settings there?
-  pretag doctor --format json   Each check, with its status and remedy
+  pretag doctor                # Check the workflow, its secrets and the settings
+  pretag doctor --format json  # Print each check with its status and remedy
 
-It changes nothing. Exit 1: a problem. Exit 3: none seen, but something is unknown.")]
+It changes nothing. It exits 1 if it finds a problem, and 3 if it could not see everything.")]
 pub struct Args {}
 
 pub async fn execute(context: &Context, format: OutputFormat) -> Result<Exit> {

@@ -17,24 +17,24 @@ use crate::support::error::{ErrorContext, Exit, Remedy, Result};
 use crate::sys::jq;
 use crate::sys::process::{janitor, keeper};
 
-/// Runs manual release gates with secret credentials, records redacted evidence, and says
-/// whether a commit may be tagged.
+/// pretag runs the release checks that cost money, need real keys or need a person. It keeps
+/// their results in git, and says whether a commit may be tagged.
 #[derive(Debug, Parser)]
 #[command(name = "pretag", version, max_term_width = 0, after_help = EXAMPLES)]
 struct Cli {
     /// Run as if started in this folder
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = GLOBAL)]
     directory: Option<PathBuf>,
-    /// The config file [default: pretag.toml, else .github/pretag.toml, at the repository root]
+    /// Read this config file [default: pretag.toml or .github/pretag.toml in the repository]
     #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
     config: Option<PathBuf>,
-    /// How results are written to stdout
+    /// Write the results to stdout in this format
     #[arg(long, global = true, default_value = "text", help_heading = GLOBAL)]
     format: OutputFormat,
     /// Trace git calls, requests and processes on stderr
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = GLOBAL)]
     verbose: u8,
-    /// When to use colour
+    /// Choose when to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = GLOBAL)]
     color: ColorChoice,
     #[command(subcommand)]
@@ -45,11 +45,11 @@ const GLOBAL: &str = "Global options";
 
 const EXAMPLES: &str = "\
 Examples:
-  pretag demo               Take the tour; needs no network and no credential
-  pretag run --allow-paid   Run every gate and write receipts
-  pretag record             Turn the receipts into records and update the matrix
-  pretag check              May this be tagged?
-  pretag seal v1.2.0        Store that release's verdict
+  pretag demo              # See it work, with no network and no key
+  pretag run --allow-paid  # Run every gate
+  pretag record            # Turn the receipts into records and update the matrix
+  pretag check             # Ask whether this commit may be tagged
+  pretag seal v1.2.0       # Store that verdict under the release's name
 
 Exit codes:
   0    The command did its work, and nothing failed

@@ -7,17 +7,17 @@ use crate::github::workflow::ActionReference;
 use crate::support::console::{self, STRONG, paint};
 use crate::support::error::{Exit, Result};
 
-/// Write a starter pretag.toml and the workflow; overwrite nothing
+/// Write a starter pretag.toml and the workflow, unless they exist
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   pretag init
-  pretag init --action OWNER/pretag@COMMIT   A build from source must be told where its action is
-  pretag init --no-workflow                  For gates that run only on your own machine
+  pretag init --action OWNER/pretag@COMMIT  # Tell a build from source where its action is
+  pretag init --no-workflow                 # Run the gates only on your own machine
 
 Run it again at any time to list the secrets and settings that the workflow needs.")]
 pub struct Args {
-    /// The `uses:` reference of pretag's action [default: that of this release]
+    /// Name pretag's action as OWNER/pretag@COMMIT [default: the action of this release]
     #[arg(long, value_name = "REFERENCE", value_parser = ActionReference::parse)]
     action: Option<ActionReference>,
     /// Write only the config

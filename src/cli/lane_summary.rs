@@ -129,7 +129,7 @@ fn next_steps(results: &LaneReceipts, retry: &str) -> IndexSet<String> {
     for receipt in results.receipts() {
         if receipt.dirty {
             steps.insert(format!(
-                "commit your changes, or do as the warning says, and run again; `record` refuses a run on files that were not the commit's ({})",
+                "commit your changes or do as the warning says, then run again. `record` refuses this run, because it did not test the commit ({})",
                 receipt.uncommitted_files()
             ));
         }
@@ -152,9 +152,9 @@ fn next_step(receipt: &Receipt, retry: &str) -> Option<String> {
             "wait for the provider"
         }
         _ if receipt.outcome == Outcome::Fail => {
-            return Some("read the failures with `pretag show`".to_owned());
+            return Some("run `pretag show` to read the failures".to_owned());
         }
         _ => return None,
     };
-    Some(format!("{remedy}, then `{retry}`"))
+    Some(format!("{remedy}, then run `{retry}`"))
 }

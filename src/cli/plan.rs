@@ -16,13 +16,13 @@ use crate::support::error::{Exit, Result};
 
 /// Validate the config, and show which lanes would run and why
 ///
-/// Runs no gate and writes nothing. With --pending it asks for the versions of tracked tools.
+/// This runs no gate and writes nothing. With --pending it asks for the versions of tracked tools.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag plan                      Everything that runs by default
-  pretag plan '*/claude'           One backend of every gate
-  pretag plan --pending            Only what `check` still wants")]
+  pretag plan             # Show all that runs by default
+  pretag plan '*/claude'  # Show one backend of every gate
+  pretag plan --pending   # Show what the release still lacks")]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,

@@ -21,21 +21,21 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Folders or zips of receipts [default: pretag-receipts]
+    /// Read the receipts in these folders or zips [default: pretag-receipts]
     receipts: Vec<PathBuf>,
     /// Record through the bot pull request, and leave the checkout untouched
     #[arg(long, conflicts_with = "check")]
     pr: bool,
-    /// The branch that the pull request is for [default: the current branch]
+    /// Propose the pull request for this branch [default: the current branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     base: Option<String>,
     /// Print the diff, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Exit 1 if a target is out of date, and write nothing; reads only the receipts that you name
+    /// Only check that the pages are up to date. This reads no receipt unless you name it
     #[arg(long, conflicts_with = "dry_run")]
     check: bool,
-    /// Accept only these lanes (whole ids), and report any of them that left no receipt
+    /// Accept only the lanes with these ids, and report any of them that left no receipt
     #[arg(long, value_name = "LANE")]
     expect: Vec<String>,
     /// Accept only receipts that tested this commit
@@ -57,11 +57,11 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  pretag record                 Record what is in pretag-receipts
-  pretag record --sign          Sign the new records with git's SSH key
-  pretag record artifact.zip    Record a downloaded artifact
-  pretag record --pr            Do it through the bot PR, and leave the checkout untouched
-  pretag record --check         Fail if a page no longer shows the records";
+  pretag record               # Record what is in pretag-receipts
+  pretag record --sign        # Sign the new records with git's SSH key
+  pretag record artifact.zip  # Record a downloaded artifact
+  pretag record --pr          # Propose the records in a pull request
+  pretag record --check       # Fail if a page no longer shows the records";
 
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let mode = if args.check {

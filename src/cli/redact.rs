@@ -5,7 +5,7 @@ use crate::commands::Context;
 use crate::commands::redact::{RedactRequest, redact};
 use crate::support::error::{Exit, Result};
 
-/// Filter stdin to stdout, masking secrets in any spelling; needs no config
+/// Copy stdin to stdout with secrets masked, even encoded ones
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -17,15 +17,15 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag retract direct/codex --note 'The test account had expired'   That lane's newest fail
+  pretag retract direct/codex --note 'The test account had expired'
   pretag retract .pretag/records/unit-20260131T120000Z-0123456789abcdef.json --note 'No test ran'")]
 pub struct Args {
-    /// A record's path, or a lane's id for its newest fail
+    /// Give a record's path, or a lane's id to retract its newest fail
     record: String,
-    /// Why the result was false
+    /// Say why the result was false
     #[arg(long, value_name = "TEXT")]
     note: String,
-    /// Who says so [default: the actor in Actions, else git's user.name]
+    /// Say who you are [default: the actor in GitHub Actions, or git's user.name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     /// Sign the retraction with git's SSH signing key
@@ -37,7 +37,7 @@ pub struct Args {
     /// Join the bot pull request, and leave the checkout untouched
     #[arg(long)]
     pr: bool,
-    /// The branch that the pull request is for [default: the current branch]
+    /// Propose the pull request for this branch [default: the current branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     base: Option<String>,
 }

@@ -13,8 +13,10 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag schema > pretag.schema.json    For an editor; start pretag.toml with `#:schema ./pretag.schema.json`
-  pretag schema record")]
+  pretag schema > pretag.schema.json
+  pretag schema record
+
+To have an editor use the schema, start pretag.toml with `#:schema ./pretag.schema.json`.")]
 pub struct Args {
     #[arg(default_value = "config")]
     of: SchemaName,

@@ -7,13 +7,13 @@ use crate::config::Amount;
 
 #[derive(Debug, clap::Args)]
 pub struct SelectionFlags {
-    /// A lane's id, a leading part of one, or a glob [default: every lane that is not `requested`]
+    /// Choose lanes by gate, by id or by glob [default: all that are not `requested`]
     #[arg(value_name = "LANE")]
     lanes: Vec<String>,
-    /// The lanes of this profile, in addition to any that are named
+    /// Add the lanes of this profile
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// Only the lanes that `check` still wants
+    /// Take only the lanes that still lack a result for `check`
     #[arg(long)]
     pending: bool,
     /// Run the lanes that cost money
@@ -22,10 +22,10 @@ pub struct SelectionFlags {
     /// Start no paid lane or trial once the run has spent this much
     #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
     budget: Option<Amount>,
-    /// Give a variable a value for this run; disclosed in the record
+    /// Set a variable for this run, which the record then discloses
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
-    /// Test this commit, with its own config, in a checkout of its own
+    /// Test this commit with its own config, in a private checkout
     #[arg(long, value_name = "REV", group = "older")]
     at: Option<String>,
     /// Test each supported release, as --at does
@@ -34,7 +34,7 @@ pub struct SelectionFlags {
     /// Test that commit or those releases with the gates of this commit
     #[arg(long, value_name = "REF", requires = "older")]
     config_from: Option<String>,
-    /// Add no lane for a need
+    /// Do not add the lanes that the chosen ones need
     #[arg(long)]
     exact: bool,
     /// Take the results of needed lanes from these receipts

@@ -9,7 +9,7 @@ use crate::report;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
 
-/// Read receipts for a reviewer, and export them
+/// Show what happened in a run, or export its receipts
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -34,17 +34,17 @@ pub struct Args {
     /// Write only that statement's predicate, for GitHub's attestation action
     #[arg(long, value_name = "FILE")]
     predicate: Option<PathBuf>,
-    /// In GitHub Actions: add to the job summary, and annotate the lanes that did not pass
+    /// Add to the job's summary in GitHub Actions, and annotate the lanes that did not pass
     #[arg(long)]
     github: bool,
 }
 
 const EXAMPLES: &str = "\
 Examples:
-  pretag show                                 What is in pretag-receipts?
+  pretag show                            # Show what is in pretag-receipts
   pretag show artifact.zip --html report.html
-  pretag show --run 1234567890                The receipts of a run on GitHub
-  pretag show --zip evidence-v1.4.0.zip       Keep the evidence after the artifacts expire
+  pretag show --run 1234567890           # Show a run on GitHub
+  pretag show --zip evidence-v1.4.0.zip  # Keep the evidence after the artifacts expire
 
 The exit code is 0 whatever the lanes' outcomes, and 2 if a receipt cannot be read.";
 

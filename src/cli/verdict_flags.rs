@@ -6,13 +6,13 @@ use crate::commands::VerdictOptions;
 
 #[derive(Debug, clap::Args)]
 pub struct VerdictFlags {
-    /// Count this lane even if it runs only on request; an advisory lane must then pass
+    /// Insist on this lane, even if it is advisory or runs only on request
     #[arg(long, value_name = "LANE")]
     require: Vec<String>,
     /// Judge only the lanes of this profile
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// Also read the open bot pull requests: a newer fail there counts
+    /// Also count the fails that wait in open bot pull requests
     #[arg(long)]
     remote: bool,
     /// Also count the records of this branch or commit
@@ -21,10 +21,10 @@ pub struct VerdictFlags {
     /// Take the config, the signers and the trusted root from this protected branch or commit
     #[arg(long, value_name = "REF")]
     config_from: Option<String>,
-    /// The verdict at this time, such as 2026-01-31T12:00:00Z: later records do not count
+    /// Give the verdict as it was at this time, such as 2026-01-31T12:00:00Z
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     as_of: Option<DateTime<Utc>>,
-    /// Also ask for the current version of each tracked tool; a lane with no result for it is stale
+    /// Also require a result on the current version of each tracked tool
     #[arg(long, conflicts_with = "as_of")]
     latest: bool,
 }

@@ -12,7 +12,7 @@ use crate::support::console::{self, BAD, GOOD, paint};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
 
-/// Check receipts against their digests, and against their records; or a sealed release
+/// Check that receipts or a sealed release have not been changed
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -24,7 +24,7 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   pretag verify pretag-receipts
-  pretag verify evidence-v1.4.0.zip    In a checkout of that release, whose records it reads
+  pretag verify evidence-v1.4.0.zip  # Compare it with the records in this clone
 
 The exit code is 1 if a receipt, a record or a seal was changed, and 2 if what was named holds no receipt.";
 

@@ -13,13 +13,13 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag workflow           After changing a gate's secrets, needs, runner or timeout
-  pretag workflow --check   In CI: exit 1 if the workflow has drifted from the config")]
+  pretag workflow          # Update it after you have changed the config
+  pretag workflow --check  # Fail in CI if it no longer fits the config")]
 pub struct Args {
-    /// Write nothing; show the difference, and exit 1 if there is one
+    /// Only show what would change, and exit 1 if anything would
     #[arg(long)]
     check: bool,
-    /// The `uses:` reference of pretag's action [default: the config's, else the workflow's]
+    /// Name pretag's action as OWNER/pretag@COMMIT [default: as in the config or the workflow]
     #[arg(long, value_name = "REFERENCE", value_parser = ActionReference::parse)]
     action: Option<ActionReference>,
 }
