@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: install, plan, run, record, check or seal.
+    description: install, plan, run, record, check or seal. The generated workflow also uses checkout.
     default: run
   config:
     description: The config file, if it is neither pretag.toml nor .github/pretag.toml.
@@ -25,11 +25,19 @@ inputs:
   variables:
     description: NAME=VALUE pairs, separated like lanes (plan, run).
   at:
-    description: The commit to test, with its own config (plan, run). For plan it must be sealed, or an ancestor of HEAD.
+    description: The commit to test, with its own config (plan, run). For plan it must be sealed, an ancestor of HEAD, or on a release branch.
   schedule:
     description: The cron of one of the config's schedules, to plan what that wants (plan).
+  handoff:
+    description: The output handoff of the generated workflow's plan (checkout, run, record).
   terms:
-    description: The output terms of the generated workflow's plan (run).
+    description: The output terms of a plan, in place of handoff.
+  join-legs:
+    description: true to put lanes that take turns in an environment into legs of up to six hours (plan).
+  keep:
+    description: Paths that stay as they are in the workflow's own commit (checkout).
+  artifacts:
+    description: A pattern of this run's artifacts to download first. For record, all receipts. For run, those of earlier attempts.
   jobs:
     description: How many lanes run at once (run).
   needs-from:
@@ -43,7 +51,7 @@ inputs:
   receipts:
     description: The folder that run writes and record reads. Defaults to pretag-receipts.
   retention-days:
-    description: How long the uploaded receipts are kept. Defaults to the repository's setting.
+    description: How long the uploaded receipts (run) or the shared binary are kept. Defaults to the repository's setting, and to 30.
   base:
     description: >-
       The branch that the pull request goes to (record, seal). For check, and for a pending or scheduled plan,
@@ -51,7 +59,7 @@ inputs:
   commit:
     description: For record, the only commit whose receipts are accepted. For check and seal, the commit to judge.
   dry-run:
-    description: true to print the diff and write nothing (record, seal).
+    description: true to print the diff and write nothing (record, seal), or to give no job a leg (plan).
   sign-key:
     description: A private SSH key without a passphrase, to sign all new records but waivers (record).
   to-attest:
@@ -69,7 +77,7 @@ inputs:
   latest:
     description: true to want a result for the current version of each tracked tool (check, seal).
   tag:
-    description: The release's name (seal).
+    description: The release's name (seal). plan checks that it is free for the tested commit.
   unready:
     description: Why it ships although it is not ready (seal).
   status:
@@ -80,6 +88,8 @@ inputs:
     description: The path of a pretag binary to use.
   binary-sha256:
     description: The checksum that the file in the input binary must have.
+  binary-artifact:
+    description: The output artifact-name of the job that shared the binary. It ends in the checksum that the binary must have.
   share:
     description: true to upload the binary for other jobs; static to compile it so that it also runs in a container.
   download-url:
@@ -96,11 +106,26 @@ outputs:
   lanes:
     description: The planned lanes, written as the input lanes takes them (plan).
     value: ${{ steps.pretag.outputs.lanes }}
+  legs:
+    description: JSON with a text for each job of the generated workflow, which lists its matrix entries without brackets (plan).
+    value: ${{ steps.pretag.outputs.legs }}
+  handoff:
+    description: What the plan has settled for those jobs (plan).
+    value: ${{ steps.pretag.outputs.handoff }}
+  commit:
+    description: The commit that they test (plan).
+    value: ${{ steps.pretag.outputs.commit }}
+  fetch-depth:
+    description: 0 if they need the repository's history, else 1 (plan).
+    value: ${{ steps.pretag.outputs.fetch-depth }}
+  batch:
+    description: The end of the names of their artifacts, or nothing if no job has a leg (plan).
+    value: ${{ steps.pretag.outputs.batch }}
   matrices:
-    description: JSON with a list of matrix entries for each job of the generated workflow (plan).
+    description: The legs as JSON arrays (plan).
     value: ${{ steps.pretag.outputs.matrices }}
   terms:
-    description: JSON with what the plan has settled for those jobs (plan).
+    description: The handoff as plain JSON (plan).
     value: ${{ steps.pretag.outputs.terms }}
   artifact-name:
     description: The name of the uploaded receipts (run), or else of the shared binary.
@@ -130,12 +155,22 @@ outputs:
 runs:
   using: composite
   steps:
+    # If the artifact has expired, the next step gets pretag as the job that shared it did.
+    - name: Download pretag
+      if: inputs.binary-artifact != ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: ${{ inputs.binary-artifact }}
+        path: ${{ runner.temp }}/pretag-shared
+
     - name: Find pretag
       id: install
       shell: bash
       env:
         PRETAG_BINARY: ${{ inputs.binary }}
         PRETAG_BINARY_SHA256: ${{ inputs.binary-sha256 }}
+        PRETAG_BINARY_ARTIFACT: ${{ inputs.binary-artifact }}
         PRETAG_SHARE: ${{ inputs.share }}
         PRETAG_DOWNLOAD_URL: ${{ inputs.download-url }}
         PRETAG_SHA256: ${{ inputs.sha256 }}
@@ -143,15 +178,32 @@ runs:
         PRETAG_REPOSITORY: ${{ github.action_repository }}
       run: exec bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
 
-    # For as long as GitHub lets a job be re-run.
     - name: Share pretag
+      id: share
       if: steps.install.outputs.artifact-name != ''
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.install.outputs.artifact-name }}
         path: ${{ steps.install.outputs.shared }}
         if-no-files-found: error
-        retention-days: 30
+        retention-days: ${{ inputs.retention-days || '30' }}
+
+    # One artifact that cannot be read must not keep the others from being recorded.
+    - name: Download the receipts
+      id: download
+      if: inputs.artifacts != '' && inputs.command == 'record'
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ inputs.artifacts }}
+        path: ${{ inputs.receipts || 'pretag-receipts' }}
+
+    - name: Download the receipts of earlier attempts
+      if: inputs.artifacts != '' && inputs.command == 'run' && github.run_attempt != '1'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ inputs.artifacts }}
+        path: ${{ inputs.needs-from || runner.temp }}/earlier
 
     # The runner signals only the step's first process, so a cancel reaches pretag only after exec.
     - name: Run pretag
@@ -163,9 +215,10 @@ runs:
         # Or Git for Windows' bash rewrites a secret or an input that starts with a slash.
         MSYS2_ENV_CONV_EXCL: "*"
         GITHUB_TOKEN: >-
-          ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal'
+          ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal' || inputs.command == 'checkout'
           || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '')))
           && (inputs.token || github.token) || '' }}
+        PRETAG_PID_FILE: ${{ runner.temp }}/pretag-run.pid
         PRETAG_INPUT_COMMAND: ${{ inputs.command }}
         PRETAG_INPUT_CONFIG: ${{ inputs.config }}
         PRETAG_INPUT_LANES: ${{ inputs.lanes }}
@@ -190,6 +243,9 @@ runs:
         PRETAG_INPUT_STATUS: ${{ inputs.status }}
         PRETAG_INPUT_AT: ${{ inputs.at }}
         PRETAG_INPUT_SCHEDULE: ${{ inputs.schedule }}
+        PRETAG_INPUT_HANDOFF: ${{ inputs.handoff }}
+        PRETAG_INPUT_JOIN_LEGS: ${{ inputs.join-legs }}
+        PRETAG_INPUT_KEEP: ${{ inputs.keep }}
         PRETAG_INPUT_TERMS: ${{ inputs.terms }}
         PRETAG_INPUT_RECORDS_FROM: ${{ inputs.records-from }}
         PRETAG_INPUT_CONFIG_FROM: ${{ inputs.config-from }}
@@ -198,6 +254,20 @@ runs:
         PRETAG_INPUT_TAG: ${{ inputs.tag }}
         PRETAG_INPUT_UNREADY: ${{ inputs.unready }}
       run: exec "$PRETAG_BINARY" action
+
+    # In a container job the runner signals only its Docker client, and pretag is still running.
+    - name: Stop pretag
+      if: always() && inputs.command == 'run' && runner.os == 'Linux'
+      shell: bash
+      env:
+        PRETAG_PID_FILE: ${{ runner.temp }}/pretag-run.pid
+      run: |
+        pid=$(cat "$PRETAG_PID_FILE" 2>/dev/null) && kill -INT "$pid" 2>/dev/null || exit 0
+        # pretag removes the file once it has torn down and written the receipts.
+        for _ in {1..600}; do
+          [[ -e $PRETAG_PID_FILE ]] && kill -0 "$pid" 2>/dev/null || break
+          sleep 0.1
+        done
 
     - name: Upload the receipts
       id: upload
@@ -209,3 +279,18 @@ runs:
         include-hidden-files: true
         if-no-files-found: warn
         retention-days: ${{ inputs.retention-days }}
+
+    - name: Explain the failed upload
+      if: always() && steps.share.outcome == 'failure'
+      shell: bash
+      run: |
+        echo "::error title=pretag::GitHub did not store pretag as an artifact, so it would lose the receipts too, and no lane has started." \
+          "If the error above names the storage quota, delete old artifacts or raise the spending limit. GitHub recounts the storage only every 6 to 12 hours."
+
+    - name: Explain the failed download
+      if: always() && steps.download.outcome == 'failure'
+      shell: bash
+      run: |
+        echo "::error title=pretag::Not all receipts could be downloaded, and a missing one may be a fail." \
+          "Re-run this job, or record them from your machine: pretag show --run $GITHUB_RUN_ID && pretag record --pr"
+        exit 4

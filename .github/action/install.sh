@@ -52,13 +52,14 @@ sha256() {
 
 # Leaves a copy for action.yml to upload.
 share() {
-  local folder
+  local folder digest
   folder=$(mktemp -d "$temp/pretag-share.XXXXXX")
   cp "$1" "$folder/$program"
+  digest=$(sha256 <"$folder/$program")
   {
     echo "shared=$(for_runner "$folder")"
-    echo "artifact-name=pretag-binary-$target-${folder##*.}"
-    echo "binary-sha256=$(sha256 <"$folder/$program")"
+    echo "artifact-name=pretag-binary-$target-${folder##*.}-$digest"
+    echo "binary-sha256=$digest"
   } >>"$GITHUB_OUTPUT"
 }
 
@@ -145,6 +146,15 @@ use_build() {
 
 [[ ${PRETAG_SHARE:-false} =~ ^(true|false|static)$ ]] ||
   fail "the input share is \`$PRETAG_SHARE\`" "write true, false or static"
+
+if [[ -n ${PRETAG_BINARY_ARTIFACT:-} ]]; then
+  if [[ -f $temp/pretag-shared/$program ]]; then
+    PRETAG_BINARY=$temp/pretag-shared/$program PRETAG_BINARY_SHA256=${PRETAG_BINARY_ARTIFACT##*-}
+  else
+    echo "::warning title=pretag::The shared pretag has expired or was deleted, so this job gets its own." \
+      "To keep it longer, set binary-retention-days under [workflow]."
+  fi
+fi
 
 if [[ -n ${PRETAG_BINARY:-} ]]; then PRETAG_BINARY=$(program_at "$PRETAG_BINARY"); fi
 

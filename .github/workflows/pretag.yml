@@ -1,448 +1,277 @@
 # Written by `pretag workflow` from pretag's config. Change that, and run the command again.
+# Only a gate's own job gets its secrets, only `record` can write, and no input reaches a shell.
 name: pretag
-run-name: pretag ${{ inputs.lanes || inputs.profile }} ${{ inputs.at }} ${{ inputs.request }}
+run-name: pretag ${{ inputs.tag }} ${{ inputs.lanes || inputs.profile }} ${{ inputs.at }} ${{ inputs.request }}
 
 on:
   workflow_dispatch:
     inputs:
-      lanes:
-        description: Gates, lanes or globs, separated by spaces. Empty means all.
-        type: string
-      profile:
-        description: A profile from the config
-        type: string
-      pending:
-        description: Only the lanes that the tag check still wants
-        type: boolean
-        default: false
-      allow-paid:
-        description: Allow paid lanes
-        type: boolean
-        default: false
-      budget:
-        description: The most that the run may spend, such as 2.50
-        type: string
-      variables:
-        description: NAME=VALUE pairs, separated by spaces. Never a secret.
-        type: string
-      at:
-        description: A sealed release or an earlier commit, to test in place of this one
-        type: string
-      dry-run:
-        description: Show the plan, and run nothing
-        type: boolean
-        default: false
-      attest:
-        description: Give these lanes a result under your own name
-        type: choice
-        options: [none, pass, fail, blocked, waive]
-        default: none
-      note:
-        description: What you saw, or why you waive
-        type: string
-      request:
-        description: Leave empty. The command `pretag dispatch` finds its run by this.
-        type: string
+      lanes: { type: string, description: "Gates, lanes or globs, separated by spaces. Empty means all." }
+      profile: { type: string, description: "A profile from the config" }
+      pending: { type: boolean, description: "Only the lanes that the tag check still wants" }
+      allow-paid: { type: boolean, description: "Allow paid lanes" }
+      budget: { type: string, description: "The most that the run may spend, such as 2.50" }
+      variables: { type: string, description: "NAME=VALUE pairs, separated by spaces. Never a secret." }
+      at: { type: string, description: "A release, a release branch or an earlier commit, to test in place of this one" }
+      tag: { type: string, description: "Seal the tested commit as this release, if it is ready afterwards" }
+      dry-run: { type: boolean, description: "Show the plan, and run nothing" }
+      attest: { type: choice, description: "Give these lanes a result under your own name", options: [none, pass, fail, blocked, waive], default: none }
+      note: { type: string, description: "What you saw, or why you waive" }
+      request: { type: string, description: "Leave empty. The command `pretag dispatch` finds its run by this." }
+  # For a release workflow of your own. GitHub wants the inputs declared again.
   workflow_call:
     inputs:
-      lanes:
-        description: Gates, lanes or globs, separated by spaces. Empty means all.
-        type: string
-      profile:
-        description: A profile from the config
-        type: string
-      pending:
-        description: Only the lanes that the tag check still wants
-        type: boolean
-        default: false
-      allow-paid:
-        description: Allow paid lanes
-        type: boolean
-        default: false
-      budget:
-        description: The most that the run may spend, such as 2.50
-        type: string
-      variables:
-        description: NAME=VALUE pairs, separated by spaces. Never a secret.
-        type: string
-      at:
-        description: A sealed release or an earlier commit, to test in place of this one
-        type: string
-      dry-run:
-        description: Show the plan, and run nothing
-        type: boolean
-        default: false
-      attest:
-        description: Give these lanes a result under your own name
-        type: string
-        default: none
-      note:
-        description: What you saw, or why you waive
-        type: string
-      request:
-        description: Leave empty. The command `pretag dispatch` finds its run by this.
-        type: string
-      verdict:
-        description: Work out the output `ready`
-        type: boolean
-        default: true
+      lanes: { type: string }
+      profile: { type: string }
+      pending: { type: boolean }
+      allow-paid: { type: boolean }
+      budget: { type: string }
+      variables: { type: string }
+      at: { type: string }
+      tag: { type: string }
+      dry-run: { type: boolean }
+      attest: { type: string, default: none }
+      note: { type: string }
+      request: { type: string }
+      verdict: { type: boolean, default: true, description: "Work out the output `ready`" }
     outputs:
-      ready:
-        description: true if the commit may be tagged once the pull request is merged, else false
-        value: ${{ jobs.ready.outputs.ready || 'false' }}
-      pull-request-url:
-        description: The open pull request with the records, if there is one
-        value: ${{ jobs.record.outputs.pull-request-url || jobs.ready.outputs.pull-request-url }}
+      ready: { value: "${{ jobs.record.outputs.ready || 'false' }}" }
+      notes: { value: "${{ jobs.record.outputs.notes }}" }
+      pull-request-url: { value: "${{ jobs.record.outputs.pull-request-url }}" }
 
 permissions: {}
 
+env:
+  # The results go to the run's own branch. A pull request uses its base, and a tag the default branch.
+  RECORDS_BRANCH: ${{ github.base_ref || (github.ref_type == 'tag' && github.event.repository.default_branch) || github.ref_name }}
+
 jobs:
-  # Downloads or compiles pretag. No code of the gates runs here, so the other jobs can trust its digest.
+  # Downloads or compiles pretag. No gate's code runs here, so the other jobs can trust the SHA-256
+  # that ends the artifact's name. If artifacts cannot be stored, the run stops here, before it pays.
   build:
     name: build
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    permissions:
-      contents: read
+    permissions: { contents: read }
     outputs:
-      artifact: ${{ steps.install.outputs.artifact-name }}
-      sha256: ${{ steps.install.outputs.binary-sha256 }}
+      binary: ${{ steps.install.outputs.artifact-name }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - name: Install pretag
-        id: install
+        with: { persist-credentials: false }
+      - id: install
         uses: ./
-        with:
-          command: install
-          share: true
+        with: { command: install, share: true, retention-days: 2 }
 
+  # Decides which lanes each job runs. Its summary shows the plan.
   plan:
     name: plan
     needs: build
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    permissions:
-      contents: read
-      pull-requests: read # for the results that wait to be merged
+    permissions: { contents: read, pull-requests: read } # for the results that wait to be merged
+    # No output holds a bracket: GitHub would drop it as a secret if any secret is indented JSON.
     outputs:
-      lanes: ${{ steps.plan.outputs.lanes }}
-      matrices: ${{ steps.plan.outputs.matrices }}
-      terms: ${{ steps.plan.outputs.terms }}
+      commit: ${{ steps.plan.outputs.commit }}
+      fetch-depth: ${{ steps.plan.outputs.fetch-depth }}
+      batch: ${{ steps.plan.outputs.batch }} # ends this plan's artifact names; empty if no lane runs
+      handoff: ${{ steps.plan.outputs.handoff }} # the planned lanes, and their shares of the budget
+      settle: ${{ fromJSON(steps.plan.outputs.legs || '{}').settle }}
+      gate-tests: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tests }}
+      gate-install: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-install }}
+      gate-action: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-action }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
+        with: { persist-credentials: false, fetch-depth: "${{ (inputs.at || inputs.tag) && '0' || '1' }}" }
       - name: Plan
         id: plan
         uses: ./
         with:
           command: plan
+          binary-artifact: ${{ needs.build.outputs.binary }}
           lanes: ${{ inputs.lanes }}
           profile: ${{ inputs.profile }}
           pending: ${{ inputs.pending }}
           allow-paid: ${{ inputs.allow-paid }}
-          variables: ${{ inputs.variables }}
           budget: ${{ inputs.budget }}
+          variables: ${{ inputs.variables }}
           at: ${{ inputs.at }}
+          tag: ${{ inputs.tag }}
+          dry-run: ${{ inputs.dry-run }}
           attest: ${{ inputs.attest }}
           note: ${{ inputs.note }}
-          base: ${{ github.base_ref || (github.ref_type == 'tag' && github.event.repository.default_branch) || github.ref_name }}
-          wiring: "f4ac4eb003e04f9b"
+          base: ${{ env.RECORDS_BRANCH }}
+          wiring: "f4ac4eb003e04f9b" # a digest of the jobs below: the plan stops if the config needs others
 
-  # Lanes that get a result without running, and so without secrets: a person attests them, or
-  # they are paid and were not allowed.
+  # Gives a result, without secrets, to lanes that a person attests, or that are paid and not allowed.
   settle:
     name: settle
     needs: [plan, build]
-    if: ${{ !inputs.dry-run && fromJSON(needs.plan.outputs.matrices).settle[0] }}
+    if: needs.plan.outputs.settle
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    permissions:
-      contents: read
+    permissions: { contents: read }
     strategy:
       fail-fast: false
       matrix:
-        lanes: ${{ fromJSON(needs.plan.outputs.matrices).settle }}
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.settle)) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - name: Settle
         uses: ./
         with:
           command: run
-          lanes: ${{ matrix.lanes }}
-          terms: ${{ needs.plan.outputs.terms }}
+          binary-artifact: ${{ needs.build.outputs.binary }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
           variables: ${{ inputs.variables }}
           needs-from: ${{ runner.temp }}/pretag-needs
           attest: ${{ inputs.attest }}
           note: ${{ inputs.note }}
 
-  # Every secret that a job names reaches its runner, so lanes share a job only if they share
-  # their secrets. A job also starts when one that it needs has failed: pretag then decides lane
-  # by lane, from the receipts.
+  # Every secret that a job names reaches its runner, so lanes share a job only if they share their secrets.
   gate-tests:
     name: tests
     needs: [plan, build]
-    if: >-
-      !cancelled() && needs.plan.result == 'success' && needs.build.result == 'success'
-      && !inputs.dry-run && fromJSON(needs.plan.outputs.matrices).gate-tests[0]
+    if: needs.plan.outputs.gate-tests
     runs-on: ubuntu-latest
     timeout-minutes: 75
-    permissions:
-      contents: read
+    permissions: { contents: read }
     strategy:
       fail-fast: false
       matrix:
-        lanes: ${{ fromJSON(needs.plan.outputs.matrices).gate-tests }}
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tests)) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
-      - name: Download the receipts of earlier attempts
-        if: github.run_attempt != '1'
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: pretag-receipts-tests-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
-          path: ${{ runner.temp }}/pretag-needs/earlier
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
       - name: Run
         uses: ./
         with:
           command: run
-          lanes: ${{ matrix.lanes }}
-          terms: ${{ needs.plan.outputs.terms }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
           variables: ${{ inputs.variables }}
           needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tests-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
 
   gate-install:
     name: install
     needs: [plan, settle, gate-tests, build]
-    if: >-
-      !cancelled() && needs.plan.result == 'success' && needs.build.result == 'success'
-      && !inputs.dry-run && fromJSON(needs.plan.outputs.matrices).gate-install[0]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-install && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     timeout-minutes: 75
-    permissions:
-      contents: read
+    permissions: { contents: read }
     strategy:
       fail-fast: false
       max-parallel: 1
       matrix:
-        lanes: ${{ fromJSON(needs.plan.outputs.matrices).gate-install }}
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-install)) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
       - name: "Download the receipts of tests"
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: pretag-receipts-tests-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
+          pattern: pretag-receipts-tests-*-${{ needs.plan.outputs.batch }}
           path: ${{ runner.temp }}/pretag-needs/1
-      - name: Download the receipts of earlier attempts
-        if: github.run_attempt != '1'
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: pretag-receipts-install-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
-          path: ${{ runner.temp }}/pretag-needs/earlier
       - name: Run
         uses: ./
         with:
           command: run
-          lanes: ${{ matrix.lanes }}
-          terms: ${{ needs.plan.outputs.terms }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
           variables: ${{ inputs.variables }}
           needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-install-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
 
   gate-action:
     name: action
     needs: [plan, settle, gate-tests, build]
-    if: >-
-      !cancelled() && needs.plan.result == 'success' && needs.build.result == 'success'
-      && !inputs.dry-run && fromJSON(needs.plan.outputs.matrices).gate-action[0]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-action && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     timeout-minutes: 75
-    permissions:
-      contents: read
+    permissions: { contents: read }
     strategy:
       fail-fast: false
       matrix:
-        lanes: ${{ fromJSON(needs.plan.outputs.matrices).gate-action }}
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-action)) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
       - name: "Download the receipts of tests"
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: pretag-receipts-tests-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
+          pattern: pretag-receipts-tests-*-${{ needs.plan.outputs.batch }}
           path: ${{ runner.temp }}/pretag-needs/1
-      - name: Download the receipts of earlier attempts
-        if: github.run_attempt != '1'
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: pretag-receipts-action-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
-          path: ${{ runner.temp }}/pretag-needs/earlier
       - name: Run
         uses: ./
         with:
           command: run
-          lanes: ${{ matrix.lanes }}
-          terms: ${{ needs.plan.outputs.terms }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
           variables: ${{ inputs.variables }}
           needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-action-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
 
-  # The only job that can write. It has no gate's secret, and runs after a failure or a cancel too.
+  # Proposes the results in a pull request, after a failure or a cancel too. It has no gate's secret.
   record:
     name: record
-    needs:
-      - build
-      - plan
-      - settle
-      - gate-tests
-      - gate-install
-      - gate-action
-    if: always() && needs.plan.result == 'success' && !inputs.dry-run && needs.plan.outputs.lanes != ''
+    needs: [build, plan, settle, gate-tests, gate-install, gate-action]
+    if: always() && needs.plan.result == 'success' && (needs.plan.outputs.batch || inputs.tag || inputs.verdict)
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: write # for the branch that holds the records
       pull-requests: write # for its pull request
     outputs:
-      pull-request-url: ${{ steps.record.outputs.pull-request-url }}
+      ready: ${{ steps.check.outputs.ready }}
+      notes: ${{ steps.seal.outputs.notes }}
+      pull-request-url: ${{ steps.record.outputs.pull-request-url || steps.seal.outputs.pull-request-url || steps.check.outputs.pull-request-url }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
-        uses: ./
-        with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
-      - name: Download the receipts
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: pretag-receipts-*-${{ fromJSON(needs.plan.outputs.terms).batch }}
-          path: ${{ runner.temp }}/pretag-receipts
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
       - name: Record
         id: record
+        if: needs.plan.outputs.batch
         uses: ./
         with:
           command: record
+          handoff: ${{ needs.plan.outputs.handoff }}
           receipts: ${{ runner.temp }}/pretag-receipts
-          lanes: ${{ needs.plan.outputs.lanes }}
-          commit: ${{ fromJSON(needs.plan.outputs.terms).commit }}
-          base: ${{ github.base_ref || (github.ref_type == 'tag' && github.event.repository.default_branch) || github.ref_name }}
-
-  # The verdict, for a workflow that calls this one. A result that was not recorded may be a fail,
-  # so there is no verdict unless all were.
-  ready:
-    name: ready
-    needs: [build, plan, record]
-    if: >-
-      !cancelled() && inputs.verdict && needs.plan.result == 'success'
-      && (needs.record.result == 'success' || inputs.dry-run || needs.plan.outputs.lanes == '')
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    permissions:
-      contents: read
-      pull-requests: read # for the results that wait to be merged
-    outputs:
-      ready: ${{ steps.check.outputs.ready }}
-      pull-request-url: ${{ steps.check.outputs.pull-request-url }}
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: ${{ inputs.at && '0' || '1' }}
-      - name: Download pretag
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ needs.build.outputs.artifact }}
-          path: ${{ runner.temp }}/pretag-shared
-      - name: Install pretag
+          artifacts: pretag-receipts-*-${{ needs.plan.outputs.batch }}
+          base: ${{ env.RECORDS_BRANCH }}
+      # A result that was not recorded may be a fail, so these two steps run only if all were.
+      - name: Seal
+        id: seal
+        if: inputs.tag && !inputs.dry-run && !contains(needs.*.result, 'cancelled')
         uses: ./
         with:
-          command: install
-          binary: ${{ runner.temp }}/pretag-shared/pretag
-          binary-sha256: ${{ needs.build.outputs.sha256 }}
+          command: seal
+          commit: ${{ needs.plan.outputs.commit }}
+          profile: ${{ inputs.profile }}
+          base: ${{ env.RECORDS_BRANCH }}
+          tag: ${{ inputs.tag }}
       - name: Check
         id: check
-        continue-on-error: true
+        if: inputs.verdict && !contains(needs.*.result, 'cancelled')
+        continue-on-error: true # "not ready" is an answer for the caller, and no failure
         uses: ./
         with:
           command: check
-          commit: ${{ fromJSON(needs.plan.outputs.terms).commit }}
+          commit: ${{ needs.plan.outputs.commit }}
           profile: ${{ inputs.profile }}
+          base: ${{ env.RECORDS_BRANCH }}
           records-from: HEAD
-          base: ${{ github.base_ref || (github.ref_type == 'tag' && github.event.repository.default_branch) || github.ref_name }}
 
-# By these digests pretag tells an updated pin, which it keeps, from a changed config: cec2cd4e acdd0298
+# Nothing below affects a run. `pretag workflow` notes a digest of each pin that it chose above.
+# By these digests pretag tells an updated pin, which it keeps, from a changed config: actions/checkout=cec2cd4e actions/download-artifact=acdd0298

@@ -10,6 +10,7 @@ pub mod demo;
 pub mod dispatch;
 pub mod doctor;
 pub mod init;
+pub mod job_checkout;
 pub mod plan;
 pub mod plan_jobs;
 pub mod record;

@@ -1,25 +1,22 @@
 //! The workflow's `plan` job: which lanes each later job runs, and what it is told.
 
-use serde_json::Value;
-
 use super::context::Context;
+use super::seal::{SealRequest, existing_seal};
 use super::selection::LaneSelection;
+use crate::config::Glob;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
 use crate::github::history::{OriginAccess, records_deleted_before_clone};
-use crate::github::workflow::{PlanHandoff, WorkflowJobs, matrices};
+use crate::github::workflow::{Matrices, PlanHandoff, WorkflowJobs, matrices};
 use crate::lanes::Plan;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
 use crate::sys::git::Repo;
 use crate::verdict::spend_histories;
 
-/// The lanes and the handoff each reach a later job in one variable, which Linux limits to 128 KiB.
-const MAX_OUTPUT_BYTES: usize = 120 << 10;
-
 pub struct PlanJobsRequest {
-    /// If its `at` names a commit, that must be sealed or be in the workflow's history.
+    /// If its `at` names a commit, that must be one which the workflow's branch vouches for.
     pub selection: LaneSelection,
     /// The result that a person states, if the run is an attestation.
     pub attest: Option<Outcome>,
@@ -29,6 +26,10 @@ pub struct PlanJobsRequest {
     pub base: Option<String>,
     /// The cron expression of the schedule that started the run.
     pub schedule: Option<String>,
+    /// The release that the run is to seal afterwards.
+    pub tag: Option<String>,
+    /// Whether the workflow gives lanes that take turns the time to share a leg.
+    pub joins_legs: bool,
 }
 
 /// Plans the workflow's jobs, once the request's schedule and commit have been looked up.
@@ -38,16 +39,13 @@ pub struct JobPlanner {
     selection: LaneSelection,
     attest: Option<Outcome>,
     jobs: WorkflowJobs,
+    joins_legs: bool,
 }
 
 pub struct JobPlan<'a> {
     pub plan: Plan<'a>,
-    /// Each job's matrix.
-    pub matrices: Value,
-    /// What the later jobs are told, as JSON.
-    pub handoff: String,
-    /// The ids of the planned lanes, as shell words.
-    pub lanes: String,
+    pub matrices: Matrices<'a>,
+    pub handoff: PlanHandoff,
     pub exit: Exit,
 }
 
@@ -73,9 +71,17 @@ impl JobPlanner {
             selection.workflow.deleted_records =
                 records_deleted_before_clone(&checkout, OriginAccess::JobToken)?;
         }
-        let project = match &selection.at {
-            Some(rev) => {
-                let tested = context.project_at(Some(&vouched_commit(rev, &checkout)?))?;
+        let other_commit = match &selection.at {
+            Some(rev) => Some(vouched_commit(rev, &checkout, &jobs)?),
+            None => None,
+        };
+        if let Some(tag) = request.tag {
+            let rev = other_commit.as_deref().unwrap_or("HEAD");
+            check_release_name(tag, checkout.repo.resolve(rev)?, &checkout, context)?;
+        }
+        let project = match &other_commit {
+            Some(commit) => {
+                let tested = context.project_at(Some(commit))?;
                 jobs.assign_lanes_of_other_commit(&tested.runbook, &checkout.runbook.config);
                 tested
             }
@@ -86,6 +92,7 @@ impl JobPlanner {
             selection,
             attest: request.attest,
             jobs,
+            joins_legs: request.joins_legs,
         })
     }
 
@@ -97,7 +104,7 @@ impl JobPlanner {
             ..
         } = self;
         let plan = selection.plan(project)?;
-        let matrices = serde_json::to_value(matrices(jobs, &plan, self.attest)?)?;
+        let matrices = matrices(jobs, &plan, self.attest, self.joins_legs)?;
         let mut handoff = PlanHandoff::new(project, &plan, jobs, selection.allow_paid);
         if let Some(budget) = selection.budget {
             let histories = spend_histories(project, &plan, &selection.workflow)?;
@@ -109,21 +116,29 @@ impl JobPlanner {
                 ));
             }
         }
-        let handoff = serde_json::to_string(&handoff)?;
-        let lanes = shell_words::join(plan.lanes.iter().map(|planned| &planned.lane.id));
-        if lanes.len().max(handoff.len()) > MAX_OUTPUT_BYTES {
-            let limit = MAX_OUTPUT_BYTES >> 10;
-            let error = Error::usage(format!("the planned lanes' ids come to over {limit} KiB"));
-            return Err(error.remedy("dispatch them in parts"));
-        }
         Ok(JobPlan {
             exit: selection.exit_if_idle(&plan).unwrap_or(Exit::Done),
             plan,
             matrices,
             handoff,
-            lanes,
         })
     }
+}
+
+/// A name that cannot be sealed must stop the run before its lanes are paid for.
+fn check_release_name(tag: String, commit: String, checkout: &Project, context: &Context) -> Result<()> {
+    let repo = &checkout.repo;
+    if repo.has_tag(&tag) && repo.resolve(&format!("refs/tags/{tag}"))? != commit {
+        let error = Error::usage(format!("the tag {tag} points to another commit than {commit:.12}"));
+        return Err(error.remedy("give the release another name, or give that tag in the input at too"));
+    }
+    let request = SealRequest {
+        tag,
+        rev: Some(commit),
+        ..SealRequest::default()
+    };
+    existing_seal(&request, context)?;
+    Ok(())
 }
 
 fn workflow_is_outdated(project: &Project) -> Error {
@@ -154,8 +169,8 @@ fn follow_schedule(selection: &mut LaneSelection, cron: &str, project: &Project)
 }
 
 /// The commit that `rev` names. Its code gets the secrets that this branch may have, so it must
-/// be sealed on this branch, or be part of its history.
-fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
+/// be sealed on this branch, or be part of its history or of a release branch's.
+fn vouched_commit(rev: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<String> {
     let repo = &checkout.repo;
     let seals = Seal::read(checkout)?;
     let commit = match seals.iter().find(|seal| *seal.tag == rev) {
@@ -166,14 +181,33 @@ fn vouched_commit(rev: &str, checkout: &Project) -> Result<String> {
             .or_else(|error| repo.resolve(&format!("origin/{rev}")).map_err(|_| error))?,
     };
     let is_sealed = seals.iter().any(|seal| seal.commit == commit);
-    if is_sealed || is_ancestor_of_head(repo, &commit) {
+    if is_sealed || is_ancestor_of_head(repo, &commit) || is_on_release_branch(&commit, checkout, jobs)? {
         return Ok(commit);
     }
     let message = format!(
         "`{rev}` is neither sealed nor an ancestor of the commit that the workflow runs on"
     );
     Err(Error::usage(message)
-        .remedy("start the workflow on a branch that has it, with `pretag dispatch --ref`"))
+        .remedy("if it is on a protected branch, name that in `release-branches` under [workflow]"))
+}
+
+/// Where no job has an environment or signs, every branch can get the secrets by itself, and so
+/// every branch counts unless the config lists some.
+fn is_on_release_branch(commit: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<bool> {
+    let patterns = &checkout.runbook.config.workflow.release_branches;
+    let branches = checkout.repo.run_for_text(&[
+        "for-each-ref",
+        "--format=%(refname:lstrip=3)",
+        "--contains",
+        commit,
+        "refs/remotes/origin",
+    ])?;
+    if patterns.is_empty() {
+        let has_environment = jobs.gate_jobs.iter().any(|job| job.placement.environment.is_some());
+        return Ok(!has_environment && jobs.signing.is_none() && !branches.is_empty());
+    }
+    let mut globs = patterns.iter().filter_map(|pattern| Glob::new(pattern).ok());
+    Ok(globs.any(|glob| branches.lines().any(|branch| glob.matches(branch))))
 }
 
 fn is_ancestor_of_head(repo: &Repo, commit: &str) -> bool {

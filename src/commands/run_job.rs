@@ -8,7 +8,7 @@ use super::selection::LaneSelection;
 use super::show::ShowResult;
 use crate::evidence::receipt::{FoundReceipts, Outcome, Receipt};
 use crate::evidence::record::newest_receipt;
-use crate::github::workflow::{PlanHandoff, artifact};
+use crate::github::workflow::{Leg, PlanHandoff, artifact};
 use crate::lanes::Assignments;
 use crate::support::console;
 use crate::support::error::{Error, Result};
@@ -26,6 +26,7 @@ pub struct PreparedJob {
 /// job's lanes have passed in an earlier attempt of this run.
 pub fn prepare_job(
     mut selection: LaneSelection,
+    leg: &Leg,
     handoff: Option<PlanHandoff>,
     context: &Context,
 ) -> Result<Option<PreparedJob>> {
@@ -47,8 +48,8 @@ pub fn prepare_job(
         .first()
         .map(|lane| handoff.current_lane_id(lane));
     let artifact_name = artifact::name(first_lane.as_deref(), &handoff.batch);
-    if handoff.is_elsewhere {
-        selection.at = Some(handoff.commit);
+    if let Some(commit) = leg.tested_commit(&handoff) {
+        selection.at = Some(commit.to_owned());
     }
     selection.allow_paid |= handoff.allow_paid;
     selection.workflow.passed_needs = handoff.met;

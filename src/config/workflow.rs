@@ -1,5 +1,7 @@
 //! The keys of `[workflow]`.
 
+use std::num::NonZeroU16;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +33,12 @@ pub struct WorkflowOptions {
     pub app: Option<App>,
     /// The secret with a private SSH key, with which the record job signs all results but waivers.
     pub sign_key_secret: Option<String>,
+    /// How many days GitHub keeps the receipts. Default: the repository's setting.
+    pub retention_days: Option<NonZeroU16>,
+    /// How many days GitHub keeps the copy of pretag that a run's jobs share. Default: 2.
+    pub binary_retention_days: Option<NonZeroU16>,
+    /// Globs of the protected branches whose commits the input `at` may test with the gates' secrets.
+    pub release_branches: Vec<String>,
 }
 
 /// A time at which the workflow starts by itself.

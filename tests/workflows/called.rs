@@ -1,6 +1,6 @@
-//! The guide's release workflow, which calls the generated one.
+//! Releasing on GitHub: by the generated workflow itself, and by the guide's workflow that calls it.
 
-use crate::act::{ACTION, Act};
+use crate::act::{ACTION, Act, WORKFLOW};
 use crate::generated::{merge, publish};
 use crate::lint::lint_file;
 use crate::support::{KEY, Sandbox, project_path};
@@ -87,4 +87,23 @@ jobs:
     let ran = Act::new(&sandbox, &hub, 1).dispatch(RELEASE).exits(0);
     let told = regex::Regex::new(r"ready false true \S+/pull/1").unwrap();
     assert!(told.is_match(&ran.output()), "{}", ran.output());
+}
+
+#[test]
+fn one_dispatch_goes_from_the_gates_to_a_sealed_release() {
+    let sandbox = Sandbox::new("gates.live = { watch = ['app'], run = 'grep -q sound app' }");
+    sandbox.write("app", "broken");
+    let hub = publish(&sandbox);
+    let release = |id| Act::new(&sandbox, &hub, id).input("tag", "v1.0.0").dispatch(WORKFLOW);
+    release(1).exits(1);
+    merge(&sandbox, &hub);
+    assert!(!sandbox.path(".pretag/releases").exists());
+
+    sandbox.write("app", "sound");
+    let commit = sandbox.commit();
+    let bare = hub.git(&["rev-parse", "--absolute-git-dir"]);
+    sandbox.git(&["push", "-q", &bare, "main"]);
+    release(2).exits(0);
+    merge(&sandbox, &hub);
+    sandbox.pretag(&["seal", "v1.0.0", &commit, "--check"]).exits(0);
 }

@@ -25,15 +25,14 @@ fn generated(config: &str) -> Sandbox {
 
 /// A call that plans these gates, with whatever `changes` says.
 fn scene(sandbox: &Sandbox, gates: &[&str], changes: Value) -> Value {
-    let legs = |gate: &str| gates.iter().filter(|it| **it == gate).collect::<Vec<_>>();
-    let matrices = json!({ "gate-unit": legs("unit"), "gate-live": legs("live"), "gate-mac": legs("mac"), "settle": [] });
+    let mut plan = json!({ "batch": if gates.is_empty() { "" } else { "0a1b" } });
+    for gate in gates {
+        plan[format!("gate-{gate}")] = json!(format!("\"{gate}\""));
+    }
     let mut scene = json!({
         "github": { "event_name": "push", "ref_name": "main", "run_id": "7" },
         "inputs": { "verdict": true, "attest": "none" },
-        "outputs": {
-            "plan": { "lanes": gates.join(" "), "matrices": matrices.to_string(), "terms": "{}" },
-            "ready": { "ready": "true" },
-        },
+        "outputs": { "plan": plan },
     });
     (scene.as_object_mut().unwrap()).extend(changes.as_object().unwrap().clone());
     play(sandbox, &[WORKFLOW, &scene.to_string()])
@@ -46,95 +45,53 @@ fn step<'a>(played: &'a Value, job: &str, name: &str) -> Option<&'a Value> {
     steps.find(|step| step["name"] == name)
 }
 
+/// The jobs that started, and then the steps of `record` that write or judge.
+fn started(played: &Value) -> String {
+    let mut names = Vec::new();
+    for (id, job) in played["jobs"].as_object().unwrap() {
+        if job["result"] != "skipped" {
+            names.push(id.as_str());
+        }
+    }
+    for name in ["Record", "Seal", "Check"] {
+        if step(played, "record", name).is_some() {
+            names.push(name);
+        }
+    }
+    names.join(" ")
+}
+
 #[test]
-fn each_job_starts_when_it_should_and_ready_is_true_only_if_all_was_recorded() {
+fn each_job_starts_when_it_should_and_a_cancelled_run_is_recorded_but_not_judged() {
     let sandbox = generated(CONFIG);
+    let none = &[][..];
     let two = &["unit", "live"][..];
     let all = &["unit", "live", "mac"][..];
-    for (gates, changes, started, ready) in [
-        (
-            all,
-            json!({}),
-            "build plan build-2 gate-unit gate-live gate-mac record ready",
-            "true",
-        ),
-        (
-            two,
-            json!({}),
-            "build plan gate-unit gate-live record ready",
-            "true",
-        ),
-        (
-            &["live"],
-            json!({}),
-            "build plan gate-live record ready",
-            "true",
-        ),
-        (&[], json!({}), "build plan ready", "true"),
-        (
-            all,
-            json!({ "inputs": { "dry-run": true } }),
-            "build plan",
-            "false",
-        ),
-        (
-            two,
-            json!({ "inputs": {} }),
-            "build plan gate-unit gate-live record",
-            "false",
-        ),
-        (all, json!({ "failing": ["build"] }), "build", "false"),
-        (all, json!({ "failing": ["plan"] }), "build plan", "false"),
-        (
-            all,
-            json!({ "failing": ["build-2", "record"] }),
-            "build plan build-2 gate-unit gate-live record",
-            "false",
-        ),
-        // The verdict is the ready job's to give: a must-record lane may fail.
-        (
-            two,
-            json!({ "failing": ["gate-unit"] }),
-            "build plan gate-unit gate-live record ready",
-            "true",
-        ),
-        (
-            two,
-            json!({ "cancelledIn": "gate-unit" }),
-            "build plan gate-unit record",
-            "false",
-        ),
-        (two, json!({ "cancelledIn": "plan" }), "build plan", "false"),
-        (
-            all,
-            json!({ "failing": ["gate-unit"], "rerun": true }),
-            "gate-unit gate-live record ready",
-            "true",
-        ),
-        (
-            all,
-            json!({ "failing": ["record"], "rerun": true }),
-            "record ready",
-            "true",
-        ),
-    ] {
+    let tag = json!({ "tag": "v1" });
+    let dry_tag = json!({ "tag": "v1", "dry-run": true });
+    #[rustfmt::skip]
+    let cases = [
+        (all, json!({}), "build plan build-2 gate-unit gate-live gate-mac record Record Check"),
+        (&["live"], json!({}), "build plan gate-live record Record Check"),
+        (none, json!({}), "build plan record Check"),
+        (none, json!({ "inputs": {} }), "build plan"),
+        (none, json!({ "inputs": tag }), "build plan record Seal"),
+        (none, json!({ "inputs": dry_tag }), "build plan record"),
+        (two, json!({ "inputs": tag }), "build plan gate-unit gate-live record Record Seal"),
+        (all, json!({ "failing": ["build"] }), "build"),
+        (all, json!({ "failing": ["plan"] }), "build plan"),
+        (all, json!({ "failing": ["build-2"] }), "build plan build-2 gate-unit gate-live record Record Check"),
+        // A must-record lane may fail and leave the commit ready.
+        (two, json!({ "failing": ["gate-unit"] }), "build plan gate-unit gate-live record Record Check"),
+        (two, json!({ "cancelledIn": "gate-unit" }), "build plan gate-unit record Record"),
+        (two, json!({ "cancelledIn": "gate-unit", "inputs": tag }), "build plan gate-unit record Record"),
+        (two, json!({ "cancelledIn": "plan" }), "build plan"),
+        (all, json!({ "failing": ["gate-unit"], "rerun": true }), "gate-unit gate-live record Record Check"),
+        (all, json!({ "failing": ["record"], "rerun": true }), "record Record Check"),
+    ];
+    for (gates, changes, expected) in cases {
         let played = scene(&sandbox, gates, changes.clone());
-        let jobs = played["jobs"].as_object().unwrap().iter();
-        let jobs = jobs.filter(|(_, job)| job["result"] != "skipped");
-        let jobs = jobs
-            .map(|(id, _)| id.as_str())
-            .collect::<Vec<_>>()
-            .join(" ");
-        assert_eq!(jobs, started, "{changes}");
-        assert_eq!(played["outputs"]["ready"]["value"], ready, "{changes}");
-        if jobs.contains("gate-live") {
-            let looks_back = step(
-                &played,
-                "gate-live",
-                "Download the receipts of earlier attempts",
-            );
-            assert_eq!(looks_back.is_some(), changes["rerun"] == true);
-        }
+        assert_eq!(started(&played), expected, "{changes}");
     }
 }
 
@@ -179,19 +136,22 @@ fn the_records_go_to_a_branch_whatever_started_the_caller() {
 }
 
 #[test]
-fn with_an_exclusive_lane_runs_queue_and_none_is_dropped() {
-    let sandbox = generated(&format!(
+fn runs_take_turns_if_a_lane_is_exclusive_or_a_schedule_may_pay_for_the_same_lane() {
+    let exclusive = generated(&format!(
         "{CONFIG}gates.alone = {{ exclusive = true, run = 'true' }}"
     ));
-    let group = |changes| scene(&sandbox, &[], changes)["concurrency"].clone();
-    assert_eq!(
-        group(json!({})),
-        json!({ "group": "pretag-turns", "queue": "max" })
-    );
-    assert_eq!(
-        group(json!({ "inputs": { "dry-run": true } }))["group"],
-        "pretag-turns7"
-    );
+    let paying = generated(&CONFIG.replace("* * 1\"", "* * 1\", allow-paid = true"));
+    let scheduled = json!({ "event_name": "schedule", "event": { "schedule": "0 0 * * 1" } });
+    for (sandbox, changes, group) in [
+        (&exclusive, json!({}), "pretag-turns"),
+        (&exclusive, json!({ "inputs": { "dry-run": true } }), "pretag-7"),
+        (&paying, json!({ "github": scheduled, "inputs": {} }), "pretag-paid"),
+        (&paying, json!({ "inputs": { "allow-paid": true } }), "pretag-paid"),
+        (&paying, json!({}), "pretag-7"),
+    ] {
+        let played = scene(sandbox, &[], changes);
+        assert_eq!(played["concurrency"], json!({ "group": group }));
+    }
     assert!(scene(&generated(CONFIG), &[], json!({}))["concurrency"].is_null());
 }
 

@@ -40,6 +40,7 @@ runs-on = ["self-hosted", "linux"]
 lanes = { version = ["16", "17"] }
 permissions = { id-token = "write", packages = "read" }
 exclusive = true
+environment = "database"
 secrets = ["DB_PASSWORD"]
 container = "node:22@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 run = "true"
@@ -61,6 +62,7 @@ echo two
 """
 
 [record]
+reviewers = ["acme/release"]
 regenerate = { run = "true", writes = ["generated/**"] }
 
 [workflow]
@@ -94,10 +96,26 @@ fn the_starter_workflow_is_clean() {
 }
 
 #[test]
+fn a_canary_with_lfs_and_submodules_is_clean_with_nothing_silenced() {
+    let sandbox = Sandbox::new(
+        "gates.live = { cost = 'paid', secrets = ['KEY'], environment = 'live', run = 'true' }\n\
+         workflow.schedule = [{ cron = '17 6 * * *', allow-paid = true }]",
+    );
+    sandbox.add_submodule("lib", "file");
+    sandbox.write("src/.gitattributes", "*.txt filter=lfs");
+    sandbox.commit();
+    sandbox.pretag(&["workflow", "--action", ACTION]).exits(0);
+    assert!(!sandbox.read(WORKFLOW).contains("zizmor"));
+    lint(&sandbox);
+    let strictest = ["--offline", "--persona", "auditor", WORKFLOW];
+    Ran::of(sandbox.command("zizmor").args(strictest)).exits(0);
+}
+
+#[test]
 fn workflows_with_every_option_are_clean() {
     for writer in [
         "",
-        "token-secret = 'BOT'",
+        "token-secret = 'BOT'\nretention-days = 7",
         SIGNING,
         "app = { client-id = 'Iv23x', key-secret = 'BOT' }",
         "token-secret = 'BOT'\nrecord-environment = 'records'",

@@ -50,6 +50,7 @@ pub fn serve() -> Result<Exit> {
 async fn execute(command: &str, inputs: ActionInputs, context: &Context) -> Result<Exit> {
     match command {
         "plan" => planning::plan(inputs, context).await,
+        "checkout" => gate::checkout(inputs, context),
         "run" => gate::run(inputs, context),
         "record" => results::record(inputs, context).await,
         "check" => results::check(inputs, context).await,

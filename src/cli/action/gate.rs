@@ -1,4 +1,4 @@
-//! The action's `run`, which is all that a gate's job does.
+//! The action's `checkout` and `run`, which are all that a gate's job does.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,21 +7,35 @@ use super::shared_inputs::{attested_outcome, receipts_folder};
 use crate::cli::output::{OutputFormat, set_step_output};
 use crate::cli::run::print;
 use crate::commands::attest::{AttestRequest, attest};
+use crate::commands::job_checkout::show_commit;
 use crate::commands::run::{self, RunRequest};
 use crate::commands::run_job::{check_attestation, prepare_job, summarise_job};
 use crate::commands::{Context, LaneSelection};
-use crate::github::workflow::{ActionInputs, PlanHandoff};
-use crate::support::error::{Exit, Result};
+use crate::github::workflow::runner::PidFile;
+use crate::github::workflow::{ActionInputs, Leg, PlanHandoff};
+use crate::support::error::{Error, Exit, Result};
+
+pub fn checkout(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
+    let Some(handoff) = PlanHandoff::from_inputs(&mut inputs)? else {
+        let error = Error::usage("checkout needs to know what was planned");
+        return Err(error.remedy("give it the plan's output `handoff`"));
+    };
+    let leg = Leg::from_words(inputs.words("lanes")?);
+    let kept = inputs.words("keep")?;
+    inputs.finish("checkout")?;
+    if let Some(commit) = leg.tested_commit(&handoff) {
+        show_commit(commit, &kept, context)?;
+    }
+    Ok(Exit::Done)
+}
 
 pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let receipts = receipts_folder(&mut inputs);
-    let handoff = inputs
-        .text("terms")
-        .map(|text| PlanHandoff::parse(&text))
-        .transpose()?;
+    let handoff = PlanHandoff::from_inputs(&mut inputs)?;
+    let leg = Leg::from_words(inputs.words("lanes")?);
     let outcome = attested_outcome(&mut inputs)?;
     let mut selection = LaneSelection {
-        lanes: inputs.words("lanes")?,
+        lanes: leg.lanes.clone(),
         needs_from: inputs.text("needs-from").map(PathBuf::from),
         at: inputs.text("at"),
         set: inputs.words("variables")?,
@@ -42,10 +56,11 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         inputs.finish("run")?;
     }
 
-    let Some(job) = prepare_job(selection, handoff, context)? else {
+    let Some(job) = prepare_job(selection, &leg, handoff, context)? else {
         return Ok(Exit::Done);
     };
     check_attestation(outcome, note.is_some(), &job.selection)?;
+    let _pid_file = PidFile::create()?;
     // These come before the run, so that the upload finds them even if this process is killed.
     set_step_output(context, "receipts", receipts.display())?;
     set_step_output(context, "artifact-name", &job.artifact_name)?;

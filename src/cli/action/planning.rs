@@ -1,15 +1,21 @@
 //! The action's `plan`.
 
+use indexmap::IndexMap;
+
 use super::shared_inputs::attested_outcome;
 use crate::cli::output::set_step_output;
 use crate::cli::plan::as_text;
-use crate::commands::plan_jobs::{JobPlanner, PlanJobsRequest};
+use crate::commands::plan_jobs::{JobPlan, JobPlanner, PlanJobsRequest};
 use crate::commands::run_job::check_attestation;
 use crate::commands::{Context, LaneSelection};
 use crate::github::workflow::ActionInputs;
+use crate::github::workflow::job_outputs::{array_items, hide_brackets};
 use crate::regions::GeneratedFiles;
 use crate::support::console;
-use crate::support::error::{Exit, Result};
+use crate::support::error::{Error, Exit, Result};
+
+/// The handoff reaches a later job in one variable, which Linux limits to 128 KiB.
+const MAX_OUTPUT_BYTES: usize = 120 << 10;
 
 pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let attest = attested_outcome(&mut inputs)?;
@@ -31,21 +37,65 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         wiring: inputs.text("wiring"),
         base: inputs.text("base"),
         schedule: inputs.text("schedule"),
+        tag: inputs.text("tag"),
+        joins_legs: inputs.flag("join-legs")?,
     };
+    let is_dry_run = inputs.flag("dry-run")?;
+    // A seal is compared with the earlier tags.
+    let needs_history = request.selection.at.is_some() || request.tag.is_some();
     inputs.finish("plan")?;
     check_attestation(attest, has_note, &request.selection)?;
 
     let planner = JobPlanner::new(request, context).await?;
     let planned = planner.plan()?;
     if let Some(outcome) = attest {
-        console::out(format!("To attest ({outcome}): {}", planned.lanes))?;
+        let lanes = shell_words::join(&planned.handoff.lanes);
+        console::out(format!("To attest ({outcome}): {lanes}"))?;
     } else {
         let project = &planner.project;
         let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
         console::out(as_text(&planned.plan, project, &unwatched))?;
     }
-    set_step_output(context, "matrices", planned.matrices)?;
-    set_step_output(context, "terms", planned.handoff)?;
-    set_step_output(context, "lanes", planned.lanes)?;
+    set_outputs(&planned, is_dry_run, needs_history, context)?;
     Ok(planned.exit)
+}
+
+fn set_outputs(
+    planned: &JobPlan,
+    is_dry_run: bool,
+    needs_history: bool,
+    context: &Context,
+) -> Result<()> {
+    let handoff = &planned.handoff;
+    let terms = serde_json::to_string(handoff)?;
+    let handoff_text = hide_brackets(&terms);
+    if handoff_text.len() > MAX_OUTPUT_BYTES {
+        let limit = MAX_OUTPUT_BYTES >> 10;
+        let error = Error::usage(format!("the planned lanes' ids come to over {limit} KiB"));
+        return Err(error.remedy("dispatch them in parts"));
+    }
+    let mut matrices = IndexMap::new();
+    let mut legs = IndexMap::new();
+    for (job, job_legs) in &planned.matrices {
+        let texts: Vec<_> = job_legs.iter().map(ToString::to_string).collect();
+        // Without legs no job starts, which is all that a dry run means to the workflow.
+        legs.insert(job, array_items(if is_dry_run { &[] } else { &texts }));
+        matrices.insert(job, texts);
+    }
+    let has_legs = legs.values().any(|items| !items.is_empty());
+    let batch = if has_legs { handoff.batch.as_str() } else { "" };
+    let outputs = [
+        ("commit", handoff.commit.clone()),
+        ("fetch-depth", if needs_history { "0" } else { "1" }.to_owned()),
+        ("batch", batch.to_owned()),
+        ("handoff", handoff_text),
+        ("lanes", shell_words::join(&handoff.lanes)),
+        ("terms", terms),
+        ("matrices", serde_json::to_string(&matrices)?),
+        ("legs", serde_json::to_string(&legs)?),
+    ];
+    for (name, value) in outputs {
+        set_step_output(context, name, value)?;
+    }
+    Ok(())
 }

@@ -12,7 +12,7 @@ use crate::commands::record::{RecordMode, RecordRequest};
 use crate::commands::seal::SealRequest;
 use crate::commands::signing::{RequestedKey, SigningOptions};
 use crate::commands::{Context, VerdictOptions};
-use crate::github::workflow::ActionInputs;
+use crate::github::workflow::{ActionInputs, PlanHandoff};
 use crate::redact::Secret;
 use crate::report;
 use crate::support::console;
@@ -26,6 +26,10 @@ pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit>
         commit: inputs.text("commit"),
         ..RecordRequest::default()
     };
+    if let Some(handoff) = PlanHandoff::from_inputs(&mut inputs)? {
+        request.expected_lanes = handoff.lanes;
+        request.commit = Some(handoff.commit);
+    }
     let to_attest = inputs.text("to-attest").map(PathBuf::from);
     if to_attest.is_some() {
         inputs.finish("record with to-attest")?;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::config::workflow::WORKFLOWS_FOLDER;
-use crate::config::{Config, ConfigPlace};
+use crate::config::{Config, ConfigPlace, Glob};
 use crate::support::error::Result;
 
 pub fn check(config: &Config, place: &ConfigPlace) -> Result<()> {
@@ -12,6 +12,10 @@ pub fn check(config: &Config, place: &ConfigPlace) -> Result<()> {
         "GitHub would not find a workflow there",
         "write `.github/workflows/NAME.yml`, with ASCII letters, digits, `-`, `_` and `.` in the name",
     )?;
+    for (index, pattern) in config.workflow.release_branches.iter().enumerate() {
+        let place = place.child("release-branches").item(index);
+        place.check(Glob::new(pattern))?;
+    }
     let schedules = &config.workflow.schedule;
     for (index, schedule) in schedules.iter().enumerate() {
         let place = place.child("schedule").item(index);

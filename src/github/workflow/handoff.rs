@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::budget_shares::divide_budget;
+use super::inputs::ActionInputs;
+use super::job_outputs::restore_brackets;
 use super::jobs::WorkflowJobs;
 use crate::config::Amount;
 use crate::evidence::receipt::{Receipt, SpendHistories, SpendHistory, digest};
@@ -13,12 +15,15 @@ use crate::fingerprint::Project;
 use crate::lanes::{Lane, Need, Plan, UntestedVersion};
 use crate::support::error::{ErrorContext, Remedy, Result};
 
-/// The plan job's output `terms`, which travels as JSON.
+/// What the plan job has settled for the jobs after it. It travels as JSON.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PlanHandoff {
     /// The commit that is tested.
     pub commit: String,
+    /// The ids of the planned lanes, each of which must leave a receipt.
+    #[serde(default)]
+    pub lanes: Vec<String>,
     /// Whether the tested commit is not the one that the workflow runs on.
     pub is_elsewhere: bool,
     /// The suffix of this plan's artifact names, since one run may call the workflow several times.
@@ -49,6 +54,7 @@ impl PlanHandoff {
         };
         for planned in &plan.lanes {
             let lane = planned.lane;
+            handoff.lanes.push(lane.id.clone());
             for (needed, need) in &planned.needs {
                 if *need == Need::Met {
                     handoff.met.insert(needed.id.clone());
@@ -68,10 +74,18 @@ impl PlanHandoff {
         handoff
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
-        serde_json::from_str(text)
-            .or_usage(|| "the input terms")
-            .remedy("pass on the output `terms` of this pretag's plan")
+    /// Takes the action's input `handoff`, or else `terms`, which is the same with its brackets.
+    pub fn from_inputs(inputs: &mut ActionInputs) -> Result<Option<Self>> {
+        let (name, json) = if let Some(text) = inputs.text("handoff") {
+            ("handoff", restore_brackets(&text))
+        } else if let Some(json) = inputs.text("terms") {
+            ("terms", json)
+        } else {
+            return Ok(None);
+        };
+        serde_json::from_str(&json)
+            .or_usage(|| format!("the input {name}"))
+            .remedy(format!("pass on the output `{name}` of this pretag's plan"))
     }
 
     /// Divides the budget among the lanes that may spend, and returns those that get nothing.

@@ -15,6 +15,8 @@ pub const PLAN_JOB: &str = "plan";
 pub const SETTLE_JOB: &str = "settle";
 /// The time that a job gets besides its lanes' timeouts, for checkout, setup, teardown and upload.
 pub const OVERHEAD_MINUTES: u64 = 30;
+/// The longest that a job may run on a hosted runner.
+pub(super) const HOSTED_RUNNER_MINUTES: u64 = 6 * 60;
 /// GitHub's limit for the size of one matrix.
 const MAX_LEGS_PER_JOB: usize = 256;
 /// Each leg uploads an artifact, and GitHub lists 1,000 for a run. This leaves room for a re-run.
@@ -70,6 +72,8 @@ pub struct GateJob {
     /// The ids of further jobs that must have ended, only because they may not run beside it.
     pub follows: Vec<String>,
     pub timeout_minutes: u64,
+    /// Set if a person may have to approve each leg by itself, so that lanes had better share one.
+    pub joined_legs: Option<JoinedLegs>,
     pub is_mac: bool,
     /// See [`JobKeys::mark`].
     pub mark: Option<String>,
@@ -79,6 +83,28 @@ pub struct GateJob {
     pub rotating: BTreeSet<String>,
     /// The id of the [`BuildJob`] that provides pretag for this job's runner.
     pub build: String,
+}
+
+/// How many lanes share a leg of a job whose legs take turns in an environment. An approval covers
+/// only the legs that are waiting, and such a job has one at a time.
+#[derive(Debug, Serialize)]
+pub struct JoinedLegs {
+    pub lanes_per_leg: usize,
+    pub timeout_minutes: u64,
+}
+
+impl JoinedLegs {
+    /// Fills the time that a hosted runner allows. Gives nothing if two lanes do not fit into it.
+    fn for_lanes_of(slowest_minutes: u64) -> Option<Self> {
+        let fitting = (HOSTED_RUNNER_MINUTES - OVERHEAD_MINUTES) / slowest_minutes.max(1);
+        if fitting < 2 {
+            return None;
+        }
+        Some(Self {
+            lanes_per_leg: fitting as usize,
+            timeout_minutes: HOSTED_RUNNER_MINUTES,
+        })
+    }
 }
 
 impl GateJob {
@@ -106,12 +132,13 @@ impl GateJob {
             || lanes
                 .iter()
                 .all(|lane| lane.settings.platform.as_deref() == Some("macos"));
-        Self {
+        let mut job = Self {
             id,
             needs: needed_gates.into_iter().cloned().collect(),
             waits_for: Vec::new(),
             follows: Vec::new(),
             timeout_minutes: timeout_minutes(lanes, runbook),
+            joined_legs: None,
             is_mac,
             mark: placement.keys.digest(),
             is_exclusive: lanes
@@ -120,7 +147,14 @@ impl GateJob {
             rotating,
             build,
             placement,
+        };
+        if job.takes_turns()
+            && job.placement.environment.is_some()
+            && job.timeout_minutes <= HOSTED_RUNNER_MINUTES
+        {
+            job.joined_legs = JoinedLegs::for_lanes_of(slowest_minutes(lanes));
         }
+        job
     }
 
     /// Whether the job's legs must run one at a time, and so must whole runs of the workflow.
@@ -154,18 +188,17 @@ pub fn lanes_per_leg(lanes_in_job: usize, lanes_in_run: usize) -> usize {
 
 /// Allows for a full leg in which every lane is as slow as the slowest may be.
 fn timeout_minutes(lanes: &[&Lane], runbook: &Runbook) -> u64 {
-    let slowest_lane_seconds = lanes
-        .iter()
-        .map(|lane| {
-            lane.timeout()
-                .as_secs()
-                .saturating_mul(lane.trials().run as u64)
-        })
-        .max()
-        .unwrap_or_default();
     let leg_size = lanes_per_leg(lanes.len(), runbook.lanes.len()) as u64;
-    slowest_lane_seconds
-        .div_ceil(60)
+    slowest_minutes(lanes)
         .saturating_mul(leg_size)
         .saturating_add(OVERHEAD_MINUTES)
+}
+
+fn slowest_minutes(lanes: &[&Lane]) -> u64 {
+    let seconds = lanes.iter().map(|lane| {
+        lane.timeout()
+            .as_secs()
+            .saturating_mul(lane.trials().run as u64)
+    });
+    seconds.max().unwrap_or_default().div_ceil(60)
 }

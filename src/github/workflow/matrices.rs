@@ -4,19 +4,23 @@ use indexmap::IndexMap;
 
 use super::job::{SETTLE_JOB, lanes_per_leg};
 use super::jobs::WorkflowJobs;
+use super::leg::Leg;
 use crate::evidence::receipt::Outcome;
 use crate::lanes::{Lane, Plan};
 use crate::support::error::{Error, Result};
 
-/// The legs of every job, by job id. Each leg is written as the action's `lanes` input takes it.
-///
+/// The legs of every job, by job id.
+pub type Matrices<'a> = IndexMap<&'a str, Vec<Leg>>;
+
 /// A lane whose steps will not run goes to the settle job, which keeps it away from its secrets.
 /// `attest` is the result that a person gives to the lanes, if that is what the run is for.
+/// `joins_legs` says whether the workflow's timeouts allow for [`super::job::JoinedLegs`].
 pub fn matrices<'a>(
     jobs: &'a WorkflowJobs,
     plan: &Plan,
     attest: Option<Outcome>,
-) -> Result<IndexMap<&'a str, Vec<String>>> {
+    joins_legs: bool,
+) -> Result<Matrices<'a>> {
     let mut lanes_by_job: IndexMap<_, Vec<_>> = jobs
         .gate_jobs
         .iter()
@@ -46,18 +50,22 @@ pub fn matrices<'a>(
     }
 
     let mut matrices = IndexMap::new();
-    for (job_id, lane_ids) in lanes_by_job {
-        let leg_size = lanes_per_leg(lane_ids.len(), plan.lanes.len());
-        matrices.insert(
-            job_id,
-            lane_ids.chunks(leg_size).map(shell_words::join).collect(),
-        );
+    for (job, (job_id, lane_ids)) in jobs.gate_jobs.iter().zip(lanes_by_job) {
+        let mut leg_size = lanes_per_leg(lane_ids.len(), plan.lanes.len());
+        if joins_legs && let Some(joined) = &job.joined_legs {
+            leg_size = leg_size.max(joined.lanes_per_leg);
+        }
+        matrices.insert(job_id, lane_ids.chunks(leg_size).map(leg_of).collect());
     }
-    matrices.insert(
-        SETTLE_JOB,
-        settle_legs.values().map(shell_words::join).collect(),
-    );
+    let settle_legs = settle_legs.values().map(|lane_ids| leg_of(lane_ids));
+    matrices.insert(SETTLE_JOB, settle_legs.collect());
     Ok(matrices)
+}
+
+fn leg_of(lane_ids: &[&String]) -> Leg {
+    Leg {
+        lanes: lane_ids.iter().copied().cloned().collect(),
+    }
 }
 
 fn no_job_error(lane: &Lane) -> Error {

@@ -11,6 +11,9 @@ use regex::{Captures, Regex};
 
 use crate::evidence::receipt::{digest, is_commit_id};
 
+const FOOTER_INTRODUCTION: &str = "\
+# Nothing below affects a run. `pretag workflow` notes a digest of each pin that it chose above.
+";
 const FOOTER: &str =
     "# By these digests pretag tells an updated pin, which it keeps, from a changed config:";
 
@@ -45,7 +48,7 @@ pub fn keep_updates(generated: &str, existing: &str, pretag: &PretagPin) -> Stri
         if !is_pretag || pretag.is_in_config {
             let digest = choice_digest(action, pins);
             is_new_choice |= !old_footer.contains(&digest);
-            footer += &format!(" {digest}");
+            footer += &format!(" {action}={digest}");
         }
         if is_new_choice {
             keepable.swap_remove(action);
@@ -61,7 +64,7 @@ pub fn keep_updates(generated: &str, existing: &str, pretag: &PretagPin) -> Stri
         }
         format!("{start}{action}@{pin}")
     });
-    format!("{text}\n{footer}\n")
+    format!("{text}\n{FOOTER_INTRODUCTION}{footer}\n")
 }
 
 /// The distinct pins of each action, in order of appearance.

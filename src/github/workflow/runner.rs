@@ -2,16 +2,38 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 
 use crate::evidence::receipt::random_id;
 use crate::redact::Redactor;
 use crate::support::error::{ErrorContext, Result};
-use crate::support::markdown;
+use crate::support::{files, markdown};
 
 /// The variable that names the file for the job summary.
 pub const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
 /// GitHub discards a step's whole summary at 1 MiB, so the text is cut well before that.
 const MAX_SUMMARY_BYTES: usize = 256 << 10;
+
+/// Holds this process's id for as long as it runs lanes. In a container the runner's signal does
+/// not arrive, so the action's next step reads this file and sends it.
+pub struct PidFile(PathBuf);
+
+impl PidFile {
+    /// Writes the file, if the action has named one.
+    pub fn create() -> Result<Option<Self>> {
+        let Some(path) = std::env::var_os("PRETAG_PID_FILE").map(PathBuf::from) else {
+            return Ok(None);
+        };
+        files::write(&path, std::process::id().to_string().as_bytes())?;
+        Ok(Some(Self(path)))
+    }
+}
+
+impl Drop for PidFile {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
 
 /// Sets one of the step's outputs.
 pub fn set_output(redactor: &Redactor, name: &str, value: impl std::fmt::Display) -> Result<()> {

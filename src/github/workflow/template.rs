@@ -1,6 +1,7 @@
 //! Fills in `workflow.yml.j2`.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU16;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -18,6 +19,8 @@ use crate::support::error::{ErrorContext, Result};
 use crate::sys::git::Repo;
 
 const TEMPLATE: &str = include_str!("workflow.yml.j2");
+/// How long the shared binary is kept by default. A job that starts later gets pretag by itself.
+const BINARY_DAYS: u16 = 2;
 
 /// The text of the workflow, with every action at the version that pretag chose.
 pub fn render(
@@ -63,6 +66,10 @@ pub fn render(
         "crons": crons,
         "all_secrets": secrets,
         "takes_turns": jobs.take_turns(),
+        "pays_on_schedule": options.schedule.iter().any(|schedule| schedule.allow_paid),
+        "joins_legs": jobs.gate_jobs.iter().any(|job| job.joined_legs.is_some()),
+        "binary_days": options.binary_retention_days.map_or(BINARY_DAYS, NonZeroU16::get),
+        "receipt_days": options.retention_days,
         "builds": jobs.builds,
         "jobs": jobs.gate_jobs,
         "record": {
@@ -70,6 +77,7 @@ pub fn render(
             "environment": options.record_environment,
             "token_secret": options.token_secret,
             "app": options.app,
+            "asks_team": config.record.reviewers.iter().any(|name| name.contains('/')),
             "attests": jobs.signing.as_ref().is_some_and(|signing| signing.attests),
             "key_secret": options.sign_key_secret,
         },

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
+use super::job::HOSTED_RUNNER_MINUTES;
 use super::jobs::WorkflowJobs;
 use super::runner_labels::{labels_for_lane, platform_of};
 use crate::config::{Access, Config, EvidenceRule};
 use crate::lanes::Runbook;
-
-const HOSTED_RUNNER_MINUTES: u64 = 6 * 60;
 
 /// A set, because the jobs and lanes of one gate would repeat the same warning.
 type WarningSet = IndexSet<String>;

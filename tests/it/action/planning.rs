@@ -23,7 +23,7 @@ fn propose(sandbox: &Sandbox, lanes: &[&str]) {
     sandbox.pretag(&["record", "--pr", "../receipts"]).exits(0);
 }
 
-fn plan(sandbox: &Sandbox, input: (&str, &str)) -> Step {
+pub fn plan(sandbox: &Sandbox, input: (&str, &str)) -> Step {
     let wiring = wiring(sandbox);
     step(
         sandbox,

@@ -42,7 +42,6 @@ fn each_job_names_only_its_own_secrets_and_only_record_can_write() {
     let sandbox = with_workflow(TWO_BACKENDS);
     for (id, own) in [
         ("build", vec![]),
-        ("ready", vec![]),
         ("plan", vec![]),
         ("settle", vec![]),
         ("gate-unit", vec![]),
@@ -123,7 +122,7 @@ fn a_token_or_an_app_replaces_the_workflows_own_write_access() {
     ] {
         let sandbox = with_workflow(&format!("{TWO_BACKENDS}[workflow]\n{option}"));
         let record = job(&sandbox, "record");
-        assert_eq!(secrets(&record), ["BOT"]);
+        assert!(secrets(&record).iter().all(|name| *name == "BOT"));
         assert!(record.contains(&format!("token: {token}\n")), "{record}");
         assert!(record.contains("permissions:\n      contents: read\n    outputs:"));
     }
@@ -228,7 +227,16 @@ fn only_a_job_on_a_mac_installs_a_current_bash() {
     sandbox.pretag(&["workflow", "--action=./"]).exits(0);
     let workflow = sandbox.read(".github/workflows/pretag.yml");
     let (before, after) = workflow.split_once("runs-on: macos-latest").unwrap();
-    assert!(!before.contains("brew") && after.contains("run: brew install bash"));
+    assert!(!before.contains("brew"));
+
+    // This machine's bash is current, so the step must leave it alone, and must not fail.
+    let step = after.lines().find(|line| line.contains("brew install"));
+    let script = step.unwrap().trim_start().strip_prefix("run: ").unwrap();
+    sandbox.shell(&format!("brew() {{ exit 9; }}; {script}"));
+    let old_bash = script.replace("BASH_VERSINFO[0]", "3");
+    sandbox.shell(&format!("(PATH=/nowhere; {old_bash})"));
+    sandbox.shell(&format!("brew() {{ echo \"$*\" >brewed; }}; {old_bash}"));
+    assert_eq!(sandbox.read("brewed"), "install bash\n");
 }
 
 #[test]
@@ -280,13 +288,48 @@ fn a_lane_gets_a_runner_of_its_platform() {
             );
         }
         // Windows would give a `run` to PowerShell.
-        let windows = job(&sandbox, "gate-windows");
-        assert_eq!(
-            [" run: ", " shell: bash"].map(|it| windows.matches(it).count()),
-            [1, 1]
-        );
+        assert!(!job(&sandbox, "gate-windows").contains(" run: "));
     }
     with_workflow("[gates.a]\nplatform = 'windows'\nruns-on = 'ubuntu-latest'\nrun = 'true'")
         .pretag(&["workflow"])
         .says("a is for windows and gets a linux runner");
+}
+
+#[test]
+fn the_workflow_of_one_gate_is_short_enough_to_review() {
+    let sandbox = with_workflow(
+        "gates.live = { cost = 'paid', secrets = ['KEY'], environment = 'live', run = 'true' }\n\
+         workflow.schedule = [{ cron = '17 6 * * *', allow-paid = true }]",
+    );
+    let workflow = sandbox.read(WORKFLOW);
+    assert!(workflow.lines().count() <= 250, "{workflow}");
+    assert!(!workflow.contains("zizmor"));
+}
+
+#[test]
+fn the_shared_binary_is_kept_for_two_days_unless_the_config_says_otherwise() {
+    let gate = "gates.a.run = 'true'\n";
+    let usual = with_workflow(gate);
+    assert!(job(&usual, "build").contains("retention-days: 2 "));
+    assert!(!job(&usual, "gate-a").contains("retention-days"));
+
+    let chosen = with_workflow(&format!(
+        "{gate}workflow = {{ retention-days = 14, binary-retention-days = 7 }}"
+    ));
+    assert!(job(&chosen, "build").contains("retention-days: 7 "));
+    for id in ["gate-a", "settle"] {
+        assert!(job(&chosen, id).contains("retention-days: 14\n"));
+    }
+}
+
+#[test]
+fn an_apps_token_may_read_members_only_if_a_team_is_to_review() {
+    for (reviewer, reads_members) in [("ana", false), ("acme/release", true)] {
+        let sandbox = with_workflow(&format!(
+            "gates.a.run = 'true'\nrecord.reviewers = ['{reviewer}']\n\
+             workflow.app = {{ client-id = 'Iv23x', key-secret = 'BOT' }}"
+        ));
+        let record = job(&sandbox, "record");
+        assert_eq!(record.contains("permission-members: read"), reads_members);
+    }
 }

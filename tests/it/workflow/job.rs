@@ -33,7 +33,7 @@ fn each_job_has_its_lanes_values() {
         assert!(second.contains(text), "{text} in\n{second}");
     }
     assert!(job(&sandbox, "build").contains("share: static"));
-    assert!(sandbox.read(WORKFLOW).contains("secrets:\n      INDEX:\n"));
+    assert!(sandbox.read(WORKFLOW).contains("secrets:\n      INDEX: "));
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn jobs_with_a_rotating_login_take_turns_and_get_the_means_to_store_it() {
     "#;
     let sandbox = with_workflow(config);
     for (id, text) in [
-        ("gate-one", "timeout-minutes: 80"),
+        ("gate-one", "timeout-minutes: 360"),
         ("gate-one", "max-parallel: 1"),
         ("gate-one", "PAT: ${{ secrets.PAT }}"),
         ("gate-free", "needs: [plan, build]"),
@@ -207,7 +207,7 @@ fn jobs_with_a_rotating_login_take_turns_and_get_the_means_to_store_it() {
         assert!(job(&sandbox, id).contains(text), "{text} in {id}");
     }
     assert!(
-        sandbox.read(WORKFLOW).contains("\nconcurrency: ")
+        sandbox.read(WORKFLOW).contains("\nconcurrency:\n")
             && !job(&sandbox, "gate-free").contains("PAT")
     );
     sandbox.write(

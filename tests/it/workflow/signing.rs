@@ -32,13 +32,7 @@ fn only_the_record_job_can_sign() {
             "so that no run pays for results that it cannot sign"
         );
         let text = sandbox.read(WORKFLOW);
-        let record = text
-            .split("\n  record:\n")
-            .nth(1)
-            .unwrap()
-            .split("\n  ready:\n")
-            .next()
-            .unwrap();
+        let (_, record) = text.split_once("\n  record:\n").unwrap();
         assert_eq!(
             (text.matches(added).count(), record.matches(added).count()),
             (1, 1)
