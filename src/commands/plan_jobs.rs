@@ -126,11 +126,20 @@ impl JobPlanner {
 }
 
 /// A name that cannot be sealed must stop the run before its lanes are paid for.
-fn check_release_name(tag: String, commit: String, checkout: &Project, context: &Context) -> Result<()> {
+fn check_release_name(
+    tag: String,
+    commit: String,
+    checkout: &Project,
+    context: &Context,
+) -> Result<()> {
     let repo = &checkout.repo;
     if repo.has_tag(&tag) && repo.resolve(&format!("refs/tags/{tag}"))? != commit {
-        let error = Error::usage(format!("the tag {tag} points to another commit than {commit:.12}"));
-        return Err(error.remedy("give the release another name, or give that tag in the input at too"));
+        let error = Error::usage(format!(
+            "the tag {tag} points to another commit than {commit:.12}"
+        ));
+        return Err(
+            error.remedy("give the release another name, or give that tag in the input at too")
+        );
     }
     let request = SealRequest {
         tag,
@@ -181,7 +190,10 @@ fn vouched_commit(rev: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<
             .or_else(|error| repo.resolve(&format!("origin/{rev}")).map_err(|_| error))?,
     };
     let is_sealed = seals.iter().any(|seal| seal.commit == commit);
-    if is_sealed || is_ancestor_of_head(repo, &commit) || is_on_release_branch(&commit, checkout, jobs)? {
+    if is_sealed
+        || is_ancestor_of_head(repo, &commit)
+        || is_on_release_branch(&commit, checkout, jobs)?
+    {
         return Ok(commit);
     }
     let message = format!(
@@ -203,10 +215,15 @@ fn is_on_release_branch(commit: &str, checkout: &Project, jobs: &WorkflowJobs) -
         "refs/remotes/origin",
     ])?;
     if patterns.is_empty() {
-        let has_environment = jobs.gate_jobs.iter().any(|job| job.placement.environment.is_some());
+        let has_environment = jobs
+            .gate_jobs
+            .iter()
+            .any(|job| job.placement.environment.is_some());
         return Ok(!has_environment && jobs.signing.is_none() && !branches.is_empty());
     }
-    let mut globs = patterns.iter().filter_map(|pattern| Glob::new(pattern).ok());
+    let mut globs = patterns
+        .iter()
+        .filter_map(|pattern| Glob::new(pattern).ok());
     Ok(globs.any(|glob| branches.lines().any(|branch| glob.matches(branch))))
 }
 

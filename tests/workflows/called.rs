@@ -94,7 +94,11 @@ fn one_dispatch_goes_from_the_gates_to_a_sealed_release() {
     let sandbox = Sandbox::new("gates.live = { watch = ['app'], run = 'grep -q sound app' }");
     sandbox.write("app", "broken");
     let hub = publish(&sandbox);
-    let release = |id| Act::new(&sandbox, &hub, id).input("tag", "v1.0.0").dispatch(WORKFLOW);
+    let release = |id| {
+        Act::new(&sandbox, &hub, id)
+            .input("tag", "v1.0.0")
+            .dispatch(WORKFLOW)
+    };
     release(1).exits(1);
     merge(&sandbox, &hub);
     assert!(!sandbox.path(".pretag/releases").exists());
@@ -105,5 +109,7 @@ fn one_dispatch_goes_from_the_gates_to_a_sealed_release() {
     sandbox.git(&["push", "-q", &bare, "main"]);
     release(2).exits(0);
     merge(&sandbox, &hub);
-    sandbox.pretag(&["seal", "v1.0.0", &commit, "--check"]).exits(0);
+    sandbox
+        .pretag(&["seal", "v1.0.0", &commit, "--check"])
+        .exits(0);
 }

@@ -144,9 +144,21 @@ fn runs_take_turns_if_a_lane_is_exclusive_or_a_schedule_may_pay_for_the_same_lan
     let scheduled = json!({ "event_name": "schedule", "event": { "schedule": "0 0 * * 1" } });
     for (sandbox, changes, group) in [
         (&exclusive, json!({}), "pretag-turns"),
-        (&exclusive, json!({ "inputs": { "dry-run": true } }), "pretag-7"),
-        (&paying, json!({ "github": scheduled, "inputs": {} }), "pretag-paid"),
-        (&paying, json!({ "inputs": { "allow-paid": true } }), "pretag-paid"),
+        (
+            &exclusive,
+            json!({ "inputs": { "dry-run": true } }),
+            "pretag-7",
+        ),
+        (
+            &paying,
+            json!({ "github": scheduled, "inputs": {} }),
+            "pretag-paid",
+        ),
+        (
+            &paying,
+            json!({ "inputs": { "allow-paid": true } }),
+            "pretag-paid",
+        ),
         (&paying, json!({}), "pretag-7"),
     ] {
         let played = scene(sandbox, &[], changes);

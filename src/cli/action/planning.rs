@@ -86,7 +86,10 @@ fn set_outputs(
     let batch = if has_legs { handoff.batch.as_str() } else { "" };
     let outputs = [
         ("commit", handoff.commit.clone()),
-        ("fetch-depth", if needs_history { "0" } else { "1" }.to_owned()),
+        (
+            "fetch-depth",
+            if needs_history { "0" } else { "1" }.to_owned(),
+        ),
         ("batch", batch.to_owned()),
         ("handoff", handoff_text),
         ("lanes", shell_words::join(&handoff.lanes)),

@@ -15,7 +15,8 @@ fn legs(planned: &Step, job: &str) -> Vec<String> {
 
 #[test]
 fn lanes_with_any_bracket_reach_their_jobs_in_outputs_without_one() {
-    let (sandbox, hub) = connected(r#"gates.odd = { lanes.v = ['a{1}[2]', 'b(3)<4>', 'c\u0028"'], run = "true" }"#    );
+    let (sandbox, hub) =
+        connected(r#"gates.odd = { lanes.v = ['a{1}[2]', 'b(3)<4>', 'c\u0028"'], run = "true" }"#);
     let planned = step(&sandbox, "plan", &[("budget", "3")]).exits(0);
     let handoff = planned.outputs["handoff"].as_str();
     assert!(!handoff.contains(['{', '}', '[', ']']), "{handoff}");
@@ -38,7 +39,10 @@ fn a_dry_run_gives_no_job_a_leg() {
     assert!(legs(&dry, "gate-a").is_empty() && legs(&dry, "settle").is_empty());
     assert_eq!(dry.outputs["batch"], "");
     let real = step(&sandbox, "plan", &[]).exits(0);
-    assert_eq!([legs(&real, "gate-a"), legs(&real, "settle")], [["a"], ["b"]]);
+    assert_eq!(
+        [legs(&real, "gate-a"), legs(&real, "settle")],
+        [["a"], ["b"]]
+    );
     assert_ne!(real.outputs["batch"], "");
 }
 
@@ -85,8 +89,14 @@ fn an_unsealed_branch_gets_guarded_secrets_only_if_the_config_names_it() {
     for (config, exit) in [
         ("gates.a.run = 'true'".to_owned(), 0),
         (guarded.to_owned(), 2),
-        (format!("{guarded}workflow.release-branches = ['maint/*']"), 0),
-        (format!("{guarded}workflow.release-branches = ['release-*']"), 2),
+        (
+            format!("{guarded}workflow.release-branches = ['maint/*']"),
+            0,
+        ),
+        (
+            format!("{guarded}workflow.release-branches = ['release-*']"),
+            2,
+        ),
     ] {
         let planned = plan(&with_maintenance_branch(&config), ("at", "maint/1.x")).exits(exit);
         assert_eq!(planned.summary.contains("release-branches"), exit == 2);
@@ -99,8 +109,15 @@ fn checkout_fetches_the_tested_commits_lfs_content_with_the_token_and_keeps_toda
     sandbox.write(".gitattributes", "*.bin filter=lfs");
     sandbox.write("model.bin", "pointer");
     sandbox.commit();
-    sandbox.write_script("../bin/git-lfs", r#"echo "$* $(git config --get-regexp extraheader)" >../lfs"#);
-    let path = format!("{}:{}", sandbox.outside("bin").display(), std::env::var("PATH").unwrap());
+    sandbox.write_script(
+        "../bin/git-lfs",
+        r#"echo "$* $(git config --get-regexp extraheader)" >../lfs"#,
+    );
+    let path = format!(
+        "{}:{}",
+        sandbox.outside("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
     let hub = crate::standin::StandIn::start(&sandbox);
     let sandbox = hub.connect(sandbox).with_env("PATH", &path);
 

@@ -126,7 +126,7 @@ impl State {
         let workflow = workflow(&head_sha).unwrap_or_default();
         let inputs = call.body["inputs"].as_object().cloned().unwrap_or_default();
         let mut unknown = inputs.keys();
-        if let Some(name) = unknown.find(|name| !workflow.contains(&format!("\n      {name}:\n"))) {
+        if let Some(name) = unknown.find(|name| !workflow.contains(&format!("\n      {name}:"))) {
             return Err(Answer::error(
                 422,
                 &format!("Unexpected inputs provided: [\"{name}\"]"),
