@@ -23,7 +23,7 @@ use crate::targets::{RecordingUpdate, lock_recording};
 const NOTE_LIMIT: usize = 4000;
 
 pub struct RetractRequest {
-    /// A record's path, or a lane's id for its newest fail.
+    /// A record's path, or a lane's id to retract its newest fail.
     pub record: String,
     pub note: String,
     /// Who retracts, if that is not the current user.
@@ -170,7 +170,7 @@ fn write_retraction(
         let error = Error::usage("it has been retracted already").at(record.path());
         let path = earlier.path();
         return Err(error.remedy(format!(
-            "to write that anew, delete {path} and its signature first"
+            "to retract it again, delete {path} and its signature first"
         )));
     }
     let note = request.note.trim();

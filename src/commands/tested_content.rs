@@ -67,7 +67,7 @@ impl LaneSelection {
         let seals = Seal::read(today)?;
         if seals.is_empty() {
             return Err(Error::usage("no release is sealed, so none is supported")
-                .remedy("seal one with `pretag seal TAG`, or leave out --supported"));
+                .remedy("seal a release first, or leave out --supported"));
         }
         let mut contents = Vec::new();
         for seal in supported_releases(&seals, &today.runbook.config) {

@@ -224,7 +224,7 @@ impl DoctorFacts<'_> {
         let claim = "Actions may open pull requests";
         if let Some(name) = self.config.workflow.write_secret() {
             return ok(format!(
-                "{name} opens the pull request, so Actions needs no leave to"
+                "{name} opens the pull request, so Actions need not be allowed to"
             ));
         }
         match &self.settings.actions_may_open_pulls {
@@ -240,11 +240,11 @@ impl DoctorFacts<'_> {
     }
 
     fn check_bot_branch(&self) -> Diagnosis {
-        let claim = "no branch is in the way of the bot's";
+        let claim = "no branch is in the way of the bot's branch";
         match &self.branch_in_the_way {
             Ok(None) => ok(claim),
             Ok(Some(other)) => problem(
-                format!("the branch `{other}` keeps git from making the bot's"),
+                format!("the branch `{other}` keeps git from making the bot's branch"),
                 format!("rename or delete `{other}`"),
             ),
             Err(failure) => unreadable(claim, failure, "Contents", "Code > Branches"),

@@ -160,7 +160,7 @@ fn first_source_in(snapshot: &Snapshot, names: &[&str]) -> Result<ConfigSource> 
     }
     let error = Error::usage(format!("found no {}", names.join(" or ")));
     Err(error.at(format!("commit {}", snapshot.commit)).remedy(
-        "commit the config; for a commit from before it, take a later commit's with --config-from",
+        "commit the config; if this commit is older than the config, name a later one with --config-from",
     ))
 }
 

@@ -47,7 +47,7 @@ impl RunBudget {
             .collect();
         if limit.is_some() && !uncounted_ids.is_empty() {
             console::warn(format!(
-                "--budget cannot count what {} will spend, so nothing that pays may start afterwards; give the secret `hosts`, or the step that pays a `spend`",
+                "--budget cannot count what {} will spend, so no paid work may start afterwards; give the secret `hosts`, or the step that pays a `spend`",
                 cut::list(&uncounted_ids, 5)
             ));
         }

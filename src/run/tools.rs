@@ -99,7 +99,7 @@ pub fn require_untested_version(
         }
     }
     let message = format!(
-        "not run again on {}, which has its result; {}",
+        "not run again on {}, which already has a result; {}",
         already_tested.join(", "),
         untested.why
     );

@@ -124,7 +124,7 @@ fn verdict_options(inputs: &mut ActionInputs) -> Result<VerdictOptions> {
         latest: inputs.flag("latest")?,
     };
     if options.latest && options.as_of.is_some() {
-        let error = Error::usage("what was the latest version at another time cannot be asked");
+        let error = Error::usage("pretag cannot ask which version was the latest at another time");
         return Err(error.remedy("leave out the input latest, or as-of"));
     }
     Ok(options)

@@ -16,7 +16,7 @@ pub fn check_all(config: &Config, gates_place: &ConfigPlace) -> Result<()> {
             place.child("formerly").child(former).ensure(
                 is_unique && !former.is_empty() && !former.contains('/'),
                 &format!("`{former}` cannot be an earlier name of this gate"),
-                "give a gate's name that no gate has now, and that no other lists",
+                "give a name that no gate has now, and that no other gate lists under `formerly`",
             )?;
         }
         place.ensure(

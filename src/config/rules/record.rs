@@ -48,7 +48,7 @@ fn check_regenerate(regenerate: &Regenerate, place: &ConfigPlace) -> Result<()> 
         let is_only_wildcards = glob.chars().all(|c| "*./".contains(c));
         place.ensure(
             stays_inside(glob) && !is_only_wildcards,
-            "this must name some files inside the repository, and not all",
+            "this must name some of the repository's files, but not all of them",
             "give a glob from the repository's root, such as `docs/generated/**`",
         )?;
     }

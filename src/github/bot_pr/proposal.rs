@@ -217,7 +217,7 @@ impl ProposalBuilder<'_> {
             let path = new.record.path();
             if seal.records().any(|link| link.path == path) {
                 let error = Error::usage(
-                    "the seal rests on this record, which an earlier pull request proposed in vain",
+                    "the seal rests on this record, which was rejected in an earlier pull request",
                 );
                 return Err(error
                     .at(path)

@@ -68,7 +68,7 @@ fn start_order(jobs: &[GateJob], runbook: &Runbook) -> Result<Vec<usize>> {
         runbook.source.place(&["gates", gate, "needs"]).ensure(
             !ready.is_empty(),
             "this gate waits for gates that need one another, which jobs cannot do",
-            "move the lanes that need in the other direction to a gate of their own",
+            "split one of these gates, so that their needs go only one way",
         )?;
         ended.extend(ready.iter().map(|&index| jobs[index].id.as_str()));
         order.extend(ready);

@@ -58,7 +58,7 @@ impl ActionReference {
         let error = Error::usage("a pretag built from source does not know where its action is");
         Err(error.remedy(
             "name it with --action OWNER/REPOSITORY@COMMIT, or --action ./FOLDER for a copy in \
-             this repository; `pretag init --no-workflow` does without one",
+             this repository; `pretag init --no-workflow` needs no action",
         ))
     }
 

@@ -102,7 +102,7 @@ fn check_trials(lane: &Lane, place: &ConfigPlace) -> Result<()> {
     place.child("trials").child("pass").ensure(
         (1..=run).contains(&pass),
         &format!("`pass` is {pass}, and `run` is {run}"),
-        "give `pass` a number from 1 to that of `run`",
+        "set `pass` to at least 1, and to no more than `run`",
     )?;
     let trials = place.key("trials", lane.settings.trials.is_some());
     trials.excludes(place.key("checklist", lane.is_checklist()))

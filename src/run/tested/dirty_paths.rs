@@ -53,7 +53,7 @@ impl DirtyPaths {
             let lanes = cut::list(lanes, MAX_NAMED);
             let why = self.explain();
             console::warn(format!(
-                "`record` will refuse {lanes} as dirty, for these files:{why}"
+                "`record` will refuse {lanes} as dirty, because of these files:{why}"
             ));
         }
     }
@@ -90,7 +90,7 @@ impl DirtyCause {
         match self {
             Self::Uncommitted | Self::Gap(DiskGap::EditedSubmodule) => (
                 "not as in the commit",
-                "commit your changes or undo them, or list under `ignore` what the gate does not read",
+                "commit or undo your changes; if the gate does not read a file, list it under `ignore`",
             ),
             Self::Untracked => (
                 "not tracked by git",

@@ -160,7 +160,7 @@ impl Repo {
             Ok(id) => Ok(id),
             Err(_) if rev == "HEAD" => Err(Error::usage("the repository has no commit yet")
                 .at(self.root.display())
-                .remedy("evidence describes a commit: run `git add -A && git commit` first")),
+                .remedy("a result describes a commit, so run `git add -A && git commit` first")),
             Err(_) => Err(
                 Error::usage(format!("`{rev}` names no commit in this repository"))
                     .remedy("check the spelling, or fetch it with `git fetch`"),
