@@ -36,6 +36,9 @@ pub struct Args {
     /// Release without it; disclosed by every `check`
     #[arg(long, group = "result", requires = "note")]
     waive: bool,
+    /// Give the result for this commit, such as a backport, by its own config
+    #[arg(long, value_name = "REV")]
+    at: Option<String>,
     /// What you saw, or why
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
@@ -84,6 +87,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         outcome: args.outcome(),
         interview: None,
         lanes: args.lanes,
+        at: args.at,
         note: args.note,
         by: args.by,
         attachments: args.attach,

@@ -64,8 +64,12 @@ pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat
         advice.push("`pretag record` writes down the results that are waiting".to_owned());
     }
     if !result.awaiting_person.is_empty() {
-        let lanes = result.awaiting_person.join(" ");
-        advice.push(format!("a person goes through `pretag attest {lanes}`"));
+        let mut words = result.awaiting_person.clone();
+        if let Some(rev) = &selection.at {
+            words.extend(["--at".to_owned(), rev.clone()]);
+        }
+        let arguments = shell_words::join(words);
+        advice.push(format!("a person goes through `pretag attest {arguments}`"));
     }
     if result.skipped_paid_lanes {
         advice.push(lane_summary::ALLOW_PAID_ADVICE.to_owned());

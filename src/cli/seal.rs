@@ -11,7 +11,7 @@ use super::output::{
 use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
 use crate::commands::seal::{
-    SealRequest, SealResult, audit_seal, existing_seal, read_seal, seal, write_evidence_zip,
+    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, write_evidence_zip,
 };
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::record::Seal;
@@ -37,7 +37,8 @@ const SEALING: [&str; 10] = [
 
 /// Store the verdict of a release, and show the release on the pages
 ///
-/// Makes no git tag. A seal is never rewritten.
+/// It exits 0 only if the commit may be tagged now, and makes no git tag itself. Until the tag
+/// exists, running it again judges the commit again. After that, the seal never changes.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -77,7 +78,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
-    let request = SealRequest {
+    let mut request = SealRequest {
         tag: args.tag,
         rev: args.rev,
         options: args.verdict.into(),
@@ -96,11 +97,7 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
     let Some(zip) = &args.zip else {
         return seal_and_print(&request, context, format).await;
     };
-    // A release that is sealed already can be zipped from any later commit.
-    let result = match existing_seal(&request, context)? {
-        Some(seal) => SealResult::sealed(seal, BotPrOutcome::default()),
-        None => seal(&request, context).await?,
-    };
+    let result = seal_for_export(&mut request, context).await?;
     match print(&result, &request, context, format)? {
         Exit::Done => write_evidence_zip(&request, zip, context),
         exit => Ok(exit),
@@ -122,32 +119,46 @@ fn print(
     format: OutputFormat,
 ) -> Result<Exit> {
     match result {
-        SealResult::NotReady(verdict) => print_refusal(verdict, format)?,
-        SealResult::Sealed { seal, change } => {
+        SealResult::NotReady { verdict, has_seal, waiver } => {
+            print_refusal(verdict, *has_seal, waiver.as_deref(), format)?;
+        }
+        SealResult::Sealed { seal, change, next } => {
             set_pull_request_outputs(context, change.pull.as_ref())?;
             set_step_output(context, "notes", report::release_notes(seal))?;
             change.update.refused.iter().for_each(console::error);
             match format {
                 OutputFormat::Json => console::json(&as_json(seal, change, request.dry_run))?,
-                OutputFormat::Text => console::out(as_text(seal, change, request.dry_run))?,
+                OutputFormat::Text => console::out(as_text(seal, change, next, request.dry_run))?,
             }
         }
     }
     Ok(result.exit())
 }
 
-fn print_refusal(verdict: &Verdict, format: OutputFormat) -> Result<()> {
-    match format {
-        OutputFormat::Json => console::json(&json!({
+fn print_refusal(
+    verdict: &Verdict,
+    has_seal: bool,
+    waiver: Option<&str>,
+    format: OutputFormat,
+) -> Result<()> {
+    if format == OutputFormat::Json {
+        return console::json(&json!({
             "sealed": false,
             "ready": false,
             "verdict": report::check_json(verdict),
-        })),
-        OutputFormat::Text => console::out(format!(
-            "{}\nNothing was sealed. If it ships anyway, say why with --unready NOTE.",
-            report::check_text(verdict)
-        )),
+        }));
     }
+    let mut lines = vec![report::check_text(verdict)];
+    if let Some(waiver) = waiver {
+        lines.push(format!("Or, to release without what did not pass: {waiver}"));
+    }
+    let outcome = if has_seal {
+        "An earlier seal is there, but it does not clear the commit for tagging now"
+    } else {
+        "Nothing was sealed"
+    };
+    lines.push(format!("{outcome}. If it ships anyway, say why with --unready NOTE."));
+    console::out(lines.join("\n"))
 }
 
 fn as_json(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> Value {
@@ -168,30 +179,28 @@ fn as_json(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> Value {
     })
 }
 
-fn as_text(seal: &Seal, change: &BotPrOutcome, is_dry_run: bool) -> String {
+fn as_text(seal: &Seal, change: &BotPrOutcome, next: &[String], is_dry_run: bool) -> String {
     let Seal { tag, commit, .. } = seal;
     let update = &change.update;
-    if !update.files.contains(&seal.path()) {
-        return if update.refused.is_empty() {
-            format!("{tag} is sealed already, at {commit:.7}.")
-        } else {
-            "Nothing was sealed.".to_owned()
-        };
-    }
-    if is_dry_run {
+    if is_dry_run && !update.diff.is_empty() {
         return update.diff.trim_end_matches('\n').to_owned();
     }
     let verdict = if seal.ready { "ready" } else { "not ready" };
-    let mut lines = vec![format!("Sealed {tag} at {commit:.7}, as {verdict}.")];
+    let headline = if update.files.contains(&seal.path()) {
+        format!("Sealed {tag} at {commit:.7}, as {verdict}.")
+    } else if update.refused.is_empty() {
+        format!("{tag} is sealed already, at {commit:.7}, as {verdict}.")
+    } else {
+        "Nothing was sealed.".to_owned()
+    };
+    let mut lines = vec![headline];
     for path in &update.files {
         if !path.starts_with(RECORDS_FOLDER) {
             lines.push(format!("Wrote {path}"));
         }
     }
-    lines.push(match &change.pull {
-        Some(pull) => pull_request_line(pull),
-        None => "Commit these files.".to_owned(),
-    });
+    lines.extend(change.pull.as_ref().map(pull_request_line));
+    lines.extend(next.iter().map(|step| format!("Next: {step}")));
     lines.join("\n")
 }
 

@@ -23,6 +23,8 @@ pub type Interview = fn(lane: &str, items: &[String]) -> Option<Vec<ChecklistAns
 #[derive(Default)]
 pub struct AttestRequest {
     pub lanes: Vec<String>,
+    /// The commit that the result is for, if not the working tree.
+    pub at: Option<String>,
     /// The result that the person states. Without one, they are interviewed.
     pub outcome: Option<Outcome>,
     /// How to ask the person, if there is a terminal to ask on.
@@ -42,7 +44,7 @@ pub struct AttestRequest {
 }
 
 pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
-    let project = context.project()?;
+    let project = context.project_at(request.at.as_deref())?;
     let mut selection = request.selection();
     let out = selection.receipts_folder(&project);
     selection.needs_from = Some(out.clone());
@@ -116,6 +118,7 @@ impl AttestRequest {
         LaneSelection {
             lanes: self.lanes.clone(),
             set: self.set.clone(),
+            at: self.at.clone(),
             exact: true,
             attesting: true,
             allow_paid: self.allow_paid,

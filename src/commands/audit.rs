@@ -5,15 +5,15 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::context::Context;
+use super::context::{Context, JudgedProject};
 use super::reporting;
 use crate::evidence::record::{Record, Records, Seal};
 use crate::evidence::trust::TrustAnchors;
-use crate::fingerprint::Project;
 use crate::report::{self, ReceiptFiles, Review};
 use crate::support::error::{Error, Result};
 use crate::support::{console, files};
 use crate::sys::git::{Repo, Snapshot};
+use crate::targets::{draft_path, lock_recording};
 use crate::verdict::{Audit, AuditOutcome, ReleaseZip, Verdict};
 
 pub enum SealAudit {
@@ -25,7 +25,7 @@ pub enum SealAudit {
 /// A seal's verdict, derived again, and what it rests on.
 pub struct ConfirmedRelease {
     verdict: Verdict,
-    project: Project,
+    judged: JudgedProject,
     release_zip: ReleaseZip,
 }
 
@@ -43,17 +43,17 @@ impl SealAudit {
 pub fn audit(
     seal: &Seal,
     records_from: &[String],
-    checkout: &Project,
+    repo: &Repo,
+    checkout: &Snapshot,
     context: &Context,
 ) -> Result<SealAudit> {
-    let repo = &checkout.repo;
     let others = records_from
         .iter()
         .map(|name| Snapshot::of_commit(repo, name))
         .collect::<Result<Vec<_>>>()?;
     let mut records = Vec::new();
     let mut seals = Vec::new();
-    for snapshot in [&checkout.snapshot].into_iter().chain(&others) {
+    for snapshot in [checkout].into_iter().chain(&others) {
         match Records::stored_in(repo, snapshot) {
             Ok(stored) => records.extend(stored),
             // Damage to a record that the seal names is a change to the release's evidence.
@@ -94,12 +94,19 @@ fn audit_with(
         since: since.as_ref(),
     };
     let outcome = audit.run()?;
-    let anchors = TrustAnchors::read(protected.unwrap_or(&judged.project))?;
+    let mut anchors = TrustAnchors::read(protected.unwrap_or(&judged.project))?;
+    if let Some(signers) = &seal.signers {
+        anchors.limit_to(signers);
+    }
     Ok(match outcome {
         AuditOutcome::Differs(differences) => SealAudit::Differs(differences),
         AuditOutcome::Holds { verdict, records } => SealAudit::Holds(Box::new(ConfirmedRelease {
-            verdict: *verdict,
-            project: judged.project,
+            verdict: Verdict {
+                disclosures: seal.disclosures.clone(),
+                next: None,
+                ..*verdict
+            },
+            judged,
             release_zip: ReleaseZip {
                 seal: seal.clone(),
                 since,
@@ -111,10 +118,15 @@ fn audit_with(
 }
 
 impl ConfirmedRelease {
+    pub fn into_verdict(self) -> (Verdict, JudgedProject) {
+        (self.verdict, self.judged)
+    }
+
     /// Writes the seal, its records, its page and the receipts that are still at hand.
     pub fn write_zip(self, path: &Path) -> Result<()> {
+        let project = &self.judged.project;
         let ReleaseZip { seal, records, .. } = &self.release_zip;
-        let mut receipts = reporting::receipts_behind(records.iter(), &self.project).receipts;
+        let mut receipts = reporting::receipts_behind(records.iter(), project).receipts;
         receipts.retain(|stored| match stored.verify() {
             Ok(()) => true,
             Err(error) => {
@@ -122,18 +134,14 @@ impl ConfirmedRelease {
                 false
             }
         });
-        let verdict = Verdict {
-            disclosures: seal.disclosures.clone(),
-            next: None,
-            ..self.verdict
-        };
-        let captioned = reporting::caption(verdict, &self.project, Some(&seal.tag));
+        let captioned = reporting::caption(self.verdict, project, Some(&seal.tag));
         let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
-        let redactor = self.project.redactor();
+        let redactor = project.redactor();
         let page = report::html(&review, Some(&captioned), ReceiptFiles::Zip(&receipts))?;
         let page = redactor.composed(&page);
         let zip = report::bundle(&receipts, &page, &self.release_zip.files(&redactor)?)?;
-        files::write(path, &zip)?;
+        let _lock = lock_recording(&project.repo)?;
+        files::write_by_way_of(&draft_path(&project.repo)?, path, &zip)?;
         console::note(format!(
             "Wrote {}, with the receipts of {} of its {} records",
             path.display(),

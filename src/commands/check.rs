@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::reporting;
+use super::sealed_check::sealed_verdict;
 use super::verdict_options::VerdictOptions;
 use crate::fingerprint::Project;
 use crate::github::api::{GitHub, Pull};
@@ -53,7 +54,7 @@ pub async fn check(request: &CheckRequest, context: &Context) -> Result<CheckRes
         None
     };
 
-    let mut judged = judge(request, commit.as_deref(), github.as_ref(), context).await;
+    let mut judged = judge(request, &repo, commit.as_deref(), github.as_ref(), context).await;
     if request.post_status
         && let (Some(github), Some(commit)) = (&github, &commit)
     {
@@ -73,14 +74,29 @@ pub async fn check(request: &CheckRequest, context: &Context) -> Result<CheckRes
 
 async fn judge(
     request: &CheckRequest,
+    repo: &Repo,
     commit: Option<&str>,
     github: Option<&GitHub>,
     context: &Context,
 ) -> Result<CheckResult> {
     let options = &request.options;
+    // A status is the verdict of now, and so is one that counts an unmerged pull request.
+    if let Some(rev) = &request.rev
+        && !request.post_status
+        && request.once_merged_into.is_none()
+        && let Some((verdict, judged)) = sealed_verdict(repo, rev, options, github, context).await?
+    {
+        return Ok(CheckResult {
+            verdict,
+            unmerged_pull: None,
+            status_error: None,
+            project: judged.project,
+        });
+    }
     let judged = context.judged_project(commit, options.config_from.as_deref())?;
     let project = &judged.project;
     let mut evidence = Evidence::gather(project)?;
+    evidence.heed_checkout(project)?;
     let mut unmerged_pull = None;
     if let (Some(base), Some(github)) = (&request.once_merged_into, github) {
         let records = context.bot_pr(project, Some(base)).records().await?;

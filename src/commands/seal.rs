@@ -1,5 +1,9 @@
 //! `pretag seal`: stores the verdict of a release, or reads a seal that is stored already.
+//!
+//! Success means that the commit may be tagged now. So until the tag exists, every call judges the
+//! commit again. Every call also writes whatever is missing, which finishes an interrupted one.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use chrono::Utc;
@@ -8,96 +12,90 @@ use super::audit::{SealAudit, audit};
 use super::context::{Context, JudgedProject};
 use super::exits::worst_exit;
 use super::record::recordable_attempts;
-use super::verdict_options::VerdictOptions;
-use crate::evidence::record::{Records, Seal};
+use super::seal_advice::{steps_in_checkout, tag_command, warn_of_other_version};
+pub use super::seal_request::SealRequest;
+use crate::evidence::record::{Admitted, Records, Seal};
 use crate::fingerprint::Project;
 use crate::github::api::GitHub;
-use crate::github::bot_pr::{BotPr, BotPrOutcome};
+use crate::github::bot_pr::{BotPr, BotPrContents, BotPrOutcome};
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
 use crate::targets::{RecordingUpdate, lock_recording};
-use crate::verdict::{Evidence, PreparedSeal, SealOptions, Verdict, baseline, records_named_by};
-
-const TAG_LIMIT: usize = 250;
-const NOTE_LIMIT: usize = 4000;
-
-#[derive(Debug, Default)]
-pub struct SealRequest {
-    pub tag: String,
-    /// The release's commit, if not the tag's or `HEAD`.
-    pub rev: Option<String>,
-    pub options: VerdictOptions,
-    /// Why the release ships although it may not be ready.
-    pub unready: Option<String>,
-    /// Whether the seal goes to the bot's pull request instead of the checkout.
-    pub through_pr: bool,
-    /// The branch that the pull request is for, if not the current one.
-    pub base: Option<String>,
-    pub dry_run: bool,
-}
+use crate::verdict::{
+    Evidence, PreparedSeal, SealOptions, Verdict, baseline, records_named_by, waiver_advice,
+};
 
 pub enum SealResult {
     /// The release has this seal, whether it is new or was there before.
     Sealed {
         seal: Box<Seal>,
         change: Box<BotPrOutcome>,
+        /// What the user has left to do.
+        next: Vec<String>,
     },
-    /// Nothing was sealed, because of this verdict.
-    NotReady(Box<Verdict>),
+    /// The commit may not be tagged, because of this verdict.
+    NotReady {
+        verdict: Box<Verdict>,
+        /// Whether an earlier call has left a seal.
+        has_seal: bool,
+        /// The command line that would waive the lanes that are in the way.
+        waiver: Option<String>,
+    },
 }
 
 impl SealResult {
-    pub fn sealed(seal: Seal, change: BotPrOutcome) -> Self {
-        Self::Sealed {
-            seal: Box::new(seal),
-            change: Box::new(change),
-        }
-    }
-
     pub fn exit(&self) -> Exit {
         match self {
             Self::Sealed { change, .. } => worst_exit(&change.update.refused).unwrap_or(Exit::Done),
-            Self::NotReady(_) => Exit::Failed,
+            Self::NotReady { .. } => Exit::Failed,
         }
     }
 }
 
+/// Where a seal is stored, and what is known there of its release.
+struct SealStore<'a> {
+    checkout: &'a Project,
+    /// The pull request that takes the seal in place of the checkout.
+    bot: Option<BotPr<'a>>,
+    is_tagged: bool,
+    writes: bool,
+}
+
 pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult> {
-    let writes = !request.dry_run;
-    let _lock = if writes && !request.through_pr {
-        Some(lock_recording(&Repo::discover()?)?)
-    } else {
+    let _lock = if request.dry_run || request.through_pr {
         None
+    } else {
+        Some(lock_recording(&Repo::discover()?)?)
     };
     let checkout = context.project()?;
-    let existing = request.find_seal(&checkout)?;
+    let in_checkout = request.find_seal(&checkout)?;
     let commit = request.commit_to_seal(&checkout.repo)?;
-    let bot = if request.through_pr {
-        let reader = context.bot_pr(&checkout, request.base.as_deref());
-        Some(BotPr { writes, ..reader })
-    } else {
-        None
-    };
-
-    if let Some(seal) = existing {
+    let (store, on_github) = SealStore::open(request, &checkout, context).await?;
+    let seals_on_github = on_github.iter().flat_map(|contents| &contents.seals);
+    let existing = seals_on_github
+        .chain(&in_checkout)
+        .find(|seal| *seal.tag == request.tag)
+        .cloned();
+    if let Some(seal) = &existing {
         seal.check_same_commit(&commit)?;
-        let mut change = BotPrOutcome::default();
-        // The checkout's seal may not have reached the base branch.
-        if let Some(bot) = bot {
-            let records = records_named_by(&seal, &Records::read(&checkout)?);
-            change = bot.record(&records, Some(&seal)).await?;
+        if store.is_tagged && request.is_granted_by(seal, &checkout.repo) {
+            return store.complete(seal.clone()).await;
         }
-        return Ok(SealResult::sealed(seal, change));
     }
 
     let release = context.judged_project(Some(&commit), request.options.config_from.as_deref())?;
-    let evidence = gather_evidence(request, &release, &checkout, bot.as_ref()).await?;
+    let evidence = gather_evidence(request, &release, &checkout, on_github).await?;
     let may_ship_unready = request.unready.is_some() && evidence.unreadable.is_empty();
-    // This frees the evidence, because the update below reads the records again.
-    let sealing = judge_release(request, release.project, evidence)?;
+    let is_a_baseline = evidence
+        .seals
+        .iter()
+        .any(|seal| seal.since.as_ref().is_some_and(|tag| **tag == request.tag));
+    // This frees the evidence, because storing the seal reads the records again.
+    let sealing = judge_release(request, &release.project, evidence)?;
     if !sealing.verdict.ready && !may_ship_unready {
-        return Ok(SealResult::NotReady(Box::new(sealing.verdict)));
+        let has_seal = existing.is_some();
+        return Ok(refuse(request, sealing.verdict, &release.project, has_seal));
     }
     if let Some(error) = sealing.unrecorded_fail {
         return Err(error);
@@ -106,14 +104,143 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
     if seal.ready && request.unready.is_some() {
         console::warn("the commit is ready, so the note of --unready is not stored");
     }
-    let change = match bot {
-        Some(bot) => bot.record(&records, Some(&seal)).await?,
-        None => BotPrOutcome {
-            update: RecordingUpdate::record_in_work_tree(&checkout, &records, Some(&seal), writes)?,
-            ..BotPrOutcome::default()
-        },
+    warn_of_other_version(&seal);
+    match existing {
+        None => store.add(seal, &records).await,
+        Some(old) if store.is_tagged => {
+            console::note("The release is tagged, so its seal keeps the options that it was made with.");
+            store.complete(old).await
+        }
+        Some(old) if old.says_the_same_as(&seal) && has_records_of(&old, &records) => {
+            store.add(old, &records).await
+        }
+        Some(old) => {
+            store.check_replaceable(&old, is_a_baseline)?;
+            console::note("The verdict has changed, and there is no tag yet, so the seal is replaced.");
+            store.add(seal, &records).await
+        }
+    }
+}
+
+/// Like [`seal`], for a command that goes on to copy something out. That also works from a later
+/// commit, and without repeating the options with which the release was sealed.
+pub async fn seal_for_export(request: &mut SealRequest, context: &Context) -> Result<SealResult> {
+    let checkout = context.project()?;
+    let Some(existing) = request.find_seal_of_named_commit(&checkout)? else {
+        return seal(request, context).await;
     };
-    Ok(SealResult::sealed(seal, change))
+    let commit = request.commit_to_seal(&checkout.repo);
+    if !commit.is_ok_and(|commit| commit == existing.commit) {
+        return Ok(SealResult::Sealed {
+            seal: Box::new(existing),
+            change: Box::default(),
+            next: Vec::new(),
+        });
+    }
+    if !request.options.chooses_scope() && request.unready.is_none() {
+        request.options.take_scope_of(&existing);
+        request.unready = existing.unready.map(|note| note.to_string());
+    }
+    seal(request, context).await
+}
+
+impl<'a> SealStore<'a> {
+    /// For `--pr`, this also returns what the pull request and its base hold.
+    async fn open(
+        request: &'a SealRequest,
+        checkout: &'a Project,
+        context: &'a Context,
+    ) -> Result<(Self, Option<BotPrContents>)> {
+        let writes = !request.dry_run;
+        let mut store = Self {
+            checkout,
+            bot: None,
+            is_tagged: checkout.repo.has_tag(&request.tag),
+            writes,
+        };
+        if !request.through_pr {
+            return Ok((store, None));
+        }
+        let bot = BotPr {
+            writes,
+            ..context.bot_pr(checkout, request.base.as_deref())
+        };
+        let contents = bot.contents().await?;
+        store.is_tagged = store.is_tagged || bot.origin_has_tag(&request.tag)?;
+        store.bot = Some(bot);
+        Ok((store, Some(contents)))
+    }
+
+    /// Stores the seal and its records, and updates the pages.
+    async fn add(&self, seal: Seal, records: &[Admitted]) -> Result<SealResult> {
+        let change = match &self.bot {
+            Some(bot) => bot.record(records, Some(&seal)).await?,
+            None => BotPrOutcome {
+                update: RecordingUpdate::record_in_work_tree(
+                    self.checkout,
+                    records,
+                    Some(&seal),
+                    self.writes,
+                )?,
+                ..BotPrOutcome::default()
+            },
+        };
+        let mut next = Vec::new();
+        if self.writes && change.update.refused.is_empty() {
+            next = match self.bot {
+                Some(_) => tag_command(&seal, self.is_tagged).into_iter().collect(),
+                None => steps_in_checkout(&seal, self.is_tagged, &change.update, self.checkout),
+            };
+        }
+        Ok(SealResult::Sealed {
+            seal: Box::new(seal),
+            change: Box::new(change),
+            next,
+        })
+    }
+
+    /// Stores what an existing seal still lacks. It may not have reached the pages or the base branch.
+    async fn complete(&self, seal: Seal) -> Result<SealResult> {
+        let records = records_named_by(&seal, &Records::read(self.checkout)?);
+        self.add(seal, &records).await
+    }
+
+    /// A seal is final if its release may have shipped, even though no tag is at hand.
+    fn check_replaceable(&self, old: &Seal, is_a_baseline: bool) -> Result<()> {
+        let (why, remedy) = if is_a_baseline {
+            ("a later release builds on it", "release under another tag")
+        } else if self.bot.is_none() && self.checkout.repo.is_shallow() {
+            (
+                "this shallow clone cannot tell whether it is tagged",
+                "run `git fetch --unshallow --tags`, and seal again",
+            )
+        } else {
+            return Ok(());
+        };
+        let message = format!("{} is sealed with another verdict, and {why}", old.tag);
+        Err(Error::usage(message).at(old.path()).remedy(remedy))
+    }
+}
+
+fn has_records_of(seal: &Seal, records: &[Admitted]) -> bool {
+    let digests: HashSet<_> = records.iter().map(|new| new.record.sha256()).collect();
+    seal.records().all(|link| digests.contains(&link.sha256))
+}
+
+/// Each command line that the refusal suggests ends by sealing again.
+fn refuse(
+    request: &SealRequest,
+    mut verdict: Verdict,
+    release: &Project,
+    has_seal: bool,
+) -> SealResult {
+    let again = request.command_line();
+    verdict.next = verdict.next.map(|next| format!("{next}; {again}"));
+    SealResult::NotReady {
+        waiver: waiver_advice(release, &verdict.lanes).map(|waiver| format!("{waiver}; {again}")),
+        verdict: Box::new(verdict),
+        has_seal,
+    }
 }
 
 /// A release's records usually follow its commit, so those of the checkout count too.
@@ -121,14 +248,14 @@ async fn gather_evidence(
     request: &SealRequest,
     release: &JudgedProject,
     checkout: &Project,
-    bot: Option<&BotPr<'_>>,
+    on_github: Option<BotPrContents>,
 ) -> Result<Evidence> {
     let options = &request.options;
     let mut evidence = Evidence::gather_with_checkout(&release.project)?;
     evidence.use_as_recorded(&recordable_attempts(checkout)?);
-    if let Some(bot) = bot {
-        let records = bot.records().await?;
+    if let Some(BotPrContents { records, seals }) = on_github {
         evidence.add_records(records, "the base branch and its bot pull request");
+        evidence.add_seals(seals);
     }
     let github = if options.remote {
         Some(GitHub::connect(
@@ -146,7 +273,7 @@ async fn gather_evidence(
 
 fn judge_release(
     request: &SealRequest,
-    release: Project,
+    release: &Project,
     evidence: Evidence,
 ) -> Result<PreparedSeal> {
     let scope = request.options.scope();
@@ -154,25 +281,21 @@ fn judge_release(
         tag: &request.tag,
         time: Utc::now(),
         unready: request.unready.as_deref().map(str::trim),
-        since: baseline(&release, &evidence.seals, &scope, Some(&request.tag)),
+        since: baseline(release, &evidence.seals, &scope, Some(&request.tag))?,
     };
-    let mut sealing = PreparedSeal::new(&options, &release, &evidence, &scope)?;
+    let mut sealing = PreparedSeal::new(&options, release, &evidence, &scope)?;
     // Today's tool versions decide whether to seal, but they are no part of the seal, whose
     // verdict must be derivable later.
     if request.options.latest {
-        sealing.verdict = request.options.verdict(&release, &evidence)?;
+        sealing.verdict = request.options.verdict(release, &evidence)?;
     }
     Ok(sealing)
 }
 
-/// The release's seal in the checkout, if it has one.
-pub fn existing_seal(request: &SealRequest, context: &Context) -> Result<Option<Seal>> {
-    request.find_seal_of_named_commit(&context.project()?)
-}
-
 /// The release's seal in the checkout, which must have one.
 pub fn read_seal(request: &SealRequest, context: &Context) -> Result<Seal> {
-    existing_seal(request, context)?.ok_or_else(|| request.not_sealed())
+    let seal = request.find_seal_of_named_commit(&context.project()?)?;
+    seal.ok_or_else(|| request.not_sealed())
 }
 
 /// Derives the verdict of the release's seal again.
@@ -181,7 +304,8 @@ pub fn audit_seal(request: &SealRequest, context: &Context) -> Result<(Seal, Sea
     let Some(seal) = request.find_seal_of_named_commit(&checkout)? else {
         return Err(request.not_sealed());
     };
-    let audit = audit(&seal, &request.options.records_from, &checkout, context)?;
+    let records_from = &request.options.records_from;
+    let audit = audit(&seal, records_from, &checkout.repo, &checkout.snapshot, context)?;
     Ok((seal, audit))
 }
 
@@ -206,81 +330,3 @@ pub fn write_evidence_zip(request: &SealRequest, path: &Path, context: &Context)
     }
 }
 
-impl SealRequest {
-    fn find_seal(&self, checkout: &Project) -> Result<Option<Seal>> {
-        self.validate(checkout)?;
-        let seals = Seal::read(checkout)?;
-        Ok(seals.into_iter().find(|seal| *seal.tag == self.tag))
-    }
-
-    /// Refuses a seal of another commit than the one that the request or the tag names.
-    fn find_seal_of_named_commit(&self, checkout: &Project) -> Result<Option<Seal>> {
-        let seal = self.find_seal(checkout)?;
-        if let Some(seal) = &seal
-            && let Some(commit) = self.named_commit(&checkout.repo)?
-        {
-            seal.check_same_commit(&commit)?;
-        }
-        Ok(seal)
-    }
-
-    fn not_sealed(&self) -> Error {
-        Error::usage(format!("{} is not sealed in this checkout", self.tag))
-            .remedy("seal it first, or check out the branch that has its seal")
-    }
-
-    fn validate(&self, checkout: &Project) -> Result<()> {
-        let tag = &self.tag;
-        if tag.trim().is_empty() || tag.len() > TAG_LIMIT || tag.contains(char::is_control) {
-            let error = Error::usage(format!("a tag is one line of at most {TAG_LIMIT} bytes"));
-            return Err(error.remedy("give the release's name, such as v1.2.0"));
-        }
-        if *checkout.redactor().composed(tag) != *tag {
-            let error = Error::usage("the tag holds a secret");
-            return Err(error.remedy("give the release another name"));
-        }
-        if let Some(note) = self.unready.as_deref().map(str::trim)
-            && (note.is_empty() || note.len() > NOTE_LIMIT)
-        {
-            let error = Error::usage(format!("--unready takes a note of 1 to {NOTE_LIMIT} bytes"));
-            return Err(error.remedy("say why it ships anyway"));
-        }
-        if self.options.as_of.is_some_and(|time| time > Utc::now()) {
-            let error = Error::usage("--as-of lies in the future");
-            return Err(error.remedy("give a time that has passed"));
-        }
-        Ok(())
-    }
-
-    /// The commit that the request or an existing tag names. If both name one, they must agree.
-    fn named_commit(&self, repo: &Repo) -> Result<Option<String>> {
-        let tag = &self.tag;
-        let named = self.rev.as_ref().map(|rev| repo.resolve(rev)).transpose()?;
-        if !repo.has_tag(tag) {
-            return Ok(named);
-        }
-        let tagged = repo.resolve(&format!("refs/tags/{tag}"))?;
-        if let Some(named) = named
-            && named != tagged
-        {
-            let message = format!("the tag {tag} points to {tagged:.12}, not to {named:.12}");
-            return Err(Error::usage(message).remedy("leave out the commit, or correct the tag"));
-        }
-        Ok(Some(tagged))
-    }
-
-    fn commit_to_seal(&self, repo: &Repo) -> Result<String> {
-        if let Some(commit) = self.named_commit(repo)? {
-            return Ok(commit);
-        }
-        if repo.is_shallow() {
-            let tag = &self.tag;
-            let message =
-                format!("this shallow clone has no tag {tag}, which may exist all the same");
-            return Err(Error::usage(message).remedy(
-                "name the commit after the tag, as in `pretag seal TAG HEAD`, or fetch the tag",
-            ));
-        }
-        repo.resolve("HEAD")
-    }
-}

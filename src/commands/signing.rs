@@ -1,11 +1,13 @@
 //! How `record` gives new records their signatures.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::config::RECORDS_FOLDER;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Admitted, Record, Records, SignaturePolicy};
 use crate::evidence::trust::{MAX_SIGNATURE_BYTES, Signature, SigningKey};
@@ -87,7 +89,8 @@ fn sign_in_job(admitted: &mut [Admitted], key: &str, project: &Project) -> Resul
     sign(results, &SigningKey::from_private_text(key), project)
 }
 
-/// Signs those of the records that are not stored yet.
+/// Signs those of the records that are not committed yet, so that running an interrupted command
+/// again finishes it. A committed record may be somebody else's, whose receipt merely lies around.
 fn sign<'a>(
     admitted: impl Iterator<Item = &'a mut Admitted>,
     key: &SigningKey,
@@ -95,6 +98,8 @@ fn sign<'a>(
 ) -> Result<()> {
     // If the stored records cannot be read, the update reports that.
     let stored = Records::read(project).unwrap_or_default();
+    let committed = project.repo.files_below("HEAD", RECORDS_FOLDER)?;
+    let committed: HashSet<_> = committed.into_iter().map(|file| file.path).collect();
     let mut new_records = Vec::new();
     let mut passed_over_unsigned = false;
     for Admitted { record, .. } in admitted {
@@ -103,13 +108,16 @@ fn sign<'a>(
             .iter()
             .find(|old| old.receipt.id == record.receipt.id);
         match stored_copy {
-            Some(old) => passed_over_unsigned |= lacks_signature(old, project),
-            None => new_records.push(record),
+            Some(old) if has_ssh_signature(old) => {}
+            Some(old) if committed.contains(&old.path()) || old.sha256() != record.sha256() => {
+                passed_over_unsigned |= lacks_signature(old, project);
+            }
+            _ => new_records.push(record),
         }
     }
     if passed_over_unsigned && new_records.is_empty() {
         console::note(
-            "Only new records are signed. To sign one that is there, delete it and record its receipt again.",
+            "Only new records are signed. To sign one that is committed, delete it and record its receipt again.",
         );
     }
     let contents: Vec<_> = new_records.iter().map(|record| &*record.file).collect();
@@ -119,6 +127,10 @@ fn sign<'a>(
         record.signatures.add([signature]);
     }
     Ok(())
+}
+
+fn has_ssh_signature(record: &Record) -> bool {
+    record.signatures.signatures().iter().any(Signature::is_ssh)
 }
 
 fn lacks_signature(record: &Record, project: &Project) -> bool {

@@ -19,7 +19,13 @@ pub struct CaptionedVerdict {
 impl CaptionedVerdict {
     pub fn new(verdict: Verdict, project: Option<String>, release: Option<String>) -> Self {
         let mut notices = Vec::new();
-        if let Some(time) = verdict.as_of {
+        if let Some(sealed) = &verdict.sealed {
+            let time = format_time(sealed.time);
+            notices.push(format!("This is the verdict that was sealed on {time}"));
+            for result in &sealed.learned_later {
+                notices.push(format!("Learned later of {}", result.text));
+            }
+        } else if let Some(time) = verdict.as_of {
             notices.push(format!("This is the verdict as of {}", format_time(time)));
         }
         Self {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::config::Policy;
 use crate::evidence::record::{Disclosure, Record, State};
-use crate::verdict::{LaneVerdict, Verdict};
+use crate::verdict::{LaneVerdict, SealedRelease, Verdict};
 
 /// The verdict in the form that the manual's page on `check` describes.
 pub fn check_json(verdict: &Verdict) -> impl Serialize {
@@ -18,6 +18,7 @@ pub fn check_json(verdict: &Verdict) -> impl Serialize {
         disclosures: &verdict.disclosures,
         consulted: &verdict.consulted,
         next: verdict.next.as_deref(),
+        sealed: verdict.sealed.as_ref(),
     }
 }
 
@@ -31,6 +32,7 @@ struct VerdictJson<'a> {
     disclosures: &'a [Disclosure],
     consulted: &'a [String],
     next: Option<&'a str>,
+    sealed: Option<&'a SealedRelease>,
 }
 
 #[derive(Serialize)]

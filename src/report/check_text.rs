@@ -16,30 +16,45 @@ pub fn check_text(verdict: &Verdict) -> String {
         lines.push(paint(STRONG, "To disclose:"));
         lines.push(disclosure_list(&verdict.disclosures));
     }
+    if let Some(sealed) = &verdict.sealed
+        && !sealed.learned_later.is_empty()
+    {
+        lines.push(String::new());
+        lines.push(paint(STRONG, "Learned later:"));
+        for result in &sealed.learned_later {
+            lines.push(format!("- {}", result.text));
+        }
+    }
     lines.push(String::new());
     lines.push(paint(
         FAINT,
         format!("Consulted: {}", verdict.consulted.join(", ")),
     ));
 
-    let subject = if verdict.work_tree {
-        "The working tree at"
-    } else {
-        "Commit"
-    };
+    lines.push(answer(verdict));
+    if let Some(next) = &verdict.next {
+        lines.push(format!("Next: {}", paint(STRONG, next)));
+    }
+    lines.join("\n")
+}
+
+fn answer(verdict: &Verdict) -> String {
+    let Verdict { commit, summary, .. } = verdict;
     let answer = if verdict.ready {
         paint(GOOD, "ready")
     } else {
         paint(BAD, "not ready")
     };
-    lines.push(format!(
-        "{subject} {:.7} is {answer} to tag: {}.",
-        verdict.commit, verdict.summary
-    ));
-    if let Some(next) = &verdict.next {
-        lines.push(format!("Next: {}", paint(STRONG, next)));
+    if let Some(sealed) = &verdict.sealed {
+        let date = sealed.time.date_naive();
+        return format!("{} was sealed at {commit:.7} on {date}, as {answer}: {summary}.", sealed.tag);
     }
-    lines.join("\n")
+    let subject = if verdict.work_tree {
+        "The working tree at"
+    } else {
+        "Commit"
+    };
+    format!("{subject} {commit:.7} is {answer} to tag: {summary}.")
 }
 
 fn lane_table(lanes: &[LaneVerdict]) -> Vec<String> {

@@ -57,11 +57,11 @@ fn read_from_disk(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Makes one edit in the working tree, whole or not at all.
-pub fn write(project: &Project, path: &str, content: Option<&[u8]>) -> Result<()> {
+pub fn write(project: &Project, draft: &Path, path: &str, content: Option<&[u8]>) -> Result<()> {
     refuse_links(project, path)?;
     let full_path = project.repo.root().join(path);
     match content {
-        Some(content) => files::write(&full_path, content),
+        Some(content) => files::write_by_way_of(draft, &full_path, content),
         None => fs::remove_file(full_path)
             .or_internal(|| format!("cannot remove {path}"))
             .remedy("check the folder's permissions"),

@@ -32,4 +32,4 @@ mod update;
 pub use edits::{FileEdits, read_editable_file};
 pub use matrix::{details_markdown, outcome_markdown};
 pub use render::{TargetRenderer, validate};
-pub use update::{RecordingUpdate, lock_recording, signatures_in};
+pub use update::{RecordingUpdate, draft_path, lock_recording, signatures_in};

@@ -1,6 +1,7 @@
 //! Brings the working tree up to date with new records, or says what that would change.
 
 use std::fs::File;
+use std::path::PathBuf;
 
 use super::edits::{self, FileEdits};
 use super::regenerate::regenerate;
@@ -172,14 +173,17 @@ impl RecordingUpdate {
         }
     }
 
-    /// Adds the seal to `seals` unless its tag has one, and returns its file. A seal is never
-    /// rewritten.
+    /// Puts the seal into `seals`, and returns its file unless that is there already. The caller
+    /// decides whether an earlier seal of the same commit may be replaced.
     pub fn add_seal(project: &Project, seal: &Seal, seals: &mut Vec<Seal>) -> Result<FileEdits> {
         if let Some(existing) = seals.iter().find(|existing| existing.tag == seal.tag) {
             existing.check_same_commit(&seal.commit)?;
-            return Ok(FileEdits::new());
+            if existing == seal {
+                return Ok(FileEdits::new());
+            }
         }
         let json = project.redactor().json(seal)?.into_inner().into_bytes();
+        seals.retain(|existing| existing.tag != seal.tag);
         seals.push(Seal::parse(&seal.path(), &json)?);
         Seal::sort(seals);
         Ok(FileEdits::from([(seal.path(), Some(json))]))
@@ -228,6 +232,10 @@ impl RecordingUpdate {
 
     /// Writes the files that differ, or adds them to the diff if `writes` is not set.
     fn apply(&mut self, project: &Project, files: &FileEdits, writes: bool) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let draft = draft_path(&project.repo)?;
         for (path, new) in files {
             let old = edits::read_editable_file(project, path)?;
             if old == *new {
@@ -235,7 +243,7 @@ impl RecordingUpdate {
             }
             if !writes {
                 self.diff += &edits::diff(path, old.as_deref(), new.as_deref());
-            } else if let Err(error) = edits::write(project, path, new.as_deref()) {
+            } else if let Err(error) = edits::write(project, &draft, path, new.as_deref()) {
                 self.added.retain(|record| record.path() != *path);
                 self.refused.push(error);
                 continue;
@@ -280,4 +288,10 @@ pub fn lock_recording(repo: &Repo) -> Result<File> {
         .and_then(|file| file.lock().map(|()| file))
         .or_internal(|| format!("cannot lock {}", path.display()))
         .remedy("check the folder's permissions")
+}
+
+/// Where the holder of the recording lock writes a file before it moves it into place. If the
+/// command dies there, it leaves nothing that git would commit.
+pub fn draft_path(repo: &Repo) -> Result<PathBuf> {
+    Ok(repo.git_folder()?.join("pretag-record.draft"))
 }

@@ -5,10 +5,11 @@ use indexmap::IndexSet;
 use super::assessment::Assessment;
 use super::changes::LaneChanges;
 use super::evidence::WaitingPlace;
+use super::lane_verdict::LaneVerdict;
 use super::readiness::{Doubt, Readiness};
 use super::scope::Scope;
-use crate::config::EvidenceRule;
-use crate::evidence::record::SignaturePolicy;
+use crate::config::{EvidenceRule, WaiverRule};
+use crate::evidence::record::{SignaturePolicy, State};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 
@@ -39,7 +40,7 @@ pub fn for_unmet_lanes(
     let mut local = LanesToDo::default();
     let mut in_workflow = LanesToDo::default();
     for assessment in unmet {
-        if let Some(command) = without_new_result(project, assessment, record_command) {
+        if let Some(command) = without_new_result(project, assessment, scope, record_command) {
             shortcuts.insert(command);
         } else if needs_workflow(project, assessment.lane) {
             in_workflow.add(assessment.lane);
@@ -71,7 +72,10 @@ pub fn for_unmet_lanes(
         commands.push(format!("pretag run {selection}{flags}"));
     }
     if !local.to_attest.is_empty() {
-        commands.push(format!("pretag attest {}", quoted_ids(&local.to_attest)));
+        let mut with_steps = local.to_attest.clone();
+        with_steps.retain(|lane| !lane.steps.is_empty());
+        let flags = at_flag(project) + &run_flags(project, &with_steps);
+        commands.push(format!("pretag attest {}{flags}", quoted_ids(&local.to_attest)));
     }
     if !local.is_empty() {
         commands.push(record_command.to_owned());
@@ -79,6 +83,26 @@ pub fn for_unmet_lanes(
     commands.extend(workflow_commands(project, &in_workflow));
     // The commands are not joined by `&&`, because a run that fails must be recorded too.
     commands.join("; ")
+}
+
+/// The command line that would waive the lanes that have failed or are blocked, where that is allowed.
+pub fn waiver_advice(project: &Project, lanes: &[LaneVerdict]) -> Option<String> {
+    let lanes: Vec<_> = lanes
+        .iter()
+        .filter(|lane| lane.is_in_the_way() && matches!(lane.state, State::Fail | State::Blocked))
+        .filter_map(|lane| project.runbook.lane(&lane.lane))
+        .filter(|lane| lane.waivers() != WaiverRule::Never)
+        .collect();
+    if lanes.is_empty() {
+        return None;
+    }
+    let needs_signature = lanes.iter().any(|lane| lane.waivers() == WaiverRule::Signed);
+    let sign = if needs_signature { " --sign" } else { "" };
+    Some(format!(
+        "pretag attest {}{} --waive --note 'WHY'; pretag record{sign}",
+        quoted_ids(&lanes),
+        at_flag(project)
+    ))
 }
 
 /// Lanes that need a new result.
@@ -122,6 +146,7 @@ fn record_command(project: &Project, unmet: &[&Assessment]) -> &'static str {
 fn without_new_result(
     project: &Project,
     assessment: &Assessment,
+    scope: &Scope,
     record_command: &str,
 ) -> Option<String> {
     if let Some(upcoming) = assessment.accepted_upcoming() {
@@ -136,10 +161,16 @@ fn without_new_result(
                 "git add -A && git commit".to_owned()
             }
             WaitingPlace::Checkout => {
-                format!(
-                    "pretag check {:.12} --records-from HEAD",
-                    project.snapshot.commit
-                )
+                let commit = &project.snapshot.commit;
+                let mut check = format!("pretag check {commit:.12} --records-from HEAD");
+                if let Some(profile) = &scope.profile {
+                    check += &format!(" --profile {}", shell_words::quote(profile));
+                }
+                let in_head = format!("HEAD:{}", upcoming.record.path());
+                match project.repo.run(&["cat-file", "-e", &in_head]) {
+                    Ok(_) => check,
+                    Err(_) => format!("git add -A && git commit; {check}"),
+                }
             }
             _ => record_command.to_owned(),
         });
@@ -173,7 +204,7 @@ fn waits_in_pull_request(assessment: &Assessment) -> bool {
 fn workflow_commands(project: &Project, lanes: &LanesToDo) -> Vec<String> {
     let mut commands = Vec::new();
     if !lanes.to_run.is_empty() {
-        let flags = run_flags(project, &lanes.to_run);
+        let flags = at_flag(project) + &run_flags(project, &lanes.to_run);
         commands.push(format!(
             "pretag dispatch {}{flags}",
             quoted_ids(&lanes.to_run)

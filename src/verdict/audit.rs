@@ -92,6 +92,9 @@ impl Audit<'_> {
         if let Some(protected) = self.protected {
             evidence.trust_as_in(protected)?;
         }
+        if let Some(signers) = &self.seal.signers {
+            evidence.trust_only(signers);
+        }
         Ok(evidence)
     }
 }
@@ -126,6 +129,9 @@ fn differences(sealed: &Seal, derived: &Seal) -> Vec<String> {
     }
     if sealed.ready != derived.ready {
         differences.push("`ready` differs".to_owned());
+    }
+    if sealed.signers.is_some() && sealed.signers != derived.signers {
+        differences.push("`signers` differ".to_owned());
     }
     if sealed.vars != derived.vars {
         differences.push("`vars` differ".to_owned());

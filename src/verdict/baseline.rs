@@ -3,40 +3,92 @@
 use super::scope::Scope;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
+use crate::support::error::Result;
 use crate::support::version::Version;
 
-/// The newest seal with the scope's profile, passing over those of later commits. `seals` come
-/// newest version first, and `tag` names the release that is being sealed, if one is.
+/// The last full release of the same package on the commit's own line. `seals` come newest version
+/// first, and `tag` names the release that is being sealed, if one is.
+///
+/// A line may have no such release, and a shallow clone cannot tell which one is on it. The nearest
+/// other release then stands in, because comparing with none would hide every loosening.
 pub fn baseline<'a>(
     project: &Project,
     seals: &'a [Seal],
     scope: &Scope,
     tag: Option<&str>,
-) -> Option<&'a Seal> {
-    let mut candidates: Vec<_> = seals
+) -> Result<Option<&'a Seal>> {
+    let earlier: Vec<_> = seals
         .iter()
-        .filter(|seal| seal.profile == scope.profile)
         .filter(|seal| Some(seal.tag.as_str()) != tag)
         .filter(|seal| scope.as_of.is_none_or(|time| seal.time <= time))
         .collect();
-    // Seals with a lower version go first, so that a backport is held to its own line of releases.
-    if let Some(version) = tag.and_then(Version::parse) {
+    let mut candidates = of_same_package(&earlier, project, scope, tag);
+    if candidates.len() > 1 {
+        let commits: Vec<_> = candidates.iter().map(|seal| &*seal.commit).collect();
+        let ancestors = project
+            .repo
+            .ancestors_among(&commits, &project.snapshot.commit)?;
+        let own_version = tag.and_then(version_of);
         candidates.sort_by_cached_key(|seal| {
-            Version::parse(&seal.tag).is_none_or(|other| other > version)
+            let version = version_of(&seal.tag);
+            let is_higher = own_version.is_some() && version > own_version;
+            let is_prerelease = version.is_some_and(|version| version.is_prerelease());
+            (is_higher, is_prerelease, !ancestors.contains(&seal.commit))
         });
     }
-    candidates
+    Ok(candidates
         .into_iter()
-        .find(|seal| !is_of_later_commit(seal, project))
+        .find(|seal| !is_of_later_commit(seal, project)))
+}
+
+/// A tag's prefix, such as `api-`, names its package. Without a tag, or for the first one with its
+/// prefix, the profile has to tell the package.
+fn of_same_package<'a>(
+    seals: &[&'a Seal],
+    project: &Project,
+    scope: &Scope,
+    tag: Option<&str>,
+) -> Vec<&'a Seal> {
+    let mut by_tag = seals.to_vec();
+    by_tag.retain(|seal| tag.is_some_and(|tag| package_of(tag) == package_of(&seal.tag)));
+    if !by_tag.is_empty() {
+        return by_tag;
+    }
+    let packages: Vec<_> = seals
+        .iter()
+        .filter(|seal| seal.profile == scope.profile)
+        .map(|seal| package_of(&seal.tag))
+        .collect();
+    let mut by_profile = seals.to_vec();
+    if packages.is_empty() {
+        by_profile.retain(|seal| !is_of_another_package(seal, project));
+    } else {
+        by_profile.retain(|seal| packages.contains(&package_of(&seal.tag)));
+    }
+    by_profile
+}
+
+/// Whether the release has a prefix and a profile of its own, and the config still has that profile.
+fn is_of_another_package(seal: &Seal, project: &Project) -> bool {
+    let profiles = &project.runbook.config.profiles;
+    let has_profile = seal
+        .profile
+        .as_ref()
+        .is_some_and(|name| profiles.contains_key(name));
+    has_profile && !package_of(&seal.tag).is_empty()
+}
+
+fn package_of(tag: &str) -> &str {
+    Version::split_tag(tag).0
+}
+
+fn version_of(tag: &str) -> Option<Version> {
+    Version::split_tag(tag).1
 }
 
 fn is_of_later_commit(seal: &Seal, project: &Project) -> bool {
     let commit = &project.snapshot.commit;
-    if project.snapshot.is_work_tree || seal.commit == *commit {
-        return false;
-    }
-    project
-        .repo
-        .run(&["merge-base", "--is-ancestor", commit, &seal.commit])
-        .is_ok()
+    !project.snapshot.is_work_tree
+        && seal.commit != *commit
+        && project.repo.is_ancestor(commit, &seal.commit)
 }

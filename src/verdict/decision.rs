@@ -7,6 +7,8 @@ use super::baseline::baseline;
 use super::changes::LaneChanges;
 use super::evidence::Evidence;
 use super::lane_verdict::LaneVerdict;
+use super::later::SealedRelease;
+use super::own_line::prefer_results_of_own_line;
 use super::readiness::Readiness;
 use super::scope::Scope;
 use super::versions::{ToolVersions, VersionCheck};
@@ -38,14 +40,16 @@ pub struct Verdict {
     pub consulted: Vec<String>,
     /// The command line that would make the commit ready.
     pub next: Option<String>,
+    /// Set if this is the verdict that a tagged release was sealed with, and not one of today.
+    pub sealed: Option<SealedRelease>,
 }
 
 impl Verdict {
     /// Judges the project by its evidence alone. This runs none of the config's commands.
     pub fn new(project: &Project, evidence: &Evidence, scope: &Scope) -> Result<Self> {
         let assessments = assess_all(project, evidence, scope)?;
-        let baseline = baseline(project, &evidence.seals, scope, None);
-        Self::from_assessments(&assessments, project, evidence, scope, baseline)
+        let baseline = baseline(project, &evidence.seals, scope, None)?;
+        Self::from_assessments(assessments, project, evidence, scope, baseline)
     }
 
     /// Like [`Self::new`], but a lane is also stale if the current version of a tool that it
@@ -74,8 +78,8 @@ impl Verdict {
             }
             assessment.untested_version = check.untested(assessment, results, &Variables::new())?;
         }
-        let baseline = baseline(project, &evidence.seals, scope, None);
-        Self::from_assessments(&assessments, project, evidence, scope, baseline)
+        let baseline = baseline(project, &evidence.seals, scope, None)?;
+        Self::from_assessments(assessments, project, evidence, scope, baseline)
     }
 
     /// Takes back a "ready" for the working tree unless `HEAD` is ready too, because `git tag` would
@@ -100,12 +104,14 @@ impl Verdict {
 
     /// Rules that are looser than in the `baseline` seal are disclosed.
     pub(super) fn from_assessments(
-        assessments: &[Assessment],
+        mut assessments: Vec<Assessment>,
         project: &Project,
         evidence: &Evidence,
         scope: &Scope,
         baseline: Option<&Seal>,
     ) -> Result<Self> {
+        prefer_results_of_own_line(&mut assessments, project);
+        let assessments = &assessments;
         let unmet: Vec<_> = assessments.iter().filter(|lane| !lane.is_met()).collect();
         let readiness = Readiness {
             counted: assessments.iter().filter(|lane| lane.counts()).count(),
@@ -131,7 +137,12 @@ impl Verdict {
             disclosures.extend(disclosures::for_lane(assessment, &redactor));
         }
         if let Some(seal) = baseline {
-            disclosures.extend(weakened::since(seal, assessments, project));
+            disclosures.extend(weakened::since(seal, assessments, project, scope));
+            // The seals of 0.1.0 were made without comparing signers.
+            if !scope.has_first_rules {
+                let anchors = evidence.records.trust().anchors();
+                disclosures.extend(weakened::new_signers(seal, anchors, &redactor));
+            }
         }
 
         // Signatures are verified on demand, so only now is it known whether that worked.
@@ -148,6 +159,7 @@ impl Verdict {
             disclosures,
             consulted: evidence.consulted.clone(),
             next,
+            sealed: None,
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::evidence::receipt::{FoundReceipts, Journal};
 use crate::evidence::record::{
     FingerprintPair, Record, Records, RecordsElsewhere, Seal, prove_pairs,
 };
-use crate::evidence::trust::{SignatureIndex, Trust};
+use crate::evidence::trust::{SignatureIndex, Trust, TrustedSigner, keys_in_checkout};
 use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
 use crate::support::error::Result;
@@ -123,9 +123,47 @@ impl Evidence {
             let checkout = Snapshot::of_work_tree(&project.repo)?;
             evidence.follow_renames(project, &checkout);
             evidence.add_stored(&project.repo, &checkout, "the checkout")?;
+            evidence.drop_revoked_keys(project, &checkout)?;
         }
         evidence.add_local_results(project)?;
         Ok(evidence)
+    }
+
+    /// Adds the checkout's seals, which come after the commits that they seal, and stops trusting
+    /// the keys that it has revoked. [`Self::gather_with_checkout`] does both already.
+    pub fn heed_checkout(&mut self, project: &Project) -> Result<()> {
+        if project.snapshot.is_work_tree {
+            return Ok(());
+        }
+        self.add_seals(Seal::only_on_disk(project)?);
+        if project.runbook.config.trust.signers.is_some() {
+            self.drop_revoked_keys(project, &Snapshot::of_work_tree(&project.repo)?)?;
+        }
+        Ok(())
+    }
+
+    /// An old branch still lists a key that has been revoked since.
+    fn drop_revoked_keys(&mut self, project: &Project, checkout: &Snapshot) -> Result<()> {
+        if let Some(keys) = keys_in_checkout(project, checkout)? {
+            self.trust_only(&keys);
+        }
+        Ok(())
+    }
+
+    /// Stops trusting the SSH keys that are not among `allowed`.
+    pub(super) fn trust_only(&mut self, allowed: &[TrustedSigner]) {
+        let mut anchors = self.records.trust().anchors().clone();
+        anchors.limit_to(allowed);
+        if anchors.is_limited {
+            self.set_trust(Trust::new(anchors));
+        }
+    }
+
+    fn set_trust(&mut self, trust: Trust) {
+        for (_, waiting) in &mut self.unrecorded {
+            waiting.set_trust(trust.clone());
+        }
+        self.records.set_trust(trust);
     }
 
     fn stored_in(project: &Project) -> Result<Self> {
@@ -325,7 +363,7 @@ impl Evidence {
     }
 
     /// A new seal replaces one with the same tag.
-    fn add_seals(&mut self, seals: Vec<Seal>) {
+    pub fn add_seals(&mut self, seals: Vec<Seal>) {
         self.seals
             .retain(|old| seals.iter().all(|new| new.tag != old.tag));
         self.seals.extend(seals);
@@ -365,11 +403,7 @@ impl Evidence {
 
     /// Takes the signers and trusted roots from a protected commit, and adds the seals that it has.
     pub fn trust_as_in(&mut self, protected: &Project) -> Result<()> {
-        let trust = Trust::for_project(protected);
-        for (_, waiting) in &mut self.unrecorded {
-            waiting.set_trust(trust.clone());
-        }
-        self.records.set_trust(trust);
+        self.set_trust(Trust::for_project(protected));
         self.add_seals(Seal::read(protected)?);
         let commit = &protected.snapshot.commit;
         self.consulted.push(format!("the config of {commit:.7}"));

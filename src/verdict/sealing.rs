@@ -55,14 +55,16 @@ impl PreparedSeal {
             ..scope.clone()
         };
         let assessments = assess_all(project, evidence, &fixed_scope)?;
+        let contents = SealContents::collect(&assessments, project, evidence)?;
+        let cost = release_cost(&assessments);
+        let unrecorded_fail = refuse_unrecorded_fail(&assessments);
         let verdict = Verdict::from_assessments(
-            &assessments,
+            assessments,
             project,
             evidence,
             &fixed_scope,
             options.since,
         )?;
-        let contents = SealContents::collect(&assessments, project, evidence)?;
 
         let redactor = project.redactor();
         let unready = match options.unready {
@@ -72,7 +74,6 @@ impl PreparedSeal {
         let disclosures = sealed_disclosures(&verdict, unready.as_ref(), scope, &redactor);
         let selectors = scope.require.iter();
         let require = selectors.map(|selector| redactor.composed(selector));
-        let cost = release_cost(&assessments);
         let seal = Seal {
             version: SEAL_VERSION,
             tag: redactor.composed(options.tag),
@@ -92,14 +93,13 @@ impl PreparedSeal {
             spend_incomplete: cost.is_incomplete,
             set_aside: contents.set_aside,
             pairs: contents.pairs,
+            signers: evidence.records.trust().anchors().trusted_signers(&redactor),
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
         };
-        // Picking the records has verified more signatures, and that may have gone wrong.
-        evidence.records.trust().check_no_error()?;
         Ok(Self {
             verdict,
             seal,
-            unrecorded_fail: refuse_unrecorded_fail(&assessments)
+            unrecorded_fail: unrecorded_fail
                 .or_else(|| refuse_unstorable(&contents.records)),
             records: contents.records,
         })

@@ -2,18 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use super::assessment::Assessment;
 use super::disclosures::about_lane;
 use super::rules::{declared_rules, loosenings};
-use crate::config::Policy;
-use crate::evidence::record::{Disclosure, DisclosureKind, Seal, SealedLane, SealedRules};
+use super::scope::Scope;
+use crate::config::{Policy, When};
+use crate::evidence::trust::TrustAnchors;
+use crate::evidence::record::{Disclosure, DisclosureKind, Seal, SealedLane, SealedRules, SignaturePolicy};
 use crate::fingerprint::Project;
 use crate::redact::Redactor;
 use crate::support::markdown::code;
 
-/// A disclosure for each lane of the seal that has been removed, has left the profile, or has
+/// A disclosure for each lane of the seal that has been removed, no longer counts, or has
 /// looser rules. `assessments` are those of all the project's lanes, in declared order.
-pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project) -> Vec<Disclosure> {
+pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project, scope: &Scope) -> Vec<Disclosure> {
     let runbook = &project.runbook;
     let redactor = project.redactor();
     let paths: Vec<_> = project
@@ -45,8 +49,11 @@ pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project) -> Vec<
         };
         let assessment = &assessments[index];
         let lane = assessment.lane;
-        if seal.profile.is_some() && !assessment.counts() && !required.contains(&index) {
-            let left = format!("counted for {tag}, and has left the profile since");
+        if !assessment.counts()
+            && !required.contains(&index)
+            && let Some(how) = how_it_left(seal, sealed, scope)
+        {
+            let left = format!("counted for {tag}, and {how}");
             disclosures.push(disclose(&lane.id, &left, &redactor));
             continue;
         }
@@ -61,6 +68,52 @@ pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project) -> Vec<
         }
     }
     disclosures
+}
+
+/// Why a lane of the seal no longer counts, if a profile is the cause.
+fn how_it_left(seal: &Seal, sealed: &SealedLane, scope: &Scope) -> Option<String> {
+    match (&seal.profile, &scope.profile) {
+        (None, None) => None,
+        // Such a lane counted only because somebody had run it.
+        (None, Some(_)) if sealed.rules.when == When::Requested => None,
+        (Some(old), Some(new)) if old == new => Some("has left the profile since".to_owned()),
+        (_, Some(new)) => Some(format!("is not in the profile {}", code(new))),
+        (Some(old), None) => Some(format!("does not count without the profile {}", code(old))),
+    }
+}
+
+/// Discloses whose signatures count now and did not for a release that asked for signatures.
+pub fn new_signers(seal: &Seal, anchors: &TrustAnchors, redactor: &Redactor) -> Option<Disclosure> {
+    let asked_for_signatures = seal.lanes.iter().any(|lane| {
+        SignaturePolicy::new(lane.rules.evidence, lane.rules.waivers).asks_for_signature()
+    });
+    if !asked_for_signatures {
+        return None;
+    }
+    let mut signers = anchors.trusted_signers(redactor)?;
+    let tag = code(&seal.tag);
+    let lead = match &seal.signers {
+        Some(known) => {
+            signers.retain(|signer| !known.iter().any(|old| old.covers(signer)));
+            format!("New signers are trusted since {tag}")
+        }
+        // An older seal names only those who signed its records.
+        None => {
+            let names: HashSet<_> = seal.lanes.iter().flat_map(|lane| lane.signer.as_deref()).collect();
+            signers.retain(|signer| !names.contains(&*signer.name));
+            format!("Signers are trusted who signed nothing for {tag}")
+        }
+    };
+    if signers.is_empty() {
+        return None;
+    }
+    let names: IndexSet<_> = signers.iter().map(|signer| code(&signer.name)).collect();
+    let names: Vec<_> = names.into_iter().collect();
+    Some(Disclosure {
+        lane: None,
+        kind: DisclosureKind::Weakened,
+        markdown: redactor.composed(&format!("{lead}: {}", names.join(", "))),
+    })
 }
 
 /// The sealed rules as the config had them, before `--require` raised an advisory policy.

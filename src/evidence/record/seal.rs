@@ -17,6 +17,7 @@ use crate::config::{
     Amount, EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When,
 };
 use crate::evidence::receipt::{RedactedValues, Spend, digest, is_commit_id, parse_versioned};
+use crate::evidence::trust::TrustedSigner;
 use crate::fingerprint::Project;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
@@ -76,6 +77,9 @@ pub struct Seal {
     /// The proof for those of its records that have a `v1` fingerprint and need one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<FingerprintPair>,
+    /// Whose signatures counted, if the config has a `[trust]`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signers: Option<Vec<TrustedSigner>>,
     /// The version of pretag that wrote this.
     pub pretag: String,
 }
@@ -187,6 +191,12 @@ impl Seal {
         Ok(seals)
     }
 
+    /// Reads the seals that the checkout has and the project's own files lack.
+    pub fn only_on_disk(project: &Project) -> Result<Vec<Self>> {
+        let snapshot = &project.snapshot;
+        SEALS.read_disk_where(&project.repo, |path| snapshot.get(path).is_none(), Self::parse)
+    }
+
     /// Puts the newest version first. Tags without a version come last, newest first.
     pub fn sort(seals: &mut [Self]) {
         seals.sort_by_cached_key(|seal| {
@@ -249,6 +259,28 @@ impl Seal {
         self.as_of.unwrap_or(self.time)
     }
 
+    /// Whether both tell a reader the same, even if they were made at other times from other records.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        self.without_circumstances() == other.without_circumstances()
+    }
+
+    fn without_circumstances(&self) -> Self {
+        let mut seal = Self {
+            time: DateTime::UNIX_EPOCH,
+            spend: None,
+            spend_incomplete: false,
+            set_aside: Vec::new(),
+            pairs: Vec::new(),
+            pretag: String::new(),
+            ..self.clone()
+        };
+        for lane in &mut seal.lanes {
+            lane.record = None;
+            lane.other_records.clear();
+        }
+        seal
+    }
+
     /// Refuses to seal another commit under this seal's tag.
     pub fn check_same_commit(&self, commit: &str) -> Result<()> {
         if self.commit == commit {
@@ -260,7 +292,7 @@ impl Seal {
         );
         Err(Error::usage(message)
             .at(self.path())
-            .remedy("a seal is never rewritten: name that commit, or release under another tag"))
+            .remedy("name that commit, or release under another tag; if that one was never tagged, delete this file"))
     }
 }
 
@@ -346,6 +378,8 @@ mod tests {
             "set_aside.sha256",
             "set_aside.signatures.path",
             "set_aside.signatures.sha256",
+            "signers.id",
+            "signers.valid_before",
         ];
         assert_eq!(crate::redact::plain_strings::<Seal>(), names_and_digests);
     }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::signature::canonical_text;
+use super::signers_file::{TrustedSigner, limited_to, listed_keys};
 use crate::config::TrustedWorkflow;
+use crate::evidence::receipt::digest;
+use crate::redact::Redactor;
 use crate::fingerprint::Project;
 use crate::support::error::Result;
 use crate::sys::git::{Links, Snapshot};
@@ -22,6 +25,9 @@ pub struct TrustAnchors {
     pub workflow: Option<TrustedWorkflow>,
     /// The path of pretag's workflow file.
     pub file: String,
+    /// Whether [`Self::limit_to`] has taken anything from `signers`.
+    #[serde(skip)]
+    pub is_limited: bool,
 }
 
 impl TrustAnchors {
@@ -32,6 +38,7 @@ impl TrustAnchors {
             root: None,
             workflow: config.trust.workflow.clone(),
             file: config.workflow.path().to_owned(),
+            is_limited: false,
         };
         if let Some(path) = &config.trust.signers {
             anchors.signers = Some(read_text(project, "signers", path)?);
@@ -41,6 +48,57 @@ impl TrustAnchors {
         }
         Ok(anchors)
     }
+
+    /// Lists all whose signatures count. There is no list without a `[trust]`.
+    pub fn trusted_signers(&self, redactor: &Redactor) -> Option<Vec<TrustedSigner>> {
+        if self.signers.is_none() && self.workflow.is_none() {
+            return None;
+        }
+        let mut signers = listed_keys(self.signers.as_deref().unwrap_or_default(), redactor);
+        let mut others = Vec::new();
+        if let Some(workflow) = &self.workflow {
+            for reference in &workflow.refs {
+                let place = format!("{}@{reference}", self.file);
+                let name = format!("{}/{place}", workflow.repository);
+                others.push((name, format!("{} {place}", workflow.repository_id)));
+            }
+        }
+        if let Some(root) = &self.root {
+            others.push(("the Sigstore roots in `root`".to_owned(), root.clone()));
+        }
+        for (name, identity) in others {
+            signers.push(TrustedSigner {
+                name: redactor.composed(&name),
+                id: digest(identity.as_bytes()),
+                valid_before: None,
+            });
+        }
+        Some(signers)
+    }
+
+    /// Stops trusting the SSH keys that are not among `allowed`.
+    pub fn limit_to(&mut self, allowed: &[TrustedSigner]) {
+        if let Some(text) = &mut self.signers {
+            let limited = limited_to(text, allowed);
+            self.is_limited |= limited != *text;
+            *text = limited;
+        }
+    }
+}
+
+/// The keys of the signers file in `checkout`, if the project has signers and the checkout has such
+/// a file. The checkout's config may have moved it.
+pub fn keys_in_checkout(project: &Project, checkout: &Snapshot) -> Result<Option<Vec<TrustedSigner>>> {
+    let Some(own_path) = &project.runbook.config.trust.signers else {
+        return Ok(None);
+    };
+    let todays_path = project
+        .runbook
+        .version_in(checkout)
+        .and_then(|runbook| runbook.config.trust.signers.clone());
+    let path = todays_path.as_ref().unwrap_or(own_path);
+    let content = read_through_links(checkout, path.trim_start_matches("./"))?;
+    Ok(content.map(|content| listed_keys(&canonical_text(&content), &project.redactor())))
 }
 
 /// Reads the file at `path`. Errors point at `key` in `[trust]`.

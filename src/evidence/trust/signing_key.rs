@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::ssh::{INSTALL_OPENSSH, NAMESPACE, SSH_KEYGEN};
+use super::signers_file::NAMESPACE;
+use super::ssh::{INSTALL_OPENSSH, SSH_KEYGEN};
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::{files, markdown};
 use crate::sys::git::Repo;
@@ -49,10 +50,11 @@ impl SigningKey {
         }
     }
 
-    /// Takes the key that git's `user.signingkey` names.
+    /// Takes the key that git's `user.signingkey` names, or else its `gpg.ssh.defaultKeyCommand`.
     pub fn from_git_config(repo: &Repo) -> Result<Self> {
-        let Some(name) = git_setting(repo, "user.signingkey") else {
-            return Err(Error::usage("git has no signing key").remedy(NAME_A_KEY));
+        let name = match git_setting(repo, "user.signingkey") {
+            Some(name) => name,
+            None => default_key(repo)?,
         };
         let path = repo.root().join(&name);
         let source = if let Some(public_key) = name.strip_prefix("key::") {
@@ -130,6 +132,30 @@ impl SigningKey {
             ));
         }
         Ok(())
+    }
+}
+
+/// Runs git's `gpg.ssh.defaultKeyCommand` as git does: without a shell, and for its first line.
+fn default_key(repo: &Repo) -> Result<String> {
+    const SETTING: &str = "gpg.ssh.defaultKeyCommand";
+
+    let command = git_setting(repo, SETTING).unwrap_or_default();
+    let words = shell_words::split(&command).or_usage(|| format!("git's {SETTING}"))?;
+    let Some((program, arguments)) = words.split_first() else {
+        return Err(Error::usage("git has no signing key").remedy(NAME_A_KEY));
+    };
+    let output = Command::new(program)
+        .args(arguments)
+        .current_dir(repo.root())
+        .output()
+        .or_usage(|| format!("cannot run {program}, which git's {SETTING} names"))
+        .remedy(NAME_A_KEY)?;
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    match stdout.lines().next() {
+        Some(key) if output.status.success() => {
+            Ok(format!("key::{}", key.trim().trim_start_matches("key::")))
+        }
+        _ => Err(Error::usage(format!("git's {SETTING} gave no key")).remedy(NAME_A_KEY)),
     }
 }
 

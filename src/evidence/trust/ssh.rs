@@ -11,12 +11,11 @@ use chrono::{DateTime, Utc};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::signature::Rejection;
+use super::signers_file::{NAMESPACE, with_usable_lines_first};
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
 use crate::support::{cut, markdown};
 
 pub const SSH_KEYGEN: &str = "ssh-keygen";
-/// The namespace keeps a signature of a commit, or of anything else, from passing for a record's.
-pub const NAMESPACE: &str = "pretag";
 pub const INSTALL_OPENSSH: &str = "install OpenSSH 8.9 or later, and put ssh-keygen on PATH";
 
 /// The file that lists who may sign with which key.
@@ -36,9 +35,9 @@ struct SignatureCheck {
 }
 
 impl AllowedSigners {
-    pub fn new(text: String) -> Self {
+    pub fn new(text: &str) -> Self {
         Self {
-            text,
+            text: with_usable_lines_first(text),
             principals_by_key: Mutex::default(),
         }
     }

@@ -78,7 +78,7 @@ impl Signer {
 impl Trust {
     pub fn new(anchors: TrustAnchors) -> Self {
         let trust = Self(Arc::new(TrustState {
-            allowed_signers: anchors.signers.clone().map(AllowedSigners::new),
+            allowed_signers: anchors.signers.as_deref().map(AllowedSigners::new),
             anchors,
             ..TrustState::default()
         }));
@@ -161,7 +161,13 @@ impl Trust {
             ));
         };
         let principal = allowed.verify(signature, &record.text, record.time, record.by)?;
-        Ok(principal.map(Signer::Listed))
+        Ok(match principal {
+            Ok(principal) => Ok(Signer::Listed(principal)),
+            Err(why) if self.anchors().is_limited => Err(format!(
+                "{why}; a key that today's signers file has dropped or retired counts for no commit"
+            )),
+            Err(why) => Err(why),
+        })
     }
 
     fn check_bundle(

@@ -22,5 +22,5 @@ mod upstream_breaks;
 
 pub use branch::branch_in_the_way;
 pub use origin::OriginRemote;
-pub use propose::{BotPr, BotPrOutcome};
+pub use propose::{BotPr, BotPrContents, BotPrOutcome};
 pub use unmerged_records::add_unmerged_records;

@@ -49,22 +49,43 @@ pub struct BotPrOutcome {
     pub warnings: Vec<String>,
 }
 
+/// What the open bot PR and its base branch hold between them.
+#[derive(Default)]
+pub struct BotPrContents {
+    pub records: Vec<Record>,
+    /// Where both have a seal for one tag, this is the pull request's.
+    pub seals: Vec<Seal>,
+}
+
 impl BotPr<'_> {
-    /// The records of the open bot PR and of the base branch. A seal in that PR can rest on both.
+    /// The records of the open bot PR and of the base branch.
     pub async fn records(&self) -> Result<Vec<Record>> {
+        Ok(self.contents().await?.records)
+    }
+
+    /// All that a new seal in the open bot PR can rest on.
+    pub async fn contents(&self) -> Result<BotPrContents> {
         let github = GitHub::connect(self.checkout.root(), self.secrets)?;
         let origin = OriginRemote::new(self.checkout, &github)?;
         let base_name = self.base_branch(&origin)?;
         let pulls = github.bot_pulls(&base_name).await?;
         let branch = BotBranch::read(&origin, &base_name, &pulls)?;
-        let mut records = Vec::new();
+        let mut contents = BotPrContents::default();
         if let Some(tip) = &branch.tip
             && pulls.iter().any(Pull::is_open)
         {
-            records = records_at(origin.repo(), &tip.commit)?;
+            contents.add_commit(origin.repo(), &tip.commit)?;
         }
-        records.extend(records_at(origin.repo(), &branch.base_commit)?);
-        Ok(records)
+        contents.add_commit(origin.repo(), &branch.base_commit)?;
+        Ok(contents)
+    }
+
+    /// Asks `origin`, since a job's clone has no tags.
+    pub fn origin_has_tag(&self, tag: &str) -> Result<bool> {
+        let github = GitHub::connect(self.checkout.root(), self.secrets)?;
+        let name = format!("refs/tags/{tag}");
+        let refs = OriginRemote::new(self.checkout, &github)?.refs(&[&name])?;
+        Ok(refs.contains_key(&name))
     }
 
     /// Proposes these records, and the seal if there is one.
@@ -181,8 +202,17 @@ impl BranchProgress {
     }
 }
 
-fn records_at(repo: &Repo, commit: &str) -> Result<Vec<Record>> {
-    Records::stored_in(repo, &Snapshot::of_commit(repo, commit)?)
+impl BotPrContents {
+    fn add_commit(&mut self, repo: &Repo, commit: &str) -> Result<()> {
+        let snapshot = Snapshot::of_commit(repo, commit)?;
+        self.records.extend(Records::stored_in(repo, &snapshot)?);
+        for seal in Seal::stored_in(repo, &snapshot)? {
+            if self.seals.iter().all(|known| known.tag != seal.tag) {
+                self.seals.push(seal);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Prints the warnings of the last round, and puts its result together.

@@ -13,7 +13,7 @@ mod watch_kind;
 mod watcher;
 
 pub use names::{TEMP_FOLDER_VARIABLE, is_windows_device, slashed};
-pub use operations::{remove_all, rename, replace_private, write, write_private};
+pub use operations::{remove_all, rename, replace_private, write, write_by_way_of, write_private};
 pub use stamp::FileStamp;
 #[cfg(windows)]
 pub use system::{WindowsUser, check_success};

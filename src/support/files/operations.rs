@@ -17,6 +17,31 @@ pub fn write(path: &Path, content: &[u8]) -> Result<()> {
         .remedy("check the folder's permissions and the free space")
 }
 
+/// Like [`write`], but the unfinished file lies at `draft`, which nobody else may be using. If it
+/// cannot be moved from there, as from another disk, this falls back to a draft beside `path`.
+pub fn write_by_way_of(draft: &Path, path: &Path, content: &[u8]) -> Result<()> {
+    if write_and_move(draft, path, content).is_ok() {
+        return Ok(());
+    }
+    // There may be no draft to remove.
+    let _ = fs::remove_file(draft);
+    write(path, content)
+}
+
+fn write_and_move(draft: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    // A draft that was left behind has the mode of another file.
+    let _ = fs::remove_file(draft);
+    let mut file = File::create_new(draft)?;
+    if let Ok(replaced) = fs::metadata(path) {
+        file.set_permissions(replaced.permissions())?;
+    }
+    file.write_all(content)?;
+    // Windows would not rename the file while it is open.
+    drop(file);
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    rename(draft, path)
+}
+
 fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;

@@ -1,5 +1,6 @@
 //! Reads repositories, and makes private copies of them, by running `git`.
 
+mod ancestry;
 mod blobs;
 mod changes;
 mod checkout;

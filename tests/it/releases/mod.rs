@@ -1,7 +1,10 @@
 //! Seals, tracked versions, and the flows of docs/guides/releasing.md.
 
+mod backports;
 mod cost;
 mod flows;
+mod interrupted;
+mod repeated;
 mod seals;
 mod shipped;
 mod upstream;

@@ -3,6 +3,7 @@
 
 mod rules;
 mod sealed;
+mod signers;
 mod ssh;
 mod zipped;
 

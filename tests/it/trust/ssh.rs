@@ -177,6 +177,7 @@ fn signing_takes_only_new_records_and_a_bad_key_writes_nothing() {
         .says("Next: pretag record --sign");
 
     sandbox.pretag(&["record"]).exits(0).says("does not count");
+    sandbox.commit();
     sandbox
         .pretag(&["record", "--sign-key", "../alice"])
         .exits(0)
