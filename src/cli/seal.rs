@@ -119,7 +119,11 @@ fn print(
     format: OutputFormat,
 ) -> Result<Exit> {
     match result {
-        SealResult::NotReady { verdict, has_seal, waiver } => {
+        SealResult::NotReady {
+            verdict,
+            has_seal,
+            waiver,
+        } => {
             print_refusal(verdict, *has_seal, waiver.as_deref(), format)?;
         }
         SealResult::Sealed { seal, change, next } => {
@@ -150,14 +154,18 @@ fn print_refusal(
     }
     let mut lines = vec![report::check_text(verdict)];
     if let Some(waiver) = waiver {
-        lines.push(format!("Or, to release without what did not pass: {waiver}"));
+        lines.push(format!(
+            "Or, to release without what did not pass: {waiver}"
+        ));
     }
     let outcome = if has_seal {
         "An earlier seal is there, but it does not clear the commit for tagging now"
     } else {
         "Nothing was sealed"
     };
-    lines.push(format!("{outcome}. If it ships anyway, say why with --unready NOTE."));
+    lines.push(format!(
+        "{outcome}. If it ships anyway, say why with --unready NOTE."
+    ));
     console::out(lines.join("\n"))
 }
 

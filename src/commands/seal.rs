@@ -108,7 +108,9 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
     match existing {
         None => store.add(seal, &records).await,
         Some(old) if store.is_tagged => {
-            console::note("The release is tagged, so its seal keeps the options that it was made with.");
+            console::note(
+                "The release is tagged, so its seal keeps the options that it was made with.",
+            );
             store.complete(old).await
         }
         Some(old) if old.says_the_same_as(&seal) && has_records_of(&old, &records) => {
@@ -116,7 +118,9 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
         }
         Some(old) => {
             store.check_replaceable(&old, is_a_baseline)?;
-            console::note("The verdict has changed, and there is no tag yet, so the seal is replaced.");
+            console::note(
+                "The verdict has changed, and there is no tag yet, so the seal is replaced.",
+            );
             store.add(seal, &records).await
         }
     }
@@ -305,7 +309,13 @@ pub fn audit_seal(request: &SealRequest, context: &Context) -> Result<(Seal, Sea
         return Err(request.not_sealed());
     };
     let records_from = &request.options.records_from;
-    let audit = audit(&seal, records_from, &checkout.repo, &checkout.snapshot, context)?;
+    let audit = audit(
+        &seal,
+        records_from,
+        &checkout.repo,
+        &checkout.snapshot,
+        context,
+    )?;
     Ok((seal, audit))
 }
 
@@ -329,4 +339,3 @@ pub fn write_evidence_zip(request: &SealRequest, path: &Path, context: &Context)
         }
     }
 }
-

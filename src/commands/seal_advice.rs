@@ -27,12 +27,18 @@ pub fn steps_in_checkout(
     let tag = tag_command(seal, is_tagged);
     let status = ["status", "--porcelain", "-uall", "--", SEALS_FOLDER];
     let is_committed = update.files.is_empty()
-        && checkout.repo.run(&status).is_ok_and(|lines| lines.is_empty());
+        && checkout
+            .repo
+            .run(&status)
+            .is_ok_and(|lines| lines.is_empty());
     if is_committed {
         return tag.into_iter().collect();
     }
     let message = format!("Seal {}", seal.tag);
-    let commit = format!("git add -A && git commit -m {}", shell_words::quote(&message));
+    let commit = format!(
+        "git add -A && git commit -m {}",
+        shell_words::quote(&message)
+    );
     let mut steps = vec![match tag {
         Some(tag) => format!("{tag} && {commit}"),
         None => commit,

@@ -42,7 +42,8 @@ pub async fn sealed_verdict(
     if options.chooses_scope() && !options.has_scope_of(seal, repo) {
         return Ok(None);
     }
-    let (mut verdict, judged) = match audit(seal, &options.records_from, repo, &checkout, context)? {
+    let (mut verdict, judged) = match audit(seal, &options.records_from, repo, &checkout, context)?
+    {
         SealAudit::Holds(release) => release.into_verdict(),
         SealAudit::Differs(differences) => {
             let differences = differences.join("; ");

@@ -39,7 +39,9 @@ pub fn check_text(verdict: &Verdict) -> String {
 }
 
 fn answer(verdict: &Verdict) -> String {
-    let Verdict { commit, summary, .. } = verdict;
+    let Verdict {
+        commit, summary, ..
+    } = verdict;
     let answer = if verdict.ready {
         paint(GOOD, "ready")
     } else {
@@ -47,7 +49,10 @@ fn answer(verdict: &Verdict) -> String {
     };
     if let Some(sealed) = &verdict.sealed {
         let date = sealed.time.date_naive();
-        return format!("{} was sealed at {commit:.7} on {date}, as {answer}: {summary}.", sealed.tag);
+        return format!(
+            "{} was sealed at {commit:.7} on {date}, as {answer}: {summary}.",
+            sealed.tag
+        );
     }
     let subject = if verdict.work_tree {
         "The working tree at"

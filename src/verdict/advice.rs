@@ -75,7 +75,10 @@ pub fn for_unmet_lanes(
         let mut with_steps = local.to_attest.clone();
         with_steps.retain(|lane| !lane.steps.is_empty());
         let flags = at_flag(project) + &run_flags(project, &with_steps);
-        commands.push(format!("pretag attest {}{flags}", quoted_ids(&local.to_attest)));
+        commands.push(format!(
+            "pretag attest {}{flags}",
+            quoted_ids(&local.to_attest)
+        ));
     }
     if !local.is_empty() {
         commands.push(record_command.to_owned());
@@ -96,7 +99,9 @@ pub fn waiver_advice(project: &Project, lanes: &[LaneVerdict]) -> Option<String>
     if lanes.is_empty() {
         return None;
     }
-    let needs_signature = lanes.iter().any(|lane| lane.waivers() == WaiverRule::Signed);
+    let needs_signature = lanes
+        .iter()
+        .any(|lane| lane.waivers() == WaiverRule::Signed);
     let sign = if needs_signature { " --sign" } else { "" };
     Some(format!(
         "pretag attest {}{} --waive --note 'WHY'; pretag record{sign}",

@@ -58,13 +58,8 @@ impl PreparedSeal {
         let contents = SealContents::collect(&assessments, project, evidence)?;
         let cost = release_cost(&assessments);
         let unrecorded_fail = refuse_unrecorded_fail(&assessments);
-        let verdict = Verdict::from_assessments(
-            assessments,
-            project,
-            evidence,
-            &fixed_scope,
-            options.since,
-        )?;
+        let verdict =
+            Verdict::from_assessments(assessments, project, evidence, &fixed_scope, options.since)?;
 
         let redactor = project.redactor();
         let unready = match options.unready {
@@ -93,14 +88,17 @@ impl PreparedSeal {
             spend_incomplete: cost.is_incomplete,
             set_aside: contents.set_aside,
             pairs: contents.pairs,
-            signers: evidence.records.trust().anchors().trusted_signers(&redactor),
+            signers: evidence
+                .records
+                .trust()
+                .anchors()
+                .trusted_signers(&redactor),
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
         };
         Ok(Self {
             verdict,
             seal,
-            unrecorded_fail: unrecorded_fail
-                .or_else(|| refuse_unstorable(&contents.records)),
+            unrecorded_fail: unrecorded_fail.or_else(|| refuse_unstorable(&contents.records)),
             records: contents.records,
         })
     }

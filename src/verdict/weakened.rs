@@ -9,15 +9,22 @@ use super::disclosures::about_lane;
 use super::rules::{declared_rules, loosenings};
 use super::scope::Scope;
 use crate::config::{Policy, When};
+use crate::evidence::record::{
+    Disclosure, DisclosureKind, Seal, SealedLane, SealedRules, SignaturePolicy,
+};
 use crate::evidence::trust::TrustAnchors;
-use crate::evidence::record::{Disclosure, DisclosureKind, Seal, SealedLane, SealedRules, SignaturePolicy};
 use crate::fingerprint::Project;
 use crate::redact::Redactor;
 use crate::support::markdown::code;
 
 /// A disclosure for each lane of the seal that has been removed, no longer counts, or has
 /// looser rules. `assessments` are those of all the project's lanes, in declared order.
-pub fn since(seal: &Seal, assessments: &[Assessment], project: &Project, scope: &Scope) -> Vec<Disclosure> {
+pub fn since(
+    seal: &Seal,
+    assessments: &[Assessment],
+    project: &Project,
+    scope: &Scope,
+) -> Vec<Disclosure> {
     let runbook = &project.runbook;
     let redactor = project.redactor();
     let paths: Vec<_> = project
@@ -99,7 +106,11 @@ pub fn new_signers(seal: &Seal, anchors: &TrustAnchors, redactor: &Redactor) -> 
         }
         // An older seal names only those who signed its records.
         None => {
-            let names: HashSet<_> = seal.lanes.iter().flat_map(|lane| lane.signer.as_deref()).collect();
+            let names: HashSet<_> = seal
+                .lanes
+                .iter()
+                .flat_map(|lane| lane.signer.as_deref())
+                .collect();
             signers.retain(|signer| !names.contains(&*signer.name));
             format!("Signers are trusted who signed nothing for {tag}")
         }

@@ -194,7 +194,11 @@ impl Seal {
     /// Reads the seals that the checkout has and the project's own files lack.
     pub fn only_on_disk(project: &Project) -> Result<Vec<Self>> {
         let snapshot = &project.snapshot;
-        SEALS.read_disk_where(&project.repo, |path| snapshot.get(path).is_none(), Self::parse)
+        SEALS.read_disk_where(
+            &project.repo,
+            |path| snapshot.get(path).is_none(),
+            Self::parse,
+        )
     }
 
     /// Puts the newest version first. Tags without a version come last, newest first.

@@ -6,8 +6,8 @@ use super::signature::canonical_text;
 use super::signers_file::{TrustedSigner, limited_to, listed_keys};
 use crate::config::TrustedWorkflow;
 use crate::evidence::receipt::digest;
-use crate::redact::Redactor;
 use crate::fingerprint::Project;
+use crate::redact::Redactor;
 use crate::support::error::Result;
 use crate::sys::git::{Links, Snapshot};
 
@@ -88,7 +88,10 @@ impl TrustAnchors {
 
 /// The keys of the signers file in `checkout`, if the project has signers and the checkout has such
 /// a file. The checkout's config may have moved it.
-pub fn keys_in_checkout(project: &Project, checkout: &Snapshot) -> Result<Option<Vec<TrustedSigner>>> {
+pub fn keys_in_checkout(
+    project: &Project,
+    checkout: &Snapshot,
+) -> Result<Option<Vec<TrustedSigner>>> {
     let Some(own_path) = &project.runbook.config.trust.signers else {
         return Ok(None);
     };

@@ -114,7 +114,10 @@ impl<'a> SignerLine<'a> {
         let options = parts.name("options").map_or("", |found| found.as_str());
         Some(Self {
             principals: parts.name("principals")?.as_str(),
-            options: OPTION.find_iter(options).map(|found| found.as_str()).collect(),
+            options: OPTION
+                .find_iter(options)
+                .map(|found| found.as_str())
+                .collect(),
             key_type: parts.name("type")?.as_str(),
             key: parts.name("key")?.as_str(),
         })

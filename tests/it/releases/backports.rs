@@ -56,7 +56,10 @@ fn a_backport_with_a_checklist_and_a_waiver_takes_only_the_suggested_commands() 
         .exits(0)
         .says("`retired-api` was waived");
     // None of it speaks for the branch that is checked out.
-    sandbox.pretag(&["check"]).exits(1).says("3 of 3 lanes do not meet");
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .says("3 of 3 lanes do not meet");
 }
 
 #[test]
@@ -80,7 +83,9 @@ fn rules_are_compared_with_the_last_full_release_on_the_same_line() {
 
     sandbox.git(&["branch", "hotfix", "release-1.x"]);
     sandbox.shell("git checkout -q hotfix; git commit -q --amend -m other; git checkout -q main");
-    sandbox.pretag(&["check", "hotfix", "--notes"]).says(dropped);
+    sandbox
+        .pretag(&["check", "hotfix", "--notes"])
+        .says(dropped);
 }
 
 #[test]
@@ -90,9 +95,13 @@ fn another_profile_hides_no_lane_and_another_package_adds_none() {
          [gates.api]\nrun = 'true'\n[gates.web]\nrun = 'true'\n",
     );
     sandbox.release("api-v1.0.0", "HEAD", "--profile api");
-    sandbox.release("web-v1.0.0", "HEAD", "--profile web").never_says("counted");
+    sandbox
+        .release("web-v1.0.0", "HEAD", "--profile web")
+        .never_says("counted");
     sandbox.release("v1.0.0", "HEAD", "--profile all");
-    sandbox.release("api-v1.1.0", "HEAD", "--profile api").never_says("counted");
+    sandbox
+        .release("api-v1.1.0", "HEAD", "--profile api")
+        .never_says("counted");
     sandbox
         .release("v1.1.0", "HEAD", "--profile api")
         .says("`web` counted for `v1.0.0`, and is not in the profile `api`");

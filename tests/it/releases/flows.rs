@@ -25,7 +25,7 @@ fn the_shortest_way_and_a_tag_on_the_tested_commit() {
             let tested = sandbox.change_app(tag);
             sandbox.shell(&commands(heading).replace("v1.2.0", tag));
             assert_eq!(sandbox.git(&["rev-parse", tag]), tested);
-            sandbox.pretag(&["check", tag]).exits(1);
+            sandbox.pretag(&["check", tag]).exits(0);
         }
         sandbox.has_released(&["v1.10.0", "v1.2.0"]);
         assert_eq!(sandbox.calls(), 2);

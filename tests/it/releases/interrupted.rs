@@ -32,7 +32,10 @@ struct Dice(u64);
 
 impl Dice {
     fn below(&mut self, limit: u64) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         (self.0 >> 33) % limit
     }
 }
@@ -43,7 +46,12 @@ fn outcome(sandbox: &Sandbox) -> BTreeMap<String, String> {
     let paths = sandbox.git(&["ls-files", "--cached", "--others", "--exclude-standard"]);
     paths
         .lines()
-        .map(|path| (path.to_owned(), time.replace_all(&sandbox.read(path), "").into()))
+        .map(|path| {
+            (
+                path.to_owned(),
+                time.replace_all(&sandbox.read(path), "").into(),
+            )
+        })
         .collect()
 }
 
@@ -55,7 +63,10 @@ fn count_files(sandbox: &Sandbox) -> u64 {
 /// Kills the command once there are `files` files, and `delay` has passed after that.
 fn kill(sandbox: &Sandbox, args: &[&str], files: u64, delay: Duration) {
     let mut command = sandbox.command(PRETAG);
-    command.args(args).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
     while count_files(sandbox) < files && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
@@ -80,11 +91,22 @@ fn survives_kills(sandbox: &Sandbox, args: &[&str], seed: u64) {
         if round % 2 == 0 {
             kill(sandbox, args, 0, Duration::from_micros(dice.below(micros)));
         } else {
-            kill(sandbox, args, files_before + 1 + dice.below(new_files), Duration::ZERO);
+            kill(
+                sandbox,
+                args,
+                files_before + 1 + dice.below(new_files),
+                Duration::ZERO,
+            );
         }
         let left = outcome(sandbox);
-        let strays: Vec<_> = left.keys().filter(|path| !undisturbed.contains_key(*path)).collect();
-        assert!(strays.is_empty(), "round {round} of {args:?} left {strays:?}");
+        let strays: Vec<_> = left
+            .keys()
+            .filter(|path| !undisturbed.contains_key(*path))
+            .collect();
+        assert!(
+            strays.is_empty(),
+            "round {round} of {args:?} left {strays:?}"
+        );
         sandbox.pretag(args).exits(0);
         assert_eq!(outcome(sandbox), undisturbed, "round {round} of {args:?}");
     }
@@ -95,7 +117,10 @@ fn record_and_seal_give_the_same_files_wherever_they_were_killed() {
     let seed = std::env::var("PRETAG_TEST_SEED").map_or(25, |seed| seed.parse().unwrap());
     let sandbox = Sandbox::new(CONFIG);
     sandbox.make_key("key");
-    sandbox.write("signers", format!("ada@example.invalid {}", sandbox.read("../key.pub")));
+    sandbox.write(
+        "signers",
+        format!("ada@example.invalid {}", sandbox.read("../key.pub")),
+    );
     sandbox.commit();
     sandbox.run(&[]).exits(1);
 

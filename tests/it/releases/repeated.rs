@@ -34,20 +34,31 @@ fn tested() -> Sandbox {
 #[test]
 fn until_the_tag_exists_the_commit_is_judged_again() {
     let sandbox = tested();
-    sandbox.seal_again(&[]).exits(0).says("Next: git tag v1.0.0 ");
+    sandbox
+        .seal_again(&[])
+        .exits(0)
+        .says("Next: git tag v1.0.0 ");
     let first = sandbox.read(SEAL);
     sandbox.shell("pretag run; pretag record");
     sandbox.seal_again(&[]).exits(0).says("sealed already");
     assert_eq!(sandbox.read(SEAL), first);
 
     sandbox.shell("touch ../outage; pretag run live || true; rm ../outage");
-    sandbox.seal_again(&[]).exits(1).says("An earlier seal is there");
+    sandbox
+        .seal_again(&[])
+        .exits(1)
+        .says("An earlier seal is there");
     sandbox.seal_again(&["--zip", "../v1.zip"]).exits(1);
     assert_eq!(sandbox.read(SEAL), first);
 
     sandbox.shell("pretag run live; pretag record");
-    sandbox.seal_again(&[]).exits(0).says("the seal is replaced");
-    sandbox.seal_again(&["--notes"]).says("after it had failed once");
+    sandbox
+        .seal_again(&[])
+        .exits(0)
+        .says("the seal is replaced");
+    sandbox
+        .seal_again(&["--notes"])
+        .says("after it had failed once");
     sandbox.has_released(&["v1.0.0"]);
 }
 
@@ -65,10 +76,16 @@ fn success_is_never_for_options_that_were_not_judged() {
     let shipped = sandbox.read(SEAL);
     sandbox.seal_again(&[]).exits(1);
     sandbox.seal_again(&["--unready=late"]).exits(0);
-    sandbox.seal_again(&["--profile=smoke"]).exits(0).says("keeps the options");
+    sandbox
+        .seal_again(&["--profile=smoke"])
+        .exits(0)
+        .says("keeps the options");
     sandbox.seal_again(&["--zip", "../v1.zip"]).exits(0);
     assert_eq!(sandbox.read(SEAL), shipped);
-    sandbox.pretag(&["check", "v1.0.0"]).exits(1).says("as not ready");
+    sandbox
+        .pretag(&["check", "v1.0.0"])
+        .exits(1)
+        .says("as not ready");
 }
 
 #[test]
@@ -84,7 +101,14 @@ fn a_release_that_may_have_shipped_keeps_its_seal() {
         .says("a later release builds on it");
     sandbox.shell("git clone -q --depth 2 file://$PWD ../shallow");
     sandbox
-        .pretag(&["-C", "../shallow", "seal", "v1.0.0", &released, "--profile=smoke"])
+        .pretag(&[
+            "-C",
+            "../shallow",
+            "seal",
+            "v1.0.0",
+            &released,
+            "--profile=smoke",
+        ])
         .exits(2)
         .says("shallow clone");
 }
@@ -130,7 +154,10 @@ fn check_of_a_sealed_tag_gives_the_sealed_verdict_and_what_came_later() {
     let sandbox = Sandbox::new(CONFIG);
     sandbox.shell("pretag run; pretag record; pretag seal v1.0.0; git tag v1.0.0");
     let check = |options: &[&str]| sandbox.pretag(&[&["check", "v1.0.0"], options].concat());
-    check(&[]).exits(0).says("was sealed at").never_says("Learned later");
+    check(&[])
+        .exits(0)
+        .says("was sealed at")
+        .never_says("Learned later");
     sandbox.commit();
 
     sandbox.record_outage();

@@ -109,7 +109,7 @@ fn an_old_release_learns_of_a_new_version() {
     sandbox.pretag(&["record"]).exits(0);
     sandbox.commit();
     sandbox
-        .pretag(&["check", "v1", "--records-from=main"])
+        .pretag(&["check", "v1^{}", "--records-from=main"])
         .exits(1);
     sandbox.has_released(&["v1"]);
 }

@@ -16,7 +16,10 @@ impl Sandbox {
 fn whoever_can_sign_now_and_could_not_for_the_last_release_is_disclosed() {
     let sandbox = signed_live();
     let alice = sandbox.signer_line("alice", "valid-before=\"29990101\"");
-    sandbox.write(SIGNERS, alice.clone() + &sandbox.signer_line("mallory", "namespaces=\"git\""));
+    sandbox.write(
+        SIGNERS,
+        alice.clone() + &sandbox.signer_line("mallory", "namespaces=\"git\""),
+    );
     sandbox.commit();
     sandbox.run_as(Some("alice"));
     sandbox.shell("pretag seal v1.0.0; git tag v1.0.0");
@@ -25,22 +28,36 @@ fn whoever_can_sign_now_and_could_not_for_the_last_release_is_disclosed() {
         sandbox.pretag(&["check", "--notes"]).stdout
     };
     for harmless in [
-        format!("# The maintainers\r\n{}", alice.replace("alice@", "a.lice@")),
+        format!(
+            "# The maintainers\r\n{}",
+            alice.replace("alice@", "a.lice@")
+        ),
         alice.replace("2999", "2998"),
     ] {
         assert_eq!(notes_with(harmless).trim(), "");
     }
     for (signers, name) in [
         (sandbox.signer_line("alice", ""), "alice"),
-        (sandbox.signer_line("mallory", "").replace("mallory@", "alice@"), "alice"),
-        (alice + &sandbox.signer_line("mallory", "namespaces=\"git,pre*\""), "mallory"),
+        (
+            sandbox
+                .signer_line("mallory", "")
+                .replace("mallory@", "alice@"),
+            "alice",
+        ),
+        (
+            alice + &sandbox.signer_line("mallory", "namespaces=\"git,pre*\""),
+            "mallory",
+        ),
     ] {
-        let expected = format!("- New signers are trusted since `v1.0.0`: `{name}@example.invalid`\n");
+        let expected =
+            format!("- New signers are trusted since `v1.0.0`: `{name}@example.invalid`\n");
         assert_eq!(notes_with(signers), expected);
     }
     sandbox.commit();
     sandbox.shell("pretag seal v1.1.0; pretag seal v1.1.0 --check");
-    sandbox.pretag(&["seal", "v1.1.0", "--notes"]).says("mallory");
+    sandbox
+        .pretag(&["seal", "v1.1.0", "--notes"])
+        .says("mallory");
 }
 
 #[test]
@@ -60,7 +77,9 @@ fn a_key_that_was_revoked_or_retired_vouches_for_no_backport() {
 
         sandbox.run(&["--at", "old"]).exits(0);
         sandbox.record_as(Some("mallory"));
-        sandbox.pretag(&["check", "old", "--records-from=HEAD"]).exits(1);
+        sandbox
+            .pretag(&["check", "old", "--records-from=HEAD"])
+            .exits(1);
         sandbox
             .pretag(&["seal", "v1.0.1", "old"])
             .exits(1)
