@@ -20,6 +20,8 @@ pub struct Release<'a> {
     pub seal: &'a Seal,
     /// The lanes that the seal counts, by their present ids.
     lanes: HashMap<&'a str, ReleaseLane<'a>>,
+    /// The results of lanes that are newer than the release, and that `--config-from` has run on it.
+    newer_lanes: HashMap<&'a str, LaneResults<'a>>,
 }
 
 struct ReleaseLane<'a> {
@@ -42,6 +44,7 @@ impl<'a> Release<'a> {
             releases.push(Self {
                 seal,
                 lanes: HashMap::new(),
+                newer_lanes: HashMap::new(),
             });
             for sealed in &seal.lanes {
                 sealed_by_id
@@ -51,6 +54,7 @@ impl<'a> Release<'a> {
             }
         }
         for lane in lanes {
+            let by_newer_gates = results_of_newer_gates(lane, records);
             let mut index = None;
             let mut results_by_content = HashMap::new();
             for &(position, sealed) in all_ids(lane)
@@ -67,7 +71,9 @@ impl<'a> Release<'a> {
                 let policy = SignaturePolicy::for_release(lane, sealed);
                 let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
                 let later_waivers = index.waivers_after(seal, sealed);
+                let newer = by_newer_gates.get(&seal.commit).map_or(&[][..], Vec::as_slice);
                 let content = (
+                    newer.first().map(|record| &record.commit),
                     &sealed.fingerprint,
                     &sealed.v1,
                     proof,
@@ -76,7 +82,7 @@ impl<'a> Release<'a> {
                 );
                 let results = results_by_content.entry(content).or_insert_with(|| {
                     Rc::new(match Freshness::for_release(lane, seal, pairs) {
-                        Some(freshness) => index.results(lane, sealed, &freshness, &later_waivers),
+                        Some(freshness) => index.results(lane, sealed, newer, &freshness, &later_waivers),
                         None => LaneResults::NONE,
                     })
                 });
@@ -85,8 +91,22 @@ impl<'a> Release<'a> {
                     .lanes
                     .insert(&lane.id, ReleaseLane { sealed, results });
             }
+            if !by_newer_gates.is_empty() {
+                for release in &mut releases {
+                    release.add_if_newer(lane, &by_newer_gates);
+                }
+            }
         }
         releases
+    }
+
+    fn add_if_newer(&mut self, lane: &'a Lane, by_newer_gates: &RecordsByCommit<'a>) {
+        if !self.counts(lane)
+            && let Some(records) = by_newer_gates.get(&self.seal.commit)
+        {
+            let results = LaneResults::new(lane, records, &Freshness::any_content(lane));
+            self.newer_lanes.insert(&lane.id, results);
+        }
     }
 
     /// Whether the seal counts the lane.
@@ -97,6 +117,11 @@ impl<'a> Release<'a> {
     /// Returns `None` if the seal does not count the lane.
     pub fn results(&self, lane: &Lane) -> Option<&LaneResults<'a>> {
         Some(&self.lanes.get(lane.id.as_str())?.results)
+    }
+
+    /// The results of a lane that the seal does not count, if newer gates have given it any.
+    pub fn results_of_newer_lane(&self, lane: &Lane) -> Option<&LaneResults<'a>> {
+        self.newer_lanes.get(lane.id.as_str())
     }
 
     pub fn sealed_lane(&self, lane: &Lane) -> Option<&'a SealedLane> {
@@ -127,6 +152,20 @@ impl<'a> Release<'a> {
                 .is_some_and(|sealed| sealed.as_str() == value)
         })
     }
+}
+
+type RecordsByCommit<'a> = HashMap<&'a String, Vec<&'a Record>>;
+
+/// The lane's results from `run --config-from`. They belong to the commit that they tested,
+/// although they lack its fingerprint.
+fn results_of_newer_gates<'a>(lane: &Lane, records: &'a Records) -> RecordsByCommit<'a> {
+    let mut by_commit = RecordsByCommit::new();
+    for record in records.of_lane(&lane.id) {
+        if record.config_from.is_some() {
+            by_commit.entry(&record.commit).or_default().push(record);
+        }
+    }
+    by_commit
 }
 
 fn all_ids(lane: &Lane) -> impl Iterator<Item = &String> {
@@ -202,10 +241,11 @@ impl<'a> LaneRecordIndex<'a> {
         &self,
         lane: &Lane,
         sealed: &SealedLane,
+        by_newer_gates: &[&'a Record],
         freshness: &Freshness,
         later_waivers: &[&String],
     ) -> LaneResults<'a> {
-        let mut records = self.records_for(sealed);
+        let mut records = self.records_for(sealed, by_newer_gates);
         records.retain(|record| {
             record.outcome != Outcome::Waived || !later_waivers.contains(&&record.receipt.id)
         });
@@ -221,8 +261,9 @@ impl<'a> LaneRecordIndex<'a> {
         results
     }
 
-    /// Returns the records with the sealed fingerprints, and all that they borrow versions from.
-    fn records_for(&self, sealed: &SealedLane) -> Vec<&'a Record> {
+    /// Returns the records with the sealed fingerprints, those of newer gates, and all that they
+    /// borrow versions from.
+    fn records_for(&self, sealed: &SealedLane, by_newer_gates: &[&'a Record]) -> Vec<&'a Record> {
         let mut records: Vec<&Record> = Vec::new();
         for fingerprint in sealed.v1.iter().chain([&sealed.fingerprint]) {
             if let Some(found) = self.by_fingerprint.get(fingerprint) {
@@ -230,6 +271,11 @@ impl<'a> LaneRecordIndex<'a> {
             }
         }
         let mut included: HashSet<_> = records.iter().map(|record| &record.receipt.id).collect();
+        for &record in by_newer_gates {
+            if included.insert(&record.receipt.id) {
+                records.push(record);
+            }
+        }
         // The list grows during the loop, since a lender may have borrowed its version too.
         let mut next = 0;
         while let Some(record) = records.get(next) {

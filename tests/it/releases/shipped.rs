@@ -195,6 +195,36 @@ fn prepare_cannot_turn_a_commit_into_another() {
 }
 
 #[test]
+fn a_newer_gate_replaces_the_result_in_the_row_of_a_release() {
+    let sandbox = Sandbox::new(
+        r#"
+        tools.cli = { version = "cat ~/cli", track = "minor" }
+        [gates.live]
+        tools = ["cli"]
+        run = "grep -q 2.0 ~/cli"
+        "#,
+    );
+    sandbox.write("../home/cli", "2.0.0");
+    sandbox.ship("v1.0.0");
+    sandbox.write("../home/cli", "3.0.0");
+    sandbox.run_and_commit(&["--at=v1.0.0"]);
+    assert!(sandbox.row_of("v1.0.0").contains("fail: 3.0.0"));
+
+    sandbox.edit("pretag.toml", "grep -q 2.0 ~/cli", "test -f src/app.txt");
+    sandbox.add_to_config("[gates.added]\nrun = 'true'\n");
+    let newer = sandbox.change_app("later");
+    sandbox.run_and_commit(&["--at=v1.0.0", "--config-from=HEAD"]);
+    assert_eq!(sandbox.receipt("live")["config_from"], newer);
+    let row = sandbox.row_of("v1.0.0");
+    assert!(row.contains("3.0.0†‡") && !row.contains("fail"), "{row}");
+    assert!(row.ends_with("pass‡ |"), "{row}");
+    assert!(sandbox.run(&["--supported", "--pending"]).exits(0).ids().is_empty());
+    // The result is about the release, and so meets nothing today.
+    sandbox.pretag(&["check"]).exits(1);
+    sandbox.has_released(&["v1.0.0"]);
+}
+
+#[test]
 fn other_gates_never_make_a_commit_ready() {
     let sandbox = Sandbox::new("gates.live.run = 'true'");
     sandbox.git(&["tag", "lax"]);
