@@ -82,7 +82,9 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
             writes,
             ..context.bot_pr(&project, request.base.as_deref())
         };
-        bot.record(&admitted, None).await?
+        let mut outcome = bot.record(&admitted, None).await?;
+        outcome.warnings.extend(keep_issues(&bot, &project).await);
+        outcome
     } else {
         BotPrOutcome {
             update: RecordingUpdate::record_in_work_tree(&project, &admitted, None, writes)?,
@@ -108,6 +110,18 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
         change,
         refused,
     })
+}
+
+/// Brings the issues about breaks up to date, if the config keeps any. The records are safe by
+/// then, so a failure is only a warning, which this prints and returns.
+pub async fn keep_issues(bot: &BotPr<'_>, project: &Project) -> Option<String> {
+    if !bot.writes || !project.runbook.config.workflow.issues {
+        return None;
+    }
+    let error = bot.keep_issues().await.err()?;
+    let warning = format!("the issues are not up to date: {error}");
+    console::warn(&warning);
+    Some(warning)
 }
 
 /// Writes each record into `folder` exactly as it will be stored, so that a workflow can attest

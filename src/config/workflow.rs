@@ -39,6 +39,8 @@ pub struct WorkflowOptions {
     pub binary_retention_days: Option<NonZeroU16>,
     /// Globs of the protected branches whose commits the input `at` may test with the gates' secrets.
     pub release_branches: Vec<String>,
+    /// Keep one GitHub issue for each break on the default branch, and close it when the lane passes.
+    pub issues: bool,
 }
 
 /// A time at which the workflow starts by itself.
@@ -54,6 +56,9 @@ pub struct Schedule {
     pub allow_paid: bool,
     /// The most that each such run may spend, as with `--budget`.
     pub budget: Option<Amount>,
+    /// Also test the supported releases.
+    #[serde(default)]
+    pub supported: bool,
 }
 
 impl WorkflowOptions {

@@ -71,7 +71,9 @@ impl<'a> Release<'a> {
                 let policy = SignaturePolicy::for_release(lane, sealed);
                 let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
                 let later_waivers = index.waivers_after(seal, sealed);
-                let newer = by_newer_gates.get(&seal.commit).map_or(&[][..], Vec::as_slice);
+                let newer = by_newer_gates
+                    .get(&seal.commit)
+                    .map_or(&[][..], Vec::as_slice);
                 let content = (
                     newer.first().map(|record| &record.commit),
                     &sealed.fingerprint,
@@ -82,7 +84,9 @@ impl<'a> Release<'a> {
                 );
                 let results = results_by_content.entry(content).or_insert_with(|| {
                     Rc::new(match Freshness::for_release(lane, seal, pairs) {
-                        Some(freshness) => index.results(lane, sealed, newer, &freshness, &later_waivers),
+                        Some(freshness) => {
+                            index.results(lane, sealed, newer, &freshness, &later_waivers)
+                        }
                         None => LaneResults::NONE,
                     })
                 });

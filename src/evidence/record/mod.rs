@@ -43,4 +43,4 @@ pub use state::State;
 pub use store::Records;
 pub use supported::supported_releases;
 pub use upgrade::prove_pairs;
-pub use versions::{VersionedResult, Versions, with_versions};
+pub use versions::{VersionLevel, VersionedResult, Versions, with_versions};

@@ -19,12 +19,8 @@ pub fn supported_releases<'a>(seals: &'a [Seal], config: &Config) -> Vec<&'a Sea
 fn supported_positions(tags: &[&str], line_count: usize) -> Vec<usize> {
     let mut versioned = Vec::new();
     for (position, tag) in tags.iter().enumerate() {
-        if let Some(version) = Version::parse(tag) {
-            versioned.push((
-                position,
-                tag.split(|c: char| c.is_ascii_digit()).next(),
-                version,
-            ));
+        if let (package, Some(version)) = Version::split_tag(tag) {
+            versioned.push((position, package, version));
         }
     }
     // Without versions there are no lines, so each release is one.
@@ -33,14 +29,14 @@ fn supported_positions(tags: &[&str], line_count: usize) -> Vec<usize> {
     }
     let released_packages: HashSet<_> = versioned
         .iter()
-        .filter(|(_, _, version)| version.major_minor_patch().is_some())
+        .filter(|(_, _, version)| !version.is_prerelease())
         .map(|(_, package, _)| *package)
         .collect();
 
     let mut lines_by_package: HashMap<_, HashSet<_>> = HashMap::new();
     let mut positions = Vec::new();
     for (position, package, version) in versioned {
-        if version.major_minor_patch().is_none() && released_packages.contains(&package) {
+        if version.is_prerelease() && released_packages.contains(package) {
             continue;
         }
         let lines = lines_by_package.entry(package).or_default();

@@ -155,6 +155,8 @@ impl ApiError {
     /// The workflow permission that this request needs.
     fn permission(&self) -> String {
         let scope = match self.path.split('/').next() {
+            // A pull request gets its labels through the routes of issues.
+            Some("issues") if !self.path.ends_with("/labels") => "issues",
             Some("pulls" | "issues" | "labels") => "pull-requests",
             Some("statuses") => "statuses",
             Some("actions") => "actions",

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::redact::Redacted;
 
@@ -27,6 +27,16 @@ pub enum RequestBody<'a> {
     Reviewers {
         reviewers: Vec<Redacted<String>>,
         team_reviewers: Vec<Redacted<String>>,
+    },
+    NewIssue {
+        title: Redacted<String>,
+        body: Redacted<String>,
+        labels: [Redacted<String>; 1],
+    },
+    IssueChange {
+        title: Redacted<String>,
+        body: Redacted<String>,
+        state: IssueState,
     },
     Mutation {
         query: &'static str,
@@ -66,6 +76,13 @@ pub enum RequestBody<'a> {
         sha: &'a str,
         force: bool,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum IssueState {
+    Open,
+    Closed,
 }
 
 /// The state of a commit status.

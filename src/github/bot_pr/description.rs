@@ -92,7 +92,9 @@ fn readiness(base_name: &str, verdict: &Result<Verdict>) -> String {
 }
 
 fn upstream_notes(proposal: &Proposal) -> String {
-    let notes = upstream_breaks::sentences(proposal)
+    // What cannot be read here is reported with the verdict, which reads the same.
+    let notes = upstream_breaks::paragraphs(proposal)
+        .unwrap_or_default()
         .into_iter()
         .map(|sentence| format!("**New upstream version:** {sentence}\n\n"));
     join_within(notes, MAX_NOTES_BYTES)

@@ -9,6 +9,7 @@ mod carried;
 mod commit_message;
 mod description;
 mod extras;
+mod issue_upkeep;
 mod lineage;
 mod merge;
 mod merged_verdict;

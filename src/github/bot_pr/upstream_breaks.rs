@@ -1,92 +1,68 @@
-//! Points out the fails that came with a new version of a tracked tool.
+//! Points out which upstream version is behind the proposed fails.
 
-use indexmap::IndexSet;
+use std::collections::HashSet;
 
 use super::proposal::Proposal;
-use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Freshness, Record, Versions};
-use crate::lanes::Lane;
+use crate::evidence::record::Seal;
+use crate::github::break_text::{cause, with_versions_of};
+use crate::support::error::Result;
 use crate::support::markdown::code;
-use crate::support::version::Version;
+use crate::verdict::{Break, ContentHistory};
 
-/// A Markdown sentence for each proposed fail on a higher version than its lane has passed with.
-pub fn sentences(proposal: &Proposal) -> IndexSet<String> {
-    let in_base = &proposal.base_records;
-    let proposed = in_base.with_same_settings(proposal.proposed_records.iter().cloned());
-    let mut sentences = IndexSet::new();
-    for lane in &proposal.project.runbook.lanes {
-        let new_records = proposed.of_lane(&lane.id);
-        let fails: Vec<_> = new_records
-            .iter()
-            .filter(|record| record.outcome == Outcome::Fail)
-            .collect();
-        if lane.tracked_tools.is_empty() || fails.is_empty() {
-            continue;
-        }
-        let freshness = Freshness::any_content(lane);
-        let passes: Vec<_> = in_base
-            .of_lane(&lane.id)
-            .iter()
-            .chain(new_records)
-            .filter(|record| record.outcome == Outcome::Pass && freshness.trusts(record))
-            .collect();
-        sentences.extend(
+/// A Markdown paragraph for each break that a version has caused and that a proposed fail is part of.
+pub fn paragraphs(proposal: &Proposal) -> Result<Vec<String>> {
+    let proposed = proposal.proposed_records.iter();
+    let fails: Vec<_> = proposed.filter(|record| record.has_failure()).collect();
+    if fails.is_empty() {
+        return Ok(Vec::new());
+    }
+    let project = &proposal.project;
+    let mut records = proposal.base_records.clone();
+    records.extend(proposal.proposed_records.iter().cloned());
+    let seals = Seal::read(project)?;
+    let retested: Vec<_> = seals
+        .iter()
+        .filter(|seal| {
             fails
                 .iter()
-                .filter_map(|fail| sentence(lane, fail, &passes)),
-        );
-    }
-    sentences
-}
+                .any(|fail| fail.ran_from.is_some() && fail.commit == seal.commit)
+        })
+        .collect();
 
-/// Compares the fail with the pass on the highest versions, and prefers passes on the same content.
-fn sentence(lane: &Lane, fail: &Record, passes: &[&Record]) -> Option<String> {
-    let pass = passes.iter().max_by_key(|pass| {
-        (
-            pass.fingerprint == fail.fingerprint,
-            tracked_versions(lane, pass),
-        )
-    })?;
-    let mut upgraded_tools = Vec::new();
-    for (tool, _) in &lane.tracked_tools {
-        if let Some(old) = tool_version(pass, tool)
-            && let Some(new) = tool_version(fail, tool)
-            && old < new
-        {
-            upgraded_tools.push(tool.as_str());
-        }
-    }
-    if upgraded_tools.is_empty() {
-        return None;
-    }
-    let lane = code(&lane.id);
-    let new = name_versions(fail, &upgraded_tools);
-    let old = name_versions(pass, &upgraded_tools);
-    Some(if pass.fingerprint == fail.fingerprint {
-        format!("{new} breaks {lane}: the same content passed with {old}.")
-    } else {
-        format!("{new} may break {lane}: it passed with {old}, but on other content.")
-    })
-}
-
-fn tracked_versions(lane: &Lane, record: &Record) -> Versions {
-    lane.tracked_tools
+    let fail_ids: HashSet<_> = fails.iter().map(|fail| &fail.receipt.id).collect();
+    let histories = ContentHistory::all(project, &records, &retested)?;
+    let breaks = Break::group(&histories, |history| {
+        let mut streaks = history.streaks();
+        streaks.retain(|streak| {
+            streak
+                .fails
+                .iter()
+                .any(|fail| fail_ids.contains(&fail.receipt.id))
+        });
+        streaks
+    });
+    let by_version = breaks
         .iter()
-        .map(|(tool, _)| tool_version(record, tool))
-        .collect()
+        .filter(|found| found.streak().blames_version());
+    Ok(by_version.map(paragraph).collect())
 }
 
-fn tool_version(record: &Record, tool: &str) -> Option<Version> {
-    Version::parse(record.tools.get(tool)?)
-}
-
-/// Names the record's versions of these tools, as in "`claude 2.2.0` with `node 24.1.0`".
-fn name_versions(record: &Record, tools: &[&str]) -> String {
-    let mut names = Vec::new();
-    for &tool in tools {
-        if let Some(version) = record.tools.get(tool) {
-            names.push(code(&format!("{tool} {version}")));
-        }
+fn paragraph(found: &Break) -> String {
+    let mut text = cause(found);
+    let streak = found.streak();
+    if let Some(fix) = &streak.fixed_by {
+        text += &format!(
+            " It passes again{}.",
+            with_versions_of(fix.record, found.lane)
+        );
+    } else if streak.last_bad.versions != streak.first_bad.versions {
+        let newest = streak.last_bad.record;
+        text += &format!(" It still fails{}.", with_versions_of(newest, found.lane));
     }
-    names.join(" with ")
+    let releases = found.contents.iter().filter_map(|content| content.release);
+    let releases: Vec<_> = releases.map(code).collect();
+    if !releases.is_empty() {
+        text += &format!(" Shipped releases that fail: {}.", releases.join(", "));
+    }
+    text
 }

@@ -77,6 +77,7 @@ pub fn render(
             "environment": options.record_environment,
             "token_secret": options.token_secret,
             "app": options.app,
+            "issues": options.issues,
             "asks_team": config.record.reviewers.iter().any(|name| name.contains('/')),
             "attests": jobs.signing.as_ref().is_some_and(|signing| signing.attests),
             "key_secret": options.sign_key_secret,

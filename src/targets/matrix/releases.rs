@@ -173,7 +173,9 @@ impl<'s, 'a> ReleaseRow<'s, 'a> {
         match self {
             Self::Unreleased(data) if data.is_retired(lane) => None,
             Self::Unreleased(data) => Some(data.present_results(lane)),
-            Self::Sealed(release) => release.results(lane).or(release.results_of_newer_lane(lane)),
+            Self::Sealed(release) => release
+                .results(lane)
+                .or(release.results_of_newer_lane(lane)),
         }
     }
 

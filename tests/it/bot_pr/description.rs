@@ -98,10 +98,27 @@ fn it_names_the_upstream_version_that_breaks_a_lane() {
     let body = with("2.2.0", "a");
     let named = "`cli 2.2.0` breaks `e2e/a`: the same content passed with `cli 2.1.5`.";
     assert!(body.contains(named), "{body}");
+    world.hub.merge(2);
 
+    // The version that broke the lane is named, and no later one is blamed.
+    with("2.3.0", "a");
+    let body = with("2.4.0", "a");
+    assert!(
+        body.contains(&format!("{named} It still fails with `cli 2.4.0`.")),
+        "{body}"
+    );
+    assert_eq!(body.matches("upstream").count(), 1, "{body}");
     std::fs::remove_file(world.sandbox.outside("a.fails")).unwrap();
-    assert!(!with("2.2.1", "a").contains("upstream"));
+    let body = with("2.5.0", "a");
+    assert!(
+        body.contains(&format!("{named} It passes again with `cli 2.5.0`.")),
+        "{body}"
+    );
+    // This lane failed before the version came.
+    assert!(!with("2.5.0", "b").contains("break `e2e/b`"));
+
     world.sandbox.write("src/new.txt", "new");
+    world.sandbox.write("../a.fails", "");
     world.sandbox.commit();
-    assert!(with("2.2.1", "b").contains("`cli 2.2.1` may break `e2e/b`"));
+    assert!(with("2.6.0", "a").contains("`cli 2.6.0` may break `e2e/a`"));
 }

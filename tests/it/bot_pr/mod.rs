@@ -3,6 +3,7 @@
 mod description;
 mod faults;
 mod history;
+mod issues;
 mod remote;
 mod rewritten;
 mod settings;

@@ -218,7 +218,13 @@ fn a_newer_gate_replaces_the_result_in_the_row_of_a_release() {
     let row = sandbox.row_of("v1.0.0");
     assert!(row.contains("3.0.0†‡") && !row.contains("fail"), "{row}");
     assert!(row.ends_with("pass‡ |"), "{row}");
-    assert!(sandbox.run(&["--supported", "--pending"]).exits(0).ids().is_empty());
+    assert!(
+        sandbox
+            .run(&["--supported", "--pending"])
+            .exits(0)
+            .ids()
+            .is_empty()
+    );
     // The result is about the release, and so meets nothing today.
     sandbox.pretag(&["check"]).exits(1);
     sandbox.has_released(&["v1.0.0"]);

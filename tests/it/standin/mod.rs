@@ -3,6 +3,7 @@
 mod actions;
 mod git_data;
 mod graphql;
+mod issues;
 mod pulls;
 mod server;
 mod settings;

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use super::actions::Actions;
+use super::issues::Issue;
 use super::pulls::Pull;
 use super::server::{Exchange, Fault, Trigger};
 use super::settings::Settings;
@@ -33,6 +34,7 @@ pub struct State {
     /// The second port, which serves artifacts.
     pub(super) storage: String,
     pub pulls: Vec<Pull>,
+    pub issues: Vec<Issue>,
     pub(super) statuses: Vec<Value>,
     pub(super) faults: Vec<(Trigger, Fault)>,
     pub(super) received: usize,
@@ -112,6 +114,7 @@ impl State {
         let below = below.ok_or_else(Answer::not_found)?;
         let parts: Vec<_> = below.split('/').skip(1).collect();
         let permission = match parts.first().copied() {
+            Some("issues") if parts.len() <= 2 => "issues",
             Some("pulls" | "issues") => "pull-requests",
             Some(same @ ("statuses" | "actions")) => same,
             _ => "contents",
@@ -143,6 +146,9 @@ impl State {
             }
             ("GET", ["pulls", number, "reviews"]) => self.list_reviews(number),
             ("POST", ["issues", number, "labels"]) => self.add_labels(number, call),
+            ("GET", ["issues"]) => self.list_issues(call),
+            ("POST", ["issues"]) => self.create_issue(call),
+            ("PATCH", ["issues", number]) => self.update_issue(number, call),
             (_, ["actions", rest @ ..]) => self.answer_actions(rest, call),
             _ => Err(Answer::not_found()),
         }

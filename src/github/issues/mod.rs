@@ -1,0 +1,11 @@
+//! Keeps one GitHub issue for each break, for `[workflow] issues = true`.
+//!
+//! `changes` decides what the issues lack, and `keep` sends that. All that pretag remembers about
+//! an issue is in the `marker` at the end of its body.
+
+mod changes;
+mod keep;
+mod marker;
+mod text;
+
+pub use keep::keep_issues;

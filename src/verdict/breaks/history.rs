@@ -1,0 +1,126 @@
+//! Holds one lane's results on the branch, or on one shipped release.
+
+use std::collections::BTreeMap;
+
+use super::streak::{FailStreak, fail_streaks};
+use crate::evidence::receipt::Outcome;
+use crate::evidence::record::{
+    FingerprintPair, Freshness, Record, Records, Seal, State, VersionLevel, VersionedResult,
+    by_level, standing,
+};
+use crate::fingerprint::Project;
+use crate::lanes::Lane;
+use crate::support::error::Result;
+
+pub struct ContentHistory<'a> {
+    pub lane: &'a Lane,
+    /// The release's tag, or `None` for the branch.
+    pub release: Option<&'a str>,
+    pub records: Vec<&'a Record>,
+    /// Covers the release's content, or the branch's present one, at any age.
+    freshness: Freshness,
+}
+
+impl<'a> ContentHistory<'a> {
+    /// The history of each lane on the branch, and on each of these releases that counts it.
+    pub fn all(
+        project: &'a Project,
+        records: &'a Records,
+        releases: &[&'a Seal],
+    ) -> Result<Vec<Self>> {
+        let pairs = FingerprintPair::read(project)?;
+        let mut fingerprints = project.fingerprints()?;
+        let mut histories = Vec::new();
+        for lane in &project.runbook.lanes {
+            let of_lane = records.of_lane(&lane.id);
+            let present = Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, None);
+            histories.push(Self::of_branch(lane, of_lane, &present));
+            for seal in releases {
+                if let Some(sealed) = Freshness::for_release(lane, seal, &pairs) {
+                    histories.push(Self::of_release(lane, &seal.tag, of_lane, &sealed));
+                }
+            }
+        }
+        Ok(histories)
+    }
+
+    /// A branch's content keeps changing, so its history has the results on all of its contents.
+    pub fn of_branch(
+        lane: &'a Lane,
+        records: impl IntoIterator<Item = &'a Record>,
+        present: &Freshness,
+    ) -> Self {
+        let records = records
+            .into_iter()
+            .filter(|record| record.ran_from.is_none() || present.has_content_of(record))
+            .collect();
+        Self {
+            lane,
+            release: None,
+            records,
+            freshness: present.clone(),
+        }
+    }
+
+    pub fn of_release(
+        lane: &'a Lane,
+        tag: &'a str,
+        records: impl IntoIterator<Item = &'a Record>,
+        sealed: &Freshness,
+    ) -> Self {
+        let records = records
+            .into_iter()
+            .filter(|record| sealed.has_content_of(record))
+            .collect();
+        Self {
+            lane,
+            release: Some(tag),
+            records,
+            freshness: sealed.clone(),
+        }
+    }
+
+    /// The deciding result at each tracked level, whichever content it tested.
+    pub fn by_level(&self) -> BTreeMap<VersionLevel, VersionedResult<'a>> {
+        by_level(
+            self.records.iter().copied(),
+            &self.freshness.for_any_content(),
+        )
+    }
+
+    pub fn newest_pass(&self) -> Option<&'a Record> {
+        let records = self.records.iter().copied();
+        records
+            .filter(|record| record.outcome == Outcome::Pass && !self.freshness.sets_aside(record))
+            .max_by_key(|record| record.rank())
+    }
+
+    pub fn streaks(&self) -> Vec<FailStreak<'a>> {
+        if !self.records.iter().any(|record| record.has_failure()) {
+            return Vec::new();
+        }
+        fail_streaks(&self.records, &self.freshness.for_any_content())
+    }
+
+    /// The streak that keeps the lane broken, if it is.
+    pub fn open_streak(&self) -> Option<FailStreak<'a>> {
+        let fail = self.open_fail()?;
+        self.streaks()
+            .into_iter()
+            .find(|streak| streak.includes(fail))
+    }
+
+    /// The fail that stands for the present content, or else a fail on the highest version that
+    /// the lane has not passed since. An edit alone mends nothing.
+    pub fn open_fail(&self) -> Option<&'a Record> {
+        let records = self.records.iter().copied();
+        let present = standing(records.clone(), &self.freshness);
+        if present.state == State::Fail {
+            return present.record;
+        }
+        let (level, highest) = self.by_level().into_iter().next_back()?;
+        let is_open = highest.outcome == Outcome::Fail
+            && !by_level(records, &self.freshness).contains_key(&level);
+        if is_open { Some(highest.record) } else { None }
+    }
+}
