@@ -112,7 +112,8 @@ fn run_content(
         allow_dirty: selection.allow_dirty,
         attachments: &[],
     };
-    let session = Session::open(project, &lanes, &options)?;
+    let mut session = Session::open(project, &lanes, &options)?;
+    session.needs_from.clone_from(&selection.needs_from);
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &Performer::Steps))?;
     *budget = session.remaining_budget();
     let mut results = LaneReceipts::from_finished(finished);

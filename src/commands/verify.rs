@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::audit::{ReleaseCheck, check_release_zip};
 use super::context::Context;
 use super::show::no_receipts;
+use crate::evidence::produced::changed_files_in;
 use crate::evidence::receipt::{FoundReceipts, StoredReceipt};
 use crate::evidence::record::Records;
 use crate::support::console;
@@ -92,6 +93,9 @@ fn check_receipt(stored: &StoredReceipt, records: &Records, is_in_release: bool)
     let mut differences = Vec::new();
     if let Err(error) = stored.verify() {
         differences.push(error.message().to_owned());
+    }
+    for name in changed_files_in(stored) {
+        differences.push(format!("the produced file {name} has changed"));
     }
     let record = records.of_receipt(stored);
     if let Some(record) = record {

@@ -74,7 +74,7 @@ shared_keys! {
     cost: Option<Cost>,
     /// A requested lane runs only when it is named. Default: always.
     when: Option<When>,
-    /// Gates that must have passed first.
+    /// Gates that must have passed first. The files that one `produces` are in `$LANE_NEEDS_GATE`.
     needs: Vec<String>,
     /// Short for one step that must exit 0.
     run: Option<CommandLine>,
@@ -121,6 +121,8 @@ shared_keys! {
     timeout: Option<Period>,
     /// Globs of the files to publish with the receipt.
     collect: Vec<String>,
+    /// Globs of the built files that the gates which need this one test, and that a release ships.
+    produces: Vec<String>,
     /// Default: full.
     publish: Option<Publish>,
     /// What a pass does not prove.

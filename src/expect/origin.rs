@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::fs::Metadata;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::files::FoundFile;
 use crate::config::Step;
-use crate::lanes::Lane;
+use crate::evidence::produced::digest_file;
+use crate::lanes::{Lane, ProducedFile};
 use crate::support::files;
 use crate::sys::git::Repo;
 
@@ -26,12 +28,14 @@ pub struct FileOrigin {
     private_folder: PathBuf,
     /// The user's checkout.
     repo: Repo,
+    /// The files that needed lanes have produced.
+    produced: Arc<[ProducedFile]>,
 }
 
 /// The files that a glob matched, by whether a check may read them.
 #[derive(Debug, Default)]
 pub struct SortedFiles {
-    /// The files that git tracks, or that this trial wrote.
+    /// The files that git tracks, that this trial wrote, or that a needed lane produced.
     pub current: Vec<FoundFile>,
     pub left_over: Vec<FoundFile>,
 }
@@ -48,7 +52,13 @@ impl FileOrigin {
             started_at,
             private_folder: private_folder.to_owned(),
             repo: repo.clone(),
+            produced: Arc::default(),
         }
+    }
+
+    /// Lets checks read a file with the bytes of one of these, wherever it lies.
+    pub fn accept_produced(&mut self, files: &[ProducedFile]) {
+        self.produced = files.into();
     }
 
     /// Whether the file, or the file that this link leads to, was written since the trial started.
@@ -69,11 +79,21 @@ impl FileOrigin {
         let mut sorted = SortedFiles::default();
         for (file, old_path) in found.into_iter().zip(old_paths) {
             match old_path {
-                Some(path) if !tracked.contains(&path) => sorted.left_over.push(file),
+                Some(path) if !tracked.contains(&path) && !self.is_produced(&path) => {
+                    sorted.left_over.push(file)
+                }
                 _ => sorted.current.push(file),
             }
         }
         Ok(sorted)
+    }
+
+    fn is_produced(&self, path: &Path) -> bool {
+        let size = path.metadata().map(|metadata| metadata.len()).ok();
+        // Comparing the sizes first spares most files the digest.
+        self.produced.iter().any(|file| Some(file.size) == size)
+            && digest_file(path)
+                .is_ok_and(|sha256| self.produced.iter().any(|file| file.sha256 == sha256))
     }
 
     /// Returns the path without links, unless the file was made by the trial or for it.
@@ -110,11 +130,8 @@ impl FileOrigin {
 }
 
 fn reads_files(lane: &Lane) -> bool {
-    lane.steps
-        .iter()
-        .flat_map(Step::file_globs)
-        .next()
-        .is_some()
+    let mut globs = lane.steps.iter().flat_map(Step::file_globs);
+    lane.is_producer() || globs.next().is_some()
 }
 
 /// Waits until a write gets a later time than `time`. File times come from a clock that lags.

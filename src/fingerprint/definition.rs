@@ -37,6 +37,7 @@ pub struct Definition<'a> {
     fixture: Option<&'a str>,
     home_fixture: Option<&'a str>,
     rewrites: BTreeSet<&'a String>,
+    produces: BTreeSet<&'a String>,
     trials: Option<Value>,
     allow_leaks: bool,
     tools: Vec<(&'a str, Option<Value>)>,
@@ -79,6 +80,7 @@ impl<'a> Definition<'a> {
             fixture: settings.fixture.as_deref(),
             home_fixture: settings.home_fixture.as_deref(),
             rewrites: settings.rewrites.iter().collect(),
+            produces: settings.produces.iter().collect(),
             trials: settings
                 .trials
                 .map(|TrialRule { run, pass }| json!({ "run": run, "pass": pass })),

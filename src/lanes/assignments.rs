@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::env_names::env_name;
 use super::lane::{BUILT_INS, Lane};
+use super::script_variables::check_script_variables;
 use crate::config::{Step, suggest_spelling};
 use crate::support::error::{Error, Result};
 use crate::support::template::{self, Variables};
@@ -66,7 +67,8 @@ impl Assignments {
         Ok(())
     }
 
-    /// Fails unless each of the lane's required variables is assigned.
+    /// Fails unless each of the lane's required variables is assigned, and each that its scripts
+    /// read has a value.
     pub fn check_required(&self, lane: &Lane) -> Result<()> {
         if let Some(name) = lane
             .required_variables()
@@ -78,7 +80,7 @@ impl Assignments {
                     .remedy(format!("give it with --set {name}=VALUE")),
             );
         }
-        Ok(())
+        check_script_variables(lane, &self.0)
     }
 }
 

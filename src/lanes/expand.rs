@@ -3,6 +3,7 @@
 use percent_encoding::percent_encode_byte;
 
 use super::lane::Lane;
+use super::produced::unhide_versions;
 use super::project_vars::{ProjectVarCache, ReadFile};
 use super::{job_templates, planning_templates};
 use crate::config::{Config, ConfigSource, Gate, LaneSettings, Scalar, ShortOrLong, Step, Track};
@@ -29,6 +30,7 @@ pub fn expand(config: &Config, source: &ConfigSource, read_file: ReadFile) -> Re
             };
             let mut lane = new_lane(name, gate, axes, settings);
             planning_templates::render(&mut lane, config, &mut project_vars, &place)?;
+            unhide_versions(&mut lane.settings, config);
             lane.job = job_templates::render(&lane.settings, &lane.axes, &place)?;
             lane.tracked_tools = tracked_tools(&lane.settings, config);
             lane.relayed_secrets = relayed_secrets(&lane.settings, config);

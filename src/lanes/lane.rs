@@ -43,6 +43,8 @@ pub struct Lane {
     pub fixed_variables: BTreeSet<String>,
     /// The lanes that must have passed first, as indexes into the runbook's lanes.
     pub needs: Vec<usize>,
+    /// The needed gates whose files the lane gets.
+    pub needed_producers: Vec<String>,
     pub job: JobKeys,
 }
 
@@ -249,11 +251,12 @@ impl Lane {
             .checklist
             .iter()
             .map(|item| (Syntax::Text, item.as_str()));
-        let collect = settings
+        let globs = settings
             .collect
             .iter()
+            .chain(&settings.produces)
             .map(|glob| (Syntax::Glob, glob.as_str()));
-        checklist.chain(collect)
+        checklist.chain(globs)
     }
 
     /// The place of the lane's gate in the config.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Lane;
 use crate::config::{Config, ConfigSource, Gate};
@@ -14,8 +14,11 @@ use crate::support::error::Result;
 /// both have.
 pub fn link(lanes: &mut [Lane], config: &Config, source: &ConfigSource) -> Result<()> {
     let all_needs = resolve(lanes, config, source)?;
-    for (lane, needs) in lanes.iter_mut().zip(all_needs) {
-        lane.needs = needs;
+    for (index, needs) in all_needs.into_iter().enumerate() {
+        let producers = needs.iter().filter(|need| lanes[**need].is_producer());
+        let gates: IndexSet<_> = producers.map(|need| lanes[*need].gate.clone()).collect();
+        lanes[index].needed_producers = gates.into_iter().collect();
+        lanes[index].needs = needs;
     }
     refuse_cycles(lanes, source)
 }

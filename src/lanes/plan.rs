@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignments, Lane, Runbook, needs};
+use super::{Assignments, Lane, ProducedFile, Runbook, needs};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 
@@ -28,6 +28,8 @@ pub struct PlanRequest {
     pub untested_versions: BTreeMap<usize, UntestedVersion>,
     /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
     pub passed: BTreeMap<usize, bool>,
+    /// The ids of the lanes that have passed, but whose produced files are not at hand.
+    pub lacks_files: BTreeSet<String>,
 }
 
 impl PlanRequest {
@@ -52,10 +54,14 @@ pub struct Plan<'a> {
     pub omitted: Vec<Omitted<'a>>,
     /// Whether a lane was left out because its result only awaits `record`.
     pub awaits_record: bool,
+    /// The files of each producing lane that has passed before this run, by its id.
+    pub standing_files: BTreeMap<String, Vec<ProducedFile>>,
+    /// The ids of the lanes that run again only because their files are not at hand.
+    pub lacks_files: BTreeSet<String>,
 }
 
 /// A lane that is part of the run.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PlannedLane<'a> {
     pub lane: &'a Lane,
     /// Why the lane is in the plan.
@@ -63,6 +69,8 @@ pub struct PlannedLane<'a> {
     /// The `--set` values that reach the lane.
     pub assigned: Variables,
     pub needs: Vec<(&'a Lane, Need)>,
+    /// The files that those lanes have produced. They are known only when the lane's turn comes.
+    pub needed_files: Vec<ProducedFile>,
     /// Why the lane will be skipped, if this run may not start it.
     pub refusal: Option<String>,
     /// Set if the lane is wanted only because a tool's version has no result.
@@ -99,6 +107,8 @@ impl<'a> Plan<'a> {
             lanes: Vec::new(),
             omitted: Vec::new(),
             awaits_record: !request.unrecorded.is_empty(),
+            standing_files: BTreeMap::new(),
+            lacks_files: request.lacks_files.clone(),
         };
         let mut positions = BTreeMap::new();
         for index in needs::in_order(lanes) {
@@ -110,6 +120,7 @@ impl<'a> Plan<'a> {
                         why,
                         assigned: request.assignments.for_lane(lane),
                         needs: needs_of(lane, lanes, &positions, request),
+                        needed_files: Vec::new(),
                         refusal: refusal(lane, request),
                         untested_version: request.untested_versions.get(&index).cloned(),
                     });
@@ -129,6 +140,17 @@ impl<'a> Plan<'a> {
         }
         plan.check_assignments(runbook, request)?;
         Ok(plan)
+    }
+
+    /// The ids of the lanes that do not run, and that a lane which may start needs.
+    pub fn met_needs(&self) -> BTreeSet<&'a String> {
+        self.lanes
+            .iter()
+            .filter(|planned| planned.refusal.is_none())
+            .flat_map(|planned| &planned.needs)
+            .filter(|(_, need)| *need == Need::Met)
+            .map(|(needed, _)| &needed.id)
+            .collect()
     }
 
     fn check_assignments(&self, runbook: &Runbook, request: &PlanRequest) -> Result<()> {
@@ -230,17 +252,24 @@ fn choose_lane(
     }
 }
 
-/// Includes each lane that an included one needs, directly or not, unless it has passed already.
+/// Includes each lane that an included one needs, directly or not, unless it has passed already
+/// and its files are at hand.
 fn include_needs(choices: &mut [LaneChoice], lanes: &[Lane], request: &PlanRequest) {
     let mut to_visit: Vec<_> = (0..lanes.len())
         .filter(|&index| choices[index].is_included())
         .collect();
     while let Some(index) = to_visit.pop() {
         for &need in &lanes[index].needs {
-            if !choices[need].is_included() && !request.has_passed(need) {
-                choices[need] = LaneChoice::Include(format!("needed by {}", lanes[index].id));
-                to_visit.push(need);
+            let lacks_files = request.lacks_files.contains(&lanes[need].id);
+            if choices[need].is_included() || (request.has_passed(need) && !lacks_files) {
+                continue;
             }
+            let mut why = format!("needed by {}", lanes[index].id);
+            if lacks_files {
+                why += ", and the files of its pass are not at hand";
+            }
+            choices[need] = LaneChoice::Include(why);
+            to_visit.push(need);
         }
     }
 }

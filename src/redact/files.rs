@@ -15,7 +15,7 @@ use super::search::Author;
 use super::stream::Stream;
 
 /// How many archives and encodings may lie inside one another; a `.tar.gz` is two.
-const DEPTH: usize = 6;
+pub const DEPTH: usize = 6;
 /// How much one file may unpack to, over all its levels.
 const UNPACKED_MIB: u64 = 256;
 
@@ -333,7 +333,7 @@ fn forbidden(path: &str) -> Option<&'static str> {
 }
 
 /// The name of a compression that pretag does not undo.
-fn compression(content: &[u8]) -> Option<&'static str> {
+pub fn compression(content: &[u8]) -> Option<&'static str> {
     Some(match content {
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => "xz",
         [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, 0x41 | 0x72, ..] => "bzip2",

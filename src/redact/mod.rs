@@ -3,6 +3,7 @@
 //! `split` takes a secret apart into credentials, which `index` stores. `search` looks for them in
 //! a text and in all that `decode` makes of it. `tokens`, `positions` and `pattern` find what nobody
 //! declared. `stream` writes the masks, and `files` decides what may be published of a file.
+//! `streamed` searches a file that must stay as it is.
 
 mod announcements;
 mod archive;
@@ -24,6 +25,7 @@ mod secrets;
 mod shares;
 mod split;
 mod stream;
+mod streamed;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -40,4 +42,5 @@ pub use redactor::Redactor;
 pub use secret::Secret;
 pub use secrets::Secrets;
 pub use stream::{Stopped, Stream};
+pub use streamed::FileSearch;
 pub use words::is_path;

@@ -63,6 +63,10 @@ impl Pattern {
         })
     }
 
+    pub(super) fn is_match(&self, text: &[u8]) -> bool {
+        self.regex.is_match(text)
+    }
+
     pub(super) fn find(&self, text: &[u8], label: Label, findings: &mut Findings) {
         let mut last_end = 0;
         for groups in self.regex.captures_iter(text) {

@@ -1,6 +1,9 @@
 //! The ways to apply what is known about secrets to a text, a JSON document or a file.
 
+use std::fs::File;
+use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -14,6 +17,7 @@ use super::rules::Rules;
 use super::search::Author;
 use super::secret::Secret;
 use super::stream::Stream;
+use super::streamed::{self, FileSearch};
 
 /// Masks the secrets and patterns that it was given, and credentials that need no declaring.
 /// It is cheap to clone.
@@ -154,6 +158,12 @@ impl Redactor {
     /// Redacts a file, inside archives too, or withholds it. `path` is relative, with `/`.
     pub fn file(&self, path: &str, content: &[u8], tally: &mut Tally) -> Inspected {
         files::inspect(&self.rules, path, content, tally)
+    }
+
+    /// Searches a file of any size for the known secrets and the user's patterns, inside archives
+    /// too. It may make unnamed files in `spool_folder`.
+    pub fn search_file(&self, file: &mut File, spool_folder: &Path) -> io::Result<FileSearch> {
+        streamed::search_file(&self.rules, file, spool_folder)
     }
 
     /// The name of a known secret that is still readable in `content`, inside archives too.

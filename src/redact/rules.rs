@@ -108,6 +108,23 @@ impl Rules {
         findings
     }
 
+    /// The name of a known secret in the text, or of one of the user's patterns that matches it.
+    /// What only has the shape or the position of a credential does not count.
+    pub fn find_declared(&self, text: &[u8]) -> Option<String> {
+        if self.has_secrets() {
+            let spans = search(&self.index, text, Author::Other).spans;
+            let mut labels = spans.iter().map(|span| span.label);
+            if let Some(label) = labels.find(|label| matches!(label, Label::Secret(_))) {
+                return Some(self.name(label).to_owned());
+            }
+        }
+        let pattern = self
+            .patterns
+            .iter()
+            .find(|pattern| pattern.is_match(text))?;
+        Some(pattern.name.clone())
+    }
+
     fn find_credentials(&self, text: &[u8], author: Author) -> Findings {
         let mut findings = if self.has_secrets() {
             search(&self.index, text, author)

@@ -1,12 +1,15 @@
 //! Writes an in-toto test-result statement, for signing with GitHub's attestation action.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::review::{Review, ReviewedLane, is_advisory};
 use crate::evidence::receipt::Outcome;
+use crate::lanes::ProducedFile;
 use crate::support::error::{Error, Result};
+
+const NO_STATEMENT: &str = "no statement was written";
 
 /// The three results that the format knows, from best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]
@@ -16,9 +19,11 @@ enum Grade {
     Failed,
 }
 
-/// The statement about the one commit that these receipts tested.
+/// The statement about the one commit that these receipts tested, and the files built from it.
 pub fn statement(review: &Review) -> Result<Value> {
-    let commit = tested_commit(review).map_err(|error| error.at("no statement was written"))?;
+    let commit = tested_commit(review).map_err(|error| error.at(NO_STATEMENT))?;
+    let mut subjects = file_subjects(review).map_err(|error| error.at(NO_STATEMENT))?;
+    subjects.push(json!({ "name": "commit", "digest": { "gitCommit": commit } }));
     let configuration: Vec<_> = review
         .newest_receipts()
         .map(|receipt| {
@@ -46,10 +51,34 @@ pub fn statement(review: &Review) -> Result<Value> {
     }
     Ok(json!({
         "_type": "https://in-toto.io/Statement/v1",
-        "subject": [{ "name": "commit", "digest": { "gitCommit": commit } }],
+        "subject": subjects,
         "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
         "predicate": predicate,
     }))
+}
+
+/// The files that the lanes have produced or were given, which must be of one build for each lane.
+fn file_subjects(review: &Review) -> Result<Vec<Value>> {
+    let mut builds: BTreeMap<&str, &[ProducedFile]> = BTreeMap::new();
+    for receipt in review.newest_receipts() {
+        let needed = receipt.needed.chunk_by(|a, b| a.lane == b.lane);
+        for build in needed.chain(receipt.produced.chunk_by(|a, b| a.lane == b.lane)) {
+            let lane = &build[0].lane;
+            if let Some(other) = builds.insert(lane, build)
+                && !other.iter().map(subject).eq(build.iter().map(subject))
+            {
+                let error = Error::usage(format!("these lanes ran on different builds of {lane}"));
+                return Err(
+                    error.remedy("name only the receipts of one run, or run them all again")
+                );
+            }
+        }
+    }
+    Ok(builds.into_values().flatten().map(subject).collect())
+}
+
+fn subject(file: &ProducedFile) -> Value {
+    json!({ "name": file.name, "digest": { "sha256": file.sha256 } })
 }
 
 /// The commit that every lane tested, exactly as it was committed.

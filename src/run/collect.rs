@@ -92,9 +92,7 @@ impl FileCollector<'_> {
                 "past the limit of {FILE_COUNT_LIMIT} files, or of the time left after a cancel"
             ));
         }
-        let real_path = files::real(path).map_err(unreadable)?;
-        self.require_publishable(&real_path)?;
-
+        let real_path = publishable_path(self.launcher, path)?;
         let text = expect::files::open(&real_path).map_err(unreadable)?;
         let room_left = TOTAL_SIZE_LIMIT - self.total_size;
         if text.len() > room_left.min(WHOLE_LIMIT) {
@@ -106,28 +104,34 @@ impl FileCollector<'_> {
         }
         text.read(0..text.len()).map_err(unreadable)
     }
+}
 
-    /// Refuses a file for where it really lies, with all links followed.
-    fn require_publishable(&self, real_path: &Path) -> Result<(), String> {
-        let workspace = &self.launcher.workspace;
-        let relative = [&workspace.workdir, &workspace.scratch, &workspace.temporary]
-            .into_iter()
-            .chain(&workspace.home)
-            .find_map(|folder| real_path.strip_prefix(folder).ok())
-            .ok_or("it lies outside the lane's folders, or is a link that leads there")?;
+/// Returns the path with all links followed, or the reason to withhold a file that lies there.
+pub fn publishable_path(launcher: &Launcher, path: &Path) -> Result<PathBuf, String> {
+    let real_path = files::real(path).map_err(unreadable)?;
+    let workspace = &launcher.workspace;
+    let relative = [
+        &workspace.workdir,
+        &workspace.scratch,
+        &workspace.temporary,
+        &workspace.needs,
+    ]
+    .into_iter()
+    .chain(&workspace.home)
+    .find_map(|folder| real_path.strip_prefix(folder).ok())
+    .ok_or("it lies outside the lane's folders, or is a link that leads there")?;
 
-        let mut logins = self.launcher.logins.files.iter();
-        if logins.any(|login| files::real(&login.path).is_ok_and(|path| path == real_path)) {
-            return Err("it is a secret's file".to_owned());
-        }
+    let mut logins = launcher.logins.files.iter();
+    if logins.any(|login| files::real(&login.path).is_ok_and(|path| path == real_path)) {
+        return Err("it is a secret's file".to_owned());
+    }
 
-        // A link with a harmless name must not publish a file that is withheld for its own name.
-        let redactor = self.launcher.machine.redactor();
-        let by_name = redactor.file(&files::slashed(relative), &[], &mut Default::default());
-        match by_name.withheld.into_iter().next() {
-            Some((_path, reason)) => Err(reason),
-            None => Ok(()),
-        }
+    // A link with a harmless name must not publish a file that is withheld for its own name.
+    let redactor = launcher.machine.redactor();
+    let by_name = redactor.file(&files::slashed(relative), &[], &mut Default::default());
+    match by_name.withheld.into_iter().next() {
+        Some((_path, reason)) => Err(reason),
+        None => Ok(real_path),
     }
 }
 

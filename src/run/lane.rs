@@ -6,6 +6,7 @@ use super::attested::{Interviewer, RawAttestation};
 use super::journaling::AttemptLog;
 use super::machine::Machine;
 use super::problem::Problem;
+use super::produce::keep_if_passed;
 use super::result::{RawResult, TrialResult, listed_paths};
 use super::session::Session;
 use super::tested::DirtyPaths;
@@ -138,7 +139,10 @@ fn check_preconditions(lane: &Lane, machine: &Machine) -> Result<(), Problem> {
     Ok(())
 }
 
-fn write_receipt(session: &Session, result: TrialResult) -> Result<FinishedLane> {
+fn write_receipt(session: &Session, mut result: TrialResult) -> Result<FinishedLane> {
+    if let Some(staged_set) = &result.staged_set {
+        keep_if_passed(staged_set, &mut result.draft, &session.produced_store);
+    }
     // Held output waits until all trials have ended, because a later one may reveal a secret.
     if !result.was_shown_live {
         progress::show_held_output(&result.draft);

@@ -24,7 +24,7 @@ use crate::config::{CommandLine, ShortOrLong, Step};
 use crate::evidence::receipt::random_id;
 use crate::expect::files::Roots;
 use crate::expect::{FileOrigin, Outputs, StepOutput};
-use crate::lanes::{Lane, env_name};
+use crate::lanes::{Lane, env_name, needs_variable};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
@@ -52,7 +52,7 @@ pub struct Launcher<'a> {
     pub relay: Option<TrialRelay>,
     pub workspace: Workspace,
     sandbox: Option<Sandbox>,
-    file_origin: FileOrigin,
+    pub file_origin: FileOrigin,
     /// The secrets that steps receive as environment variables. A relayed one is its stand-in.
     env_secrets: Vec<Secret>,
     /// The environment without secrets, the lane's variables or a step's `env`.
@@ -94,6 +94,10 @@ impl<'a> Launcher<'a> {
             ("repo".to_owned(), files::slashed(&workspace.repo)),
             ("scratch".to_owned(), files::slashed(&workspace.scratch)),
         ]);
+        for gate in &lane.needed_producers {
+            let folder = files::slashed(&workspace.needs.join(gate));
+            variables.given.insert(needs_variable(gate), folder);
+        }
         let base_environment = base_environment(machine, lane, &workspace, &variables.given)?;
 
         let logins = TrialLogins::start(machine, lane, &base_environment, &file_secrets)?;

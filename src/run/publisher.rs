@@ -19,6 +19,7 @@ use crate::evidence::receipt::{
     Outcome, Reason, ReasonKind, Receipt, ReceiptDraft, Spend, StepReport, Withheld, digest,
 };
 use crate::expect::Finding;
+use crate::lanes::ProducedFile;
 use crate::redact::{Redacted, Redactor};
 use crate::relay::Call;
 use crate::support::cut;
@@ -152,6 +153,11 @@ impl<'a> Publisher<'a> {
                 }
             }
         }
+    }
+
+    /// Lists the produced files, which must have been searched for secrets.
+    pub fn set_produced(&mut self, files: &[ProducedFile]) {
+        self.draft.receipt.produced = files.to_vec();
     }
 
     pub fn set_spend(&mut self, spend: Spend) {

@@ -5,7 +5,9 @@ use indexmap::IndexMap;
 
 use super::attested::RawAttestation;
 use super::collect::collect_files;
+use super::launcher::Launcher;
 use super::problem::Problem;
+use super::produce::Production;
 use super::publisher::Publisher;
 use super::runner::StepRunner;
 use super::session::Session;
@@ -21,6 +23,7 @@ use crate::redact::{Redacted, Redactor};
 use crate::support::console;
 use crate::support::error::{ErrorContext, Result};
 use crate::support::template::Variables;
+use crate::sys::process::PrivateFolder;
 
 /// The most uncommitted files, and the most leaked processes, that a receipt names.
 const LIST_LIMIT: usize = 20;
@@ -32,6 +35,8 @@ pub struct TrialResult {
     pub refused_secrets: Vec<String>,
     /// Whether the user saw the output as it came.
     pub was_shown_live: bool,
+    /// The folder with the files that the receipt lists as produced.
+    pub staged_set: Option<PrivateFolder>,
 }
 
 /// What has happened in a trial so far. Nothing in it is redacted.
@@ -45,6 +50,7 @@ pub struct RawResult<'a> {
     pub attested: Option<RawAttestation>,
     /// The names of the processes that outlived their step.
     pub leaked: Vec<String>,
+    production: Production,
     /// The first thing that went wrong, which gives the trial its outcome.
     problem: Option<Problem>,
     /// The index of the step that `problem` happened in, if it happened in one.
@@ -61,6 +67,7 @@ impl<'a> RawResult<'a> {
             tool_versions: Variables::new(),
             attested: None,
             leaked: Vec::new(),
+            production: Production::default(),
             problem: None,
             problem_step: None,
         }
@@ -104,6 +111,17 @@ impl<'a> RawResult<'a> {
         self.tested = checkout.tested.clone();
     }
 
+    /// Takes the files that the lane `produces`, unless the trial can no longer pass.
+    pub fn take_produced_files(&mut self, launcher: &Launcher) {
+        if !self.planned.lane.is_producer() || !self.can_pass() {
+            return;
+        }
+        self.production = Production::take_from(launcher, &self.session.produced_store);
+        if let Some(problem) = self.production.problem.take() {
+            self.note_problem(problem);
+        }
+    }
+
     /// Notes which files the trial really tested. Call it once none of its processes is left.
     pub fn leave_checkout(&mut self, checkout: &mut CheckoutGuard) {
         if let Err(error) = checkout.end_trial(self.can_pass()) {
@@ -114,7 +132,7 @@ impl<'a> RawResult<'a> {
 
     /// Drafts the receipt. Call it only when all of the trial's secrets are known. There is no
     /// `runner` if no step could start.
-    pub fn redact(&self, runner: Option<&StepRunner>) -> Result<TrialResult> {
+    pub fn redact(&mut self, runner: Option<&StepRunner>) -> Result<TrialResult> {
         let lane = self.planned.lane;
         let redactor = self.session.project.redactor();
         let (visibility, variables) = match runner {
@@ -146,6 +164,10 @@ impl<'a> RawResult<'a> {
                 publisher.set_calls(&relay.ledger.all());
             }
         }
+        publisher.set_produced(&self.production.files);
+        for (name, reason) in &self.production.withheld {
+            publisher.withhold_file(name, "a file that `produces` matches", reason);
+        }
         publisher.set_caveats(&lane.settings.caveats);
         publisher.set_leaked(self.leaked.iter().take(LIST_LIMIT));
         publisher.add_tool_versions(&self.tool_versions);
@@ -162,6 +184,7 @@ impl<'a> RawResult<'a> {
             draft: publisher.finish(finished, after),
             refused_secrets: self.refused_secrets(),
             was_shown_live: runner.is_some_and(|runner| runner.launcher.shows_output_live),
+            staged_set: self.production.staged_set.take(),
         })
     }
 
@@ -223,6 +246,8 @@ impl<'a> RawResult<'a> {
             spend_incomplete: false,
             models: Vec::new(),
             calls: Vec::new(),
+            produced: Vec::new(),
+            needed: self.planned.needed_files.clone(),
             steps: Vec::new(),
             leaked: Vec::new(),
             masked: Default::default(),

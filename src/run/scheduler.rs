@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
+use indexmap::IndexMap;
+
 use super::lane::{FinishedLane, Performer, run_lane, skip_lane};
 use super::problem::Problem;
 use super::session::Session;
 use super::shared_globs::{may_overlap, shared_globs};
 use crate::evidence::receipt::{Outcome, ReasonKind};
-use crate::lanes::{Lane, Need, Plan, PlannedLane};
+use crate::lanes::{Lane, Need, Plan, PlannedLane, ProducedFile};
 use crate::support::error::{Error, Result};
 
 /// Runs the plan's lanes and returns their receipts in the plan's order.
@@ -39,16 +41,19 @@ pub fn run_plan(
             while first_error.is_none()
                 && let Some(index) = queue.start_next()
             {
-                let planned = &plan.lanes[index];
+                let mut planned = plan.lanes[index].clone();
                 // A person's statement that a lane failed, or is waived, depends on nothing.
                 let obstacle = if runs_steps {
-                    queue.obstacle(planned)
+                    queue.obstacle(&planned)
                 } else {
                     None
                 };
+                if runs_steps && obstacle.is_none() {
+                    planned.needed_files = queue.needed_files(&planned);
+                }
                 let sender = sender.clone();
                 scope.spawn(move || {
-                    let result = run_or_skip(session, planned, performer, obstacle);
+                    let result = run_or_skip(session, &planned, performer, obstacle);
                     // Sending cannot fail, because the receiver outlives every lane.
                     let _ = sender.send((index, result));
                 });
@@ -248,6 +253,31 @@ impl<'a> LaneQueue<'a> {
             return Some(Problem::new(ReasonKind::Needs, message));
         }
         None
+    }
+
+    /// The files of the needed lanes: from this run, or else from their standing passes.
+    fn needed_files(&self, planned: &PlannedLane) -> Vec<ProducedFile> {
+        let mut by_lane = IndexMap::new();
+        for (needed, need) in &planned.needs {
+            let files = match need {
+                Need::InRun(index) => {
+                    let finished = self.finished[*index].as_ref();
+                    finished.map(|finished| &finished.receipt.produced)
+                }
+                Need::Met | Need::Unmet => self.plan.standing_files.get(&needed.id),
+            };
+            by_lane.insert(&needed.id, files);
+        }
+        let mut needed_files = Vec::new();
+        for (id, files) in by_lane {
+            // The gate may have had another name when it produced them.
+            needed_files.extend(files.into_iter().flatten().map(|file| ProducedFile {
+                lane: id.clone(),
+                run_id: None,
+                ..file.clone()
+            }));
+        }
+        needed_files
     }
 
     /// Blocks a lane whose secrets a provider has refused earlier in this run.

@@ -8,6 +8,7 @@ use super::prepare::MissingFiles;
 use super::tested::Provenance;
 use super::uncommitted_records::UncommittedRecords;
 use crate::config::Amount;
+use crate::evidence::produced::ProducedStore;
 use crate::evidence::receipt::{Journal, ReceiptFolder, SpendHistories, current_user};
 use crate::evidence::record::{LatestResultTimes, tidy_journal};
 use crate::fingerprint::Project;
@@ -41,6 +42,9 @@ pub struct Session<'a> {
     pub(super) provenance: Provenance<'a>,
     pub(super) receipts: ReceiptFolder,
     pub(super) journal: Journal,
+    pub(super) produced_store: ProducedStore,
+    /// A further folder of receipts, which may hold the files of needed lanes.
+    pub needs_from: Option<PathBuf>,
     pub(super) uncommitted_records: UncommittedRecords,
     pub(super) latest_results: LatestResultTimes,
     pub(super) machine: Machine<'a>,
@@ -91,6 +95,8 @@ impl<'a> Session<'a> {
             provenance,
             receipts,
             journal,
+            produced_store: ProducedStore::of(&project.repo)?,
+            needs_from: None,
             uncommitted_records: UncommittedRecords::read(project)?,
             latest_results,
             machine,

@@ -9,7 +9,7 @@ use crate::config::{Step, Workdir};
 use crate::lanes::PlannedLane;
 use crate::support::template;
 
-/// The lane's `files` globs, of checks and of `spend`, that lead outside its private folders.
+/// The lane's globs, of checks, `spend` and `produces`, that lead outside its private folders.
 pub fn shared_globs(planned: &PlannedLane) -> BTreeSet<String> {
     let lane = planned.lane;
     let mut variables = lane.template_variables();
@@ -19,7 +19,8 @@ pub fn shared_globs(planned: &PlannedLane) -> BTreeSet<String> {
     let mut globs = BTreeSet::new();
     // A step that polls may be waiting for another lane's file on purpose.
     let steps = lane.steps.iter().filter(|step| step.poll.is_none());
-    for source in steps.flat_map(Step::file_globs) {
+    let produced = lane.settings.produces.iter();
+    for source in steps.flat_map(Step::file_globs).chain(produced) {
         // A glob with `scratch`, `nonce` or a capture cannot be rendered yet, and is the lane's own.
         let Ok(glob) = template::render(source, &variables) else {
             continue;

@@ -7,6 +7,7 @@ use super::attested::{Interviewer, RawAttestation};
 use super::budget::AttemptBudget;
 use super::journaling::AttemptLog;
 use super::launcher::Launcher;
+use super::needed_files::provide_needed_files;
 use super::prepare::prepare_checkout;
 use super::problem::Problem;
 use super::progress::LaneProgress;
@@ -68,6 +69,7 @@ pub fn run(
     };
     checkout.monitor_during(|| trial.run_steps(person, log));
     trial.stop_processes();
+    trial.result.take_produced_files(&trial.runner.launcher);
     log.note_failure(&trial.result, None);
     trial.result.leave_checkout(checkout);
 
@@ -100,6 +102,7 @@ fn prepare<'a>(
     checkout
         .begin_trial(&launcher.workspace.repo)
         .map_err(Problem::environment)?;
+    provide_needed_files(session, planned, &mut launcher)?;
     launcher.start_relay(budget)?;
     Ok(launcher)
 }

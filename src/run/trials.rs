@@ -116,10 +116,12 @@ fn total_spend(results: &[TrialResult]) -> Spend {
 /// Makes one result of all trials, or returns `None` if there were none.
 fn join(
     rule: TrialRule,
-    results: Vec<TrialResult>,
+    mut results: Vec<TrialResult>,
     interruption: Option<&Problem>,
     redactor: &Redactor,
 ) -> Option<TrialResult> {
+    // A lane that passes ends with a trial that passed, whose files are then the lane's.
+    let staged_set = results.last_mut()?.staged_set.take();
     let last = &results.last()?.draft.receipt;
     let trials = tally(rule, &results);
     let outcome = joined_outcome(&trials, last.outcome, interruption);
@@ -168,6 +170,7 @@ fn join(
         draft,
         refused_secrets,
         was_shown_live,
+        staged_set,
     })
 }
 

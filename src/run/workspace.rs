@@ -42,6 +42,8 @@ pub struct Workspace {
     pub root: PathBuf,
     pub scratch: PathBuf,
     pub temporary: PathBuf,
+    /// Has a folder with the files of each needed gate that produces some.
+    pub needs: PathBuf,
     /// The lane's own HOME, if it has one.
     pub home: Option<PathBuf>,
     /// The folder that steps run in.
@@ -106,6 +108,7 @@ impl Workspace {
         };
         let workspace = Self {
             temporary: root.join("tmp"),
+            needs: root.join("needs"),
             root,
             scratch,
             home,
@@ -163,6 +166,7 @@ impl Workspace {
     fn create_folders(&self) -> io::Result<()> {
         fs::create_dir(&self.scratch)?;
         fs::create_dir(&self.temporary)?;
+        fs::create_dir(&self.needs)?;
         if let Some(home) = &self.home {
             for (_, folder) in home_folders() {
                 fs::create_dir_all(home.join(folder))?;

@@ -1,17 +1,18 @@
 //! Holds each lane's results against its policy.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use chrono::Utc;
 
 use super::evidence::{Evidence, WaitingPlace, WaitingResult};
 use super::policy;
+use super::producers::{ProducerPass, ProducerPasses};
 use super::scope::Scope;
 use crate::config::Policy;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Freshness, Record, Standing, State, standing, unanswered};
 use crate::fingerprint::Project;
-use crate::lanes::{Lane, UntestedVersion};
+use crate::lanes::{Lane, UntestedVersion, in_order};
 use crate::support::error::Result;
 
 /// What the evidence says about one lane.
@@ -149,6 +150,22 @@ impl<'a> Assessment<'a> {
         self.upcoming.filter(|result| self.accepts(result.record))
     }
 
+    pub fn standing_pass(&self) -> Option<&'a Record> {
+        match self.standing.state {
+            State::Pass => self.standing.record,
+            _ => None,
+        }
+    }
+
+    /// The pass that will stand once the results at hand are recorded, if one will.
+    pub fn pass_once_recorded(&self) -> Option<&'a Record> {
+        match self.upcoming {
+            Some(result) if result.record.outcome == Outcome::Pass => Some(result.record),
+            Some(result) if result.record.outcome.decides() => None,
+            _ => self.standing_pass(),
+        }
+    }
+
     /// The commit that the lane last tested, if the lane is stale because its content has changed.
     pub fn outdated_commit(&self) -> Option<&'a str> {
         let record = self.standing.record?;
@@ -266,11 +283,12 @@ pub fn assess_all<'a>(
     evidence: &'a Evidence,
     scope: &Scope,
 ) -> Result<Vec<Assessment<'a>>> {
-    assess_lanes(project, evidence, scope, None)
+    assess_lanes(project, evidence, scope, None, false)
 }
 
 /// Like [`assess_all`], for deciding what still has to run. What newer gates have found out about
-/// a shipped release spares a run, although no verdict rests on it.
+/// a shipped release spares a run, although no verdict rests on it. So does a producer's pass that
+/// is not recorded yet.
 pub fn assess_for_planning<'a>(
     project: &'a Project,
     evidence: &'a Evidence,
@@ -287,6 +305,7 @@ pub fn assess_for_planning<'a>(
         evidence,
         scope,
         seal.map(|seal| seal.commit.as_str()),
+        true,
     )
 }
 
@@ -295,6 +314,7 @@ fn assess_lanes<'a>(
     evidence: &'a Evidence,
     scope: &Scope,
     shipped_commit: Option<&str>,
+    expects_recording: bool,
 ) -> Result<Vec<Assessment<'a>>> {
     let runbook = &project.runbook;
     let profile: Option<BTreeSet<usize>> = match &scope.profile {
@@ -309,13 +329,24 @@ fn assess_lanes<'a>(
     let pairs = evidence.pairs(project, &mut fingerprints);
     let now = scope.as_of.unwrap_or_else(Utc::now);
 
+    let lanes = &runbook.lanes;
+    let by_index = assess_with_files(
+        lanes,
+        in_order(lanes),
+        evidence,
+        expects_recording,
+        |lane| {
+            let mut freshness =
+                Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
+            freshness.fails_expire = scope.has_first_rules;
+            freshness.shipped_commit = shipped_commit.map(String::from);
+            Ok(freshness)
+        },
+    )?;
+
     let mut assessments = Vec::new();
-    for (index, lane) in runbook.lanes.iter().enumerate() {
-        let mut freshness =
-            Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
-        freshness.fails_expire = scope.has_first_rules;
-        freshness.shipped_commit = shipped_commit.map(String::from);
-        let mut assessment = Assessment::new(lane, freshness, evidence);
+    for (index, mut assessment) in by_index {
+        let lane = assessment.lane;
         if required.contains(&index) {
             assessment.policy = Some(policy::when_required(lane.policy()));
         } else if let Some(profile) = &profile {
@@ -327,12 +358,66 @@ fn assess_lanes<'a>(
         }
         assessments.push(assessment);
     }
+    count_needed_producers(&mut assessments, lanes);
     if !scope.has_first_rules {
         for index in needed_by_met_lanes(&assessments) {
             assessments[index].require_if_failed();
         }
     }
     Ok(assessments)
+}
+
+/// Assesses the lanes with these indexes, which must list each lane after those that it needs.
+/// `freshness_of` gives what a lane asks of a record, apart from its files. With
+/// `expects_recording`, a producer's pass stands before it is recorded.
+pub fn assess_with_files<'a>(
+    lanes: &'a [Lane],
+    indexes: Vec<usize>,
+    evidence: &'a Evidence,
+    expects_recording: bool,
+    mut freshness_of: impl FnMut(&Lane) -> Result<Freshness>,
+) -> Result<BTreeMap<usize, Assessment<'a>>> {
+    let mut assessments = BTreeMap::new();
+    let mut producers = ProducerPasses::default();
+    for index in indexes {
+        let lane = &lanes[index];
+        let mut freshness = freshness_of(lane)?;
+        freshness.wanted_files = producers.wanted_by(lane, evidence);
+        let assessment = Assessment::new(lane, freshness, evidence);
+        if lane.is_producer() {
+            let upcoming = assessment.pass_once_recorded();
+            let standing = if expects_recording {
+                upcoming
+            } else {
+                assessment.standing_pass()
+            };
+            producers.insert(
+                index,
+                ProducerPass {
+                    lane,
+                    standing,
+                    upcoming,
+                },
+            );
+        }
+        assessments.insert(index, assessment);
+    }
+    Ok(assessments)
+}
+
+/// Makes a producer count if a lane that counts rests on its pass, so that a seal names its files.
+fn count_needed_producers(assessments: &mut [Assessment], lanes: &[Lane]) {
+    for index in in_order(lanes).into_iter().rev() {
+        if !assessments[index].counts() {
+            continue;
+        }
+        for &need in &lanes[index].needs {
+            let needed = &mut assessments[need];
+            if needed.lane.is_producer() && !needed.counts() && needed.standing_pass().is_some() {
+                needed.policy = Some(needed.lane.policy());
+            }
+        }
+    }
 }
 
 /// The indexes of the lanes that a met lane needs, directly or not. An unmet lane is in the way

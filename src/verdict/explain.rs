@@ -64,6 +64,8 @@ pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<Str
         Some("it ran with uncommitted changes".to_owned())
     } else if !freshness.has_content_of(record) {
         Some("it tested other content".to_owned())
+    } else if let Some(objection) = freshness.objection_to_files(record) {
+        Some(objection)
     } else if !freshness.covers(record) {
         Some("it is older than its `max-age`".to_owned())
     } else {
@@ -143,6 +145,11 @@ fn describe_result(record: &Record, lane: &Lane) -> String {
 fn why_stale(assessment: &Assessment, record: &Record, change: Option<&LaneChange>) -> String {
     if let Some(untested) = &assessment.untested_version {
         return untested.why.clone();
+    }
+    if assessment.freshness.has_content_of(record)
+        && let Some(objection) = assessment.freshness.objection_to_files(record)
+    {
+        return objection;
     }
     if let Some(max_age) = assessment.lane.settings.max_age
         && assessment.freshness.has_content_of(record)

@@ -5,17 +5,19 @@ use std::path::Path;
 
 use chrono::Utc;
 
-use super::assessment::Assessment;
+use super::assessment::assess_with_files;
 use super::due::narrow_to_due;
 use super::evidence::{WaitingPlace, warn_of_refused};
+use super::needed_files::plan_with_files;
 use super::pending::narrow_to_pending;
 use super::versions::{ToolVersions, VersionCheck};
 use super::workflow_context::WorkflowContext;
+use crate::evidence::produced::FilesAtHand;
 use crate::evidence::receipt::{FoundReceipts, StoredReceipt};
-use crate::evidence::record::{Freshness, Record, State};
+use crate::evidence::record::{Freshness, Record};
 use crate::evidence::trust::RecordingStage;
 use crate::fingerprint::Project;
-use crate::lanes::{Plan, PlanRequest};
+use crate::lanes::{Plan, PlanRequest, ProducedFile, in_order};
 use crate::support::console;
 use crate::support::error::Result;
 
@@ -49,7 +51,7 @@ pub fn select<'a>(
     let needs_folder = options.needs_from.filter(|folder| folder.exists());
     let found = FoundReceipts::search(needs_folder).verified();
     warn_of_refused(&found);
-    request.passed = passed_needs(project, &found.receipts, workflow)?;
+    let standing_files = find_passes(project, &mut request, &found.receipts, options)?;
     workflow.add_plan_findings(&mut request, runbook);
 
     let mut versions = VersionCheck::new(project, versions);
@@ -68,7 +70,8 @@ pub fn select<'a>(
         narrow_to_pending(project, &mut request, &named, &evidence, versions)?;
     }
 
-    let mut plan = Plan::new(runbook, &request)?;
+    let at_hand = FilesAtHand::new(&project.repo, needs_folder.into_iter().chain(options.out))?;
+    let mut plan = plan_with_files(runbook, &mut request, standing_files, &at_hand)?;
     for omitted in &mut plan.omitted {
         if let Some(why) = reasons_to_omit.remove(&omitted.lane.id) {
             omitted.why = why;
@@ -98,37 +101,49 @@ fn recordable_results(folder: Option<&Path>) -> Vec<Record> {
         .collect()
 }
 
-/// Maps the index of each lane that some other lane needs to whether its standing is a pass.
-fn passed_needs(
+/// Notes in the request which of the needed lanes have passed, and returns the files of each
+/// producer that has, by its id. A producer's pass need not be recorded, or it would be built twice.
+fn find_passes(
     project: &Project,
+    request: &mut PlanRequest,
     receipts_of_this_run: &[StoredReceipt],
-    workflow: &WorkflowContext,
-) -> Result<BTreeMap<usize, bool>> {
+    options: &SelectOptions,
+) -> Result<BTreeMap<String, Vec<ProducedFile>>> {
     let lanes = &project.runbook.lanes;
     let needed: BTreeSet<_> = lanes.iter().flat_map(|lane| &lane.needs).collect();
-    if needed.is_empty() {
-        return Ok(BTreeMap::new());
+    let mut indexes = in_order(lanes);
+    indexes.retain(|index| needed.contains(index) || lanes[*index].is_producer());
+    let mut standing_files = BTreeMap::new();
+    if indexes.is_empty() {
+        return Ok(standing_files);
     }
-    let mut evidence = workflow.evidence(project)?;
+    let mut evidence = options.workflow.evidence(project)?;
+    evidence.add_unrecorded(WaitingPlace::Receipts, recordable_results(options.out));
     let records_of_this_run = receipts_of_this_run.iter().map(record_of_this_run);
     evidence.records.extend(records_of_this_run);
     let mut fingerprints = project.fingerprints()?;
     let pairs = evidence.pairs(project, &mut fingerprints);
 
-    let mut passed = BTreeMap::new();
-    for &index in needed {
-        let lane = &lanes[index];
-        let freshness = Freshness::new(
-            lane,
-            &fingerprints.fingerprint(lane)?,
-            &pairs,
-            Some(Utc::now()),
-        );
-        let state = Assessment::new(lane, freshness, &evidence).state();
-        passed.insert(index, state == State::Pass);
+    let assessments = assess_with_files(lanes, indexes, &evidence, true, |lane| {
+        let fingerprint = fingerprints.fingerprint(lane)?;
+        Ok(Freshness::new(lane, &fingerprint, &pairs, Some(Utc::now())))
+    })?;
+    for (index, assessment) in assessments {
+        let lane = assessment.lane;
+        if !lane.is_producer() {
+            request
+                .passed
+                .insert(index, assessment.standing_pass().is_some());
+            continue;
+        }
+        let pass = assessment.pass_once_recorded();
+        request.passed.insert(index, pass.is_some());
+        if let Some(pass) = pass {
+            standing_files.insert(lane.id.clone(), pass.produced.clone());
+        }
     }
     evidence.records.trust().check_no_error()?;
-    Ok(passed)
+    Ok(standing_files)
 }
 
 fn record_of_this_run(stored: &StoredReceipt) -> Record {

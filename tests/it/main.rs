@@ -14,6 +14,7 @@ mod journal;
 mod judge;
 mod model;
 mod plan;
+mod produced;
 mod records;
 mod redaction;
 mod relay;

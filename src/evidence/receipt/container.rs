@@ -40,6 +40,13 @@ impl Container {
         }
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        match self {
+            Self::Folder(folder) => folder.join(path).symlink_metadata().is_ok(),
+            Self::Zip { archive, prefix } => archive.files.contains_key(&format!("{prefix}{path}")),
+        }
+    }
+
     /// Returns the size of every entry that is not a folder, by its path in the receipt.
     pub fn sizes(&self) -> Result<BTreeMap<String, u64>> {
         match self {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::file_names::{PathSet, safe_path};
+use super::file_names::{PathSet, produced_path, safe_path};
 use super::folder::{MAKE_WRITABLE, ReceiptFolder, ReceiptToWrite};
 use super::format::{RECEIPT_FILE, REPORT_FILE, Receipt, Withheld};
 use super::ids::digest;
+use crate::lanes::ProducedFile;
 use crate::redact::{Redacted, Redactor};
 use crate::support::console;
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
@@ -17,6 +18,8 @@ pub struct ReceiptDraft {
     pub receipt: Receipt,
     files: BTreeMap<String, Redacted<Vec<u8>>>,
     paths: PathSet,
+    /// The path in the receipt of each produced file, and where it is now.
+    produced: Vec<(String, PathBuf)>,
 }
 
 impl ReceiptDraft {
@@ -25,6 +28,7 @@ impl ReceiptDraft {
             receipt,
             files: BTreeMap::new(),
             paths: PathSet::default(),
+            produced: Vec::new(),
         }
     }
 
@@ -43,6 +47,11 @@ impl ReceiptDraft {
         self.paths.insert(&path);
         self.files.insert(path.clone(), content);
         path
+    }
+
+    /// Has the receipt hold a file that it lists as produced, and that has been searched for secrets.
+    pub fn add_produced(&mut self, file: &ProducedFile, source: PathBuf) {
+        self.produced.push((produced_path(file), source));
     }
 
     /// Moves a trial's steps and files into this draft, marked with the trial's number. Returns the
@@ -146,6 +155,7 @@ impl ReceiptDraft {
             folder_name: &name,
             json: json.as_bytes(),
             files: &files,
+            produced: &self.produced,
         };
         folder
             .add(&contents)
@@ -159,6 +169,7 @@ impl ReceiptDraft {
         redactor: &Redactor,
     ) -> Result<PathBuf> {
         folder.free_reserve();
+        self.produced.clear();
         for path in self.paths() {
             self.withhold_file(&path, "it could not be written to the disk", redactor);
         }

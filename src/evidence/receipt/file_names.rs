@@ -7,12 +7,18 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::format::Receipt;
+use crate::lanes::ProducedFile;
 use crate::support::files;
 
 /// The start of the name of a receipt's folder, or of a file in it, while it is being written.
 pub const PARTIAL_PREFIX: &str = ".partial-";
 const MAX_LANE_BYTES: usize = 60;
 const MAX_NAME_BYTES: usize = 200;
+
+/// Returns where a receipt holds a file that its lane has produced.
+pub fn produced_path(file: &ProducedFile) -> String {
+    format!("produced/{}", file.name)
+}
 
 impl Receipt {
     /// Returns `LANE-TIME-ID`.
@@ -42,7 +48,7 @@ pub fn safe_path(path: &str) -> String {
     names.join("/")
 }
 
-fn safe_name(name: &str) -> String {
+pub fn safe_name(name: &str) -> String {
     let mut name = name.replace(|c: char| c.is_control() || "\":<>*?|\\".contains(c), "_");
     // upload-artifact leaves out hidden files.
     if name.starts_with('.') {

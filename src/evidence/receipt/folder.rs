@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::file_names::{PARTIAL_PREFIX, receipt_id_in};
 use super::format::RECEIPT_FILE;
-use super::journal::Journal;
+use super::journal::{Journal, link_or_copy};
 use crate::config::RECEIPTS_FOLDER;
 use crate::support::error::{ErrorContext, Remedy, Result};
 use crate::support::{console, files};
@@ -134,6 +134,9 @@ impl ReceiptFolder {
             fs::create_dir_all(file.parent().unwrap_or(staging.path()))?;
             fs::write(file, content)?;
         }
+        for (name, source) in receipt.produced {
+            link_or_copy(source, &staging.path().join(name))?;
+        }
         let mut can_be_put_back = false;
         if let Some(journal) = &self.journal {
             let names = receipt.files.iter().map(|(name, _)| *name);
@@ -160,6 +163,8 @@ pub(super) struct ReceiptToWrite<'a> {
     pub json: &'a [u8],
     /// The path and content of each other file.
     pub files: &'a [(&'a str, &'a [u8])],
+    /// The path of each produced file, and where it is now.
+    pub produced: &'a [(String, PathBuf)],
 }
 
 /// Makes the folder, and tells git to ignore it if it is pretag's own.

@@ -13,6 +13,7 @@ use super::{
     WorkflowRun,
 };
 use crate::config::{Amount, Policy, Publish, is_default};
+use crate::lanes::ProducedFile;
 use crate::redact::{Redacted, Tally};
 use crate::support::template::Variables;
 
@@ -101,6 +102,12 @@ pub struct Receipt {
     /// The requests to relayed hosts in order, including those of every trial.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<CallReport>,
+    /// The files that a pass has produced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub produced: Vec<ProducedFile>,
+    /// The files of the needed lanes, which the attempt was given to test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needed: Vec<ProducedFile>,
     /// The steps in order, including those of every trial.
     pub steps: Vec<StepReport>,
     /// Processes that outlived the lane and were killed.
@@ -108,7 +115,7 @@ pub struct Receipt {
     /// How often each name was masked.
     pub masked: Tally,
     pub withheld: Vec<Withheld>,
-    /// The SHA-256 of every other file of the receipt, by its path: `steps/…`, `files/…`,
+    /// The SHA-256 of every other file of the receipt but the produced ones, by its path: `steps/…`, `files/…`,
     /// `attachments/…` and `report.html`.
     pub files: BTreeMap<String, String>,
 }
@@ -182,7 +189,11 @@ mod tests {
             "host.arch",
             "host.os",
             "id",
+            "needed.lane",
+            "needed.sha256",
             "pretag",
+            "produced.lane",
+            "produced.sha256",
             "ran_from",
             "steps.expectations.kind",
             "withheld.sha256",

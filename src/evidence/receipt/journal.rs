@@ -242,17 +242,18 @@ fn staging_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
         .tempdir_in(parent)
 }
 
-/// A hard link takes no room. Between two file systems, the file is copied instead.
 fn link_files<'a>(from: &Path, to: &Path, names: impl Iterator<Item = &'a str>) -> io::Result<()> {
     for name in names {
         let target = to.join(name);
-        if target.exists() {
-            continue;
-        }
-        fs::create_dir_all(target.parent().unwrap_or(to))?;
-        if fs::hard_link(from.join(name), &target).is_err() {
-            fs::copy(from.join(name), &target)?;
+        if !target.exists() {
+            link_or_copy(&from.join(name), &target)?;
         }
     }
     Ok(())
+}
+
+/// A hard link takes no room. Between two file systems, the file is copied instead.
+pub(super) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
 }

@@ -1,11 +1,15 @@
 //! Opens one receipt in a folder or a zip, and checks its files against their digests.
 
+use std::io::Write;
+
 use sha2::{Digest, Sha256};
 
 use super::container::{Container, check_size};
+use super::file_names::produced_path;
 use super::format::{RECEIPT_FILE, Receipt};
 use super::ids::digest;
 use super::parse::{REPLACE_RECEIPT, parse_receipt};
+use crate::lanes::{PRODUCED_GIB_LIMIT, ProducedFile};
 use crate::support::error::{Error, Remedy, Result};
 
 const MAX_JSON_BYTES: u64 = 32 << 20;
@@ -50,12 +54,29 @@ impl StoredReceipt {
         Ok(content)
     }
 
+    /// Whether the receipt lists these very bytes as produced, and holds a file in their place.
+    pub fn has_produced(&self, file: &ProducedFile) -> bool {
+        let mut listed = self.receipt.produced.iter();
+        listed.any(|own| own.name == file.name && own.sha256 == file.sha256)
+            && self.container.has(&produced_path(file))
+    }
+
+    /// Writes a produced file to `to`. The caller must check its digest.
+    pub fn copy_produced(&self, file: &ProducedFile, to: &mut impl Write) -> Result<()> {
+        let limit = PRODUCED_GIB_LIMIT << 30;
+        self.container.copy(&produced_path(file), limit, to)
+    }
+
     /// Checks that the files are exactly those listed, without holding any of them in memory.
+    /// Produced files are checked where they are used, so that their loss loses no result.
     pub fn verify(&self) -> Result<()> {
-        let sizes = self
+        let mut sizes = self
             .container
             .sizes()
             .map_err(|error| self.receipt_error(error))?;
+        for file in &self.receipt.produced {
+            sizes.remove(&produced_path(file));
+        }
         let total = sizes.values().copied().fold(0, u64::saturating_add);
         check_size(total, MAX_TOTAL_BYTES).map_err(|error| self.receipt_error(error))?;
 

@@ -15,6 +15,7 @@ use crate::evidence::receipt::{
     WorkflowRun, digest, ordering_time,
 };
 use crate::evidence::trust::{RecordSignatures, canonical_text};
+use crate::lanes::ProducedFile;
 use crate::redact::Redacted;
 use crate::support::markdown;
 
@@ -82,6 +83,12 @@ pub struct Record {
     /// The models that answered through the relay, each with its totals.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelUsage>,
+    /// The files that a pass has produced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub produced: Vec<ProducedFile>,
+    /// The files of the needed lanes, which the attempt was given to test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needed: Vec<ProducedFile>,
     pub steps: Vec<StepOutcome>,
     /// Processes that outlived the lane and were killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -242,7 +249,11 @@ mod tests {
             "host.arch",
             "host.os",
             "lane",
+            "needed.lane",
+            "needed.sha256",
             "pretag",
+            "produced.lane",
+            "produced.sha256",
             "ran_from",
             "receipt.files",
             "receipt.id",

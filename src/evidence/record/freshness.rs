@@ -1,5 +1,7 @@
 //! Says which records describe a lane as it is now, or as a release had it.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 
 use super::content::LaneContent;
@@ -7,6 +9,7 @@ use super::format::Record;
 use super::pairs::FingerprintPair;
 use super::seal::Seal;
 use super::signature_policy::SignaturePolicy;
+use super::wanted_files::WantedFiles;
 use crate::config::Track;
 use crate::fingerprint::Fingerprint;
 use crate::lanes::Lane;
@@ -18,6 +21,8 @@ pub struct Freshness {
     content: Option<LaneContent>,
     /// The commit of a shipped release. What newer gates have found out about it counts too.
     pub shipped_commit: Option<String>,
+    /// The produced files that a record must have tested. `None` accepts any.
+    pub wanted_files: Option<Arc<WantedFiles>>,
     /// The earliest time that `max-age` allows.
     pub(super) not_before: Option<DateTime<Utc>>,
     /// The tools whose versions are told apart, in the order in which they rank.
@@ -32,6 +37,7 @@ impl Freshness {
     pub const ANY: Self = Self {
         content: None,
         shipped_commit: None,
+        wanted_files: None,
         not_before: None,
         tracked: Vec::new(),
         signature_policy: SignaturePolicy::NONE,
@@ -66,6 +72,7 @@ impl Freshness {
     pub fn for_any_content(&self) -> Self {
         Self {
             content: None,
+            wanted_files: None,
             not_before: None,
             ..self.clone()
         }
@@ -95,9 +102,16 @@ impl Freshness {
         }
     }
 
-    /// Whether the record is fresh: it tested the right content, and is not too old.
+    /// Whether the record is fresh: it tested the right content and files, and is not too old.
     pub fn covers(&self, record: &Record) -> bool {
-        self.has_content_of(record) && self.is_recent(record)
+        self.has_content_of(record)
+            && self.is_recent(record)
+            && self.objection_to_files(record).is_none()
+    }
+
+    /// Why the produced files that the record tested are not the wanted ones, if they are not.
+    pub fn objection_to_files(&self, record: &Record) -> Option<String> {
+        self.wanted_files.as_ref()?.objection(record)
     }
 
     /// Whether the record is signed as the lane requires. Verifying is slow, so ask this last.
@@ -128,9 +142,14 @@ impl Freshness {
         content.was_tested_by(record).is_none() && self.is_recent(record)
     }
 
-    /// Whether the record can affect the lane's state. A fail does so even without proof.
+    /// Whether the record can affect the lane's state. A fail does so even without proof, and
+    /// on another build of the same content.
     pub fn may_count(&self, record: &Record) -> bool {
-        self.covers(record) || (record.has_failure() && self.lacks_proof_of(record))
+        if record.has_failure() {
+            self.may_have_content_of(record) && self.is_recent(record)
+        } else {
+            self.covers(record)
+        }
     }
 
     fn is_recent(&self, record: &Record) -> bool {

@@ -58,6 +58,8 @@ impl Record {
             spend: receipt.spend,
             spend_incomplete: receipt.spend_incomplete,
             models: ModelUsage::totals(receipt.models),
+            produced: receipt.produced,
+            needed: receipt.needed,
             steps: receipt.steps.into_iter().map(step_outcome).collect(),
             leaked: receipt.leaked,
             host: receipt.host,
@@ -173,6 +175,8 @@ impl Record {
             ),
             ("trials", self.trials == other.trials),
             ("spend", self.spent() == other.spent()),
+            ("produced", self.produced == other.produced),
+            ("needed", self.needed == other.needed),
             ("models", self.models == other.models),
         ];
         comparisons

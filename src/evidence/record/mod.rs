@@ -23,6 +23,7 @@ mod store_folder;
 mod supported;
 mod upgrade;
 mod versions;
+mod wanted_files;
 
 pub use admit::{Admission, Admitted};
 pub use elsewhere::{RecordsElsewhere, records_deleted_before};
@@ -44,3 +45,4 @@ pub use store::Records;
 pub use supported::supported_releases;
 pub use upgrade::prove_pairs;
 pub use versions::{VersionLevel, VersionedResult, Versions, with_versions};
+pub use wanted_files::WantedFiles;

@@ -50,6 +50,8 @@ struct ApiRequest<'a> {
     body: Option<&'a RequestBody<'a>>,
     replay: Replay,
     max_reply_bytes: u64,
+    /// The file that a successful reply is written to, instead of being held in memory.
+    reply_file: Option<&'a Path>,
 }
 
 impl<'a> ApiRequest<'a> {
@@ -60,6 +62,7 @@ impl<'a> ApiRequest<'a> {
             body: None,
             replay: Replay::Safe,
             max_reply_bytes,
+            reply_file: None,
         }
     }
 }
@@ -166,14 +169,18 @@ impl GitHub {
             body: Some(body),
             replay,
             max_reply_bytes: MAX_JSON_BYTES,
+            reply_file: None,
         };
         let reply = self.send(&request).await?;
         self.parse(&request, &reply)
     }
 
-    pub async fn download(&self, route: &Route, max_bytes: u64) -> Result<Vec<u8>, ApiError> {
-        let reply = self.send(&ApiRequest::get(route, max_bytes)).await?;
-        Ok(reply.body)
+    pub async fn download(&self, route: &Route, max_bytes: u64, to: &Path) -> Result<(), ApiError> {
+        let request = ApiRequest {
+            reply_file: Some(to),
+            ..ApiRequest::get(route, max_bytes)
+        };
+        self.send(&request).await.map(drop)
     }
 
     /// How long to wait before polling again, after this many polls. By default the pause starts
@@ -199,9 +206,13 @@ impl GitHub {
         let span = tracing::debug_span!("request", %method, path = route.path());
         let mut retries = Retries::new(request.replay, self.pause_unit() / 2);
         loop {
-            let exchange =
-                self.transport
-                    .exchange(method, url.clone(), request.body, request.max_reply_bytes);
+            let exchange = self.transport.exchange(
+                method,
+                url.clone(),
+                request.body,
+                request.max_reply_bytes,
+                request.reply_file,
+            );
             let failure = match exchange.instrument(span.clone()).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,

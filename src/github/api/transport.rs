@@ -1,5 +1,8 @@
 //! Sends one HTTP request to GitHub, follows its redirects and reads the reply.
 
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use http::header::{ACCEPT, LINK, LOCATION};
@@ -71,13 +74,15 @@ impl Transport {
         })
     }
 
-    /// Makes the request once, and refuses a reply of more than `max_bytes`.
+    /// Makes the request once, and refuses a reply of more than `max_bytes`. With `reply_file`, the
+    /// body of a successful reply goes there.
     pub async fn exchange(
         &self,
         method: &Method,
         mut url: Url,
         body: Option<&RequestBody<'_>>,
         max_bytes: u64,
+        reply_file: Option<&Path>,
     ) -> Result<ApiReply, Failure> {
         tracing::debug!("{method} {url}");
         for _ in 0..=MAX_REDIRECTS {
@@ -85,7 +90,7 @@ impl Transport {
             match redirect_target(&response, &url) {
                 // A redirected write would turn into a read, and seem to have succeeded.
                 Some(target) if method == Method::GET => url = target,
-                _ => return self.receive(response, max_bytes).await,
+                _ => return self.receive(response, max_bytes, reply_file).await,
             }
         }
         Err(Failure::Unusable("it redirects without end".into()))
@@ -120,10 +125,18 @@ impl Transport {
         &self,
         mut response: reqwest::Response,
         max_bytes: u64,
+        reply_file: Option<&Path>,
     ) -> Result<ApiReply, Failure> {
-        let body = read_body(&mut response, max_bytes).await?;
-        let headers = std::mem::take(response.headers_mut());
         let status = response.status();
+        let mut body = Vec::new();
+        match reply_file {
+            Some(path) if status.is_success() => {
+                let mut file = File::create(path).map_err(cannot_save)?;
+                read_body(&mut response, max_bytes, &mut file).await?;
+            }
+            _ => read_body(&mut response, max_bytes, &mut body).await?,
+        }
+        let headers = std::mem::take(response.headers_mut());
         if status.is_success() {
             return Ok(ApiReply { headers, body });
         }
@@ -146,20 +159,29 @@ fn redirect_target(response: &reqwest::Response, requested: &Url) -> Option<Url>
     requested.join(location).ok()
 }
 
-async fn read_body(response: &mut reqwest::Response, max_bytes: u64) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
+async fn read_body(
+    response: &mut reqwest::Response,
+    max_bytes: u64,
+    to: &mut impl Write,
+) -> Result<(), Failure> {
+    let mut length = 0;
     loop {
         let chunk = match response.chunk().await {
             Ok(Some(chunk)) => chunk,
-            Ok(None) => return Ok(body),
+            Ok(None) => return Ok(()),
             Err(cause) => return Err(network_failure(&cause.without_url())),
         };
-        if (body.len() + chunk.len()) as u64 > max_bytes {
+        length += chunk.len() as u64;
+        if length > max_bytes {
             let limit = max_bytes >> 20;
             return Err(Failure::Unusable(format!("it is larger than {limit} MiB")));
         }
-        body.extend(chunk);
+        to.write_all(&chunk).map_err(cannot_save)?;
     }
+}
+
+fn cannot_save(error: io::Error) -> Failure {
+    Failure::Unusable(format!("it cannot be saved: {error}"))
 }
 
 /// Describes a network error by reqwest's own cause, since octocrab's layers add nothing to it.

@@ -1,23 +1,26 @@
 //! Fetches the receipts that a workflow run uploaded. They stay zipped, as GitHub served them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::artifact::{BINARY_PREFIX, RECEIPTS_PREFIX, slug};
-use crate::evidence::receipt::{FoundReceipts, ReceiptFolder, digest};
+use crate::evidence::produced::digest_file;
+use crate::evidence::receipt::{FoundReceipts, ReceiptFolder};
 use crate::github::api::{GitHub, Route};
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, ErrorContext, Result};
+use crate::support::files;
 
-const MAX_ZIP_BYTES: u64 = 1 << 30;
+/// This leaves room for the most that a lane may produce.
+const MAX_ZIP_BYTES: u64 = 8 << 30;
 const PARALLEL_DOWNLOADS: usize = 4;
 
 #[derive(Deserialize)]
-struct RunArtifact {
+pub(super) struct RunArtifact {
     id: u64,
-    name: String,
+    pub name: String,
     #[serde(default)]
     expired: bool,
     /// The zip's digest as `sha256:…`. Older servers give none.
@@ -27,6 +30,18 @@ struct RunArtifact {
 impl RunArtifact {
     fn sha256(&self) -> Option<&str> {
         self.digest.as_deref()?.strip_prefix("sha256:")
+    }
+
+    /// Whether the artifact is named as the receipts of this gate.
+    pub fn is_of(&self, gate: &str) -> bool {
+        let prefix = format!("{RECEIPTS_PREFIX}{}-", slug(gate));
+        self.name.starts_with(&prefix)
+    }
+
+    fn has_digest_of(&self, zip: &Path) -> bool {
+        self.sha256().is_some_and(|expected| {
+            digest_file(zip).is_ok_and(|actual| actual.eq_ignore_ascii_case(expected))
+        })
     }
 
     fn is_named_as_receipts(&self) -> bool {
@@ -41,15 +56,7 @@ pub async fn receipts_of_run(
     run: u64,
     folder: &ReceiptFolder,
 ) -> Result<FoundReceipts> {
-    let route = Route::new(format!("actions/runs/{run}/artifacts"));
-    let mut artifacts: Vec<RunArtifact> = github.list(&route).await?;
-    if artifacts.iter().any(RunArtifact::is_named_as_receipts) {
-        artifacts.retain(RunArtifact::is_named_as_receipts);
-    } else {
-        // A workflow that uploads receipts by itself may call them anything.
-        artifacts.retain(|artifact| !artifact.name.starts_with(BINARY_PREFIX));
-    }
-
+    let artifacts = receipt_artifacts(github, run).await?;
     let downloads: Vec<_> = stream::iter(&artifacts)
         .map(|artifact| save_zip(github, artifact, folder.path()))
         .buffered(PARALLEL_DOWNLOADS)
@@ -72,35 +79,52 @@ pub async fn receipts_of_run(
     Ok(found)
 }
 
+/// The artifacts of the run that may hold receipts.
+pub(super) async fn receipt_artifacts(github: &GitHub, run: u64) -> Result<Vec<RunArtifact>> {
+    let route = Route::new(format!("actions/runs/{run}/artifacts"));
+    let mut artifacts: Vec<RunArtifact> = github.list(&route).await?;
+    if artifacts.iter().any(RunArtifact::is_named_as_receipts) {
+        artifacts.retain(RunArtifact::is_named_as_receipts);
+    } else {
+        // A workflow that uploads receipts by itself may call them anything.
+        artifacts.retain(|artifact| !artifact.name.starts_with(BINARY_PREFIX));
+    }
+    Ok(artifacts)
+}
+
 fn holds_receipts(zip: &Path) -> bool {
     !FoundReceipts::search([zip]).receipts.is_empty()
 }
 
 /// Downloads the artifact into `folder`, unless an intact copy is there, and returns its path.
-async fn save_zip(github: &GitHub, artifact: &RunArtifact, folder: &Path) -> Result<PathBuf> {
+pub(super) async fn save_zip(
+    github: &GitHub,
+    artifact: &RunArtifact,
+    folder: &Path,
+) -> Result<PathBuf> {
     let path = folder.join(format!("{}-{}.zip", slug(&artifact.name), artifact.id));
-    if let Some(expected) = artifact.sha256()
-        && let Ok(saved) = fs::read(&path)
-        && expected.eq_ignore_ascii_case(&digest(&saved))
-    {
+    if artifact.has_digest_of(&path) {
         return Ok(path);
     }
     if artifact.expired {
         return Err(expired_error());
     }
+    let cannot_write = || format!("cannot write {}", path.display());
+    let draft = tempfile::Builder::new()
+        .make_in(folder, |draft| File::create_new(draft))
+        .or_internal(cannot_write)?
+        .into_temp_path();
     let route = Route::new(format!("actions/artifacts/{}/zip", artifact.id));
-    let zip = match github.download(&route, MAX_ZIP_BYTES).await {
-        Ok(zip) => zip,
+    match github.download(&route, MAX_ZIP_BYTES, &draft).await {
+        Ok(()) => {}
         Err(error) if error.is_gone() => return Err(expired_error()),
         Err(error) => return Err(error.into()),
-    };
-    if let Some(expected) = artifact.sha256()
-        && !expected.eq_ignore_ascii_case(&digest(&zip))
-    {
+    }
+    if artifact.sha256().is_some() && !artifact.has_digest_of(&draft) {
         let error = Error::internal("the download does not match GitHub's SHA-256 digest");
         return Err(error.remedy("fetch it again with `pretag show --run ID`"));
     }
-    crate::support::files::write(&path, &zip)?;
+    files::rename(&draft, &path).or_internal(cannot_write)?;
     Ok(path)
 }
 

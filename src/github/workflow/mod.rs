@@ -3,6 +3,7 @@
 pub mod artifact;
 mod budget_shares;
 mod download;
+mod earlier_files;
 mod handoff;
 mod inputs;
 mod job;
@@ -25,6 +26,7 @@ mod wiring;
 mod yaml;
 
 pub use download::receipts_of_run;
+pub use earlier_files::fetch_produced_files;
 pub use handoff::PlanHandoff;
 pub use inputs::ActionInputs;
 pub use jobs::WorkflowJobs;

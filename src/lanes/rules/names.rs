@@ -37,6 +37,18 @@ pub fn check_variables(lane: &Lane, gate_place: &ConfigPlace) -> Result<()> {
     }
 
     let mut taken_env_names = BUILT_INS.map(env_name).to_vec();
+    if !lane.needed_producers.is_empty() {
+        taken_env_names.push(env_name("needs"));
+    }
+    for variable in lane.needs_variables() {
+        let name = env_name(&variable);
+        gate_place.child("needs").ensure(
+            !taken_env_names.contains(&name),
+            &format!("the files of two gates would both be in ${name}"),
+            "rename one of those gates",
+        )?;
+        taken_env_names.push(name);
+    }
     for DeclaredName { name, place } in variables {
         place.ensure(
             is_env_name(&name.replace('-', "_")),

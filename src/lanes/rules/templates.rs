@@ -47,6 +47,7 @@ impl<'a> TemplateChecker<'a> {
         self.variables.clear();
         self.add_placeholders(BUILT_INS);
         self.add_placeholders(lane.required_variables());
+        self.add_placeholders(lane.needs_variables());
         self.variables.extend(known_values.clone());
 
         let place = lane.place(&runbook.source);

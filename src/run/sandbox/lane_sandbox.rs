@@ -175,6 +175,7 @@ impl Sandbox {
         self.openings.readable.insert(workspace.root.clone());
         self.writable.push(workspace.scratch.clone());
         self.writable.push(workspace.temporary.clone());
+        self.writable.push(workspace.needs.clone());
         self.writable.extend(workspace.home.clone());
         if workspace.repo.starts_with(&workspace.root) {
             remove_logins(&workspace.repo.join(".git")).map_err(cannot_set_up)?;

@@ -18,8 +18,8 @@ pub use stamp::FileStamp;
 #[cfg(windows)]
 pub use system::{WindowsUser, check_success};
 pub use system::{
-    create_private_folder, create_unnamed, link, mode, os_string, read_at, read_stamp, real,
-    was_touched_after, write_at,
+    create_private_folder, create_unnamed, link, make_executable, mode, os_string, read_at,
+    read_stamp, real, was_touched_after, write_at,
 };
 pub use watch_kind::WatchKind;
 pub use watcher::ChangeWatcher;

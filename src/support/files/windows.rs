@@ -299,6 +299,11 @@ pub fn mode(metadata: &Metadata) -> u32 {
     file_type | permissions
 }
 
+/// Does nothing, because on Windows a file's name says whether it can be run.
+pub fn make_executable(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// Returns `None` if nothing is at `path`. A link is not followed.
 pub fn read_stamp(path: &Path) -> Option<FileStamp> {
     // The first flag lets a folder be opened, and the second opens a link itself.
