@@ -49,7 +49,7 @@ inputs:
   wiring:
     description: Set by the generated workflow, so that plan notices when the config has outgrown it.
   receipts:
-    description: The folder that run writes and record reads. Defaults to pretag-receipts.
+    description: The folder that run writes, and that record and seal read. Defaults to pretag-receipts.
   retention-days:
     description: How long the uploaded receipts (run) or the shared binary are kept. Defaults to the repository's setting, and to 30.
   base:
@@ -78,6 +78,8 @@ inputs:
     description: true to want a result for the current version of each tracked tool (check, seal).
   tag:
     description: The release's name (seal). plan checks that it is free for the tested commit.
+  files-to:
+    description: A new folder to copy the release's produced files into. They are uploaded from there too (seal).
   unready:
     description: Why it ships although it is not ready (seal).
   status:
@@ -128,7 +130,7 @@ outputs:
     description: The handoff as plain JSON (plan).
     value: ${{ steps.pretag.outputs.terms }}
   artifact-name:
-    description: The name of the uploaded receipts (run), or else of the shared binary.
+    description: The name of the uploaded receipts (run) or produced files (plan, seal), or else of the shared binary.
     value: ${{ steps.pretag.outputs.artifact-name || steps.install.outputs.artifact-name }}
   artifact-url:
     description: Where a signed-in reader can download them (run).
@@ -216,7 +218,7 @@ runs:
         MSYS2_ENV_CONV_EXCL: "*"
         GITHUB_TOKEN: >-
           ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal' || inputs.command == 'checkout'
-          || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '')))
+          || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '' || inputs.token != '')))
           && (inputs.token || github.token) || '' }}
         PRETAG_PID_FILE: ${{ runner.temp }}/pretag-run.pid
         PRETAG_INPUT_COMMAND: ${{ inputs.command }}
@@ -252,6 +254,7 @@ runs:
         PRETAG_INPUT_AS_OF: ${{ inputs.as-of }}
         PRETAG_INPUT_LATEST: ${{ inputs.latest }}
         PRETAG_INPUT_TAG: ${{ inputs.tag }}
+        PRETAG_INPUT_FILES_TO: ${{ inputs.files-to }}
         PRETAG_INPUT_UNREADY: ${{ inputs.unready }}
       run: exec "$PRETAG_BINARY" action
 

@@ -10,8 +10,10 @@ use super::output::{
 };
 use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
+use crate::commands::release_files::copy_release_files;
 use crate::commands::seal::{
-    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, write_evidence_zip,
+    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, seal_for_publishing,
+    write_evidence_zip,
 };
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::record::Seal;
@@ -45,6 +47,7 @@ Examples:
   pretag seal v1.2.0                     Seal that tag, or HEAD if it is not tagged yet
   pretag seal api-v2.0.0 --profile api   One package of a monorepo
   pretag seal v1.2.0 --notes             Its verdict, for the release notes
+  pretag seal v1.2.0 --artifacts dist    The files that were tested, to publish
   pretag seal v1.2.0 --zip v1.2.0.zip    All its evidence, for an auditor
   pretag seal v1.2.0 --check             Do its records still bear it out?")]
 pub struct Args {
@@ -75,6 +78,9 @@ pub struct Args {
     /// Also write the seal, its records and signatures, its page and the receipts at hand as one zip
     #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "notes", "dry_run", "pr"])]
     zip: Option<PathBuf>,
+    /// Also copy the files that its gates produced and tested into this folder, for publishing
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["check", "notes", "dry_run"])]
+    artifacts: Option<PathBuf>,
 }
 
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
@@ -94,25 +100,26 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
     if args.notes {
         return print_notes(&read_seal(&request, context)?, format);
     }
-    let Some(zip) = &args.zip else {
-        return seal_and_print(&request, context, format).await;
+    let result = if args.artifacts.is_some() {
+        seal_for_publishing(&mut request, context).await?
+    } else if args.zip.is_some() {
+        seal_for_export(&mut request, context).await?
+    } else {
+        seal(&request, context).await?
     };
-    let result = seal_for_export(&mut request, context).await?;
-    match print(&result, &request, context, format)? {
-        Exit::Done => write_evidence_zip(&request, zip, context),
-        exit => Ok(exit),
+    let mut exit = print(&result, &request, context, format)?;
+    if let Some(folder) = &args.artifacts
+        && let Some(seal) = result.stored_seal()
+    {
+        exit = copy_release_files(seal, folder, None, context).await?;
+    }
+    match &args.zip {
+        Some(zip) if exit == Exit::Done => write_evidence_zip(&request, zip, context),
+        _ => Ok(exit),
     }
 }
 
-pub async fn seal_and_print(
-    request: &SealRequest,
-    context: &Context,
-    format: OutputFormat,
-) -> Result<Exit> {
-    print(&seal(request, context).await?, request, context, format)
-}
-
-fn print(
+pub fn print(
     result: &SealResult,
     request: &SealRequest,
     context: &Context,

@@ -7,29 +7,38 @@ use serde_json::json;
 use super::output::{OutputFormat, error_messages};
 use crate::commands::Context;
 use crate::commands::audit::ReleaseCheck;
+use crate::commands::release_files::{FileCheck, ReleaseFilesCheck, verify_release_files};
 use crate::commands::verify::{ReceiptCheck, verify};
 use crate::support::console::{self, BAD, GOOD, paint};
 use crate::support::error::{Exit, Result};
 use crate::support::markdown::one_line;
 
-/// Check that receipts or a sealed release have not been changed
+/// Check that receipts, a sealed release or its files have not been changed
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Folders or zips of receipts, or the zip of a sealed release
+    /// Folders or zips of receipts, or the zip of a sealed release; with --release, the files to check
     #[arg(required = true)]
-    receipts: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
+    /// Check that the files, or all files in the folders, are those that this release's gates tested
+    #[arg(long, value_name = "TAG")]
+    release: Option<String>,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   pretag verify pretag-receipts
   pretag verify evidence-v1.4.0.zip  # Compare it with the records in this clone
+  pretag verify dist --release v1.4.0  # Are these the files that its gates tested?
 
-The exit code is 1 if a receipt, a record or a seal was changed, and 2 if what was named holds no receipt.";
+The exit code is 1 if a receipt, a record or a seal was changed, and 2 if what was named holds no receipt.
+With --release it is 0 only if every file has the bytes of one in that seal, and otherwise 1.";
 
 pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
-    let result = verify(&args.receipts, context)?;
+    if let Some(tag) = &args.release {
+        return print_release_files(&verify_release_files(&args.paths, tag, context)?, format);
+    }
+    let result = verify(&args.paths, context)?;
     result.refused.iter().for_each(console::error);
     match format {
         OutputFormat::Json => console::json(&json!({
@@ -48,6 +57,46 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         }
     }
     Ok(result.exit())
+}
+
+fn print_release_files(check: &ReleaseFilesCheck, format: OutputFormat) -> Result<Exit> {
+    match format {
+        OutputFormat::Json => console::json(check)?,
+        OutputFormat::Text => {
+            for difference in &check.differences {
+                console::out(format!(
+                    "{} {}",
+                    paint(BAD, "differs"),
+                    one_line(difference)
+                ))?;
+            }
+            // A seal that does not hold vouches for no file.
+            if check.differences.is_empty() {
+                for file in &check.files {
+                    console::out(file_line(file, check))?;
+                }
+            }
+        }
+    }
+    Ok(if check.verified {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
+}
+
+fn file_line(check: &FileCheck, release: &ReleaseFilesCheck) -> String {
+    let Some(sealed) = &check.sealed else {
+        let difference = check.difference.as_deref().unwrap_or_default();
+        let finding = format!("{}: {difference}", check.file);
+        return format!("{} {}", paint(BAD, "differs"), one_line(&finding));
+    };
+    let verdict = if release.ready { "ready" } else { "not ready" };
+    let finding = format!(
+        "{}: it is {} of {} in {}, which was sealed as {verdict}",
+        check.file, sealed.name, sealed.lane, release.tag
+    );
+    format!("{} {}", paint(GOOD, "intact "), one_line(&finding))
 }
 
 fn receipt_line(check: &ReceiptCheck) -> String {

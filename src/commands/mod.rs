@@ -27,6 +27,7 @@ pub mod workflow;
 mod context;
 mod exits;
 mod lane_receipts;
+pub mod release_files;
 mod reporting;
 mod seal_advice;
 mod seal_request;

@@ -1,15 +1,21 @@
 //! The workflow's `plan` job: which lanes each later job runs, and what it is told.
 
+use std::path::PathBuf;
+
 use super::context::Context;
-use super::seal::{SealRequest, existing_seal};
+use super::seal_request::SealRequest;
 use super::selection::LaneSelection;
 use crate::config::Glob;
+use crate::evidence::produced::{FilesAtHand, ProducedStore};
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
 use crate::github::history::{OriginAccess, records_deleted_before_clone};
-use crate::github::workflow::{Matrices, PlanHandoff, WorkflowJobs, matrices};
+use crate::github::workflow::{
+    Matrices, PlanHandoff, WorkflowJobs, artifact, fetch_produced_files, matrices,
+};
 use crate::lanes::Plan;
+use crate::support::environment::variable;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
 use crate::sys::git::Repo;
@@ -40,6 +46,8 @@ pub struct JobPlanner {
     attest: Option<Outcome>,
     jobs: WorkflowJobs,
     joins_legs: bool,
+    /// Whether the run seals a release afterwards.
+    seals: bool,
 }
 
 pub struct JobPlan<'a> {
@@ -75,9 +83,10 @@ impl JobPlanner {
             Some(rev) => Some(vouched_commit(rev, &checkout, &jobs)?),
             None => None,
         };
+        let seals = request.tag.is_some();
         if let Some(tag) = request.tag {
             let rev = other_commit.as_deref().unwrap_or("HEAD");
-            check_release_name(tag, checkout.repo.resolve(rev)?, &checkout, context)?;
+            check_release_name(tag, checkout.repo.resolve(rev)?, &checkout)?;
         }
         let project = match &other_commit {
             Some(commit) => {
@@ -87,7 +96,13 @@ impl JobPlanner {
             }
             None => checkout,
         };
+        if jobs.has_producers {
+            // The real plan then finds those files at hand, and does not build them again.
+            let files = selection.plan(&project)?.earlier_files(seals);
+            fetch_produced_files(&project, &files, None).await?;
+        }
         Ok(Self {
+            seals,
             project,
             selection,
             attest: request.attest,
@@ -123,15 +138,25 @@ impl JobPlanner {
             handoff,
         })
     }
+
+    /// Fills a new store with the files of earlier runs that the later jobs want. Returns its
+    /// folder, unless they want none.
+    pub fn hand_over_files(&self, plan: &Plan) -> Result<Option<PathBuf>> {
+        let at_hand = FilesAtHand::new(&self.project.repo, None)?;
+        let mut files = plan.earlier_files(self.seals);
+        files.retain(|file| at_hand.has_copy_of(file) && !plan.lacks_files.contains(&file.lane));
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let temporary = variable("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
+        let folder = temporary.join(artifact::files_name());
+        at_hand.add_to(&ProducedStore::at(folder.clone()), &files)?;
+        Ok(Some(folder))
+    }
 }
 
 /// A name that cannot be sealed must stop the run before its lanes are paid for.
-fn check_release_name(
-    tag: String,
-    commit: String,
-    checkout: &Project,
-    context: &Context,
-) -> Result<()> {
+fn check_release_name(tag: String, commit: String, checkout: &Project) -> Result<()> {
     let repo = &checkout.repo;
     if repo.has_tag(&tag) && repo.resolve(&format!("refs/tags/{tag}"))? != commit {
         let error = Error::usage(format!(
@@ -146,7 +171,7 @@ fn check_release_name(
         rev: Some(commit),
         ..SealRequest::default()
     };
-    existing_seal(&request, context)?;
+    request.find_seal_of_named_commit(checkout)?;
     Ok(())
 }
 

@@ -53,6 +53,7 @@ pub fn prepare_job(
     }
     selection.allow_paid |= handoff.allow_paid;
     selection.workflow.passed_needs = handoff.met;
+    selection.workflow.files_of_passed_needs = handoff.met_files;
     selection.workflow.untested_versions = handoff.lags;
     let is_one_of_several = selection.needs_from.is_some();
     if is_one_of_several {

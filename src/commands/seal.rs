@@ -45,6 +45,14 @@ pub enum SealResult {
 }
 
 impl SealResult {
+    /// The release's seal, unless something has kept it from being stored.
+    pub fn stored_seal(&self) -> Option<&Seal> {
+        match self {
+            Self::Sealed { seal, .. } if self.exit() == Exit::Done => Some(seal),
+            _ => None,
+        }
+    }
+
     pub fn exit(&self) -> Exit {
         match self {
             Self::Sealed { change, .. } => worst_exit(&change.update.refused).unwrap_or(Exit::Done),
@@ -146,6 +154,21 @@ pub async fn seal_for_export(request: &mut SealRequest, context: &Context) -> Re
         request.unready = existing.unready.map(|note| note.to_string());
     }
     seal(request, context).await
+}
+
+/// Like [`seal_for_export`], for files that are about to be published. Until the tag exists, the
+/// sealed commit is judged again from any later one, so that nothing ships past a newer fail.
+pub async fn seal_for_publishing(
+    request: &mut SealRequest,
+    context: &Context,
+) -> Result<SealResult> {
+    let checkout = context.project()?;
+    if let Some(existing) = request.find_seal_of_named_commit(&checkout)?
+        && checkout.repo.resolve(&existing.commit).is_ok()
+    {
+        request.rev = Some(existing.commit);
+    }
+    seal_for_export(request, context).await
 }
 
 impl<'a> SealStore<'a> {

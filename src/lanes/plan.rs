@@ -153,6 +153,20 @@ impl<'a> Plan<'a> {
             .collect()
     }
 
+    /// The files of earlier passes that this run would use if they were at hand. A run that `seals`
+    /// wants those of every producer that it does not build anew.
+    pub fn earlier_files(&self, seals: bool) -> Vec<ProducedFile> {
+        let needed = self.met_needs();
+        let mut files = Vec::new();
+        for (id, standing) in &self.standing_files {
+            let is_shipped = seals && self.lanes.iter().all(|planned| planned.lane.id != *id);
+            if is_shipped || needed.contains(id) || self.lacks_files.contains(id) {
+                files.extend(standing.iter().cloned());
+            }
+        }
+        files
+    }
+
     fn check_assignments(&self, runbook: &Runbook, request: &PlanRequest) -> Result<()> {
         let assignments = &request.assignments;
         for planned in &self.lanes {

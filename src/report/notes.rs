@@ -3,6 +3,8 @@
 use crate::evidence::record::{Disclosure, Seal};
 use crate::support::markdown::code;
 
+const MOST_LISTED_FILES: usize = 50;
+
 /// The disclosures as a Markdown list.
 pub fn disclosure_list(disclosures: &[Disclosure]) -> String {
     let items: Vec<_> = disclosures
@@ -31,7 +33,22 @@ pub fn release_notes(seal: &Seal) -> String {
         count_states(seal),
         disclosure_list(&seal.disclosures)
     );
-    notes.trim_end().to_owned()
+    notes.trim_end().to_owned() + &file_list(seal)
+}
+
+/// The files that the release ships, for readers who want to check a download.
+fn file_list(seal: &Seal) -> String {
+    if seal.produced.is_empty() {
+        return String::new();
+    }
+    let mut list = "\n\nThe gates tested the files with these SHA-256 digests:\n".to_owned();
+    for file in seal.produced.iter().take(MOST_LISTED_FILES) {
+        list += &format!("\n- {}: {}", code(&file.name), code(&file.sha256));
+    }
+    if seal.produced.len() > MOST_LISTED_FILES {
+        list += &format!("\n- and more, which {} lists", code(&seal.path()));
+    }
+    list
 }
 
 /// Such as `3 pass, 1 waived`, in the order in which the states are declared.

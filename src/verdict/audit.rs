@@ -133,6 +133,9 @@ fn differences(sealed: &Seal, derived: &Seal) -> Vec<String> {
     if sealed.signers.is_some() && sealed.signers != derived.signers {
         differences.push("`signers` differ".to_owned());
     }
+    if sealed.produced != derived.produced {
+        differences.push("`produced` is not what its records name".to_owned());
+    }
     if sealed.vars != derived.vars {
         differences.push("`vars` differ".to_owned());
     }

@@ -38,6 +38,13 @@ pub fn contradictions(seal: &Seal, at_hand: &[Record], trust: &Trust) -> Result<
             ));
         }
     }
+    let passes = seal.lanes.iter().filter(|lane| lane.state == State::Pass);
+    let produced = passes
+        .filter_map(|lane| named.get(&lane.record.as_ref()?.path))
+        .flat_map(|record| &record.produced);
+    if !produced.eq(&seal.produced) {
+        found.push("`produced` is not what its records name".to_owned());
+    }
     trust.check_no_error()?;
     Ok(found)
 }

@@ -15,6 +15,7 @@ use crate::evidence::record::{
     SealedLane,
 };
 use crate::fingerprint::{Fingerprint, Project};
+use crate::lanes::ProducedFile;
 use crate::redact::{Redacted, Redactor};
 use crate::support::error::{Error, Result};
 use crate::support::markdown::{code, prose};
@@ -56,6 +57,7 @@ impl PreparedSeal {
         };
         let assessments = assess_all(project, evidence, &fixed_scope)?;
         let contents = SealContents::collect(&assessments, project, evidence)?;
+        let produced = released_files(&assessments);
         let cost = release_cost(&assessments);
         let unrecorded_fail = refuse_unrecorded_fail(&assessments);
         let verdict =
@@ -83,6 +85,7 @@ impl PreparedSeal {
             ready: verdict.ready,
             unready,
             lanes: contents.lanes,
+            produced,
             disclosures,
             spend: cost.known,
             spend_incomplete: cost.is_incomplete,
@@ -154,6 +157,16 @@ impl SealContents {
         contents.pairs.dedup();
         Ok(contents)
     }
+}
+
+/// The files of the passes that count.
+fn released_files(assessments: &[Assessment]) -> Vec<ProducedFile> {
+    assessments
+        .iter()
+        .filter(|assessment| assessment.counts())
+        .filter_map(Assessment::standing_pass)
+        .flat_map(|pass| pass.produced.clone())
+        .collect()
 }
 
 /// A seal can store only an attempt that `record` would accept.

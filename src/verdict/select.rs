@@ -51,7 +51,8 @@ pub fn select<'a>(
     let needs_folder = options.needs_from.filter(|folder| folder.exists());
     let found = FoundReceipts::search(needs_folder).verified();
     warn_of_refused(&found);
-    let standing_files = find_passes(project, &mut request, &found.receipts, options)?;
+    let mut standing_files = find_passes(project, &mut request, &found.receipts, options)?;
+    standing_files.extend(workflow.files_of_passed_needs.clone());
     workflow.add_plan_findings(&mut request, runbook);
 
     let mut versions = VersionCheck::new(project, versions);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::evidence::Evidence;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
-use crate::lanes::{PlanRequest, Runbook, UntestedVersion};
+use crate::lanes::{PlanRequest, ProducedFile, Runbook, UntestedVersion};
 use crate::support::error::Result;
 
 /// What the workflow adds to a selection of lanes. Outside a workflow, the default applies.
@@ -21,6 +21,8 @@ pub struct WorkflowContext {
     pub is_scheduled: bool,
     /// The ids of the needed lanes that the plan job found to have passed.
     pub passed_needs: BTreeSet<String>,
+    /// The files that those lanes have produced, by id.
+    pub files_of_passed_needs: BTreeMap<String, Vec<ProducedFile>>,
     /// The lanes that the plan job wants only for a new version of a tool, by id.
     pub untested_versions: BTreeMap<String, UntestedVersion>,
 }

@@ -6,5 +6,6 @@ mod gate;
 mod planning;
 mod results;
 mod shared_inputs;
+mod upload;
 
 pub use entry::{ROLE, serve};

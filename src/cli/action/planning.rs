@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::shared_inputs::attested_outcome;
+use super::upload::upload_files;
 use crate::cli::output::set_step_output;
 use crate::cli::plan::as_text;
 use crate::commands::plan_jobs::{JobPlan, JobPlanner, PlanJobsRequest};
@@ -57,6 +58,9 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         console::out(as_text(&planned.plan, project, &unwatched))?;
     }
     set_outputs(&planned, is_dry_run, needs_history, context)?;
+    if !is_dry_run && let Some(folder) = planner.hand_over_files(&planned.plan)? {
+        upload_files(&folder, context)?;
+    }
     Ok(planned.exit)
 }
 

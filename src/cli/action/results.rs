@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use super::shared_inputs::receipts_folder;
+use super::upload::{require_empty, upload_files};
 use crate::cli::output::{OutputFormat, set_pull_request_outputs, set_step_output};
 use crate::cli::record::{export_and_print, record_and_print};
-use crate::cli::seal::seal_and_print;
+use crate::cli::seal::print as print_seal;
 use crate::cli::verdict_flags::parse_time;
 use crate::commands::check::{self, CheckRequest};
 use crate::commands::record::{RecordMode, RecordRequest};
-use crate::commands::seal::SealRequest;
+use crate::commands::release_files::copy_release_files;
+use crate::commands::seal::{self, SealRequest};
 use crate::commands::signing::{RequestedKey, SigningOptions};
 use crate::commands::{Context, VerdictOptions};
 use crate::github::workflow::{ActionInputs, PlanHandoff};
@@ -104,8 +106,30 @@ pub async fn seal(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         base: inputs.text("base"),
         dry_run: inputs.flag("dry-run")?,
     };
+    let mut folder = None;
+    let mut receipts = None;
+    if !request.dry_run {
+        folder = inputs.text("files-to").map(PathBuf::from);
+    }
+    if let Some(folder) = &folder {
+        require_empty(folder)?;
+        receipts = inputs.text("receipts").map(PathBuf::from);
+    }
     inputs.finish("seal")?;
-    seal_and_print(&request, context, OutputFormat::Text).await
+
+    let result = seal::seal(&request, context).await?;
+    let mut exit = print_seal(&result, &request, context, OutputFormat::Text)?;
+    // A profile may have no lane that produces a file.
+    if let Some(folder) = folder
+        && let Some(seal) = result.stored_seal()
+        && !seal.produced.is_empty()
+    {
+        exit = copy_release_files(seal, &folder, receipts.as_deref(), context).await?;
+        if exit == Exit::Done {
+            upload_files(&folder, context)?;
+        }
+    }
+    Ok(exit)
 }
 
 fn verdict_options(inputs: &mut ActionInputs) -> Result<VerdictOptions> {

@@ -19,6 +19,7 @@ use crate::config::{
 use crate::evidence::receipt::{RedactedValues, Spend, digest, is_commit_id, parse_versioned};
 use crate::evidence::trust::TrustedSigner;
 use crate::fingerprint::Project;
+use crate::lanes::ProducedFile;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
 use crate::support::files::is_windows_device;
@@ -64,6 +65,9 @@ pub struct Seal {
     pub unready: Option<Redacted<String>>,
     /// The lanes that counted.
     pub lanes: Vec<SealedLane>,
+    /// The files that their passes have produced, which are those to ship.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub produced: Vec<ProducedFile>,
     pub disclosures: Vec<Disclosure>,
     /// What all recorded attempts on this content spent, including those that it does not name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -377,6 +381,8 @@ mod tests {
             "pairs.lane",
             "pairs.recorded",
             "pretag",
+            "produced.lane",
+            "produced.sha256",
             "profile",
             "set_aside.path",
             "set_aside.sha256",

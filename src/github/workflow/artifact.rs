@@ -25,6 +25,11 @@ pub fn name(first_lane: Option<&str>, batch: &str) -> String {
     format!("{RECEIPTS_PREFIX}{}", parts.join("-"))
 }
 
+/// A name for an artifact with produced files alone: those of earlier runs, or of a release.
+pub fn files_name() -> String {
+    format!("pretag-files-{}", random_id())
+}
+
 /// Makes text safe for use in a job's id, an artifact's name and a file name.
 pub(super) fn slug(text: &str) -> String {
     text.chars()

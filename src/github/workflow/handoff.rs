@@ -12,7 +12,7 @@ use super::jobs::WorkflowJobs;
 use crate::config::Amount;
 use crate::evidence::receipt::{Receipt, SpendHistories, SpendHistory, digest};
 use crate::fingerprint::Project;
-use crate::lanes::{Lane, Need, Plan, UntestedVersion};
+use crate::lanes::{Lane, Need, Plan, ProducedFile, UntestedVersion};
 use crate::support::error::{ErrorContext, Remedy, Result};
 
 /// What the plan job has settled for the jobs after it. It travels as JSON.
@@ -31,6 +31,9 @@ pub struct PlanHandoff {
     pub allow_paid: bool,
     /// The lanes that planned lanes need, and that do not run because they have passed already.
     pub met: BTreeSet<String>,
+    /// The files that those lanes have produced, by the lane's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub met_files: BTreeMap<String, Vec<ProducedFile>>,
     /// For each lane that has one, the tool version that it has not been tested with.
     pub lags: BTreeMap<String, UntestedVersion>,
     /// If the run has a budget, the share of each lane that may spend.
@@ -52,6 +55,11 @@ impl PlanHandoff {
             allow_paid,
             ..Self::default()
         };
+        for id in plan.met_needs() {
+            if let Some(files) = plan.standing_files.get(id) {
+                handoff.met_files.insert(id.clone(), files.clone());
+            }
+        }
         for planned in &plan.lanes {
             let lane = planned.lane;
             handoff.lanes.push(lane.id.clone());

@@ -21,6 +21,8 @@ pub struct WorkflowJobs {
     pub builds: Vec<BuildJob>,
     /// How the record job signs, if it does.
     pub signing: Option<RecordJobSigning>,
+    /// Whether a lane has `produces`, so that jobs hand files on.
+    pub has_producers: bool,
     /// For each lane id, the index of its job in `all`. A lane without steps has no job.
     job_index_by_lane: HashMap<String, usize>,
 }
@@ -61,6 +63,7 @@ impl WorkflowJobs {
             gate_jobs: Vec::new(),
             builds: Vec::new(),
             signing: RecordJobSigning::from_config(config),
+            has_producers: runbook.lanes.iter().any(Lane::is_producer),
             job_index_by_lane: HashMap::new(),
         };
         jobs.find_or_add_build(&default_labels(config));

@@ -70,6 +70,7 @@ pub fn render(
         "joins_legs": jobs.gate_jobs.iter().any(|job| job.joined_legs.is_some()),
         "binary_days": options.binary_retention_days.map_or(BINARY_DAYS, NonZeroU16::get),
         "receipt_days": options.retention_days,
+        "has_producers": jobs.has_producers,
         "builds": jobs.builds,
         "jobs": jobs.gate_jobs,
         "record": {

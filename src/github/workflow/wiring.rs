@@ -23,6 +23,7 @@ impl WorkflowJobs {
 
     fn use_only_basic_features(&self) -> bool {
         self.signing.is_none()
+            && !self.has_producers
             && !self.take_turns()
             && self
                 .gate_jobs
@@ -59,6 +60,9 @@ impl WorkflowJobs {
             .collect();
         if let Some(signing) = &self.signing {
             features = json!([features, signing]);
+        }
+        if self.has_producers {
+            features = json!([features, "produces"]);
         }
         features.sort_all_objects();
         digest(features.to_string().as_bytes())

@@ -2,6 +2,7 @@
 
 mod refusals;
 mod scripts;
+mod shipping;
 mod verdict;
 
 use std::fs;

@@ -1,0 +1,147 @@
+//! `seal --artifacts`, `verify --release`, and the statement's subjects.
+
+use std::fs;
+
+use super::{CONFIG, forget_files, kept_copies, lines, record, recorded, sha256};
+use crate::support::{Sandbox, files_under, read_json};
+
+fn verify(sandbox: &Sandbox, path: &str, tag: &str) -> crate::support::Ran {
+    sandbox.pretag(&["verify", path, "--release", tag])
+}
+
+#[test]
+fn the_tested_bytes_are_sealed_copied_out_and_verified() {
+    let sandbox = recorded(CONFIG);
+    let tested = format!("{}\n", lines(&sandbox, "tested")[0]);
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
+        .exits(0);
+    assert_eq!(
+        files_under(&sandbox.outside("out")),
+        [sandbox.outside("out/app.pkg")]
+    );
+    assert_eq!(sandbox.read("../out/app.pkg"), tested);
+    let seal = read_json(&sandbox.path(".pretag/releases/v1.0.0.json"));
+    assert_eq!(seal["produced"][0]["sha256"], *sha256(&tested));
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--notes"])
+        .says(&sha256(&tested));
+    sandbox.git(&["tag", "v1.0.0"]);
+    sandbox.commit();
+
+    verify(&sandbox, "../out/app.pkg", "v1.0.0")
+        .exits(0)
+        .says("app.pkg of pack");
+    verify(&sandbox, "../out", "v1.0.0").exits(0);
+    verify(&sandbox, "../out/app.pkg", "v2.0.0")
+        .exits(1)
+        .says("not sealed");
+    verify(&sandbox, "../nothing", "v1.0.0").exits(1);
+    fs::create_dir(sandbox.outside("empty")).unwrap();
+    verify(&sandbox, "../empty", "v1.0.0").exits(1);
+    sandbox.write("../out/app.pkg", "built again\n");
+    verify(&sandbox, "../out/app.pkg", "v1.0.0")
+        .exits(1)
+        .says("no file with these bytes");
+
+    // A later build does not change what the release ships.
+    sandbox.run(&["pack"]).exits(0);
+    record(&sandbox);
+    sandbox.write("../out/old.pkg", "of another release");
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
+        .exits(0)
+        .says("old.pkg");
+    assert_eq!(sandbox.read("../out/app.pkg"), tested);
+    verify(&sandbox, "../out", "v1.0.0")
+        .exits(1)
+        .says("old.pkg");
+
+    let forged = sha256("of another release");
+    sandbox.edit(".pretag/releases/v1.0.0.json", &sha256(&tested), &forged);
+    verify(&sandbox, "../out/old.pkg", "v1.0.0")
+        .exits(1)
+        .says("does not hold");
+}
+
+#[test]
+fn nothing_is_copied_unless_it_is_ready_and_sound() {
+    let sandbox = recorded(CONFIG);
+    let seal = ["seal", "v1.0.0", "--artifacts", "../out"];
+    for copy in kept_copies(&sandbox, "app.pkg") {
+        fs::write(copy, "swapped\n").unwrap();
+    }
+    sandbox
+        .pretag(&seal)
+        .exits(1)
+        .says("app.pkg of pack has changed");
+    forget_files(&sandbox);
+    sandbox
+        .pretag(&seal)
+        .exits(1)
+        .says("app.pkg of pack is not at hand");
+
+    sandbox.run(&["pack"]).exits(0);
+    record(&sandbox);
+    sandbox.pretag(&seal).exits(1);
+    assert!(files_under(&sandbox.outside("out")).is_empty());
+
+    sandbox.run(&["--pending"]).exits(0);
+    record(&sandbox);
+    sandbox.pretag(&seal).exits(0);
+    assert_eq!(
+        sandbox.read("../out/app.pkg").trim(),
+        lines(&sandbox, "built")[1]
+    );
+}
+
+#[test]
+fn a_fail_after_the_seal_keeps_the_files_in_until_the_tag_exists() {
+    let sandbox = recorded(&CONFIG.replace("run = 'cat", "run = 'test ! -e ../broken; cat"));
+    sandbox.pretag(&["seal", "v1.0.0"]).exits(0);
+    sandbox.commit();
+    sandbox.write("../broken", "");
+    sandbox.run(&["peer/old"]).exits(1);
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
+        .exits(1);
+    assert!(!sandbox.outside("out").exists());
+}
+
+#[test]
+fn a_producer_outside_the_profile_is_sealed_with_the_lanes_that_need_it() {
+    let sandbox = recorded(&format!("{CONFIG}\n[profiles]\nquick = ['peer/new']\n"));
+    sandbox
+        .pretag(&[
+            "seal",
+            "v1.0.0",
+            "--profile",
+            "quick",
+            "--artifacts",
+            "../out",
+        ])
+        .exits(0);
+    sandbox.pretag(&["seal", "v1.0.0", "--check"]).exits(0);
+    verify(&sandbox, "../out/app.pkg", "v1.0.0").exits(0);
+}
+
+#[test]
+fn the_statement_is_about_the_produced_files() {
+    let sandbox = Sandbox::new(CONFIG);
+    sandbox.run(&[]).exits(0);
+    let show = ["show", "--statement", "../statement.json"];
+    sandbox.pretag(&show).exits(0);
+    let subject = &read_json(&sandbox.outside("statement.json"))["subject"];
+    let digest = sha256(format!("{}\n", lines(&sandbox, "built")[0]));
+    assert_eq!(
+        subject[0],
+        serde_json::json!({ "name": "app.pkg", "digest": { "sha256": digest } })
+    );
+    assert_eq!(subject[1]["name"], "commit");
+
+    sandbox.run(&["pack"]).exits(0);
+    sandbox
+        .pretag(&show)
+        .exits(2)
+        .says("different builds of pack");
+}
