@@ -44,16 +44,16 @@ const SEALING: [&str; 10] = [
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag seal v1.2.0                     Seal that tag, or HEAD if it is not tagged yet
-  pretag seal api-v2.0.0 --profile api   One package of a monorepo
-  pretag seal v1.2.0 --notes             Its verdict, for the release notes
-  pretag seal v1.2.0 --artifacts dist    The files that were tested, to publish
-  pretag seal v1.2.0 --zip v1.2.0.zip    All its evidence, for an auditor
-  pretag seal v1.2.0 --check             Do its records still bear it out?")]
+  pretag seal v1.2.0                    # Seal that tag, or HEAD if it is not tagged yet
+  pretag seal api-v2.0.0 --profile api  # Seal one package of a monorepo
+  pretag seal v1.2.0 --notes            # Print its verdict for the release notes
+  pretag seal v1.2.0 --artifacts dist   # Copy out the files that were tested
+  pretag seal v1.2.0 --zip v1.2.0.zip   # Pack its evidence for an auditor
+  pretag seal v1.2.0 --check            # Check that its records still bear it out")]
 pub struct Args {
-    /// The release's name
+    /// Name the release
     tag: String,
-    /// Its commit [default: the tag if it exists, else HEAD]
+    /// Seal this commit [default: the tag if it exists, or else HEAD]
     rev: Option<String>,
     #[command(flatten)]
     verdict: VerdictFlags,
@@ -63,13 +63,13 @@ pub struct Args {
     /// Join the bot pull request, count its records, and leave the checkout untouched
     #[arg(long)]
     pr: bool,
-    /// The branch that the pull request is for [default: the current branch]
+    /// Propose the pull request for this branch [default: the current branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     base: Option<String>,
     /// Print the diff, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Derive the sealed verdict again; exit 1 if it differs, or a record is gone or changed
+    /// Check the seal against its records, and exit 1 if they no longer bear it out
     #[arg(long, conflicts_with_all = SEALING)]
     check: bool,
     /// Print the sealed verdict and disclosures, as Markdown for release notes

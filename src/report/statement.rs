@@ -87,7 +87,7 @@ fn tested_commit<'a>(review: &Review<'a>) -> Result<&'a str> {
     let [commit] = commits[..] else {
         return Err(
             Error::usage(format!("these lanes ran on {} commits", commits.len()))
-                .remedy("a statement speaks of one commit: name only the receipts of one run"),
+                .remedy("a statement describes one commit, so name only the receipts of one run"),
         );
     };
     if let Some(dirty) = review.newest_receipts().find(|receipt| receipt.dirty) {

@@ -91,7 +91,7 @@ fn require_clean_if_paid(
         return Ok(());
     }
     let mut message = format!(
-        "costs money, and its result could not be recorded, for these files:{}",
+        "costs money, and its result could not be recorded because of these files:{}",
         dirty.explain()
     );
     // The action has no such input, since a workflow runs lanes in order to record them.

@@ -148,7 +148,7 @@ impl ApiError {
                  a token may not see",
                 self.repository
             ),
-            _ => "put right what GitHub names, then run this again".into(),
+            _ => "mend what GitHub names, then run this again".into(),
         }
     }
 

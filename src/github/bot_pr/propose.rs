@@ -140,7 +140,8 @@ impl BotPr<'_> {
             tokio::time::sleep(pause_after(round)).await;
         }
         let cause = format!("{BRANCH_PREFIX}{base_name} kept moving for {MAX_ROUNDS} rounds");
-        Err(Error::internal(cause).remedy("run this again when fewer recorders are at work"))
+        Err(Error::internal(cause)
+            .remedy("run this again when the other `record` commands have finished"))
     }
 
     /// The name of the base: `--base`, else the current branch, else `origin`'s default branch.
