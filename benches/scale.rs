@@ -25,15 +25,7 @@ fn main() {
     });
     let compare = |name: &str, rounds, measure: &dyn Fn(&Sandbox) -> Cost| {
         let [usual, tenfold] = medians(rounds, || both.each_ref().map(measure));
-        println!(
-            "{name:<32}{:>7.3} s {:>4.0} MiB {:>8.3} s {:>4.0} MiB   {:>4.1} times the time, {:>4.1} the CPU",
-            usual.seconds,
-            usual.mebibytes,
-            tenfold.seconds,
-            tenfold.mebibytes,
-            tenfold.seconds / usual.seconds,
-            tenfold.cpu_seconds / usual.cpu_seconds,
-        );
+        print_comparison(name, usual, tenfold);
     };
     let command = |line: &str, exit| {
         let args: Vec<_> = line.split(' ').collect();
@@ -70,5 +62,59 @@ fn main() {
     println!(
         "{:<32}{:>7.3} s {:>4.0} MiB",
         "the same, every file changed", listed.seconds, listed.mebibytes
+    );
+
+    compare_lists_of_versions();
+}
+
+/// Plans one run for each of 500 and of 5,000 versions, and judges by a stored list of them.
+fn compare_lists_of_versions() {
+    let both = [500, 5_000].map(project_with_versions);
+    println!("With 500 and with 5,000 versions, each of which is wanted:");
+    for (line, exit) in [("plan --pending", 0), ("check", 1), ("check --latest", 1)] {
+        let args: Vec<_> = line.split(' ').collect();
+        let [few, many] = medians(5, || {
+            both.each_ref().map(|sandbox| pretag(sandbox, &args, exit))
+        });
+        print_comparison(line, few, many);
+    }
+}
+
+fn project_with_versions(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new(
+        r#"
+        [tools.kit]
+        versions = "cat versions"
+        install = 'echo "$TOOL_VERSION" >"$TOOL_DIR/version"'
+        version = 'cat "$LANE_TOOLS_KIT/version"'
+        track = "patch"
+        supports = ">=1"
+        coverage = "every"
+        [gates]
+        first = { tools = ["kit"], run = "true" }
+        second = { tools = ["kit"], needs = ["first"], run = "true" }
+        "#,
+    );
+    // The numbers skip, so that the stored list is as long as it can be.
+    let versions: Vec<_> = (0..count)
+        .map(|n| format!("1.{}.{}", n / 50, n % 50 * 2))
+        .collect();
+    sandbox.write("versions", versions.join("\n"));
+    commit(&sandbox);
+    pretag(&sandbox, &["run"], 0);
+    pretag(&sandbox, &["record"], 0);
+    commit(&sandbox);
+    sandbox
+}
+
+fn print_comparison(name: &str, usual: Cost, tenfold: Cost) {
+    println!(
+        "{name:<32}{:>7.3} s {:>4.0} MiB {:>8.3} s {:>4.0} MiB   {:>4.1} times the time, {:>4.1} the CPU",
+        usual.seconds,
+        usual.mebibytes,
+        tenfold.seconds,
+        tenfold.mebibytes,
+        tenfold.seconds / usual.seconds,
+        tenfold.cpu_seconds / usual.cpu_seconds,
     );
 }

@@ -20,6 +20,7 @@ mod run;
 mod support;
 mod sys;
 mod targets;
+mod upstream;
 mod verdict;
 
 pub use cli::main;

@@ -60,6 +60,9 @@ pub struct Args {
     /// Give a variable a value; disclosed in the record
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
+    /// Give the result for this version of a tool
+    #[arg(long, value_name = "TOOL@VERSION")]
+    with: Vec<String>,
     /// Keep raw output and scratch data, unredacted, and say where they are
     #[arg(long)]
     keep: bool,
@@ -95,6 +98,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         allow_paid: args.allow_paid,
         allow_dirty: args.allow_dirty,
         set: args.set,
+        with: args.with,
         keep: args.keep,
     };
     if std::io::stdin().is_terminal() {

@@ -58,6 +58,7 @@ fn lane_json(result: &LaneReceipt) -> Value {
         "release": result.release,
         "outcome": receipt.outcome,
         "reason": receipt.reason,
+        "tools": receipt.tools,
         "policy": receipt.policy,
         "dirty": receipt.dirty,
         "experiment": receipt.experiment,
@@ -69,7 +70,7 @@ fn lane_json(result: &LaneReceipt) -> Value {
 }
 
 /// The lane's outcome, and below it the reason, indented by the width of the badges.
-fn lane_lines(result: &LaneReceipt, badge_width: usize) -> Vec<String> {
+pub fn lane_lines(result: &LaneReceipt, badge_width: usize) -> Vec<String> {
     let receipt = &result.receipt;
     let mut notes = Vec::new();
     if receipt.policy == Policy::Advisory {
@@ -87,7 +88,7 @@ fn lane_lines(result: &LaneReceipt, badge_width: usize) -> Vec<String> {
     let mut heading = format!(
         "{} {}",
         badge_with_width(receipt.outcome, badge_width),
-        receipt.lane
+        receipt.label()
     );
     if let Some(tag) = &result.release {
         heading += &format!(" at {tag}");

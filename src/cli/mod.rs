@@ -4,6 +4,7 @@
 
 mod action;
 mod attest;
+mod bisect;
 mod check;
 mod completions;
 mod demo;

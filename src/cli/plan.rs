@@ -1,5 +1,6 @@
 //! The flags and the output of `pretag plan`.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::output::OutputFormat;
@@ -8,7 +9,7 @@ use crate::commands::plan::{PlanResult, plan, spend_over};
 use crate::commands::{Context, LaneSelection, TestedContent};
 use crate::config::Policy;
 use crate::fingerprint::Project;
-use crate::lanes::{Need, Plan, PlannedLane};
+use crate::lanes::{Need, Plan, PlannedLane, name_versions};
 use crate::redact::Secret;
 use crate::regions::GeneratedFiles;
 use crate::support::console::{self, FAINT, STRONG, paint};
@@ -82,7 +83,7 @@ fn as_json(result: &PlanResult, content: &TestedContent) -> Result<Value> {
     let mut lanes = Vec::new();
     for (planned, spend) in result.plan.lanes.iter().zip(&result.last_spends) {
         let lane = planned.lane;
-        let needs: Vec<_> = planned.needs.iter().map(|(needed, _)| &needed.id).collect();
+        let needs: IndexSet<_> = planned.needs.iter().map(|(needed, _)| &needed.id).collect();
         lanes.push(json!({
             "lane": lane.id,
             "gate": lane.gate,
@@ -96,6 +97,7 @@ fn as_json(result: &PlanResult, content: &TestedContent) -> Result<Value> {
             "needs": needs,
             "secrets": lane.secrets_with_judge(&project.runbook.config),
             "tools": lane.settings.tools,
+            "versions": planned.versions,
             "set": planned.assigned,
             "trials": lane.settings.trials,
             "spend": spend.known,
@@ -190,6 +192,9 @@ fn details(planned: &PlannedLane, project: &Project) -> String {
     let lane = planned.lane;
     let config = &project.runbook.config;
     let mut parts = vec![planned.why.clone()];
+    if !planned.versions.is_empty() {
+        parts.push(format!("with {}", name_versions(&planned.versions)));
+    }
     if let Some(refusal) = &planned.refusal {
         parts.push(refusal.clone());
     } else if lane.is_paid() {
@@ -234,6 +239,8 @@ fn details(planned: &PlannedLane, project: &Project) -> String {
     for (name, value) in &planned.assigned {
         parts.push(format!("{name}={value}"));
     }
+    // A lane may wait for several runs of another.
+    parts.dedup();
     parts.join("; ")
 }
 

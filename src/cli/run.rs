@@ -58,7 +58,7 @@ pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat
     let has_clean_receipt = result.lanes.receipts().any(|receipt| !receipt.dirty);
     // In the workflow, the record job writes the results down.
     if has_clean_receipt && !console::in_actions() {
-        let command = record_command(result, selection);
+        let command = record_command(result.wants_signatures, selection);
         advice.push(format!("`{command}` writes these results down"));
     } else if result.awaits_record {
         advice.push("`pretag record` writes down the results that are waiting".to_owned());
@@ -79,9 +79,9 @@ pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat
     lane_summary::print(&result.lanes, &advice, &retry, format)
 }
 
-fn record_command(result: &RunResult, selection: &LaneSelection) -> String {
+pub fn record_command(wants_signatures: bool, selection: &LaneSelection) -> String {
     let mut command = "pretag record".to_owned();
-    if result.wants_signatures {
+    if wants_signatures {
         command += " --sign";
     }
     if let Some(folder) = &selection.out {

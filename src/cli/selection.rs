@@ -25,6 +25,9 @@ pub struct SelectionFlags {
     /// Set a variable for this run, which the record then discloses
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
+    /// Test this version of a tool; it may also be a range or `latest`
+    #[arg(long, value_name = "TOOL@VERSION")]
+    with: Vec<String>,
     /// Test this commit with its own config, in a private checkout
     #[arg(long, value_name = "REV", group = "older")]
     at: Option<String>,
@@ -51,6 +54,7 @@ impl From<SelectionFlags> for LaneSelection {
             allow_paid: flags.allow_paid,
             budget: flags.budget,
             set: flags.set,
+            with: flags.with,
             at: flags.at,
             supported: flags.supported,
             config_from: flags.config_from,
@@ -65,7 +69,7 @@ impl From<SelectionFlags> for LaneSelection {
 pub fn retry_command(command: &str, selection: &LaneSelection) -> String {
     let budget = selection.budget.map(|amount| amount.to_string());
     let mut words = vec!["pretag", command];
-    if !selection.attesting {
+    if !selection.attesting && (selection.with.is_empty() || selection.pending) {
         words.push("--pending");
     }
     words.extend(selection.lanes.iter().map(String::as_str));
@@ -92,6 +96,9 @@ pub fn retry_command(command: &str, selection: &LaneSelection) -> String {
     }
     for assignment in &selection.set {
         words.extend(["--set", assignment]);
+    }
+    for version in &selection.with {
+        words.extend(["--with", version]);
     }
     if let Some(folder) = selection.out.as_ref().and_then(|path| path.to_str()) {
         words.extend(["--out", folder]);

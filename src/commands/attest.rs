@@ -39,6 +39,8 @@ pub struct AttestRequest {
     pub allow_dirty: bool,
     /// Variables, each written as `NAME=VALUE`.
     pub set: Vec<String>,
+    /// The versions that the result is for, each written as `TOOL@VERSION`.
+    pub with: Vec<String>,
     /// Whether raw output and scratch data stay on disk.
     pub keep: bool,
 }
@@ -119,6 +121,8 @@ impl AttestRequest {
             lanes: self.lanes.clone(),
             set: self.set.clone(),
             at: self.at.clone(),
+            with: self.with.clone(),
+            leaves_versions_open: !matches!(self.outcome, None | Some(Outcome::Pass)),
             exact: true,
             attesting: true,
             allow_paid: self.allow_paid,

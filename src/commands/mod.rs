@@ -5,6 +5,8 @@
 
 pub mod attest;
 pub mod audit;
+pub mod bisect;
+mod bisect_setup;
 pub mod check;
 pub mod demo;
 pub mod dispatch;

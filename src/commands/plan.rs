@@ -22,7 +22,12 @@ pub struct PlanResult<'a> {
 }
 
 pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanResult<'a>> {
-    let plan = selection.plan(project)?;
+    // A config can be checked without a network.
+    let preview = LaneSelection {
+        leaves_versions_open: true,
+        ..selection.clone()
+    };
+    let plan = preview.plan(project)?;
     let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
     let last_spends = last_spends(project, &plan, &selection.workflow)?;
     let expected_spend = plan

@@ -88,7 +88,7 @@ impl RunResult {
 }
 
 /// Runs the lanes of one content, and takes what they are charged out of the `budget`.
-fn run_content(
+pub(super) fn run_content(
     request: &RunRequest,
     content: &TestedContent,
     budget: &mut Option<Amount>,

@@ -23,6 +23,10 @@ pub struct LaneSelection {
     pub budget: Option<Amount>,
     /// Variables, each written as `NAME=VALUE`.
     pub set: Vec<String>,
+    /// The versions to test, each written as `TOOL@VERSION`.
+    pub with: Vec<String>,
+    /// Whether no step will run, so that no command need be asked for a tool's default version.
+    pub leaves_versions_open: bool,
     /// The commit to test, if not the working tree.
     pub at: Option<String>,
     /// Whether to test each supported release.
@@ -43,6 +47,15 @@ pub struct LaneSelection {
 
 impl LaneSelection {
     pub fn plan<'a>(&self, project: &'a Project) -> Result<Plan<'a>> {
+        self.plan_with(project, &mut VersionProbes::new(project))
+    }
+
+    /// Plans with `probes`, which remember what the tools' commands have printed.
+    pub(super) fn plan_with<'a>(
+        &self,
+        project: &'a Project,
+        probes: &mut VersionProbes,
+    ) -> Result<Plan<'a>> {
         let request = PlanRequest {
             selectors: self.lanes.clone(),
             profile: self.profile.clone(),
@@ -60,8 +73,10 @@ impl LaneSelection {
             needs_from: self.needs_from.as_deref(),
             out: self.out.as_deref(),
             workflow: &self.workflow,
+            with: &self.with,
+            gives_default_versions: !self.leaves_versions_open || self.pending,
         };
-        verdict::select(project, request, &options, &mut VersionProbes::new(project))
+        verdict::select(project, request, &options, probes)
     }
 
     pub fn receipts_folder(&self, project: &Project) -> PathBuf {

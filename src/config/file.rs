@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
-    CommandLine, DEFAULT_MATRIX, FilePart, Gate, HostPattern, Judge, ModelPrice, Override,
-    RecordOptions, ReleaseOptions, Scalar, SecretOptions, ShortOrLong, Step, Target, TrustOptions,
+    DEFAULT_MATRIX, FilePart, Gate, HostPattern, Judge, ModelPrice, Override, RecordOptions,
+    ReleaseOptions, Scalar, SecretOptions, ShortOrLong, Step, Target, Tool, TrustOptions,
     WorkflowOptions,
 };
 
@@ -39,32 +39,6 @@ pub struct Config {
     pub releases: ReleaseOptions,
     pub workflow: WorkflowOptions,
     pub trust: TrustOptions,
-}
-
-/// A program that lanes depend on, and how to learn its version.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tool {
-    /// The command that prints the version. Default: the tool's name and `--version`.
-    pub version: Option<CommandLine>,
-    /// An npm-style range, such as `>=2.1 <3`.
-    pub require: Option<String>,
-    /// A regular expression that picks the version out of the output.
-    pub matches: Option<String>,
-    /// Versions that differ at this level have separate results.
-    pub track: Option<Track>,
-    /// A command that prints the newest version, for `--pending` and `check --latest`.
-    pub latest: Option<CommandLine>,
-}
-
-/// How much of a tool's version tells its results apart.
-// Each variant's number is how many components of the version count.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Track {
-    Major = 1,
-    Minor,
-    Patch,
 }
 
 /// What to mask besides the declared secrets and the credentials that pretag knows.

@@ -236,6 +236,11 @@ fn tool_json(tool: &config::Tool) -> Value {
         matches,
         track: _,
         latest: _,
+        package: _,
+        versions: _,
+        install: _,
+        supports: _,
+        coverage: _,
     } = tool;
     json!({ "version": version.as_ref().map(command_json), "require": require, "matches": matches })
 }

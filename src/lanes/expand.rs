@@ -5,8 +5,8 @@ use percent_encoding::percent_encode_byte;
 use super::lane::Lane;
 use super::produced::unhide_versions;
 use super::project_vars::{ProjectVarCache, ReadFile};
-use super::{job_templates, planning_templates};
-use crate::config::{Config, ConfigSource, Gate, LaneSettings, Scalar, ShortOrLong, Step, Track};
+use super::{job_templates, planning_templates, tools};
+use crate::config::{Config, ConfigSource, Gate, LaneSettings, Scalar, ShortOrLong, Step};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 
@@ -32,7 +32,7 @@ pub fn expand(config: &Config, source: &ConfigSource, read_file: ReadFile) -> Re
             planning_templates::render(&mut lane, config, &mut project_vars, &place)?;
             unhide_versions(&mut lane.settings, config);
             lane.job = job_templates::render(&lane.settings, &lane.axes, &place)?;
-            lane.tracked_tools = tracked_tools(&lane.settings, config);
+            tools::resolve(&mut lane, config, source, &mut project_vars)?;
             lane.relayed_secrets = relayed_secrets(&lane.settings, config);
             lanes.push(lane);
         }
@@ -163,18 +163,6 @@ fn steps_for(gate: &Gate, axes: &Variables, settings: &LaneSettings) -> Vec<Step
     // A step is large and there may be thousands of lanes, so spare capacity adds up.
     steps.shrink_to_fit();
     steps
-}
-
-fn tracked_tools(settings: &LaneSettings, config: &Config) -> Vec<(String, Track)> {
-    let mut tracked = Vec::new();
-    for name in &settings.tools {
-        if let Some(tool) = config.tools.get(name)
-            && let Some(track) = tool.track
-        {
-            tracked.push((name.clone(), track));
-        }
-    }
-    tracked
 }
 
 fn relayed_secrets(settings: &LaneSettings, config: &Config) -> Vec<String> {

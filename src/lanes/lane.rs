@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::job::JobKeys;
+use super::supported_range::SupportedRange;
 use crate::config::{
     Config, ConfigPlace, ConfigSource, Cost, EvidenceRule, Expectation, Home, LaneSettings, Policy,
     Publish, SecretOptions, Step, Track, TrialRule, WaiverRule, When, Workdir,
@@ -32,6 +33,10 @@ pub struct Lane {
     pub former_ids: Vec<String>,
     /// The lane's tools whose versions have separate results, in the order of `tools`.
     pub tracked_tools: Vec<(String, Track)>,
+    /// The lane's tools that pretag or one of its steps installs, so that a run can be given a version.
+    pub chosen_tools: Vec<String>,
+    /// The range of each of the lane's tools that has `supports`.
+    pub supported: Vec<SupportedRange>,
     /// The lane's secrets that have `hosts`.
     pub relayed_secrets: Vec<String>,
     /// Keys that planning reads are rendered; `env`, `collect`, `caveats`, `checklist` and
@@ -185,11 +190,15 @@ impl Lane {
         variables
     }
 
-    /// [`Self::variables`], and `vars.NAME` for each top-level variable that the lane reads.
+    /// [`Self::variables`], and `vars.NAME` for each top-level variable that the lane reads. Those
+    /// of its chosen tools are empty until a run gives them a value.
     pub fn template_variables(&self) -> Variables {
         let mut variables = self.variables();
         for (name, value) in &self.project_vars {
             variables.insert(format!("vars.{name}"), value.clone());
+        }
+        for name in self.version_variables() {
+            variables.insert(name, String::new());
         }
         variables
     }

@@ -1,6 +1,7 @@
 //! Decides which lanes run, in what order, and why.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub struct PlanRequest {
     pub unrecorded: BTreeSet<usize>,
     /// With `--pending`: the lanes that are wanted only because an upstream version has no result.
     pub untested_versions: BTreeMap<usize, UntestedVersion>,
+    /// With `--pending`: the tool versions of each run that a lane still wants.
+    pub runs: BTreeMap<usize, Vec<Variables>>,
     /// Whether a needed lane has passed already: by a receipt of this run, else by its record.
     pub passed: BTreeMap<usize, bool>,
     /// The ids of the lanes that have passed, but whose produced files are not at hand.
@@ -42,8 +45,8 @@ impl PlanRequest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UntestedVersion {
     pub why: String,
-    /// For each tracked tool, the versions that have a fresh result, cut to the tracked level.
-    pub settled: Vec<BTreeSet<Vec<u64>>>,
+    /// The sets of versions that have a fresh result, each with one for every tracked tool.
+    pub settled: Vec<Vec<String>>,
 }
 
 /// Every lane of a runbook, sorted into those that run and those that do not.
@@ -60,7 +63,7 @@ pub struct Plan<'a> {
     pub lacks_files: BTreeSet<String>,
 }
 
-/// A lane that is part of the run.
+/// One run of a lane. A lane is in a plan once for each set of versions that it runs on.
 #[derive(Debug, Clone)]
 pub struct PlannedLane<'a> {
     pub lane: &'a Lane,
@@ -68,6 +71,10 @@ pub struct PlannedLane<'a> {
     pub why: String,
     /// The `--set` values that reach the lane.
     pub assigned: Variables,
+    /// The exact version to test of each tool that this run is given one of.
+    pub versions: Variables,
+    /// The versions that exist of each tool that has a list, as the receipt stores them.
+    pub upstream: Arc<Variables>,
     pub needs: Vec<(&'a Lane, Need)>,
     /// The files that those lanes have produced. They are known only when the lane's turn comes.
     pub needed_files: Vec<ProducedFile>,
@@ -119,6 +126,8 @@ impl<'a> Plan<'a> {
                         lane,
                         why,
                         assigned: request.assignments.for_lane(lane),
+                        versions: Variables::new(),
+                        upstream: Arc::default(),
                         needs: needs_of(lane, lanes, &positions, request),
                         needed_files: Vec::new(),
                         refusal: refusal(lane, request),

@@ -10,6 +10,7 @@ use super::budget::AttemptBudget;
 use super::call_diagnosis::StepCalls;
 use super::call_window::CallWindow;
 use super::environment::{allowed_environment, base_environment, fill_in, secret_value};
+use super::install::InstalledTools;
 use super::logins::TrialLogins;
 use super::machine::Machine;
 use super::problem::Problem;
@@ -24,7 +25,7 @@ use crate::config::{CommandLine, ShortOrLong, Step};
 use crate::evidence::receipt::random_id;
 use crate::expect::files::Roots;
 use crate::expect::{FileOrigin, Outputs, StepOutput};
-use crate::lanes::{Lane, env_name, needs_variable};
+use crate::lanes::{Lane, env_name, needs_variable, version_variable};
 use crate::redact::Secret;
 use crate::support::echo::Echo;
 use crate::support::environment::Environment;
@@ -51,6 +52,7 @@ pub struct Launcher<'a> {
     /// Present once it has started, if the lane has secrets with `hosts` that are set.
     pub relay: Option<TrialRelay>,
     pub workspace: Workspace,
+    pub tools: InstalledTools,
     sandbox: Option<Sandbox>,
     pub file_origin: FileOrigin,
     /// The secrets that steps receive as environment variables. A relayed one is its stand-in.
@@ -119,10 +121,29 @@ impl<'a> Launcher<'a> {
             relay: None,
             file_origin: FileOrigin::at_trial_start(lane, &workspace.root, &machine.project.repo),
             workspace,
+            tools: InstalledTools::default(),
             sandbox,
             env_secrets,
             base_environment,
         })
+    }
+
+    /// Lets the lane's commands find and read these tools.
+    pub fn use_tools(&mut self, tools: InstalledTools) -> Result<(), Problem> {
+        tools.add_to(&mut self.base_environment, self.machine.config())?;
+        if let Some(sandbox) = &mut self.sandbox {
+            for (_, folder) in tools.folders() {
+                sandbox.open_for_reading(folder);
+            }
+        }
+        self.tools = tools;
+        Ok(())
+    }
+
+    /// The version of the tool that this run is to test, if it is given one.
+    pub fn planned_version(&self, tool: &str) -> Option<&str> {
+        let version = self.variables.given.get(&version_variable(tool))?;
+        Some(version.as_str()).filter(|version| !version.is_empty())
     }
 
     /// Gives the steps stand-ins for the lane's secrets with `hosts`. Until then they get nothing

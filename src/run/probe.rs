@@ -7,14 +7,15 @@ use std::time::Duration;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::pwsh;
+use super::tool_command::tool_environment;
 use super::variables::root_identifier;
 use crate::config::{CommandLine, ShortOrLong, Step, compile_regex, first_match};
 use crate::evidence::receipt::ReasonKind;
 use crate::redact::MASK_START;
 use crate::support::text::{Sample, Text, plain};
-use crate::support::version::versions_in;
+use crate::support::version::{Version, versions_in};
 use crate::support::{cut, template};
-use crate::sys::process::{Ending, Limit, Stop};
+use crate::sys::process::{Ending, Launch, Limit, Stop};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How much of a probe's output is searched for the version.
@@ -23,14 +24,8 @@ const OUTPUT_LIMIT: u64 = 1 << 20;
 const PWSH_OUTPUT_LIMIT: u64 = 1 << 10;
 const LONGEST_VERSION: usize = 100;
 
-/// The key of `[tools.NAME]` that a probe's command comes from.
-#[derive(Clone, Copy)]
-enum ProbeCommand {
-    Version,
-    Latest,
-}
-
-/// Returns the version of the tool that the lane's commands find.
+/// Returns the version of the tool that the lane's commands find. If that is the one that the run
+/// is planned on, it is spelled as in the plan.
 pub fn installed_version(
     name: &str,
     step: Option<&Step>,
@@ -38,19 +33,23 @@ pub fn installed_version(
     limit: &Limit,
 ) -> Result<String, Problem> {
     let tool = &launcher.machine.config().tools[name];
-    let output = run_probe(
-        name,
-        ProbeCommand::Version,
-        tool.version.as_ref(),
-        step,
-        launcher,
-        limit,
-    )?;
-    let version = pick_version(name, tool.matches.as_deref(), &output)?;
+    let launch = version_launch(name, step, launcher)?;
+    let complaint =
+        format!("{name} is not usable, so install it or correct `[tools.{name}]`; its probe");
+    let output = run_probe(name, &launch, &complaint, launcher, limit)?;
+    let candidates = candidates_in(name, tool.matches.as_deref(), &output)?;
+    if let Some(planned) = launcher.planned_version(name)
+        && candidates
+            .iter()
+            .any(|found| is_same_version(found, planned))
+    {
+        return Ok(planned.to_owned());
+    }
+    let version = only_candidate(name, candidates)?;
 
     let is_partly_masked = output.contains(&format!("{version}{MASK_START}"))
         || output.contains(&format!("{version}.{MASK_START}"));
-    if is_partly_masked && tool.track.is_some() {
+    if is_partly_masked && tool.tracked_at().is_some() {
         let message = format!(
             "a part of the version of {name} is masked, so it cannot be tracked; narrow the pattern or change the secret"
         );
@@ -65,17 +64,13 @@ pub fn latest_version(name: &str, launcher: &Launcher, limit: &Limit) -> Result<
     let Some(latest) = &tool.latest else {
         return installed_version(name, None, launcher, limit);
     };
-    let output = run_probe(
-        name,
-        ProbeCommand::Latest,
-        Some(latest),
-        None,
-        launcher,
-        limit,
-    )?;
+    let launch = launcher.probe_launch(&filled_in(latest, launcher)?, None)?;
+    let complaint = format!("the `latest` of `[tools.{name}]`");
+    let output = run_probe(name, &launch, &complaint, launcher, limit)?;
     // `matches` is written for the tool's own banner, which `latest` need not print.
-    pick_version(name, tool.matches.as_deref(), &output)
-        .or_else(|_| pick_version(name, None, &output))
+    let candidates = candidates_in(name, tool.matches.as_deref(), &output)
+        .or_else(|_| candidates_in(name, None, &output))?;
+    only_candidate(name, candidates)
 }
 
 /// Fails unless there is a PowerShell that is recent enough.
@@ -98,22 +93,46 @@ pub fn require_pwsh(
     }
 }
 
-/// Runs `command`, or else `name --version`, and returns what it printed on both streams.
+/// The tool's `version`, or else its package manager's way to ask, or else `name --version`.
+fn version_launch(name: &str, step: Option<&Step>, launcher: &Launcher) -> Result<Launch, Problem> {
+    let tool = &launcher.machine.config().tools[name];
+    let package = match (&tool.version, tool.upstream_package()) {
+        (Some(command), _) => return launcher.probe_launch(&filled_in(command, launcher)?, step),
+        (None, Some(package)) if tool.matches.is_none() && tool.install.is_none() => package,
+        (None, _) => return launcher.probe_launch(&version_command(name), step),
+    };
+    let script = ShortOrLong::Short(package.manager.version.clone());
+    let mut launch = launcher.probe_launch(&script, step)?;
+    // A library is looked up from where the steps run.
+    launch.folder = launcher.workspace.workdir.clone().into();
+    let target = launcher
+        .planned_version(name)
+        .zip(launcher.tools.folder_of(name));
+    launch
+        .environment
+        .retain(|(variable, _)| !variable.starts_with("TOOL_"));
+    for (variable, value) in tool_environment(name, tool, target) {
+        launch.environment.push((variable, value.into()));
+    }
+    Ok(launch)
+}
+
+fn filled_in(command: &CommandLine, launcher: &Launcher) -> Result<CommandLine, Problem> {
+    match command {
+        ShortOrLong::Short(script) => Ok(ShortOrLong::Short(fill_in_script(script, launcher)?)),
+        arguments => Ok(arguments.clone()),
+    }
+}
+
+/// Returns what the probe printed on both streams. If it fails, `complaint` opens the message.
 fn run_probe(
     name: &str,
-    key: ProbeCommand,
-    command: Option<&CommandLine>,
-    step: Option<&Step>,
+    launch: &Launch,
+    complaint: &str,
     launcher: &Launcher,
     limit: &Limit,
 ) -> Result<String, Problem> {
-    let command = match command {
-        None => version_command(name),
-        Some(ShortOrLong::Short(script)) => ShortOrLong::Short(fill_in_script(script, launcher)?),
-        Some(arguments) => arguments.clone(),
-    };
-    let launch = launcher.probe_launch(&command, step)?;
-    let mut process = launcher.spawn_silent(&launch, name)?;
+    let mut process = launcher.spawn_silent(launch, name)?;
     let ending = process.wait(&limit.within("probe", Some(PROBE_TIMEOUT)));
     let output = process
         .stdout()
@@ -126,12 +145,7 @@ fn run_probe(
         Err(timeout @ Stop::Timeout(_)) => timeout.to_string(),
         Err(stop) => return Err(stop.into()),
     };
-    let message = match key {
-        ProbeCommand::Version => format!(
-            "{name} is not usable, so install it or correct `[tools.{name}]`; its probe {failure}"
-        ),
-        ProbeCommand::Latest => format!("the `latest` of `[tools.{name}]` {failure}"),
-    };
+    let message = format!("{complaint} {failure}");
     let sample = output.sample_tail().and_then(Sample::detached);
     Err(Problem::new(ReasonKind::MissingTool, message).with_sample(sample))
 }
@@ -175,31 +189,45 @@ fn is_safe_in_shell(value: &str) -> bool {
         .all(|c| c.is_alphanumeric() || "-_./:@+=,%".contains(c))
 }
 
-/// Picks what `pattern` matches. Without a pattern, picks what looks like a version, or else the
+/// What `pattern` matches. Without a pattern, what looks like the tool's version, or else the
 /// first line.
-fn pick_version(name: &str, pattern: Option<&str>, output: &str) -> Result<String, Problem> {
+fn candidates_in(name: &str, pattern: Option<&str>, output: &str) -> Result<Vec<String>, Problem> {
     let Some(pattern) = pattern else {
-        let version = match versions_in(output, name)[..] {
-            [] => output.trim().lines().next().unwrap_or("unknown"),
-            [version] => version,
-            ref candidates => return Err(ambiguity(name, candidates)),
-        };
-        return Ok(cut::head(version.trim(), LONGEST_VERSION));
+        let mut found = versions_in(output, name);
+        if found.is_empty() {
+            found.push(output.trim().lines().next().unwrap_or("unknown"));
+        }
+        return Ok(found.into_iter().map(shortened).collect());
     };
     if let Ok(regex) = compile_regex(pattern)
         && let Some(version) = first_match(&regex, output.as_bytes())
     {
-        return Ok(cut::head(version.trim(), LONGEST_VERSION));
+        return Ok(vec![shortened(&version)]);
     }
     let message = format!("nothing that {name} printed fits its `matches`");
     Err(Problem::new(ReasonKind::ToolVersion, message).with_sample(Sample::from_own_text(output)))
 }
 
-/// The candidates go into the sample, because a message holds none of a command's output.
-fn ambiguity(name: &str, candidates: &[&str]) -> Problem {
+fn shortened(version: &str) -> String {
+    cut::head(version.trim(), LONGEST_VERSION)
+}
+
+/// Several candidates go into the sample, because a message holds none of a command's output.
+fn only_candidate(name: &str, candidates: Vec<String>) -> Result<String, Problem> {
+    if let [version] = &candidates[..] {
+        return Ok(version.clone());
+    }
     let message = format!(
         "{name} printed several versions; give `[tools.{name}]` a `matches` that picks its own"
     );
-    let sample = Sample::from_own_text(&cut::list(candidates, 10));
-    Problem::new(ReasonKind::ToolVersion, message).with_sample(sample)
+    let sample = Sample::from_own_text(&cut::list(&candidates, 10));
+    Err(Problem::new(ReasonKind::ToolVersion, message).with_sample(sample))
+}
+
+/// A program may name its build where its package does not, or the other way round.
+fn is_same_version(found: &str, planned: &str) -> bool {
+    let (Some(found), Some(planned)) = (Version::parse(found), Version::parse(planned)) else {
+        return false;
+    };
+    found == planned || found.without_build() == planned || found == planned.without_build()
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use crate::evidence::receipt::{Outcome, Receipt, ReceiptDraft};
-use crate::lanes::Lane;
+use crate::lanes::{Lane, PlannedLane};
 use crate::report::badge;
 use crate::support::console::{self, FAINT, STRONG, Spinner, paint};
 use crate::support::echo::{ECHO_LIMIT, quote};
@@ -11,7 +11,7 @@ use crate::support::echo::{ECHO_LIMIT, quote};
 /// Shows the progress of one trial of a lane.
 pub struct LaneProgress<'a> {
     lane: &'a Lane,
-    /// The lane's id, with the trial's number if it has one.
+    /// The run's label, with the trial's number if it has one.
     title: String,
     is_numbered_trial: bool,
     shows_output_live: bool,
@@ -19,10 +19,16 @@ pub struct LaneProgress<'a> {
 }
 
 impl<'a> LaneProgress<'a> {
-    pub fn new(lane: &'a Lane, trial_number: Option<usize>, shows_output_live: bool) -> Self {
+    pub fn new(
+        planned: &PlannedLane<'a>,
+        trial_number: Option<usize>,
+        shows_output_live: bool,
+    ) -> Self {
+        let lane = planned.lane;
+        let label = planned.label();
         let title = match trial_number {
-            Some(number) => format!("{}, trial {number} of {}", lane.id, lane.trials().run),
-            None => lane.id.clone(),
+            Some(number) => format!("{label}, trial {number} of {}", lane.trials().run),
+            None => label,
         };
         Self {
             lane,
@@ -77,7 +83,7 @@ pub fn show_held_output(draft: &ReceiptDraft) {
     if steps.iter().all(|step| step.logs.is_empty()) {
         return;
     }
-    open_group(&draft.receipt.lane);
+    open_group(&draft.receipt.label());
     for step in steps.iter().filter(|step| !step.logs.is_empty()) {
         console::note(paint(FAINT, format!("  {}", step.name)));
         for log in step.logs.iter().filter_map(|log| draft.content(&log.path)) {
@@ -95,7 +101,7 @@ pub fn show_outcome(receipt: &Receipt) {
         None => format!("{seconds:.1}s"),
     };
     let badge = badge(receipt.outcome);
-    console::note(format!("{badge} {} ({details})", receipt.lane));
+    console::note(format!("{badge} {} ({details})", receipt.label()));
 
     let failed_in_terminal = receipt
         .steps

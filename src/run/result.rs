@@ -139,7 +139,7 @@ impl<'a> RawResult<'a> {
             Some(runner) => (runner.launcher.visibility(), &runner.launcher.variables),
             None => (
                 Visibility::new(lane, Vec::new()),
-                &LaneVariables::new(lane, &self.planned.assigned),
+                &LaneVariables::new(lane, &self.planned.given_variables()),
             ),
         };
         for secret in &visibility.unknown_secrets {
@@ -232,7 +232,8 @@ impl<'a> RawResult<'a> {
             host: Host::current(),
             pretag: env!("CARGO_PKG_VERSION").to_owned(),
             workflow: WorkflowRun::current(redactor),
-            tools: Default::default(),
+            tools: redact_values(&self.planned.versions, |version| redactor.text(version)),
+            upstream: redact_values(&self.planned.upstream, |list| redactor.text(list)),
             variables: axes.into_iter().chain(vars).chain(set.clone()).collect(),
             set,
             experiment: lane.is_experiment(&self.planned.assigned),

@@ -182,7 +182,11 @@ impl<'a> LaneQueue<'a> {
 
     fn can_start(&self, index: usize) -> bool {
         let planned = &self.plan.lanes[index];
-        !self.is_login_in_use(planned.lane)
+        // A lane's runs on different versions would install over each other, or want the same port.
+        !self
+            .running_lanes()
+            .any(|running| running.id == planned.lane.id)
+            && !self.is_login_in_use(planned.lane)
             && !self.is_glob_in_use(index)
             && self.has_room_in_gate(planned.lane)
             && self.are_needs_decided(planned)

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::attested::{Interviewer, RawAttestation};
 use super::budget::AttemptBudget;
+use super::install::InstalledTools;
 use super::journaling::AttemptLog;
 use super::launcher::Launcher;
 use super::needed_files::provide_needed_files;
@@ -51,7 +52,7 @@ pub fn run(
         }
     };
 
-    let mut progress = LaneProgress::new(lane, number, launcher.shows_output_live);
+    let mut progress = LaneProgress::new(planned, number, launcher.shows_output_live);
     // A spinner would draw over the questions that a person is asked.
     if person.is_none() {
         progress.start_spinner();
@@ -98,7 +99,11 @@ fn prepare<'a>(
 ) -> Result<Launcher<'a>, Problem> {
     let lane = planned.lane;
     let own_checkout = session.provenance.commit_to_check_out(lane);
-    let mut launcher = Launcher::new(&session.machine, lane, &planned.assigned, own_checkout)?;
+    let tools = InstalledTools::provide(&session.machine, planned)?;
+    let mut variables = planned.given_variables();
+    variables.extend(tools.variables());
+    let mut launcher = Launcher::new(&session.machine, lane, &variables, own_checkout)?;
+    launcher.use_tools(tools)?;
     checkout
         .begin_trial(&launcher.workspace.repo)
         .map_err(Problem::environment)?;

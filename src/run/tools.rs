@@ -3,11 +3,11 @@
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::{probe, pwsh};
-use crate::config::Step;
+use crate::config::{Step, Track};
 use crate::evidence::receipt::ReasonKind;
-use crate::lanes::{Lane, PlannedLane};
+use crate::lanes::{Lane, PlannedLane, env_name, name_versions, version_variable};
 use crate::support::template::Variables;
-use crate::support::version::{Version, VersionRange};
+use crate::support::version::Version;
 use crate::sys::process::Limit;
 
 /// Probes the tools that `installer` is the last step to install, and checks their `require`.
@@ -27,18 +27,41 @@ pub fn record_versions(
         if is_due {
             let version = probe::installed_version(tool, installer, launcher, limit)?;
             versions.insert(tool.clone(), version.clone());
+            check_planned_version(tool, &version, launcher)?;
             check_requirement(tool, &version, launcher)?;
         }
     }
     Ok(())
 }
 
+fn check_planned_version(tool: &str, version: &str, launcher: &Launcher) -> Result<(), Problem> {
+    let Some(planned) = launcher
+        .planned_version(tool)
+        .filter(|planned| *planned != version)
+    else {
+        return Ok(());
+    };
+    let variable = env_name(&version_variable(tool));
+    let remedy = if launcher.lane.has_step_that_installs(tool) {
+        format!("have the step with `installs` install ${variable}")
+    } else if launcher.tools.folder_of(tool).is_some() {
+        format!(
+            "correct the `version` of `[tools.{tool}]`, or have a step with `installs` put ${variable} where the lane looks"
+        )
+    } else {
+        format!("install that version, or give `[tools.{tool}]` a `package` or an `install`")
+    };
+    let message = format!("the lane finds {tool} `{version}`, and is to test {planned}; {remedy}");
+    Err(Problem::new(ReasonKind::ToolVersion, message))
+}
+
 fn check_requirement(tool: &str, version: &str, launcher: &Launcher) -> Result<(), Problem> {
-    let Some(requirement) = &launcher.machine.config().tools[tool].require else {
+    let definition = &launcher.machine.config().tools[tool];
+    let Some(requirement) = &definition.require else {
         return Ok(());
     };
     let range = launcher.render(requirement)?;
-    if let Some(range) = VersionRange::parse(&range)
+    if let Some(range) = definition.parse_range(&range)
         && Version::parse(version).is_some_and(|version| range.admits(&version))
     {
         return Ok(());
@@ -78,8 +101,8 @@ pub fn confirm_versions(
     result
 }
 
-/// Blocks a lane that is wanted only for a new upstream version, if every tracked tool turns out
-/// to have a version that has a result already.
+/// Blocks a lane that is wanted only for a new upstream version, if its tracked tools turn out
+/// to have versions that have a result together.
 pub fn require_untested_version(
     versions: &Variables,
     planned: &PlannedLane,
@@ -87,23 +110,31 @@ pub fn require_untested_version(
     let Some(untested) = &planned.untested_version else {
         return Ok(());
     };
-    let mut already_tested = Vec::new();
-    for ((tool, track), tested_levels) in planned.lane.tracked_tools.iter().zip(&untested.settled) {
-        if let Some(text) = versions.get(tool)
-            && let Some(version) = Version::parse(text)
-            && tested_levels.contains(&version.leading_numbers(*track as usize))
-        {
-            already_tested.push(format!("{tool} {text}"));
-        } else {
-            return Ok(());
-        }
+    let tracked = &planned.lane.tracked_tools;
+    if !untested
+        .settled
+        .iter()
+        .any(|settled| stand_for(settled, versions, tracked))
+    {
+        return Ok(());
     }
+    let mut already_tested = versions.clone();
+    already_tested.retain(|tool, _| tracked.iter().any(|(name, _)| name == tool));
     let message = format!(
-        "not run again on {}, which already has a result; {}",
-        already_tested.join(", "),
+        "not run again on {}, which has its result; {}",
+        name_versions(&already_tested),
         untested.why
     );
     Err(Problem::new(ReasonKind::ToolVersion, message))
+}
+
+/// Whether a result on the `settled` versions is one for those that the lane has `found`.
+fn stand_for(settled: &[String], found: &Variables, tracked: &[(String, Track)]) -> bool {
+    settled.iter().zip(tracked).all(|(settled, (tool, track))| {
+        let found = found.get(tool).and_then(|text| Version::parse(text));
+        let pair = Version::parse(settled).zip(found);
+        pair.is_some_and(|(settled, found)| settled.stands_for(&found, *track as usize))
+    })
 }
 
 /// Blocks the lane if a step needs the PowerShell that the lane starts with, and that will not do.

@@ -8,6 +8,7 @@ use super::evidence::{Evidence, WaitingPlace, WaitingResult};
 use super::policy;
 use super::producers::{ProducerPass, ProducerPasses};
 use super::scope::Scope;
+use super::stored_lists::StoredLists;
 use crate::config::Policy;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{Freshness, Record, Standing, State, standing, unanswered};
@@ -33,6 +34,8 @@ pub struct Assessment<'a> {
     pub upcoming: Option<WaitingResult<'a>>,
     /// Set if a tracked tool was asked for its current version, and that has no result.
     pub untested_version: Option<UntestedVersion>,
+    /// The records whose lists of versions the lane's ranges are held against.
+    pub list_sources: Vec<&'a Record>,
 }
 
 impl<'a> Assessment<'a> {
@@ -59,8 +62,8 @@ impl<'a> Assessment<'a> {
             let is_gone = *result.place == WaitingPlace::Deleted && !result.record.has_failure();
             !is_gone && freshness.may_count(result.record) && freshness.trusts(result.record)
         });
-        let recordable = recordable.map(|result| result.record);
-        let once_recorded = standing(records.iter().chain(recordable), &freshness);
+        let recordable: Vec<_> = recordable.map(|result| result.record).collect();
+        let upcoming = upcoming_result(records, &recordable, now, &freshness);
         let adverse = waiting
             .iter()
             .filter(|result| result.place.can_be_recorded() && result.record.is_adverse())
@@ -72,10 +75,11 @@ impl<'a> Assessment<'a> {
             counts_because: None,
             standing: now,
             unrecorded_fail: find_waiting(now, &waiting).map(|result| result.place),
-            upcoming: find_waiting(once_recorded, &waiting).filter(|result| {
+            upcoming: find_waiting(upcoming, &waiting).filter(|result| {
                 result.place.can_be_recorded() && *result.place != WaitingPlace::Deleted
             }),
             untested_version: None,
+            list_sources: Vec::new(),
             freshness,
         }
     }
@@ -227,6 +231,33 @@ impl<'a> Assessment<'a> {
     }
 }
 
+/// The standing once the `recordable` results are recorded. If they complete a range whose highest
+/// pass is recorded already, the last of their passes takes its place here.
+fn upcoming_result<'a>(
+    records: &'a [Record],
+    recordable: &[&'a Record],
+    now: Standing,
+    freshness: &Freshness,
+) -> Standing<'a> {
+    let all = records.iter().chain(recordable.iter().copied());
+    if freshness.ranges.is_empty() {
+        return standing(all, freshness);
+    }
+    let mut upcoming = standing(all, &freshness.with_lists_of(recordable));
+    let is_recorded = records.iter().any(|record| {
+        upcoming
+            .record
+            .is_some_and(|other| std::ptr::eq(record, other))
+    });
+    if upcoming.state == State::Pass && now.state != State::Pass && is_recorded {
+        let passes = recordable
+            .iter()
+            .filter(|record| record.outcome == Outcome::Pass);
+        upcoming.record = passes.max_by_key(|record| record.rank()).copied();
+    }
+    upcoming
+}
+
 /// The receipt ids of the waiting attempts that a later pass has answered, where that pass is
 /// recorded but not in the judged files. Such a pass meets no lane, but neither should a fail that
 /// it cleared come back.
@@ -330,6 +361,7 @@ fn assess_lanes<'a>(
     let now = scope.as_of.unwrap_or_else(Utc::now);
 
     let lanes = &runbook.lanes;
+    let mut lists = StoredLists::new(evidence.records.all());
     let by_index = assess_with_files(
         lanes,
         in_order(lanes),
@@ -340,6 +372,7 @@ fn assess_lanes<'a>(
                 Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
             freshness.fails_expire = scope.has_first_rules;
             freshness.shipped_commit = shipped_commit.map(String::from);
+            lists.fill_in(&mut freshness);
             Ok(freshness)
         },
     )?;
@@ -347,6 +380,7 @@ fn assess_lanes<'a>(
     let mut assessments = Vec::new();
     for (index, mut assessment) in by_index {
         let lane = assessment.lane;
+        assessment.list_sources = lists.fill_in(&mut assessment.freshness);
         if required.contains(&index) {
             assessment.policy = Some(policy::when_required(lane.policy()));
         } else if let Some(profile) = &profile {

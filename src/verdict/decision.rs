@@ -11,7 +11,8 @@ use super::later::SealedRelease;
 use super::own_line::prefer_results_of_own_line;
 use super::readiness::Readiness;
 use super::scope::Scope;
-use super::versions::{ToolVersions, VersionCheck};
+use super::tool_source::ToolVersions;
+use super::versions::VersionCheck;
 use super::{advice, disclosures, weakened};
 use crate::evidence::record::{Disclosure, Seal};
 use crate::fingerprint::Project;
@@ -76,7 +77,15 @@ impl Verdict {
             {
                 results.push(fail);
             }
-            assessment.untested_version = check.untested(assessment, results, &Variables::new())?;
+            let retry = assessment.retry_rule();
+            let wanted = check.wanted_runs(assessment, results, &Variables::new(), retry)?;
+            // A fail inside a range says more than that another version has no result.
+            if assessment.lane.supported.is_empty() || assessment.is_met() {
+                assessment.untested_version = wanted.untested;
+            }
+            if let Some(fail) = wanted.current_fail {
+                assessment.standing = fail;
+            }
         }
         let baseline = baseline(project, &evidence.seals, scope, None)?;
         Self::from_assessments(assessments, project, evidence, scope, baseline)

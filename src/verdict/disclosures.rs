@@ -1,11 +1,13 @@
 //! What a release's readers should be told about a lane's results, in Markdown for release notes.
 
+use indexmap::IndexSet;
+
 use super::assessment::Assessment;
 use super::explain::tracked_versions;
 use crate::evidence::receipt::Outcome;
 use crate::evidence::record::{
-    Disclosure, DisclosureKind, Record, State, VersionedResult, fails_on_other_versions,
-    with_versions,
+    Disclosure, DisclosureKind, RangeReview, Record, State, VersionedResult,
+    fails_on_other_versions, with_versions,
 };
 use crate::redact::Redactor;
 use crate::support::markdown::{code, link, one_line, prose};
@@ -74,16 +76,45 @@ fn about_standing(assessment: &Assessment) -> Vec<(DisclosureKind, String)> {
         return Vec::new();
     }
     let records = assessment.history.iter().copied();
-    let history = LaneHistory {
+    let freshness = &assessment.freshness;
+    let mut history = LaneHistory {
         assessment,
         deciding,
-        results: with_versions(records.clone(), &assessment.freshness),
+        results: with_versions(records.clone(), freshness),
     };
+    let mut found: IndexSet<_> = about_result(&history, assessment.state())
+        .into_iter()
+        .collect();
+    for fail in fails_on_other_versions(records.clone(), freshness, deciding) {
+        let predicate = history.fail_on_other_version(fail.record);
+        found.insert((DisclosureKind::FailOnOtherVersion, predicate));
+    }
+    found.extend(about_overrides(deciding));
+    // A range rests on several results, and a retry is not hidden on any of them.
+    if !freshness.ranges.is_empty() {
+        for ground in RangeReview::new(records, freshness).grounds {
+            if let Some(record) = ground.record {
+                history.deciding = record;
+                found.extend(about_result(&history, ground.state));
+                found.extend(about_overrides(record));
+            }
+        }
+    }
+    found.into_iter().collect()
+}
 
+fn about_overrides(record: &Record) -> Option<(DisclosureKind, String)> {
+    let predicate = format!("ran with `--set` {}", code(&record.overrides()?));
+    Some((DisclosureKind::Override, predicate))
+}
+
+/// What there is to say about the deciding result, which gives this state.
+fn about_result(history: &LaneHistory, state: State) -> Vec<(DisclosureKind, String)> {
+    let deciding = history.deciding;
     let mut found = Vec::new();
-    match assessment.state() {
+    match state {
         State::Waived => found.push((DisclosureKind::Waiver, history.waiver())),
-        State::Fail if assessment.is_met() => {
+        State::Fail if history.assessment.is_met() => {
             found.push((DisclosureKind::Fail, history.shipped_fail()))
         }
         State::Pass => {
@@ -110,16 +141,6 @@ fn about_standing(assessment: &Assessment) -> Vec<(DisclosureKind, String)> {
             }
         }
         _ => {}
-    }
-    for fail in fails_on_other_versions(records, &assessment.freshness, deciding) {
-        let predicate = history.fail_on_other_version(fail.record);
-        found.push((DisclosureKind::FailOnOtherVersion, predicate));
-    }
-    if let Some(overrides) = deciding.overrides() {
-        found.push((
-            DisclosureKind::Override,
-            format!("ran with `--set` {}", code(&overrides)),
-        ));
     }
     found
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::assessment::{Assessment, assess_for_planning};
 use super::evidence::Evidence;
 use super::scope::Scope;
-use super::versions::VersionCheck;
+use super::versions::{RetryFails, VersionCheck};
 use crate::evidence::record::State;
 use crate::fingerprint::Project;
 use crate::lanes::PlanRequest;
@@ -19,7 +19,7 @@ pub fn narrow_to_due(
     project: &Project,
     request: &mut PlanRequest,
     evidence: &Evidence,
-    mut versions: VersionCheck,
+    versions: &mut VersionCheck,
 ) -> Result<HashMap<String, String>> {
     let scope = Scope::of_profile(request.profile.clone());
     let assessments = assess_for_planning(project, evidence, &scope)?;
@@ -30,13 +30,15 @@ pub fn narrow_to_due(
         if !assessment.counts() || (scope.profile.is_none() && lane.is_requested()) {
             continue;
         }
-        if !assessment.standing.is_decided() {
+        if !assessment.standing.is_decided() && lane.supported.is_empty() {
             due.insert(index);
             continue;
         }
         let records = evidence.records.of_lane(&lane.id);
-        if let Some(untested) = versions.untested(assessment, records, &Variables::new())? {
-            request.untested_versions.insert(index, untested);
+        let wanted =
+            versions.wanted_runs(assessment, records, &Variables::new(), RetryFails::No)?;
+        if !wanted.runs.is_empty() || !assessment.standing.is_decided() {
+            wanted.add_to(request, index);
             due.insert(index);
         } else {
             let state = assessment.standing.state;

@@ -3,6 +3,7 @@
 use super::assessment::Assessment;
 use super::changes::LaneChange;
 use super::evidence::{WaitingPlace, WaitingResult};
+use super::range_gaps::describe_gaps;
 use super::scope::Scope;
 use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::evidence::record::{Record, State};
@@ -24,8 +25,10 @@ pub fn why(assessment: &Assessment, change: Option<&LaneChange>, scope: &Scope) 
         };
     }
     let standing = assessment.standing.record;
+    let mut gaps = describe_gaps(assessment);
     let mut why = match standing {
         Some(record) => describe_standing(assessment, record, change),
+        None if gaps.is_some() => gaps.take().unwrap_or_default(),
         None if assessment.set_aside().is_empty() => "never recorded".to_owned(),
         None => "has only results that do not count: experiments with `--set`, or retracted ones"
             .to_owned(),
@@ -41,6 +44,9 @@ pub fn why(assessment: &Assessment, change: Option<&LaneChange>, scope: &Scope) 
     }
     if let Some(place) = assessment.unrecorded_fail {
         why += &format!(" ({place})");
+    }
+    if let Some(gaps) = gaps {
+        why += &format!("; {gaps}");
     }
     if let Some(WaitingResult { place, record }) = assessment.upcoming
         && Some(record) != standing
@@ -58,6 +64,8 @@ pub fn why_ignored(assessment: &Assessment, result: WaitingResult) -> Option<Str
         Some(record.explanation().to_owned())
     } else if record.experiment {
         Some("it is an experiment: `--set` replaced a value of the config".to_owned())
+    } else if freshness.is_outside_ranges(record) {
+        Some("its version lies outside `supports`".to_owned())
     } else if freshness.sets_aside(record) {
         Some("it has been retracted".to_owned())
     } else if *result.place == WaitingPlace::DirtyReceipts {

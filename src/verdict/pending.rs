@@ -19,7 +19,7 @@ pub fn narrow_to_pending(
     request: &mut PlanRequest,
     named: &BTreeSet<usize>,
     evidence: &Evidence,
-    mut versions: VersionCheck,
+    versions: &mut VersionCheck,
 ) -> Result<()> {
     let scope = Scope::of_profile(request.profile.clone());
     let selects_all_that_count = request.selectors.is_empty() || request.profile.is_some();
@@ -38,15 +38,17 @@ pub fn narrow_to_pending(
             request.passed.insert(index, true);
         }
 
-        // A lane that has a result runs again if a tool that it tracks has a new version.
+        // A lane runs on each version that its ranges want, and again if a tool has a new version.
         let is_selected = is_named || (selects_all_that_count && assessment.counts());
         let has_result =
             assessment.is_met() || upcoming.is_some() || assessment.state() == State::Fail;
-        if is_selected && has_result {
+        if is_selected && (has_result || !lane.supported.is_empty()) {
             let results = recorded_or_recordable(evidence, &lane.id);
             let set = request.assignments.for_lane(lane);
-            if let Some(untested) = versions.untested(&assessment, results, &set)? {
-                request.untested_versions.insert(index, untested);
+            let wanted =
+                versions.wanted_runs(&assessment, results, &set, assessment.retry_rule())?;
+            if !wanted.runs.is_empty() {
+                wanted.add_to(request, index);
                 pending.insert(index);
                 continue;
             }
@@ -65,7 +67,7 @@ pub fn narrow_to_pending(
     evidence.records.trust().check_no_error()
 }
 
-fn recorded_or_recordable<'a>(
+pub(super) fn recorded_or_recordable<'a>(
     evidence: &'a Evidence,
     lane: &str,
 ) -> impl Iterator<Item = &'a Record> {

@@ -48,8 +48,12 @@ pub fn supporting_records<'a>(assessment: &Assessment<'a>) -> Vec<&'a Record> {
         }
         needed.insert(deciding.path(), deciding);
     }
-    if let Some(attempt) = assessment.counts_because {
-        needed.insert(attempt.path(), attempt);
+    for &record in assessment
+        .counts_because
+        .iter()
+        .chain(&assessment.list_sources)
+    {
+        needed.insert(record.path(), record);
     }
     // A result without a version takes that of an older one, which is then needed too.
     for result in results.iter().rev() {

@@ -144,6 +144,12 @@ impl SealContents {
                     contents.records.push(to_store(record));
                 }
             }
+            // A list of versions may have come from another lane's record.
+            let sources = assessment.list_sources.iter();
+            let of_others = sources.filter(|record| !lane.has_id(&record.lane));
+            contents
+                .records
+                .extend(of_others.map(|record| to_store(record)));
             for pair in &known_pairs {
                 if lane.has_id(&pair.lane) && pair.recorded == fingerprint.v1 {
                     contents.pairs.push(pair.clone());
@@ -208,6 +214,16 @@ fn seal_lane(
         fingerprint: current,
         raised: rules.policy != lane.policy(),
         rules,
+        supports: lane
+            .supported
+            .iter()
+            .map(|claim| {
+                (
+                    claim.tool.clone(),
+                    redactor.composed(&claim.range.to_string()),
+                )
+            })
+            .collect(),
         state: assessment.state(),
         met: assessment.is_met(),
         record: deciding.map(link_to),

@@ -10,7 +10,9 @@ use super::due::narrow_to_due;
 use super::evidence::{WaitingPlace, warn_of_refused};
 use super::needed_files::plan_with_files;
 use super::pending::narrow_to_pending;
-use super::versions::{ToolVersions, VersionCheck};
+use super::pinning::VersionChooser;
+use super::tool_source::ToolVersions;
+use super::versions::VersionCheck;
 use super::workflow_context::WorkflowContext;
 use crate::evidence::produced::FilesAtHand;
 use crate::evidence::receipt::{FoundReceipts, StoredReceipt};
@@ -30,6 +32,10 @@ pub struct SelectOptions<'a> {
     /// The folder for this run's receipts. A pending run does not repeat a result that is in it.
     pub out: Option<&'a Path>,
     pub workflow: &'a WorkflowContext,
+    /// The versions that are asked for, each as `TOOL@VERSION`.
+    pub with: &'a [String],
+    /// Whether a tool that pretag chooses gets its default version if none is asked for.
+    pub gives_default_versions: bool,
 }
 
 /// Decides which lanes would run. The caller has validated the config and its targets.
@@ -60,7 +66,7 @@ pub fn select<'a>(
     let mut reasons_to_omit = HashMap::new();
     if workflow.is_scheduled {
         let evidence = workflow.evidence(project)?;
-        reasons_to_omit = narrow_to_due(project, &mut request, &evidence, versions)?;
+        reasons_to_omit = narrow_to_due(project, &mut request, &evidence, &mut versions)?;
     } else if options.only_pending {
         let mut named = BTreeSet::new();
         for selector in &request.selectors {
@@ -68,11 +74,21 @@ pub fn select<'a>(
         }
         let mut evidence = workflow.evidence(project)?;
         evidence.add_unrecorded(WaitingPlace::Receipts, recordable_results(options.out));
-        narrow_to_pending(project, &mut request, &named, &evidence, versions)?;
+        narrow_to_pending(project, &mut request, &named, &evidence, &mut versions)?;
     }
 
     let at_hand = FilesAtHand::new(&project.repo, needs_folder.into_iter().chain(options.out))?;
     let mut plan = plan_with_files(runbook, &mut request, standing_files, &at_hand)?;
+    let mut chooser = VersionChooser {
+        project,
+        source: versions.source,
+    };
+    chooser.apply(
+        &mut plan,
+        &request,
+        options.with,
+        options.gives_default_versions,
+    )?;
     for omitted in &mut plan.omitted {
         if let Some(why) = reasons_to_omit.remove(&omitted.lane.id) {
             omitted.why = why;
@@ -93,7 +109,7 @@ pub fn select<'a>(
 }
 
 /// The results in this folder of receipts that `record` would take.
-fn recordable_results(folder: Option<&Path>) -> Vec<Record> {
+pub(super) fn recordable_results(folder: Option<&Path>) -> Vec<Record> {
     FoundReceipts::search(folder)
         .receipts
         .iter()

@@ -1,12 +1,9 @@
 //! Parses a config, and holds each of its sections against the rules.
 
-use super::{gate, judge, record, secrets, target, trust, workflow};
-use crate::config::{
-    Config, ConfigPlace, ConfigSource, RANGE_REMEDY, ShortOrLong, Tool, compile_regex, is_range,
-};
+use super::{gate, judge, record, secrets, target, tool, trust, workflow};
+use crate::config::{Config, ConfigSource, ShortOrLong, compile_regex};
 use crate::redact::Pattern;
 use crate::support::error::Result;
-use crate::support::template::is_template;
 
 impl ConfigSource {
     /// Reads the text as a config that keeps every rule, or reports its first mistake.
@@ -32,8 +29,8 @@ fn check_sections(config: &Config, source: &ConfigSource) -> Result<()> {
     for (name, options) in &config.secrets {
         secrets::check(options, &source.place(&["secrets", name]))?;
     }
-    for (name, tool) in &config.tools {
-        check_tool(tool, &source.place(&["tools", name]))?;
+    for (name, definition) in &config.tools {
+        tool::check(name, definition, &source.place(&["tools", name]))?;
     }
     for (name, pattern) in &config.redact.patterns {
         let place = source.place(&["redact", "patterns", name]);
@@ -52,21 +49,4 @@ fn check_sections(config: &Config, source: &ConfigSource) -> Result<()> {
     }
     trust::check(&config.trust, &source.place(&["trust"]))?;
     record::check(&config.record, &source.place(&["record"]))
-}
-
-fn check_tool(tool: &Tool, place: &ConfigPlace) -> Result<()> {
-    let track = place.key("track", tool.track.is_some());
-    place.key("latest", tool.latest.is_some()).needs(track)?;
-    if let Some(range) = &tool.require {
-        // A template is checked later, once each lane has filled it in.
-        place.child("require").ensure(
-            is_template(range) || is_range(range),
-            "this is not a version range",
-            RANGE_REMEDY,
-        )?;
-    }
-    if let Some(pattern) = &tool.matches {
-        place.child("matches").check(compile_regex(pattern))?;
-    }
-    Ok(())
 }

@@ -8,5 +8,6 @@ mod record;
 mod secrets;
 mod step;
 mod target;
+mod tool;
 mod trust;
 mod workflow;

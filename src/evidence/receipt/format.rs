@@ -14,6 +14,7 @@ use super::{
 };
 use crate::config::{Amount, Policy, Publish, is_default};
 use crate::lanes::ProducedFile;
+use crate::lanes::label_of_run;
 use crate::redact::{Redacted, Tally};
 use crate::support::template::Variables;
 
@@ -67,8 +68,11 @@ pub struct Receipt {
     /// The version of pretag that wrote this.
     pub pretag: String,
     pub workflow: Option<WorkflowRun>,
-    /// The version of each tool.
+    /// The version of each tool. If the attempt ended before a tool was asked, the one that it was to test.
     pub tools: RedactedValues,
+    /// The versions that existed of each tool that has a list, in a short form: `2.4.0..2.4.17 2.5.0`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub upstream: RedactedValues,
     /// The lane's axes and `vars`, as they were used.
     pub variables: RedactedValues,
     /// The variables that `--set` gave.
@@ -147,6 +151,13 @@ pub struct Withheld {
 }
 
 impl Receipt {
+    /// The lane's id, with the versions of the tools that have a list, since it may run on several.
+    pub fn label(&self) -> String {
+        let mut versions = as_variables(&self.tools);
+        versions.retain(|tool, _| self.upstream.contains_key(tool));
+        label_of_run(&self.lane, &versions)
+    }
+
     pub fn spent(&self) -> Spend {
         Spend {
             known: self.spend,

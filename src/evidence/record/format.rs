@@ -57,8 +57,11 @@ pub struct Record {
     pub attestation: Option<Attestation>,
     /// The model that judged a rubric.
     pub judge: Option<Redacted<String>>,
-    /// The version of each tool.
+    /// The version of each tool. If the attempt ended before a tool was asked, the one that it was to test.
     pub tools: RedactedValues,
+    /// The versions that existed of each tool that has a list, in a short form: `2.4.0..2.4.17 2.5.0`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub upstream: RedactedValues,
     /// The lane's axes and `vars`, as they were used.
     pub variables: RedactedValues,
     /// The variables that `--set` gave.

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use super::content::LaneContent;
+use super::existing::existing_versions;
 use super::format::Record;
 use super::pairs::FingerprintPair;
+use super::range_target::RangeTarget;
 use super::seal::Seal;
 use super::signature_policy::SignaturePolicy;
 use super::wanted_files::WantedFiles;
@@ -27,6 +29,8 @@ pub struct Freshness {
     pub(super) not_before: Option<DateTime<Utc>>,
     /// The tools whose versions are told apart, in the order in which they rank.
     pub(super) tracked: Vec<(String, Track)>,
+    /// The ranges that some of those tools have. Results outside them do not decide.
+    pub ranges: Vec<RangeTarget>,
     pub signature_policy: SignaturePolicy,
     /// Whether a fail stops counting at `max-age`, as it did for the seals of 0.1.0.
     pub fails_expire: bool,
@@ -40,6 +44,7 @@ impl Freshness {
         wanted_files: None,
         not_before: None,
         tracked: Vec::new(),
+        ranges: Vec::new(),
         signature_policy: SignaturePolicy::NONE,
         fails_expire: false,
     };
@@ -48,6 +53,7 @@ impl Freshness {
     pub fn any_content(lane: &Lane) -> Self {
         Self {
             tracked: lane.tracked_tools.clone(),
+            ranges: RangeTarget::all_of(&lane.supported, &lane.tracked_tools),
             signature_policy: SignaturePolicy::for_lane(lane),
             ..Self::ANY
         }
@@ -63,6 +69,7 @@ impl Freshness {
         Some(Self {
             content: Some(content),
             shipped_commit: Some(seal.commit.clone()),
+            ranges: RangeTarget::all_of(&sealed.supported_ranges(), &lane.tracked_tools),
             signature_policy: SignaturePolicy::for_release(lane, sealed),
             ..Self::any_content(lane)
         })
@@ -76,6 +83,25 @@ impl Freshness {
             not_before: None,
             ..self.clone()
         }
+    }
+
+    /// The same conditions, with the lists of versions that these records have, where they have one.
+    pub fn with_lists_of(&self, records: &[&Record]) -> Self {
+        let mut freshness = self.clone();
+        for target in &mut freshness.ranges {
+            if let Some(list) = existing_versions(records.iter().copied(), &target.supported.tool) {
+                target.existing = Some(Arc::new(list));
+            }
+        }
+        freshness
+    }
+
+    /// Whether the record names a version that the lane does not claim to work with.
+    pub fn is_outside_ranges(&self, record: &Record) -> bool {
+        self.ranges.iter().any(|target| {
+            let version = record.version_of(&target.supported.tool);
+            version.is_some_and(|version| !target.supported.contains(&version))
+        })
     }
 
     /// Whether the record is treated as absent, because it is an experiment or has been retracted.

@@ -48,6 +48,7 @@ impl Record {
             attestation: receipt.attestation,
             judge: receipt.judge,
             tools: receipt.tools,
+            upstream: receipt.upstream,
             variables: receipt.variables,
             set: receipt.set,
             experiment: receipt.experiment,
@@ -168,7 +169,10 @@ impl Record {
             ("by", self.by == other.by),
             ("attestation", self.attestation == other.attestation),
             ("judge", self.judge == other.judge),
-            ("tools", self.tools == other.tools),
+            (
+                "tools",
+                self.tools == other.tools && self.upstream == other.upstream,
+            ),
             (
                 "set",
                 self.set == other.set && self.experiment == other.experiment,

@@ -3,7 +3,10 @@
 
 mod admit;
 mod content;
+mod coverage;
+mod deciding;
 mod elsewhere;
+mod existing;
 mod format;
 mod freshness;
 mod from_receipt;
@@ -12,6 +15,7 @@ mod latest_times;
 mod order;
 mod pairs;
 mod parse;
+mod range_target;
 mod retraction;
 mod seal;
 mod signature_policy;
@@ -26,7 +30,10 @@ mod versions;
 mod wanted_files;
 
 pub use admit::{Admission, Admitted};
+pub use coverage::{RangeGap, RangeReview};
+pub use deciding::Standing;
 pub use elsewhere::{RecordsElsewhere, records_deleted_before};
+pub use existing::{existing_versions, records_with_list};
 pub use format::Record;
 pub use freshness::Freshness;
 pub use journal_upkeep::tidy_journal;
@@ -39,7 +46,9 @@ pub use seal::{
     SignatureLink,
 };
 pub use signature_policy::SignaturePolicy;
-pub use standing::{Standing, by_level, by_version, fails_on_other_versions, standing, unanswered};
+pub use standing::{
+    by_level, by_version, fails_on_other_versions, standing, standing_on, unanswered,
+};
 pub use state::State;
 pub use store::Records;
 pub use supported::supported_releases;

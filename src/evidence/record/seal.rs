@@ -14,16 +14,17 @@ use super::pairs::FingerprintPair;
 use super::state::State;
 use super::store_folder::StoreFolder;
 use crate::config::{
-    Amount, EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When,
+    Amount, Coverage, EvidenceRule, Policy, SEALS_FOLDER, Track, TrialRule, WaiverRule, When,
 };
 use crate::evidence::receipt::{RedactedValues, Spend, digest, is_commit_id, parse_versioned};
 use crate::evidence::trust::TrustedSigner;
 use crate::fingerprint::Project;
 use crate::lanes::ProducedFile;
+use crate::lanes::SupportedRange;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
 use crate::support::files::is_windows_device;
-use crate::support::version::Version;
+use crate::support::version::{Version, VersionRange};
 use crate::sys::git::{Repo, Snapshot};
 
 pub const SEAL_VERSION: u32 = 1;
@@ -97,6 +98,9 @@ pub struct SealedLane {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub v1: Option<String>,
     pub rules: SealedRules,
+    /// The range that the release claims for each tool with `supports`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub supports: RedactedValues,
     /// Whether it is an advisory lane that `--require` made must-pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raised: bool,
@@ -152,6 +156,18 @@ pub struct SignatureLink {
 }
 
 impl SealedLane {
+    pub fn supported_ranges(&self) -> Vec<SupportedRange> {
+        let ranges = self.supports.iter().filter_map(|(tool, text)| {
+            Some(SupportedRange {
+                tool: tool.clone(),
+                range: VersionRange::parse(text)?,
+                required: None,
+                coverage: Coverage::default(),
+            })
+        });
+        ranges.collect()
+    }
+
     pub fn records(&self) -> impl Iterator<Item = &RecordLink> {
         self.record.iter().chain(&self.other_records)
     }
@@ -166,7 +182,7 @@ pub struct Disclosure {
     pub markdown: Redacted<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DisclosureKind {
     Waiver,

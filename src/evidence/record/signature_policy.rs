@@ -97,6 +97,11 @@ impl SignaturePolicy {
         self.rules.are_met_by(record)
     }
 
+    /// Whether the record is signed as a pass would have to be, whatever its own outcome.
+    pub fn would_accept_as_pass(&self, record: &Record) -> bool {
+        self.rules.are_met_as(Outcome::Pass, record)
+    }
+
     /// Whether the record has a retraction that the lane's `waivers` rule accepts.
     pub fn is_retracted(&self, record: &Record) -> bool {
         let Some(retraction) = record.retraction() else {
@@ -151,7 +156,11 @@ impl SignaturePolicy {
 
 impl SigningRules {
     fn are_met_by(self, record: &Record) -> bool {
-        let accepted = match (record.outcome, self.evidence, self.waivers) {
+        self.are_met_as(record.outcome, record)
+    }
+
+    fn are_met_as(self, outcome: Outcome, record: &Record) -> bool {
+        let accepted = match (outcome, self.evidence, self.waivers) {
             (Outcome::Pass, EvidenceRule::Signed, _) => AcceptedSigners {
                 listed: true,
                 workflow: true,

@@ -1,105 +1,43 @@
 //! Says which of a lane's results counts. `check`, `needs`, `attest` and every page ask here.
-//!
-//! A *decision* is a pass, a fail or a waiver. A pass or waiver that is not trusted is treated as
-//! absent. Verifying signatures is slow, so only a result that would decide something is verified.
 
 use std::collections::BTreeMap;
 
+use super::coverage::{RangeReview, results_in_range};
+use super::deciding::{
+    Standing, deciding_result, decisions_by_level, is_fail, most_relevant, standing_among,
+};
 use super::format::Record;
 use super::freshness::Freshness;
-use super::state::State;
 use super::versions::{VersionLevel, VersionedResult, Versions, with_versions};
-use crate::evidence::receipt::Outcome;
-
-/// A lane's state, and the record behind it.
-#[derive(Debug, Clone, Copy)]
-pub struct Standing<'a> {
-    pub state: State,
-    /// The record that explains the state. For `missing`, that is a fresh skipped or cancelled
-    /// attempt, if there is one.
-    pub record: Option<&'a Record>,
-}
-
-impl<'a> Standing<'a> {
-    /// Returns the record, unless it is untrusted: a page must not show such a record.
-    pub fn shown(&self) -> Option<&'a Record> {
-        match self.state {
-            State::Untrusted => None,
-            _ => self.record,
-        }
-    }
-
-    pub fn is_decided(&self) -> bool {
-        matches!(self.state, State::Pass | State::Fail | State::Waived)
-    }
-}
+use crate::support::version::Version;
 
 /// Finds a lane's standing from all of its `records`, in any order.
 ///
-/// The highest tracked version with a fresh decision counts. On that version, the newest fail that
-/// no pass has cleared decides, or else the newest decision. Without a fresh decision, the newest
-/// fresh blocked attempt gives the state.
+/// Without a supported range, the highest tracked version that has a fresh decision counts. With
+/// one, the results outside it are ignored, and each gap inside it is in the way.
 pub fn standing<'a>(
     records: impl IntoIterator<Item = &'a Record>,
     freshness: &Freshness,
 ) -> Standing<'a> {
-    let results = with_versions(records, freshness);
-    if let Some(fail) = expired_fail(&results, freshness) {
-        return Standing {
-            state: State::Stale,
-            record: Some(fail),
-        };
-    }
-    let (fresh, stale): (Vec<_>, Vec<_>) = results
-        .iter()
-        .partition(|result| freshness.may_count(result.record));
-
-    let best_fresh = most_relevant(&fresh, freshness);
-    if let Some(result) = best_fresh
-        && let Some(state) = state_given_by(result, freshness)
+    let results = results_in_range(records, freshness);
+    if !freshness.ranges.is_empty()
+        && let Some(standing) = RangeReview::of_results(&results, freshness).standing()
     {
-        return Standing {
-            state,
-            record: Some(result.record),
-        };
+        return standing;
     }
-    // Any fresh decision is untrusted, or it would have been the most relevant result.
-    if let Some(untrusted) = fresh.iter().rfind(|result| result.outcome.decides()) {
-        return Standing {
-            state: State::Untrusted,
-            record: Some(untrusted.record),
-        };
-    }
-    if let Some(result) = most_relevant(&stale, freshness)
-        && (result.outcome.decides() || result.outcome == Outcome::Blocked)
-    {
-        return Standing {
-            state: State::Stale,
-            record: Some(result.record),
-        };
-    }
-    Standing {
-        state: State::Missing,
-        record: best_fresh.map(|result| result.record),
-    }
+    standing_among(&results, freshness)
 }
 
-/// Returns the fail that would decide the lane if it were not older than `max-age`. Time must not
-/// clear it, or a younger pass on a lower version would take its place.
-fn expired_fail<'a>(results: &[VersionedResult<'a>], freshness: &Freshness) -> Option<&'a Record> {
-    if freshness.not_before.is_none() || freshness.fails_expire {
-        return None;
-    }
-    let same_content: Vec<_> = results
-        .iter()
-        .filter(|result| freshness.has_content_of(result.record))
-        .collect();
-    let deciding = most_relevant(&same_content, freshness)?;
-    if is_fail(deciding) && !freshness.covers(deciding.record) {
-        Some(deciding.record)
-    } else {
-        None
-    }
+/// Finds the standing among the results that stand for these versions of the tracked tools, all at
+/// once. `None` allows any version of its tool.
+pub fn standing_on<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    freshness: &Freshness,
+    wanted: &[Option<Version>],
+) -> Standing<'a> {
+    let mut results = with_versions(records, freshness);
+    results.retain(|result| result.stands_for(wanted, freshness));
+    standing_among(&results, freshness)
 }
 
 /// Returns the attempt that the lane has not lived down, whatever its content and age: a fail that
@@ -109,7 +47,7 @@ pub fn unanswered<'a>(
     freshness: &Freshness,
 ) -> Option<VersionedResult<'a>> {
     let freshness = freshness.for_any_content();
-    let results = with_versions(records, &freshness);
+    let results = results_in_range(records, &freshness);
     let all: Vec<_> = results.iter().collect();
     let deciding = most_relevant(&all, &freshness)?;
     if is_fail(deciding) || !deciding.outcome.decides() {
@@ -197,109 +135,14 @@ pub fn fails_on_other_versions<'a>(
     fails.into_values().collect()
 }
 
-/// Returns the state that a lane's most relevant result gives it, if it gives any.
-fn state_given_by(result: &VersionedResult, freshness: &Freshness) -> Option<State> {
-    if !freshness.covers(result.record) {
-        // This is a fail that may be of the present content. It must not leave an older pass standing.
-        return Some(State::Stale);
-    }
-    match result.outcome {
-        Outcome::Pass => Some(State::Pass),
-        Outcome::Fail => Some(State::Fail),
-        Outcome::Waived => Some(State::Waived),
-        Outcome::Blocked => Some(State::Blocked),
-        Outcome::Skipped | Outcome::Cancelled => None,
-    }
-}
-
-/// Picks the deciding result of the highest level that has one, or else the newest blocked attempt,
-/// or else the newest skipped or cancelled one.
-fn most_relevant<'r, 'a>(
-    oldest_first: &[&'r VersionedResult<'a>],
-    freshness: &Freshness,
-) -> Option<&'r VersionedResult<'a>> {
-    for decisions in decisions_by_level(oldest_first.iter().copied())
-        .values()
-        .rev()
-    {
-        if let Some(result) = deciding_result(decisions, freshness) {
-            return Some(result);
-        }
-    }
-    let newest_blocked = oldest_first
-        .iter()
-        .rfind(|result| result.outcome == Outcome::Blocked);
-    newest_blocked
-        .or_else(|| {
-            oldest_first
-                .iter()
-                .rfind(|result| !result.outcome.decides())
-        })
-        .copied()
-}
-
-fn decisions_by_level<'r, 'a>(
-    oldest_first: impl Iterator<Item = &'r VersionedResult<'a>>,
-) -> BTreeMap<&'r VersionLevel, Vec<&'r VersionedResult<'a>>> {
-    let mut levels: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for result in oldest_first {
-        if result.outcome.decides() {
-            levels.entry(&result.level).or_default().push(result);
-        }
-    }
-    levels
-}
-
-/// Picks, from the decisions of one level, the newest fail that is not cleared, or else the newest
-/// trusted decision. A pass or waiver clears the earlier fails on its own version and on lower ones.
-fn deciding_result<'r, 'a>(
-    oldest_first: &[&'r VersionedResult<'a>],
-    freshness: &Freshness,
-) -> Option<&'r VersionedResult<'a>> {
-    let mut newest_first = oldest_first.iter().copied().rev();
-    let newest = newest_first.find(|result| freshness.trusts(result.record))?;
-    if is_fail(newest) {
-        return Some(newest);
-    }
-    // The newest pass clears no fail on a higher version, but a pass in between may.
-    let mut later_passes = Vec::new();
-    for result in newest_first {
-        if is_at_least(newest, result) {
-            continue;
-        }
-        if !is_fail(result) {
-            later_passes.push(result);
-            continue;
-        }
-        let is_cleared = later_passes
-            .iter()
-            .any(|pass| is_at_least(pass, result) && freshness.trusts(pass.record));
-        if !is_cleared {
-            return Some(result);
-        }
-    }
-    Some(newest)
-}
-
-/// Whether `result` is on the same version as `other`, or on a higher one, for every tracked tool.
-fn is_at_least(result: &VersionedResult, other: &VersionedResult) -> bool {
-    result
-        .versions
-        .iter()
-        .zip(&other.versions)
-        .all(|(version, other)| version >= other)
-}
-
-fn is_fail(result: &VersionedResult) -> bool {
-    result.outcome == Outcome::Fail
-}
-
 #[cfg(test)]
 mod tests {
     use chrono::{DateTime, Utc};
 
     use super::*;
     use crate::config::Track;
+    use crate::evidence::receipt::Outcome;
+    use crate::evidence::record::State;
     use Outcome::{Blocked, Cancelled, Fail, Pass, Skipped, Waived};
 
     /// Each result has an outcome, the tracked tool's version, and the second at which it finished.

@@ -27,6 +27,25 @@ pub struct VersionedResult<'a> {
     pub versions_from: Option<&'a Record>,
 }
 
+impl VersionedResult<'_> {
+    /// Whether this is a result for all of these versions of the tracked tools. `None` allows any.
+    pub(super) fn stands_for(&self, wanted: &[Option<Version>], freshness: &Freshness) -> bool {
+        let mut tools = self.versions.iter().zip(wanted).zip(&freshness.tracked);
+        tools.all(|((tested, wanted), (_, track))| match (tested, wanted) {
+            (_, None) => true,
+            (None, Some(_)) => false,
+            (Some(tested), Some(wanted)) => tested.stands_for(wanted, *track as usize),
+        })
+    }
+}
+
+impl Record {
+    /// The version of the tool that the record itself names, if that can be ordered.
+    pub fn version_of(&self, tool: &str) -> Option<Version> {
+        Version::parse(self.tools.get(tool)?)
+    }
+}
+
 /// Earlier results as their versions and their index, oldest being 0. The top of the heap is the
 /// oldest of those with the highest versions.
 type HighestVersions = BinaryHeap<(Versions, Reverse<usize>)>;
@@ -120,7 +139,7 @@ fn recorded_versions(record: &Record, freshness: &Freshness) -> Versions {
     freshness
         .tracked
         .iter()
-        .map(|(tool, _)| Version::parse(record.tools.get(tool)?))
+        .map(|(tool, _)| record.version_of(tool))
         .collect()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::config::{
-    CommandLine, ConfigPlace, Expectation, Glob, RANGE_REMEDY, Step, Tool, compile_regex, is_range,
+    CommandLine, ConfigPlace, Expectation, Glob, RANGE_REMEDY, Step, Tool, compile_regex,
 };
 use crate::lanes::lane::BUILT_INS;
 use crate::lanes::{Assignments, Lane, Runbook, checked_variable_names};
@@ -156,7 +156,7 @@ fn check_required_range(
         && let Ok(range) = template::render(range_template, known_values)
     {
         place.child("require").ensure(
-            is_range(&range),
+            tool.parse_range(&range).is_some(),
             &format!(
                 "for {} this is `{range}`, which is not a version range",
                 lane.id

@@ -96,6 +96,11 @@ impl Sandbox {
         Ok(sandbox)
     }
 
+    /// `folder` must be a real path, which no step can have made.
+    pub fn open_for_reading(&mut self, folder: &Path) {
+        self.openings.readable.insert(folder.to_owned());
+    }
+
     /// Adds what the command's own environment names: its programs and its authorities.
     pub fn confinement(&self, launch: &Launch) -> Confinement {
         let mut openings = self.openings.clone();

@@ -51,7 +51,7 @@ impl VersionList {
         let mut versions = Vec::new();
         for entry in entries_of(output.trim())? {
             if !is_plain_word(&entry) {
-                return Err("has an entry that is no version".to_owned());
+                return Err(format!("has the entry `{entry}`, which is no version"));
             }
             versions.extend(ListedVersion::parse(&entry));
         }

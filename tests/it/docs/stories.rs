@@ -29,6 +29,7 @@ stories! {
     releasing: "docs/guides/releasing.md",
     security: "docs/concepts/security.md",
     signing: "docs/guides/signing.md",
+    upstream_versions: "docs/guides/upstream-versions.md",
 }
 
 #[test]

@@ -1,0 +1,53 @@
+//! Says in words what a lane's supported ranges still lack.
+
+use super::assessment::Assessment;
+use super::versions::lack_of_results;
+use crate::evidence::record::{RangeGap, RangeReview, State};
+use crate::lanes::name_versions;
+use crate::support::cut;
+
+/// The most failed versions that one line names.
+const MOST_NAMED: usize = 5;
+
+impl<'a> Assessment<'a> {
+    pub(super) fn range_gaps(&self) -> Vec<RangeGap<'a>> {
+        if self.freshness.ranges.is_empty() {
+            return Vec::new();
+        }
+        RangeReview::new(self.history.iter().copied(), &self.freshness).gaps
+    }
+}
+
+/// For example "it supports zod `>=3.18 <5`, and zod 3.18.0 has no result".
+pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
+    let gaps = assessment.range_gaps();
+    if gaps.is_empty() || assessment.history.is_empty() {
+        return None;
+    }
+    let (fails, others): (Vec<_>, Vec<_>) = gaps
+        .into_iter()
+        .partition(|gap| gap.standing.state == State::Fail);
+    let mut lacking: Vec<_> = others.into_iter().map(|gap| gap.versions).collect();
+    let has_unknown_versions = lacking.iter().any(|versions| versions.is_empty());
+    lacking.retain(|versions| !versions.is_empty());
+
+    let mut facts = Vec::new();
+    for supported in &assessment.lane.supported {
+        facts.push(format!(
+            "it supports {} `{}`",
+            supported.tool, supported.range
+        ));
+    }
+    let failed = fails.iter().filter(|gap| !gap.versions.is_empty());
+    let failed: Vec<_> = failed.map(|gap| name_versions(&gap.versions)).collect();
+    if failed.len() > 1 {
+        facts.push(format!("it fails on {}", cut::list(&failed, MOST_NAMED)));
+    }
+    if !lacking.is_empty() {
+        facts.push(lack_of_results(&lacking));
+    }
+    if has_unknown_versions {
+        facts.push("no recorded run has seen a version in that range".to_owned());
+    }
+    Some(facts.join(", and "))
+}
