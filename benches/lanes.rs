@@ -1,5 +1,5 @@
 //! Times trivial lanes beside a bare `bash -c` loop, and in a large repository beside a tiny one.
-//! Measures memory on a step that prints 2 GiB.
+//! Measures memory on a step that prints 2 GiB, and on a produced file of that size.
 //!
 //!     cargo bench --bench lanes
 #![allow(clippy::print_stdout)]
@@ -27,6 +27,7 @@ fn main() {
         println!("  among {FILES} files: {over_tiny:.1} times as long ({large:.3} s)");
     }
     flood();
+    large_file();
 }
 
 fn run(sandbox: &Sandbox) -> Cost {
@@ -59,4 +60,41 @@ fn flood() {
         sandbox.published("peak", "stdout.log").trim()
     );
     println!("{}", sandbox.receipt("flood")["withheld"][0]["reason"]);
+}
+
+/// Times a produced file from its build to its verification, beside `sha256sum`. A secret is set,
+/// so the file is searched too.
+fn large_file() {
+    let mebibytes = if cfg!(debug_assertions) { 8 } else { 2048 };
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.build]
+        secrets = ["API_KEY"]
+        run = 'ln "$HOME/image" "$LANE_SCRATCH"; touch "$LANE_SCRATCH/image"'
+        produces = ["{{ scratch }}/image"]
+        [gates.use]
+        needs = ["build"]
+        run = 'test -s "$LANE_NEEDS_BUILD/image"'
+        "#,
+    )
+    .with_env("API_KEY", "CANARYq7Zp4kW9xVb3Tm8wLd2Hs6Jf5Rn1Yc0Gu");
+    sandbox.shell(&format!("head -c {mebibytes}M /dev/urandom > ~/image"));
+    let plain = cost(sandbox.command("sha256sum").arg("../home/image"), 0).seconds;
+    println!("A produced file of {mebibytes} MiB, which sha256sum reads in {plain:.1} s:");
+    for line in [
+        "run build",
+        "run use",
+        "record",
+        "seal v1 --artifacts ../out",
+        "verify ../out/image --release v1",
+    ] {
+        let args: Vec<_> = line.split(' ').collect();
+        let Cost {
+            seconds, mebibytes, ..
+        } = pretag(&sandbox, &args, 0);
+        println!(
+            "  {line:<34}{:>5.1} times as long ({seconds:.1} s), {mebibytes:.0} MiB",
+            seconds / plain
+        );
+    }
 }

@@ -37,6 +37,7 @@ on:
     outputs:
       ready: { value: "${{ jobs.record.outputs.ready || 'false' }}" }
       notes: { value: "${{ jobs.record.outputs.notes }}" }
+      files: { value: "${{ jobs.record.outputs.files }}" } # the artifact with the sealed release's files
       pull-request-url: { value: "${{ jobs.record.outputs.pull-request-url }}" }
 
 permissions: {}
@@ -62,23 +63,114 @@ jobs:
         uses: ./
         with: { command: install, share: true, retention-days: 2 }
 
+  build-2:
+    name: build-2
+    needs: plan
+    if: needs.plan.outputs.gate-binary || needs.plan.outputs.gate-tour
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions: { contents: read }
+    outputs:
+      binary: ${{ steps.install.outputs.artifact-name }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: install
+        uses: ./
+        with: { command: install, share: true, retention-days: 2 }
+
+  build-3:
+    name: build-3
+    needs: plan
+    if: needs.plan.outputs.gate-binary-2 || needs.plan.outputs.gate-tour-2
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 30
+    permissions: { contents: read }
+    outputs:
+      binary: ${{ steps.install.outputs.artifact-name }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: install
+        uses: ./
+        with: { command: install, share: true, retention-days: 2 }
+
+  build-4:
+    name: build-4
+    needs: plan
+    if: needs.plan.outputs.gate-binary-3 || needs.plan.outputs.gate-tour-3
+    runs-on: macos-15-intel
+    timeout-minutes: 30
+    permissions: { contents: read }
+    outputs:
+      binary: ${{ steps.install.outputs.artifact-name }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: install
+        uses: ./
+        with: { command: install, share: true, retention-days: 2 }
+
+  build-5:
+    name: build-5
+    needs: plan
+    if: needs.plan.outputs.gate-binary-4 || needs.plan.outputs.gate-tour-4
+    runs-on: macos-15
+    timeout-minutes: 30
+    permissions: { contents: read }
+    outputs:
+      binary: ${{ steps.install.outputs.artifact-name }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: install
+        uses: ./
+        with: { command: install, share: true, retention-days: 2 }
+
+  build-6:
+    name: build-6
+    needs: plan
+    if: needs.plan.outputs.gate-binary-5 || needs.plan.outputs.gate-tour-5
+    runs-on: windows-2025
+    timeout-minutes: 30
+    permissions: { contents: read }
+    outputs:
+      binary: ${{ steps.install.outputs.artifact-name }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - id: install
+        uses: ./
+        with: { command: install, share: true, retention-days: 2 }
+
   # Decides which lanes each job runs. Its summary shows the plan.
   plan:
     name: plan
     needs: build
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    permissions: { contents: read, pull-requests: read } # for the results that wait to be merged
+    permissions: { contents: read, pull-requests: read, actions: read } # for unmerged results, and earlier runs' files
     # No output holds a bracket: GitHub would drop it as a secret if any secret is indented JSON.
     outputs:
       commit: ${{ steps.plan.outputs.commit }}
       fetch-depth: ${{ steps.plan.outputs.fetch-depth }}
       batch: ${{ steps.plan.outputs.batch }} # ends this plan's artifact names; empty if no lane runs
       handoff: ${{ steps.plan.outputs.handoff }} # the planned lanes, and their shares of the budget
+      files: ${{ steps.plan.outputs.artifact-name }}
       settle: ${{ fromJSON(steps.plan.outputs.legs || '{}').settle }}
       gate-tests: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tests }}
       gate-install: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-install }}
       gate-action: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-action }}
+      gate-binary: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-binary }}
+      gate-binary-2: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-binary-2 }}
+      gate-binary-3: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-binary-3 }}
+      gate-binary-4: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-binary-4 }}
+      gate-binary-5: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-binary-5 }}
+      gate-tour: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour }}
+      gate-tour-2: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour-2 }}
+      gate-tour-3: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour-3 }}
+      gate-tour-4: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour-4 }}
+      gate-tour-5: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour-5 }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ (inputs.at || inputs.tag) && '0' || '1' }}" }
@@ -99,8 +191,10 @@ jobs:
           dry-run: ${{ inputs.dry-run }}
           attest: ${{ inputs.attest }}
           note: ${{ inputs.note }}
+          token: ${{ github.token }}
+          retention-days: 2
           base: ${{ env.RECORDS_BRANCH }}
-          wiring: "f4ac4eb003e04f9b" # a digest of the jobs below: the plan stops if the config needs others
+          wiring: "9e772ac4f470cbfb-58d26c41" # a digest of the jobs below: the plan stops if the config needs others
 
   # Gives a result, without secrets, to lanes that a person attests, or that are paid and not allowed.
   settle:
@@ -174,6 +268,12 @@ jobs:
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of tests"
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
@@ -206,6 +306,12 @@ jobs:
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of tests"
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
@@ -221,10 +327,366 @@ jobs:
           needs-from: ${{ runner.temp }}/pretag-needs
           artifacts: pretag-receipts-action-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
 
+  gate-binary:
+    name: binary
+    needs: [plan, build-2]
+    if: needs.plan.outputs.gate-binary
+    runs-on: ubuntu-24.04
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # The setup sees the tested commit's files, except under `keep`, where today's actions are.
+      - name: Get the tested commit's files
+        if: needs.plan.outputs.fetch-depth == '0'
+        uses: ./
+        with:
+          command: checkout
+          binary-artifact: ${{ needs.build-2.outputs.binary }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          keep: .github .pretag action.yml
+      - name: "Install a C compiler for musl"
+        run: "sudo apt-get update && sudo apt-get install --yes musl-tools"
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-2.outputs.binary }}" }
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-binary-2:
+    name: binary
+    needs: [plan, build-3]
+    if: needs.plan.outputs.gate-binary-2
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-2)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # The setup sees the tested commit's files, except under `keep`, where today's actions are.
+      - name: Get the tested commit's files
+        if: needs.plan.outputs.fetch-depth == '0'
+        uses: ./
+        with:
+          command: checkout
+          binary-artifact: ${{ needs.build-3.outputs.binary }}
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          keep: .github .pretag action.yml
+      - name: "Install a C compiler for musl"
+        run: "sudo apt-get update && sudo apt-get install --yes musl-tools"
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-3.outputs.binary }}" }
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-binary-3:
+    name: binary
+    needs: [plan, build-4]
+    if: needs.plan.outputs.gate-binary-3
+    runs-on: macos-15-intel
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-3)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # macOS's own bash 3.2 does not stop at a failing [[ ]], (( )) or subshell.
+      - name: Install a current bash
+        run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-4.outputs.binary }}" }
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-binary-4:
+    name: binary
+    needs: [plan, build-5]
+    if: needs.plan.outputs.gate-binary-4
+    runs-on: macos-15
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-4)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # macOS's own bash 3.2 does not stop at a failing [[ ]], (( )) or subshell.
+      - name: Install a current bash
+        run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-5.outputs.binary }}" }
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-binary-5:
+    name: binary
+    needs: [plan, build-6]
+    if: needs.plan.outputs.gate-binary-5
+    runs-on: windows-2025
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-5)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-6.outputs.binary }}" }
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-tour:
+    name: tour
+    needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-2]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour && needs.build-2.result == 'success' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-2.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
+      - name: "Download the receipts of binary"
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }}
+          path: ${{ runner.temp }}/pretag-needs/1
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tour-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-tour-2:
+    name: tour
+    needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-3]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-2 && needs.build-3.result == 'success' }}
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-2)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-3.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
+      - name: "Download the receipts of binary"
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }}
+          path: ${{ runner.temp }}/pretag-needs/1
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tour-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-tour-3:
+    name: tour
+    needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-4]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-3 && needs.build-4.result == 'success' }}
+    runs-on: macos-15-intel
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-3)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # macOS's own bash 3.2 does not stop at a failing [[ ]], (( )) or subshell.
+      - name: Install a current bash
+        run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-4.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
+      - name: "Download the receipts of binary"
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }}
+          path: ${{ runner.temp }}/pretag-needs/1
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tour-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-tour-4:
+    name: tour
+    needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-5]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-4 && needs.build-5.result == 'success' }}
+    runs-on: macos-15
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-4)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      # macOS's own bash 3.2 does not stop at a failing [[ ]], (( )) or subshell.
+      - name: Install a current bash
+        run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-5.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
+      - name: "Download the receipts of binary"
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }}
+          path: ${{ runner.temp }}/pretag-needs/1
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tour-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
+  gate-tour-5:
+    name: tour
+    needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-6]
+    # It starts after another gate has failed too: pretag then decides lane by lane.
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-5 && needs.build-6.result == 'success' }}
+    runs-on: windows-2025
+    timeout-minutes: 75
+    permissions: { contents: read }
+    strategy:
+      fail-fast: false
+      matrix:
+        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-5)) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
+      - uses: ./
+        with: { command: install, binary-artifact: "${{ needs.build-6.outputs.binary }}" }
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
+      - name: "Download the receipts of binary"
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: pretag-receipts-binary-*-${{ needs.plan.outputs.batch }}
+          path: ${{ runner.temp }}/pretag-needs/1
+      - name: Run
+        uses: ./
+        with:
+          command: run
+          lanes: ${{ matrix.leg }}
+          handoff: ${{ needs.plan.outputs.handoff }}
+          variables: ${{ inputs.variables }}
+          needs-from: ${{ runner.temp }}/pretag-needs
+          artifacts: pretag-receipts-tour-*-${{ needs.plan.outputs.batch }} # so that a re-run repeats no pass
+
   # Proposes the results in a pull request, after a failure or a cancel too. It has no gate's secret.
   record:
     name: record
-    needs: [build, plan, settle, gate-tests, gate-install, gate-action]
+    needs: [build, plan, settle, gate-tests, gate-install, gate-action, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, gate-tour, gate-tour-2, gate-tour-3, gate-tour-4, gate-tour-5]
     if: always() && needs.plan.result == 'success' && (needs.plan.outputs.batch || inputs.tag || inputs.verdict)
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -234,6 +696,7 @@ jobs:
     outputs:
       ready: ${{ steps.check.outputs.ready }}
       notes: ${{ steps.seal.outputs.notes }}
+      files: ${{ steps.seal.outputs.artifact-name }}
       pull-request-url: ${{ steps.record.outputs.pull-request-url || steps.seal.outputs.pull-request-url || steps.check.outputs.pull-request-url }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -250,6 +713,12 @@ jobs:
           receipts: ${{ runner.temp }}/pretag-receipts
           artifacts: pretag-receipts-*-${{ needs.plan.outputs.batch }}
           base: ${{ env.RECORDS_BRANCH }}
+      # If this fails, pretag names the file that it lacks.
+      - name: Download the files that earlier runs produced
+        if: needs.plan.outputs.files
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       # A result that was not recorded may be a fail, so these two steps run only if all were.
       - name: Seal
         id: seal
@@ -261,6 +730,8 @@ jobs:
           profile: ${{ inputs.profile }}
           base: ${{ env.RECORDS_BRANCH }}
           tag: ${{ inputs.tag }}
+          receipts: ${{ runner.temp }}/pretag-receipts
+          files-to: ${{ runner.temp }}/pretag-release
       - name: Check
         id: check
         if: inputs.verdict && !contains(needs.*.result, 'cancelled')

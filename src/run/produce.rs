@@ -125,6 +125,12 @@ impl FileTaker<'_> {
                 )
             }));
         }
+        if !found.left_over.is_empty() {
+            console::warn(format!(
+                "{}: `{pattern}` also matches files of an earlier run, which are not produced; its receipt lists them",
+                launcher.lane.id
+            ));
+        }
         for file in found.left_over {
             let why = "it is left over from an earlier run, and so is not produced";
             self.production.withheld.push((file.name, why.to_owned()));

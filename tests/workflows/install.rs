@@ -323,7 +323,11 @@ fn a_mac_needs_only_its_own_tools() {
 
 #[test]
 fn a_release_has_every_archive_that_the_action_asks_for() {
-    let release = fs::read_to_string(project_path(".github/workflows/release.yml")).unwrap();
+    let config = fs::read_to_string(project_path(".github/pretag.toml")).unwrap();
+    let config: toml::Table = config.parse().unwrap();
+    let targets = config["gates"]["binary"]["lanes"]["target"]
+        .as_array()
+        .unwrap();
     let runner = Runner::new();
     runner.sandbox.write_script("bin/cygpath", "echo \"$2\"");
     for (system, machine) in [
@@ -343,6 +347,6 @@ fn a_release_has_every_archive_that_the_action_asks_for() {
             .split(' ')
             .next()
             .unwrap();
-        assert!(release.contains(&format!("target: {target},")), "{target}");
+        assert!(targets.contains(&target.into()), "{target}");
     }
 }

@@ -11,6 +11,7 @@ mod install;
 mod job;
 mod lint;
 mod openapi;
+mod produced;
 mod signed;
 mod sigstore;
 #[path = "../it/standin/mod.rs"]

@@ -19,15 +19,15 @@ gates.look.checklist = ["It looks right"]
 gates.poke = { checklist = ["It answers"], steps = [{ run = "true" }] }
 "#;
 
-struct Step {
+pub struct Step {
     ran: Ran,
-    outputs: HashMap<String, String>,
+    pub outputs: HashMap<String, String>,
     summary: String,
 }
 
 impl Step {
     #[track_caller]
-    fn exits(mut self, code: i32) -> Self {
+    pub fn exits(mut self, code: i32) -> Self {
         self.ran = self.ran.exits(code);
         assert_eq!(self.outputs["exit-code"], code.to_string());
         self
@@ -38,7 +38,7 @@ impl Step {
     }
 }
 
-fn step(sandbox: &Sandbox, command: &str, inputs: &[(&str, &str)]) -> Step {
+pub fn step(sandbox: &Sandbox, command: &str, inputs: &[(&str, &str)]) -> Step {
     let output = "../output";
     let summary = "../summary";
     sandbox.write(output, "");

@@ -47,7 +47,7 @@ fn uploads(sandbox: &Sandbox, args: &[&str]) -> Vec<Artifact> {
     artifacts
 }
 
-fn zip_of(folder: &Path) -> Vec<u8> {
+pub fn zip_of(folder: &Path) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let stored =
         zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);

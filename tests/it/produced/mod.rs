@@ -1,6 +1,7 @@
 //! `produces`: files are built once, tested by the lanes that need them, and shipped unchanged.
 
 mod refusals;
+mod runs;
 mod scripts;
 mod shipping;
 mod verdict;
