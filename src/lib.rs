@@ -17,6 +17,7 @@ mod regions;
 mod relay;
 mod report;
 mod run;
+mod site;
 mod support;
 mod sys;
 mod targets;

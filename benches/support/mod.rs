@@ -12,8 +12,7 @@ use std::time::Instant;
 use serde_json::Value;
 use wait4::Wait4;
 
-pub use sandbox::{PRETAG, Sandbox};
-use sandbox::{files_under, read_json};
+pub use sandbox::{PRETAG, Sandbox, files_under, read_json};
 
 /// A debug build only shows that a benchmark still works.
 pub const USUAL_LANES: usize = if cfg!(debug_assertions) { 4 } else { 200 };

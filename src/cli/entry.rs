@@ -8,8 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::output::OutputFormat;
 use super::runtime::{block_on, open_context};
 use super::{
-    action, attest, check, completions, demo, dispatch, doctor, init, plan, record, redact,
-    retract, run, schema, seal, show, verify, workflow,
+    action, attest, bisect, check, completions, demo, dispatch, doctor, init, plan, record, redact,
+    retract, run, schema, seal, show, site, verify, workflow,
 };
 use crate::commands::Context;
 use crate::support::console;
@@ -67,6 +67,7 @@ enum Command {
     Doctor(doctor::Args),
     Plan(plan::Args),
     Run(run::Args),
+    Bisect(bisect::Args),
     Attest(attest::Args),
     Record(record::Args),
     Retract(retract::Args),
@@ -74,6 +75,7 @@ enum Command {
     Seal(seal::Args),
     Dispatch(dispatch::Args),
     Show(show::Args),
+    Site(site::Args),
     Verify(verify::Args),
     Redact(redact::Args),
     Schema(schema::Args),
@@ -116,6 +118,7 @@ async fn execute(command: Command, context: &Context, format: OutputFormat) -> R
         Command::Doctor(_) => doctor::execute(context, format).await,
         Command::Plan(args) => plan::execute(args, context, format),
         Command::Run(args) => run::execute(args, context, format),
+        Command::Bisect(args) => bisect::execute(args, context, format),
         Command::Attest(args) => attest::execute(args, context, format),
         Command::Record(args) => record::execute(args, context, format).await,
         Command::Retract(args) => retract::execute(args, context, format).await,
@@ -123,6 +126,7 @@ async fn execute(command: Command, context: &Context, format: OutputFormat) -> R
         Command::Seal(args) => seal::execute(args, context, format).await,
         Command::Dispatch(args) => dispatch::execute(args, context, format).await,
         Command::Show(args) => show::execute(args, context, format).await,
+        Command::Site(args) => site::execute(args, context, format),
         Command::Verify(args) => verify::execute(args, context, format),
         Command::Redact(args) => redact::execute(args, context, format),
         Command::Schema(args) => schema::execute(args),

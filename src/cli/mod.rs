@@ -25,6 +25,7 @@ mod schema;
 mod seal;
 mod selection;
 mod show;
+mod site;
 mod verdict_flags;
 mod verify;
 mod workflow;

@@ -23,6 +23,7 @@ pub mod run_job;
 pub mod seal;
 pub mod show;
 pub mod signing;
+pub mod site;
 pub mod verify;
 pub mod workflow;
 

@@ -28,9 +28,9 @@ pub struct Target {
     pub words: IndexMap<String, String>,
     /// For a table, block or JSON file: render it for every sealed release, with `{{ tag }}`.
     pub each: Option<Each>,
-    /// For a matrix or block: the name in its markers. A matrix's default is `matrix`.
+    /// For a matrix, support table or block: the name in its markers. Default: `matrix` or `support`.
     pub name: Option<String>,
-    /// For a matrix: how many past records it lists. Default: 20.
+    /// For a matrix: how many past records it lists. Default: 5.
     pub history: Option<usize>,
     /// For a block: its text.
     pub template: Option<String>,
@@ -46,7 +46,7 @@ pub struct Target {
     pub add_rows: Option<AddRows>,
     /// For a table: whether a missing column is added. Default: true.
     pub add_columns: Option<bool>,
-    /// For a table, block or matrix: write there even if a comment makes it look generated.
+    /// For any kind but `json`: write there even if a comment makes it look generated.
     #[serde(default)]
     pub hand_kept: bool,
 }
@@ -57,6 +57,7 @@ pub struct Target {
 pub enum TargetKind {
     #[default]
     Matrix,
+    Support,
     Table,
     Block,
     Json,

@@ -52,7 +52,9 @@ impl GeneratedFiles {
 
     fn add_target_file(&mut self, kind: TargetKind, file: String) {
         match kind {
-            TargetKind::Block | TargetKind::Matrix => self.blocks.insert(file),
+            TargetKind::Block | TargetKind::Matrix | TargetKind::Support => {
+                self.blocks.insert(file)
+            }
             TargetKind::Table | TargetKind::Json => self.parts.insert(file),
         };
     }

@@ -39,7 +39,7 @@ impl TargetParts {
                     parts.has_matrix = true;
                     parts.add_block(placement, vars);
                 }
-                TargetKind::Block => parts.add_block(placement, vars),
+                TargetKind::Block | TargetKind::Support => parts.add_block(placement, vars),
                 TargetKind::Json => parts.add_values(placement, vars),
                 TargetKind::Table => parts.add_tables(placement, vars),
             }

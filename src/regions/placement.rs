@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use indexmap::IndexMap;
 
 use super::markers;
-use crate::config::{ConfigPlace, OWN_FOLDERS, RECEIPTS_FOLDER, Target, stays_inside};
+use crate::config::{ConfigPlace, OWN_FOLDERS, RECEIPTS_FOLDER, Target, TargetKind, stays_inside};
 use crate::lanes::{Lane, Runbook, checked_variable_names};
 use crate::support::error::Result;
 use crate::support::template::{self, Variables};
@@ -31,7 +31,11 @@ impl Target {
 
     /// The name in the target's markers, which may be a template.
     pub(super) fn marker_name(&self) -> &str {
-        self.name.as_deref().unwrap_or("matrix")
+        match (&self.name, self.kind) {
+            (Some(name), _) => name,
+            (None, TargetKind::Support) => "support",
+            (None, _) => "matrix",
+        }
     }
 }
 

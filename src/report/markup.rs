@@ -11,11 +11,19 @@ use super::wording::{disclosure_as_html, message_as_html, message_as_text};
 use crate::support::ansi;
 use crate::support::error::{ErrorContext, Result};
 
-static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(environment);
+static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| markup_environment(template_source));
 
 /// Fills the template of this name. The fields of `context` are its variables.
 pub fn render(template: &str, context: impl Serialize) -> Result<String> {
-    ENVIRONMENT
+    render_markup(&ENVIRONMENT, template, context)
+}
+
+pub fn render_markup(
+    environment: &Environment,
+    template: &str,
+    context: impl Serialize,
+) -> Result<String> {
+    environment
         .get_template(template)
         .and_then(|template| template.render(Value::from(Serde(context))))
         .or_internal(|| format!("cannot fill the template {template}"))
@@ -33,7 +41,10 @@ fn template_source(name: &str) -> Option<&'static str> {
     }
 }
 
-fn environment() -> Environment<'static> {
+/// An engine that escapes every value, for the templates that `template_source` finds by name.
+pub fn markup_environment(
+    template_source: fn(&str) -> Option<&'static str>,
+) -> Environment<'static> {
     let mut environment = Environment::new();
     let syntax = SyntaxConfig::builder()
         .trim_blocks(true)
@@ -42,7 +53,7 @@ fn environment() -> Environment<'static> {
         .build()
         .expect("the default delimiters are valid");
     environment.set_syntax(syntax);
-    environment.set_loader(|name| Ok(template_source(name).map(String::from)));
+    environment.set_loader(move |name| Ok(template_source(name).map(String::from)));
     environment.set_formatter(|out, _, value| {
         match value.as_str() {
             Some(markup) if value.is_safe() => out.write_str(markup)?,

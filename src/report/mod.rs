@@ -39,6 +39,7 @@ pub use check_text::check_text;
 pub use html::{html, receipt_page};
 pub use job_summary::{job_summary, verdict_summary};
 pub use junit::junit;
+pub use markup::{markup_environment, render_markup};
 pub use notes::{disclosure_list, release_notes};
 pub use receipt_files::ReceiptFiles;
 pub use review::Review;

@@ -25,6 +25,8 @@ pub enum IfAbsent {
     Refuse,
     /// Add the markers at the page's end, below the matrix's heading.
     AddMatrix,
+    /// Add the markers at the end of a Markdown page.
+    AddAtEnd,
     /// Add the markers beside those of another release. This holds the names of all releases'
     /// blocks, newest first.
     AddRelease(Rc<[String]>),
@@ -92,20 +94,22 @@ impl BlockEdit {
         } else {
             "\n\n"
         };
-        let (offset, addition) = match &self.if_absent {
-            IfAbsent::Refuse => return,
-            IfAbsent::AddMatrix if is_empty => (
+        let beside_neighbour = match &self.if_absent {
+            IfAbsent::AddRelease(names) => self.offset_beside_neighbour(page, names),
+            _ => None,
+        };
+        let (offset, addition) = match (&self.if_absent, beside_neighbour) {
+            (IfAbsent::Refuse, _) => return,
+            (IfAbsent::AddMatrix, _) if is_empty => (
                 end,
                 format!("{MATRIX_TITLE}\n\n{MATRIX_HEADING}\n\n{pair}\n"),
             ),
-            IfAbsent::AddMatrix => (end, format!("{gap}{MATRIX_HEADING}\n\n{pair}\n")),
-            IfAbsent::AddRelease(names) => match self.offset_beside_neighbour(page, names) {
-                // Even a line break between two blocks would change what gates watch.
-                Some(offset) => (offset, pair.to_owned()),
-                None if is_empty => (end, format!("{pair}\n")),
-                None if is_markdown(page.path) => (end, format!("{gap}{pair}\n")),
-                None => return,
-            },
+            (IfAbsent::AddMatrix, _) => (end, format!("{gap}{MATRIX_HEADING}\n\n{pair}\n")),
+            // Even a line break between two blocks would change what gates watch.
+            (_, Some(offset)) => (offset, pair.to_owned()),
+            _ if is_empty => (end, format!("{pair}\n")),
+            _ if is_markdown(page.path) => (end, format!("{gap}{pair}\n")),
+            _ => return,
         };
         let addition = addition.replace('\n', page.line_ending(offset));
         page.text.insert_str(offset, &addition);

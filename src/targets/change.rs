@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::block::{BlockEdit, IfAbsent};
 use super::block_context::block_context;
+use super::compatibility::support_table;
 use super::data::TargetData;
 use super::json::{self, JsonAssignment};
 use super::matrix;
@@ -90,6 +91,8 @@ pub fn target_changes(
 
     let if_absent = if target.kind == TargetKind::Matrix {
         IfAbsent::AddMatrix
+    } else if target.kind == TargetKind::Support {
+        IfAbsent::AddAtEnd
     } else if has_place_per_release {
         IfAbsent::AddRelease(
             collected
@@ -150,6 +153,9 @@ impl CollectedChanges {
             }
             TargetKind::Matrix => {
                 self.append_to_block(placement, &matrix::render(placement, templates, data)?);
+            }
+            TargetKind::Support => {
+                self.append_to_block(placement, &support_table(placement, templates, data)?);
             }
             TargetKind::Block => {
                 let context = block_context(data, placement, templates, release)?;

@@ -3,15 +3,20 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
+use super::ranges::VersionScale;
 use super::releases::Release;
 use super::results::{LaneResults, ResultOnVersion};
 use super::templates::{TargetTemplates, UNKNOWN};
-use crate::evidence::record::{FingerprintPair, Freshness, Record, Records};
+use crate::config::Track;
+use crate::evidence::record::{
+    FingerprintPair, Freshness, Record, Records, Seal, existing_versions, supported_releases,
+};
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::template::Variables;
+use crate::support::version::VersionList;
 
 /// What targets are rendered from. Without records this is a *rehearsal*, which tries the targets
 /// as if every lane had passed.
@@ -23,12 +28,26 @@ pub struct TargetData<'a> {
     pub releases: Vec<Release<'a>>,
     /// The lanes that a seal counts and the config no longer has.
     pub retired_lanes: &'a [Lane],
+    supported_tags: HashSet<&'a str>,
+    existing_versions: OnceCell<ExistingVersions>,
     records: Option<&'a Records>,
     pairs: &'a [FingerprintPair],
     /// This is filled when first needed, because fingerprints are slow to compute.
     present_lanes: OnceCell<Result<PresentLanes<'a>>>,
     /// The results of any lane without records.
     no_results: LaneResults<'a>,
+}
+
+/// The versions that exist of each tool, as the newest record that lists them has it.
+pub struct ExistingVersions(HashMap<String, VersionList>);
+
+impl ExistingVersions {
+    pub fn scale(&self, tool: &str, track: Track) -> VersionScale<'_> {
+        VersionScale {
+            track,
+            existing: self.0.get(tool),
+        }
+    }
 }
 
 /// The lanes that have records, by id.
@@ -45,7 +64,7 @@ impl<'a> TargetData<'a> {
         project: &'a Project,
         records: Option<&'a Records>,
         pairs: &'a [FingerprintPair],
-        releases: Vec<Release<'a>>,
+        seals: &'a [Seal],
         retired_lanes: &'a [Lane],
     ) -> Result<Self> {
         let mut vars = project.vars()?;
@@ -53,7 +72,15 @@ impl<'a> TargetData<'a> {
         for value in vars.values_mut() {
             *value = redactor.composed(value).into_inner();
         }
+        let lanes = project.runbook.lanes.iter().chain(retired_lanes);
+        let releases = match records {
+            Some(records) => Release::all(lanes, records, pairs, seals),
+            None => Vec::new(),
+        };
+        let supported = supported_releases(seals, &project.runbook.config);
         Ok(Self {
+            supported_tags: supported.iter().map(|seal| seal.tag.as_str()).collect(),
+            existing_versions: OnceCell::new(),
             project,
             vars,
             releases,
@@ -80,6 +107,40 @@ impl<'a> TargetData<'a> {
         // A template may do sums with a capture, which must not fail in a rehearsal.
         let fallback = if self.is_rehearsal() { "1" } else { UNKNOWN };
         TargetTemplates::new(placement, vars, tag, fallback, self.project)
+    }
+
+    /// Returns the placement's lanes, and those retired ones that its target would show.
+    pub fn lanes_with_retired<'l>(&self, placement: &Placement<'l>) -> Vec<&'l Lane>
+    where
+        'a: 'l,
+    {
+        let target = &placement.target;
+        let mut lanes = placement.lanes.clone();
+        // A retired lane has no axes left by which `where` or a template could choose it.
+        if target.r#where.0.is_empty() && !target.has_templated_place() {
+            let retired = self.retired_lanes.iter();
+            lanes.extend(retired.filter(|lane| target.shows_gate(&lane.gate)));
+        }
+        lanes
+    }
+
+    /// Whether `[releases] supported` covers the release.
+    pub fn is_supported(&self, seal: &Seal) -> bool {
+        self.supported_tags.contains(seal.tag.as_str())
+    }
+
+    pub fn existing_versions(&self) -> &ExistingVersions {
+        self.existing_versions.get_or_init(|| {
+            let mut lists = HashMap::new();
+            for tool in self.project.runbook.config.tools.keys() {
+                if let Some(records) = self.records
+                    && let Some(list) = existing_versions(records.all(), tool)
+                {
+                    lists.insert(tool.clone(), list);
+                }
+            }
+            ExistingVersions(lists)
+        })
     }
 
     /// Returns all of the lane's records, oldest first.

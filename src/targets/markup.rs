@@ -28,7 +28,7 @@ impl Markup {
     pub fn for_placement(placement: &Placement, project: &Project) -> Self {
         const HTML_EXTENSIONS: &[&str] = &["html", "htm", "xml", "svg", "vue", "astro"];
         match placement.target.kind {
-            TargetKind::Matrix | TargetKind::Table => Self::Markdown,
+            TargetKind::Matrix | TargetKind::Support | TargetKind::Table => Self::Markdown,
             TargetKind::Json => Self::Json,
             TargetKind::Block if has_extension(&placement.file, HTML_EXTENSIONS) => Self::Html,
             TargetKind::Block if is_markdown(&placement.file) => Self::Markdown,

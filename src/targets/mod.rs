@@ -4,6 +4,7 @@ mod block;
 mod block_context;
 mod change;
 mod claim;
+mod compatibility;
 mod data;
 mod edits;
 mod generated_text;
@@ -16,6 +17,7 @@ mod page;
 #[cfg(test)]
 mod properties;
 mod quoting;
+mod ranges;
 mod regenerate;
 mod releases;
 mod render;
@@ -29,7 +31,15 @@ mod template_values;
 mod templates;
 mod update;
 
+pub use compatibility::{
+    Compatibility, ReleaseSupport, SupportLevel, SupportRange, ToolSupport, VersionSupport,
+};
+pub use data::TargetData;
 pub use edits::{FileEdits, read_editable_file};
 pub use matrix::{details_markdown, outcome_markdown};
+pub use ranges::VersionScale;
+pub use releases::retired_lanes;
 pub use render::{TargetRenderer, validate};
+pub use results::ResultOnVersion;
+pub use status::ShownStatus;
 pub use update::{RecordingUpdate, draft_path, lock_recording, signatures_in};

@@ -8,7 +8,7 @@ use super::data::TargetData;
 use super::edits::{self, FileEdits};
 use super::page::Page;
 use super::regenerate;
-use super::releases::{Release, retired_lanes};
+use super::releases::retired_lanes;
 use crate::evidence::record::{FingerprintPair, Records, Seal};
 use crate::fingerprint::Project;
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
@@ -60,13 +60,7 @@ impl TargetRenderer {
     ) -> Result<Self> {
         let runbook = &project.runbook;
         let retired = retired_lanes(runbook, seals);
-        let releases = match records {
-            Some(records) => {
-                Release::all(runbook.lanes.iter().chain(&retired), records, pairs, seals)
-            }
-            None => Vec::new(),
-        };
-        let data = TargetData::new(project, records, pairs, releases, &retired)?;
+        let data = TargetData::new(project, records, pairs, seals, &retired)?;
 
         let mut changes_by_file: IndexMap<_, Vec<_>> = IndexMap::new();
         let mut refused = Vec::new();

@@ -35,6 +35,26 @@ pub struct ResultOnVersion<'a> {
     pub printed_versions: Vec<String>,
     /// Since when every result on these versions has had this outcome.
     pub since: DateTime<Utc>,
+    /// When the fails began that this result has replaced, if it has replaced any.
+    pub earlier_fail: Option<DateTime<Utc>>,
+}
+
+impl ResultOnVersion<'_> {
+    pub fn status(&self) -> ShownStatus {
+        // An attempt that decided nothing is here only if too many of its trials failed.
+        if self.record.outcome.decides() {
+            self.record.outcome.into()
+        } else {
+            ShownStatus::Fail
+        }
+    }
+}
+
+/// The latest unbroken run of one outcome on one version.
+struct OutcomeStreak {
+    outcome: Outcome,
+    since: DateTime<Utc>,
+    earlier_fail: Option<DateTime<Utc>>,
 }
 
 impl<'a> LaneResults<'a> {
@@ -100,7 +120,7 @@ fn results_on_versions<'a>(
             shown.push(result);
         }
     }
-    let streak_starts = streak_starts(&versioned, freshness);
+    let streaks = streaks(&versioned, freshness);
     for result in by_version(versioned.iter().map(|result| result.record), freshness).into_values()
     {
         if std::ptr::eq(result.record, deciding) || result.versions.iter().any(Option::is_some) {
@@ -111,15 +131,15 @@ fn results_on_versions<'a>(
     shown
         .into_iter()
         .map(|result| {
-            let since = match streak_starts.get(&result.versions) {
-                Some(first) if first.outcome == result.record.outcome => first.ordering_time(),
-                _ => result.record.ordering_time(),
-            };
+            let streak = streaks
+                .get(&result.versions)
+                .filter(|streak| streak.outcome == result.record.outcome);
             ResultOnVersion {
                 record: result.record,
                 printed_versions: printed_versions(lane, &result),
                 versions: result.versions,
-                since,
+                since: streak.map_or(result.record.ordering_time(), |streak| streak.since),
+                earlier_fail: streak.and_then(|streak| streak.earlier_fail),
             }
         })
         .collect()
@@ -133,12 +153,11 @@ fn recorded_versions(lane: &Lane, record: &Record) -> Versions {
         .collect()
 }
 
-/// For each version, finds the record that began the latest unbroken run of one outcome.
-fn streak_starts<'r, 'a>(
-    oldest_first: &'r [VersionedResult<'a>],
+fn streaks<'r>(
+    oldest_first: &'r [VersionedResult],
     freshness: &Freshness,
-) -> HashMap<&'r Versions, &'a Record> {
-    let mut starts = HashMap::new();
+) -> HashMap<&'r Versions, OutcomeStreak> {
+    let mut streaks: HashMap<_, OutcomeStreak> = HashMap::new();
     for result in oldest_first {
         let record = result.record;
         if !record.outcome.decides() || !freshness.covers(record) {
@@ -148,12 +167,28 @@ fn streak_starts<'r, 'a>(
         if record.signatures.signatures().is_empty() && !freshness.trusts(record) {
             continue;
         }
-        let start = starts.entry(&result.versions).or_insert(record);
-        if start.outcome != record.outcome {
-            *start = record;
+        let new = OutcomeStreak {
+            outcome: record.outcome,
+            since: record.ordering_time(),
+            earlier_fail: None,
+        };
+        let Some(old) = streaks.get_mut(&result.versions) else {
+            streaks.insert(&result.versions, new);
+            continue;
+        };
+        if old.outcome != new.outcome {
+            let earlier_fail = match old.outcome {
+                Outcome::Fail => Some(old.since),
+                Outcome::Waived => old.earlier_fail,
+                _ => None,
+            };
+            *old = OutcomeStreak {
+                earlier_fail,
+                ..new
+            };
         }
     }
-    starts
+    streaks
 }
 
 fn printed_versions(lane: &Lane, result: &VersionedResult) -> Vec<String> {

@@ -209,7 +209,7 @@ fn results_by_version<'r>(
     let fresh = results
         .by_version
         .iter()
-        .map(|result| (result, result.record.outcome.into()));
+        .map(|result| (result, result.status()));
     let stale = stale.iter().map(|result| (result, ShownStatus::Stale));
     let mut shown = Vec::new();
     for (result, status) in fresh.chain(stale) {

@@ -23,6 +23,7 @@ mod releases;
 mod report;
 mod run;
 mod sandbox;
+mod site;
 mod standin;
 mod structure;
 mod support;

@@ -25,10 +25,14 @@ pub fn check(target: &Target, config: &Config, place: &ConfigPlace) -> Result<()
             return Err(place.unknown_name("gate", gate, config.gates.keys()));
         }
     }
+    let statuses = match target.kind {
+        TargetKind::Support => &["pass", "fail", "missing"][..],
+        _ => &STATUSES,
+    };
     for status in target.words.keys() {
-        if !STATUSES.contains(&status.as_str()) {
+        if !statuses.contains(&status.as_str()) {
             let place = place.child("words").child(status);
-            return Err(place.unknown_name("outcome", status, STATUSES));
+            return Err(place.unknown_name("outcome", status, statuses));
         }
     }
     let shown_gates: Vec<_> = config
@@ -64,7 +68,7 @@ fn check_keys_fit_kind(target: &Target, place: &ConfigPlace) -> Result<()> {
 
 fn required_keys(kind: TargetKind) -> &'static [&'static str] {
     match kind {
-        TargetKind::Matrix => &[],
+        TargetKind::Matrix | TargetKind::Support => &[],
         TargetKind::Table => &["row", "set"],
         TargetKind::Block => &["name", "template"],
         TargetKind::Json => &["set"],
@@ -74,6 +78,7 @@ fn required_keys(kind: TargetKind) -> &'static [&'static str] {
 fn optional_keys(kind: TargetKind) -> &'static [&'static str] {
     match kind {
         TargetKind::Matrix => &["name", "history", "hand-kept"],
+        TargetKind::Support => &["name", "hand-kept"],
         TargetKind::Table => &["each", "heading", "hand-kept", "add-rows", "add-columns"],
         TargetKind::Block => &["each", "hand-kept"],
         TargetKind::Json => &["each"],

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ranges::{VersionPoint, ranges};
 use super::record;
-use crate::config::Track;
 use crate::evidence::record::Record;
 use crate::lanes::Lane;
 use crate::regions::visible::as_cell;
 use crate::support::error::Result;
 use crate::support::markdown::text;
+use crate::targets::data::{ExistingVersions, TargetData};
+use crate::targets::ranges::{VersionPoint, VersionScale};
 use crate::targets::results::ResultOnVersion;
 use crate::targets::status::ShownStatus;
 use crate::targets::templates::TargetTemplates;
@@ -20,6 +20,8 @@ pub const LINE_BREAK: &str = "<br />";
 const LATER_MARK: &str = "†";
 /// Marks a result of gates that are newer than the content.
 const NEWER_GATE_MARK: &str = "‡";
+/// The fewest levels that make a range, such as the four of 2.1 to 2.4. Fewer are listed one by one.
+const SHORTEST_RANGE: usize = 4;
 /// How many items of a long list stay visible.
 const UNFOLDED_ITEMS: usize = 6;
 
@@ -39,6 +41,7 @@ enum LegendEntry {
 
 /// Writes cells, and remembers what a legend will have to explain.
 pub struct CellWriter<'t> {
+    existing_versions: &'t ExistingVersions,
     templates: &'t TargetTemplates<'t>,
     /// The entries that cells have needed since the last legend.
     needed: BTreeSet<LegendEntry>,
@@ -46,8 +49,9 @@ pub struct CellWriter<'t> {
 }
 
 impl<'t> CellWriter<'t> {
-    pub fn new(templates: &'t TargetTemplates<'t>) -> Self {
+    pub fn new(templates: &'t TargetTemplates<'t>, data: &'t TargetData) -> Self {
         Self {
+            existing_versions: data.existing_versions(),
             templates,
             needed: BTreeSet::new(),
             explained: BTreeSet::new(),
@@ -118,9 +122,10 @@ impl<'t> CellWriter<'t> {
         results: &[ResultOnVersion],
         is_later: impl Fn(&ResultOnVersion) -> bool,
     ) -> Result<Vec<String>> {
-        let Some(&(_, track)) = lane.tracked_tools.first() else {
+        let Some((tool, track)) = lane.tracked_tools.first() else {
             return Ok(Vec::new());
         };
+        let scale = self.existing_versions.scale(tool, *track);
         // A range runs along the first tool, while the others stay the same.
         let mut results: Vec<_> = results.iter().collect();
         results.sort_by_key(|result| (result.versions.get(1..), result.versions.first()));
@@ -129,7 +134,7 @@ impl<'t> CellWriter<'t> {
             .map(|result| VersionPoint {
                 version: result.versions.first().and_then(Option::as_ref),
                 kind: (
-                    result.record.outcome,
+                    result.status(),
                     is_later(result),
                     result.record.config_from.is_some(),
                     result.versions.get(1..),
@@ -139,14 +144,14 @@ impl<'t> CellWriter<'t> {
             .collect();
 
         let mut items_by_status = BTreeMap::new();
-        for range in ranges(&points, track).into_iter().rev() {
+        for range in scale.ranges(&points, SHORTEST_RANGE).into_iter().rev() {
             let newest = results[range.end - 1];
-            let mut item = self.version_item(&results[range], track);
+            let mut item = self.version_item(&results[range], scale);
             if is_later(newest) {
                 self.mark_as_later(&mut item);
             }
             self.mark_if_by_newer_gate(&mut item, Some(newest.record));
-            let status = ShownStatus::from(newest.record.outcome);
+            let status = newest.status();
             let (_, items) = items_by_status
                 .entry(status)
                 .or_insert((newest.record, Vec::new()));
@@ -168,7 +173,7 @@ impl<'t> CellWriter<'t> {
     }
 
     /// Spells one version, or a range of them. `results` is in rising order and is not empty.
-    fn version_item(&mut self, results: &[&ResultOnVersion], track: Track) -> String {
+    fn version_item(&mut self, results: &[&ResultOnVersion], scale: VersionScale) -> String {
         self.needed.insert(LegendEntry::VersionList);
         let newest = results[results.len() - 1];
         let mut item = text(&newest.printed_versions.join(" / "));
@@ -176,11 +181,8 @@ impl<'t> CellWriter<'t> {
             && let Some(oldest) = results[0].printed_versions.first()
         {
             item = format!("{}–{item}", text(oldest));
-            self.needed.insert(LegendEntry::VersionRange(match track {
-                Track::Major => "major",
-                Track::Minor => "minor",
-                Track::Patch => "patch",
-            }));
+            self.needed
+                .insert(LegendEntry::VersionRange(scale.level_name()));
         }
         if let Some(trials) = imperfect_trials(newest.record) {
             item += &format!(" ({trials})");

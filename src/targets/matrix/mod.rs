@@ -4,9 +4,9 @@ mod cells;
 mod history;
 mod lanes;
 mod page;
-mod ranges;
 mod record;
 mod releases;
 
+pub use cells::{LINE_BREAK, foldable_list};
 pub use page::render;
 pub use record::{details_markdown, outcome_markdown};

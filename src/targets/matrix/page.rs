@@ -10,7 +10,7 @@ use crate::targets::data::TargetData;
 use crate::targets::templates::TargetTemplates;
 
 /// How many records the history lists, unless the target sets `history`.
-const DEFAULT_HISTORY_LENGTH: usize = 20;
+const DEFAULT_HISTORY_LENGTH: usize = 5;
 
 /// Returns the Markdown that goes between a matrix's markers.
 pub fn render<'a>(
@@ -18,7 +18,7 @@ pub fn render<'a>(
     templates: &TargetTemplates,
     data: &TargetData<'a>,
 ) -> Result<String> {
-    let mut cells = CellWriter::new(templates);
+    let mut cells = CellWriter::new(templates, data);
     let mut parts = release_sections(placement, data, &mut cells)?;
     let has_releases = !parts.is_empty();
     parts.extend(cells.legend());

@@ -1,9 +1,6 @@
 //! Renders the top of the matrix: tables with a row for each release and a column for each lane.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::cells::{CellWriter, LINE_BREAK, foldable_list};
 use crate::evidence::record::State;
@@ -11,6 +8,7 @@ use crate::lanes::Lane;
 use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::markdown::{table, text};
+use crate::support::version::Version;
 use crate::targets::data::TargetData;
 use crate::targets::releases::Release;
 use crate::targets::results::{LaneResults, ResultOnVersion};
@@ -27,7 +25,7 @@ pub fn release_sections<'a>(
     data: &TargetData<'a>,
     cells: &mut CellWriter,
 ) -> Result<Vec<String>> {
-    let lanes = lanes_with_retired(placement, data);
+    let lanes = data.lanes_with_retired(placement);
     let mut packages: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for release in &data.releases {
         if lanes.iter().any(|lane| release.counts(lane)) {
@@ -50,39 +48,48 @@ pub fn release_sections<'a>(
         if is_monorepo {
             package_lanes.retain(|lane| releases.iter().any(|release| release.counts(lane)));
         }
-        for columns in group_into_columns(package_lanes).chunks(MAX_COLUMNS) {
-            parts.push(release_table(&releases, columns, data, cells)?);
-        }
-        let notes = unready_notes(&releases);
-        if !notes.is_empty() {
-            parts.push(notes);
+        let columns = group_into_columns(package_lanes);
+        let (current, older) = split_by_support(&releases, data);
+        let mut rows = vec![ReleaseRow::Unreleased(data)];
+        rows.extend(current);
+        parts.extend(release_tables(&rows, &columns, cells)?);
+        if !older.is_empty() {
+            let count = older.len();
+            parts.push(format!(
+                "<details>\n<summary>No longer supported ({count})</summary>\n"
+            ));
+            parts.extend(release_tables(&older, &columns, cells)?);
+            parts.push("</details>\n".to_owned());
         }
     }
     Ok(parts)
 }
 
-fn lanes_with_retired<'a>(placement: &Placement<'a>, data: &TargetData<'a>) -> Vec<&'a Lane> {
-    let target = &placement.target;
-    let mut lanes = placement.lanes.clone();
-    // A retired lane has no axes left by which `where` or a template could choose it.
-    if target.r#where.0.is_empty() && !target.has_templated_place() {
-        lanes.extend(
-            data.retired_lanes
-                .iter()
-                .filter(|lane| target.shows_gate(&lane.gate)),
-        );
+/// Returns the rows that stay in view, and those to fold away. A prerelease above every supported
+/// release is still to come, so it stays in view.
+fn split_by_support<'s, 'a>(
+    releases: &[&'s Release<'a>],
+    data: &TargetData,
+) -> (Vec<ReleaseRow<'s, 'a>>, Vec<ReleaseRow<'s, 'a>>) {
+    let mut current = Vec::new();
+    let mut older = Vec::new();
+    let mut is_below_supported = false;
+    for &release in releases {
+        let is_supported = data.is_supported(release.seal);
+        if is_below_supported && !is_supported {
+            older.push(ReleaseRow::Sealed(release));
+        } else {
+            current.push(ReleaseRow::Sealed(release));
+        }
+        is_below_supported |= is_supported;
     }
-    lanes
+    (current, older)
 }
 
 /// Returns what stands before the version in a monorepo's tag: `api` in `api-v1.2.0` and `api@1.2.0`.
 fn package_name(tag: &str) -> &str {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:[vV]?[0-9]|(.+?)[-_/@ ]+[vV]?[0-9]+(?:\.[0-9]|$))")
-            .expect("a valid pattern")
-    });
-    let name = NAME.captures(tag).and_then(|found| found.get(1));
-    name.map_or("", |name| name.as_str())
+    let (prefix, _) = Version::split_tag(tag);
+    prefix.trim_end_matches(['-', '_', '/', '@', ' '])
 }
 
 /// Returns the lanes of each column. Those that track a tool come first, with a column each. The
@@ -116,28 +123,38 @@ fn column_title(lanes: &[&Lane]) -> String {
     }
 }
 
-fn unready_notes(releases: &[&Release]) -> String {
+/// Returns as many tables as the columns need, and then the notes on the rows.
+fn release_tables(
+    rows: &[ReleaseRow],
+    columns: &[Vec<&Lane>],
+    cells: &mut CellWriter,
+) -> Result<Vec<String>> {
+    let mut parts = Vec::new();
+    for columns in columns.chunks(MAX_COLUMNS) {
+        parts.push(release_table(rows, columns, cells)?);
+    }
     let mut notes = String::new();
-    for release in releases {
-        if let Some(note) = &release.seal.unready {
+    for row in rows {
+        if let ReleaseRow::Sealed(release) = row
+            && let Some(note) = &release.seal.unready
+        {
             let tag = text(&release.seal.tag);
             notes += &format!("- ⚠️ {tag} was not ready when it shipped: {}\n", text(note));
         }
     }
-    notes
+    if !notes.is_empty() {
+        parts.push(notes);
+    }
+    Ok(parts)
 }
 
-fn release_table<'a>(
-    releases: &[&Release<'a>],
+fn release_table(
+    rows: &[ReleaseRow],
     columns: &[Vec<&Lane>],
-    data: &TargetData<'a>,
     cells: &mut CellWriter,
 ) -> Result<String> {
     let mut header = vec!["Release".to_owned()];
     header.extend(columns.iter().map(|lanes| column_title(lanes)));
-    let mut rows = vec![ReleaseRow::Unreleased(data)];
-    rows.extend(releases.iter().copied().map(ReleaseRow::Sealed));
-
     let mut body = Vec::new();
     for row in rows {
         let mut line = vec![row.title()];

@@ -6,7 +6,8 @@ mod json;
 mod quoting;
 mod regenerate;
 mod releases;
-mod shipping;
+pub mod shipping;
+mod support;
 mod tables;
 
 use crate::support::{Ran, Sandbox};

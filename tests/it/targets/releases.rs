@@ -22,8 +22,10 @@ fn a_release_keeps_its_row_and_learns_of_new_versions() {
     project.shows(
         MATRIX,
         "<!-- pretag:matrix -->\n\n### Releases\n\n| Release | e2e (cli) |\n| --- | --- |\n\
-         | Unreleased | ❌ fail: 2.2.0 |\n| v1.10.0 | ✅ pass: 2.2.0 |\n| v1.9.1 | ✅ pass: 2.1.0 |\n\
-         | v1.9.0 | ✅ pass: 2.1.0<br />❌ fail: 2.2.0† |\n\n† Learned after the release.",
+         | Unreleased | ❌ fail: 2.2.0 |\n| v1.10.0 | ✅ pass: 2.2.0 |\n\n\
+         <details>\n<summary>No longer supported (2)</summary>\n\n\
+         | Release | e2e (cli) |\n| --- | --- |\n| v1.9.1 | ✅ pass: 2.1.0 |\n\
+         | v1.9.0 | ✅ pass: 2.1.0<br />❌ fail: 2.2.0† |\n\n</details>\n\n† Learned after the release.",
     );
     project.shows(MATRIX, "| e2e | ❌ fail | 1.10.0 |");
 
