@@ -127,7 +127,7 @@ impl JudgeClient<'_> {
                 }
                 Answerer::Model(model) => {
                     let request =
-                        judge::ask_provider(model, key, &question, &mut dialect, &mut self.usage);
+                        judge::ask_provider(model, key, &question, timeout, &mut dialect, &mut self.usage);
                     block_on(request, launcher, &limit)
                         .and_then(|answer| answer.map_err(|why| no_verdict(why, settings)))
                 }

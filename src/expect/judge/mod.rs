@@ -6,6 +6,7 @@ mod question;
 mod reply;
 mod request;
 mod votes;
+mod window;
 
 pub use answer::{Answer, Criterion, Unusable};
 pub use provider::ask_provider;

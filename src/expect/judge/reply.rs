@@ -19,7 +19,8 @@ pub fn answer(provider: Provider, reply: &Value, raw: &str) -> Result<String, Un
         Provider::Openai => openai_completion(reply),
     };
     match stop_reason {
-        Some("end_turn" | "stop") => Ok(text),
+        // Together says `eos`, and older versions of TGI `eos_token`.
+        Some("end_turn" | "stop" | "eos" | "eos_token") => Ok(text),
         Some("max_tokens" | "length") => Err(Unusable::new(
             "the judge's answer was cut off; raise `max-tokens`",
             &text,

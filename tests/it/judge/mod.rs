@@ -49,7 +49,9 @@ impl Provider {
                 serde_json::from_str(&body).unwrap(),
             ));
             let (status, reply) = queue.lock().unwrap().remove(0);
-            (StatusCode::from_u16(status).unwrap(), reply.to_string())
+            let pause = reply["retry-after"].as_str().unwrap_or("0").to_owned();
+            let status = StatusCode::from_u16(status).unwrap();
+            (status, [("retry-after", pause)], reply.to_string())
         };
         let server = tokio::runtime::Runtime::new().unwrap();
         let listener = server
@@ -204,7 +206,7 @@ fn an_answer_that_cannot_be_trusted_is_blocked() {
 }
 
 #[test]
-fn a_providers_error_gets_its_kind_and_no_retry() {
+fn a_providers_error_gets_its_kind_and_only_a_passing_one_is_tried_three_times() {
     for provider in Provider::both("") {
         for (status, code, kind) in [
             (401, "authentication_error", "auth"),
@@ -217,7 +219,9 @@ fn a_providers_error_gets_its_kind_and_no_retry() {
         ] {
             let error =
                 json!({ "error": { "type": code, "message": format!("about {JUDGE_KEY}") } });
-            let ran = provider.gives(vec![(status, error)], &format!("blocked {kind}"));
+            let is_passing = matches!(kind, "rate-limit" | "overloaded");
+            let replies = vec![(status, error); if is_passing { 3 } else { 1 }];
+            let ran = provider.gives(replies, &format!("blocked {kind}"));
             provider.sandbox.keeps_secret(&ran, JUDGE_KEY);
         }
     }
@@ -255,7 +259,7 @@ fn a_judge_that_is_down_or_silent_blocks() {
         (silent.local_addr().unwrap().port(), "blocked judge"),
     ] {
         let judge = format!(
-            "[judge]\nprovider = 'openai'\nmodel = 'm'\ntimeout = '2s'\nbase-url = 'http://127.0.0.1:{port}'"
+            "[judge]\nprovider = 'openai'\nmodel = 'm'\ntimeout = '3s'\nbase-url = 'http://127.0.0.1:{port}'"
         );
         Sandbox::new(&(judge + GATE))
             .with_env("KEY", KEY)

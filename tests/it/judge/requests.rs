@@ -44,9 +44,9 @@ fn structured_output_is_asked_for_until_the_server_refuses_it() {
 
         provider.gives(vec![refused.clone(), refused], "blocked judge");
         assert_eq!(provider.bodies().len(), 2);
-        // This one may have been paid for.
-        provider.gives(vec![refusal(500, key)], "blocked overloaded");
-        assert_eq!(provider.bodies().len(), 1);
+        // A server's own trouble is no complaint about the request.
+        provider.gives(vec![refusal(500, key); 3], "blocked overloaded");
+        assert!(provider.bodies().iter().all(|body| body.get(key).is_some()));
     }
 }
 
@@ -159,4 +159,49 @@ fn the_new_keys_are_checked_and_are_not_in_the_fingerprint() {
         fingerprint(""),
         fingerprint("plain-request = true\nheaders = { a = { secret = 'B' } }")
     );
+}
+
+#[test]
+fn a_passing_trouble_costs_no_verdict_unless_the_wait_would_outlast_the_timeout() {
+    let provider = Provider::start("anthropic", "", "timeout = '1m'");
+    let replies = vec![refusal(529, "Overloaded"), refusal(429, "Slow down"), provider.approving()];
+    provider.gives(replies, "pass").says("asking again");
+    assert_eq!(provider.sandbox.receipt("a")["judge_usage"]["requests"], 1);
+
+    let mut later = refusal(429, "Slow down");
+    later.1["retry-after"] = "61".into();
+    provider.gives(vec![later], "blocked rate-limit");
+}
+
+#[test]
+fn a_server_that_cut_the_evidence_gives_no_pass() {
+    let provider = Provider::start("openai", "/v1", "");
+    let counting = |tokens: u64| {
+        let mut reply = provider.approving();
+        reply.1["usage"] = json!({ "prompt_tokens": tokens, "completion_tokens": 9 });
+        vec![reply]
+    };
+    let sandbox = &provider.sandbox;
+    sandbox.edit("pretag.toml", "test ! -e broken", "cat ~/log");
+    sandbox.commit();
+    // About 21 KB, in 3,000 words.
+    sandbox.write("../home/log", "worker finished batch number 17, quickly\n".repeat(500));
+    for tokens in [1500, 4096, 4098] {
+        let ran = provider.gives(counting(tokens), "blocked judge");
+        ran.says("cut the evidence");
+    }
+    for tokens in [0, 4600, 8192] {
+        provider.gives(counting(tokens), "pass");
+    }
+    // Long rules and padding take few tokens.
+    sandbox.write("../home/log", format!("{:=^400}\n", " done ").repeat(100));
+    provider.gives(counting(900), "pass");
+}
+
+#[test]
+fn every_servers_word_for_a_finished_answer_is_taken() {
+    let provider = Provider::start("openai", "/v1", "");
+    for word in ["eos", "eos_token"] {
+        provider.gives(vec![provider.stopping(&answer(true, ""), [word; 2])], "pass");
+    }
 }
