@@ -19,6 +19,7 @@ evidence = "workflow"
 watch = ["src"]
 run = "true"
 "#;
+const ISSUER: &str = "https://token.actions.githubusercontent.com";
 const SIGNER: &str = "acme/widget/.github/workflows/pretag.yml@refs/heads/main";
 
 struct Scene {
@@ -97,16 +98,19 @@ fn each_mismatch_gives_untrusted_and_its_reason() {
     });
     assert_eq!(scene.judged(&tagged)["state"], "pass");
 
+    let of_enterprise = scene.bundle(|request| request["claims"]["iss"] = format!("{ISSUER}/acme-corp").into());
+    assert_eq!(scene.judged(&of_enterprise)["state"], "pass");
+    let renamed = scene.bundle(|request| {
+        request["claims"]["repository"] = "acme/gadget".into();
+        request["claims"]["job_workflow_ref"] = SIGNER.replace("widget", "gadget").into();
+    });
+    assert_eq!(scene.judged(&renamed)["state"], "pass");
+
     for (claim, value, reason) in [
-        (
-            "repository",
-            "acme/fork".to_owned(),
-            "another repository, acme/fork",
-        ),
         (
             "repository_id",
             "43".into(),
-            "another repository, with the id 43",
+            "another repository, acme/widget, with the id 43",
         ),
         (
             "job_workflow_ref",
@@ -129,7 +133,9 @@ fn each_mismatch_gives_untrusted_and_its_reason() {
             "another ref, refs/heads/main-2",
         ),
         ("sha", "b".repeat(40), "another commit, bbbb"),
-        ("iss", "https://issuer.invalid".into(), "issuer mismatch"),
+        ("iss", "https://issuer.invalid".into(), "another issuer"),
+        ("iss", format!("{ISSUER}.invalid"), "another issuer"),
+        ("iss", format!("{ISSUER}/acme/more"), "another issuer"),
     ] {
         scene.refuses(
             &scene.bundle(|request| request["claims"][claim] = value.into()),
@@ -172,6 +178,7 @@ fn each_mismatch_gives_untrusted_and_its_reason() {
     scene.sandbox.edit("pretag.toml", "root = ", "# ");
     for bundle in [&sound, &private] {
         scene.refuses(bundle, "does not verify against the trusted roots");
+        scene.refuses(bundle, "`gh attestation trusted-root`");
     }
 }
 

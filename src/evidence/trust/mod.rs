@@ -18,4 +18,5 @@ pub use signature::{MAX_SIGNATURE_BYTES, Signature, canonical_text, retraction_p
 pub use signature_index::SignatureIndex;
 pub use signers_file::TrustedSigner;
 pub use signing_key::SigningKey;
+pub use sigstore::{RENEW_ROOT, SigstoreRoots};
 pub use verifier::{SignedRecord, Signer, Trust, Verification};

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use chrono::{DateTime, Utc};
 use serde_json::Value;
 use sigstore_verify::trust_root::{SigstoreInstance, TrustedRoot};
 use sigstore_verify::types::{Bundle, Sha256Hash, SignatureContent};
@@ -14,6 +15,9 @@ use crate::support::cut;
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 const ISSUER: &str = "https://token.actions.githubusercontent.com";
+/// How to get the keys with which GitHub signs today.
+pub const RENEW_ROOT: &str =
+    "write `gh attestation trusted-root` to a file, and name it as `root` in [trust]";
 
 /// The Sigstore instances whose certificates are trusted.
 pub struct SigstoreRoots(Vec<SigstoreRoot>);
@@ -22,6 +26,7 @@ struct SigstoreRoot {
     verifier: Verifier,
     has_transparency_log: bool,
     has_certificate_log: bool,
+    newest_authority: Option<DateTime<Utc>>,
 }
 
 /// What a bundle with a sound signature says.
@@ -89,6 +94,10 @@ impl SigstoreRoots {
             match root.verifier.verify(first_digest, &bundle, &root.policy()) {
                 Ok(verified) => {
                     let certificate = verified.certificate().ok_or("has no certificate")?;
+                    let issuer = verified.issuer().unwrap_or("none");
+                    if !is_githubs_issuer(issuer) {
+                        return Err(format!("is from another issuer, {issuer}"));
+                    }
                     return Ok(VerifiedBundle {
                         digests: digests.into_iter().collect(),
                         signer: WorkflowIdentity::from_claims(&certificate.ci_claims),
@@ -101,15 +110,40 @@ impl SigstoreRoots {
         }
         let reason = cut::head(&first_error.unwrap_or_default(), 200);
         Err(format!(
-            "does not verify against the trusted roots ({reason})"
+            "does not verify against the trusted roots ({reason}); if GitHub has changed its keys, \
+             {RENEW_ROOT}"
         ))
+    }
+
+    /// When the newest authority for private repositories began to sign, if the roots have one.
+    pub fn newest_private_authority(&self) -> Option<DateTime<Utc>> {
+        let private = self.0.iter().filter(|root| !root.has_transparency_log);
+        private.filter_map(|root| root.newest_authority).max()
+    }
+}
+
+/// An enterprise may have its name appended. Only GitHub issues there too, and the repository's
+/// id is checked in either case.
+fn is_githubs_issuer(issuer: &str) -> bool {
+    match issuer.strip_prefix(ISSUER) {
+        Some("") => true,
+        Some(path) => path
+            .strip_prefix('/')
+            .is_some_and(|enterprise| !enterprise.is_empty() && !enterprise.contains('/')),
+        None => false,
     }
 }
 
 impl SigstoreRoot {
     fn parse(json: &str) -> Result<Self> {
         let root = TrustedRoot::from_json(json).or_usage(|| "not a trusted root")?;
+        let newest_start = root
+            .certificate_authorities
+            .iter()
+            .filter_map(|authority| Some(authority.valid_for.as_ref()?.start.as_second()))
+            .max();
         Ok(Self {
+            newest_authority: newest_start.and_then(DateTime::from_timestamp_secs),
             verifier: Verifier::new(&root).or_usage(|| "not a trusted root")?,
             has_transparency_log: !root.tlogs.is_empty(),
             has_certificate_log: !root.ctlogs.is_empty(),
@@ -119,7 +153,7 @@ impl SigstoreRoot {
     /// GitHub's instance keeps no logs, and gives a signed timestamp instead. The policy depends on
     /// the root alone, so a bundle gains nothing by leaving out its log entry.
     fn policy(&self) -> VerificationPolicy {
-        let mut policy = VerificationPolicy::any_identity().require_issuer(ISSUER);
+        let mut policy = VerificationPolicy::any_identity();
         if !self.has_transparency_log {
             policy = policy.skip_tlog_unsafe();
         }

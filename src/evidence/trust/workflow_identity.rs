@@ -37,14 +37,11 @@ impl WorkflowIdentity {
         workflow_file: &str,
         commits: &[&str],
     ) -> Result<String, Rejection> {
-        let trusted_url = format!("{SERVER}{}", trusted.repository);
-        if !self.repository_url.eq_ignore_ascii_case(&trusted_url) {
-            let repository = without_server(&self.repository_url);
-            return Err(format!("is from another repository, {repository}"));
-        }
+        // The id decides, because only it survives a rename or a transfer.
         if self.repository_id != trusted.repository_id.to_string() {
             return Err(format!(
-                "is from another repository, with the id {}",
+                "is from another repository, {}, with the id {}",
+                without_server(&self.repository_url),
                 self.repository_id
             ));
         }
@@ -118,15 +115,10 @@ mod tests {
 
     #[test]
     fn another_repository_does_not_count_even_under_the_same_name() {
-        let fork = check_with(|run| run.repository_url = format!("{SERVER}other/widget"));
-        assert_eq!(
-            fork.unwrap_err(),
-            "is from another repository, other/widget"
-        );
         let later_owner = check_with(|run| run.repository_id = "8".to_owned());
         assert_eq!(
             later_owner.unwrap_err(),
-            "is from another repository, with the id 8"
+            "is from another repository, acme/widget, with the id 8"
         );
     }
 
@@ -155,6 +147,6 @@ mod tests {
     fn a_certificate_without_claims_does_not_count() {
         let result =
             check_with(|run| *run = WorkflowIdentity::from_claims(&FulcioCiClaims::default()));
-        assert_eq!(result.unwrap_err(), "is from another repository, none");
+        assert_eq!(result.unwrap_err(), "is from another repository, none, with the id none");
     }
 }
