@@ -7,7 +7,9 @@ use crate::support::template;
 pub const LANE_PREFIX: &str = "LANE_";
 
 /// The variables that name the files through which a step commands GitHub's runner.
-const RUNNER_COMMAND_FILES: [&str; 5] = [
+const RUNNER_COMMAND_FILES: [&str; 7] = [
+    "GITHUB_ARTIFACTS",
+    "GITHUB_ARTIFACTS_LIST",
     "GITHUB_ENV",
     "GITHUB_OUTPUT",
     "GITHUB_PATH",

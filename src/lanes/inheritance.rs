@@ -8,7 +8,7 @@ use crate::redact::has_login;
 use crate::support::environment::{Environment, is_needed_by_system, key};
 
 /// The variables that a lane inherits without naming them in `pass-env`.
-const PASSED_BY_DEFAULT: [&str; 22] = [
+const PASSED_BY_DEFAULT: [&str; 23] = [
     "ALL_PROXY",
     "CI",
     "COLORTERM",
@@ -17,6 +17,8 @@ const PASSED_BY_DEFAULT: [&str; 22] = [
     "HTTP_PROXY",
     "LANG",
     "LANGUAGE",
+    // The Python of actions/setup-python finds its own library by this.
+    "LD_LIBRARY_PATH",
     "LOGNAME",
     "NODE_EXTRA_CA_CERTS",
     "NO_COLOR",

@@ -35,6 +35,9 @@ const WINDOWS_VARIABLES: [&str; 28] = [
     "WINDIR",
 ];
 
+/// The ends of the folders that hold the Unix tools of Git for Windows.
+const GIT_BASH_FOLDERS: [&str; 3] = [r"\git\mingw64\bin", r"\git\clangarm64\bin", r"\git\usr\bin"];
+
 /// A set of environment variables. It maps each variable's [`key`] to its name, as that was last
 /// spelled, and its value.
 #[derive(Debug, Clone, Default)]
@@ -110,11 +113,44 @@ pub fn all() -> Environment {
     {
         environment.insert("HOME".to_owned(), home.into());
     }
+    if cfg!(windows)
+        && variable("GITHUB_ACTIONS").is_some()
+        && let Some(path) = variable("PATH")
+    {
+        environment.insert("PATH".to_owned(), without_git_bash_folders(&path).into());
+    }
     environment
+}
+
+/// Takes off what Git's bash has put in front of a Windows `PATH`, since the action starts pretag
+/// through it. Otherwise `tar`, `find` and `link` would be GNU's on a runner, and not on a laptop.
+fn without_git_bash_folders(path: &str) -> &str {
+    let mut rest = path;
+    while let Some((folder, after)) = rest.split_once(';') {
+        let folder = folder.trim_end_matches('\\').to_lowercase();
+        if !GIT_BASH_FOLDERS.iter().any(|end| folder.ends_with(end)) {
+            break;
+        }
+        rest = after;
+    }
+    rest
 }
 
 /// Returns a variable's trimmed value, or `None` if it is unset or blank.
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
     if value.is_empty() { None } else { Some(value) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_git_bash_folders;
+
+    #[test]
+    fn only_the_leading_folders_of_gits_bash_are_dropped() {
+        let own = r"C:\Windows\system32;C:\Program Files\Git\usr\bin;D:\tools";
+        let path = format!(r"C:\Program Files\Git\mingw64\bin;C:\Program Files\Git\usr\bin\;{own}");
+        assert_eq!(without_git_bash_folders(&path), own);
+        assert_eq!(without_git_bash_folders(own), own);
+    }
 }

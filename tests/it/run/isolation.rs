@@ -208,3 +208,28 @@ fn a_step_may_list_secrets_that_only_some_lanes_have() {
         .fold(sandbox, |sandbox, name| sandbox.with_env(name, KEY));
     sandbox.run(&[]).exits(0);
 }
+
+#[test]
+fn a_lane_gets_the_library_path_of_a_setup_action_but_no_file_that_names_attested_artifacts() {
+    let sandbox = Sandbox::new(
+        r#"
+        [gates.sees]
+        pass-env = ["GITHUB_*"]
+        run = 'test "$LD_LIBRARY_PATH/${GITHUB_ARTIFACTS-}${GITHUB_ARTIFACTS_LIST-}" = /opt/python/lib/'
+
+        [gates.interpreter]
+        run = 'echo "/opt/bin/python3.12: error while loading shared libraries: libpython3.12.so.1.0: cannot open shared object file" >&2; exit 127'
+
+        [gates.product]
+        run = 'echo "./app: error while loading shared libraries: libapp.so: cannot open shared object file" >&2; exit 127'
+        "#,
+    )
+    .with_env("LD_LIBRARY_PATH", "/opt/python/lib")
+    .with_env("GITHUB_ARTIFACTS", "subjects")
+    .with_env("GITHUB_ARTIFACTS_LIST", "list");
+    sandbox.run(&[]).ends(&[
+        ("sees", "pass"),
+        ("interpreter", "blocked environment"),
+        ("product", "fail exit"),
+    ]);
+}
