@@ -283,6 +283,22 @@ runs:
         if-no-files-found: warn
         retention-days: ${{ inputs.retention-days }}
 
+    - name: Keep the receipts in the log
+      if: always() && steps.upload.outcome == 'failure'
+      shell: bash
+      env:
+        PRETAG_BINARY: ${{ steps.install.outputs.binary }}
+        PRETAG_INPUT_COMMAND: copy-to-log
+        PRETAG_INPUT_RECEIPTS: ${{ steps.pretag.outputs.receipts }}
+        PRETAG_INPUT_LOG_FILE: ${{ runner.temp }}/pretag-receipts.log
+      run: |
+        "$PRETAG_BINARY" action
+        echo "::group::The receipts"
+        cat "$PRETAG_INPUT_LOG_FILE"
+        echo "::endgroup::"
+        echo "::error title=pretag::GitHub did not store the receipts; the usual cause is a full storage quota. This log has a copy." \
+          "Before you re-run anything, record it from your machine: pretag show --run $GITHUB_RUN_ID && pretag record"
+
     - name: Explain the failed upload
       if: always() && steps.share.outcome == 'failure'
       shell: bash

@@ -32,6 +32,9 @@ pub struct Args {
     /// Run this branch or tag [default: the current branch]
     #[arg(long = "ref", value_name = "NAME")]
     reference: Option<String>,
+    /// Seal the tested commit as this release, if it is ready afterwards
+    #[arg(long, value_name = "TAG")]
+    tag: Option<String>,
     /// Run only the workflow's plan
     #[arg(long)]
     dry_run: bool,
@@ -47,6 +50,7 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
     let request = DispatchRequest {
         selection: args.selection.into(),
         reference: args.reference,
+        tag: args.tag,
         dry_run: args.dry_run,
         no_wait: args.no_wait,
         out: args.out,

@@ -82,12 +82,20 @@ fn github_steps(result: &InitResult) -> Vec<String> {
         let line = "  No secret yet. Once a gate names one, run `pretag init` again for the list.";
         lines.push(line.to_owned());
     }
-    for name in &result.secrets {
-        lines.push(format!("  The secret {name}: `gh secret set {name}`"));
-    }
+    // A secret can be stored in an environment only once that exists.
     for setting in &result.settings {
         lines.push(format!("  {setting}"));
     }
+    for command in &result.secret_commands {
+        lines.push(format!("  Store a secret: `{command}`"));
+    }
     lines.push("  Then `pretag doctor` checks them.".to_owned());
+    if !result.suggestions.is_empty() {
+        lines.push(paint(STRONG, "\nAny branch can read a secret that is in no environment"));
+        for suggestion in &result.suggestions {
+            lines.push(format!("  {suggestion}"));
+        }
+        lines.push("  Then run `pretag workflow`, and `pretag init` again. A private repository needs a paid plan for this.".to_owned());
+    }
     lines
 }

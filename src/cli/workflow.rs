@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::output::OutputFormat;
 use crate::commands::Context;
-use crate::commands::workflow::{WorkflowRequest, WorkflowResult, WorkflowStatus, workflow};
+use crate::commands::workflow::{WorkflowFile, WorkflowRequest, WorkflowStatus, workflow};
 use crate::github::workflow::ActionReference;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -30,25 +30,30 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         action: args.action,
     };
     let result = workflow(request, context)?;
+    let has_drifted = result.files.iter().any(|file| file.status != WorkflowStatus::UpToDate);
     match format {
         OutputFormat::Json => console::json(&json!({
-            "file": result.file,
-            "drifted": !matches!(result.status, WorkflowStatus::UpToDate),
-            "written": matches!(result.status, WorkflowStatus::Written),
+            "file": result.files.first().map(|file| &file.path),
+            "drifted": has_drifted,
+            "written": has_drifted && !args.check,
         }))?,
-        OutputFormat::Text => console::out(as_text(&result))?,
+        OutputFormat::Text => {
+            for file in &result.files {
+                console::out(as_text(file, &result.config_name))?;
+            }
+        }
     }
     Ok(result.exit())
 }
 
-fn as_text(result: &WorkflowResult) -> String {
-    let file = &result.file;
-    match &result.status {
-        WorkflowStatus::UpToDate => format!("{file} is up to date"),
-        WorkflowStatus::Written => format!("Wrote {file}"),
+fn as_text(file: &WorkflowFile, config: &str) -> String {
+    let path = &file.path;
+    match &file.status {
+        WorkflowStatus::UpToDate => format!("{path} is up to date"),
+        WorkflowStatus::Written => format!("Wrote {path}"),
+        WorkflowStatus::Removed => format!("Removed {path}"),
         WorkflowStatus::Drifted { diff } => {
-            let config = &result.config_name;
-            format!("{diff}{file} has drifted from {config}: run `pretag workflow`")
+            format!("{diff}{path} has drifted from {config}: run `pretag workflow`")
         }
     }
 }

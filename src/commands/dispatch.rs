@@ -21,6 +21,8 @@ pub struct DispatchRequest {
     pub selection: LaneSelection,
     /// The branch or tag to run, if not the current branch.
     pub reference: Option<String>,
+    /// The release that the workflow seals afterwards, if the commit is then ready.
+    pub tag: Option<String>,
     /// Whether the workflow runs only its plan.
     pub dry_run: bool,
     /// Whether to return as soon as the run has started.
@@ -71,7 +73,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     };
     let plan = selection.plan(tested)?;
     // What is pending is for GitHub's copy to say, because it may have newer records.
-    if plan.lanes.is_empty() && !selection.pending {
+    if plan.lanes.is_empty() && !selection.pending && request.tag.is_none() {
         return Ok(DispatchResult::NothingToRun);
     }
 
@@ -132,6 +134,7 @@ fn workflow_inputs(
         ("variables", shell_words::join(&selection.set)),
         ("at", at),
         ("budget", budget.unwrap_or_default()),
+        ("tag", request.tag.clone().unwrap_or_default()),
         ("dry-run", flag_value(request.dry_run)),
     ];
     let redactor = project.redactor();

@@ -1,7 +1,10 @@
 //! `pretag doctor`: gathers the facts about the repository on GitHub, and has them judged.
 
+use chrono::{DateTime, Utc};
+
 use super::context::Context;
 use super::workflow::{read_workflow, workflow_text};
+use crate::evidence::trust::{SigstoreRoots, TrustAnchors};
 use crate::github::api::{GitHub, UnreadableSetting};
 use crate::github::bot_pr::{OriginRemote, branch_in_the_way};
 use crate::github::doctor::{DoctorFacts, DoctorFinding, DoctorStatus, WorkflowFileState};
@@ -46,7 +49,18 @@ pub async fn doctor(context: &Context) -> Result<DoctorResult> {
     let branch = &settings.default_branch;
     let on_default_branch = fetch_workflow(&origin, branch, &requirements.path)
         .and_then(|text| workflow_state(&repo, &runbook, text.as_deref()));
+    let repository = github.repository.to_string();
+    let action_source = match requirements.action.repository_and_version() {
+        Some((name, version)) if !name.eq_ignore_ascii_case(&repository) => {
+            Some(github.action_source(&name, version).await)
+        }
+        _ => None,
+    };
     let facts = DoctorFacts {
+        repository: &repository,
+        action_source,
+        newest_private_authority: newest_private_authority(&runbook, context)?,
+        now: Utc::now(),
         config: &runbook.config,
         requirements: &requirements,
         settings: &settings,
@@ -54,10 +68,19 @@ pub async fn doctor(context: &Context) -> Result<DoctorResult> {
         on_default_branch: on_default_branch.map_err(unreadable),
         branch_in_the_way: branch_in_the_way(&origin, branch).map_err(unreadable),
     };
+    let findings = facts.findings();
     Ok(DoctorResult {
-        repository: github.repository.to_string(),
-        findings: facts.findings(),
+        repository,
+        findings,
     })
+}
+
+fn newest_private_authority(runbook: &Runbook, context: &Context) -> Result<Option<DateTime<Utc>>> {
+    if runbook.config.trust.workflow.is_none() {
+        return Ok(None);
+    }
+    let anchors = TrustAnchors::read(&context.project()?)?;
+    Ok(SigstoreRoots::new(anchors.root.as_deref())?.newest_private_authority())
 }
 
 fn workflow_state(repo: &Repo, runbook: &Runbook, text: Option<&str>) -> Result<WorkflowFileState> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::context::Context;
 use super::workflow::read_workflow;
 use crate::config::{CONFIG_PATHS, ConfigSource, WORKFLOW_PATH};
-use crate::github::workflow::{ActionReference, Workflow, WorkflowJobs};
+use crate::github::workflow::{ActionReference, RequiredSecret, Workflow, WorkflowJobs, WorkflowRequirements};
 use crate::init::starter;
 use crate::lanes::Runbook;
 use crate::support::error::{ErrorContext, Result};
@@ -34,6 +34,10 @@ pub struct InitResult {
     pub kept: Vec<String>,
     /// The secrets that the workflow needs on GitHub.
     pub secrets: BTreeSet<String>,
+    /// The commands that store them, each where only its job can read it.
+    pub secret_commands: Vec<String>,
+    /// What would keep the secrets from other branches.
+    pub suggestions: Vec<String>,
     /// The settings that the workflow needs on GitHub, each as an instruction.
     pub settings: Vec<String>,
     /// The release tools that a new config was fitted to. It is empty if the config was kept.
@@ -91,13 +95,22 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
         let action_is_given = true;
         let existing_text = "";
         let workflow = Workflow::new(&repo, &runbook, action, action_is_given, existing_text)?;
+        let required = WorkflowRequirements::of(&workflow, &runbook, action.clone(), existing_text);
+        result.secret_commands = required.secrets.iter().map(RequiredSecret::set_command).collect();
+        result.secret_commands.dedup();
+        result.settings = required_settings(&runbook, &required);
+        result.suggestions = suggested_environments(&runbook)?;
         new_files.push(NewFile {
             name: workflow_name,
             path: workflow_path,
             content: workflow.text,
         });
+        if let Some(content) = workflow.status_text {
+            let name = runbook.config.workflow.status_path();
+            let path = root.join(&name);
+            new_files.push(NewFile { name, path, content });
+        }
         result.secrets = workflow.secrets;
-        result.settings = required_settings(&runbook)?;
     }
 
     for file in new_files {
@@ -146,7 +159,7 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-fn required_settings(runbook: &Runbook) -> Result<Vec<String>> {
+fn required_settings(runbook: &Runbook, required: &WorkflowRequirements) -> Vec<String> {
     let options = &runbook.config.workflow;
     let mut settings = vec![match options.write_secret() {
         Some(name) => {
@@ -154,17 +167,29 @@ fn required_settings(runbook: &Runbook) -> Result<Vec<String>> {
         }
         None => ALLOW_PULL_REQUESTS.to_owned(),
     }];
-    let jobs = WorkflowJobs::new(runbook)?;
-    let environments: BTreeSet<_> = jobs
-        .gate_jobs
-        .iter()
-        .flat_map(|job| &job.placement.environment)
-        .chain(&options.record_environment)
-        .collect();
-    for name in environments {
+    for name in &required.environments {
         settings.push(format!(
-            "Settings > Environments: create \"{name}\", with its reviewers and its jobs' secrets."
+            "Settings > Environments: create \"{name}\", and name the branches that may use it."
         ));
     }
-    Ok(settings)
+    settings
+}
+
+/// An environment for each job that has secrets and none yet.
+fn suggested_environments(runbook: &Runbook) -> Result<Vec<String>> {
+    let mut suggestions = Vec::new();
+    for job in WorkflowJobs::new(runbook)?.gate_jobs {
+        let gate = &job.placement.gate;
+        let suggestion = format!("Give the gate {gate} `environment = \"{gate}\"`.");
+        let is_exposed = job.placement.environment.is_none() && !job.placement.secrets.is_empty();
+        if is_exposed && !suggestions.contains(&suggestion) {
+            suggestions.push(suggestion);
+        }
+    }
+    let options = &runbook.config.workflow;
+    let record_has_secret = options.write_secret().is_some() || options.sign_key_secret.is_some();
+    if record_has_secret && options.record_environment.is_none() {
+        suggestions.push("Give [workflow] `record-environment = \"records\"`.".to_owned());
+    }
+    Ok(suggestions)
 }

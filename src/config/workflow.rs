@@ -39,6 +39,8 @@ pub struct WorkflowOptions {
     pub binary_retention_days: Option<NonZeroU16>,
     /// Globs of the protected branches whose commits the input `at` may test with the gates' secrets.
     pub release_branches: Vec<String>,
+    /// The branches for which a second workflow posts the verdict, and guards release pull requests.
+    pub status: Vec<String>,
     /// Keep one GitHub issue for each break on the default branch, and close it when the lane passes.
     pub issues: bool,
 }
@@ -68,6 +70,13 @@ impl WorkflowOptions {
             Some(file) => file.trim_start_matches("./"),
             None => WORKFLOW_PATH,
         }
+    }
+
+    /// The path of the workflow that posts the verdict.
+    pub fn status_path(&self) -> String {
+        let path = self.path();
+        let (stem, extension) = path.rsplit_once('.').unwrap_or((path, "yml"));
+        format!("{stem}-status.{extension}")
     }
 
     /// The name by which GitHub's API knows the workflow.

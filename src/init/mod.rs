@@ -11,6 +11,7 @@ mod release_please;
 mod release_tools;
 mod repo_files;
 mod starter;
+mod test_gate;
 mod version_bump;
 mod version_spans;
 mod yaml;

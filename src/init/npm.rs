@@ -12,19 +12,6 @@ const NPM_LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
 /// Matches the kinds of range that a bump moves along with the package that they ask for.
 const RANGE: &str = r"(\^|~|>=)?\d+\.\d+\.\d[\w.+-]*";
 
-/// The command that installs and tests with the package manager whose lock file is there.
-pub fn test_command(files: &RepoFiles) -> &'static str {
-    if files.has("pnpm-lock.yaml") {
-        "pnpm install --frozen-lockfile && pnpm test"
-    } else if files.has("yarn.lock") {
-        "yarn install --frozen-lockfile && yarn test"
-    } else if files.has("package-lock.json") {
-        "npm ci && npm test"
-    } else {
-        "npm test"
-    }
-}
-
 /// Adds the package or workspace in the folder `root`, if there is one.
 pub fn add_workspace(bump: &mut VersionBump, root: &str) {
     if !bump.files.has(&join(root, MANIFEST)) {

@@ -21,14 +21,6 @@ const SETUP_PY_VERSION_PREFIX: &str = r#"\bversion ?= ?["']"#;
 const SETUP_CFG_VERSION_PREFIX: &str = r"(?m)^\[metadata\]\s+([^\[\s].*\s+)*?version ?= ?";
 const REQUIREMENT_VERSION_PREFIX: &str = r#"\A["'](?<name>[\w.-]+)(\[.*?\])? *(==|>=|~=)"#;
 
-pub fn test_command(files: &RepoFiles) -> &'static str {
-    if files.has("uv.lock") {
-        "uv run pytest"
-    } else {
-        "python3 -m pytest"
-    }
-}
-
 /// Adds the project or workspace in the folder `root`, if there is one.
 pub fn add_workspace(bump: &mut VersionBump, root: &str) {
     bump.add_version_after(&join(root, "setup.py"), SETUP_PY_VERSION_PREFIX);

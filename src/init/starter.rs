@@ -4,6 +4,7 @@ use minijinja::value::Serde;
 use serde_json::json;
 
 use super::repo_files::RepoFiles;
+use super::test_gate::test_gates;
 use super::version_bump::VersionBump;
 use super::{cargo, npm, python, release_tools};
 use crate::config::WELL_KNOWN_HOSTS;
@@ -35,7 +36,7 @@ pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
     let ignore = bump.ignore_entries();
 
     let context = json!({
-        "tests": test_commands(&files),
+        "tests": test_gates(&files),
         "keys": well_known_keys(&files),
         "release": bump.release_name,
         "release_tools": release_tools,
@@ -52,24 +53,6 @@ pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
         release_tools,
         warnings: bump.warnings,
     })
-}
-
-/// The name of each ecosystem that the repository uses, with the command that runs its tests.
-fn test_commands(files: &RepoFiles) -> Vec<(&'static str, &'static str)> {
-    let mut commands = Vec::new();
-    if files.has(cargo::MANIFEST) {
-        commands.push(("cargo", "cargo test --workspace"));
-    }
-    if files.has(npm::MANIFEST) {
-        commands.push(("npm", npm::test_command(files)));
-    }
-    if files.has(python::MANIFEST) || files.has("setup.py") {
-        commands.push(("python", python::test_command(files)));
-    }
-    if files.has("go.mod") {
-        commands.push(("go", "go test ./..."));
-    }
-    commands
 }
 
 /// The well-known keys that the repository's workflows or its sample environment name, with their

@@ -51,6 +51,7 @@ async fn execute(command: &str, inputs: ActionInputs, context: &Context) -> Resu
     match command {
         "plan" => planning::plan(inputs, context).await,
         "checkout" => gate::checkout(inputs, context),
+        "copy-to-log" => gate::copy_to_log(inputs),
         "run" => gate::run(inputs, context),
         "record" => results::record(inputs, context).await,
         "check" => results::check(inputs, context).await,

@@ -1,4 +1,4 @@
-//! The action's `checkout` and `run`, which are all that a gate's job does.
+//! The action's commands that a gate's job uses.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -11,9 +11,11 @@ use crate::commands::job_checkout::show_commit;
 use crate::commands::run::{self, RunRequest};
 use crate::commands::run_job::{check_attestation, prepare_job, summarise_job};
 use crate::commands::{Context, LaneSelection};
+use crate::evidence::receipt::FoundReceipts;
 use crate::github::workflow::runner::PidFile;
-use crate::github::workflow::{ActionInputs, Leg, PlanHandoff};
+use crate::github::workflow::{ActionInputs, Leg, PlanHandoff, log_lines};
 use crate::support::error::{Error, Exit, Result};
+use crate::support::{console, files};
 
 pub fn checkout(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let Some(handoff) = PlanHandoff::from_inputs(&mut inputs)? else {
@@ -26,6 +28,24 @@ pub fn checkout(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     if let Some(commit) = leg.tested_commit(&handoff) {
         show_commit(commit, &kept, context)?;
     }
+    Ok(Exit::Done)
+}
+
+/// Writes the receipts as lines for the job's log, into the file that the input `log-file` names.
+/// They do not go through the console, whose redactor would mask what it cannot read.
+pub fn copy_to_log(mut inputs: ActionInputs) -> Result<Exit> {
+    let found = FoundReceipts::search([receipts_folder(&mut inputs)]).verified();
+    let path = PathBuf::from(inputs.text("log-file").unwrap_or_default());
+    inputs.finish("copy-to-log")?;
+    let mut text = String::new();
+    for stored in &found.receipts {
+        match log_lines(stored) {
+            Ok(lines) => text += &lines,
+            Err(error) => console::error(&error),
+        }
+    }
+    found.refused.iter().for_each(console::error);
+    files::write(&path, text.as_bytes())?;
     Ok(Exit::Done)
 }
 

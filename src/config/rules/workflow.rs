@@ -16,6 +16,14 @@ pub fn check(config: &Config, place: &ConfigPlace) -> Result<()> {
         let place = place.child("release-branches").item(index);
         place.check(Glob::new(pattern))?;
     }
+    for (index, branch) in config.workflow.status.iter().enumerate() {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./*".contains(c);
+        place.child("status").item(index).ensure(
+            !branch.is_empty() && branch.chars().all(is_plain),
+            "this is no name of a branch",
+            "write a name such as `main`, or a pattern such as `release/*`",
+        )?;
+    }
     let schedules = &config.workflow.schedule;
     for (index, schedule) in schedules.iter().enumerate() {
         let place = place.child("schedule").item(index);

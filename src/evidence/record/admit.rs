@@ -69,7 +69,8 @@ impl Admission<'_> {
             if !admitted.iter().any(|new| new.record.lane == *lane) {
                 let error = Error::usage("this lane left no usable receipt")
                     .at(lane)
-                    .remedy("see why in its job's log, then run it again");
+                    .remedy("its job's log says why. If the upload failed, `pretag show --run ID` finds the receipt \
+                         in that log; if the job broke earlier, or its artifact is gone, run it again");
                 errors.push(error);
             }
         }

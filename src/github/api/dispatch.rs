@@ -114,6 +114,11 @@ fn refuses_run_details(error: &ApiError) -> bool {
 fn explain_refusal(error: ApiError, file: &str, reference: &str) -> Error {
     let remedy = if error.has_reason(RefusalReason::NoSuchRef) {
         format!("push `{reference}` first, or name a branch or tag with --ref")
+    } else if error.has_reason(RefusalReason::WorkflowDisabled) {
+        format!(
+            "run `gh workflow enable {file}`; GitHub disables a workflow with a schedule in a fork, \
+             and in a public repository after 60 days without activity"
+        )
     } else if error.has_reason(RefusalReason::WorkflowOutdated) {
         format!("run `pretag workflow`, then commit {file} and push it to `{reference}`")
     } else if error.status() == Some(404) {

@@ -1,5 +1,6 @@
 //! The client for GitHub's API.
 
+mod action_source;
 mod api_error;
 mod body;
 mod client;
@@ -18,6 +19,7 @@ mod token;
 mod transport;
 mod wording;
 
+pub use action_source::{ActionSharing, ActionSource};
 pub use api_error::ApiError;
 pub use body::{IssueState, MergeMethod, RequestBody, StatusState, TreeEntry, TreeObject};
 pub use client::GitHub;
@@ -28,5 +30,5 @@ pub use issues::Issue;
 pub use pulls::{BRANCH_PREFIX, Pull};
 pub use retry::Replay;
 pub use route::Route;
-pub use settings::{MaybeReadable, RepositorySettings, UnreadableSetting};
+pub use settings::{MaybeReadable, OwnerPlan, RepositorySettings, UnreadableSetting};
 pub use wording::RefusalReason;

@@ -2,11 +2,13 @@
 
 use url::Url;
 
-/// A path and query below `/repos/OWNER/NAME`.
+/// A path and query, usually below `/repos/OWNER/NAME`.
 #[derive(Debug, Clone)]
 pub struct Route {
-    /// Whether this is the GraphQL endpoint, the only route that is not below the repository.
+    /// Whether this is the GraphQL endpoint.
     pub(super) is_graphql: bool,
+    /// Whether the path starts at the API's root, and not at the repository.
+    is_from_root: bool,
     path: String,
     /// Segments that follow the path. A slash in one of them is escaped like any other character.
     segments: Vec<String>,
@@ -18,6 +20,7 @@ impl Route {
     pub fn new(path: impl Into<String>) -> Self {
         Self {
             is_graphql: false,
+            is_from_root: false,
             path: path.into(),
             segments: Vec::new(),
             query: Vec::new(),
@@ -27,6 +30,14 @@ impl Route {
     /// The route of the repository itself.
     pub(super) fn repository() -> Self {
         Self::new("")
+    }
+
+    /// A route outside the repository, such as `orgs/NAME`.
+    pub(super) fn from_root(path: impl Into<String>) -> Self {
+        Self {
+            is_from_root: true,
+            ..Self::new(path)
+        }
     }
 
     pub(super) fn graphql() -> Self {
@@ -55,6 +66,10 @@ impl Route {
     pub(super) fn below(&self, base: &Url) -> Url {
         let mut url = base.clone();
         if let Ok(mut url_path) = url.path_segments_mut() {
+            if self.is_from_root {
+                // These are `repos`, the owner and the name.
+                url_path.pop().pop().pop();
+            }
             let parts = self.path.split('/').filter(|part| !part.is_empty());
             url_path.pop_if_empty().extend(parts).extend(&self.segments);
         }

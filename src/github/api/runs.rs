@@ -38,7 +38,9 @@ impl RunStatus {
 
 /// A job of a workflow run, as it stood when it was read.
 #[derive(Debug, Deserialize)]
-pub(super) struct JobStatus {
+pub struct JobStatus {
+    #[serde(default)]
+    pub id: u64,
     pub name: String,
     status: String,
     conclusion: Option<String>,
@@ -54,6 +56,14 @@ impl JobStatus {
 impl GitHub {
     pub async fn run_status(&self, id: u64) -> Result<RunStatus, ApiError> {
         self.get(&Route::new(format!("actions/runs/{id}"))).await
+    }
+
+    /// The jobs that failed or were cancelled, in any attempt of the run.
+    pub async fn failed_jobs(&self, run_id: u64) -> Result<Vec<JobStatus>, ApiError> {
+        let route = Route::new(format!("actions/runs/{run_id}/jobs")).query("filter", "all");
+        let mut jobs: Vec<JobStatus> = self.list(&route).await?;
+        jobs.retain(|job| matches!(job.state(), "failure" | "cancelled" | "timed_out"));
+        Ok(jobs)
     }
 
     /// The jobs of the run's newest attempt.

@@ -31,6 +31,11 @@ impl From<ApiError> for UnreadableSetting {
 
 /// The settings on which the generated workflow depends. Of a secret, GitHub tells only the name.
 pub struct RepositorySettings {
+    /// The repository's number.
+    pub id: Option<u64>,
+    pub is_private: bool,
+    /// The owner's plan, which matters only for a private repository.
+    pub plan: OwnerPlan,
     pub default_branch: String,
     /// GitHub leaves this out for a token that cannot push.
     pub allows_auto_merge: Option<bool>,
@@ -45,15 +50,33 @@ pub struct RepositorySettings {
     pub environment_secrets: BTreeMap<String, MaybeReadable<Vec<String>>>,
 }
 
+/// What the repository's owner pays GitHub for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OwnerPlan {
+    /// A person's account, which is on Free or Pro.
+    Personal,
+    FreeOrganisation,
+    Team,
+    Enterprise,
+    /// GitHub tells an organisation's plan only to its owners.
+    Unknown,
+}
+
 /// Whether GitHub Actions is turned on, and which actions may run.
 #[derive(Deserialize)]
 pub struct ActionsPolicy {
     pub enabled: bool,
     pub allowed_actions: Option<String>,
+    #[serde(default)]
+    pub sha_pinning_required: bool,
 }
 
 #[derive(Deserialize)]
 struct RepositoryDetails {
+    id: Option<u64>,
+    #[serde(default)]
+    private: bool,
+    visibility: Option<String>,
     default_branch: String,
     allow_auto_merge: Option<bool>,
     owner: Option<RepositoryOwner>,
@@ -70,6 +93,12 @@ impl RepositoryDetails {
 #[derive(Deserialize)]
 struct RepositoryOwner {
     r#type: Option<String>,
+    login: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct OrganisationDetails {
+    plan: NamedListItem,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +148,9 @@ impl GitHub {
                 .await
         };
         Ok(RepositorySettings {
+            id: repository.id,
+            is_private: repository.private,
+            plan: self.owner_plan(&repository).await,
             default_branch: repository.default_branch,
             allows_auto_merge: repository.allow_auto_merge,
             actions,
@@ -130,6 +162,29 @@ impl GitHub {
             organisation_secrets,
             environment_secrets,
         })
+    }
+
+    async fn owner_plan(&self, repository: &RepositoryDetails) -> OwnerPlan {
+        if repository.is_owned_by_user() {
+            return OwnerPlan::Personal;
+        }
+        if repository.visibility.as_deref() == Some("internal") {
+            return OwnerPlan::Enterprise;
+        }
+        let login = repository.owner.as_ref().and_then(|owner| owner.login.as_deref());
+        let (true, Some(login)) = (repository.private, login) else {
+            return OwnerPlan::Unknown;
+        };
+        let route = Route::from_root("orgs").segment(login);
+        let Ok(organisation) = self.get::<OrganisationDetails>(&route).await else {
+            return OwnerPlan::Unknown;
+        };
+        match organisation.plan.name.to_lowercase().as_str() {
+            "free" => OwnerPlan::FreeOrganisation,
+            "team" => OwnerPlan::Team,
+            "enterprise" | "business_plus" => OwnerPlan::Enterprise,
+            _ => OwnerPlan::Unknown,
+        }
     }
 
     async fn setting<T: DeserializeOwned>(&self, path: &str) -> MaybeReadable<T> {

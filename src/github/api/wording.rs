@@ -21,6 +21,8 @@ pub enum RefusalReason {
     /// The server is too old to answer a dispatch with the id of the run.
     RunDetailsUnsupported,
     NoSuchRef,
+    /// A person has turned the workflow off, or GitHub has, for want of activity.
+    WorkflowDisabled,
     /// The pushed workflow cannot be dispatched, or lacks an input that was sent.
     WorkflowOutdated,
 }
@@ -44,6 +46,7 @@ impl RefusalReason {
             Self::SquashForbidden => &["squash"],
             Self::RunDetailsUnsupported => &["return_run_details"],
             Self::NoSuchRef => &["no ref found"],
+            Self::WorkflowDisabled => &["disabled workflow"],
             Self::WorkflowOutdated => &["unexpected inputs", "workflow_dispatch"],
         }
     }

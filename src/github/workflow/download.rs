@@ -7,11 +7,12 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::artifact::{BINARY_PREFIX, RECEIPTS_PREFIX, slug};
+use super::log_copy::save_logged_receipts;
 use crate::evidence::produced::digest_file;
 use crate::evidence::receipt::{FoundReceipts, ReceiptFolder};
 use crate::github::api::{GitHub, Route};
 use crate::support::error::{Error, ErrorContext, Result};
-use crate::support::files;
+use crate::support::{console, files};
 
 /// This leaves room for the most that a lane may produce.
 const MAX_ZIP_BYTES: u64 = 8 << 30;
@@ -74,6 +75,10 @@ pub async fn receipts_of_run(
             Err(error) => errors.push(error.at(format!("artifact {}", artifact.name))),
         }
     }
+    match save_logged_receipts(github, run, !artifacts.is_empty(), folder.path()).await {
+        Ok(logged) => zips.extend(logged),
+        Err(error) => console::warn(error.at("cannot look for receipts in the jobs' logs")),
+    }
     let mut found = FoundReceipts::search(zips);
     found.refused.extend(errors);
     Ok(found)
@@ -130,5 +135,5 @@ pub(super) async fn save_zip(
 
 fn expired_error() -> Error {
     Error::usage("it has expired")
-        .remedy("its record still stands; to see new evidence, run the lane again")
+        .remedy("if it was recorded, that result still stands; otherwise run the lane again, and consider `retention-days` under [workflow]")
 }

@@ -4,6 +4,7 @@
 //! action's pins as pretag chose them. While pretag's choice stays the same, a different pin in the
 //! file is an update, and is kept. Once the config or a newer pretag chooses another, that one wins.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -65,6 +66,25 @@ pub fn keep_updates(generated: &str, existing: &str, pretag: &PretagPin) -> Stri
         format!("{start}{action}@{pin}")
     });
     format!("{text}\n{FOOTER_INTRODUCTION}{footer}\n")
+}
+
+/// What a workflow first writes after `uses:` for this action. A local action has no pin.
+pub fn as_pinned(action: &str, workflow: &str) -> String {
+    match pins_by_action(workflow).get(action).and_then(|pins| pins.first()) {
+        Some(pin) => format!("{action}@{pin}"),
+        None => action.to_owned(),
+    }
+}
+
+/// The actions that a workflow names by anything but a commit.
+pub fn unpinned_actions(workflow: &str) -> BTreeSet<String> {
+    let mut unpinned = BTreeSet::new();
+    for (action, pins) in pins_by_action(workflow) {
+        if !pins.into_iter().all(names_commit) {
+            unpinned.insert(action.to_owned());
+        }
+    }
+    unpinned
 }
 
 /// The distinct pins of each action, in order of appearance.

@@ -66,6 +66,13 @@ impl ActionReference {
         &self.0
     }
 
+    /// The action's repository as `OWNER/NAME`, and its version. A local action has neither.
+    pub fn repository_and_version(&self) -> Option<(String, &str)> {
+        let (path, version) = self.0.split_once('@')?;
+        let owner_and_name: Vec<_> = path.split('/').take(2).collect();
+        Some((owner_and_name.join("/"), version))
+    }
+
     /// The reference without its version.
     pub(super) fn name(&self) -> &str {
         self.0.split_once('@').map_or(&self.0, |(name, _)| name)

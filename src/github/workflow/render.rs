@@ -26,6 +26,8 @@ static CONFIG_INPUT: LazyLock<Regex> =
 /// A generated workflow file.
 pub struct Workflow {
     pub text: String,
+    /// The second workflow, which posts the verdict, if the config asks for it.
+    pub status_text: Option<String>,
     /// The name of every secret that the workflow reads.
     pub secrets: BTreeSet<String>,
     pub warnings: Vec<String>,
@@ -49,11 +51,22 @@ impl Workflow {
             is_in_config: runbook.config.workflow.action.as_deref() == Some(action.as_str()),
             is_on_command_line: action_is_given,
         };
+        let text = pins::keep_updates(&generated, existing, &pretag_pin);
+        let mut status_text = None;
+        if !runbook.config.workflow.status.is_empty() {
+            status_text = Some(template::render_status(repo, runbook, action, &text)?);
+        }
         Ok(Self {
-            text: pins::keep_updates(&generated, existing, &pretag_pin),
+            text,
+            status_text,
             secrets,
             warnings: warnings(runbook, &jobs),
         })
+    }
+
+    /// Whether pretag wrote this text as a workflow that posts the verdict.
+    pub fn is_status_workflow(text: &str) -> bool {
+        text.starts_with(HEADER) && !text.contains("workflow_dispatch:")
     }
 
     /// Refuses to replace a file that belongs to another config, or that a person wrote.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pins::unpinned_actions;
 use super::reference::ActionReference;
 use super::render::Workflow;
 use super::yaml;
@@ -35,6 +36,10 @@ pub struct WorkflowRequirements {
     pub is_current: bool,
     pub secrets: BTreeSet<RequiredSecret>,
     pub environments: BTreeSet<String>,
+    /// Where the workflow finds pretag's action.
+    pub action: ActionReference,
+    /// The actions that it names by a tag or a branch, and not by a commit.
+    pub unpinned_actions: BTreeSet<String>,
 }
 
 /// A secret that a job of the workflow reads.
@@ -58,20 +63,36 @@ pub fn requirements(
         .unwrap_or_else(|_| ActionReference::repository_root());
     let action_is_given = false;
     let workflow = Workflow::new(repo, runbook, &action, action_is_given, existing)?;
-    let mut requirements = WorkflowRequirements {
-        path: runbook.config.workflow.path().to_owned(),
-        is_current: workflow.text == existing,
-        secrets: BTreeSet::new(),
-        environments: BTreeSet::new(),
-    };
-    // Reading the generated text means that no config key which adds a secret can be forgotten.
-    for job_text in JOB_START.split(&workflow.text) {
-        requirements.add_job(job_text);
+    Ok(WorkflowRequirements::of(&workflow, runbook, action, existing))
+}
+
+impl RequiredSecret {
+    /// The command that stores the secret where only its job can read it.
+    pub fn set_command(&self) -> String {
+        match &self.environment {
+            Some(name) => format!("gh secret set {} --env {}", self.name, shell_words::quote(name)),
+            None => format!("gh secret set {}", self.name),
+        }
     }
-    Ok(requirements)
 }
 
 impl WorkflowRequirements {
+    /// Reads the generated text, so that no config key which adds a secret can be forgotten.
+    pub fn of(workflow: &Workflow, runbook: &Runbook, action: ActionReference, existing: &str) -> Self {
+        let mut requirements = Self {
+            path: runbook.config.workflow.path().to_owned(),
+            is_current: workflow.text == existing,
+            secrets: BTreeSet::new(),
+            environments: BTreeSet::new(),
+            action,
+            unpinned_actions: unpinned_actions(&workflow.text),
+        };
+        for job_text in JOB_START.split(&workflow.text) {
+            requirements.add_job(job_text);
+        }
+        requirements
+    }
+
     fn add_job(&mut self, job_text: &str) {
         let environment = JOB_ENVIRONMENT
             .captures(job_text)

@@ -1,7 +1,8 @@
-//! Fills in `workflow.yml.j2`.
+//! Fills in `workflow.yml.j2` and `status.yml.j2`.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
+use std::path::Path;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -12,13 +13,14 @@ use super::job::OVERHEAD_MINUTES;
 use super::jobs::WorkflowJobs;
 use super::reference::ActionReference;
 use super::runner_labels::default_labels;
-use super::{rules, yaml};
+use super::{pins, rules, yaml};
 use crate::config::CONFIG_PATHS;
 use crate::lanes::{JOB_VARIABLE, Runbook};
 use crate::support::error::{ErrorContext, Result};
 use crate::sys::git::Repo;
 
 const TEMPLATE: &str = include_str!("workflow.yml.j2");
+const STATUS_TEMPLATE: &str = include_str!("status.yml.j2");
 /// How long the shared binary is kept by default. A job that starts later gets pretag by itself.
 const BINARY_DAYS: u16 = 2;
 
@@ -50,7 +52,7 @@ pub fn render(
                 .join(" ")
         })
         .collect();
-    fill(&json!({
+    fill(TEMPLATE, &json!({
         "name": options.file_name().rsplit_once('.').map(|(stem, _)| stem),
         "action": action.as_str(),
         "config": config_input(repo, runbook),
@@ -86,6 +88,22 @@ pub fn render(
     }))
 }
 
+/// The text of the workflow that posts the verdict. It takes its pins from the `main` workflow.
+pub fn render_status(repo: &Repo, runbook: &Runbook, action: &ActionReference, main: &str) -> Result<String> {
+    let options = &runbook.config.workflow;
+    let path = options.status_path();
+    let context = json!({
+        "name": Path::new(&path).file_stem().and_then(|stem| stem.to_str()),
+        "action": pins::as_pinned(action.name(), main),
+        "checkout": pins::as_pinned("actions/checkout", main),
+        "config": config_input(repo, runbook),
+        "branches": options.status,
+        "runs_on": default_labels(&runbook.config),
+        "overhead_minutes": OVERHEAD_MINUTES,
+    });
+    fill(STATUS_TEMPLATE, &context)
+}
+
 /// The config that a command reads when none is named.
 pub fn default_config_path(repo: &Repo) -> Option<&'static str> {
     CONFIG_PATHS
@@ -117,7 +135,7 @@ fn action_paths<'a>(setup: Option<&'a str>, action: &'a ActionReference) -> Vec<
     paths
 }
 
-fn fill(context: &Value) -> Result<String> {
+fn fill(template: &str, context: &Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("slug", slug);
@@ -137,7 +155,7 @@ fn fill(context: &Value) -> Result<String> {
         },
     );
     // GitHub's expressions open with minijinja's own delimiter, so they have to be escaped.
-    let template = TEMPLATE.replace("${{", "{{ '${{' }}");
+    let template = template.replace("${{", "{{ '${{' }}");
     let text = environment
         .render_str(&template, Serde(context))
         .or_internal(|| "cannot write the workflow")?;

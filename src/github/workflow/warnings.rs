@@ -22,6 +22,7 @@ pub fn warnings(runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
     warn_of_lost_rotations(config, jobs, &mut warnings);
     warn_of_gates_that_can_attest(config, jobs, &mut warnings);
     warn_of_unsigned_passes(runbook, jobs, &mut warnings);
+    warn_of_unattended_merges(config, &mut warnings);
     warnings.into_iter().collect()
 }
 
@@ -66,6 +67,16 @@ fn warn_of_unwatched_tools(config: &Config, warnings: &mut WarningSet) {
                 "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `latest`"
             ));
         }
+    }
+}
+
+fn warn_of_unattended_merges(config: &Config, warnings: &mut WarningSet) {
+    if config.record.auto_merge && config.workflow.write_secret().is_none() {
+        warnings.insert(
+            "with the workflow's own token, `auto-merge` waits for a person to approve the pull \
+             request's checks, and the merge starts no workflow; set `app` or `token-secret` under [workflow]"
+                .to_owned(),
+        );
     }
 }
 

@@ -237,3 +237,20 @@ fn another_commit_is_named_so_that_github_means_the_same_and_the_configs_file_is
     }
     assert_eq!(count(&hub, "/gates.yml/dispatches"), 2);
 }
+
+#[test]
+fn a_disabled_workflow_is_to_be_enabled_and_not_written_anew() {
+    let (sandbox, hub) = project();
+    hub.state().settings.workflow_state = Some("disabled_inactivity");
+    let refused = sandbox.pretag(&["dispatch"]).exits(4);
+    let refused = refused.says("gh workflow enable pretag.yml").says("60 days");
+    refused.never_says("pretag workflow");
+}
+
+#[test]
+fn the_release_to_seal_is_sent_as_an_input() {
+    let (sandbox, hub) = project();
+    let args = ["dispatch", "--pending", "--tag", "v1.2.0"];
+    sandbox.pretag(&args).exits(0);
+    assert_eq!(hub.state().actions.runs[0].inputs["tag"], "v1.2.0");
+}

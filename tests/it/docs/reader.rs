@@ -92,6 +92,10 @@ impl Reader {
                 let newest = newest.unwrap_or_else(|| panic!("{place}: no pull request is open"));
                 self.hub.squash(newest.number);
             }
+            "test" if block.text == "create the environment live, with PROVIDER_API_KEY" => {
+                let secrets = vec!["PROVIDER_API_KEY".to_owned()];
+                self.hub.state().settings.environments = vec![("live", secrets)];
+            }
             "test" => {
                 self.run_script(&block.text, place);
             }

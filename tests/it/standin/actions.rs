@@ -29,6 +29,8 @@ pub struct Run {
     pub stages: Vec<(&'static str, Vec<(&'static str, &'static str)>)>,
     pub reads: usize,
     pub artifacts: Vec<Artifact>,
+    /// The log of each job that has one, in the order of the jobs.
+    pub logs: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -59,7 +61,7 @@ impl Run {
     }
 }
 
-/// Artifact ids are the run's id times this, plus their place.
+/// The ids of artifacts and jobs are the run's id times this, plus their place.
 const IDS_PER_RUN: usize = 10_000;
 
 fn progress(word: &str) -> [(&'static str, Value); 2] {
@@ -110,14 +112,28 @@ impl State {
                     Ok(Answer::new(302, Value::Null).header("location", signed))
                 }
             },
+            ("GET", ["jobs", id, "logs"]) if self.job_log(id).is_some() => {
+                let signed = format!("{}/logs/{id}?sig=made-up-signature", self.storage);
+                Ok(Answer::new(302, Value::Null).header("location", signed))
+            }
             _ => Err(Answer::not_found()),
         }
+    }
+
+    pub(super) fn job_log(&self, id: &str) -> Option<&String> {
+        let id: usize = id.parse().ok()?;
+        let run = self.actions.runs.get((id / IDS_PER_RUN).checked_sub(1)?)?;
+        run.logs.get(id % IDS_PER_RUN)
     }
 
     fn dispatch(&mut self, file: &str, call: &Call) -> Handled {
         let workflow =
             |commit: &str| self.git(&["show", &format!("{commit}:.github/workflows/{file}")]);
         workflow("main").map_err(|_| Answer::not_found())?;
+        if self.settings.workflow_state.is_some() {
+            let message = "Cannot trigger a 'workflow_dispatch' on a disabled workflow";
+            return Err(Answer::error(422, message));
+        }
         let name = call.text("ref")?;
         let head_sha = self
             .tip(&format!("heads/{name}"))
@@ -187,7 +203,7 @@ impl State {
             .enumerate()
             .map(|(place, (name, word))| {
                 let job = json!({
-                    "id": place + 1, "node_id": "J", "run_id": id, "name": name,
+                    "id": id * IDS_PER_RUN + place, "node_id": "J", "run_id": id, "name": name,
                     "head_sha": run.head_sha, "labels": [],
                 });
                 padded(padded(job, &padding), &progress(word))

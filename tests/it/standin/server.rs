@@ -220,6 +220,9 @@ async fn storage(Shared(hub): Shared<Hub>, head: Parts) -> Response {
             "Server failed to authenticate the request",
         ));
     }
+    if let Some(id) = head.uri.path().strip_prefix("/logs/") {
+        return Response::new(hub.lock().unwrap().job_log(id).unwrap().clone().into());
+    }
     match hub.lock().unwrap().artifact(&head.uri.path()[1..]) {
         Some(artifact) => Response::new(artifact.zip.clone().into()),
         None => respond(Answer::not_found()),

@@ -10,6 +10,12 @@ pub struct Settings {
     /// What the token may not read: `administration`, `secrets`, `environments` or `actions`.
     pub hidden: Vec<&'static str>,
     pub is_actions_off: bool,
+    pub requires_pins: bool,
+    pub is_private: bool,
+    /// The organisation's plan, if the token may see it.
+    pub plan: Option<&'static str>,
+    /// The access level of `acme/pretag`, if that is private.
+    pub action_access: Option<&'static str>,
     /// Default: `all`.
     pub allowed_actions: Option<&'static str>,
     /// Default: `active`.
@@ -24,6 +30,7 @@ pub struct Settings {
 impl State {
     pub(super) fn repository(&self) -> Value {
         let mut repository = shapes::repository(&self.site);
+        repository["private"] = self.settings.is_private.into();
         if self.settings.organisation_secrets.is_some() {
             repository["owner"]["type"] = "Organization".into();
         }
@@ -31,6 +38,27 @@ impl State {
             repository["allow_auto_merge"] = (!self.auto_merges.is_empty()).into();
         }
         repository
+    }
+
+    /// What lies outside the repository: its organisation, and the repository of pretag's action.
+    pub(super) fn elsewhere(&self, call: &Call) -> Handled {
+        let settings = &self.settings;
+        let site = self.site.as_str();
+        let parts: Vec<_> = call.path.split('/').skip(1).collect();
+        let body = match parts[..] {
+            ["orgs", "acme"] => organisation(site, settings.plan),
+            ["repos", "acme", "pretag"] => {
+                let private = settings.action_access.is_some();
+                padded(shapes::repository(site), &[("private", private.into())])
+            }
+            ["repos", "acme", "pretag", "commits", sha] if sha.starts_with("0123") => commit(site, sha),
+            ["repos", "acme", "pretag", "commits", _] => return Err(Answer::error(422, "No commit found for SHA")),
+            ["repos", "acme", "pretag", "actions", "permissions", "access"] => {
+                json!({ "access_level": settings.action_access })
+            }
+            _ => return Err(Answer::not_found()),
+        };
+        Ok(Answer::new(200, body))
     }
 
     /// `None` if that is no setting.
@@ -58,7 +86,7 @@ impl State {
                 let allowed = settings.allowed_actions.unwrap_or("all");
                 (
                     "administration",
-                    shown(json!({"enabled": !settings.is_actions_off, "allowed_actions": allowed})),
+                    shown(json!({"enabled": !settings.is_actions_off, "allowed_actions": allowed, "sha_pinning_required": settings.requires_pins})),
                 )
             }
             ["actions", "permissions", "workflow"] => {
@@ -102,4 +130,34 @@ impl State {
             answer
         })
     }
+}
+
+fn organisation(site: &str, plan: Option<&str>) -> Value {
+    let mut shown = json!({ "login": "acme", "node_id": "O", "type": "Organization" });
+    if let Some(name) = plan {
+        shown["plan"] = json!({ "name": name, "space": 1, "private_repos": 1 });
+    }
+    let links = "url repos_url events_url hooks_url issues_url members_url public_members_url
+        avatar_url html_url";
+    let padding = [
+        (links, site.into()),
+        ("id public_repos public_gists followers following", 1.into()),
+        ("has_organization_projects has_repository_projects", false.into()),
+        ("created_at updated_at", NOW.into()),
+        ("description archived_at", Value::Null),
+    ];
+    padded(shown, &padding)
+}
+
+fn commit(site: &str, sha: &str) -> Value {
+    let content = json!({
+        "url": site, "author": null, "committer": null, "message": "Release", "comment_count": 0,
+        "tree": { "sha": sha, "url": site },
+    });
+    let shown = json!({ "sha": sha, "node_id": "C", "commit": content, "parents": [] });
+    let padding = [
+        ("url html_url comments_url", site.into()),
+        ("author committer", Value::Null),
+    ];
+    padded(shown, &padding)
 }

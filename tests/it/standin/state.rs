@@ -111,7 +111,9 @@ impl State {
             return Ok(self.graphql(call));
         }
         let below = call.path.strip_prefix(&format!("/repos/{REPOSITORY}"));
-        let below = below.ok_or_else(Answer::not_found)?;
+        let Some(below) = below else {
+            return self.elsewhere(call);
+        };
         let parts: Vec<_> = below.split('/').skip(1).collect();
         let permission = match parts.first().copied() {
             Some("issues") if parts.len() <= 2 => "issues",

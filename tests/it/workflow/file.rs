@@ -157,3 +157,26 @@ fn a_schedule_that_github_or_pretag_could_not_follow_is_refused() {
             .says("pretag.toml:2");
     }
 }
+
+#[test]
+fn the_status_workflow_follows_the_main_ones_pins_and_goes_with_its_key() {
+    const STATUS: &str = ".github/workflows/pretag-status.yml";
+    let gate = "gates.a.run = 'true'\n";
+    let sandbox = with_workflow(&format!("{gate}workflow.status = ['main', '1.*']"));
+    assert!(sandbox.read(STATUS).contains(r#"branches: [main, "1.*"]"#));
+    let newer = format!("actions/checkout@{} # v8.0.0", "a".repeat(40));
+    replace_all(&sandbox, CHECKOUT, &newer);
+    sandbox.pretag(&["workflow", "--check"]).exits(1).says(STATUS);
+    sandbox.pretag(&["workflow"]).exits(0);
+    assert!(sandbox.read(STATUS).contains(&newer));
+
+    sandbox.write("pretag.toml", gate);
+    sandbox.pretag(&["workflow"]).exits(0).says("Removed");
+    assert!(!sandbox.path(STATUS).exists());
+
+    sandbox.write(STATUS, "on: push");
+    sandbox.pretag(&["workflow"]).exits(0);
+    sandbox.write("pretag.toml", format!("{gate}workflow.status = ['main']"));
+    sandbox.pretag(&["workflow"]).exits(2).says("rename it");
+    assert_eq!(sandbox.read(STATUS), "on: push");
+}

@@ -57,7 +57,7 @@ fn nothing_is_overwritten_and_what_github_needs_is_listed() {
     let config = "[gates.live]\nrun = 'true'\nsecrets = ['API_KEY']\nenvironment = 'paid'\n";
     sandbox.write(".github/pretag.toml", config);
     let said = init(&sandbox).exits(0).says("Kept .github/pretag.toml");
-    said.says("gh secret set API_KEY").says("create \"paid\"");
+    said.says("gh secret set API_KEY --env paid`").says("create \"paid\"");
     assert!(sandbox.read(WORKFLOW).contains("secrets.API_KEY"));
     let again = init(&sandbox).exits(0).never_says("Describe your gates");
     again.never_says("Releases are made");
@@ -70,4 +70,53 @@ fn nothing_is_overwritten_and_what_github_needs_is_listed() {
     assert_eq!(sandbox.read(WORKFLOW), "mine");
     assert_eq!(sandbox.read(".github/pretag.toml"), config);
     assert!(!sandbox.path("pretag.toml").exists());
+}
+
+#[test]
+fn each_secret_goes_to_its_jobs_environment_and_a_job_without_one_gets_a_suggestion() {
+    let gates = "gates.free.run = 'true'\ngates.live = { run = 'true', secrets = ['KEY'] }\n";
+    let exposed = Sandbox::new(&format!("{gates}workflow.sign-key-secret = 'SIGNING'"));
+    init(&exposed)
+        .exits(0)
+        .says("`gh secret set KEY`")
+        .says("Give the gate live `environment = \"live\"`")
+        .says("`record-environment = \"records\"`")
+        .never_says("gate free");
+
+    let guarded = Sandbox::new(
+        "gates.live = { run = 'true', secrets = ['KEY'], environment = 'Live models' }\n\
+         workflow = { sign-key-secret = 'SIGNING', token-secret = 'BOT', record-environment = 'records' }",
+    );
+    init(&guarded)
+        .exits(0)
+        .says("`gh secret set KEY --env 'Live models'`")
+        .says("`gh secret set SIGNING --env records`")
+        .says("`gh secret set BOT --env records`")
+        .never_says("Any branch");
+}
+
+#[test]
+fn the_starters_tool_is_installed_on_a_runner_and_its_absence_is_no_fail() {
+    for (files, tool, installer) in [
+        (["package.json", "pnpm-lock.yaml"], "pnpm", "npm install --global pnpm"),
+        (["pyproject.toml", "uv.lock"], "uv", "pipx install uv"),
+        (["setup.py", "requirements.txt"], "python3", "pip install pytest -r requirements.txt"),
+    ] {
+        let sandbox = Sandbox::empty();
+        for file in files {
+            sandbox.write(file, if file == "package.json" { "{}" } else { "" });
+        }
+        sandbox.commit();
+        init(&sandbox).exits(0);
+        sandbox.commit();
+        assert!(sandbox.read(WORKFLOW).contains(installer), "{installer}");
+
+        let bin = sandbox.outside("bin").display().to_string();
+        let path = format!("{bin}:{}", std::env::var("PATH").unwrap());
+        let sandbox = sandbox.with_env("PATH", &path);
+        for (script, outcome) in [("exit 127", "blocked"), ("case $* in *--version) ;; *) exit 1 ;; esac", "fail"), ("true", "pass")] {
+            sandbox.write_script(&format!("../bin/{tool}"), script);
+            assert_eq!(sandbox.run(&[]).lane("tests")["outcome"], outcome, "{tool}");
+        }
+    }
 }

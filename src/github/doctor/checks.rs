@@ -1,34 +1,13 @@
-//! Checks that a repository on GitHub is set up for its workflow. Whatever the token cannot see is
-//! reported as unknown, never as fine.
+//! Lists the checks, and holds those of the workflow file and the repository's settings.
 
-use serde::Serialize;
-use shell_words::quote;
+use chrono::{DateTime, Utc};
 
+use super::finding::{Diagnosis, DoctorFinding, ok, problem, unknown, unreadable};
 use crate::config::Config;
-use crate::github::api::{MaybeReadable, RepositorySettings, UnreadableSetting};
-use crate::github::workflow::{RequiredSecret, WorkflowRequirements};
+use crate::github::api::{ActionSource, MaybeReadable, RepositorySettings};
+use crate::github::workflow::WorkflowRequirements;
 
 const ACTIONS_PAGE: &str = "Settings > Actions > General";
-
-/// How a check came out. The variants are ordered from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DoctorStatus {
-    Ok,
-    Unknown,
-    Problem,
-}
-
-/// The result of one check.
-#[derive(Debug, Serialize)]
-pub struct DoctorFinding {
-    pub check: &'static str,
-    /// The file, secret or environment that was checked.
-    pub name: Option<String>,
-    pub status: DoctorStatus,
-    pub message: String,
-    pub remedy: Option<String>,
-}
 
 /// How a copy of the workflow file compares with the one that the config generates.
 #[derive(Clone, Copy)]
@@ -40,6 +19,8 @@ pub enum WorkflowFileState {
 
 /// Everything that the checks look at.
 pub struct DoctorFacts<'a> {
+    /// The repository's name, as `OWNER/NAME`.
+    pub repository: &'a str,
     pub config: &'a Config,
     pub requirements: &'a WorkflowRequirements,
     pub settings: &'a RepositorySettings,
@@ -49,75 +30,11 @@ pub struct DoctorFacts<'a> {
     pub on_default_branch: MaybeReadable<WorkflowFileState>,
     /// A branch whose name keeps git from making the bot's branch.
     pub branch_in_the_way: MaybeReadable<Option<String>>,
-}
-
-/// A [`DoctorFinding`] that does not yet say which check it comes from.
-struct Diagnosis {
-    status: DoctorStatus,
-    message: String,
-    remedy: Option<String>,
-}
-
-impl Diagnosis {
-    fn into_finding(self, check: &'static str, name: Option<&str>) -> DoctorFinding {
-        DoctorFinding {
-            check,
-            name: name.map(str::to_owned),
-            status: self.status,
-            message: self.message,
-            remedy: self.remedy,
-        }
-    }
-}
-
-fn ok(message: impl Into<String>) -> Diagnosis {
-    Diagnosis {
-        status: DoctorStatus::Ok,
-        message: message.into(),
-        remedy: None,
-    }
-}
-
-fn problem(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
-    Diagnosis {
-        status: DoctorStatus::Problem,
-        message: message.into(),
-        remedy: Some(remedy.into()),
-    }
-}
-
-fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
-    Diagnosis {
-        status: DoctorStatus::Unknown,
-        message: message.into(),
-        remedy: Some(remedy.into()),
-    }
-}
-
-/// Reports that `claim` could not be checked. A fine-grained token needs `permission` to check it,
-/// and a person can look at `page` instead.
-fn unreadable(claim: &str, failure: &UnreadableSetting, permission: &str, page: &str) -> Diagnosis {
-    let alternative = if failure.is_forbidden {
-        format!("use a token that may read \"{permission}\"")
-    } else {
-        "run this again".to_owned()
-    };
-    let message = format!("cannot tell whether {claim} ({})", failure.cause);
-    unknown(message, format!("look under {page}, or {alternative}"))
-}
-
-/// One of the places where GitHub looks for a job's secret.
-struct SecretStore<'a> {
-    description: &'static str,
-    names: &'a MaybeReadable<Vec<String>>,
-    /// The permission that a fine-grained token needs to list the names.
-    permission: &'static str,
-}
-
-/// GitHub ignores letter case in the names of secrets and environments.
-fn contains_name(names: &[String], wanted: &str) -> bool {
-    let wanted = wanted.to_lowercase();
-    names.iter().any(|name| name.to_lowercase() == wanted)
+    /// The repository of pretag's action, unless that is this one.
+    pub action_source: Option<MaybeReadable<ActionSource>>,
+    /// When the newest trusted authority for private repositories began to sign.
+    pub newest_private_authority: Option<DateTime<Utc>>,
+    pub now: DateTime<Utc>,
 }
 
 impl DoctorFacts<'_> {
@@ -138,6 +55,13 @@ impl DoctorFacts<'_> {
                 .into_finding("pull-requests", None),
             self.check_bot_branch().into_finding("bot-branch", None),
         ]);
+        if let Some(source) = &self.action_source {
+            let name = Some(self.requirements.action.as_str());
+            findings.push(self.check_action(source).into_finding("action", name));
+        }
+        if let Some(trusted) = &self.config.trust.workflow {
+            findings.extend(self.signing_findings(trusted));
+        }
         if self.config.record.auto_merge {
             findings.push(self.check_auto_merge().into_finding("auto-merge", None));
         }
@@ -209,6 +133,14 @@ impl DoctorFacts<'_> {
         if !policy.enabled {
             return problem("Actions is off", format!("turn it on under {ACTIONS_PAGE}"));
         }
+        let unpinned = &self.requirements.unpinned_actions;
+        if policy.sha_pinning_required && !unpinned.is_empty() {
+            let names: Vec<_> = unpinned.iter().map(String::as_str).collect();
+            return problem(
+                format!("only actions that are named by a commit may run, unlike {}", names.join(", ")),
+                "write the whole commit id after the `@` in the config, and run `pretag workflow`",
+            );
+        }
         let remedy = format!("under {ACTIONS_PAGE}, allow each action that the workflow `uses`");
         match policy.allowed_actions.as_deref() {
             None | Some("all") => ok("Actions is on"),
@@ -253,7 +185,12 @@ impl DoctorFacts<'_> {
 
     fn check_auto_merge(&self) -> Diagnosis {
         let setting = "\"Allow auto-merge\" under Settings > General";
+        let has_own_token = self.config.workflow.write_secret().is_some();
         match self.settings.allows_auto_merge {
+            Some(true) | None if !has_own_token => problem(
+                "with the workflow's own token, auto-merge waits for a person to approve the checks, and the merge starts no workflow",
+                "set `app` or `token-secret` under [workflow]",
+            ),
             Some(true) => ok("auto-merge is allowed"),
             Some(false) => problem("auto-merge is not allowed", format!("turn on {setting}")),
             None => unknown(
@@ -261,99 +198,5 @@ impl DoctorFacts<'_> {
                 format!("look at {setting}, or use a token that may write \"Contents\""),
             ),
         }
-    }
-
-    fn check_environment(&self, name: &str) -> Diagnosis {
-        let claim = format!("the environment `{name}` exists");
-        let page = "Settings > Environments";
-        match &self.settings.environments {
-            Ok(names) if contains_name(names, name) => ok(claim),
-            Ok(_) => problem(
-                format!(
-                    "there is no environment `{name}`; a run would make one without reviewers or secrets"
-                ),
-                format!("create it under {page}"),
-            ),
-            Err(failure) => unreadable(&claim, failure, "Actions", page),
-        }
-    }
-
-    fn check_secret(&self, secret: &RequiredSecret) -> Diagnosis {
-        let name = &secret.name;
-        let mut subject = format!("the secret {name}");
-        let mut command = format!("gh secret set {name}");
-        if let Some(environment) = &secret.environment {
-            subject += &format!(" for `{environment}`");
-            command += &format!(" --env {}", quote(environment));
-        }
-
-        let stores = self.secret_stores(secret.environment.as_deref());
-        for store in &stores {
-            if let Ok(names) = store.names
-                && contains_name(names, name)
-            {
-                return ok(format!("{subject} is set in {}", store.description));
-            }
-        }
-        if self
-            .config
-            .secrets
-            .get(name)
-            .is_some_and(|options| options.optional)
-        {
-            return ok(format!("{subject} was not found, and is optional"));
-        }
-        for store in &stores {
-            if let Err(failure) = store.names {
-                let page = "Settings > Secrets and variables > Actions";
-                return unreadable(
-                    &format!("{subject} is set"),
-                    failure,
-                    store.permission,
-                    page,
-                );
-            }
-        }
-        if secret.has_fallback {
-            return unknown(
-                format!(
-                    "{subject} is not set, and only a run shows whether the job's setup exports it"
-                ),
-                format!("unless it does, run `{command}`"),
-            );
-        }
-        problem(format!("{subject} is not set"), format!("run `{command}`"))
-    }
-
-    /// The places from which a job in this environment gets its secrets, in order of precedence.
-    fn secret_stores(&self, environment: Option<&str>) -> Vec<SecretStore<'_>> {
-        let settings = self.settings;
-        let mut stores = Vec::new();
-        // GitHub answers 404 for the secrets of a missing environment, as if they were hidden.
-        if let Some(environment) = environment
-            && !self.is_known_to_be_missing(environment)
-            && let Some(names) = settings.environment_secrets.get(environment)
-        {
-            stores.push(SecretStore {
-                description: "that environment",
-                names,
-                permission: "Environments",
-            });
-        }
-        stores.push(SecretStore {
-            description: "the repository",
-            names: &settings.repository_secrets,
-            permission: "Secrets",
-        });
-        stores.push(SecretStore {
-            description: "the organisation",
-            names: &settings.organisation_secrets,
-            permission: "Secrets",
-        });
-        stores
-    }
-
-    fn is_known_to_be_missing(&self, environment: &str) -> bool {
-        matches!(&self.settings.environments, Ok(names) if !contains_name(names, environment))
     }
 }
