@@ -85,7 +85,7 @@ impl<'a> Act<'a> {
         (self.start("schedule", WORKFLOW), self.jobs())
     }
 
-    fn start(&self, event: &str, workflow: &str) -> Ran {
+    pub fn start(&self, event: &str, workflow: &str) -> Ran {
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()
             .local_addr()

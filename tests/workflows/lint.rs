@@ -1,7 +1,8 @@
 //! actionlint, zizmor and GitHub's own parser on generated workflows. `.ci/lint` covers the project's own.
 
-use crate::act::{ACTION, WORKFLOW};
+use crate::act::{ACTION, Act, WORKFLOW};
 use crate::conditions::play;
+use crate::generated::publish;
 use crate::support::{Ran, Sandbox};
 
 const EVERY_OPTION: &str = r#"
@@ -109,6 +110,16 @@ fn a_canary_with_lfs_and_submodules_is_clean_with_nothing_silenced() {
     lint(&sandbox);
     let strictest = ["--offline", "--persona", "auditor", WORKFLOW];
     Ran::of(sandbox.command("zizmor").args(strictest)).exits(0);
+}
+
+#[test]
+fn the_status_workflow_is_clean_and_gives_the_verdict_on_a_push() {
+    const STATUS: &str = ".github/workflows/pretag-status.yml";
+    let sandbox = Sandbox::new("gates.a.run = 'true'\nworkflow.status = ['main', 'release/*']");
+    let hub = publish(&sandbox);
+    lint_file(&sandbox, STATUS);
+    Act::new(&sandbox, &hub, 1).start("push", STATUS).exits(1);
+    assert_eq!(hub.statuses()[0]["state"], "failure");
 }
 
 #[test]
