@@ -91,7 +91,10 @@ fn github_steps(result: &InitResult) -> Vec<String> {
     }
     lines.push("  Then `pretag doctor` checks them.".to_owned());
     if !result.suggestions.is_empty() {
-        lines.push(paint(STRONG, "\nAny branch can read a secret that is in no environment"));
+        lines.push(paint(
+            STRONG,
+            "\nAny branch can read a secret that is in no environment",
+        ));
         for suggestion in &result.suggestions {
             lines.push(format!("  {suggestion}"));
         }

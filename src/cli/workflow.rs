@@ -30,7 +30,10 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         action: args.action,
     };
     let result = workflow(request, context)?;
-    let has_drifted = result.files.iter().any(|file| file.status != WorkflowStatus::UpToDate);
+    let has_drifted = result
+        .files
+        .iter()
+        .any(|file| file.status != WorkflowStatus::UpToDate);
     match format {
         OutputFormat::Json => console::json(&json!({
             "file": result.files.first().map(|file| &file.path),

@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::context::Context;
 use super::workflow::read_workflow;
 use crate::config::{CONFIG_PATHS, ConfigSource, WORKFLOW_PATH};
-use crate::github::workflow::{ActionReference, RequiredSecret, Workflow, WorkflowJobs, WorkflowRequirements};
+use crate::github::workflow::{
+    ActionReference, RequiredSecret, Workflow, WorkflowJobs, WorkflowRequirements,
+};
 use crate::init::starter;
 use crate::lanes::Runbook;
 use crate::support::error::{ErrorContext, Result};
@@ -96,7 +98,11 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
         let existing_text = "";
         let workflow = Workflow::new(&repo, &runbook, action, action_is_given, existing_text)?;
         let required = WorkflowRequirements::of(&workflow, &runbook, action.clone(), existing_text);
-        result.secret_commands = required.secrets.iter().map(RequiredSecret::set_command).collect();
+        result.secret_commands = required
+            .secrets
+            .iter()
+            .map(RequiredSecret::set_command)
+            .collect();
         result.secret_commands.dedup();
         result.settings = required_settings(&runbook, &required);
         result.suggestions = suggested_environments(&runbook)?;
@@ -108,7 +114,11 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
         if let Some(content) = workflow.status_text {
             let name = runbook.config.workflow.status_path();
             let path = root.join(&name);
-            new_files.push(NewFile { name, path, content });
+            new_files.push(NewFile {
+                name,
+                path,
+                content,
+            });
         }
         result.secrets = workflow.secrets;
     }

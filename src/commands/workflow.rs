@@ -66,14 +66,28 @@ pub fn workflow(request: WorkflowRequest, context: &Context) -> Result<WorkflowR
     let has_own_status = Workflow::is_status_workflow(&current_status);
     if wanted.status_text.is_some() && !has_own_status && !current_status.trim().is_empty() {
         let error = Error::usage("`status` under [workflow] needs this name for a file of its own");
-        return Err(error.at(status_path).remedy("delete this file, or rename it"));
+        return Err(error
+            .at(status_path)
+            .remedy("delete this file, or rename it"));
     }
 
     wanted.warnings.iter().for_each(console::warn);
-    let mut files = vec![update(&repo, options.path(), &current, &wanted.text, request.check)?];
+    let mut files = vec![update(
+        &repo,
+        options.path(),
+        &current,
+        &wanted.text,
+        request.check,
+    )?];
     if wanted.status_text.is_some() || has_own_status {
         let text = wanted.status_text.unwrap_or_default();
-        files.push(update(&repo, &status_path, &current_status, &text, request.check)?);
+        files.push(update(
+            &repo,
+            &status_path,
+            &current_status,
+            &text,
+            request.check,
+        )?);
     }
     Ok(WorkflowResult {
         config_name: runbook.source.name.clone(),
@@ -82,7 +96,13 @@ pub fn workflow(request: WorkflowRequest, context: &Context) -> Result<WorkflowR
 }
 
 /// Gives the file its `wanted` text, or removes it if that is empty.
-fn update(repo: &Repo, name: &str, current: &str, wanted: &str, only_compares: bool) -> Result<WorkflowFile> {
+fn update(
+    repo: &Repo,
+    name: &str,
+    current: &str,
+    wanted: &str,
+    only_compares: bool,
+) -> Result<WorkflowFile> {
     let path = repo.root().join(name);
     let status = if current == wanted {
         WorkflowStatus::UpToDate

@@ -5,7 +5,11 @@ use serde::Serialize;
 use super::repo_files::RepoFiles;
 use super::{cargo, npm, python};
 
-const REQUIREMENT_FILES: [&str; 3] = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
+const REQUIREMENT_FILES: [&str; 3] = [
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements-test.txt",
+];
 
 /// A gate that runs one ecosystem's tests. The config's template reads these fields by name.
 #[derive(Default, Serialize)]
@@ -81,7 +85,8 @@ fn python_gate(files: &RepoFiles) -> TestGate {
         install += &format!(" -r {file}");
     }
     let mut setup = vec![
-        r#"python3 -m venv "$RUNNER_TEMP/venv" && echo "$RUNNER_TEMP/venv/bin" >>"$GITHUB_PATH""#.to_owned(),
+        r#"python3 -m venv "$RUNNER_TEMP/venv" && echo "$RUNNER_TEMP/venv/bin" >>"$GITHUB_PATH""#
+            .to_owned(),
         install,
     ];
     if is_python_package(files) {

@@ -126,8 +126,14 @@ impl JudgeClient<'_> {
                     ask_command(command, settings, key, &question, launcher, &limit)
                 }
                 Answerer::Model(model) => {
-                    let request =
-                        judge::ask_provider(model, key, &question, timeout, &mut dialect, &mut self.usage);
+                    let request = judge::ask_provider(
+                        model,
+                        key,
+                        &question,
+                        timeout,
+                        &mut dialect,
+                        &mut self.usage,
+                    );
                     block_on(request, launcher, &limit)
                         .and_then(|answer| answer.map_err(|why| no_verdict(why, settings)))
                 }

@@ -154,7 +154,11 @@ fn a_secret_counts_only_where_its_job_can_read_it() {
     ];
     assert_eq!(
         complaints(&sandbox, 1),
-        ["problem secret BOT_TOKEN", "problem secret LIVE_KEY", "problem secret Plain_Key"]
+        [
+            "problem secret BOT_TOKEN",
+            "problem secret LIVE_KEY",
+            "problem secret Plain_Key"
+        ]
     );
 }
 
@@ -198,7 +202,8 @@ fn attestations_need_the_right_id_and_in_private_an_enterprise_and_a_recent_root
 
     // The built-in root, with every authority beginning on the given day.
     let begin_roots = |day: &str| {
-        let root = sigstore_verify::trust_root::SigstoreInstance::GitHub.embedded_trusted_root_json();
+        let root =
+            sigstore_verify::trust_root::SigstoreInstance::GitHub.embedded_trusted_root_json();
         let periods = regex::Regex::new(r#""validFor": \{[^}]*"#).unwrap();
         let period = format!(r#""validFor": {{ "start": "{day}T00:00:00Z""#);
         sandbox.write("root.json", &*periods.replace_all(root, period));
@@ -229,7 +234,10 @@ fn on_the_free_plan_a_private_repository_has_no_environment_and_no_secret_of_its
     hub.state().settings.plan = Some("free");
     assert_eq!(
         complaints(&sandbox, 1),
-        ["problem environment Live models", "problem secret Plain_Key"]
+        [
+            "problem environment Live models",
+            "problem secret Plain_Key"
+        ]
     );
     hub.state().settings.plan = Some("team");
     assert!(complaints(&sandbox, 0).is_empty());
@@ -240,7 +248,10 @@ fn a_policy_of_pinned_actions_refuses_a_setup_that_names_a_tag() {
     let (sandbox, hub) = set_up("gates.a = { run = 'true', setup = [{ uses = 'acme/tool@v6' }] }");
     assert!(complaints(&sandbox, 0).is_empty());
     hub.state().settings.requires_pins = true;
-    sandbox.pretag(&["doctor"]).exits(1).says("unlike acme/tool");
+    sandbox
+        .pretag(&["doctor"])
+        .exits(1)
+        .says("unlike acme/tool");
     let (pinned, hub) = set_up(CONFIG);
     hub.state().settings.requires_pins = true;
     assert!(complaints(&pinned, 0).is_empty());
@@ -260,7 +271,10 @@ fn the_action_must_exist_and_a_private_one_must_be_shared_with_a_private_reposit
     hub.state().settings.action_access = Some("none");
     doctor(1, "shared with no other repository");
 
-    for (old, new, exit, said) in [("@0123", "@9999", 1, "no such commit"), ("/pretag", "/pertag", 3, "cannot find")] {
+    for (old, new, exit, said) in [
+        ("@0123", "@9999", 1, "no such commit"),
+        ("/pretag", "/pertag", 3, "cannot find"),
+    ] {
         let action = ACTION.replace(old, new);
         sandbox.pretag(&["workflow", "--action", &action]).exits(0);
         sandbox.commit();
@@ -273,10 +287,15 @@ fn the_action_must_exist_and_a_private_one_must_be_shared_with_a_private_reposit
 fn auto_merge_needs_a_token_that_starts_workflows() {
     let (sandbox, hub) = set_up("record.auto-merge = true\ngates.a.run = 'true'");
     hub.state().auto_merges = vec!["SQUASH"];
-    sandbox.pretag(&["workflow"]).exits(0).says("set `app` or `token-secret`");
+    sandbox
+        .pretag(&["workflow"])
+        .exits(0)
+        .says("set `app` or `token-secret`");
     assert_eq!(complaints(&sandbox, 1), ["problem auto-merge"]);
 
-    let (sandbox, hub) = set_up("record.auto-merge = true\nworkflow.token-secret = 'PLAIN_KEY'\ngates.a.run = 'true'");
+    let (sandbox, hub) = set_up(
+        "record.auto-merge = true\nworkflow.token-secret = 'PLAIN_KEY'\ngates.a.run = 'true'",
+    );
     hub.state().auto_merges = vec!["SQUASH"];
     sandbox.pretag(&["workflow"]).exits(0).never_says("warning");
     assert!(complaints(&sandbox, 0).is_empty());

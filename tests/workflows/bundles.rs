@@ -98,7 +98,8 @@ fn each_mismatch_gives_untrusted_and_its_reason() {
     });
     assert_eq!(scene.judged(&tagged)["state"], "pass");
 
-    let of_enterprise = scene.bundle(|request| request["claims"]["iss"] = format!("{ISSUER}/acme-corp").into());
+    let of_enterprise =
+        scene.bundle(|request| request["claims"]["iss"] = format!("{ISSUER}/acme-corp").into());
     assert_eq!(scene.judged(&of_enterprise)["state"], "pass");
     let renamed = scene.bundle(|request| {
         request["claims"]["repository"] = "acme/gadget".into();

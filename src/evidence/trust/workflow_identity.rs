@@ -147,6 +147,9 @@ mod tests {
     fn a_certificate_without_claims_does_not_count() {
         let result =
             check_with(|run| *run = WorkflowIdentity::from_claims(&FulcioCiClaims::default()));
-        assert_eq!(result.unwrap_err(), "is from another repository, none, with the id none");
+        assert_eq!(
+            result.unwrap_err(),
+            "is from another repository, none, with the id none"
+        );
     }
 }

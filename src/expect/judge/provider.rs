@@ -75,7 +75,9 @@ pub async fn ask_provider(
         if request::body(model, question, *dialect) != body {
             continue;
         }
-        let pause = failed.retry_after.unwrap_or(FIRST_PAUSE * 2u32.pow(retries));
+        let pause = failed
+            .retry_after
+            .unwrap_or(FIRST_PAUSE * 2u32.pow(retries));
         let has_time = started.elapsed().saturating_add(pause) < timeout;
         if !failed.is_passing || retries == MAX_RETRIES || !has_time {
             return Err(failed.why);

@@ -38,17 +38,26 @@ struct AccessSetting {
 
 impl GitHub {
     /// `repository` is `OWNER/NAME`, and `version` a commit, tag or branch of it.
-    pub async fn action_source(&self, repository: &str, version: &str) -> MaybeReadable<ActionSource> {
+    pub async fn action_source(
+        &self,
+        repository: &str,
+        version: &str,
+    ) -> MaybeReadable<ActionSource> {
         let route = |path: &str| Route::from_root(format!("repos/{repository}/{path}"));
         let source: SourceRepository = self.get(&route("")).await?;
-        let has_version = match self.get::<IgnoredAny>(&route("commits").segment(version)).await {
+        let has_version = match self
+            .get::<IgnoredAny>(&route("commits").segment(version))
+            .await
+        {
             Ok(_) => true,
             Err(error) if matches!(error.status(), Some(404 | 422)) => false,
             Err(error) => return Err(error.into()),
         };
         let mut sharing = ActionSharing::Public;
         if source.private {
-            let access = self.get::<AccessSetting>(&route("actions/permissions/access")).await;
+            let access = self
+                .get::<AccessSetting>(&route("actions/permissions/access"))
+                .await;
             sharing = match access.as_ref().map(|setting| setting.access_level.as_str()) {
                 Ok("none") => ActionSharing::NotShared,
                 Ok("user" | "organization") => ActionSharing::WithOwner,
@@ -56,6 +65,9 @@ impl GitHub {
                 _ => ActionSharing::Hidden,
             };
         }
-        Ok(ActionSource { has_version, sharing })
+        Ok(ActionSource {
+            has_version,
+            sharing,
+        })
     }
 }

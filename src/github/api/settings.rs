@@ -171,7 +171,10 @@ impl GitHub {
         if repository.visibility.as_deref() == Some("internal") {
             return OwnerPlan::Enterprise;
         }
-        let login = repository.owner.as_ref().and_then(|owner| owner.login.as_deref());
+        let login = repository
+            .owner
+            .as_ref()
+            .and_then(|owner| owner.login.as_deref());
         let (true, Some(login)) = (repository.private, login) else {
             return OwnerPlan::Unknown;
         };

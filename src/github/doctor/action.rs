@@ -4,7 +4,8 @@ use super::checks::DoctorFacts;
 use super::finding::{Diagnosis, ok, problem, unknown};
 use crate::github::api::{ActionSharing, ActionSource, MaybeReadable};
 
-const ACCESS_SETTING: &str = "\"Access\" under Settings > Actions > General of the action's repository";
+const ACCESS_SETTING: &str =
+    "\"Access\" under Settings > Actions > General of the action's repository";
 
 impl DoctorFacts<'_> {
     pub(super) fn check_action(&self, source: &MaybeReadable<ActionSource>) -> Diagnosis {

@@ -137,7 +137,10 @@ impl DoctorFacts<'_> {
         if policy.sha_pinning_required && !unpinned.is_empty() {
             let names: Vec<_> = unpinned.iter().map(String::as_str).collect();
             return problem(
-                format!("only actions that are named by a commit may run, unlike {}", names.join(", ")),
+                format!(
+                    "only actions that are named by a commit may run, unlike {}",
+                    names.join(", ")
+                ),
                 "write the whole commit id after the `@` in the config, and run `pretag workflow`",
             );
         }

@@ -69,7 +69,12 @@ pub fn unknown(message: impl Into<String>, remedy: impl Into<String>) -> Diagnos
 
 /// Reports that `claim` could not be checked. A fine-grained token needs `permission` to check it,
 /// and a person can look at `page` instead.
-pub fn unreadable(claim: &str, failure: &UnreadableSetting, permission: &str, page: &str) -> Diagnosis {
+pub fn unreadable(
+    claim: &str,
+    failure: &UnreadableSetting,
+    permission: &str,
+    page: &str,
+) -> Diagnosis {
     let alternative = if failure.is_forbidden {
         format!("use a token that may read \"{permission}\"")
     } else {

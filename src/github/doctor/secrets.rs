@@ -29,7 +29,9 @@ impl DoctorFacts<'_> {
         let page = "Settings > Environments";
         if self.settings.is_private && self.settings.plan == OwnerPlan::FreeOrganisation {
             return problem(
-                format!("on the Free plan a private repository cannot use the environment `{name}`"),
+                format!(
+                    "on the Free plan a private repository cannot use the environment `{name}`"
+                ),
                 "remove it from the config, or move to the Team plan",
             );
         }
@@ -91,7 +93,13 @@ impl DoctorFacts<'_> {
     }
 
     /// Judges the `store` in which a secret was found. `nearest` is the one that the job asks first.
-    fn check_place(&self, secret: &RequiredSecret, subject: &str, store: &SecretStore, nearest: &SecretStore) -> Diagnosis {
+    fn check_place(
+        &self,
+        secret: &RequiredSecret,
+        subject: &str,
+        store: &SecretStore,
+        nearest: &SecretStore,
+    ) -> Diagnosis {
         let place = store.description;
         let claim = format!("{subject} is set in {place}");
         let command = secret.set_command();

@@ -14,7 +14,8 @@ const SHORTEST_AUTHORITY_LIFE: TimeDelta = TimeDelta::days(145);
 impl DoctorFacts<'_> {
     pub(super) fn signing_findings(&self, trusted: &TrustedWorkflow) -> Vec<DoctorFinding> {
         let mut findings = vec![
-            self.check_repository_id(trusted).into_finding("repository-id", None),
+            self.check_repository_id(trusted)
+                .into_finding("repository-id", None),
             self.check_attestations().into_finding("attestations", None),
         ];
         if self.settings.is_private {
@@ -28,19 +29,25 @@ impl DoctorFacts<'_> {
         match self.settings.id {
             Some(id) if id == configured => ok("`repository-id` in [trust] is this repository's"),
             Some(id) => problem(
-                format!("`repository-id` in [trust] is {configured}, so no pass from this repository would count"),
+                format!(
+                    "`repository-id` in [trust] is {configured}, so no pass from this repository would count"
+                ),
                 format!("write `repository-id = {id}`"),
             ),
             None => unknown(
                 "GitHub did not tell this repository's id",
-                format!("compare `repository-id` in [trust] with `gh api repos/{} --jq .id`", self.repository),
+                format!(
+                    "compare `repository-id` in [trust] with `gh api repos/{} --jq .id`",
+                    self.repository
+                ),
             ),
         }
     }
 
     fn check_attestations(&self) -> Diagnosis {
         let limit = "a private repository gets attestations only on Enterprise Cloud";
-        let alternative = "sign with `sign-key-secret` under [workflow], in place of `workflow` in [trust]";
+        let alternative =
+            "sign with `sign-key-secret` under [workflow], in place of `workflow` in [trust]";
         if !self.settings.is_private || self.settings.plan == OwnerPlan::Enterprise {
             ok("this repository can have attestations")
         } else if self.settings.plan == OwnerPlan::Unknown {
@@ -57,11 +64,17 @@ impl DoctorFacts<'_> {
         let Some(start) = self.newest_private_authority else {
             return problem("no trusted root is for private repositories", RENEW_ROOT);
         };
-        let claim = format!("the newest trusted key for private repositories is from {}", start.date_naive());
+        let claim = format!(
+            "the newest trusted key for private repositories is from {}",
+            start.date_naive()
+        );
         if self.now - start < SHORTEST_AUTHORITY_LIFE {
             ok(claim)
         } else {
-            unknown(format!("{claim}, and GitHub replaces it about twice a year"), RENEW_ROOT)
+            unknown(
+                format!("{claim}, and GitHub replaces it about twice a year"),
+                RENEW_ROOT,
+            )
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Writes JSON for a job's output without braces or brackets.
 //!
 //! The runner masks each line of a secret by itself, and drops an output that holds a mask. So one
-//! secret that is indented JSON would drop every output with a brace in it.
+//! secret that is indented JSON would drop every output with a brace in it. It masks a
+//! line's URL encoding too, which is how a lane's id spells a bracket, so `%` is escaped as well.
 
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ pub fn array_items(items: &[String]) -> String {
         .iter()
         .map(|item| Value::from(item.as_str()).to_string())
         .collect();
-    let mut text = quoted.join(",");
+    let mut text = quoted.join(",").replace('%', &json_escape('%'));
     for (bracket, _) in STAND_INS {
         text = text.replace(bracket, &json_escape(bracket));
     }
@@ -23,7 +24,7 @@ pub fn array_items(items: &[String]) -> String {
 
 /// Swaps the brackets of a JSON text for others, which leaves it readable in a log.
 pub fn hide_brackets(json: &str) -> String {
-    let mut text = json.to_owned();
+    let mut text = json.replace('%', &json_escape('%'));
     for (bracket, stand_in) in STAND_INS {
         // A stand-in that is there already lies inside a string, where an escape means the same.
         text = text

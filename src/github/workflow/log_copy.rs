@@ -37,8 +37,12 @@ pub fn log_lines(stored: &StoredReceipt) -> Result<String> {
     let zip = zip.finish().or_internal(cannot_zip)?.into_inner();
     if zip.len() > MAX_ZIP_BYTES {
         let limit = MAX_ZIP_BYTES >> 20;
-        let error = Error::usage(format!("its receipt is over {limit} MiB, too much for a log"));
-        return Err(error.at(&stored.receipt.lane).remedy("free some storage, and run it again"));
+        let error = Error::usage(format!(
+            "its receipt is over {limit} MiB, too much for a log"
+        ));
+        return Err(error
+            .at(&stored.receipt.lane)
+            .remedy("free some storage, and run it again"));
     }
     let id = slug(&stored.receipt.id);
     let lines = zip

@@ -70,7 +70,10 @@ pub fn keep_updates(generated: &str, existing: &str, pretag: &PretagPin) -> Stri
 
 /// What a workflow first writes after `uses:` for this action. A local action has no pin.
 pub fn as_pinned(action: &str, workflow: &str) -> String {
-    match pins_by_action(workflow).get(action).and_then(|pins| pins.first()) {
+    match pins_by_action(workflow)
+        .get(action)
+        .and_then(|pins| pins.first())
+    {
         Some(pin) => format!("{action}@{pin}"),
         None => action.to_owned(),
     }

@@ -63,14 +63,20 @@ pub fn requirements(
         .unwrap_or_else(|_| ActionReference::repository_root());
     let action_is_given = false;
     let workflow = Workflow::new(repo, runbook, &action, action_is_given, existing)?;
-    Ok(WorkflowRequirements::of(&workflow, runbook, action, existing))
+    Ok(WorkflowRequirements::of(
+        &workflow, runbook, action, existing,
+    ))
 }
 
 impl RequiredSecret {
     /// The command that stores the secret where only its job can read it.
     pub fn set_command(&self) -> String {
         match &self.environment {
-            Some(name) => format!("gh secret set {} --env {}", self.name, shell_words::quote(name)),
+            Some(name) => format!(
+                "gh secret set {} --env {}",
+                self.name,
+                shell_words::quote(name)
+            ),
             None => format!("gh secret set {}", self.name),
         }
     }
@@ -78,7 +84,12 @@ impl RequiredSecret {
 
 impl WorkflowRequirements {
     /// Reads the generated text, so that no config key which adds a secret can be forgotten.
-    pub fn of(workflow: &Workflow, runbook: &Runbook, action: ActionReference, existing: &str) -> Self {
+    pub fn of(
+        workflow: &Workflow,
+        runbook: &Runbook,
+        action: ActionReference,
+        existing: &str,
+    ) -> Self {
         let mut requirements = Self {
             path: runbook.config.workflow.path().to_owned(),
             is_current: workflow.text == existing,

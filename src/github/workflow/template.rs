@@ -52,44 +52,52 @@ pub fn render(
                 .join(" ")
         })
         .collect();
-    fill(TEMPLATE, &json!({
-        "name": options.file_name().rsplit_once('.').map(|(stem, _)| stem),
-        "action": action.as_str(),
-        "config": config_input(repo, runbook),
-        "setup": setup,
-        "action_paths": action_paths(setup.as_deref(), action),
-        "submodules": repo.has_submodules()?,
-        "lfs": repo.has_lfs_files()?,
-        "runs_on": default_labels(config),
-        "overhead_minutes": OVERHEAD_MINUTES,
-        "artifact_prefix": RECEIPTS_PREFIX,
-        "job_variable": JOB_VARIABLE,
-        "wiring": jobs.wiring_digest(),
-        "crons": crons,
-        "all_secrets": secrets,
-        "takes_turns": jobs.take_turns(),
-        "pays_on_schedule": options.schedule.iter().any(|schedule| schedule.allow_paid),
-        "joins_legs": jobs.gate_jobs.iter().any(|job| job.joined_legs.is_some()),
-        "binary_days": options.binary_retention_days.map_or(BINARY_DAYS, NonZeroU16::get),
-        "receipt_days": options.retention_days,
-        "has_producers": jobs.has_producers,
-        "builds": jobs.builds,
-        "jobs": jobs.gate_jobs,
-        "record": {
-            "setup": record_setup,
-            "environment": options.record_environment,
-            "token_secret": options.token_secret,
-            "app": options.app,
-            "issues": options.issues,
-            "asks_team": config.record.reviewers.iter().any(|name| name.contains('/')),
-            "attests": jobs.signing.as_ref().is_some_and(|signing| signing.attests),
-            "key_secret": options.sign_key_secret,
-        },
-    }))
+    fill(
+        TEMPLATE,
+        &json!({
+            "name": options.file_name().rsplit_once('.').map(|(stem, _)| stem),
+            "action": action.as_str(),
+            "config": config_input(repo, runbook),
+            "setup": setup,
+            "action_paths": action_paths(setup.as_deref(), action),
+            "submodules": repo.has_submodules()?,
+            "lfs": repo.has_lfs_files()?,
+            "runs_on": default_labels(config),
+            "overhead_minutes": OVERHEAD_MINUTES,
+            "artifact_prefix": RECEIPTS_PREFIX,
+            "job_variable": JOB_VARIABLE,
+            "wiring": jobs.wiring_digest(),
+            "crons": crons,
+            "all_secrets": secrets,
+            "takes_turns": jobs.take_turns(),
+            "pays_on_schedule": options.schedule.iter().any(|schedule| schedule.allow_paid),
+            "joins_legs": jobs.gate_jobs.iter().any(|job| job.joined_legs.is_some()),
+            "binary_days": options.binary_retention_days.map_or(BINARY_DAYS, NonZeroU16::get),
+            "receipt_days": options.retention_days,
+            "has_producers": jobs.has_producers,
+            "builds": jobs.builds,
+            "jobs": jobs.gate_jobs,
+            "record": {
+                "setup": record_setup,
+                "environment": options.record_environment,
+                "token_secret": options.token_secret,
+                "app": options.app,
+                "issues": options.issues,
+                "asks_team": config.record.reviewers.iter().any(|name| name.contains('/')),
+                "attests": jobs.signing.as_ref().is_some_and(|signing| signing.attests),
+                "key_secret": options.sign_key_secret,
+            },
+        }),
+    )
 }
 
 /// The text of the workflow that posts the verdict. It takes its pins from the `main` workflow.
-pub fn render_status(repo: &Repo, runbook: &Runbook, action: &ActionReference, main: &str) -> Result<String> {
+pub fn render_status(
+    repo: &Repo,
+    runbook: &Runbook,
+    action: &ActionReference,
+    main: &str,
+) -> Result<String> {
     let options = &runbook.config.workflow;
     let path = options.status_path();
     let context = json!({

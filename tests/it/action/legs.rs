@@ -9,7 +9,7 @@ use crate::workflow::{WORKFLOW, with_workflow};
 fn legs(planned: &Step, job: &str) -> Vec<String> {
     let by_job: serde_json::Value = serde_json::from_str(&planned.outputs["legs"]).unwrap();
     let items = by_job[job].as_str().unwrap();
-    assert!(!items.contains(['{', '}', '[', ']']), "{items}");
+    assert!(!items.contains(['{', '}', '[', ']', '%']), "{items}");
     serde_json::from_str(&format!("[{items}]")).unwrap()
 }
 
@@ -19,7 +19,7 @@ fn lanes_with_any_bracket_reach_their_jobs_in_outputs_without_one() {
         connected(r#"gates.odd = { lanes.v = ['a{1}[2]', 'b(3)<4>', 'c\u0028"'], run = "true" }"#);
     let planned = step(&sandbox, "plan", &[("budget", "3")]).exits(0);
     let handoff = planned.outputs["handoff"].as_str();
-    assert!(!handoff.contains(['{', '}', '[', ']']), "{handoff}");
+    assert!(!handoff.contains(['{', '}', '[', ']', '%']), "{handoff}");
     let record = [("handoff", handoff), ("base", "main")];
     for leg in legs(&planned, "gate-odd") {
         let early = step(&sandbox, "record", &record);

@@ -243,7 +243,9 @@ fn a_disabled_workflow_is_to_be_enabled_and_not_written_anew() {
     let (sandbox, hub) = project();
     hub.state().settings.workflow_state = Some("disabled_inactivity");
     let refused = sandbox.pretag(&["dispatch"]).exits(4);
-    let refused = refused.says("gh workflow enable pretag.yml").says("60 days");
+    let refused = refused
+        .says("gh workflow enable pretag.yml")
+        .says("60 days");
     refused.never_says("pretag workflow");
 }
 

@@ -164,7 +164,11 @@ fn the_new_keys_are_checked_and_are_not_in_the_fingerprint() {
 #[test]
 fn a_passing_trouble_costs_no_verdict_unless_the_wait_would_outlast_the_timeout() {
     let provider = Provider::start("anthropic", "", "timeout = '1m'");
-    let replies = vec![refusal(529, "Overloaded"), refusal(429, "Slow down"), provider.approving()];
+    let replies = vec![
+        refusal(529, "Overloaded"),
+        refusal(429, "Slow down"),
+        provider.approving(),
+    ];
     provider.gives(replies, "pass").says("asking again");
     assert_eq!(provider.sandbox.receipt("a")["judge_usage"]["requests"], 1);
 
@@ -185,7 +189,10 @@ fn a_server_that_cut_the_evidence_gives_no_pass() {
     sandbox.edit("pretag.toml", "test ! -e broken", "cat ~/log");
     sandbox.commit();
     // About 21 KB, in 3,000 words.
-    sandbox.write("../home/log", "worker finished batch number 17, quickly\n".repeat(500));
+    sandbox.write(
+        "../home/log",
+        "worker finished batch number 17, quickly\n".repeat(500),
+    );
     for tokens in [1500, 4096, 4098] {
         let ran = provider.gives(counting(tokens), "blocked judge");
         ran.says("cut the evidence");
@@ -202,6 +209,9 @@ fn a_server_that_cut_the_evidence_gives_no_pass() {
 fn every_servers_word_for_a_finished_answer_is_taken() {
     let provider = Provider::start("openai", "/v1", "");
     for word in ["eos", "eos_token"] {
-        provider.gives(vec![provider.stopping(&answer(true, ""), [word; 2])], "pass");
+        provider.gives(
+            vec![provider.stopping(&answer(true, ""), [word; 2])],
+            "pass",
+        );
     }
 }

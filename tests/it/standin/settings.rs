@@ -51,9 +51,20 @@ impl State {
                 let private = settings.action_access.is_some();
                 padded(shapes::repository(site), &[("private", private.into())])
             }
-            ["repos", "acme", "pretag", "commits", sha] if sha.starts_with("0123") => commit(site, sha),
-            ["repos", "acme", "pretag", "commits", _] => return Err(Answer::error(422, "No commit found for SHA")),
-            ["repos", "acme", "pretag", "actions", "permissions", "access"] => {
+            ["repos", "acme", "pretag", "commits", sha] if sha.starts_with("0123") => {
+                commit(site, sha)
+            }
+            ["repos", "acme", "pretag", "commits", _] => {
+                return Err(Answer::error(422, "No commit found for SHA"));
+            }
+            [
+                "repos",
+                "acme",
+                "pretag",
+                "actions",
+                "permissions",
+                "access",
+            ] => {
                 json!({ "access_level": settings.action_access })
             }
             _ => return Err(Answer::not_found()),
@@ -86,7 +97,9 @@ impl State {
                 let allowed = settings.allowed_actions.unwrap_or("all");
                 (
                     "administration",
-                    shown(json!({"enabled": !settings.is_actions_off, "allowed_actions": allowed, "sha_pinning_required": settings.requires_pins})),
+                    shown(
+                        json!({"enabled": !settings.is_actions_off, "allowed_actions": allowed, "sha_pinning_required": settings.requires_pins}),
+                    ),
                 )
             }
             ["actions", "permissions", "workflow"] => {
@@ -142,7 +155,10 @@ fn organisation(site: &str, plan: Option<&str>) -> Value {
     let padding = [
         (links, site.into()),
         ("id public_repos public_gists followers following", 1.into()),
-        ("has_organization_projects has_repository_projects", false.into()),
+        (
+            "has_organization_projects has_repository_projects",
+            false.into(),
+        ),
         ("created_at updated_at", NOW.into()),
         ("description archived_at", Value::Null),
     ];

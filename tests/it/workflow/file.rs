@@ -166,7 +166,10 @@ fn the_status_workflow_follows_the_main_ones_pins_and_goes_with_its_key() {
     assert!(sandbox.read(STATUS).contains(r#"branches: [main, "1.*"]"#));
     let newer = format!("actions/checkout@{} # v8.0.0", "a".repeat(40));
     replace_all(&sandbox, CHECKOUT, &newer);
-    sandbox.pretag(&["workflow", "--check"]).exits(1).says(STATUS);
+    sandbox
+        .pretag(&["workflow", "--check"])
+        .exits(1)
+        .says(STATUS);
     sandbox.pretag(&["workflow"]).exits(0);
     assert!(sandbox.read(STATUS).contains(&newer));
 

@@ -57,7 +57,8 @@ fn nothing_is_overwritten_and_what_github_needs_is_listed() {
     let config = "[gates.live]\nrun = 'true'\nsecrets = ['API_KEY']\nenvironment = 'paid'\n";
     sandbox.write(".github/pretag.toml", config);
     let said = init(&sandbox).exits(0).says("Kept .github/pretag.toml");
-    said.says("gh secret set API_KEY --env paid`").says("create \"paid\"");
+    said.says("gh secret set API_KEY --env paid`")
+        .says("create \"paid\"");
     assert!(sandbox.read(WORKFLOW).contains("secrets.API_KEY"));
     let again = init(&sandbox).exits(0).never_says("Describe your gates");
     again.never_says("Releases are made");
@@ -98,9 +99,17 @@ fn each_secret_goes_to_its_jobs_environment_and_a_job_without_one_gets_a_suggest
 #[test]
 fn the_starters_tool_is_installed_on_a_runner_and_its_absence_is_no_fail() {
     for (files, tool, installer) in [
-        (["package.json", "pnpm-lock.yaml"], "pnpm", "npm install --global pnpm"),
+        (
+            ["package.json", "pnpm-lock.yaml"],
+            "pnpm",
+            "npm install --global pnpm",
+        ),
         (["pyproject.toml", "uv.lock"], "uv", "pipx install uv"),
-        (["setup.py", "requirements.txt"], "python3", "pip install pytest -r requirements.txt"),
+        (
+            ["setup.py", "requirements.txt"],
+            "python3",
+            "pip install pytest -r requirements.txt",
+        ),
     ] {
         let sandbox = Sandbox::empty();
         for file in files {
@@ -114,7 +123,11 @@ fn the_starters_tool_is_installed_on_a_runner_and_its_absence_is_no_fail() {
         let bin = sandbox.outside("bin").display().to_string();
         let path = format!("{bin}:{}", std::env::var("PATH").unwrap());
         let sandbox = sandbox.with_env("PATH", &path);
-        for (script, outcome) in [("exit 127", "blocked"), ("case $* in *--version) ;; *) exit 1 ;; esac", "fail"), ("true", "pass")] {
+        for (script, outcome) in [
+            ("exit 127", "blocked"),
+            ("case $* in *--version) ;; *) exit 1 ;; esac", "fail"),
+            ("true", "pass"),
+        ] {
             sandbox.write_script(&format!("../bin/{tool}"), script);
             assert_eq!(sandbox.run(&[]).lane("tests")["outcome"], outcome, "{tool}");
         }

@@ -5,7 +5,13 @@ use serde_json::{Value, json};
 use crate::standin::TOKEN;
 
 /// `contexts` holds the values that expressions can read, by the context's name.
-pub fn job_message(workflow: &Value, id: &str, contexts: &Value, secrets: &[(String, String)], service: &str) -> Value {
+pub fn job_message(
+    workflow: &Value,
+    id: &str,
+    contexts: &Value,
+    secrets: &[(String, String)],
+    service: &str,
+) -> Value {
     let job = &workflow["jobs"][id];
     let mut variables = json!({
         "system.github.job": { "value": id },
@@ -17,7 +23,13 @@ pub fn job_message(workflow: &Value, id: &str, contexts: &Value, secrets: &[(Str
     for (name, value) in secrets {
         variables[name] = json!({ "value": value, "isSecret": true });
     }
-    let steps: Vec<_> = job["steps"].as_array().unwrap().iter().enumerate().map(step).collect();
+    let steps: Vec<_> = job["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .enumerate()
+        .map(step)
+        .collect();
     let mut context_data = json!({});
     for (name, value) in contexts.as_object().unwrap() {
         context_data[name] = context_value(value);
@@ -48,7 +60,10 @@ pub fn job_message(workflow: &Value, id: &str, contexts: &Value, secrets: &[(Str
 
 fn step((index, step): (usize, &Value)) -> Value {
     let (action, version) = step["uses"].as_str().unwrap().split_once('@').unwrap();
-    let id = step.get("id").cloned().unwrap_or(format!("step{index}").into());
+    let id = step
+        .get("id")
+        .cloned()
+        .unwrap_or(format!("step{index}").into());
     let condition = step["if"].as_str().unwrap_or("true");
     let mut message = json!({
         "type": "action",
@@ -59,7 +74,11 @@ fn step((index, step): (usize, &Value)) -> Value {
         "condition": format!("success() && ({condition})"),
         "reference": { "type": "repository", "repositoryType": "GitHub", "name": action, "ref": version },
     });
-    for (key, field) in [("with", "inputs"), ("env", "environment"), ("continue-on-error", "continueOnError")] {
+    for (key, field) in [
+        ("with", "inputs"),
+        ("env", "environment"),
+        ("continue-on-error", "continueOnError"),
+    ] {
         if let Some(value) = step.get(key) {
             message[field] = token(value);
         }

@@ -60,7 +60,12 @@ impl Service {
     }
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, body: Bytes) -> (StatusCode, [(&'static str, &'static str); 1], Vec<u8>) {
+async fn answer(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    body: Bytes,
+) -> (StatusCode, [(&'static str, &'static str); 1], Vec<u8>) {
     let json_type = [("content-type", "application/json")];
     let path = uri.path();
     let mut reported = shared.reported.lock().unwrap();
@@ -83,7 +88,11 @@ async fn answer(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, bod
         reported.completion = request;
         json!({})
     } else {
-        let log = if path.contains("JobLogs") { "job" } else { "step" };
+        let log = if path.contains("JobLogs") {
+            "job"
+        } else {
+            "step"
+        };
         json!({
             "ok": true,
             "logs_url": format!("{}{log}?signed", shared.url),

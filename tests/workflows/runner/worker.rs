@@ -106,11 +106,21 @@ impl<'a> WorkflowRun<'a> {
         if self.workflow["jobs"][id].get("strategy").is_some() {
             contexts["matrix"] = json!({ "leg": self.legs(id)[0] });
         }
-        let message = job_message(&self.workflow, id, &contexts, &self.secrets, self.service.url());
+        let message = job_message(
+            &self.workflow,
+            id,
+            &contexts,
+            &self.secrets,
+            self.service.url(),
+        );
 
         // The worker reads its orders from one inherited pipe, and wants a second one to write to.
         let script = r#"exec "$0" spawnclient 3 4 3<&0 4>&1 </dev/null >&2"#;
-        let path = format!("{}:{}", sandbox.outside("bin").display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            sandbox.outside("bin").display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut worker = sandbox
             .command("sh")
             .args(["-c", script])
@@ -118,7 +128,10 @@ impl<'a> WorkflowRun<'a> {
             .env("PATH", path)
             .env("NO_PROXY", "127.0.0.1")
             .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")
-            .env("DOTNET_SYSTEM_GLOBALIZATION_PREDEFINED_CULTURES_ONLY", "false")
+            .env(
+                "DOTNET_SYSTEM_GLOBALIZATION_PREDEFINED_CULTURES_ONLY",
+                "false",
+            )
             .env("TEST_CHECKOUT", sandbox.path(""))
             .env("TEST_ARTIFACTS", sandbox.outside("artifacts"))
             .stdin(Stdio::piped())
@@ -132,9 +145,15 @@ impl<'a> WorkflowRun<'a> {
     fn finish(&mut self, id: &str, mut worker: Child) -> EndedJob {
         wait_until(&mut worker, || false);
         let reported = self.service.take_reported();
-        let conclusion = reported.completion["conclusion"].as_str().unwrap_or("unreported");
+        let conclusion = reported.completion["conclusion"]
+            .as_str()
+            .unwrap_or("unreported");
         let mut outputs = json!({});
-        for (name, output) in reported.completion["outputs"].as_object().into_iter().flatten() {
+        for (name, output) in reported.completion["outputs"]
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
             outputs[name] = output["value"].clone();
         }
         let result = match conclusion {
