@@ -7,6 +7,7 @@ use super::lane::Lane;
 use super::plan::{Need, Plan, PlannedLane};
 use super::tools::version_variable;
 use crate::support::template::Variables;
+use crate::support::version::Version;
 
 impl<'a> Plan<'a> {
     /// `versions` has, for each lane of the plan in turn, the versions of each of its runs.
@@ -40,7 +41,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// A run waits for the needed lane's runs on its own versions, or if there are none, for all.
+/// A run waits for the needed lane's runs on its own versions, or if there are none, for all. It
+/// waits for all runs of a producer, and gets the files of the last, which has the highest versions.
 fn link_runs<'a>(
     dependents: &mut [PlannedLane<'a>],
     needed: &'a Lane,
@@ -57,7 +59,11 @@ fn link_runs<'a>(
         let versions = runs[position].versions_of(&shared_tools);
         by_versions.entry(versions).or_default().push(position);
     }
-    let all: Vec<_> = positions.collect();
+    let mut all: Vec<_> = positions.collect();
+    if needed.is_producer() {
+        by_versions.clear();
+        all.sort_by_cached_key(|&position| runs[position].tracked_versions());
+    }
     for run in dependents {
         let awaited = by_versions
             .get(&run.versions_of(&shared_tools))
@@ -91,6 +97,11 @@ impl PlannedLane<'_> {
             variables.insert(version_variable(tool), version.clone());
         }
         variables
+    }
+
+    fn tracked_versions(&self) -> Vec<Option<Version>> {
+        let tools = self.lane.tracked_tools.iter();
+        tools.map(|(tool, _)| Version::parse(self.versions.get(tool)?)).collect()
     }
 
     fn versions_of(&self, tools: &[String]) -> Vec<Option<String>> {

@@ -1,11 +1,14 @@
 //! Writes the one command line that would make the commit ready.
 
-use indexmap::IndexSet;
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::assessment::Assessment;
 use super::changes::LaneChanges;
 use super::evidence::WaitingPlace;
 use super::lane_verdict::LaneVerdict;
+use super::range_gaps::with_flags;
 use super::readiness::{Doubt, Readiness};
 use super::scope::Scope;
 use crate::config::{EvidenceRule, WaiverRule};
@@ -64,22 +67,14 @@ pub fn for_unmet_lanes(
             || !in_workflow.is_empty()
             || unmet.iter().any(|unmet| waits_in_pull_request(unmet));
         let selection = if must_name_lanes {
-            quoted_ids(&local.to_run)
+            named_selection(&local.to_run)
         } else {
             pending_flags(scope)
         };
         let flags = at_flag(project) + &run_flags(project, &local.to_run);
         commands.push(format!("pretag run {selection}{flags}"));
     }
-    if !local.to_attest.is_empty() {
-        let mut with_steps = local.to_attest.clone();
-        with_steps.retain(|lane| !lane.steps.is_empty());
-        let flags = at_flag(project) + &run_flags(project, &with_steps);
-        commands.push(format!(
-            "pretag attest {}{flags}",
-            quoted_ids(&local.to_attest)
-        ));
-    }
+    commands.extend(attest_commands(project, &local.to_attest, unmet));
     if !local.is_empty() {
         commands.push(record_command.to_owned());
     }
@@ -206,13 +201,39 @@ fn waits_in_pull_request(assessment: &Assessment) -> bool {
         .is_some_and(|result| matches!(result.place, WaitingPlace::PullRequest { .. }))
 }
 
+/// One command for the checklists that want the same versions.
+fn attest_commands(project: &Project, lanes: &[&Lane], unmet: &[&Assessment]) -> Vec<String> {
+    let ids: HashSet<_> = lanes.iter().map(|lane| &lane.id).collect();
+    let mut by_versions: IndexMap<String, Vec<&Lane>> = IndexMap::new();
+    for assessment in unmet.iter().filter(|unmet| ids.contains(&unmet.lane.id)) {
+        by_versions.entry(with_flags(assessment)).or_default().push(assessment.lane);
+    }
+    let mut commands = Vec::new();
+    for (versions, lanes) in by_versions {
+        let mut with_steps = lanes.clone();
+        with_steps.retain(|lane| !lane.steps.is_empty());
+        let flags = versions + &at_flag(project) + &run_flags(project, &with_steps);
+        commands.push(format!("pretag attest {}{flags}", quoted_ids(&lanes)));
+    }
+    commands
+}
+
+/// Without `--pending`, a lane with a range would run only on its highest version.
+fn named_selection(lanes: &[&Lane]) -> String {
+    if lanes.iter().any(|lane| !lane.supported.is_empty()) {
+        format!("--pending {}", quoted_ids(lanes))
+    } else {
+        quoted_ids(lanes)
+    }
+}
+
 fn workflow_commands(project: &Project, lanes: &LanesToDo) -> Vec<String> {
     let mut commands = Vec::new();
     if !lanes.to_run.is_empty() {
         let flags = at_flag(project) + &run_flags(project, &lanes.to_run);
         commands.push(format!(
             "pretag dispatch {}{flags}",
-            quoted_ids(&lanes.to_run)
+            named_selection(&lanes.to_run)
         ));
     }
     if !lanes.to_attest.is_empty() {

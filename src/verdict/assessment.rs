@@ -277,10 +277,12 @@ fn answered_elsewhere<'a>(
     }
     let all = records.iter().chain(elsewhere);
     let of_present = standing(all.clone(), freshness);
-    let of_any = standing(all, &freshness.for_any_content());
+    let of_any = standing(all.clone(), &freshness.for_any_content());
     for result in waiting.iter().filter(|result| result.record.is_adverse()) {
         let attempt = result.record;
-        let deciding = if freshness.may_have_content_of(attempt) {
+        let deciding = if !freshness.ranges.is_empty() {
+            standing_after(attempt, all.clone(), freshness)
+        } else if freshness.may_have_content_of(attempt) {
             of_present
         } else {
             of_any
@@ -294,6 +296,21 @@ fn answered_elsewhere<'a>(
         }
     }
     answered
+}
+
+/// The standing among the results that could answer an attempt inside a range.
+fn standing_after<'a>(
+    attempt: &Record,
+    records: impl Iterator<Item = &'a Record>,
+    freshness: &Freshness,
+) -> Standing<'a> {
+    let mut freshness = if freshness.may_have_content_of(attempt) {
+        freshness.clone()
+    } else {
+        freshness.for_any_content()
+    };
+    freshness.ranges.clear();
+    standing(records.filter(|record| record.can_replace(attempt)), &freshness)
 }
 
 /// The standing's result, if it is one of those that wait to be recorded.

@@ -18,10 +18,19 @@ impl<'a> Assessment<'a> {
     }
 }
 
+/// ` --with TOOL@VERSION` for each version of the first run that the lane's ranges want.
+pub fn with_flags(assessment: &Assessment) -> String {
+    let gaps = assessment.range_gaps();
+    let versions = gaps.first().into_iter().flat_map(|gap| &gap.versions);
+    versions
+        .map(|(tool, version)| format!(" --with {}", shell_words::quote(&format!("{tool}@{version}"))))
+        .collect()
+}
+
 /// For example "it supports zod `>=3.18 <5`, and zod 3.18.0 has no result".
 pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
     let gaps = assessment.range_gaps();
-    if gaps.is_empty() || assessment.history.is_empty() {
+    if gaps.is_empty() || assessment.history.is_empty() || assessment.accepted_upcoming().is_some() {
         return None;
     }
     let (fails, others): (Vec<_>, Vec<_>) = gaps
@@ -46,7 +55,7 @@ pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
     if !lacking.is_empty() {
         facts.push(lack_of_results(&lacking));
     }
-    if has_unknown_versions {
+    if has_unknown_versions && fails.is_empty() {
         facts.push("no recorded run has seen a version in that range".to_owned());
     }
     Some(facts.join(", and "))

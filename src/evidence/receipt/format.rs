@@ -151,11 +151,9 @@ pub struct Withheld {
 }
 
 impl Receipt {
-    /// The lane's id, with the versions of the tools that have a list, since it may run on several.
+    /// The lane's id, with the versions that tell this run from the lane's others.
     pub fn label(&self) -> String {
-        let mut versions = as_variables(&self.tools);
-        versions.retain(|tool, _| self.upstream.contains_key(tool));
-        label_of_run(&self.lane, &versions)
+        label_of_run(&self.lane, &listed_versions(&self.tools, &self.upstream))
     }
 
     pub fn spent(&self) -> Spend {
@@ -178,6 +176,13 @@ pub fn ordering_time(finished: DateTime<Utc>, after: Option<DateTime<Utc>>) -> D
         Some(just_after) => finished.max(just_after),
         None => finished,
     }
+}
+
+/// The versions of those `tools` that have a list in `upstream`. A lane may run on several of them.
+pub fn listed_versions(tools: &RedactedValues, upstream: &RedactedValues) -> Variables {
+    let mut versions = as_variables(tools);
+    versions.retain(|tool, _| upstream.contains_key(tool));
+    versions
 }
 
 pub fn as_variables(values: &RedactedValues) -> Variables {

@@ -69,6 +69,6 @@ fn is_replaced(attempt: &Record, records: &Records) -> bool {
     let later = records
         .of_lane(&attempt.lane)
         .iter()
-        .filter(|record| record.rank() > attempt.rank());
+        .filter(|record| record.can_replace(attempt));
     standing(later, &Freshness::ANY).is_decided()
 }

@@ -5,7 +5,8 @@ use std::collections::{BinaryHeap, HashMap};
 
 use super::format::Record;
 use super::freshness::Freshness;
-use crate::evidence::receipt::Outcome;
+use crate::evidence::receipt::{Outcome, listed_versions};
+use crate::lanes::label_of_run;
 use crate::support::version::Version;
 
 /// One version for each tracked tool, in the order in which the tools rank. It is empty for a lane
@@ -43,6 +44,19 @@ impl Record {
     /// The version of the tool that the record itself names, if that can be ordered.
     pub fn version_of(&self, tool: &str) -> Option<Version> {
         Version::parse(self.tools.get(tool)?)
+    }
+
+    /// The lane's id, with the versions that tell this run from the lane's others.
+    pub fn label(&self) -> String {
+        label_of_run(&self.lane, &listed_versions(&self.tools, &self.upstream))
+    }
+
+    /// Whether this result can take the place of `earlier`. A lane runs on several versions of a
+    /// tool that has a list, and a result on one says nothing of the others.
+    pub fn can_replace(&self, earlier: &Self) -> bool {
+        let mut versions = listed_versions(&earlier.tools, &earlier.upstream).into_iter();
+        self.rank() > earlier.rank()
+            && versions.all(|(tool, version)| self.tools.get(&tool).is_none_or(|own| own.as_str() == version))
     }
 }
 

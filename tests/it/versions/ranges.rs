@@ -161,6 +161,29 @@ fn a_version_that_another_lane_has_seen_is_wanted() {
 }
 
 #[test]
+fn a_pass_in_a_later_commit_does_not_answer_a_fail_on_another_version() {
+    let sandbox = project(VERSIONS, SUPPORTS, "");
+    run_and_record(&sandbox, &["--pending"]);
+    set_list(&sandbox, "broken", "1.1.0");
+    sandbox.run(&["--with=kit@1.1.0", "--out=../elsewhere"]).exits(1);
+    run_and_record(&sandbox, &[]);
+    sandbox.pretag(&["check", "HEAD~1"]).exits(1).says("kit 1.1.0");
+}
+
+#[test]
+fn a_checklist_is_asked_for_on_each_end() {
+    let checklist = "[gates.look]\ntools = ['kit']\nchecklist = ['It draws with {{ versions.kit }}']";
+    let sandbox = project(VERSIONS, SUPPORTS, checklist);
+    sandbox.run(&["live", "--pending"]).exits(0);
+    sandbox.pretag(&["attest", "look", "--pass"]).exits(0);
+    record(&sandbox);
+    sandbox.pretag(&["check"]).exits(1).says("pretag attest look --with kit@1.0.0");
+    sandbox.pretag(&["attest", "look", "--with", "kit@1.0.0", "--pass"]).exits(0);
+    record(&sandbox);
+    sandbox.pretag(&["check"]).exits(0);
+}
+
+#[test]
 fn two_ranges_are_varied_one_at_a_time() {
     let other = TOOL.replace("kit", "db") + "supports = '>=1.1'";
     let sandbox = project(VERSIONS, &format!("{SUPPORTS}\n{other}"), "");
