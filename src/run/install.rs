@@ -2,15 +2,19 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use regex::Regex;
 
 use super::machine::Machine;
 use super::problem::Problem;
 use super::slug::slug;
 use super::tool_cache::{CacheEntry, ToolCopy};
 use super::tool_command::ToolCommand;
-use crate::config::{CommandLine, Config};
+use crate::config::{CommandLine, Config, stays_inside};
 use crate::evidence::receipt::digest;
+use crate::fingerprint::Project;
 use crate::lanes::{Lane, PlannedLane, folder_variable};
 use crate::support::environment::Environment;
 use crate::support::template::Variables;
@@ -148,31 +152,40 @@ fn install(
     Err(problem)
 }
 
-/// Tells apart the installs that may give other files. Two projects may both say `./install.sh`,
-/// so the tracked files that the command names count too.
+/// Tells apart the installs that may give other files. All projects share a package's, while a
+/// project's own `install` may depend on anything in its repository.
 fn recipe_digest(machine: &Machine, name: &str, version: &str, command: &CommandLine) -> String {
-    let project = machine.project;
-    let package = &machine.config().tools[name].package;
+    let tool = &machine.config().tools[name];
     let system = (std::env::consts::OS, std::env::consts::ARCH);
-    let mut recipe =
-        serde_json::json!([name, version, package, command.items(), system]).to_string();
-    let words = command
-        .items()
-        .iter()
-        .flat_map(|item| item.split(|c: char| c.is_whitespace() || "\"';&|()<>=".contains(c)));
-    for path in words.map(|word| word.trim_start_matches("./")) {
-        // Under `--at` the command is today's, and may name a file that the tested commit lacks.
-        let is_own = !project.snapshot.is_work_tree
-            || project
-                .snapshot
-                .get(path)
-                .is_some_and(|entry| entry.is_tracked());
-        let file = project.repo.root().join(path);
-        if is_own && !path.starts_with('/') && file.is_file() {
+    let mut recipe = serde_json::json!([name, version, tool.package, command.items(), system]).to_string();
+    if tool.install.is_some() {
+        let project = machine.project;
+        let first_commit = ["rev-list", "--first-parent", "--max-parents=0", "HEAD"];
+        recipe += &project.repo.run_for_text(&first_commit).unwrap_or_default();
+        for file in files_named_by(command, project) {
             recipe += &digest(&std::fs::read(file).unwrap_or_default());
         }
     }
     digest(recipe.as_bytes())
+}
+
+/// The repository's files that the command names, apart from those that it redirects output to.
+fn files_named_by(command: &CommandLine, project: &Project) -> Vec<PathBuf> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?<redirection>>[\s"']*)?(?:\./)?(?<path>[^\s"';&|()<>=]+)"#).expect("a valid pattern")
+    });
+    let snapshot = &project.snapshot;
+    let mut files = Vec::new();
+    for word in command.items().iter().flat_map(|item| WORD.captures_iter(item)) {
+        let path = &word["path"];
+        // Under `--at` the command is today's, and may name a file that the tested commit lacks.
+        let is_own = !snapshot.is_work_tree || snapshot.get(path).is_some_and(|entry| entry.is_tracked());
+        if is_own && stays_inside(path) && word.name("redirection").is_none() {
+            files.push(project.repo.root().join(path));
+        }
+    }
+    files.retain(|file| file.is_file());
+    files
 }
 
 fn cache_folder(machine: &Machine) -> Result<PathBuf, Problem> {

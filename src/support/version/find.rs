@@ -26,7 +26,7 @@ enum ClaimKind {
     Headline,
     /// The tool's name stands a few words before it.
     NearName,
-    /// The tool's name stands right before it.
+    /// The tool's name stands right before it, or it is all that the line holds.
     Named,
 }
 
@@ -64,7 +64,7 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A line that speaks of another version of the tool.
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?i)available|out of date|upgrade|(?:new|newer|latest) (?:version|release)|→|->")
+    compile(r"(?i)available|out of date|upgrade|to update|(?:new|newer|latest) (?:version|release)|→|->")
 });
 /// The place at which a line turns to another subject.
 static DIGRESSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -127,13 +127,21 @@ fn claim_of<'a>(line: &'a str, tool: &str) -> Option<(ClaimKind, &'a str)> {
 /// name, and a later word completes it.
 fn completion<'a>(words: &[VersionWord<'a>], line: &str) -> Option<&'a str> {
     let (first, later) = words.split_first()?;
-    let touches_name = line[..first.start].ends_with(|c: char| c.is_alphabetic() && c != 'v');
-    if !touches_name && !first.is_number {
+    if !touches_name(first, line) && !first.is_number {
         return None;
     }
     let prefix = format!("{}.", first.text);
-    let fuller = later.iter().find(|word| word.text.starts_with(&prefix))?;
+    let fuller = later.iter().find(|word| {
+        // In brackets, a distribution often names its own build.
+        let is_aside = word.is_in_brackets && !line[..word.start].ends_with('v');
+        word.text.starts_with(&prefix) && !is_aside
+    })?;
     Some(fuller.text)
+}
+
+fn touches_name(word: &VersionWord, line: &str) -> bool {
+    let before = line[..word.start].trim_end_matches(['v', '-']);
+    before.ends_with(char::is_alphabetic)
 }
 
 fn version_words(line: &str) -> Vec<VersionWord<'_>> {
@@ -167,21 +175,25 @@ fn version_words(line: &str) -> Vec<VersionWord<'_>> {
 }
 
 fn kind_of(word: &VersionWord, line: &str, tool: &str) -> Option<ClaimKind> {
-    if WARNING.is_match(line) {
-        return word.is_labelled.then_some(ClaimKind::Warning);
-    }
     let before = BRACKETS.replace_all(&line[..word.start], " ");
+    let after_name = words_after_name(&before, tool);
+    if WARNING.is_match(line) {
+        return (word.is_labelled || after_name == Some(0)).then_some(ClaimKind::Warning);
+    }
+    let word_count = before.split_whitespace().count();
     let after = &line[word.start + word.text.len()..];
     let is_stray_number = word.is_number && !word.is_labelled && !DATE_OR_NOTHING.is_match(after);
-    Some(match words_after_name(&before, tool) {
+    Some(match after_name {
         Some(0) => ClaimKind::Named,
+        _ if !word.is_number && line.trim_end().trim_start_matches('v') == word.text => ClaimKind::Named,
         _ if is_stray_number => ClaimKind::Number,
         Some(1..=3) if !word.is_in_brackets => ClaimKind::NearName,
         _ if OWN_LABEL.is_match(&before) => ClaimKind::Headline,
         _ if word.is_in_brackets
             || before.contains(':')
             || line.starts_with(char::is_whitespace)
-            || before.split_whitespace().count() > 5 =>
+            || (touches_name(word, line) && word_count > 3)
+            || word_count > 5 =>
         {
             ClaimKind::Detail
         }
@@ -227,6 +239,11 @@ mod tests {
         ("kubectl", "Client Version: v1.30.2\nKustomize Version: v5.0.4", "1.30.2"),
         ("java", "openjdk 21 2023-09-19\nOpenJDK 64-Bit Server VM (build 21+35-Distro-122.04, mixed mode)", "21"),
         ("java", "openjdk version \"1.8.0_402\"\nOpenJDK Runtime Environment (build 1.8.0_402-b06)", "1.8.0_402"),
+        ("java", "openjdk version \"11.0.2\"\nOpenJDK Runtime Environment Vendor11.68+17-CA (build 11.0.2+9)", "11.0.2"),
+        ("kit", "systemd 250 (250.3-1~distro1)", "250"),
+        ("kit", "8.1.0\n  Run \"npm i -g kit@8.2.0\" to update.", "8.1.0"),
+        ("kit", "8.1.0\nTry kit 9.0", "8.1.0 9.0"),
+        ("kit", "Using kit 1.2.3", "1.2.3"),
         ("psql", "psql (PostgreSQL) 17rc1", "17rc1"),
         ("tmux", "tmux 3.5a", "3.5a"),
         ("kit", "kit-helper version: 0.9.1\nAcme Kit version 6.1 (acme-6.1.0.7)", "6.1"),
