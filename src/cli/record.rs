@@ -177,7 +177,8 @@ fn as_text(change: &BotPrOutcome) -> String {
         let signed = if is_signed { ", signed" } else { "" };
         lines.push(format!(
             "Recorded {}: {}{signed}",
-            record.label(), record.outcome
+            record.label(),
+            record.outcome
         ));
     }
     for path in &update.files {

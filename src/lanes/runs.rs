@@ -101,7 +101,9 @@ impl PlannedLane<'_> {
 
     fn tracked_versions(&self) -> Vec<Option<Version>> {
         let tools = self.lane.tracked_tools.iter();
-        tools.map(|(tool, _)| Version::parse(self.versions.get(tool)?)).collect()
+        tools
+            .map(|(tool, _)| Version::parse(self.versions.get(tool)?))
+            .collect()
     }
 
     fn versions_of(&self, tools: &[String]) -> Vec<Option<String>> {

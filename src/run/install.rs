@@ -157,7 +157,8 @@ fn install(
 fn recipe_digest(machine: &Machine, name: &str, version: &str, command: &CommandLine) -> String {
     let tool = &machine.config().tools[name];
     let system = (std::env::consts::OS, std::env::consts::ARCH);
-    let mut recipe = serde_json::json!([name, version, tool.package, command.items(), system]).to_string();
+    let mut recipe =
+        serde_json::json!([name, version, tool.package, command.items(), system]).to_string();
     if tool.install.is_some() {
         let project = machine.project;
         let first_commit = ["rev-list", "--first-parent", "--max-parents=0", "HEAD"];
@@ -172,14 +173,20 @@ fn recipe_digest(machine: &Machine, name: &str, version: &str, command: &Command
 /// The repository's files that the command names, apart from those that it redirects output to.
 fn files_named_by(command: &CommandLine, project: &Project) -> Vec<PathBuf> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?<redirection>>[\s"']*)?(?:\./)?(?<path>[^\s"';&|()<>=]+)"#).expect("a valid pattern")
+        Regex::new(r#"(?<redirection>>[\s"']*)?(?:\./)?(?<path>[^\s"';&|()<>=]+)"#)
+            .expect("a valid pattern")
     });
     let snapshot = &project.snapshot;
     let mut files = Vec::new();
-    for word in command.items().iter().flat_map(|item| WORD.captures_iter(item)) {
+    for word in command
+        .items()
+        .iter()
+        .flat_map(|item| WORD.captures_iter(item))
+    {
         let path = &word["path"];
         // Under `--at` the command is today's, and may name a file that the tested commit lacks.
-        let is_own = !snapshot.is_work_tree || snapshot.get(path).is_some_and(|entry| entry.is_tracked());
+        let is_own =
+            !snapshot.is_work_tree || snapshot.get(path).is_some_and(|entry| entry.is_tracked());
         if is_own && stays_inside(path) && word.name("redirection").is_none() {
             files.push(project.repo.root().join(path));
         }

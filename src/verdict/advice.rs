@@ -206,7 +206,10 @@ fn attest_commands(project: &Project, lanes: &[&Lane], unmet: &[&Assessment]) ->
     let ids: HashSet<_> = lanes.iter().map(|lane| &lane.id).collect();
     let mut by_versions: IndexMap<String, Vec<&Lane>> = IndexMap::new();
     for assessment in unmet.iter().filter(|unmet| ids.contains(&unmet.lane.id)) {
-        by_versions.entry(with_flags(assessment)).or_default().push(assessment.lane);
+        by_versions
+            .entry(with_flags(assessment))
+            .or_default()
+            .push(assessment.lane);
     }
     let mut commands = Vec::new();
     for (versions, lanes) in by_versions {

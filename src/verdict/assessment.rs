@@ -310,7 +310,10 @@ fn standing_after<'a>(
         freshness.for_any_content()
     };
     freshness.ranges.clear();
-    standing(records.filter(|record| record.can_replace(attempt)), &freshness)
+    standing(
+        records.filter(|record| record.can_replace(attempt)),
+        &freshness,
+    )
 }
 
 /// The standing's result, if it is one of those that wait to be recorded.

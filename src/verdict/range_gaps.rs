@@ -23,14 +23,20 @@ pub fn with_flags(assessment: &Assessment) -> String {
     let gaps = assessment.range_gaps();
     let versions = gaps.first().into_iter().flat_map(|gap| &gap.versions);
     versions
-        .map(|(tool, version)| format!(" --with {}", shell_words::quote(&format!("{tool}@{version}"))))
+        .map(|(tool, version)| {
+            format!(
+                " --with {}",
+                shell_words::quote(&format!("{tool}@{version}"))
+            )
+        })
         .collect()
 }
 
 /// For example "it supports zod `>=3.18 <5`, and zod 3.18.0 has no result".
 pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
     let gaps = assessment.range_gaps();
-    if gaps.is_empty() || assessment.history.is_empty() || assessment.accepted_upcoming().is_some() {
+    if gaps.is_empty() || assessment.history.is_empty() || assessment.accepted_upcoming().is_some()
+    {
         return None;
     }
     let (fails, others): (Vec<_>, Vec<_>) = gaps

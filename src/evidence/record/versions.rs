@@ -56,7 +56,11 @@ impl Record {
     pub fn can_replace(&self, earlier: &Self) -> bool {
         let mut versions = listed_versions(&earlier.tools, &earlier.upstream).into_iter();
         self.rank() > earlier.rank()
-            && versions.all(|(tool, version)| self.tools.get(&tool).is_none_or(|own| own.as_str() == version))
+            && versions.all(|(tool, version)| {
+                self.tools
+                    .get(&tool)
+                    .is_none_or(|own| own.as_str() == version)
+            })
     }
 }
 

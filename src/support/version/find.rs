@@ -64,7 +64,9 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A line that speaks of another version of the tool.
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?i)available|out of date|upgrade|to update|(?:new|newer|latest) (?:version|release)|→|->")
+    compile(
+        r"(?i)available|out of date|upgrade|to update|(?:new|newer|latest) (?:version|release)|→|->",
+    )
 });
 /// The place at which a line turns to another subject.
 static DIGRESSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -185,7 +187,9 @@ fn kind_of(word: &VersionWord, line: &str, tool: &str) -> Option<ClaimKind> {
     let is_stray_number = word.is_number && !word.is_labelled && !DATE_OR_NOTHING.is_match(after);
     Some(match after_name {
         Some(0) => ClaimKind::Named,
-        _ if !word.is_number && line.trim_end().trim_start_matches('v') == word.text => ClaimKind::Named,
+        _ if !word.is_number && line.trim_end().trim_start_matches('v') == word.text => {
+            ClaimKind::Named
+        }
         _ if is_stray_number => ClaimKind::Number,
         Some(1..=3) if !word.is_in_brackets => ClaimKind::NearName,
         _ if OWN_LABEL.is_match(&before) => ClaimKind::Headline,

@@ -107,8 +107,16 @@ fn a_killed_install_is_done_again_and_once_for_two_runs() {
 #[test]
 fn an_install_is_done_again_only_if_its_script_changes() {
     let sandbox = project(VERSIONS, "", "");
-    sandbox.edit("pretag.toml", "mkdir", ". ./setup.sh; echo once >> log; mkdir");
-    sandbox.edit("pretag.toml", "[gates.live]", "[gates.live]\nignore = ['log']");
+    sandbox.edit(
+        "pretag.toml",
+        "mkdir",
+        ". ./setup.sh; echo once >> log; mkdir",
+    );
+    sandbox.edit(
+        "pretag.toml",
+        "[gates.live]",
+        "[gates.live]\nignore = ['log']",
+    );
     for script in ["A=1", "A=1", "A=2"] {
         sandbox.write("setup.sh", script);
         sandbox.commit();

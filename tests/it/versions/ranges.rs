@@ -165,20 +165,31 @@ fn a_pass_in_a_later_commit_does_not_answer_a_fail_on_another_version() {
     let sandbox = project(VERSIONS, SUPPORTS, "");
     run_and_record(&sandbox, &["--pending"]);
     set_list(&sandbox, "broken", "1.1.0");
-    sandbox.run(&["--with=kit@1.1.0", "--out=../elsewhere"]).exits(1);
+    sandbox
+        .run(&["--with=kit@1.1.0", "--out=../elsewhere"])
+        .exits(1);
     run_and_record(&sandbox, &[]);
-    sandbox.pretag(&["check", "HEAD~1"]).exits(1).says("kit 1.1.0");
+    sandbox
+        .pretag(&["check", "HEAD~1"])
+        .exits(1)
+        .says("kit 1.1.0");
 }
 
 #[test]
 fn a_checklist_is_asked_for_on_each_end() {
-    let checklist = "[gates.look]\ntools = ['kit']\nchecklist = ['It draws with {{ versions.kit }}']";
+    let checklist =
+        "[gates.look]\ntools = ['kit']\nchecklist = ['It draws with {{ versions.kit }}']";
     let sandbox = project(VERSIONS, SUPPORTS, checklist);
     sandbox.run(&["live", "--pending"]).exits(0);
     sandbox.pretag(&["attest", "look", "--pass"]).exits(0);
     record(&sandbox);
-    sandbox.pretag(&["check"]).exits(1).says("pretag attest look --with kit@1.0.0");
-    sandbox.pretag(&["attest", "look", "--with", "kit@1.0.0", "--pass"]).exits(0);
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .says("pretag attest look --with kit@1.0.0");
+    sandbox
+        .pretag(&["attest", "look", "--with", "kit@1.0.0", "--pass"])
+        .exits(0);
     record(&sandbox);
     sandbox.pretag(&["check"]).exits(0);
 }
