@@ -139,8 +139,10 @@ use_build() {
     PROGRAMFILES 'ProgramFiles(x86)' ProgramData INCLUDE LIB; do
     if value=$(printenv "$name") && [[ -n $value ]]; then allowed+=("$name=$value"); fi
   done
+  # Elsewhere, so that a repository which holds this copy cannot impose its own toolchain and settings.
+  cd "$work"
   env -i "${allowed[@]}" cargo "${command[@]}" --profile action --locked --bin pretag --target-dir "$work/target" \
-    ${flags[@]+"${flags[@]}"}
+    --manifest-path "$source_dir/Cargo.toml" ${flags[@]+"${flags[@]}"}
   cache_and_use "source-$target-$digest" "$work/target/action/$program"
 }
 

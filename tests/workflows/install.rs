@@ -350,3 +350,20 @@ fn a_release_has_every_archive_that_the_action_asks_for() {
         assert!(targets.contains(&target.into()), "{target}");
     }
 }
+
+#[test]
+fn a_copy_inside_a_users_cargo_workspace_is_a_workspace_of_its_own() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = []");
+    let copy = sandbox.path("tools/pretag");
+    sandbox.shell(&format!(
+        "mkdir -p tools/pretag; cd '{}'; cp -R Cargo.toml src benches tests '{}'",
+        project_path("").display(),
+        copy.display()
+    ));
+    let mut cargo = sandbox.command(env!("CARGO"));
+    cargo
+        .current_dir(copy)
+        .args(["locate-project", "--workspace"]);
+    Ran::of(&mut cargo).exits(0).says("tools/pretag/Cargo.toml");
+}

@@ -56,7 +56,7 @@ fn the_workflows_pass_counts_and_a_laptops_does_not() {
 fn a_failed_attestation_costs_no_record() {
     let (sandbox, _, hub) = attesting("lanes = { exit = [0, 1] }\nrun = 'exit $LANE_EXIT'");
     let act = Act::new(&sandbox, &hub, 1).env("SIGSTORE_URL", "http://127.0.0.1:1");
-    act.dispatch(WORKFLOW).exits(1);
+    act.dispatch(WORKFLOW).exits(1).never_says("No such file");
     merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["live/0 untrusted", "live/1 fail"]);
 }

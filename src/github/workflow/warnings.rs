@@ -62,9 +62,9 @@ fn warn_of_unwatched_tools(config: &Config, warnings: &mut WarningSet) {
         return;
     }
     for (name, tool) in &config.tools {
-        if tool.track.is_some() && tool.latest.is_none() {
+        if tool.tracked_at().is_some() && !tool.knows_latest() {
             warnings.insert(format!(
-                "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `latest`"
+                "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `package` or a `latest`"
             ));
         }
     }
