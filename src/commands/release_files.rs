@@ -17,6 +17,7 @@ use crate::github::workflow::fetch_produced_files;
 use crate::lanes::ProducedFile;
 use crate::support::error::{Error, ErrorContext, Exit, Remedy, Result};
 use crate::support::{console, cut, files};
+use crate::sys::git::Repo;
 
 const GIVE_A_FOLDER: &str = "give --artifacts a folder that you can write to";
 /// The most files to name in one message.
@@ -59,6 +60,7 @@ pub async fn copy_release_files(
         console::note(format!("Copied {}", target.display()));
     }
     warn_of_other_files(folder, &by_path, seal);
+    warn_unless_ignored(folder, &checkout.repo);
     Ok(Exit::Done)
 }
 
@@ -86,6 +88,22 @@ fn warn_of_other_files(folder: &Path, copied: &BTreeMap<String, &ProducedFile>, 
             folder.display(),
             seal.tag,
             cut::list(&others, MOST_NAMES)
+        ));
+    }
+}
+
+/// Such files would make lanes dirty, and `git add -A` would commit them with the seal.
+fn warn_unless_ignored(folder: &Path, repo: &Repo) {
+    let Ok(path) = files::real(folder) else {
+        return;
+    };
+    let path = files::slashed(&path);
+    // git refuses a path outside the repository, and there the files are in nobody's way.
+    let untracked = repo.run(&["ls-files", "--others", "--exclude-standard", "--", &path]);
+    if untracked.is_ok_and(|listing| !listing.is_empty()) {
+        console::warn(format!(
+            "git does not ignore {}; add it to .git/info/exclude before you commit",
+            folder.display()
         ));
     }
 }

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 
 use super::env_names::env_name;
 use super::lane::{BUILT_INS, Lane};
-use crate::config::suggest_spelling;
+use crate::config::{CommandLine, suggest_spelling};
 use crate::support::error::{Error, Result};
 use crate::support::template::Variables;
 
@@ -39,19 +39,33 @@ pub fn check_script_variables(lane: &Lane, assigned: &Variables) -> Result<()> {
     names.extend(lane.needs_variables());
     let mut defined: Vec<String> = names.iter().map(|name| env_name(name)).collect();
 
+    let prepare = lane.settings.prepare.as_ref();
+    check_script(
+        "prepare",
+        prepare.and_then(CommandLine::script),
+        lane,
+        &defined,
+    )?;
     for step in &lane.steps {
-        let read = step.script().map(read_without_default).unwrap_or_default();
-        if let Some(name) = read.iter().find(|name| !defined.contains(name)) {
-            return Err(undefined(name, lane, &defined));
-        }
+        check_script("run", step.script(), lane, &defined)?;
         defined.extend(step.capture.keys().map(|name| env_name(name)));
     }
     Ok(())
 }
 
-fn undefined(name: &str, lane: &Lane, defined: &[String]) -> Error {
+/// `defined` holds the environment variables that the script under this `key` will have.
+fn check_script(key: &str, script: Option<&str>, lane: &Lane, defined: &[String]) -> Result<()> {
+    let read = script.map(read_without_default).unwrap_or_default();
+    let Some(name) = read.iter().find(|name| !defined.contains(name)) else {
+        return Ok(());
+    };
+    let error = Error::usage(format!("`{key}` reads ${name}, which nothing defines"));
+    Err(error.at(&lane.id).remedy(remedy_for(name, lane, defined)))
+}
+
+fn remedy_for(name: &str, lane: &Lane, defined: &[String]) -> String {
     let mut captures = lane.capture_names();
-    let remedy = if captures.any(|capture| env_name(capture) == name) {
+    if captures.any(|capture| env_name(capture) == name) {
         "read it only after the step that captures it".to_owned()
     } else if name.starts_with(&env_name("needs.")) {
         "list that gate in `needs`, and give it `produces`".to_owned()
@@ -62,10 +76,7 @@ fn undefined(name: &str, lane: &Lane, defined: &[String]) -> Error {
              only the files in `produces` pass from one gate to another; {}",
             suggest_spelling(name, &defined)
         )
-    };
-    Error::usage(format!("`run` reads ${name}, which nothing defines"))
-        .at(&lane.id)
-        .remedy(remedy)
+    }
 }
 
 /// The lane's variables that the script expands, and neither sets nor gives a default anywhere.

@@ -6,6 +6,7 @@ use crate::evidence::receipt::{Outcome, Receipt, ReceiptDraft};
 use crate::lanes::{Lane, PlannedLane};
 use crate::report::badge;
 use crate::support::console::{self, FAINT, STRONG, Spinner, paint};
+use crate::support::cut;
 use crate::support::echo::{ECHO_LIMIT, quote};
 
 /// Shows the progress of one trial of a lane.
@@ -102,6 +103,18 @@ pub fn show_outcome(receipt: &Receipt) {
     };
     let badge = badge(receipt.outcome);
     console::note(format!("{badge} {} ({details})", receipt.label()));
+    if !receipt.produced.is_empty() {
+        let names: Vec<_> = receipt
+            .produced
+            .iter()
+            .map(|file| file.name.as_str())
+            .collect();
+        console::note(format!(
+            "{} produced {}",
+            receipt.lane,
+            cut::list(&names, 5)
+        ));
+    }
 
     let failed_in_terminal = receipt
         .steps

@@ -2,17 +2,20 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::ranges::VersionScale;
 use super::releases::Release;
 use super::results::{LaneResults, ResultOnVersion};
+use super::status::ShownStatus;
 use super::templates::{TargetTemplates, UNKNOWN};
 use crate::config::Track;
 use crate::evidence::record::{
-    FingerprintPair, Freshness, Record, Records, Seal, existing_versions, supported_releases,
+    FingerprintPair, Freshness, Record, Records, Seal, WantedFiles, existing_versions,
+    supported_releases,
 };
 use crate::fingerprint::Project;
-use crate::lanes::Lane;
+use crate::lanes::{Lane, in_order};
 use crate::regions::Placement;
 use crate::support::error::Result;
 use crate::support::template::Variables;
@@ -208,16 +211,40 @@ impl<'a> TargetData<'a> {
             return Ok(lanes);
         }
         let mut fingerprints = self.project.fingerprints()?;
-        for lane in &self.project.runbook.lanes {
+        let all_lanes = &self.project.runbook.lanes;
+        for index in in_order(all_lanes) {
+            let lane = &all_lanes[index];
             let history: Vec<_> = self.history(lane).iter().collect();
             if history.is_empty() {
                 continue;
             }
-            let freshness =
+            let mut freshness =
                 Freshness::new(lane, &fingerprints.fingerprint(lane)?, self.pairs, None);
+            freshness.wanted_files = wanted_files(lane, all_lanes, &lanes);
             let results = LaneResults::new(lane, &history, &freshness);
             lanes.insert(&lane.id, PresentLane { freshness, results });
         }
         Ok(lanes)
     }
+}
+
+/// The files that the lane's results must have tested. `present` has the lanes that it needs.
+fn wanted_files(
+    lane: &Lane,
+    all_lanes: &[Lane],
+    present: &PresentLanes,
+) -> Option<Arc<WantedFiles>> {
+    if lane.needed_producers.is_empty() {
+        return None;
+    }
+    let mut wanted = WantedFiles::default();
+    let needed = lane.needs.iter().map(|&index| &all_lanes[index]);
+    for producer in needed.filter(|needed| needed.is_producer()) {
+        let pass = present
+            .get(producer.id.as_str())
+            .filter(|producer| producer.results.status == ShownStatus::Pass)
+            .and_then(|producer| producer.results.record);
+        wanted.recorded.add(&producer.id, pass);
+    }
+    Some(Arc::new(wanted))
 }

@@ -71,7 +71,7 @@ pub fn mode(metadata: &Metadata) -> u32 {
 /// Lets all who may read the file run it too.
 pub fn make_executable(path: &Path) -> io::Result<()> {
     let mode = path.metadata()?.mode();
-    fs::set_permissions(path, Permissions::from_mode(mode | (mode & 0o444) >> 2))
+    fs::set_permissions(path, Permissions::from_mode(mode | ((mode & 0o444) >> 2)))
 }
 
 /// Returns `None` if nothing is at `path`. A link is not followed.

@@ -145,3 +145,15 @@ fn the_statement_is_about_the_produced_files() {
         .exits(2)
         .says("different builds of pack");
 }
+
+#[test]
+fn files_that_the_next_commit_would_take_are_pointed_out() {
+    let sandbox = recorded(CONFIG);
+    let seal = ["seal", "v1.0.0", "--artifacts", "dist"];
+    sandbox
+        .pretag(&seal)
+        .exits(0)
+        .says("git does not ignore dist");
+    sandbox.write(".git/info/exclude", "dist\n");
+    sandbox.pretag(&seal).exits(0).never_says("ignore");
+}

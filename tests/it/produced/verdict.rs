@@ -31,6 +31,9 @@ fn other_bytes_make_the_lanes_that_need_them_wanted_again() {
         .says("pack has produced other files than it tested: app.pkg");
     assert_eq!(verdict.lane("peer/old")["state"], "pass");
     assert_eq!(verdict.lane("peer/new")["state"], "stale");
+    let page = sandbox.read("docs/compatibility.md");
+    let row = page.lines().find(|line| line.starts_with("| peer/new |"));
+    assert!(row.unwrap().contains("stale"), "{page}");
     assert_eq!(sandbox.run(&["--pending"]).exits(0).ids(), ["peer/new"]);
     record(&sandbox);
     check(&sandbox).exits(0);
@@ -183,4 +186,36 @@ fn a_checklist_counts_for_the_files_of_its_time_and_a_waiver_for_any() {
     let verdict = check(&sandbox).exits(1);
     assert_eq!(verdict.lane("look")["state"], "stale");
     assert_eq!(verdict.lane("peer/old")["state"], "waived");
+}
+
+#[test]
+fn every_version_of_a_range_is_tested_on_the_one_build() {
+    let sandbox = Sandbox::new(
+        r#"
+        [tools.host]
+        versions = "echo 1.0.0; echo 1.1.0; echo 1.2.0"
+        install = 'mkdir -p "$TOOL_DIR/bin"; echo "$TOOL_VERSION" > "$TOOL_DIR/version"'
+        version = 'cat "$LANE_TOOLS_HOST/version"'
+        supports = ">=1 <2"
+
+        [gates.pack]
+        run = 'echo "$LANE_NONCE" | tee -a "$HOME/built" > "$LANE_SCRATCH/app.pkg"'
+        produces = ["{{ scratch }}/*.pkg"]
+
+        [gates.peer]
+        needs = ["pack"]
+        tools = ["host"]
+        run = 'echo "$LANE_VERSIONS_HOST $(cat "$LANE_NEEDS_PACK/app.pkg")" >> "$HOME/tested"'
+        "#,
+    );
+    for build in 0..2 {
+        sandbox.run(&["pack"]).exits(0);
+        sandbox.run(&["--pending"]).exits(0);
+        record(&sandbox);
+        check(&sandbox).exits(0);
+        let built = &lines(&sandbox, "built")[build];
+        let mut tested = lines(&sandbox, "tested").split_off(2 * build);
+        tested.sort();
+        assert_eq!(tested, [format!("1.0.0 {built}"), format!("1.2.0 {built}")]);
+    }
 }
