@@ -16,8 +16,8 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
+pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     format.require_text("demo")?;
-    demo(args.dir, context)?;
+    demo(args.dir, context).await?;
     Ok(Exit::Done)
 }

@@ -112,7 +112,7 @@ fn start(cli: Cli) -> Result<Exit> {
 
 async fn execute(command: Command, context: &Context, format: OutputFormat) -> Result<Exit> {
     match command {
-        Command::Demo(args) => demo::execute(args, context, format),
+        Command::Demo(args) => demo::execute(args, context, format).await,
         Command::Init(args) => init::execute(args, context, format),
         Command::Workflow(args) => workflow::execute(args, context, format),
         Command::Doctor(_) => doctor::execute(context, format).await,

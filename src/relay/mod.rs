@@ -27,6 +27,7 @@ mod tunnel;
 mod usage;
 mod variables;
 
+pub use authority::CertificateAuthority;
 pub use call::{Call, deciding_refusal, has_answered_call};
 pub use keys::RelayedKey;
 pub use ledger::{CallBudget, CallCosts, CallLedger};
