@@ -98,5 +98,5 @@ fn natively_bash_plays_the_demo() {
     guest
         .guest(&["demo", "../tour"])
         .exits(0)
-        .says("The matrix tells them");
+        .says("now says what works");
 }

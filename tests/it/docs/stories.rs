@@ -26,6 +26,7 @@ stories! {
     manual_checks: "docs/guides/manual-checks.md",
     overview: "docs/concepts/overview.md",
     paid_gates: "docs/guides/paid-gates.md",
+    readme: "README.md",
     recipes: "docs/guides/recipes.md",
     recording: "docs/guides/recording.md",
     releasing: "docs/guides/releasing.md",

@@ -249,30 +249,30 @@ fn hosts_whose_suite_skips_or_whose_pin_has_moved_do_not_pass() {
 }
 
 #[test]
-fn the_demo_tours_the_real_commands() {
+fn the_demo_tells_its_story_in_a_screen() {
+    // None of the user's own settings may reach the demo.
     let sandbox = Sandbox::empty()
-        .with_env("DEMO_PARTNER_KEY", KEY)
+        .with_env("DEMO_API_KEY", KEY)
+        .with_env("HTTPS_PROXY", "http://127.0.0.1:1")
         .with_env("GIT_DIR", "/nowhere");
-    let mut ran = sandbox
-        .pretag(&["demo", "../tour"])
+    let ran = sandbox
+        .pretag(&["demo", "../a tour"])
         .exits(0)
-        .never_says("made-up-");
-    for text in [
-        "pass     greeting/fr",
-        "fail     experimental",
-        "blocked  partner",
-        "using key [REDACTED:DEMO_API_KEY]",
-        "| Unreleased | ✅ pass: 2.4.0 | ✅ pass: 2.4.0 | ⏳ stale |",
-        "| v1.0.0 | ✅ pass: 2.3.0<br />❌ fail: 2.4.0† |",
-    ] {
-        ran = ran.says(text);
+        .says("pass live with lingo 2.0.0 (spent 0.02)")
+        .says("debug: my key is sk-demo-")
+        .says("lingo 2.7.0 is the first version on which live fails")
+        .says("❌ fail: 2.11.0†, 2.7.0†");
+    assert!(ran.output().lines().count() <= 45, "{}", ran.output());
+    for line in ran.stdout.lines().rev().take(3) {
+        let (_, path) = line.split_once(": ").unwrap();
+        assert!(std::path::Path::new(path.trim()).is_file(), "{line}");
     }
-    assert_eq!(
-        files_under(&sandbox.outside("tour/.pretag/records")).len(),
-        8
-    );
+    let support = crate::support::read_json(&sandbox.outside("a tour/site/support.json"));
+    assert_eq!(support["releases"][0]["tools"]["lingo"]["2.7.0"], "pass");
+    assert_eq!(support["releases"][1]["tools"]["lingo"]["2.7.0"], "fail");
+    assert!(files_under(&sandbox.outside("home/.cache")).is_empty());
     sandbox
-        .pretag(&["demo", "../tour"])
+        .pretag(&["demo", "../a tour"])
         .exits(2)
         .says("not empty");
 }
