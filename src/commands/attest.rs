@@ -138,7 +138,7 @@ impl AttestRequest {
         let id = &lane.id;
         if !lane.is_checklist() {
             let error = Error::usage("this gate has no checklist, so only a run can pass it");
-            let remedy = format!("use `pretag run {id}`; or attest --fail, --blocked or --waive");
+            let remedy = format!("run `pretag run {id}`, or give --fail, --blocked or --waive");
             return Err(error.at(id).remedy(remedy));
         }
         if self.outcome.is_none() && self.interview.is_none() {

@@ -280,7 +280,7 @@ impl RunningTrial<'_> {
         if !leaked.is_empty() && self.lane.settings.allow_leaks != Some(true) {
             let problem = Problem::new(
                 ReasonKind::LeakedProcess,
-                "stop in a teardown step what outlived the lane, or set `allow-leaks`; pretag killed it",
+                "pretag killed what outlived the lane; stop it in a teardown step, or set `allow-leaks`",
             );
             self.result
                 .note_problem(problem.with_sample(Sample::from_own_text(&leaked.join(", "))));
