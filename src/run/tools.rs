@@ -3,7 +3,7 @@
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::{probe, pwsh};
-use crate::config::{Step, Track};
+use crate::config::Step;
 use crate::evidence::receipt::ReasonKind;
 use crate::lanes::{Lane, PlannedLane, env_name, name_versions, version_variable};
 use crate::support::template::Variables;
@@ -114,7 +114,7 @@ pub fn require_untested_version(
     if !untested
         .settled
         .iter()
-        .any(|settled| stand_for(settled, versions, tracked))
+        .any(|settled| stand_for(settled, versions, planned))
     {
         return Ok(());
     }
@@ -128,13 +128,20 @@ pub fn require_untested_version(
     Err(Problem::new(ReasonKind::ToolVersion, message))
 }
 
-/// Whether a result on the `settled` versions is one for those that the lane has `found`.
-fn stand_for(settled: &[String], found: &Variables, tracked: &[(String, Track)]) -> bool {
-    settled.iter().zip(tracked).all(|(settled, (tool, track))| {
-        let found = found.get(tool).and_then(|text| Version::parse(text));
-        let pair = Version::parse(settled).zip(found);
-        pair.is_some_and(|(settled, found)| settled.stands_for(&found, *track as usize))
-    })
+/// Whether a result on the `settled` versions is one for those that the lane has `found`. A version
+/// that the plan has chosen is wanted for itself, and not for its level.
+fn stand_for(settled: &[String], found: &Variables, planned: &PlannedLane) -> bool {
+    settled
+        .iter()
+        .zip(&planned.lane.tracked_tools)
+        .all(|(settled, (tool, track))| {
+            let found = found.get(tool).and_then(|text| Version::parse(text));
+            match Version::parse(settled).zip(found) {
+                Some((settled, found)) if planned.versions.contains_key(tool) => settled == found,
+                Some((settled, found)) => settled.stands_for(&found, *track as usize),
+                None => false,
+            }
+        })
 }
 
 /// Blocks the lane if a step needs the PowerShell that the lane starts with, and that will not do.

@@ -2,6 +2,7 @@
 
 use super::assessment::Assessment;
 use super::versions::lack_of_results;
+use crate::evidence::receipt::listed_versions;
 use crate::evidence::record::{RangeGap, RangeReview, State};
 use crate::lanes::name_versions;
 use crate::support::cut;
@@ -53,8 +54,11 @@ pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
             supported.tool, supported.range
         ));
     }
-    let failed = fails.iter().filter(|gap| !gap.versions.is_empty());
-    let failed: Vec<_> = failed.map(|gap| name_versions(&gap.versions)).collect();
+    let failed: Vec<_> = fails
+        .iter()
+        .filter_map(|gap| gap.standing.record)
+        .map(|record| name_versions(&listed_versions(&record.tools, &record.upstream)))
+        .collect();
     if failed.len() > 1 {
         facts.push(format!("it fails on {}", cut::list(&failed, MOST_NAMED)));
     }

@@ -5,15 +5,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::deciding::{Standing, is_fail, most_relevant, standing_among};
+use super::deciding::{Standing, standing_among};
 use super::format::Record;
 use super::freshness::Freshness;
+use super::open_fails::{FailedVersion, open_fails};
 use super::range_target::RangeTarget;
 use super::state::State;
 use super::versions::{VersionLevel, VersionedResult, with_versions};
 use crate::evidence::receipt::Outcome;
 use crate::support::template::Variables;
 use crate::support::version::Version;
+
+const NEVER_TRIED: Standing = Standing {
+    state: State::Missing,
+    record: None,
+};
 
 /// Versions inside a lane's ranges that stand in its way.
 #[derive(Debug, Clone)]
@@ -94,35 +100,50 @@ impl<'a> RangeReview<'a> {
         first_gap.or(waiver).or(self.grounds.first()).copied()
     }
 
-    /// A fail on earlier content is a gap too until its level is tried again. Otherwise any edit
-    /// would clear a fail in the middle of a range.
     fn add_group(&mut self, group: &LevelGroup<'a>, freshness: &Freshness) {
-        if matches!(group.standing.state, State::Pass | State::Waived) {
-            self.grounds.push(group.standing);
-            return;
+        let gaps_before = self.gaps.len();
+        for fail in open_fails(&group.results, freshness) {
+            self.add_fail(fail, group, freshness);
         }
-        let is_fresh = group.standing.state == State::Fail;
-        let results = group.results.iter();
-        let fail = if is_fresh {
-            results
-                .clone()
-                .find(|result| is_record_of(group.standing, result))
-        } else {
-            most_relevant(&results.collect::<Vec<_>>(), freshness).filter(|result| is_fail(result))
-        };
-        let Some(fail) = fail else {
-            return;
-        };
+        let has_gap = self.gaps.len() > gaps_before;
+        match group.standing.state {
+            State::Pass | State::Waived if !has_gap => self.grounds.push(group.standing),
+            // The lane has failed on a higher version of a tool that has no range.
+            State::Fail if !has_gap => self.gaps.push(RangeGap {
+                versions: Variables::new(),
+                standing: group.standing,
+            }),
+            _ => {}
+        }
+    }
+
+    /// A fail on earlier content is a gap too until its version is tried again. Otherwise any edit
+    /// would clear a fail in the middle of a range.
+    fn add_fail(&mut self, fail: &VersionedResult<'a>, group: &LevelGroup, freshness: &Freshness) {
+        let is_fresh = freshness.covers(fail.record);
         let mut versions = Variables::new();
+        let mut is_untried = false;
         for target in &freshness.ranges {
-            let tool = &target.supported.tool;
-            let failed = fail.versions[target.position].as_ref();
-            match failed.and_then(|failed| target.to_retry(failed)) {
-                Some(listed) => versions.extend([(tool.clone(), listed.text.clone())]),
+            let Some(mut failed) = FailedVersion::new(fail, target) else {
+                continue;
+            };
+            if let Some(listed) = failed.to_retry() {
+                versions.insert(target.supported.tool.clone(), listed.text.clone());
+                is_untried |= !group.results.iter().any(|result| {
+                    result.outcome.decides()
+                        && result.versions[target.position].as_ref() == Some(&listed.version)
+                });
+            } else if target.existing.is_some() && !is_fresh {
                 // A version that no longer exists cannot be tried on this content.
-                None if failed.is_some() && target.existing.is_some() && !is_fresh => return,
-                None => {}
+                return;
             }
+        }
+        // A version that may hold upstream's fix is wanted even where fails are not tried again.
+        if is_fresh && is_untried {
+            self.gaps.push(RangeGap {
+                versions: versions.clone(),
+                standing: NEVER_TRIED,
+            });
         }
         let standing = Standing {
             state: if is_fresh { State::Fail } else { State::Stale },
@@ -151,12 +172,6 @@ fn is_waiver_of_lane(result: &VersionedResult, freshness: &Freshness) -> bool {
 fn lacks_a_version(record: &Record, freshness: &Freshness) -> bool {
     let mut tools = freshness.ranges.iter().map(|target| &target.supported.tool);
     tools.any(|tool| record.version_of(tool).is_none())
-}
-
-fn is_record_of(standing: Standing, result: &VersionedResult) -> bool {
-    standing
-        .record
-        .is_some_and(|record| std::ptr::eq(record, result.record))
 }
 
 fn group_by_level<'a>(
@@ -202,10 +217,6 @@ fn missing_levels<'a>(
     target: &RangeTarget,
     groups: &BTreeMap<VersionLevel, LevelGroup<'a>>,
 ) -> Vec<RangeGap<'a>> {
-    const NEVER_TRIED: Standing = Standing {
-        state: State::Missing,
-        record: None,
-    };
     let tool = &target.supported.tool;
     let wanted = target.wanted();
     if wanted.is_empty() && target.existing.is_some() {

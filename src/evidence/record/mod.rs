@@ -12,6 +12,7 @@ mod freshness;
 mod from_receipt;
 mod journal_upkeep;
 mod latest_times;
+mod open_fails;
 mod order;
 mod pairs;
 mod parse;

@@ -58,16 +58,19 @@ impl RangeTarget {
         wanted
     }
 
-    /// The version on which a pass would clear a fail on `failed`: that very one, or if upstream has
-    /// withdrawn it, the next of its level.
-    pub(super) fn to_retry(&self, failed: &Version) -> Option<&ListedVersion> {
-        let all = self.existing.as_ref()?.as_slice();
-        let failed = failed.without_build();
-        let start = all.partition_point(|listed| listed.version < failed);
+    /// The versions in the range that exist, from this one to the end of its level.
+    pub(super) fn rest_of_level(&self, version: &Version) -> Vec<&ListedVersion> {
+        let all = self
+            .existing
+            .as_deref()
+            .map_or(&[][..], VersionList::as_slice);
+        let start = all.partition_point(|listed| listed.version < *version);
+        let level = self.level_of(version);
         all[start..]
             .iter()
-            .take_while(|listed| self.level_of(&listed.version) == self.level_of(&failed))
-            .find(|listed| self.supported.contains(&listed.version))
+            .take_while(|listed| self.level_of(&listed.version) == level)
+            .filter(|listed| self.supported.contains(&listed.version))
+            .collect()
     }
 
     pub(super) fn level_of(&self, version: &Version) -> Vec<u64> {

@@ -180,7 +180,12 @@ fn kind_of(word: &VersionWord, line: &str, tool: &str) -> Option<ClaimKind> {
     let before = BRACKETS.replace_all(&line[..word.start], " ");
     let after_name = words_after_name(&before, tool);
     if WARNING.is_match(line) {
-        return (word.is_labelled || after_name == Some(0)).then_some(ClaimKind::Warning);
+        let is_own = word.is_labelled || after_name == Some(0);
+        return if is_own {
+            Some(ClaimKind::Warning)
+        } else {
+            None
+        };
     }
     let word_count = before.split_whitespace().count();
     let after = &line[word.start + word.text.len()..];

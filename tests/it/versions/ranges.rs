@@ -195,6 +195,44 @@ fn a_checklist_is_asked_for_on_each_end() {
 }
 
 #[test]
+fn only_a_version_that_came_out_later_answers_a_fail_on_its_level() {
+    let sandbox = project(VERSIONS, SUPPORTS, "");
+    set_list(&sandbox, "broken", "1.1.0 1.3.2");
+    run_and_record(&sandbox, &["--pending"]);
+    run_and_record(&sandbox, &["--with=kit@1.1.0", "--with=kit@1.1.1"]);
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .says("it fails on kit 1.3.2, kit 1.1.0");
+
+    set_list(&sandbox, "versions", &format!("{VERSIONS} 1.3.3"));
+    assert_eq!(
+        run_and_record(&sandbox, &["--pending"]),
+        "1.3.3 pass, 1.1.0 fail"
+    );
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .never_says("it fails on");
+
+    // A version that upstream has withdrawn can no longer pass, so the next one takes its place.
+    set_list(&sandbox, "versions", "1.0.0 1.1.1 1.3.3");
+    assert_eq!(run_and_record(&sandbox, &["--pending"]), "1.1.1 pass");
+    sandbox.pretag(&["check"]).exits(0);
+}
+
+#[test]
+fn nothing_but_the_floor_answers_a_fail_on_the_floor() {
+    let sandbox = project(VERSIONS, SUPPORTS, "");
+    set_list(&sandbox, "broken", "1.0.0");
+    run_and_record(&sandbox, &["--pending"]);
+    set_list(&sandbox, "versions", &format!("{VERSIONS} 1.0.4"));
+    run_and_record(&sandbox, &["--with=kit@1.0.4"]);
+    sandbox.pretag(&["check"]).exits(1);
+    assert_eq!(runs(&sandbox.run(&["--pending"])), "1.0.0 fail");
+}
+
+#[test]
 fn two_ranges_are_varied_one_at_a_time() {
     let other = TOOL.replace("kit", "db") + "supports = '>=1.1'";
     let sandbox = project(VERSIONS, &format!("{SUPPORTS}\n{other}"), "");
