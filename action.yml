@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: install, plan, run, record, check or seal. The generated workflow also uses checkout.
+    description: install, plan, run, record, check or seal. The generated workflow also uses checkout and issues.
     default: run
   config:
     description: The config file, if it is neither pretag.toml nor .github/pretag.toml.
@@ -24,6 +24,10 @@ inputs:
     description: The amount after which nothing that pays is started. plan divides it among the lanes (plan, run).
   variables:
     description: NAME=VALUE pairs, separated like lanes (plan, run).
+  with:
+    description: TOOL@VERSION pairs, separated like lanes, to test those versions (plan, run).
+  supported:
+    description: true to test each supported release (plan, run).
   at:
     description: The commit to test, with its own config (plan, run). For plan it must be sealed, an ancestor of HEAD, or on a release branch.
   schedule:
@@ -71,7 +75,7 @@ inputs:
   records-from:
     description: Branches or commits whose records count too, separated like lanes (check, seal).
   config-from:
-    description: A protected branch or commit whose config, signers and root decide (check, seal).
+    description: A protected branch or commit whose config, signers and root decide (check, seal). For plan and run, the commit whose gates test older content.
   as-of:
     description: The time of the verdict, in RFC 3339 (check, seal).
   latest:
@@ -217,7 +221,7 @@ runs:
         # Or Git for Windows' bash rewrites a secret or an input that starts with a slash.
         MSYS2_ENV_CONV_EXCL: "*"
         GITHUB_TOKEN: >-
-          ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal' || inputs.command == 'checkout'
+          ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal' || inputs.command == 'checkout' || inputs.command == 'issues'
           || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '' || inputs.token != '')))
           && (inputs.token || github.token) || '' }}
         PRETAG_PID_FILE: ${{ runner.temp }}/pretag-run.pid
@@ -243,7 +247,9 @@ runs:
         PRETAG_INPUT_BUNDLE: ${{ inputs.bundle }}
         PRETAG_INPUT_REMOTE: ${{ inputs.remote }}
         PRETAG_INPUT_STATUS: ${{ inputs.status }}
+        PRETAG_INPUT_WITH: ${{ inputs.with }}
         PRETAG_INPUT_AT: ${{ inputs.at }}
+        PRETAG_INPUT_SUPPORTED: ${{ inputs.supported }}
         PRETAG_INPUT_SCHEDULE: ${{ inputs.schedule }}
         PRETAG_INPUT_HANDOFF: ${{ inputs.handoff }}
         PRETAG_INPUT_JOIN_LEGS: ${{ inputs.join-legs }}

@@ -12,7 +12,10 @@ on:
       allow-paid: { type: boolean, description: "Allow paid lanes" }
       budget: { type: string, description: "The most that the run may spend, such as 2.50" }
       variables: { type: string, description: "NAME=VALUE pairs, separated by spaces. Never a secret." }
+      with: { type: string, description: "TOOL@VERSION pairs, separated by spaces. Each version gets a job." }
       at: { type: string, description: "A release, a release branch or an earlier commit, to test in place of this one" }
+      supported: { type: boolean, description: "Test each supported release in place of this commit" }
+      config-from: { type: string, description: "With at or supported, the commit whose gates to use" }
       tag: { type: string, description: "Seal the tested commit as this release, if it is ready afterwards" }
       dry-run: { type: boolean, description: "Show the plan, and run nothing" }
       attest: { type: choice, description: "Give these lanes a result under your own name", options: [none, pass, fail, blocked, waive], default: none }
@@ -27,7 +30,10 @@ on:
       allow-paid: { type: boolean }
       budget: { type: string }
       variables: { type: string }
+      with: { type: string }
       at: { type: string }
+      supported: { type: boolean }
+      config-from: { type: string }
       tag: { type: string }
       dry-run: { type: boolean }
       attest: { type: string, default: none }
@@ -173,7 +179,7 @@ jobs:
       gate-tour-5: ${{ fromJSON(steps.plan.outputs.legs || '{}').gate-tour-5 }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with: { persist-credentials: false, fetch-depth: "${{ (inputs.at || inputs.tag) && '0' || '1' }}" }
+        with: { persist-credentials: false, fetch-depth: "${{ (inputs.at || inputs.supported || inputs.tag) && '0' || '1' }}" }
       - name: Plan
         id: plan
         uses: ./
@@ -186,7 +192,10 @@ jobs:
           allow-paid: ${{ inputs.allow-paid }}
           budget: ${{ inputs.budget }}
           variables: ${{ inputs.variables }}
+          with: ${{ inputs.with }}
           at: ${{ inputs.at }}
+          supported: ${{ inputs.supported }}
+          config-from: ${{ inputs.config-from }}
           tag: ${{ inputs.tag }}
           dry-run: ${{ inputs.dry-run }}
           attest: ${{ inputs.attest }}

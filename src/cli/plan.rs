@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::output::OutputFormat;
-use super::selection::SelectionFlags;
+use super::selection::{ScheduleFlag, SelectionFlags};
 use crate::commands::plan::{PlanResult, plan, spend_over};
 use crate::commands::{Context, LaneSelection, TestedContent};
 use crate::config::Policy;
@@ -27,15 +27,21 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
+    #[command(flatten)]
+    schedule: ScheduleFlag,
 }
 
 pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
-    let selection = LaneSelection::from(args.selection);
+    let selection = LaneSelection {
+        schedule: args.schedule.schedule,
+        // A config can be checked without a network.
+        leaves_versions_open: true,
+        ..args.selection.into()
+    };
     let contents = selection.contents(context)?;
     let mut results = Vec::new();
     let mut documents = Vec::new();
-    for content in &contents {
-        let result = plan(&content.selection, &content.project)?;
+    for (content, result) in contents.iter().zip(plan(&contents)?) {
         match format {
             OutputFormat::Json => documents.push(as_json(&result, content)?),
             OutputFormat::Text => print_text(&result, content, contents.len() > 1)?,
@@ -44,7 +50,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
     }
     match (format, documents.as_slice()) {
         (OutputFormat::Text, _) => {}
-        (OutputFormat::Json, [document]) if !selection.supported => console::json(document)?,
+        (OutputFormat::Json, [document]) if !selection.supported && selection.schedule.is_none() => console::json(document)?,
         (OutputFormat::Json, _) => console::json(&json!({ "releases": documents }))?,
     }
     if let Some((result, content)) = results.iter().zip(&contents).next() {
@@ -54,7 +60,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
             ));
         }
     }
-    if let Some(budget) = selection.budget
+    if let Some(budget) = contents.first().and_then(|content| content.selection.budget)
         && let Some(spend) = spend_over(budget, &results)
     {
         console::warn(format!(
@@ -70,6 +76,9 @@ fn print_text(result: &PlanResult, content: &TestedContent, has_others: bool) ->
         console::out(paint(STRONG, format!("At {}", content.name())))?;
     }
     console::out(as_text(&result.plan, &content.project, &result.unwatched))?;
+    if let Some(notes) = &result.plan.schedule_notes {
+        notes.standing_fails.iter().for_each(console::warn);
+    }
     let spend = result.expected_spend;
     if spend.known.is_some() || (spend.is_incomplete && content.selection.budget.is_some()) {
         console::out(format!("Last time, these lanes spent {spend}."))?;

@@ -79,6 +79,7 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
         mode,
         expected_lanes: args.expect,
         commit: args.commit,
+        expected_elsewhere: Vec::new(),
         signing: SigningOptions {
             key,
             bundle: args.bundle,

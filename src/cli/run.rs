@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::lane_summary;
 use super::output::OutputFormat;
-use super::selection::{SelectionFlags, retry_command};
+use super::selection::{ScheduleFlag, SelectionFlags, retry_command};
 use crate::commands::run::{RunRequest, RunResult, run};
 use crate::commands::{Context, LaneSelection};
 use crate::support::console;
@@ -23,6 +23,8 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
+    #[command(flatten)]
+    schedule: ScheduleFlag,
     /// Run paid lanes even on uncommitted changes; such a result cannot be recorded
     #[arg(long)]
     allow_dirty: bool,
@@ -42,6 +44,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         selection: LaneSelection {
             allow_dirty: args.allow_dirty,
             out: args.out,
+            schedule: args.schedule.schedule,
             ..args.selection.into()
         },
         jobs: args.jobs,

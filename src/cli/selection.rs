@@ -65,11 +65,25 @@ impl From<SelectionFlags> for LaneSelection {
     }
 }
 
+/// The flag with which `plan` and `run` act as a schedule of the workflow would.
+#[derive(Debug, clap::Args)]
+pub struct ScheduleFlag {
+    /// Do what the config's schedule would; if there are several, give the cron of one
+    #[arg(long, value_name = "CRON", num_args = 0..=1, default_missing_value = "")]
+    #[arg(conflicts_with_all = ["lanes", "profile", "pending", "allow_paid", "budget", "set", "with", "older", "exact"])]
+    pub schedule: Option<String>,
+}
+
 /// The command line that tries again those of the selected lanes that are still wanted.
 pub fn retry_command(command: &str, selection: &LaneSelection) -> String {
     let budget = selection.budget.map(|amount| amount.to_string());
     let mut words = vec!["pretag", command];
-    if !selection.attesting && (selection.with.is_empty() || selection.pending) {
+    if let Some(cron) = &selection.schedule {
+        words.push("--schedule");
+        if !cron.is_empty() {
+            words.push(cron);
+        }
+    } else if !selection.attesting && (selection.with.is_empty() || selection.pending) {
         words.push("--pending");
     }
     words.extend(selection.lanes.iter().map(String::as_str));

@@ -5,13 +5,13 @@ use std::num::NonZeroUsize;
 use super::bisect_setup::{BisectSubject, SearchWishes, prepare_search};
 use super::context::Context;
 use super::lane_receipts::LaneReceipts;
-use super::run::{RunRequest, run_content};
+use super::run_content::{RunRequest, run_content};
 use super::selection::LaneSelection;
 use super::tested_content::TestedContent;
 use crate::config::Amount;
 use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
 use crate::support::error::{Exit, Result};
-use crate::support::version::ListedVersion;
+use crate::support::version::{ListedVersion, Version};
 use crate::upstream::{BisectStep, Bisection};
 
 /// So many blocked versions in a row mean that the fault is the machine's, and not theirs.
@@ -24,6 +24,8 @@ pub struct BisectRequest {
     pub tool: Option<String>,
     pub good: Option<String>,
     pub bad: Option<String>,
+    /// Whether `good` counts as passed without a run, because records that are not at hand say so.
+    pub trusts_good: bool,
 }
 
 pub struct BisectResult {
@@ -66,6 +68,11 @@ pub fn bisect(request: &BisectRequest, context: &Context) -> Result<BisectResult
         bad: request.bad.as_deref(),
     };
     let (subject, mut bisection) = prepare_search(&wishes, &content)?;
+    if request.trusts_good
+        && let Some(good) = request.good.as_deref().and_then(Version::parse)
+    {
+        bisection.note(&good.without_build(), Some(true));
+    }
     // Each try is to find the receipts of those before it, and with them a needed lane's files.
     content.selection.out = Some(content.selection.receipts_folder(&content.project));
     let mut result = BisectResult::before_any_try(&subject, request.selection.budget);

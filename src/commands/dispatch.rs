@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use super::context::Context;
 use super::lane_receipts::{LaneReceipt, LaneReceipts};
 use super::selection::{LaneSelection, skips_paid_lanes};
-use crate::evidence::receipt::ReceiptFolder;
+use super::tested_content::plan_contents;
+use crate::evidence::receipt::{Receipt, ReceiptFolder};
 use crate::fingerprint::Project;
 use crate::github::api::{GitHub, Pull, RunConclusion};
 use crate::github::workflow;
@@ -67,13 +68,15 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     }
     let project = context.project()?;
     let repo = &project.repo;
-    let tested = match &selection.at {
-        Some(rev) => &context.project_at(Some(rev))?,
-        None => &project,
+    let preview = LaneSelection {
+        leaves_versions_open: true,
+        ..selection.clone()
     };
-    let plan = selection.plan(tested)?;
+    let contents = preview.contents(context)?;
+    let plans = plan_contents(&contents)?;
+    let is_idle = plans.iter().all(|plan| plan.lanes.is_empty());
     // What is pending is for GitHub's copy to say, because it may have newer records.
-    if plan.lanes.is_empty() && !selection.pending && request.tag.is_none() {
+    if is_idle && !selection.pending && request.tag.is_none() {
         return Ok(DispatchResult::NothingToRun);
     }
 
@@ -101,10 +104,15 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
         followed = follow(&github, run_id, &reference, request, folder.as_ref()) => followed,
     };
     match followed {
-        Ok(run) => Ok(DispatchResult::Started(Box::new(DispatchedRun {
-            skipped_paid_lanes: skips_paid_lanes(&plan),
-            ..run
-        }))),
+        Ok(mut run) => {
+            run.skipped_paid_lanes = plans.iter().any(skips_paid_lanes);
+            for result in &mut run.lanes.0 {
+                let mut tested = contents.iter();
+                let content = tested.find(|content| content.project.snapshot.commit == result.receipt.commit);
+                result.release = content.and_then(|content| content.release.clone());
+            }
+            Ok(DispatchResult::Started(Box::new(run)))
+        }
         Err(error) => Err(error.at(format!("lost track ({})", how_to_resume(run_id)))),
     }
 }
@@ -119,12 +127,6 @@ fn workflow_inputs(
     project: &Project,
 ) -> Result<IndexMap<&'static str, Redacted<String>>> {
     let selection = &request.selection;
-    let at = match &selection.at {
-        Some(tag) if project.repo.has_tag(tag) => tag.clone(),
-        // Any name but a tag's may mean another commit on GitHub, or none.
-        Some(rev) => project.repo.resolve(rev)?,
-        None => String::new(),
-    };
     let budget = selection.budget.map(|amount| amount.to_string());
     let values = [
         ("lanes", shell_words::join(&selection.lanes)),
@@ -132,7 +134,10 @@ fn workflow_inputs(
         ("pending", flag_value(selection.pending)),
         ("allow-paid", flag_value(selection.allow_paid)),
         ("variables", shell_words::join(&selection.set)),
-        ("at", at),
+        ("with", shell_words::join(&selection.with)),
+        ("at", name_on_github(selection.at.as_deref(), &project.repo)?),
+        ("supported", flag_value(selection.supported)),
+        ("config-from", name_on_github(selection.config_from.as_deref(), &project.repo)?),
         ("budget", budget.unwrap_or_default()),
         ("tag", request.tag.clone().unwrap_or_default()),
         ("dry-run", flag_value(request.dry_run)),
@@ -152,6 +157,22 @@ fn workflow_inputs(
         inputs.insert(name, redacted);
     }
     Ok(inputs)
+}
+
+fn name_on_github(rev: Option<&str>, repo: &Repo) -> Result<String> {
+    match rev {
+        Some(tag) if repo.has_tag(tag) => Ok(tag.to_owned()),
+        // Any name but a tag's may mean another commit on GitHub, or none.
+        Some(rev) => repo.resolve(rev),
+        None => Ok(String::new()),
+    }
+}
+
+/// What tells the receipt of one planned run from those of the others.
+fn run_key(receipt: &Receipt, with: &[String]) -> (String, String, Vec<String>) {
+    let asked_tools = with.iter().filter_map(|argument| Some(argument.rsplit_once('@')?.0));
+    let versions = asked_tools.filter_map(|tool| receipt.tools.get(tool)).map(ToString::to_string);
+    (receipt.commit.clone(), receipt.label(), versions.collect())
 }
 
 fn flag_value(is_on: bool) -> String {
@@ -227,7 +248,7 @@ async fn follow(
     let found = workflow::receipts_of_run(github, id, folder)
         .await?
         .verified();
-    // After a re-run a lane has several receipts. They come oldest first, so the newest stays.
+    // After a re-run a planned run has several receipts. They come oldest first, so the newest stays.
     let mut newest = IndexMap::new();
     for stored in found.receipts {
         let result = LaneReceipt {
@@ -235,7 +256,7 @@ async fn follow(
             path: stored.place.into(),
             release: None,
         };
-        newest.insert(result.receipt.lane.clone(), result);
+        newest.insert(run_key(&result.receipt, &request.selection.with), result);
     }
     run.lanes = LaneReceipts(newest.into_values().collect());
     run.refused = found.refused;

@@ -11,6 +11,7 @@ pub mod check;
 pub mod demo;
 pub mod dispatch;
 pub mod doctor;
+pub mod follow_up;
 pub mod init;
 pub mod job_checkout;
 pub mod plan;
@@ -36,10 +37,14 @@ mod seal_advice;
 mod seal_request;
 mod sealed_check;
 mod sealed_scope;
+mod run_content;
 mod selection;
 mod tested_content;
+#[cfg(test)]
+mod tests;
 mod tool_versions;
 mod verdict_options;
+mod vouching;
 
 pub use context::Context;
 pub use lane_receipts::{LaneReceipt, LaneReceipts};

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::selection::LaneSelection;
+use super::tested_content::{TestedContent, plan_contents};
 use crate::config::{Amount, well_known_host};
 use crate::evidence::receipt::Spend;
 use crate::fingerprint::Project;
@@ -21,13 +21,14 @@ pub struct PlanResult<'a> {
     pub expected_spend: Spend,
 }
 
-pub fn plan<'a>(selection: &LaneSelection, project: &'a Project) -> Result<PlanResult<'a>> {
-    // A config can be checked without a network.
-    let preview = LaneSelection {
-        leaves_versions_open: true,
-        ..selection.clone()
-    };
-    let plan = preview.plan(project)?;
+/// Gives one result for each content.
+pub fn plan(contents: &[TestedContent]) -> Result<Vec<PlanResult<'_>>> {
+    let plans = plan_contents(contents)?;
+    contents.iter().zip(plans).map(|(content, plan)| with_costs(plan, content)).collect()
+}
+
+fn with_costs<'a>(plan: Plan<'a>, content: &TestedContent) -> Result<PlanResult<'a>> {
+    let TestedContent { project, selection, .. } = content;
     let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
     let last_spends = last_spends(project, &plan, &selection.workflow)?;
     let expected_spend = plan

@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 
 use super::context::Context;
+use super::exits::graver_exit;
 use super::seal_request::SealRequest;
 use super::selection::LaneSelection;
-use crate::config::Glob;
+use super::tested_content::{TestedContent, plan_contents};
+use super::vouching::vouched_commit;
+use crate::config::Amount;
 use crate::evidence::produced::{FilesAtHand, ProducedStore};
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
 use crate::github::history::{OriginAccess, records_deleted_before_clone};
 use crate::github::workflow::{
-    Matrices, PlanHandoff, WorkflowJobs, artifact, fetch_produced_files, matrices,
+    ContentPlan, Matrices, PlanHandoff, WorkflowJobs, artifact, fetch_produced_files, matrices, share_out_budget,
 };
-use crate::lanes::Plan;
 use crate::support::environment::variable;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, cut};
@@ -30,19 +31,21 @@ pub struct PlanJobsRequest {
     pub wiring: Option<String>,
     /// The branch whose open bot pull request may hold newer records.
     pub base: Option<String>,
-    /// The cron expression of the schedule that started the run.
-    pub schedule: Option<String>,
     /// The release that the run is to seal afterwards.
     pub tag: Option<String>,
     /// Whether the workflow gives lanes that take turns the time to share a leg.
     pub joins_legs: bool,
 }
 
-/// Plans the workflow's jobs, once the request's schedule and commit have been looked up.
+/// Plans the workflow's jobs, once the request's schedule and commits have been looked up.
 pub struct JobPlanner {
-    /// The commit that is tested.
-    pub project: Project,
-    selection: LaneSelection,
+    /// The commit that the workflow runs on or that `at` names, and the supported releases.
+    pub contents: Vec<TestedContent>,
+    /// The commit that the workflow runs on.
+    own_commit: String,
+    /// Whether the contents that are not the checkout are supported releases.
+    fans_out: bool,
+    is_pending: bool,
     attest: Option<Outcome>,
     jobs: WorkflowJobs,
     joins_legs: bool,
@@ -51,7 +54,8 @@ pub struct JobPlanner {
 }
 
 pub struct JobPlan<'a> {
-    pub plan: Plan<'a>,
+    /// One for each content.
+    pub plans: Vec<ContentPlan<'a>>,
     pub matrices: Matrices<'a>,
     pub handoff: PlanHandoff,
     pub exit: Exit,
@@ -60,91 +64,109 @@ pub struct JobPlan<'a> {
 impl JobPlanner {
     pub async fn new(request: PlanJobsRequest, context: &Context) -> Result<Self> {
         let checkout = context.project()?;
-        let mut selection = request.selection;
         let mut jobs = WorkflowJobs::new(&checkout.runbook)?;
-        if let Some(wiring) = &request.wiring {
-            if *wiring != jobs.wiring_digest() {
-                return Err(workflow_is_outdated(&checkout));
+        let selection = checked_selection(&request, &checkout, &jobs, context).await?;
+        let mut contents = selection.contents(context)?;
+        for content in &mut contents {
+            let tested = &content.project.runbook;
+            if !content.project.snapshot.is_work_tree {
+                jobs.assign_lanes_of_other_commit(tested, &checkout.runbook.config);
+                content.selection.workflow.lanes_without_job = jobs.lanes_without_job(tested);
             }
-            selection.workflow.runs_elsewhere = true;
         }
-        if let Some(cron) = &request.schedule {
-            follow_schedule(&mut selection, cron, &checkout)?;
-        }
-        if selection.pending
-            && let Some(base) = &request.base
-        {
-            selection.workflow.proposed_records =
-                context.bot_pr(&checkout, Some(base)).records().await?;
-            selection.workflow.deleted_records =
-                records_deleted_before_clone(&checkout, OriginAccess::JobToken)?;
-        }
-        let other_commit = match &selection.at {
-            Some(rev) => Some(vouched_commit(rev, &checkout, &jobs)?),
-            None => None,
-        };
         let seals = request.tag.is_some();
-        if let Some(tag) = request.tag {
-            let rev = other_commit.as_deref().unwrap_or("HEAD");
-            check_release_name(tag, checkout.repo.resolve(rev)?, &checkout)?;
-        }
-        let project = match &other_commit {
-            Some(commit) => {
-                let tested = context.project_at(Some(commit))?;
-                jobs.assign_lanes_of_other_commit(&tested.runbook, &checkout.runbook.config);
-                tested
-            }
-            None => checkout,
-        };
         if jobs.has_producers {
             // The real plan then finds those files at hand, and does not build them again.
-            let files = selection.plan(&project)?.earlier_files(seals);
-            fetch_produced_files(&project, &files, None).await?;
+            for (content, plan) in contents.iter().zip(plan_contents(&contents)?) {
+                fetch_produced_files(&content.project, &plan.earlier_files(seals), None).await?;
+            }
         }
         Ok(Self {
-            seals,
-            project,
-            selection,
+            contents,
+            own_commit: checkout.snapshot.commit,
+            fans_out: selection.at.is_none(),
+            is_pending: selection.pending,
             attest: request.attest,
             jobs,
             joins_legs: request.joins_legs,
+            seals,
         })
     }
 
     pub fn plan(&self) -> Result<JobPlan<'_>> {
-        let Self {
-            project,
-            selection,
-            jobs,
-            ..
-        } = self;
-        let plan = selection.plan(project)?;
-        let matrices = matrices(jobs, &plan, self.attest, self.joins_legs)?;
-        let mut handoff = PlanHandoff::new(project, &plan, jobs, selection.allow_paid);
-        if let Some(budget) = selection.budget {
-            let histories = spend_histories(project, &plan, &selection.workflow)?;
-            let unfunded = handoff.share_out_budget(budget, &plan, &histories);
-            if !unfunded.is_empty() {
-                console::warn(format!(
-                    "the budget of {budget} leaves nothing for {}; raise it, or select fewer lanes",
-                    cut::list(&unfunded, 5)
-                ));
-            }
+        let mut plans = Vec::new();
+        for (content, plan) in self.contents.iter().zip(plan_contents(&self.contents)?) {
+            let release = if self.fans_out { content.release.as_deref() } else { None };
+            plans.push(ContentPlan { release, plan });
         }
         Ok(JobPlan {
-            exit: selection.exit_if_idle(&plan).unwrap_or(Exit::Done),
-            plan,
-            matrices,
-            handoff,
+            matrices: matrices(&self.jobs, &plans, self.attest, self.joins_legs)?,
+            handoff: self.handoff(&plans)?,
+            exit: self.exit(&plans),
+            plans,
         })
+    }
+
+    fn handoff(&self, plans: &[ContentPlan]) -> Result<PlanHandoff> {
+        let mut parts = Vec::new();
+        for (content, ContentPlan { plan, .. }) in self.contents.iter().zip(plans) {
+            let allow_paid = content.selection.allow_paid;
+            parts.push(PlanHandoff::new(&content.project, plan, &self.jobs, allow_paid));
+        }
+        if let Some(budget) = self.contents.first().and_then(|content| content.selection.budget) {
+            self.share_out(budget, &mut parts, plans)?;
+        }
+        let mut handoff = PlanHandoff {
+            commit: self.own_commit.clone(),
+            ..PlanHandoff::default()
+        };
+        for (part, content) in parts.into_iter().zip(plans) {
+            match content.release {
+                Some(tag) => handoff.add_release(tag, part),
+                None => handoff = part,
+            }
+        }
+        Ok(handoff)
+    }
+
+    fn share_out(&self, budget: Amount, parts: &mut [PlanHandoff], plans: &[ContentPlan]) -> Result<()> {
+        let mut spenders = Vec::new();
+        for ((part, content), ContentPlan { plan, .. }) in parts.iter_mut().zip(&self.contents).zip(plans) {
+            let histories = spend_histories(&content.project, plan, &content.selection.workflow)?;
+            spenders.push((part, plan, histories));
+        }
+        let unfunded = share_out_budget(budget, &mut spenders);
+        if !unfunded.is_empty() {
+            console::warn(format!(
+                "the budget of {budget} leaves nothing for {}; raise it, or select fewer lanes",
+                cut::list(&unfunded, 5)
+            ));
+        }
+        Ok(())
+    }
+
+    /// Any other exit code than 0 keeps the later jobs from starting.
+    fn exit(&self, plans: &[ContentPlan]) -> Exit {
+        let mut exit = Exit::Done;
+        for (content, ContentPlan { plan, .. }) in self.contents.iter().zip(plans) {
+            match content.selection.exit_if_idle(plan) {
+                Some(if_idle) => exit = graver_exit(exit, if_idle),
+                None => return Exit::Done,
+            }
+        }
+        if plans.is_empty() && !self.is_pending { Exit::Incomplete } else { exit }
     }
 
     /// Fills a new store with the files of earlier runs that the later jobs want. Returns its
     /// folder, unless they want none.
-    pub fn hand_over_files(&self, plan: &Plan) -> Result<Option<PathBuf>> {
-        let at_hand = FilesAtHand::new(&self.project.repo, None)?;
-        let mut files = plan.earlier_files(self.seals);
-        files.retain(|file| at_hand.has_copy_of(file) && !plan.lacks_files.contains(&file.lane));
+    pub fn hand_over_files(&self, plans: &[ContentPlan]) -> Result<Option<PathBuf>> {
+        let at_hand = FilesAtHand::new(&Repo::discover()?, None)?;
+        let mut files = Vec::new();
+        for ContentPlan { plan, .. } in plans {
+            let mut earlier = plan.earlier_files(self.seals);
+            earlier.retain(|file| at_hand.has_copy_of(file) && !plan.lacks_files.contains(&file.lane));
+            files.extend(earlier);
+        }
         if files.is_empty() {
             return Ok(None);
         }
@@ -153,6 +175,46 @@ impl JobPlanner {
         at_hand.add_to(&ProducedStore::at(folder.clone()), &files)?;
         Ok(Some(folder))
     }
+}
+
+/// The request's selection, with commits in place of names, and with the records that wait in the
+/// bot's pull request.
+async fn checked_selection(
+    request: &PlanJobsRequest,
+    checkout: &Project,
+    jobs: &WorkflowJobs,
+    context: &Context,
+) -> Result<LaneSelection> {
+    let mut selection = request.selection.clone();
+    selection.leaves_versions_open = request.attest.is_some_and(|outcome| outcome != Outcome::Pass);
+    if let Some(wiring) = &request.wiring {
+        if *wiring != jobs.wiring_digest() {
+            return Err(workflow_is_outdated(checkout));
+        }
+        selection.workflow.runs_elsewhere = true;
+    }
+    if let Some(cron) = &selection.schedule {
+        check_schedule(&selection, cron, checkout)?;
+    }
+    if (selection.pending || selection.schedule.is_some())
+        && let Some(base) = &request.base
+    {
+        selection.workflow.proposed_records = context.bot_pr(checkout, Some(base)).records().await?;
+        selection.workflow.deleted_records =
+            records_deleted_before_clone(checkout, OriginAccess::JobToken)?;
+    }
+    for rev in [&mut selection.at, &mut selection.config_from].into_iter().flatten() {
+        *rev = vouched_commit(rev, checkout, jobs)?;
+    }
+    if let Some(tag) = &request.tag {
+        if selection.supported || selection.config_from.is_some() {
+            let error = Error::usage("a run seals one commit, by its own gates");
+            return Err(error.remedy("leave out the input tag, or supported and config-from"));
+        }
+        let rev = selection.at.as_deref().unwrap_or("HEAD");
+        check_release_name(tag.clone(), checkout.repo.resolve(rev)?, checkout)?;
+    }
+    Ok(selection)
 }
 
 /// A name that cannot be sealed must stop the run before its lanes are paid for.
@@ -181,78 +243,21 @@ fn workflow_is_outdated(project: &Project) -> Error {
         .remedy("run `pretag workflow`, then commit and push the result")
 }
 
-fn follow_schedule(selection: &mut LaneSelection, cron: &str, project: &Project) -> Result<()> {
+fn check_schedule(selection: &LaneSelection, cron: &str, project: &Project) -> Result<()> {
     let schedules = &project.runbook.config.workflow.schedule;
-    let Some(schedule) = schedules.iter().find(|schedule| schedule.has_cron(cron)) else {
+    if !schedules.iter().any(|schedule| schedule.has_cron(cron)) {
         return Err(workflow_is_outdated(project));
-    };
+    }
     if !selection.lanes.is_empty()
+        || !selection.with.is_empty()
         || selection.profile.is_some()
         || selection.allow_paid
         || selection.budget.is_some()
+        || selection.at.is_some()
+        || selection.supported
     {
         let error = Error::usage("the config says what a schedule runs");
-        return Err(error.remedy("leave out the inputs lanes, profile, allow-paid and budget"));
+        return Err(error.remedy("leave out the inputs lanes, with, profile, allow-paid, budget, at and supported"));
     }
-    selection.profile.clone_from(&schedule.profile);
-    selection.allow_paid = schedule.allow_paid;
-    selection.budget = schedule.budget;
-    selection.pending = true;
-    selection.workflow.is_scheduled = true;
     Ok(())
-}
-
-/// The commit that `rev` names. Its code gets the secrets that this branch may have, so it must
-/// be sealed on this branch, or be part of its history or of a release branch's.
-fn vouched_commit(rev: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<String> {
-    let repo = &checkout.repo;
-    let seals = Seal::read(checkout)?;
-    let commit = match seals.iter().find(|seal| *seal.tag == rev) {
-        Some(seal) => repo.resolve(&seal.commit)?,
-        // A job's checkout has other branches only as remote ones.
-        None => repo
-            .resolve(rev)
-            .or_else(|error| repo.resolve(&format!("origin/{rev}")).map_err(|_| error))?,
-    };
-    let is_sealed = seals.iter().any(|seal| seal.commit == commit);
-    if is_sealed
-        || is_ancestor_of_head(repo, &commit)
-        || is_on_release_branch(&commit, checkout, jobs)?
-    {
-        return Ok(commit);
-    }
-    let message = format!(
-        "`{rev}` is neither sealed nor an ancestor of the commit that the workflow runs on"
-    );
-    Err(Error::usage(message)
-        .remedy("if it is on a protected branch, name that in `release-branches` under [workflow]"))
-}
-
-/// Where no job has an environment or signs, every branch can get the secrets by itself, and so
-/// every branch counts unless the config lists some.
-fn is_on_release_branch(commit: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<bool> {
-    let patterns = &checkout.runbook.config.workflow.release_branches;
-    let branches = checkout.repo.run_for_text(&[
-        "for-each-ref",
-        "--format=%(refname:lstrip=3)",
-        "--contains",
-        commit,
-        "refs/remotes/origin",
-    ])?;
-    if patterns.is_empty() {
-        let has_environment = jobs
-            .gate_jobs
-            .iter()
-            .any(|job| job.placement.environment.is_some());
-        return Ok(!has_environment && jobs.signing.is_none() && !branches.is_empty());
-    }
-    let mut globs = patterns
-        .iter()
-        .filter_map(|pattern| Glob::new(pattern).ok());
-    Ok(globs.any(|glob| branches.lines().any(|branch| glob.matches(branch))))
-}
-
-fn is_ancestor_of_head(repo: &Repo, commit: &str) -> bool {
-    repo.run(&["merge-base", "--is-ancestor", commit, "HEAD"])
-        .is_ok()
 }

@@ -11,7 +11,7 @@ use crate::evidence::receipt::{
     FoundReceipts, Journal, JournalContents, StoredReceipt, is_commit_id,
 };
 use crate::evidence::record::{
-    Admission, Admitted, FingerprintPair, Record, Records, tidy_journal,
+    Admission, Admitted, ExpectedReceipts, FingerprintPair, Record, Records, tidy_journal,
 };
 use crate::fingerprint::Project;
 use crate::github::bot_pr::{BotPr, BotPrOutcome};
@@ -43,6 +43,8 @@ pub struct RecordRequest {
     pub expected_lanes: Vec<String>,
     /// If given, only receipts that tested this commit are accepted.
     pub commit: Option<String>,
+    /// The receipts that are expected of other commits besides.
+    pub expected_elsewhere: Vec<ExpectedReceipts>,
     pub signing: SigningOptions,
 }
 
@@ -112,9 +114,18 @@ pub async fn record(request: &RecordRequest, context: &Context) -> Result<Record
     })
 }
 
+/// Brings the issues up to date on a night on which nothing ran. A fix may have been recorded by hand.
+pub async fn keep_issues_only(context: &Context) -> Result<()> {
+    let project = context.project()?;
+    if !project.runbook.config.workflow.issues {
+        return Ok(());
+    }
+    context.bot_pr(&project, None).keep_issues().await
+}
+
 /// Brings the issues about breaks up to date, if the config keeps any. The records are safe by
 /// then, so a failure is only a warning, which this prints and returns.
-pub async fn keep_issues(bot: &BotPr<'_>, project: &Project) -> Option<String> {
+async fn keep_issues(bot: &BotPr<'_>, project: &Project) -> Option<String> {
     if !bot.writes || !project.runbook.config.workflow.issues {
         return None;
     }
@@ -157,12 +168,6 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
     if request.mode != RecordMode::Check {
         attempts = journal.read()?;
     }
-    let commit = match &request.commit {
-        // A whole id needs no object, which a shallow clone may lack.
-        Some(id) if is_commit_id(id) => Some(id.to_lowercase()),
-        Some(rev) => Some(project.repo.resolve(rev)?),
-        None => None,
-    };
     // If the records cannot be read, the update reports that.
     let mut recorded = Records::default();
     if !is_empty(&found) || !attempts.entries.is_empty() {
@@ -170,8 +175,7 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
     }
     let admission = Admission {
         project,
-        lanes: &request.expected_lanes,
-        commit: commit.as_deref(),
+        expected: &expected_receipts(request, project)?,
         recorded: &recorded,
         forgives_old_receipts: request.receipts.is_empty() && request.expected_lanes.is_empty(),
     };
@@ -190,6 +194,22 @@ fn admit(request: &RecordRequest, project: &Project) -> Result<(Vec<Admitted>, V
     }
     refused.extend(attempts.damaged.into_iter().map(|(_, error)| error));
     Ok((admitted, refused))
+}
+
+fn expected_receipts(request: &RecordRequest, project: &Project) -> Result<Vec<ExpectedReceipts>> {
+    let commit = match &request.commit {
+        // A whole id needs no object, which a shallow clone may lack.
+        Some(id) if is_commit_id(id) => Some(id.to_lowercase()),
+        Some(rev) => Some(project.repo.resolve(rev)?),
+        None => None,
+    };
+    let lanes = request.expected_lanes.clone();
+    let mut expected = vec![ExpectedReceipts { commit, lanes }];
+    if !request.expected_elsewhere.is_empty() {
+        expected.extend_from_slice(&request.expected_elsewhere);
+        expected.retain(|of_commit| !of_commit.lanes.is_empty());
+    }
+    Ok(expected)
 }
 
 /// A fail from another machine is just as easily lost while its record is not committed.
@@ -216,8 +236,7 @@ pub(super) fn recordable_attempts(project: &Project) -> Result<Vec<Record>> {
     }
     let admission = Admission {
         project,
-        lanes: &[],
-        commit: None,
+        expected: &[],
         recorded: &Records::read(project)?,
         forgives_old_receipts: false,
     };
@@ -236,7 +255,7 @@ fn find_receipts(request: &RecordRequest, project: &Project) -> FoundReceipts {
         };
     };
     let mut found = FoundReceipts::search(&request.receipts);
-    if is_empty(&found) && request.expected_lanes.is_empty() {
+    if is_empty(&found) && request.expected_lanes.is_empty() && request.expected_elsewhere.is_empty() {
         let error = Error::usage("there is no receipt here").at(first_named.display());
         found
             .refused

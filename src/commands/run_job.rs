@@ -9,7 +9,7 @@ use super::show::ShowResult;
 use crate::evidence::receipt::{FoundReceipts, Outcome, Receipt};
 use crate::evidence::record::newest_receipt;
 use crate::github::workflow::{Leg, PlanHandoff, artifact};
-use crate::lanes::Assignments;
+use crate::lanes::{Assignments, ScheduleNotes};
 use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::support::template::Variables;
@@ -30,12 +30,13 @@ pub fn prepare_job(
     handoff: Option<PlanHandoff>,
     context: &Context,
 ) -> Result<Option<PreparedJob>> {
+    let handoff = handoff.map(|handoff| handoff.for_leg(leg)).transpose()?;
     if let Some(handoff) = &handoff
         && !selection.lanes.is_empty()
     {
         let earlier = earlier_receipts(selection.needs_from.as_ref(), &handoff.commit);
-        let earlier: Vec<_> = earlier.iter().collect();
-        let share = handoff.remaining_budget(&selection.lanes, &earlier);
+        let earlier: Vec<_> = earlier.iter().filter(|receipt| leg.has_made(receipt)).collect();
+        let share = handoff.remaining_budget(leg, &earlier);
         selection.budget = selection.budget.into_iter().chain(share).min();
         selection.lanes.retain(|lane| !has_passed(lane, &earlier));
         if selection.lanes.is_empty() {
@@ -48,9 +49,19 @@ pub fn prepare_job(
         .first()
         .map(|lane| handoff.current_lane_id(lane));
     let artifact_name = artifact::name(first_lane.as_deref(), &handoff.batch);
-    if let Some(commit) = leg.tested_commit(&handoff) {
+    if let Some(commit) = handoff.other_commit() {
         selection.at = Some(commit.to_owned());
+        selection.config_from.clone_from(&handoff.config_from);
+        selection.workflow.has_older_files = true;
+    } else if let Some(tag) = &leg.release {
+        selection.at = Some(tag.clone());
     }
+    selection.with.extend(leg.with_arguments());
+    // A leg of its own reports the fails that stand.
+    selection.workflow.schedule_notes = handoff.schedule_notes.map(|notes| ScheduleNotes {
+        standing_fails: Vec::new(),
+        ..notes
+    });
     selection.allow_paid |= handoff.allow_paid;
     selection.workflow.passed_needs = handoff.met;
     selection.workflow.files_of_passed_needs = handoff.met_files;
@@ -99,7 +110,7 @@ fn variables_in_use(selection: &LaneSelection, context: &Context) -> Result<Vec<
     if selection.set.is_empty() {
         return Ok(Vec::new());
     }
-    let runbook = context.project_at(selection.at.as_deref())?.runbook;
+    let runbook = selection.content(context)?.project.runbook;
     let assignments = Assignments::parse(&selection.set)?;
     let selectors = match &selection.lanes[..] {
         [] => &["*".to_owned()],
@@ -135,6 +146,19 @@ pub fn summarise_job(receipts: &Path, selection: &LaneSelection, context: &Conte
     }
 }
 
+/// Refuses inputs that contradict each other about what is to be tested.
+pub fn check_tested_content(selection: &LaneSelection) -> Result<()> {
+    if selection.supported && selection.at.is_some() {
+        let error = Error::usage("the inputs at and supported each say what to test");
+        return Err(error.remedy("leave out one of them"));
+    }
+    if selection.config_from.is_some() && !selection.supported && selection.at.is_none() {
+        let error = Error::usage("config-from gives newer gates to an older commit");
+        return Err(error.remedy("name that commit in the input at, or turn on supported"));
+    }
+    Ok(())
+}
+
 /// Refuses inputs that do not go with an attestation, or that go only with one. The plan job asks
 /// too, so that no later job has to refuse them.
 pub fn check_attestation(
@@ -147,9 +171,9 @@ pub fn check_attestation(
             "an attestation is never for all lanes",
             "name the lanes that it is for",
         ),
-        Some(_) if selection.at.is_some() => (
+        Some(_) if selection.at.is_some() || selection.supported => (
             "an attestation is for the commit that is checked out",
-            "leave out the input at",
+            "leave out the inputs at and supported",
         ),
         Some(Outcome::Waived) if !has_note => {
             ("a waiver needs a reason", "give it in the input note")

@@ -33,6 +33,8 @@ pub struct LaneSelection {
     pub supported: bool,
     /// The commit whose gates test that commit or those releases, if not their own.
     pub config_from: Option<String>,
+    /// The cron of the config's schedule that says what to run. An empty one stands for the only one.
+    pub schedule: Option<String>,
     /// Whether to leave out the lanes that the selected ones need.
     pub exact: bool,
     /// A folder of receipts that holds the results of needed lanes.

@@ -2,10 +2,13 @@
 
 use super::context::Context;
 use super::selection::LaneSelection;
+use crate::config::Schedule;
 use crate::evidence::record::{Seal, supported_releases};
 use crate::fingerprint::Project;
+use crate::lanes::Plan;
 use crate::support::console;
 use crate::support::error::{Error, Result};
+use crate::verdict::PlannedRuns;
 
 /// One content, and the lanes to run on it.
 pub struct TestedContent {
@@ -29,11 +32,45 @@ impl TestedContent {
 impl LaneSelection {
     /// Loads each content that the selection is about, newest first.
     pub fn contents(&self, context: &Context) -> Result<Vec<TestedContent>> {
-        if self.supported {
-            self.supported_contents(&context.project()?, context)
-        } else {
-            Ok(vec![self.content(context)?])
+        if let Some(cron) = &self.schedule {
+            return self.scheduled_contents(cron, context);
         }
+        if !self.supported {
+            return Ok(vec![self.content(context)?]);
+        }
+        let today = context.project()?;
+        let seals = Seal::read(&today)?;
+        if seals.is_empty() {
+            return Err(Error::usage("no release is sealed, so none is supported")
+                .remedy("seal one with `pretag seal TAG`, or leave out --supported"));
+        }
+        self.supported_contents(&seals, &today, context)
+    }
+
+    /// The working tree and, if the schedule asks for them, the supported releases.
+    fn scheduled_contents(&self, cron: &str, context: &Context) -> Result<Vec<TestedContent>> {
+        let today = context.project()?;
+        let schedule = find_schedule(cron, &today)?;
+        let mut selection = LaneSelection {
+            profile: schedule.profile.clone(),
+            allow_paid: schedule.allow_paid,
+            budget: schedule.budget,
+            pending: true,
+            schedule: None,
+            ..self.clone()
+        };
+        selection.workflow.schedule = Some(schedule.clone());
+        let mut contents = Vec::new();
+        if schedule.supported {
+            contents = selection.supported_contents(&Seal::read(&today)?, &today, context)?;
+        }
+        let branch = TestedContent {
+            project: today,
+            release: None,
+            selection,
+        };
+        contents.insert(0, branch);
+        Ok(contents)
     }
 
     /// Loads the working tree, or the commit that `at` names.
@@ -46,7 +83,8 @@ impl LaneSelection {
             });
         };
         // A commit can be tested from a checkout that has no valid config.
-        let Ok(today) = context.project() else {
+        let todays_commit = self.workflow.has_older_files.then_some("HEAD");
+        let Ok(today) = context.project_at(todays_commit) else {
             let project = context.older_project(rev, self.config_from.as_deref())?;
             return Ok(TestedContent {
                 project,
@@ -63,21 +101,26 @@ impl LaneSelection {
         self.content_of_commit(&commit, seal, &today, context)
     }
 
-    fn supported_contents(&self, today: &Project, context: &Context) -> Result<Vec<TestedContent>> {
-        let seals = Seal::read(today)?;
-        if seals.is_empty() {
-            return Err(Error::usage("no release is sealed, so none is supported")
-                .remedy("seal a release first, or leave out --supported"));
-        }
+    fn supported_contents(&self, seals: &[Seal], today: &Project, context: &Context) -> Result<Vec<TestedContent>> {
         let mut contents = Vec::new();
-        for seal in supported_releases(&seals, &today.runbook.config) {
+        for seal in supported_releases(seals, &today.runbook.config) {
             let commit = today.repo.resolve(&seal.commit).map_err(|_| {
                 Error::usage(format!("this clone lacks the commit of {}", seal.tag))
                     .remedy(format!("fetch it with `git fetch origin {}`", seal.commit))
             })?;
-            let content = self
+            let mut content = self
                 .content_of_commit(&commit, Some(seal), today, context)
                 .map_err(|error| error.at(&seal.tag))?;
+            if let Some(name) = &self.profile {
+                // A release from before the profile's gates has none of its lanes.
+                today.runbook.profile(name)?;
+                if content.project.runbook.profile(name).is_err() {
+                    content.selection.profile = None;
+                }
+            } else if self.lanes.is_empty() {
+                // The release of one package says nothing about the others.
+                content.selection.profile.clone_from(&seal.profile);
+            }
             contents.push(content);
         }
         self.drop_selectors_without_match(&mut contents, today)?;
@@ -98,20 +141,12 @@ impl LaneSelection {
         let config_from = self.config_from.as_deref().or(sealed_with);
         let mut project = context.older_project(commit, config_from)?;
         project.runbook.take_over_from(&today.runbook);
-        let mut selection = LaneSelection {
+        let selection = LaneSelection {
             supported: false,
             at: Some(commit.to_owned()),
             config_from: project.config_from.clone(),
             ..self.clone()
         };
-        // A gate that is newer than the release must not keep the others from running on it.
-        if self.supported
-            && let Some(name) = &self.profile
-            && project.runbook.profile(name).is_err()
-        {
-            today.runbook.profile(name)?;
-            selection.profile = None;
-        }
         Ok(TestedContent {
             project,
             release: seal.map(|seal| seal.tag.to_string()),
@@ -151,4 +186,34 @@ impl LaneSelection {
         });
         Ok(())
     }
+}
+
+/// Plans each content. What is pending on several contents with one fingerprint is planned once.
+pub fn plan_contents(contents: &[TestedContent]) -> Result<Vec<Plan<'_>>> {
+    let mut planned = PlannedRuns::default();
+    let mut plans: Vec<Plan> = Vec::new();
+    for (position, content) in contents.iter().enumerate() {
+        let Some(previous) = plans.last() else {
+            plans.push(content.selection.plan(&content.project)?);
+            continue;
+        };
+        planned.add(&contents[position - 1].project, previous)?;
+        let mut selection = content.selection.clone();
+        selection.workflow.planned_elsewhere = planned.clone();
+        plans.push(selection.plan(&content.project).map_err(|error| error.at(content.name()))?);
+    }
+    Ok(plans)
+}
+
+fn find_schedule<'a>(cron: &str, project: &'a Project) -> Result<&'a Schedule> {
+    let schedules = &project.runbook.config.workflow.schedule;
+    let found = match &schedules[..] {
+        [only] if cron.is_empty() => Some(only),
+        _ => schedules.iter().find(|schedule| schedule.has_cron(cron)),
+    };
+    found.ok_or_else(|| match schedules.first() {
+        Some(first) => Error::usage("--schedule names none of the config's schedules")
+            .remedy(format!("give the `cron` of one, as in --schedule '{}'", first.cron)),
+        None => Error::usage("the config has no schedule").remedy("add a `schedule` under [workflow]"),
+    })
 }

@@ -61,6 +61,15 @@ pub struct Schedule {
     /// Also test the supported releases.
     #[serde(default)]
     pub supported: bool,
+    /// Run a lane only for a version of a tool that it has not met, and not because the source has changed.
+    #[serde(default)]
+    pub new_versions_only: bool,
+    /// Try a new fail once more. Both tries are recorded.
+    #[serde(default)]
+    pub confirm: bool,
+    /// After a new fail, find the first version on which the lane fails.
+    #[serde(default)]
+    pub bisect: bool,
 }
 
 impl WorkflowOptions {

@@ -1,12 +1,20 @@
 //! Lets the config of an older commit use what today's config knows about getting a lane to run.
 //! Nothing that is taken over is part of a fingerprint.
 
-use super::{Lane, Runbook};
+use super::{Lane, Runbook, tools};
+use crate::config::Tool;
 
 impl Runbook {
-    /// Takes over today's `prepare`, and the profiles that this config lacks.
+    /// Takes over today's `prepare`, today's sources of the tools' versions, and the profiles that
+    /// this config lacks.
     pub fn take_over_from(&mut self, today: &Runbook) {
+        for (name, tool) in &mut self.config.tools {
+            if let Some(newer) = today.config.tools.get(name) {
+                take_over_sources(tool, newer);
+            }
+        }
         for lane in &mut self.lanes {
+            tools::classify(lane, &self.config);
             if let Some(successor) = today.successor_of(lane)
                 && let Some(prepare) = &successor.settings.prepare
             {
@@ -48,4 +56,17 @@ impl Runbook {
             .cloned()
             .collect()
     }
+}
+
+/// The tool keeps its `supports`, because that is what the older commit claimed.
+fn take_over_sources(tool: &mut Tool, today: &Tool) {
+    if today.has_list() || today.can_be_installed() {
+        tool.package.clone_from(&today.package);
+        tool.versions.clone_from(&today.versions);
+        tool.install.clone_from(&today.install);
+    }
+    if today.knows_latest() {
+        tool.latest.clone_from(&today.latest);
+    }
+    tool.track = today.track.or(tool.track);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignments, Lane, ProducedFile, Runbook, needs};
+use super::{Assignments, Lane, ProducedFile, Runbook, ScheduleNotes, needs};
 use crate::support::error::Result;
 use crate::support::template::Variables;
 
@@ -61,6 +61,8 @@ pub struct Plan<'a> {
     pub standing_files: BTreeMap<String, Vec<ProducedFile>>,
     /// The ids of the lanes that run again only because their files are not at hand.
     pub lacks_files: BTreeSet<String>,
+    /// Present if a schedule has started the run.
+    pub schedule_notes: Option<ScheduleNotes>,
 }
 
 /// One run of a lane. A lane is in a plan once for each set of versions that it runs on.
@@ -116,6 +118,7 @@ impl<'a> Plan<'a> {
             awaits_record: !request.unrecorded.is_empty(),
             standing_files: BTreeMap::new(),
             lacks_files: request.lacks_files.clone(),
+            schedule_notes: None,
         };
         let mut positions = BTreeMap::new();
         for index in needs::in_order(lanes) {

@@ -17,17 +17,12 @@ pub fn resolve(
     source: &ConfigSource,
     project_vars: &mut ProjectVarCache,
 ) -> Result<()> {
+    classify(lane, config);
     for name in lane.settings.tools.clone() {
         // An unknown tool is reported with the lane's other references.
         let Some(tool) = config.tools.get(&name) else {
             continue;
         };
-        if let Some(track) = tool.tracked_at() {
-            lane.tracked_tools.push((name.clone(), track));
-        }
-        if tool.can_be_installed() || lane.has_step_that_installs(&name) {
-            lane.chosen_tools.push(name.clone());
-        }
         let Some(text) = &tool.supports else {
             continue;
         };
@@ -56,6 +51,25 @@ pub fn resolve(
         });
     }
     Ok(())
+}
+
+/// Works out the lane's `tracked_tools` and `chosen_tools`.
+pub fn classify(lane: &mut Lane, config: &Config) {
+    let mut tracked = Vec::new();
+    let mut chosen = Vec::new();
+    for name in &lane.settings.tools {
+        let Some(tool) = config.tools.get(name) else {
+            continue;
+        };
+        if let Some(track) = tool.tracked_at() {
+            tracked.push((name.clone(), track));
+        }
+        if tool.can_be_installed() || lane.has_step_that_installs(name) {
+            chosen.push(name.clone());
+        }
+    }
+    lane.tracked_tools = tracked;
+    lane.chosen_tools = chosen;
 }
 
 /// The variable that holds the version of a tool that a run is to test.

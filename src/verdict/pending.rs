@@ -46,7 +46,7 @@ pub fn narrow_to_pending(
             let results = recorded_or_recordable(evidence, &lane.id);
             let set = request.assignments.for_lane(lane);
             let wanted =
-                versions.wanted_runs(&assessment, results, &set, assessment.retry_rule())?;
+                versions.wanted_runs(lane, &assessment.freshness, results, &set, assessment.retry_rule())?;
             if !wanted.runs.is_empty() {
                 wanted.add_to(request, index);
                 pending.insert(index);

@@ -1,12 +1,12 @@
 //! Plans a run in the light of the evidence: which needs are met, and which lanes are still wanted.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use chrono::Utc;
 
 use super::assessment::assess_with_files;
-use super::due::narrow_to_due;
+use super::schedule::{ScheduleFindings, narrow_to_due};
 use super::evidence::{WaitingPlace, warn_of_refused};
 use super::needed_files::plan_with_files;
 use super::pending::narrow_to_pending;
@@ -63,18 +63,9 @@ pub fn select<'a>(
 
     let mut versions = VersionCheck::new(project, versions);
     versions.ignores_installed = workflow.runs_elsewhere;
-    let mut reasons_to_omit = HashMap::new();
-    if workflow.is_scheduled {
-        let evidence = workflow.evidence(project)?;
-        reasons_to_omit = narrow_to_due(project, &mut request, &evidence, &mut versions)?;
-    } else if options.only_pending {
-        let mut named = BTreeSet::new();
-        for selector in &request.selectors {
-            named.extend(runbook.select_to_run(selector)?);
-        }
-        let mut evidence = workflow.evidence(project)?;
-        evidence.add_unrecorded(WaitingPlace::Receipts, recordable_results(options.out));
-        narrow_to_pending(project, &mut request, &named, &evidence, &mut versions)?;
+    let mut findings = ScheduleFindings::default();
+    if options.only_pending {
+        findings = narrow(project, &mut request, options, &mut versions)?;
     }
 
     let at_hand = FilesAtHand::new(&project.repo, needs_folder.into_iter().chain(options.out))?;
@@ -90,10 +81,14 @@ pub fn select<'a>(
         options.gives_default_versions,
     )?;
     for omitted in &mut plan.omitted {
-        if let Some(why) = reasons_to_omit.remove(&omitted.lane.id) {
+        if let Some(why) = findings.left_out.remove(&omitted.lane.id) {
             omitted.why = why;
         }
     }
+    plan.schedule_notes = match workflow.schedule {
+        Some(_) => Some(findings.notes),
+        None => workflow.schedule_notes.clone(),
+    };
     let has_needs = plan.lanes.iter().any(|planned| !planned.needs.is_empty());
     if let Some(folder) = options.needs_from
         && has_needs
@@ -106,6 +101,33 @@ pub fn select<'a>(
         ));
     }
     Ok(plan)
+}
+
+/// Narrows the request to the lanes that a schedule finds due, or else that `check` still wants.
+fn narrow(
+    project: &Project,
+    request: &mut PlanRequest,
+    options: &SelectOptions,
+    versions: &mut VersionCheck,
+) -> Result<ScheduleFindings> {
+    let workflow = options.workflow;
+    let mut evidence = workflow.evidence(project)?;
+    evidence.add_unrecorded(WaitingPlace::Receipts, recordable_results(options.out));
+    let mut findings = ScheduleFindings::default();
+    if let Some(schedule) = &workflow.schedule {
+        findings = narrow_to_due(project, request, &evidence, schedule, workflow, versions)?;
+    } else {
+        let mut named = BTreeSet::new();
+        for selector in &request.selectors {
+            named.extend(project.runbook.select_to_run(selector)?);
+        }
+        narrow_to_pending(project, request, &named, &evidence, versions)?;
+    }
+    for id in workflow.planned_elsewhere.take_out_of(request, project)? {
+        let why = "this run tests the same content for a newer commit".to_owned();
+        findings.left_out.insert(id, why);
+    }
+    Ok(findings)
 }
 
 /// The results in this folder of receipts that `record` would take.

@@ -47,6 +47,8 @@ pub struct WantedRuns<'a> {
     pub untested: Option<UntestedVersion>,
     /// The fresh fail on the current versions, if fails are retried.
     pub current_fail: Option<Standing<'a>>,
+    /// Whether the current version of a tool could not be found out.
+    pub is_in_doubt: bool,
 }
 
 impl WantedRuns<'_> {
@@ -92,19 +94,21 @@ impl<'a> VersionCheck<'a> {
     /// A version that cannot be found out is taken to have none.
     pub fn wanted_runs<'r>(
         &mut self,
-        assessment: &Assessment,
+        lane: &Lane,
+        freshness: &Freshness,
         results: impl IntoIterator<Item = &'r Record>,
         set: &Variables,
         retry: RetryFails,
     ) -> Result<WantedRuns<'r>> {
-        let lane = assessment.lane;
         let mut wanted = WantedRuns::default();
         if lane.tracked_tools.is_empty() {
             return Ok(wanted);
         }
         let results: Vec<_> = results.into_iter().collect();
-        let freshness = self.with_todays_lists(assessment)?;
+        let freshness = self.with_todays_lists(lane, freshness)?;
         let current = self.current_versions(lane, set)?;
+
+        wanted.is_in_doubt = !current.doubts.is_empty();
 
         let mut lacking = Vec::new();
         let mut failed = Vec::new();
@@ -162,12 +166,12 @@ impl<'a> VersionCheck<'a> {
         run
     }
 
-    fn with_todays_lists(&mut self, assessment: &Assessment) -> Result<Freshness> {
-        let mut freshness = assessment.freshness.clone();
+    fn with_todays_lists(&mut self, lane: &Lane, freshness: &Freshness) -> Result<Freshness> {
+        let mut freshness = freshness.clone();
         for target in &mut freshness.ranges {
             target.existing = self
                 .source
-                .existing(assessment.lane, &target.supported.tool)?;
+                .existing(lane, &target.supported.tool)?;
         }
         Ok(freshness)
     }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::Evidence;
+use super::planned_runs::PlannedRuns;
+use crate::config::Schedule;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
-use crate::lanes::{PlanRequest, ProducedFile, Runbook, UntestedVersion};
+use crate::lanes::{PlanRequest, ProducedFile, Runbook, ScheduleNotes, UntestedVersion};
 use crate::support::error::Result;
 
 /// What the workflow adds to a selection of lanes. Outside a workflow, the default applies.
@@ -17,8 +19,16 @@ pub struct WorkflowContext {
     pub deleted_records: Vec<Record>,
     /// The lanes will run on other machines, so the tools installed on this one say nothing.
     pub runs_elsewhere: bool,
-    /// A schedule started the workflow. It does not repeat a lane that has a fresh fail.
-    pub is_scheduled: bool,
+    /// The schedule that decides what runs.
+    pub schedule: Option<Schedule>,
+    /// What the plan job has noted, if a schedule has started the workflow.
+    pub schedule_notes: Option<ScheduleNotes>,
+    /// The ids of the tested release's lanes that today's workflow cannot run.
+    pub lanes_without_job: BTreeSet<String>,
+    /// The runs that the same command has planned on other contents.
+    pub planned_elsewhere: PlannedRuns,
+    /// Whether the checkout may hold the tested commit's files, so that only `HEAD` has today's config.
+    pub has_older_files: bool,
     /// The ids of the needed lanes that the plan job found to have passed.
     pub passed_needs: BTreeSet<String>,
     /// The files that those lanes have produced, by id.

@@ -54,6 +54,7 @@ async fn execute(command: &str, inputs: ActionInputs, context: &Context) -> Resu
         "copy-to-log" => gate::copy_to_log(inputs),
         "run" => gate::run(inputs, context),
         "record" => results::record(inputs, context).await,
+        "issues" => results::issues(inputs, context).await,
         "check" => results::check(inputs, context).await,
         "seal" => results::seal(inputs, context).await,
         other => Err(Error::usage(format!("the input command is `{other}`"))

@@ -7,9 +7,10 @@ use super::shared_inputs::{attested_outcome, receipts_folder};
 use crate::cli::output::{OutputFormat, set_step_output};
 use crate::cli::run::print;
 use crate::commands::attest::{AttestRequest, attest};
+use crate::commands::follow_up::report_standing_fails;
 use crate::commands::job_checkout::show_commit;
 use crate::commands::run::{self, RunRequest};
-use crate::commands::run_job::{check_attestation, prepare_job, summarise_job};
+use crate::commands::run_job::{check_attestation, check_tested_content, prepare_job, summarise_job};
 use crate::commands::{Context, LaneSelection};
 use crate::evidence::receipt::FoundReceipts;
 use crate::github::workflow::runner::PidFile;
@@ -22,10 +23,10 @@ pub fn checkout(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         let error = Error::usage("checkout needs to know what was planned");
         return Err(error.remedy("give it the plan's output `handoff`"));
     };
-    let leg = Leg::from_words(inputs.words("lanes")?);
+    let leg = Leg::from_words(inputs.words("lanes")?)?;
     let kept = inputs.words("keep")?;
     inputs.finish("checkout")?;
-    if let Some(commit) = leg.tested_commit(&handoff) {
+    if let Some(commit) = handoff.for_leg(&leg)?.other_commit() {
         show_commit(commit, &kept, context)?;
     }
     Ok(Exit::Done)
@@ -52,12 +53,15 @@ pub fn copy_to_log(mut inputs: ActionInputs) -> Result<Exit> {
 pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let receipts = receipts_folder(&mut inputs);
     let handoff = PlanHandoff::from_inputs(&mut inputs)?;
-    let leg = Leg::from_words(inputs.words("lanes")?);
+    let leg = Leg::from_words(inputs.words("lanes")?)?;
     let outcome = attested_outcome(&mut inputs)?;
     let mut selection = LaneSelection {
         lanes: leg.lanes.clone(),
         needs_from: inputs.text("needs-from").map(PathBuf::from),
+        with: inputs.words("with")?,
         at: inputs.text("at"),
+        supported: inputs.flag("supported")?,
+        config_from: inputs.text("config-from"),
         set: inputs.words("variables")?,
         allow_paid: inputs.flag("allow-paid")?,
         out: Some(receipts.clone()),
@@ -76,6 +80,10 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         inputs.finish("run")?;
     }
 
+    check_tested_content(&selection)?;
+    if leg.reports_standing_fails {
+        return Ok(report_standing_fails(&handoff.unwrap_or_default().standing_fails()));
+    }
     let Some(job) = prepare_job(selection, &leg, handoff, context)? else {
         return Ok(Exit::Done);
     };
@@ -99,6 +107,7 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
             out: selection.out.clone(),
             allow_paid: selection.allow_paid,
             set: selection.set.clone(),
+            with: selection.with.clone(),
             ..AttestRequest::default()
         };
         let result = attest(&request, context)?;

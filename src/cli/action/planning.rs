@@ -7,9 +7,9 @@ use super::upload::upload_files;
 use crate::cli::output::set_step_output;
 use crate::cli::plan::as_text;
 use crate::commands::plan_jobs::{JobPlan, JobPlanner, PlanJobsRequest};
-use crate::commands::run_job::check_attestation;
+use crate::commands::run_job::{check_attestation, check_tested_content};
 use crate::commands::{Context, LaneSelection};
-use crate::github::workflow::ActionInputs;
+use crate::github::workflow::{ActionInputs, ContentPlan};
 use crate::github::workflow::job_outputs::{array_items, hide_brackets};
 use crate::regions::GeneratedFiles;
 use crate::support::console;
@@ -29,7 +29,11 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
             allow_paid: inputs.flag("allow-paid")?,
             budget: inputs.amount("budget")?,
             set: inputs.words("variables")?,
+            with: inputs.words("with")?,
             at: inputs.text("at"),
+            supported: inputs.flag("supported")?,
+            config_from: inputs.text("config-from"),
+            schedule: inputs.text("schedule"),
             exact: attest.is_some(),
             attesting: attest.is_some(),
             ..LaneSelection::default()
@@ -37,15 +41,14 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         attest,
         wiring: inputs.text("wiring"),
         base: inputs.text("base"),
-        schedule: inputs.text("schedule"),
         tag: inputs.text("tag"),
         joins_legs: inputs.flag("join-legs")?,
     };
     let is_dry_run = inputs.flag("dry-run")?;
-    // A seal is compared with the earlier tags.
-    let needs_history = request.selection.at.is_some() || request.tag.is_some();
+    let seals = request.tag.is_some();
     inputs.finish("plan")?;
     check_attestation(attest, has_note, &request.selection)?;
+    check_tested_content(&request.selection)?;
 
     let planner = JobPlanner::new(request, context).await?;
     let planned = planner.plan()?;
@@ -53,15 +56,28 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
         let lanes = shell_words::join(&planned.handoff.lanes);
         console::out(format!("To attest ({outcome}): {lanes}"))?;
     } else {
-        let project = &planner.project;
-        let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
-        console::out(as_text(&planned.plan, project, &unwatched))?;
+        print_plans(&planner, &planned)?;
     }
+    let mut parts = planned.handoff.parts();
+    // A seal is compared with the earlier tags.
+    let needs_history = seals || parts.any(|part| part.is_elsewhere && !part.lanes.is_empty()) || planned.handoff.is_elsewhere;
     set_outputs(&planned, is_dry_run, needs_history, context)?;
-    if !is_dry_run && let Some(folder) = planner.hand_over_files(&planned.plan)? {
+    if !is_dry_run && let Some(folder) = planner.hand_over_files(&planned.plans)? {
         upload_files(&folder, context)?;
     }
     Ok(planned.exit)
+}
+
+fn print_plans(planner: &JobPlanner, planned: &JobPlan) -> Result<()> {
+    for (content, ContentPlan { release, plan }) in planner.contents.iter().zip(&planned.plans) {
+        if let Some(tag) = release {
+            console::out(format!("At {tag}"))?;
+        }
+        let project = &content.project;
+        let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
+        console::out(as_text(plan, project, &unwatched))?;
+    }
+    Ok(())
 }
 
 fn set_outputs(
@@ -86,8 +102,8 @@ fn set_outputs(
         legs.insert(job, array_items(if is_dry_run { &[] } else { &texts }));
         matrices.insert(job, texts);
     }
-    let has_legs = legs.values().any(|items| !items.is_empty());
-    let batch = if has_legs { handoff.batch.as_str() } else { "" };
+    let makes_receipts = !is_dry_run && handoff.parts().any(|part| !part.lanes.is_empty());
+    let batch = if makes_receipts { handoff.batch.as_str() } else { "" };
     let outputs = [
         ("commit", handoff.commit.clone()),
         (

@@ -9,11 +9,12 @@ use crate::cli::record::{export_and_print, record_and_print};
 use crate::cli::seal::print as print_seal;
 use crate::cli::verdict_flags::parse_time;
 use crate::commands::check::{self, CheckRequest};
-use crate::commands::record::{RecordMode, RecordRequest};
+use crate::commands::record::{RecordMode, RecordRequest, keep_issues_only};
 use crate::commands::release_files::copy_release_files;
 use crate::commands::seal::{self, SealRequest};
 use crate::commands::signing::{RequestedKey, SigningOptions};
 use crate::commands::{Context, VerdictOptions};
+use crate::evidence::record::ExpectedReceipts;
 use crate::github::workflow::{ActionInputs, PlanHandoff};
 use crate::redact::Secret;
 use crate::report;
@@ -29,6 +30,12 @@ pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit>
         ..RecordRequest::default()
     };
     if let Some(handoff) = PlanHandoff::from_inputs(&mut inputs)? {
+        for release in handoff.releases.into_values() {
+            request.expected_elsewhere.push(ExpectedReceipts {
+                commit: Some(release.commit),
+                lanes: release.lanes,
+            });
+        }
         request.expected_lanes = handoff.lanes;
         request.commit = Some(handoff.commit);
     }
@@ -50,6 +57,12 @@ pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit>
         Some(folder) => export_and_print(&request, &folder, context, OutputFormat::Text),
         None => record_and_print(&request, context, OutputFormat::Text).await,
     }
+}
+
+pub async fn issues(inputs: ActionInputs, context: &Context) -> Result<Exit> {
+    inputs.finish("issues")?;
+    keep_issues_only(context).await?;
+    Ok(Exit::Done)
 }
 
 fn signing_options(inputs: &mut ActionInputs, context: &Context) -> SigningOptions {

@@ -2,6 +2,7 @@
 
 use chrono::Utc;
 
+use super::expected::{ExpectedReceipts, check_is_expected, missing_receipts};
 use super::format::Record;
 use super::freshness::Freshness;
 use super::parse::{MAX_RECEIPT_SKEW, MAX_RECORD_BYTES, MAX_RECORD_SKEW, refuse_future};
@@ -15,17 +16,13 @@ use crate::support::console;
 use crate::support::error::{Error, ErrorContext, Result};
 use crate::sys::git::Snapshot;
 
-const DROP_EXPECTATIONS: &str =
-    "if you trust this receipt, record it without --expect and --commit";
 const CORRECT_CLOCK: &str = "correct the clock, delete this receipt and run the lane again";
 
 /// The conditions that receipts must meet to be recorded.
 pub struct Admission<'a> {
     pub project: &'a Project,
-    /// Unless this is empty, there must be a receipt of each of these lanes, and of no other.
-    pub lanes: &'a [String],
-    /// The commit that every receipt must have tested.
-    pub commit: Option<&'a str>,
+    /// Unless this is empty, these receipts must be there, and no others.
+    pub expected: &'a [ExpectedReceipts],
     /// The existing records.
     pub recorded: &'a Records,
     /// Whether a bad receipt that no longer matters is passed over instead of refused. That suits
@@ -65,15 +62,8 @@ impl Admission<'_> {
                 None => errors.push(error),
             }
         }
-        for lane in self.lanes {
-            if !admitted.iter().any(|new| new.record.lane == *lane) {
-                let error = Error::usage("this lane left no usable receipt")
-                    .at(lane)
-                    .remedy("its job's log says why. If the upload failed, `pretag show --run ID` finds the receipt \
-                         in that log; if the job broke earlier, or its artifact is gone, run it again");
-                errors.push(error);
-            }
-        }
+        let records: Vec<_> = admitted.iter().map(|new| &new.record).collect();
+        errors.extend(missing_receipts(&records, self.expected));
         (admitted, errors)
     }
 
@@ -161,16 +151,7 @@ impl Admission<'_> {
     /// Checks that the receipt is of an expected lane and commit, without uncommitted changes.
     fn check_what_was_tested(&self, receipt: &Receipt) -> Result<()> {
         let id = receipt.lane.escape_debug();
-        if !self.lanes.is_empty() && !self.lanes.contains(&receipt.lane) {
-            let message = format!("{id} is not one of the expected lanes");
-            return Err(Error::usage(message).remedy(DROP_EXPECTATIONS));
-        }
-        if let Some(commit) = self.commit
-            && commit != receipt.commit
-        {
-            let message = format!("{id} ran on commit {}, not on {commit}", receipt.commit);
-            return Err(Error::usage(message).remedy(DROP_EXPECTATIONS));
-        }
+        check_is_expected(receipt, self.expected)?;
         if receipt.dirty {
             let files = receipt.uncommitted_files();
             let message = format!("{id} ran with uncommitted changes to {files}");

@@ -85,6 +85,14 @@ impl Freshness {
         }
     }
 
+    /// The same conditions, but for any age.
+    pub fn for_any_age(&self) -> Self {
+        Self {
+            not_before: None,
+            ..self.clone()
+        }
+    }
+
     /// The same conditions, with the lists of versions that these records have, where they have one.
     pub fn with_lists_of(&self, records: &[&Record]) -> Self {
         let mut freshness = self.clone();

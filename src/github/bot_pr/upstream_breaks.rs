@@ -1,16 +1,51 @@
-//! Points out which upstream version is behind the proposed fails.
+//! Points out which upstream version is behind the proposed fails, and where a range can grow.
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::proposal::Proposal;
+use crate::evidence::receipt::Outcome;
 use crate::evidence::record::Seal;
-use crate::github::break_text::{cause, with_versions_of};
+use crate::github::break_text::{cause, versions_as_code, with_versions_of};
 use crate::support::error::Result;
 use crate::support::markdown::code;
 use crate::verdict::{Break, ContentHistory};
 
-/// A Markdown paragraph for each break that a version has caused and that a proposed fail is part of.
+/// What the proposed records say about upstream versions, as paragraphs of Markdown.
 pub fn paragraphs(proposal: &Proposal) -> Result<Vec<String>> {
+    let mut paragraphs = break_paragraphs(proposal)?;
+    paragraphs.extend(passes_outside_ranges(proposal));
+    Ok(paragraphs)
+}
+
+fn passes_outside_ranges(proposal: &Proposal) -> IndexSet<String> {
+    let mut sentences = IndexSet::new();
+    for record in &proposal.proposed_records {
+        let is_present_pass = record.outcome == Outcome::Pass && record.ran_from.is_none();
+        if !is_present_pass || record.experiment {
+            continue;
+        }
+        let Some(lane) = proposal.project.runbook.lane(&record.lane) else {
+            continue;
+        };
+        for supported in &lane.supported {
+            let version = record.version_of(&supported.tool);
+            if version.is_some_and(|version| !supported.range.contains(&version)) {
+                sentences.insert(format!(
+                    "{} passes with {}, which lies outside {}, so the range can grow.",
+                    code(&lane.id),
+                    versions_as_code(record, &[&supported.tool]),
+                    code(&supported.range.to_string())
+                ));
+            }
+        }
+    }
+    sentences
+}
+
+/// A paragraph for each break that a version has caused, and that a proposed fail is part of.
+fn break_paragraphs(proposal: &Proposal) -> Result<Vec<String>> {
     let proposed = proposal.proposed_records.iter();
     let fails: Vec<_> = proposed.filter(|record| record.has_failure()).collect();
     if fails.is_empty() {

@@ -9,3 +9,5 @@ mod marker;
 mod text;
 
 pub use keep::keep_issues;
+#[cfg(test)]
+pub use changes::{IssueScope, issue_changes};

@@ -1,13 +1,61 @@
 //! Divides a run's budget among lanes that cannot see what the others spend.
 
+use std::collections::BTreeMap;
+
+use super::handoff::PlanHandoff;
 use crate::config::Amount;
+use crate::evidence::receipt::SpendHistories;
+use crate::lanes::Plan;
+
+/// Divides the budget among the runs that may spend, and returns the labels of those that get
+/// nothing. Each of `parts` is the handoff, the plan and the past costs of one content.
+pub fn share_out_budget(
+    budget: Amount,
+    parts: &mut [(&mut PlanHandoff, &Plan, SpendHistories)],
+) -> Vec<String> {
+    let mut runs = Vec::new();
+    let mut expected = Vec::new();
+    let mut is_all_taken = false;
+    for (position, (handoff, plan, histories)) in parts.iter_mut().enumerate() {
+        handoff.shares = Some(BTreeMap::new());
+        for planned in &plan.lanes {
+            let lane = planned.lane;
+            if planned.refusal.is_some() || !lane.is_budgeted() {
+                continue;
+            }
+            runs.push((position, planned.label()));
+            if is_all_taken {
+                continue;
+            }
+            let history = histories.get(&lane.id).copied().unwrap_or_default();
+            expected.push(history.last.known.or(lane.settings.budget));
+            match history.unknown_amount(lane.settings.budget, lane.trials().run) {
+                Some(amount) => handoff.unknown_amounts.extend([(lane.id.clone(), amount)]),
+                // Nothing will say what such a lane costs, so it is charged all that is left.
+                None => is_all_taken = lane.is_uncounted(),
+            }
+        }
+    }
+
+    let mut amounts = divide_budget(budget, &expected).into_iter();
+    let mut unfunded = Vec::new();
+    for (position, label) in runs {
+        let share = amounts.next().unwrap_or_default();
+        if share == Amount::ZERO {
+            unfunded.push(label.clone());
+        }
+        let (handoff, _, _) = &mut parts[position];
+        handoff.shares.get_or_insert_default().insert(label, share);
+    }
+    unfunded
+}
 
 /// Gives each lane a share of the budget, from what it is expected to spend, if that is known.
 ///
 /// If the budget covers all lanes, what is left over is spread in proportion. If not, the lanes
 /// take what they expect in order, and the last get nothing. That is better than small shares for
 /// all, because a share of any size lets a lane start, and so pay for a whole step.
-pub fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
+fn divide_budget(budget: Amount, expected: &[Option<Amount>]) -> Vec<Amount> {
     let known: Vec<_> = expected.iter().flatten().copied().collect();
     let known_mean = known
         .iter()

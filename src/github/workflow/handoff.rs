@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::budget_shares::divide_budget;
 use super::inputs::ActionInputs;
 use super::job_outputs::restore_brackets;
 use super::jobs::WorkflowJobs;
+use super::leg::Leg;
 use crate::config::Amount;
-use crate::evidence::receipt::{Receipt, SpendHistories, SpendHistory, digest};
+use crate::evidence::receipt::{Receipt, SpendHistory, digest};
 use crate::fingerprint::Project;
-use crate::lanes::{Lane, Need, Plan, ProducedFile, UntestedVersion};
-use crate::support::error::{ErrorContext, Remedy, Result};
+use crate::lanes::{Need, Plan, ProducedFile, ScheduleNotes, UntestedVersion};
+use crate::support::error::{Error, ErrorContext, Remedy, Result};
 
 /// What the plan job has settled for the jobs after it. It travels as JSON.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -21,7 +21,10 @@ use crate::support::error::{ErrorContext, Remedy, Result};
 pub struct PlanHandoff {
     /// The commit that is tested.
     pub commit: String,
-    /// The ids of the planned lanes, each of which must leave a receipt.
+    /// The commit whose gates test it, if not its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_from: Option<String>,
+    /// The lane's id for each planned run, each of which must leave a receipt.
     #[serde(default)]
     pub lanes: Vec<String>,
     /// Whether the tested commit is not the one that the workflow runs on.
@@ -36,7 +39,7 @@ pub struct PlanHandoff {
     pub met_files: BTreeMap<String, Vec<ProducedFile>>,
     /// For each lane that has one, the tool version that it has not been tested with.
     pub lags: BTreeMap<String, UntestedVersion>,
-    /// If the run has a budget, the share of each lane that may spend.
+    /// If the run has a budget, the share of each run that may spend, by its label.
     pub shares: Option<BTreeMap<String, Amount>>,
     /// If the run has a budget, what each lane is charged for an unknown amount. A lane that is not
     /// listed is charged its whole share.
@@ -44,12 +47,20 @@ pub struct PlanHandoff {
     pub unknown_amounts: BTreeMap<String, Amount>,
     /// The current name of each gate that had another in the tested commit.
     pub renamed: BTreeMap<String, String>,
+    /// Present if a schedule has started the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule_notes: Option<ScheduleNotes>,
+    /// The same for each supported release that the run tests besides, by its tag.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub releases: BTreeMap<String, PlanHandoff>,
 }
 
 impl PlanHandoff {
     pub fn new(project: &Project, plan: &Plan, jobs: &WorkflowJobs, allow_paid: bool) -> Self {
         let mut handoff = Self {
             commit: project.snapshot.commit.clone(),
+            config_from: project.config_from.clone(),
+            schedule_notes: plan.schedule_notes.clone(),
             is_elsewhere: !project.snapshot.is_work_tree,
             batch: batch_id(project, plan),
             allow_paid,
@@ -82,6 +93,43 @@ impl PlanHandoff {
         handoff
     }
 
+    pub fn add_release(&mut self, tag: &str, release: Self) {
+        let batches = format!("{} {}", self.batch, release.batch);
+        self.batch = format!("{:.8}", digest(batches.as_bytes()));
+        self.releases.insert(tag.to_owned(), release);
+    }
+
+    /// This part, and then that of each release.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.releases.values())
+    }
+
+    /// The part about the content that the leg tests.
+    pub fn for_leg(mut self, leg: &Leg) -> Result<Self> {
+        let Some(tag) = &leg.release else {
+            return Ok(self);
+        };
+        let Some(release) = self.releases.remove(tag) else {
+            return Err(Error::usage(format!("the plan has no release {tag}"))
+                .remedy("pass on the leg and the handoff of one plan"));
+        };
+        Ok(Self {
+            batch: self.batch,
+            ..release
+        })
+    }
+
+    /// The commit that is tested, unless that is the one which the workflow runs on.
+    pub fn other_commit(&self) -> Option<&str> {
+        if self.is_elsewhere { Some(&self.commit) } else { None }
+    }
+
+    /// The fails on record that no job of this run tries again.
+    pub fn standing_fails(&self) -> Vec<String> {
+        let notes = self.parts().flat_map(|part| &part.schedule_notes);
+        notes.flat_map(|notes| notes.standing_fails.clone()).collect()
+    }
+
     /// Takes the action's input `handoff`, or else `terms`, which is the same with its brackets.
     pub fn from_inputs(inputs: &mut ActionInputs) -> Result<Option<Self>> {
         let (name, json) = if let Some(text) = inputs.text("handoff") {
@@ -96,53 +144,13 @@ impl PlanHandoff {
             .remedy(format!("pass on the output `{name}` of this pretag's plan"))
     }
 
-    /// Divides the budget among the lanes that may spend, and returns those that get nothing.
-    pub fn share_out_budget<'a>(
-        &mut self,
-        budget: Amount,
-        plan: &Plan<'a>,
-        histories: &SpendHistories,
-    ) -> Vec<&'a str> {
-        let lanes: Vec<&Lane> = plan
-            .lanes
-            .iter()
-            .filter(|planned| planned.refusal.is_none() && planned.lane.is_budgeted())
-            .map(|planned| planned.lane)
-            .collect();
-        let mut expected = Vec::new();
-        for lane in &lanes {
-            let history = histories.get(&lane.id).copied().unwrap_or_default();
-            expected.push(history.last.known.or(lane.settings.budget));
-            if let Some(amount) = history.unknown_amount(lane.settings.budget, lane.trials().run) {
-                self.unknown_amounts.insert(lane.id.clone(), amount);
-            } else if lane.is_uncounted() {
-                // Nothing will say what this lane costs, so it is charged all that is left.
-                break;
-            }
-        }
-
-        let amounts = divide_budget(budget, &expected);
-        let mut shares = BTreeMap::new();
-        let mut unfunded = Vec::new();
-        for (position, lane) in lanes.into_iter().enumerate() {
-            let share = amounts.get(position).copied().unwrap_or_default();
-            shares.insert(lane.id.clone(), share);
-            if share == Amount::ZERO {
-                unfunded.push(lane.id.as_str());
-            }
-        }
-        self.shares = Some(shares);
-        unfunded
-    }
-
-    /// What a job with these lanes may still spend, given the receipts of its earlier attempts.
-    /// It is `None` if the run has no budget.
-    pub fn remaining_budget(&self, lanes: &[String], earlier: &[&Receipt]) -> Option<Amount> {
+    /// What the leg may still spend, given the receipts of its earlier attempts. It is `None` if the
+    /// run has no budget.
+    pub fn remaining_budget(&self, leg: &Leg, earlier: &[&Receipt]) -> Option<Amount> {
         let shares = self.shares.as_ref()?;
-        let granted: Amount = lanes.iter().filter_map(|id| shares.get(id).copied()).sum();
+        let granted: Amount = leg.labels().filter_map(|label| shares.get(&label).copied()).sum();
         let charged = earlier
             .iter()
-            .filter(|receipt| lanes.contains(&receipt.lane))
             .map(|receipt| self.charge_for(receipt).unwrap_or(granted))
             .sum();
         Some(granted.minus(charged))
@@ -178,7 +186,7 @@ fn batch_id(project: &Project, plan: &Plan) -> String {
     let lanes: Vec<_> = plan
         .lanes
         .iter()
-        .map(|planned| (&planned.lane.id, &planned.assigned))
+        .map(|planned| (planned.label(), &planned.assigned))
         .collect();
     let request = json!([project.runbook.source.name, project.snapshot.commit, lanes]);
     format!("{:.8}", digest(request.to_string().as_bytes()))

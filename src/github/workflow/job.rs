@@ -18,9 +18,12 @@ pub const OVERHEAD_MINUTES: u64 = 30;
 /// The longest that a job may run on a hosted runner.
 pub(super) const HOSTED_RUNNER_MINUTES: u64 = 6 * 60;
 /// GitHub's limit for the size of one matrix.
-const MAX_LEGS_PER_JOB: usize = 256;
+pub(super) const MAX_LEGS_PER_JOB: usize = 256;
 /// Each leg uploads an artifact, and GitHub lists 1,000 for a run. This leaves room for a re-run.
 const MAX_LEGS_PER_RUN: usize = 450;
+
+/// So many tries find the first bad one of 256 versions.
+const BISECT_TRIES: u64 = 8;
 
 /// What a lane asks of its job. Lanes share a job exactly when their placements are equal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
@@ -189,9 +192,25 @@ pub fn lanes_per_leg(lanes_in_job: usize, lanes_in_run: usize) -> usize {
 /// Allows for a full leg in which every lane is as slow as the slowest may be.
 fn timeout_minutes(lanes: &[&Lane], runbook: &Runbook) -> u64 {
     let leg_size = lanes_per_leg(lanes.len(), runbook.lanes.len()) as u64;
-    slowest_minutes(lanes)
-        .saturating_mul(leg_size)
-        .saturating_add(OVERHEAD_MINUTES)
+    let once = slowest_minutes(lanes).saturating_mul(leg_size);
+    let with_follow_ups = once.saturating_mul(most_tries(lanes, &runbook.config));
+    // A job that asks for more than a hosted runner gives would not get it.
+    let longest = HOSTED_RUNNER_MINUTES - OVERHEAD_MINUTES;
+    with_follow_ups.min(longest).max(once).saturating_add(OVERHEAD_MINUTES)
+}
+
+/// How often a schedule may run one of these lanes in its job.
+fn most_tries(lanes: &[&Lane], config: &Config) -> u64 {
+    let schedules = &config.workflow.schedule;
+    let mut tries = 1;
+    if schedules.iter().any(|schedule| schedule.confirm) {
+        tries += 1;
+    }
+    let has_choice = lanes.iter().any(|lane| !lane.chosen_tools.is_empty());
+    if has_choice && schedules.iter().any(|schedule| schedule.bisect) {
+        tries += BISECT_TRIES;
+    }
+    tries
 }
 
 fn slowest_minutes(lanes: &[&Lane]) -> u64 {

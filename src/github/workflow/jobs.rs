@@ -23,6 +23,10 @@ pub struct WorkflowJobs {
     pub signing: Option<RecordJobSigning>,
     /// Whether a lane has `produces`, so that jobs hand files on.
     pub has_producers: bool,
+    /// Whether a schedule tests the supported releases, for which the plan job needs the history.
+    pub tests_releases: bool,
+    /// Whether the record job keeps issues, for which it needs a permission.
+    pub keeps_issues: bool,
     /// For each lane id, the index of its job in `all`. A lane without steps has no job.
     job_index_by_lane: HashMap<String, usize>,
 }
@@ -64,6 +68,8 @@ impl WorkflowJobs {
             builds: Vec::new(),
             signing: RecordJobSigning::from_config(config),
             has_producers: runbook.lanes.iter().any(Lane::is_producer),
+            tests_releases: config.workflow.schedule.iter().any(|schedule| schedule.supported),
+            keeps_issues: config.workflow.issues,
             job_index_by_lane: HashMap::new(),
         };
         jobs.find_or_add_build(&default_labels(config));
@@ -136,6 +142,18 @@ impl WorkflowJobs {
                     .or_insert(index);
             }
         }
+    }
+
+    /// The ids of the lanes that have no job, or only one with other containers than they ask for.
+    pub fn lanes_without_job(&self, tested: &Runbook) -> BTreeSet<String> {
+        let lanes = tested.lanes.iter().filter(|lane| !lane.steps.is_empty());
+        lanes
+            .filter(|lane| {
+                let wanted = lane.job.digest();
+                self.for_lane(lane).is_none_or(|job| wanted.is_some() && job.mark != wanted)
+            })
+            .map(|lane| lane.id.clone())
+            .collect()
     }
 
     pub(super) fn for_lane(&self, lane: &Lane) -> Option<&GateJob> {

@@ -26,6 +26,7 @@ mod warnings;
 mod wiring;
 mod yaml;
 
+pub use budget_shares::share_out_budget;
 pub use download::receipts_of_run;
 pub use earlier_files::fetch_produced_files;
 pub use handoff::PlanHandoff;
@@ -33,7 +34,7 @@ pub use inputs::ActionInputs;
 pub use jobs::WorkflowJobs;
 pub use leg::Leg;
 pub use log_copy::log_lines;
-pub use matrices::{Matrices, matrices};
+pub use matrices::{ContentPlan, Matrices, matrices};
 pub use reference::ActionReference;
 pub use render::Workflow;
 pub use requirements::{RequiredSecret, WorkflowRequirements, requirements};

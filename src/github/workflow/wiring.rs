@@ -25,6 +25,8 @@ impl WorkflowJobs {
         self.signing.is_none()
             && !self.has_producers
             && !self.take_turns()
+            && !self.tests_releases
+            && !self.keeps_issues
             && self
                 .gate_jobs
                 .iter()
@@ -63,6 +65,9 @@ impl WorkflowJobs {
         }
         if self.has_producers {
             features = json!([features, "produces"]);
+        }
+        if self.tests_releases || self.keeps_issues {
+            features = json!([features, self.tests_releases, self.keeps_issues]);
         }
         features.sort_all_objects();
         digest(features.to_string().as_bytes())

@@ -22,7 +22,7 @@ pub struct ContentHistory<'a> {
 }
 
 impl<'a> ContentHistory<'a> {
-    /// The history of each lane on the branch, and on each of these releases that counts it.
+    /// The history of each lane on the branch, and on each of these releases.
     pub fn all(
         project: &'a Project,
         records: &'a Records,
@@ -38,6 +38,11 @@ impl<'a> ContentHistory<'a> {
             for seal in releases {
                 if let Some(sealed) = Freshness::for_release(lane, seal, &pairs) {
                     histories.push(Self::of_release(lane, &seal.tag, of_lane, &sealed));
+                } else {
+                    // A schedule's profile may have a lane that the seal does not count.
+                    let records = of_lane.iter().filter(|record| record.commit == seal.commit);
+                    let any_content = Freshness::any_content(lane);
+                    histories.push(Self::of_release(lane, &seal.tag, records, &any_content));
                 }
             }
         }
@@ -58,7 +63,7 @@ impl<'a> ContentHistory<'a> {
             lane,
             release: None,
             records,
-            freshness: present.clone(),
+            freshness: present.for_any_age(),
         }
     }
 
@@ -76,7 +81,7 @@ impl<'a> ContentHistory<'a> {
             lane,
             release: Some(tag),
             records,
-            freshness: sealed.clone(),
+            freshness: sealed.for_any_age(),
         }
     }
 
@@ -110,17 +115,24 @@ impl<'a> ContentHistory<'a> {
             .find(|streak| streak.includes(fail))
     }
 
-    /// The fail that stands for the present content, or else a fail on the highest version that
-    /// the lane has not passed since. An edit alone mends nothing.
+    /// The fail that stands for the present content, or else one on earlier content whose version
+    /// has not been tried since. An edit alone mends nothing.
     pub fn open_fail(&self) -> Option<&'a Record> {
         let records = self.records.iter().copied();
+        if !records.clone().any(Record::has_failure) {
+            return None;
+        }
         let present = standing(records.clone(), &self.freshness);
         if present.state == State::Fail {
             return present.record;
         }
-        let (level, highest) = self.by_level().into_iter().next_back()?;
-        let is_open = highest.outcome == Outcome::Fail
-            && !by_level(records, &self.freshness).contains_key(&level);
-        if is_open { Some(highest.record) } else { None }
+        let earlier = standing(records.clone(), &self.freshness.for_any_content());
+        let fail = earlier.record.filter(|_| earlier.state == State::Fail)?;
+        // After a revert, the present content has its pass from before the fail.
+        let answered_levels = by_level(records, &self.freshness);
+        let is_answered = self.by_level().iter().any(|(level, result)| {
+            std::ptr::eq(result.record, fail) && answered_levels.contains_key(level)
+        });
+        if is_answered { None } else { Some(fail) }
     }
 }

@@ -6,7 +6,7 @@ use crate::support::Sandbox;
 use crate::workflow::{WORKFLOW, with_workflow};
 
 /// A job's matrix, read as the workflow reads it.
-fn legs(planned: &Step, job: &str) -> Vec<String> {
+pub fn legs(planned: &Step, job: &str) -> Vec<String> {
     let by_job: serde_json::Value = serde_json::from_str(&planned.outputs["legs"]).unwrap();
     let items = by_job[job].as_str().unwrap();
     assert!(!items.contains(['{', '}', '[', ']', '%']), "{items}");

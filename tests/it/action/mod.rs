@@ -1,5 +1,6 @@
 //! `pretag action`, started as action.yml starts it. The `workflows` test target runs the action itself.
 
+mod canary;
 mod legs;
 mod planning;
 mod shares;

@@ -66,7 +66,6 @@ fn a_schedule_starts_nothing_that_would_be_skipped_or_repeat_a_fail() {
     ];
     step(&sandbox, "run", &inputs[..2]).exits(3);
     step(&sandbox, "run", &inputs).exits(0);
-    assert_eq!(due().outputs["lanes"], "next");
     sandbox.pretag(&["record", "--pr"]).exits(0);
     assert_eq!(due().outputs["lanes"], "");
     // A person who asks for what is pending does get the fail again.

@@ -1,0 +1,3 @@
+//! Tests of decisions that several folders make together.
+
+mod canary_year;

@@ -1,0 +1,13 @@
+//! Decides what a scheduled run does.
+//!
+//! `due` judges one lane, `obstacles` finds the lanes that could not get a result anyway, and
+//! `narrowing` applies both to a request.
+
+mod due;
+mod narrowing;
+mod obstacles;
+
+pub use due::has_stayed_behind;
+pub use narrowing::{ScheduleFindings, narrow_to_due};
+#[cfg(test)]
+pub use due::LaneSchedule;
