@@ -50,7 +50,11 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
     }
     match (format, documents.as_slice()) {
         (OutputFormat::Text, _) => {}
-        (OutputFormat::Json, [document]) if !selection.supported && selection.schedule.is_none() => console::json(document)?,
+        (OutputFormat::Json, [document])
+            if !selection.supported && selection.schedule.is_none() =>
+        {
+            console::json(document)?
+        }
         (OutputFormat::Json, _) => console::json(&json!({ "releases": documents }))?,
     }
     if let Some((result, content)) = results.iter().zip(&contents).next() {
@@ -60,7 +64,9 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
             ));
         }
     }
-    if let Some(budget) = contents.first().and_then(|content| content.selection.budget)
+    if let Some(budget) = contents
+        .first()
+        .and_then(|content| content.selection.budget)
         && let Some(spend) = spend_over(budget, &results)
     {
         console::warn(format!(

@@ -108,7 +108,8 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
             run.skipped_paid_lanes = plans.iter().any(skips_paid_lanes);
             for result in &mut run.lanes.0 {
                 let mut tested = contents.iter();
-                let content = tested.find(|content| content.project.snapshot.commit == result.receipt.commit);
+                let content =
+                    tested.find(|content| content.project.snapshot.commit == result.receipt.commit);
                 result.release = content.and_then(|content| content.release.clone());
             }
             Ok(DispatchResult::Started(Box::new(run)))
@@ -135,9 +136,15 @@ fn workflow_inputs(
         ("allow-paid", flag_value(selection.allow_paid)),
         ("variables", shell_words::join(&selection.set)),
         ("with", shell_words::join(&selection.with)),
-        ("at", name_on_github(selection.at.as_deref(), &project.repo)?),
+        (
+            "at",
+            name_on_github(selection.at.as_deref(), &project.repo)?,
+        ),
         ("supported", flag_value(selection.supported)),
-        ("config-from", name_on_github(selection.config_from.as_deref(), &project.repo)?),
+        (
+            "config-from",
+            name_on_github(selection.config_from.as_deref(), &project.repo)?,
+        ),
         ("budget", budget.unwrap_or_default()),
         ("tag", request.tag.clone().unwrap_or_default()),
         ("dry-run", flag_value(request.dry_run)),
@@ -170,8 +177,12 @@ fn name_on_github(rev: Option<&str>, repo: &Repo) -> Result<String> {
 
 /// What tells the receipt of one planned run from those of the others.
 fn run_key(receipt: &Receipt, with: &[String]) -> (String, String, Vec<String>) {
-    let asked_tools = with.iter().filter_map(|argument| Some(argument.rsplit_once('@')?.0));
-    let versions = asked_tools.filter_map(|tool| receipt.tools.get(tool)).map(ToString::to_string);
+    let asked_tools = with
+        .iter()
+        .filter_map(|argument| Some(argument.rsplit_once('@')?.0));
+    let versions = asked_tools
+        .filter_map(|tool| receipt.tools.get(tool))
+        .map(ToString::to_string);
     (receipt.commit.clone(), receipt.label(), versions.collect())
 }
 

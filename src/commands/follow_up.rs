@@ -33,7 +33,11 @@ impl ScheduledRun<'_> {
         let first_tries: Vec<_> = self.result.lanes.receipts().cloned().collect();
         let mut deciding = Vec::new();
         for (planned, first_try) in plan.lanes.iter().zip(first_tries) {
-            let follow_up = self.notes.follow_up(&planned.lane.id, &planned.versions).cloned().unwrap_or_default();
+            let follow_up = self
+                .notes
+                .follow_up(&planned.lane.id, &planned.versions)
+                .cloned()
+                .unwrap_or_default();
             let receipt = self.follow_up(planned, &follow_up, first_try)?;
             let is_pinned = follow_up.may_be_pinned
                 && has_stayed_behind(receipt.reason.as_ref(), planned.untested_version.as_ref());
@@ -60,9 +64,17 @@ impl ScheduledRun<'_> {
     }
 
     /// Returns the receipt that decides the planned run.
-    fn follow_up(&mut self, planned: &PlannedLane, follow_up: &FollowUp, mut receipt: Receipt) -> Result<Receipt> {
+    fn follow_up(
+        &mut self,
+        planned: &PlannedLane,
+        follow_up: &FollowUp,
+        mut receipt: Receipt,
+    ) -> Result<Receipt> {
         if follow_up.confirms && receipt.outcome == Outcome::Fail && !self.has_to_stop() {
-            console::note(format!("{} has failed, and is tried once more", planned.label()));
+            console::note(format!(
+                "{} has failed, and is tried once more",
+                planned.label()
+            ));
             if let Some(second) = self.try_again(planned)?
                 && second.outcome.decides()
             {
@@ -97,7 +109,9 @@ impl ScheduledRun<'_> {
             return Ok(());
         };
         let mut selection = self.selection_of(planned);
-        selection.with.retain(|argument| !argument.starts_with(&format!("{tool}@")));
+        selection
+            .with
+            .retain(|argument| !argument.starts_with(&format!("{tool}@")));
         let request = BisectRequest {
             selection,
             tool: Some(tool.to_owned()),
@@ -109,7 +123,10 @@ impl ScheduledRun<'_> {
         if let Some(first_bad) = &found.first_bad
             && found.untested.is_empty()
         {
-            console::note(format!("{tool} {first_bad} is the first version on which {} fails", found.lane));
+            console::note(format!(
+                "{tool} {first_bad} is the first version on which {} fails",
+                found.lane
+            ));
         } else {
             console::warn(format!(
                 "the first version of {tool} on which {0} fails is not known yet; `pretag bisect {0}` goes on",
@@ -122,7 +139,12 @@ impl ScheduledRun<'_> {
     }
 
     /// The one tool that has risen since the `good` versions, if pretag can install those between.
-    fn searchable_tool<'g>(&self, lane: &Lane, good: &'g Variables, fail: &Receipt) -> Option<&'g str> {
+    fn searchable_tool<'g>(
+        &self,
+        lane: &Lane,
+        good: &'g Variables,
+        fail: &Receipt,
+    ) -> Option<&'g str> {
         let mut risen = Vec::new();
         for (tool, version) in good {
             let failed = fail.tools.get(tool).and_then(|text| Version::parse(text));
@@ -133,13 +155,21 @@ impl ScheduledRun<'_> {
         let tools = &self.content.project.runbook.config.tools;
         match risen[..] {
             [] => None,
-            [tool] if tools[tool].has_list() && lane.is_given_version_of(tool, &tools[tool]) => Some(tool),
+            [tool] if tools[tool].has_list() && lane.is_given_version_of(tool, &tools[tool]) => {
+                Some(tool)
+            }
             [tool] => {
-                console::warn(format!("{} was not bisected; give `[tools.{tool}]` a `package`, or `versions` and `install`", lane.id));
+                console::warn(format!(
+                    "{} was not bisected; give `[tools.{tool}]` a `package`, or `versions` and `install`",
+                    lane.id
+                ));
                 None
             }
             _ => {
-                console::warn(format!("{0} was not bisected, since several tools have changed; choose one with `pretag bisect {0} --tool NAME`", lane.id));
+                console::warn(format!(
+                    "{0} was not bisected, since several tools have changed; choose one with `pretag bisect {0} --tool NAME`",
+                    lane.id
+                ));
                 None
             }
         }
@@ -157,7 +187,11 @@ impl ScheduledRun<'_> {
             budget: *self.budget,
             out: Some(selection.receipts_folder(&self.content.project)),
             workflow: WorkflowContext {
-                passed_needs: planned.needs.iter().map(|(lane, _)| lane.id.clone()).collect(),
+                passed_needs: planned
+                    .needs
+                    .iter()
+                    .map(|(lane, _)| lane.id.clone())
+                    .collect(),
                 has_older_files: selection.workflow.has_older_files,
                 ..WorkflowContext::default()
             },
@@ -182,12 +216,19 @@ pub fn report_standing_fails(sentences: &[String]) -> Exit {
     for sentence in sentences {
         console::warn(sentence);
     }
-    if sentences.is_empty() { Exit::Done } else { Exit::Failed }
+    if sentences.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    }
 }
 
 fn is_outside_ranges(planned: &PlannedLane) -> bool {
     planned.lane.supported.iter().any(|supported| {
-        let version = planned.versions.get(&supported.tool).and_then(|text| Version::parse(text));
+        let version = planned
+            .versions
+            .get(&supported.tool)
+            .and_then(|text| Version::parse(text));
         version.is_some_and(|version| !supported.contains(&version))
     })
 }
@@ -196,7 +237,11 @@ fn is_outside_ranges(planned: &PlannedLane) -> bool {
 fn report_outside(planned: &PlannedLane, receipt: &Receipt) {
     let label = planned.label();
     match receipt.outcome {
-        Outcome::Pass => console::note(format!("{label} passes outside `supports`, so the range can grow")),
-        outcome => console::note(format!("{label} is outside `supports`, so its result ({outcome}) is in nobody's way")),
+        Outcome::Pass => console::note(format!(
+            "{label} passes outside `supports`, so the range can grow"
+        )),
+        outcome => console::note(format!(
+            "{label} is outside `supports`, so its result ({outcome}) is in nobody's way"
+        )),
     }
 }

@@ -33,11 +33,11 @@ mod exits;
 mod lane_receipts;
 pub mod release_files;
 mod reporting;
+mod run_content;
 mod seal_advice;
 mod seal_request;
 mod sealed_check;
 mod sealed_scope;
-mod run_content;
 mod selection;
 mod tested_content;
 #[cfg(test)]

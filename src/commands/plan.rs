@@ -24,11 +24,17 @@ pub struct PlanResult<'a> {
 /// Gives one result for each content.
 pub fn plan(contents: &[TestedContent]) -> Result<Vec<PlanResult<'_>>> {
     let plans = plan_contents(contents)?;
-    contents.iter().zip(plans).map(|(content, plan)| with_costs(plan, content)).collect()
+    contents
+        .iter()
+        .zip(plans)
+        .map(|(content, plan)| with_costs(plan, content))
+        .collect()
 }
 
 fn with_costs<'a>(plan: Plan<'a>, content: &TestedContent) -> Result<PlanResult<'a>> {
-    let TestedContent { project, selection, .. } = content;
+    let TestedContent {
+        project, selection, ..
+    } = content;
     let unwatched = GeneratedFiles::list(&project.runbook, &project.snapshot)?;
     let last_spends = last_spends(project, &plan, &selection.workflow)?;
     let expected_spend = plan

@@ -14,7 +14,8 @@ use crate::evidence::receipt::Outcome;
 use crate::fingerprint::Project;
 use crate::github::history::{OriginAccess, records_deleted_before_clone};
 use crate::github::workflow::{
-    ContentPlan, Matrices, PlanHandoff, WorkflowJobs, artifact, fetch_produced_files, matrices, share_out_budget,
+    ContentPlan, Matrices, PlanHandoff, WorkflowJobs, artifact, fetch_produced_files, matrices,
+    share_out_budget,
 };
 use crate::support::environment::variable;
 use crate::support::error::{Error, Exit, Result};
@@ -96,7 +97,11 @@ impl JobPlanner {
     pub fn plan(&self) -> Result<JobPlan<'_>> {
         let mut plans = Vec::new();
         for (content, plan) in self.contents.iter().zip(plan_contents(&self.contents)?) {
-            let release = if self.fans_out { content.release.as_deref() } else { None };
+            let release = if self.fans_out {
+                content.release.as_deref()
+            } else {
+                None
+            };
             plans.push(ContentPlan { release, plan });
         }
         Ok(JobPlan {
@@ -111,9 +116,18 @@ impl JobPlanner {
         let mut parts = Vec::new();
         for (content, ContentPlan { plan, .. }) in self.contents.iter().zip(plans) {
             let allow_paid = content.selection.allow_paid;
-            parts.push(PlanHandoff::new(&content.project, plan, &self.jobs, allow_paid));
+            parts.push(PlanHandoff::new(
+                &content.project,
+                plan,
+                &self.jobs,
+                allow_paid,
+            ));
         }
-        if let Some(budget) = self.contents.first().and_then(|content| content.selection.budget) {
+        if let Some(budget) = self
+            .contents
+            .first()
+            .and_then(|content| content.selection.budget)
+        {
             self.share_out(budget, &mut parts, plans)?;
         }
         let mut handoff = PlanHandoff {
@@ -129,9 +143,16 @@ impl JobPlanner {
         Ok(handoff)
     }
 
-    fn share_out(&self, budget: Amount, parts: &mut [PlanHandoff], plans: &[ContentPlan]) -> Result<()> {
+    fn share_out(
+        &self,
+        budget: Amount,
+        parts: &mut [PlanHandoff],
+        plans: &[ContentPlan],
+    ) -> Result<()> {
         let mut spenders = Vec::new();
-        for ((part, content), ContentPlan { plan, .. }) in parts.iter_mut().zip(&self.contents).zip(plans) {
+        for ((part, content), ContentPlan { plan, .. }) in
+            parts.iter_mut().zip(&self.contents).zip(plans)
+        {
             let histories = spend_histories(&content.project, plan, &content.selection.workflow)?;
             spenders.push((part, plan, histories));
         }
@@ -154,7 +175,11 @@ impl JobPlanner {
                 None => return Exit::Done,
             }
         }
-        if plans.is_empty() && !self.is_pending { Exit::Incomplete } else { exit }
+        if plans.is_empty() && !self.is_pending {
+            Exit::Incomplete
+        } else {
+            exit
+        }
     }
 
     /// Fills a new store with the files of earlier runs that the later jobs want. Returns its
@@ -164,7 +189,8 @@ impl JobPlanner {
         let mut files = Vec::new();
         for ContentPlan { plan, .. } in plans {
             let mut earlier = plan.earlier_files(self.seals);
-            earlier.retain(|file| at_hand.has_copy_of(file) && !plan.lacks_files.contains(&file.lane));
+            earlier
+                .retain(|file| at_hand.has_copy_of(file) && !plan.lacks_files.contains(&file.lane));
             files.extend(earlier);
         }
         if files.is_empty() {
@@ -186,7 +212,9 @@ async fn checked_selection(
     context: &Context,
 ) -> Result<LaneSelection> {
     let mut selection = request.selection.clone();
-    selection.leaves_versions_open = request.attest.is_some_and(|outcome| outcome != Outcome::Pass);
+    selection.leaves_versions_open = request
+        .attest
+        .is_some_and(|outcome| outcome != Outcome::Pass);
     if let Some(wiring) = &request.wiring {
         if *wiring != jobs.wiring_digest() {
             return Err(workflow_is_outdated(checkout));
@@ -199,11 +227,15 @@ async fn checked_selection(
     if (selection.pending || selection.schedule.is_some())
         && let Some(base) = &request.base
     {
-        selection.workflow.proposed_records = context.bot_pr(checkout, Some(base)).records().await?;
+        selection.workflow.proposed_records =
+            context.bot_pr(checkout, Some(base)).records().await?;
         selection.workflow.deleted_records =
             records_deleted_before_clone(checkout, OriginAccess::JobToken)?;
     }
-    for rev in [&mut selection.at, &mut selection.config_from].into_iter().flatten() {
+    for rev in [&mut selection.at, &mut selection.config_from]
+        .into_iter()
+        .flatten()
+    {
         *rev = vouched_commit(rev, checkout, jobs)?;
     }
     if let Some(tag) = &request.tag {
@@ -257,7 +289,9 @@ fn check_schedule(selection: &LaneSelection, cron: &str, project: &Project) -> R
         || selection.supported
     {
         let error = Error::usage("the config says what a schedule runs");
-        return Err(error.remedy("leave out the inputs lanes, with, profile, allow-paid, budget, at and supported"));
+        return Err(error.remedy(
+            "leave out the inputs lanes, with, profile, allow-paid, budget, at and supported",
+        ));
     }
     Ok(())
 }

@@ -255,7 +255,10 @@ fn find_receipts(request: &RecordRequest, project: &Project) -> FoundReceipts {
         };
     };
     let mut found = FoundReceipts::search(&request.receipts);
-    if is_empty(&found) && request.expected_lanes.is_empty() && request.expected_elsewhere.is_empty() {
+    if is_empty(&found)
+        && request.expected_lanes.is_empty()
+        && request.expected_elsewhere.is_empty()
+    {
         let error = Error::usage("there is no receipt here").at(first_named.display());
         found
             .refused

@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::follow_up::ScheduledRun;
-pub use super::run_content::{RunRequest, RunResult};
 use super::run_content::run_planned;
+pub use super::run_content::{RunRequest, RunResult};
 use super::tested_content::plan_contents;
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -13,7 +13,9 @@ pub fn run(request: &RunRequest, context: &Context) -> Result<RunResult> {
     // A mistake in the last release must come to light before the first has been paid for.
     let plans = plan_contents(&contents)?;
     let mut total = RunResult::empty();
-    let mut budget = contents.first().and_then(|content| content.selection.budget);
+    let mut budget = contents
+        .first()
+        .and_then(|content| content.selection.budget);
     for (content, plan) in contents.iter().zip(&plans) {
         if contents.len() > 1 && !plan.lanes.is_empty() {
             console::note(format!("At {}", content.name()));

@@ -35,7 +35,10 @@ pub fn prepare_job(
         && !selection.lanes.is_empty()
     {
         let earlier = earlier_receipts(selection.needs_from.as_ref(), &handoff.commit);
-        let earlier: Vec<_> = earlier.iter().filter(|receipt| leg.has_made(receipt)).collect();
+        let earlier: Vec<_> = earlier
+            .iter()
+            .filter(|receipt| leg.has_made(receipt))
+            .collect();
         let share = handoff.remaining_budget(leg, &earlier);
         selection.budget = selection.budget.into_iter().chain(share).min();
         selection.lanes.retain(|lane| !has_passed(lane, &earlier));

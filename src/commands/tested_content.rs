@@ -101,7 +101,12 @@ impl LaneSelection {
         self.content_of_commit(&commit, seal, &today, context)
     }
 
-    fn supported_contents(&self, seals: &[Seal], today: &Project, context: &Context) -> Result<Vec<TestedContent>> {
+    fn supported_contents(
+        &self,
+        seals: &[Seal],
+        today: &Project,
+        context: &Context,
+    ) -> Result<Vec<TestedContent>> {
         let mut contents = Vec::new();
         for seal in supported_releases(seals, &today.runbook.config) {
             let commit = today.repo.resolve(&seal.commit).map_err(|_| {
@@ -200,7 +205,11 @@ pub fn plan_contents(contents: &[TestedContent]) -> Result<Vec<Plan<'_>>> {
         planned.add(&contents[position - 1].project, previous)?;
         let mut selection = content.selection.clone();
         selection.workflow.planned_elsewhere = planned.clone();
-        plans.push(selection.plan(&content.project).map_err(|error| error.at(content.name()))?);
+        plans.push(
+            selection
+                .plan(&content.project)
+                .map_err(|error| error.at(content.name()))?,
+        );
     }
     Ok(plans)
 }
@@ -212,8 +221,11 @@ fn find_schedule<'a>(cron: &str, project: &'a Project) -> Result<&'a Schedule> {
         _ => schedules.iter().find(|schedule| schedule.has_cron(cron)),
     };
     found.ok_or_else(|| match schedules.first() {
-        Some(first) => Error::usage("--schedule names none of the config's schedules")
-            .remedy(format!("give the `cron` of one, as in --schedule '{}'", first.cron)),
-        None => Error::usage("the config has no schedule").remedy("add a `schedule` under [workflow]"),
+        Some(first) => Error::usage("--schedule names none of the config's schedules").remedy(
+            format!("give the `cron` of one, as in --schedule '{}'", first.cron),
+        ),
+        None => {
+            Error::usage("the config has no schedule").remedy("add a `schedule` under [workflow]")
+        }
     })
 }

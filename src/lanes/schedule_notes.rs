@@ -42,5 +42,6 @@ impl ScheduleNotes {
 
 /// Whether each of `some` versions is also one of `all`.
 pub fn are_among(some: &Variables, all: &Variables) -> bool {
-    some.iter().all(|(tool, version)| all.get(tool) == Some(version))
+    some.iter()
+        .all(|(tool, version)| all.get(tool) == Some(version))
 }

@@ -78,7 +78,13 @@ impl Verdict {
                 results.push(fail);
             }
             let retry = assessment.retry_rule();
-            let wanted = check.wanted_runs(assessment.lane, &assessment.freshness, results, &Variables::new(), retry)?;
+            let wanted = check.wanted_runs(
+                assessment.lane,
+                &assessment.freshness,
+                results,
+                &Variables::new(),
+                retry,
+            )?;
             // A fail inside a range says more than that another version has no result.
             if assessment.lane.supported.is_empty() || assessment.is_met() {
                 assessment.untested_version = wanted.untested;

@@ -45,8 +45,13 @@ pub fn narrow_to_pending(
         if is_selected && (has_result || !lane.supported.is_empty()) {
             let results = recorded_or_recordable(evidence, &lane.id);
             let set = request.assignments.for_lane(lane);
-            let wanted =
-                versions.wanted_runs(lane, &assessment.freshness, results, &set, assessment.retry_rule())?;
+            let wanted = versions.wanted_runs(
+                lane,
+                &assessment.freshness,
+                results,
+                &set,
+                assessment.retry_rule(),
+            )?;
             if !wanted.runs.is_empty() {
                 wanted.add_to(request, index);
                 pending.insert(index);

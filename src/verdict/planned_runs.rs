@@ -19,13 +19,20 @@ impl PlannedRuns {
         let mut fingerprints = project.fingerprints()?;
         for planned in &plan.lanes {
             let key = (planned.lane.id.clone(), fingerprints.current(planned.lane)?);
-            self.0.entry(key).or_default().push(planned.versions.clone());
+            self.0
+                .entry(key)
+                .or_default()
+                .push(planned.versions.clone());
         }
         Ok(())
     }
 
     /// Takes these runs out of what is pending. Returns the ids of the lanes that have none left.
-    pub(super) fn take_out_of(&self, request: &mut PlanRequest, project: &Project) -> Result<Vec<String>> {
+    pub(super) fn take_out_of(
+        &self,
+        request: &mut PlanRequest,
+        project: &Project,
+    ) -> Result<Vec<String>> {
         let mut emptied = Vec::new();
         let Some(pending) = &mut request.pending else {
             return Ok(emptied);

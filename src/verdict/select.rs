@@ -6,11 +6,11 @@ use std::path::Path;
 use chrono::Utc;
 
 use super::assessment::assess_with_files;
-use super::schedule::{ScheduleFindings, narrow_to_due};
 use super::evidence::{WaitingPlace, warn_of_refused};
 use super::needed_files::plan_with_files;
 use super::pending::narrow_to_pending;
 use super::pinning::VersionChooser;
+use super::schedule::{ScheduleFindings, narrow_to_due};
 use super::tool_source::ToolVersions;
 use super::versions::VersionCheck;
 use super::workflow_context::WorkflowContext;

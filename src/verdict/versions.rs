@@ -169,9 +169,7 @@ impl<'a> VersionCheck<'a> {
     fn with_todays_lists(&mut self, lane: &Lane, freshness: &Freshness) -> Result<Freshness> {
         let mut freshness = freshness.clone();
         for target in &mut freshness.ranges {
-            target.existing = self
-                .source
-                .existing(lane, &target.supported.tool)?;
+            target.existing = self.source.existing(lane, &target.supported.tool)?;
         }
         Ok(freshness)
     }

@@ -10,7 +10,9 @@ use crate::commands::attest::{AttestRequest, attest};
 use crate::commands::follow_up::report_standing_fails;
 use crate::commands::job_checkout::show_commit;
 use crate::commands::run::{self, RunRequest};
-use crate::commands::run_job::{check_attestation, check_tested_content, prepare_job, summarise_job};
+use crate::commands::run_job::{
+    check_attestation, check_tested_content, prepare_job, summarise_job,
+};
 use crate::commands::{Context, LaneSelection};
 use crate::evidence::receipt::FoundReceipts;
 use crate::github::workflow::runner::PidFile;
@@ -82,7 +84,9 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
 
     check_tested_content(&selection)?;
     if leg.reports_standing_fails {
-        return Ok(report_standing_fails(&handoff.unwrap_or_default().standing_fails()));
+        return Ok(report_standing_fails(
+            &handoff.unwrap_or_default().standing_fails(),
+        ));
     }
     let Some(job) = prepare_job(selection, &leg, handoff, context)? else {
         return Ok(Exit::Done);

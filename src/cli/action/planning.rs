@@ -9,8 +9,8 @@ use crate::cli::plan::as_text;
 use crate::commands::plan_jobs::{JobPlan, JobPlanner, PlanJobsRequest};
 use crate::commands::run_job::{check_attestation, check_tested_content};
 use crate::commands::{Context, LaneSelection};
-use crate::github::workflow::{ActionInputs, ContentPlan};
 use crate::github::workflow::job_outputs::{array_items, hide_brackets};
+use crate::github::workflow::{ActionInputs, ContentPlan};
 use crate::regions::GeneratedFiles;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
@@ -60,7 +60,9 @@ pub async fn plan(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     }
     let mut parts = planned.handoff.parts();
     // A seal is compared with the earlier tags.
-    let needs_history = seals || parts.any(|part| part.is_elsewhere && !part.lanes.is_empty()) || planned.handoff.is_elsewhere;
+    let needs_history = seals
+        || parts.any(|part| part.is_elsewhere && !part.lanes.is_empty())
+        || planned.handoff.is_elsewhere;
     set_outputs(&planned, is_dry_run, needs_history, context)?;
     if !is_dry_run && let Some(folder) = planner.hand_over_files(&planned.plans)? {
         upload_files(&folder, context)?;
@@ -103,7 +105,11 @@ fn set_outputs(
         matrices.insert(job, texts);
     }
     let makes_receipts = !is_dry_run && handoff.parts().any(|part| !part.lanes.is_empty());
-    let batch = if makes_receipts { handoff.batch.as_str() } else { "" };
+    let batch = if makes_receipts {
+        handoff.batch.as_str()
+    } else {
+        ""
+    };
     let outputs = [
         ("commit", handoff.commit.clone()),
         (

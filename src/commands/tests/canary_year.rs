@@ -54,7 +54,9 @@ fn versions_published_on(day: usize) -> usize {
 }
 
 fn is_broken(version: usize) -> bool {
-    BREAKS.iter().any(|&(first_bad, fix)| (first_bad..fix).contains(&version))
+    BREAKS
+        .iter()
+        .any(|&(first_bad, fix)| (first_bad..fix).contains(&version))
 }
 
 fn listed(version: usize) -> ListedVersion {
@@ -121,7 +123,10 @@ impl SimulatedYear {
     /// Runs the lane, records the result, and says whether it passed.
     fn run(&mut self, content: &SimulatedContent, version: usize) -> bool {
         let text = listed(version).text;
-        let is_first_try = !self.records.iter().any(|record| *record.tools["cli"] == text);
+        let is_first_try = !self
+            .records
+            .iter()
+            .any(|record| *record.tools["cli"] == text);
         let passes = !is_broken(version) && !(version == FLAKY_VERSION && is_first_try);
         let mut record: Record = serde_json::from_str(RECORD).unwrap();
         record.lane = "live".to_owned();
@@ -141,7 +146,12 @@ impl SimulatedYear {
     }
 
     /// Does one content's part of a night, and says whether that is green.
-    fn run_schedule(&mut self, project: &Project, content: &SimulatedContent, newest: usize) -> bool {
+    fn run_schedule(
+        &mut self,
+        project: &Project,
+        content: &SimulatedContent,
+        newest: usize,
+    ) -> bool {
         let config = &project.runbook.config;
         let lane = &project.runbook.lanes[0];
         let scheduled = LaneSchedule {
@@ -181,14 +191,19 @@ impl SimulatedYear {
     }
 
     fn keep_issues(&mut self, lane: &Lane, contents: &[SimulatedContent]) {
-        let histories: Vec<_> = contents.iter().map(|content| content.history(lane, &self.records)).collect();
+        let histories: Vec<_> = contents
+            .iter()
+            .map(|content| content.history(lane, &self.records))
+            .collect();
         let scope = IssueScope {
             config_name: "pretag.toml",
             branch: "main",
         };
         let before = self.issues.clone();
         for change in issue_changes(&histories, &before, &scope) {
-            let number = change.issue.map_or(self.issues.len() as u64, |issue| issue.number);
+            let number = change
+                .issue
+                .map_or(self.issues.len() as u64, |issue| issue.number);
             self.issues.retain(|issue| issue.number != number);
             let issue = json!({
                 "number": number, "html_url": "", "state": change.state,
@@ -201,7 +216,9 @@ impl SimulatedYear {
     fn has_result(&self, content: &SimulatedContent, version: usize) -> bool {
         let text = listed(version).text;
         let mut records = self.records.iter();
-        records.any(|record| record.fingerprint == content.fingerprint() && *record.tools["cli"] == text)
+        records.any(|record| {
+            record.fingerprint == content.fingerprint() && *record.tools["cli"] == text
+        })
     }
 
     fn titles(&self, state: IssueState) -> Vec<String> {
@@ -214,8 +231,20 @@ fn load_project(folder: &std::path::Path) -> Project {
     std::fs::write(folder.join("pretag.toml"), CONFIG).unwrap();
     let repo = Repo::at(folder);
     repo.run(&["init", "-q"]).unwrap();
-    let identity = ["-c", "user.name=Tester", "-c", "user.email=tester@example.invalid"];
-    let commit = ["commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Start"];
+    let identity = [
+        "-c",
+        "user.name=Tester",
+        "-c",
+        "user.email=tester@example.invalid",
+    ];
+    let commit = [
+        "commit",
+        "-q",
+        "--allow-empty",
+        "--no-gpg-sign",
+        "-m",
+        "Start",
+    ];
     repo.run(&[&identity[..], &commit].concat()).unwrap();
     Project::in_work_tree(repo, None, &Secrets::default()).unwrap()
 }
@@ -243,7 +272,13 @@ fn a_year_of_nights_finds_each_break_and_pays_for_nothing_twice() {
         // The maintainer tests and ships about once a month, but not while upstream is broken.
         if day >= 30 * releases.len() && !is_broken(newest) && year.run(&branch, newest) {
             let tag = Some(format!("v1.{}.0", releases.len()));
-            releases.insert(0, SimulatedContent { tag, ..branch.clone() });
+            releases.insert(
+                0,
+                SimulatedContent {
+                    tag,
+                    ..branch.clone()
+                },
+            );
         }
         let supported = &releases[..releases.len().min(2)];
         let contents = [&[branch], supported].concat();
@@ -254,18 +289,46 @@ fn a_year_of_nights_finds_each_break_and_pays_for_nothing_twice() {
         }
         year.keep_issues(lane, &contents);
 
-        assert!(supported.iter().all(|release| year.has_result(release, newest)), "day {day}");
+        assert!(
+            supported
+                .iter()
+                .all(|release| year.has_result(release, newest)),
+            "day {day}"
+        );
         assert_eq!(is_green, !is_broken(newest), "day {day}");
-        let standing = BREAKS.iter().filter(|(first_bad, fix)| (first_bad..fix).contains(&&newest));
-        let wanted: Vec<_> = standing.map(|&(first_bad, _)| title_of(first_bad)).collect();
+        let standing = BREAKS
+            .iter()
+            .filter(|(first_bad, fix)| (first_bad..fix).contains(&&newest));
+        let wanted: Vec<_> = standing
+            .map(|&(first_bad, _)| title_of(first_bad))
+            .collect();
         assert_eq!(year.titles(IssueState::Open), wanted, "day {day}");
         red_nights += usize::from(!is_green);
     }
 
-    assert_eq!(year.titles(IssueState::Closed), BREAKS.map(|(first_bad, _)| title_of(first_bad)));
-    assert!(year.bill.values().all(|&times| times == 1), "{:?}", year.bill);
+    assert_eq!(
+        year.titles(IssueState::Closed),
+        BREAKS.map(|(first_bad, _)| title_of(first_bad))
+    );
+    assert!(
+        year.bill.values().all(|&times| times == 1),
+        "{:?}",
+        year.bill
+    );
     // The flake, and each break on the branch and on both releases.
-    assert!((5..=1 + 3 * BREAKS.len()).contains(&year.confirmations), "{}", year.confirmations);
-    assert!(releases.len() >= 12 && red_nights > 60, "{} {red_nights}", releases.len());
-    println!("{newest} versions, {} runs, {} confirmations, {red_nights} red nights", year.bill.len(), year.confirmations);
+    assert!(
+        (5..=1 + 3 * BREAKS.len()).contains(&year.confirmations),
+        "{}",
+        year.confirmations
+    );
+    assert!(
+        releases.len() >= 12 && red_nights > 60,
+        "{} {red_nights}",
+        releases.len()
+    );
+    println!(
+        "{newest} versions, {} runs, {} confirmations, {red_nights} red nights",
+        year.bill.len(),
+        year.confirmations
+    );
 }

@@ -39,7 +39,9 @@ impl ExpectedReceipts {
 /// Refuses a receipt that fits none of the expectations, if there are any.
 pub(super) fn check_is_expected(receipt: &Receipt, expected: &[ExpectedReceipts]) -> Result<()> {
     match expected.first() {
-        Some(first) if expected.iter().all(|one| one.check(receipt).is_err()) => first.check(receipt),
+        Some(first) if expected.iter().all(|one| one.check(receipt).is_err()) => {
+            first.check(receipt)
+        }
         _ => Ok(()),
     }
 }

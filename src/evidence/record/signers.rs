@@ -83,6 +83,10 @@ impl Record {
         self.signatures.add(matching);
     }
 
+    pub fn has_rejected_signature(&self) -> bool {
+        !self.verification().rejections.is_empty()
+    }
+
     /// The first call starts `ssh-keygen` or verifies a bundle, so ask only about a record that
     /// decides something or is shown.
     pub(super) fn verification(&self) -> &Verification {

@@ -8,6 +8,6 @@ mod keep;
 mod marker;
 mod text;
 
-pub use keep::keep_issues;
 #[cfg(test)]
 pub use changes::{IssueScope, issue_changes};
+pub use keep::keep_issues;

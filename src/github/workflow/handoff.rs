@@ -121,13 +121,19 @@ impl PlanHandoff {
 
     /// The commit that is tested, unless that is the one which the workflow runs on.
     pub fn other_commit(&self) -> Option<&str> {
-        if self.is_elsewhere { Some(&self.commit) } else { None }
+        if self.is_elsewhere {
+            Some(&self.commit)
+        } else {
+            None
+        }
     }
 
     /// The fails on record that no job of this run tries again.
     pub fn standing_fails(&self) -> Vec<String> {
         let notes = self.parts().flat_map(|part| &part.schedule_notes);
-        notes.flat_map(|notes| notes.standing_fails.clone()).collect()
+        notes
+            .flat_map(|notes| notes.standing_fails.clone())
+            .collect()
     }
 
     /// Takes the action's input `handoff`, or else `terms`, which is the same with its brackets.
@@ -148,7 +154,10 @@ impl PlanHandoff {
     /// run has no budget.
     pub fn remaining_budget(&self, leg: &Leg, earlier: &[&Receipt]) -> Option<Amount> {
         let shares = self.shares.as_ref()?;
-        let granted: Amount = leg.labels().filter_map(|label| shares.get(&label).copied()).sum();
+        let granted: Amount = leg
+            .labels()
+            .filter_map(|label| shares.get(&label).copied())
+            .sum();
         let charged = earlier
             .iter()
             .map(|receipt| self.charge_for(receipt).unwrap_or(granted))

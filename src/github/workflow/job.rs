@@ -196,7 +196,10 @@ fn timeout_minutes(lanes: &[&Lane], runbook: &Runbook) -> u64 {
     let with_follow_ups = once.saturating_mul(most_tries(lanes, &runbook.config));
     // A job that asks for more than a hosted runner gives would not get it.
     let longest = HOSTED_RUNNER_MINUTES - OVERHEAD_MINUTES;
-    with_follow_ups.min(longest).max(once).saturating_add(OVERHEAD_MINUTES)
+    with_follow_ups
+        .min(longest)
+        .max(once)
+        .saturating_add(OVERHEAD_MINUTES)
 }
 
 /// How often a schedule may run one of these lanes in its job.

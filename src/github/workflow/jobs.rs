@@ -68,7 +68,11 @@ impl WorkflowJobs {
             builds: Vec::new(),
             signing: RecordJobSigning::from_config(config),
             has_producers: runbook.lanes.iter().any(Lane::is_producer),
-            tests_releases: config.workflow.schedule.iter().any(|schedule| schedule.supported),
+            tests_releases: config
+                .workflow
+                .schedule
+                .iter()
+                .any(|schedule| schedule.supported),
             keeps_issues: config.workflow.issues,
             job_index_by_lane: HashMap::new(),
         };
@@ -150,7 +154,8 @@ impl WorkflowJobs {
         lanes
             .filter(|lane| {
                 let wanted = lane.job.digest();
-                self.for_lane(lane).is_none_or(|job| wanted.is_some() && job.mark != wanted)
+                self.for_lane(lane)
+                    .is_none_or(|job| wanted.is_some() && job.mark != wanted)
             })
             .map(|lane| lane.id.clone())
             .collect()

@@ -35,7 +35,8 @@ impl Leg {
                 AT => leg.release = Some(words.next().ok_or_else(|| incomplete(AT))?),
                 WITH => {
                     let argument = words.next().unwrap_or_default();
-                    let (tool, version) = argument.rsplit_once('@').ok_or_else(|| incomplete(WITH))?;
+                    let (tool, version) =
+                        argument.rsplit_once('@').ok_or_else(|| incomplete(WITH))?;
                     leg.versions.insert(tool.to_owned(), version.to_owned());
                 }
                 _ => leg.lanes.push(word),
@@ -46,19 +47,26 @@ impl Leg {
 
     pub fn with_arguments(&self) -> Vec<String> {
         let versions = self.versions.iter();
-        versions.map(|(tool, version)| format!("{tool}@{version}")).collect()
+        versions
+            .map(|(tool, version)| format!("{tool}@{version}"))
+            .collect()
     }
 
     /// The plan's name for the run of each lane.
     pub fn labels(&self) -> impl Iterator<Item = String> {
-        self.lanes.iter().map(|lane| label_of_run(lane, &self.versions))
+        self.lanes
+            .iter()
+            .map(|lane| label_of_run(lane, &self.versions))
     }
 
     /// Whether the receipt is of one of the leg's lanes, on the leg's versions.
     pub fn has_made(&self, receipt: &Receipt) -> bool {
         self.lanes.contains(&receipt.lane)
             && self.versions.iter().all(|(tool, version)| {
-                receipt.tools.get(tool).is_some_and(|tested| tested.as_str() == version)
+                receipt
+                    .tools
+                    .get(tool)
+                    .is_some_and(|tested| tested.as_str() == version)
             })
     }
 }

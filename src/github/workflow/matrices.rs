@@ -48,11 +48,15 @@ pub fn matrices<'a>(
                 versions: planned.with_arguments(),
                 gate,
             };
-            let leg = by_job.entry(job_id).or_default().entry(key).or_insert_with(|| Leg {
-                versions: planned.versions.clone(),
-                release: release.map(String::from),
-                ..Leg::default()
-            });
+            let leg = by_job
+                .entry(job_id)
+                .or_default()
+                .entry(key)
+                .or_insert_with(|| Leg {
+                    versions: planned.versions.clone(),
+                    release: release.map(String::from),
+                    ..Leg::default()
+                });
             leg.lanes.push(planned.lane.id.clone());
         }
     }
@@ -68,8 +72,13 @@ pub fn matrices<'a>(
         }
         matrices.insert(&job.id, cut_to_size(long_legs, leg_size));
     }
-    let mut settle_legs: Vec<_> = by_job.into_values().flat_map(IndexMap::into_values).collect();
-    let mut notes = plans.iter().flat_map(|content| &content.plan.schedule_notes);
+    let mut settle_legs: Vec<_> = by_job
+        .into_values()
+        .flat_map(IndexMap::into_values)
+        .collect();
+    let mut notes = plans
+        .iter()
+        .flat_map(|content| &content.plan.schedule_notes);
     if notes.any(|notes| !notes.standing_fails.is_empty()) {
         settle_legs.push(Leg {
             reports_standing_fails: true,
@@ -119,14 +128,19 @@ fn cut_to_size(long_legs: LongLegs, size: usize) -> Vec<Leg> {
 }
 
 fn check_sizes(matrices: &Matrices) -> Result<()> {
-    let Some((job, legs)) = matrices.iter().find(|(_, legs)| legs.len() > MAX_LEGS_PER_JOB) else {
+    let Some((job, legs)) = matrices
+        .iter()
+        .find(|(_, legs)| legs.len() > MAX_LEGS_PER_JOB)
+    else {
         return Ok(());
     };
     let message = format!(
         "the versions and releases come to {} jobs, and GitHub allows {MAX_LEGS_PER_JOB}",
         legs.len()
     );
-    Err(Error::usage(message).at(job).remedy("dispatch them in parts, with the inputs lanes and with"))
+    Err(Error::usage(message)
+        .at(job)
+        .remedy("dispatch them in parts, with the inputs lanes and with"))
 }
 
 fn no_job_error(lane: &Lane) -> Error {

@@ -37,8 +37,13 @@ impl<'a> LaneSchedule<'a> {
         };
         let records = self.history.records.iter().copied();
         let no_variables = Variables::new();
-        let mut wanted =
-            versions.wanted_runs(lane, &freshness, records.clone(), &no_variables, RetryFails::No)?;
+        let mut wanted = versions.wanted_runs(
+            lane,
+            &freshness,
+            records.clone(),
+            &no_variables,
+            RetryFails::No,
+        )?;
 
         let may_be_pinned = !wanted.is_in_doubt && self.picks_own_version();
         let lacks_result = !standing(records, &freshness).is_decided();
@@ -49,11 +54,16 @@ impl<'a> LaneSchedule<'a> {
         if wanted.runs.is_empty() && lacks_result && !waits_for_versions {
             wanted.runs.push(Variables::new());
         }
-        wanted.runs.extend(self.runs_beyond_ranges(&freshness, versions)?);
+        wanted
+            .runs
+            .extend(self.runs_beyond_ranges(&freshness, versions)?);
         if wanted.runs.is_empty() {
             return Ok(None);
         }
-        let follow_ups = wanted.runs.iter().map(|run| self.follow_up(run, may_be_pinned));
+        let follow_ups = wanted
+            .runs
+            .iter()
+            .map(|run| self.follow_up(run, may_be_pinned));
         Ok(Some(DueLane {
             follow_ups: follow_ups.collect(),
             wanted,
@@ -80,7 +90,9 @@ impl<'a> LaneSchedule<'a> {
     }
 
     fn can_choose(&self, tool: &str) -> bool {
-        self.history.lane.is_given_version_of(tool, &self.config.tools[tool])
+        self.history
+            .lane
+            .is_given_version_of(tool, &self.config.tools[tool])
     }
 
     /// Whether the lane decides on a tool's version by itself, as one for "the oldest supported"
@@ -105,20 +117,29 @@ impl<'a> LaneSchedule<'a> {
     }
 
     /// A run for each tool whose newest version lies outside `supports` and has no result.
-    fn runs_beyond_ranges(&self, freshness: &Freshness, versions: &mut VersionCheck) -> Result<Vec<Variables>> {
+    fn runs_beyond_ranges(
+        &self,
+        freshness: &Freshness,
+        versions: &mut VersionCheck,
+    ) -> Result<Vec<Variables>> {
         let lane = self.history.lane;
         let mut runs = Vec::new();
         for (tool, track) in &lane.tracked_tools {
             let Some(supported) = lane.supported_range(tool) else {
                 continue;
             };
-            let CurrentVersion::Printed(text) = versions.source.current(lane, tool, &Variables::new())? else {
+            let CurrentVersion::Printed(text) =
+                versions.source.current(lane, tool, &Variables::new())?
+            else {
                 continue;
             };
             let Some(newest) = ListedVersion::parse(&text) else {
                 continue;
             };
-            let is_allowed = supported.required.as_ref().is_none_or(|range| range.admits(&newest.version));
+            let is_allowed = supported
+                .required
+                .as_ref()
+                .is_none_or(|range| range.admits(&newest.version));
             if supported.contains(&newest.version) || !is_allowed || !self.can_choose(tool) {
                 continue;
             }
@@ -126,7 +147,10 @@ impl<'a> LaneSchedule<'a> {
             let has_result = results
                 .values()
                 .filter_map(|result| result.record.version_of(tool))
-                .any(|tested| !supported.contains(&tested) && tested.stands_for(&newest.version, *track as usize));
+                .any(|tested| {
+                    !supported.contains(&tested)
+                        && tested.stands_for(&newest.version, *track as usize)
+                });
             if !has_result {
                 runs.push(Variables::from([(tool.clone(), newest.text)]));
             }
@@ -139,7 +163,8 @@ impl<'a> LaneSchedule<'a> {
         let lane = self.history.lane;
         let results = self.history.by_level();
         let below = results.values().rfind(|result| {
-            run.iter().all(|(tool, text)| result.record.version_of(tool) <= Version::parse(text))
+            run.iter()
+                .all(|(tool, text)| result.record.version_of(tool) <= Version::parse(text))
         });
         let is_news = below.is_none_or(|result| result.outcome != Outcome::Fail);
         let mut bisects_from = None;

@@ -7,7 +7,7 @@ mod due;
 mod narrowing;
 mod obstacles;
 
-pub use due::has_stayed_behind;
-pub use narrowing::{ScheduleFindings, narrow_to_due};
 #[cfg(test)]
 pub use due::LaneSchedule;
+pub use due::has_stayed_behind;
+pub use narrowing::{ScheduleFindings, narrow_to_due};

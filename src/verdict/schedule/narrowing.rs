@@ -38,11 +38,16 @@ pub fn narrow_to_due(
 ) -> Result<ScheduleFindings> {
     let scope = Scope::of_profile(request.profile.clone());
     let assessments = assess_for_planning(project, evidence, &scope)?;
+    let mut findings = ScheduleFindings::default();
     let mut scheduled = Vec::new();
     let mut due = BTreeMap::new();
     for (index, assessment) in assessments.iter().enumerate() {
         if assessment.counts() && (scope.profile.is_some() || !assessment.lane.is_requested()) {
             let lane = lane_schedule(assessment, schedule, project, evidence);
+            if let Some(objection) = rejected_signature(assessment) {
+                findings.hold_back(&assessment.lane.id, &objection);
+                continue;
+            }
             due.extend(lane.due(versions)?.map(|runs| (index, runs)));
             scheduled.push((index, lane));
         }
@@ -50,7 +55,10 @@ pub fn narrow_to_due(
 
     let mut obstacles = ObstacleFinder {
         lanes: &project.runbook.lanes,
-        states: assessments.iter().map(|assessment| upcoming_state(assessment, evidence)).collect(),
+        states: assessments
+            .iter()
+            .map(|assessment| upcoming_state(assessment, evidence))
+            .collect(),
         due: due.keys().copied().collect(),
         allow_paid: request.allow_paid,
         without_job: &workflow.lanes_without_job,
@@ -61,12 +69,14 @@ pub fn narrow_to_due(
             request.passed.insert(index, true);
         }
     }
-    let mut findings = ScheduleFindings::default();
     let mut pending = BTreeSet::new();
     for (index, lane) in scheduled {
         let runs = findings.admit(&lane, due.remove(&index), obstacles.find(index));
         let versions = runs.as_ref().map_or(&[][..], |runs| &runs.wanted.runs);
-        findings.notes.standing_fails.extend(lane.standing_fail(versions));
+        findings
+            .notes
+            .standing_fails
+            .extend(lane.standing_fail(versions));
         if let Some(runs) = runs {
             runs.wanted.add_to(request, index);
             pending.insert(index);
@@ -77,6 +87,15 @@ pub fn narrow_to_due(
 }
 
 impl ScheduleFindings {
+    /// Another pass would be signed in the same way, so only a person can help.
+    fn hold_back(&mut self, lane_id: &str, objection: &str) {
+        let why = format!("not run again until its result is trusted: {objection}");
+        self.notes
+            .standing_fails
+            .push(format!("{lane_id} is {why}"));
+        self.left_out.insert(lane_id.to_owned(), why);
+    }
+
     /// Returns the runs if they can take place. Otherwise it notes why the lane is left out.
     fn admit<'a>(
         &mut self,
@@ -88,8 +107,13 @@ impl ScheduleFindings {
         let why = match (due, obstacle) {
             (Some(due), None) => {
                 let follow_ups = &due.follow_ups;
-                if follow_ups.iter().any(|run| run.confirms || run.bisects_from.is_some() || run.may_be_pinned) {
-                    self.notes.follow_ups.insert(lane.id.clone(), follow_ups.clone());
+                if follow_ups
+                    .iter()
+                    .any(|run| run.confirms || run.bisects_from.is_some() || run.may_be_pinned)
+                {
+                    self.notes
+                        .follow_ups
+                        .insert(lane.id.clone(), follow_ups.clone());
                 }
                 return Some(due);
             }
@@ -121,7 +145,10 @@ fn lane_schedule<'a>(
     let results = recorded_or_recordable(evidence, &lane.id);
     let content = &assessment.freshness;
     let snapshot = &project.snapshot;
-    let seal = evidence.seals.iter().find(|seal| !snapshot.is_work_tree && seal.commit == snapshot.commit);
+    let seal = evidence
+        .seals
+        .iter()
+        .find(|seal| !snapshot.is_work_tree && seal.commit == snapshot.commit);
     let history = match seal {
         Some(seal) => ContentHistory::of_release(lane, &seal.tag, results, content),
         None => ContentHistory::of_branch(lane, results, content),
@@ -132,6 +159,15 @@ fn lane_schedule<'a>(
         history,
         freshness: assessment.freshness.clone(),
     }
+}
+
+/// Why the lane's fresh pass does not count, if that is because its signature was rejected.
+fn rejected_signature(assessment: &Assessment) -> Option<String> {
+    let record = assessment.standing.record?;
+    if assessment.standing.state != State::Untrusted || !record.has_rejected_signature() {
+        return None;
+    }
+    assessment.freshness.signature_policy.objection(record)
 }
 
 fn upcoming_state(assessment: &Assessment, evidence: &Evidence) -> State {

@@ -45,14 +45,18 @@ impl Canary {
     fn new(top: &str, schedule_keys: &str, tool_keys: &str) -> Self {
         let schedule = format!("{{ cron = '{CRON}', allow-paid = true, {schedule_keys} }}");
         let project = PROJECT.replace("TOOL_KEYS", tool_keys);
-        let (sandbox, hub) = connected(&format!("{top}\nworkflow.schedule = [{schedule}]\n{project}"));
+        let (sandbox, hub) = connected(&format!(
+            "{top}\nworkflow.schedule = [{schedule}]\n{project}"
+        ));
         sandbox.write("../home/broken", "");
         Self { sandbox, hub }
     }
 
     fn upstream(&self, versions: &str, broken: &str) {
-        self.sandbox.write("../home/versions", versions.replace(' ', "\n"));
-        self.sandbox.write("../home/broken", broken.replace(' ', "\n"));
+        self.sandbox
+            .write("../home/versions", versions.replace(' ', "\n"));
+        self.sandbox
+            .write("../home/broken", broken.replace(' ', "\n"));
     }
 
     fn edit(&self, content: &str) {
@@ -106,7 +110,11 @@ impl Canary {
         if planned.outputs["batch"].is_empty() {
             step(&self.sandbox, "issues", &[]).exits(0);
         } else {
-            let inputs = [("handoff", handoff), ("receipts", "../uploads"), ("base", "main")];
+            let inputs = [
+                ("handoff", handoff),
+                ("receipts", "../uploads"),
+                ("base", "main"),
+            ];
             step(&self.sandbox, "record", &inputs).exits(0);
         }
         self.sandbox.shell("rm -rf ../uploads");
@@ -115,7 +123,10 @@ impl Canary {
 
     fn issues(&self) -> Vec<(String, bool)> {
         let issues = self.hub.state().issues.clone();
-        issues.into_iter().map(|issue| (issue.title, issue.open)).collect()
+        issues
+            .into_iter()
+            .map(|issue| (issue.title, issue.open))
+            .collect()
     }
 }
 
@@ -133,29 +144,54 @@ fn a_break_is_found_on_each_supported_release_and_stays_red_until_its_fix() {
     // The branch has the content of the newest release, so one run serves both.
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0", "2.2.0 2.3.0");
     let night = canary.night();
-    assert_eq!(night.legs, ["live --with cli@2.3.0", "live --with cli@2.3.0 --at v1.0.0"]);
+    assert_eq!(
+        night.legs,
+        ["live --with cli@2.3.0", "live --with cli@2.3.0 --at v1.0.0"]
+    );
     assert!(!night.is_green);
-    let tries = |tag| ["2.3.0", "2.3.0", "2.1.0", "2.2.0"].map(|version| format!("{tag} {version}"));
-    assert_eq!(canary.take_bill(), [tries("v1.1.0"), tries("v1.0.0")].concat());
+    let tries =
+        |tag| ["2.3.0", "2.3.0", "2.1.0", "2.2.0"].map(|version| format!("{tag} {version}"));
+    assert_eq!(
+        canary.take_bill(),
+        [tries("v1.1.0"), tries("v1.0.0")].concat()
+    );
     let title = "cli 2.2.0 breaks live".to_owned();
     assert_eq!(canary.issues(), [(title.clone(), true)]);
     let body = canary.hub.state().issues[0].body.clone();
     for place in ["main", "v1.1.0", "v1.0.0"] {
-        assert!(body.contains(&format!("| {place} | `cli 2.1.0` | `cli 2.2.0` |")), "{body}");
+        assert!(
+            body.contains(&format!("| {place} | `cli 2.1.0` | `cli 2.2.0` |")),
+            "{body}"
+        );
     }
     let description = canary.hub.pulls()[0].body.clone();
-    assert_eq!(description.matches(" breaks `live`").count(), 1, "{description}");
-    assert!(description.contains("`cli 2.2.0` breaks `live`"), "{description}");
+    assert_eq!(
+        description.matches(" breaks `live`").count(),
+        1,
+        "{description}"
+    );
+    assert!(
+        description.contains("`cli 2.2.0` breaks `live`"),
+        "{description}"
+    );
 
     canary.edit("unreleased");
     let night = canary.night();
     assert_eq!(night.legs, ["--still-failing"]);
-    assert!(!night.is_green && night.output.contains("live still fails at v1.0.0 with cli 2.3.0"));
+    assert!(
+        !night.is_green
+            && night
+                .output
+                .contains("live still fails at v1.0.0 with cli 2.3.0")
+    );
 
     // A fail that is no news is neither confirmed nor bisected.
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0", "2.2.0 2.3.0 2.4.0");
     assert!(!canary.night().is_green);
-    assert_eq!(canary.take_bill(), ["unreleased 2.4.0", "v1.1.0 2.4.0", "v1.0.0 2.4.0"]);
+    assert_eq!(
+        canary.take_bill(),
+        ["unreleased 2.4.0", "v1.1.0 2.4.0", "v1.0.0 2.4.0"]
+    );
 
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0 2.5.0", "2.2.0 2.3.0 2.4.0");
     canary.sandbox.write("../home/flaky", "");
@@ -171,22 +207,40 @@ fn a_break_is_found_on_each_supported_release_and_stays_red_until_its_fix() {
 
 #[test]
 fn a_version_outside_the_range_is_tried_and_its_fail_is_in_nobodys_way() {
-    let canary = Canary::new("workflow.issues = true", "budget = 9", "supports = '>=2 <3'");
+    let canary = Canary::new(
+        "workflow.issues = true",
+        "budget = 9",
+        "supports = '>=2 <3'",
+    );
     canary.upstream("1.0.0 2.0.0 2.1.0 2.2.0 3.0.0", "3.0.0");
     let night = canary.night();
     let on = |versions: &[&str]| -> Vec<_> {
-        versions.iter().map(|version| format!("live --with cli@{version}")).collect()
+        versions
+            .iter()
+            .map(|version| format!("live --with cli@{version}"))
+            .collect()
     };
     assert_eq!(night.legs, on(&["2.2.0", "2.0.0", "3.0.0"]));
-    assert!(night.is_green && canary.issues().is_empty(), "{}", night.output);
+    assert!(
+        night.is_green && canary.issues().is_empty(),
+        "{}",
+        night.output
+    );
     assert!(canary.night().legs.is_empty());
 
     canary.upstream("1.0.0 2.0.0 2.1.0 2.2.0 3.0.0 3.1.0", "3.0.0");
     let night = canary.night();
     assert_eq!(night.legs, on(&["3.1.0"]));
-    assert!(night.output.contains("so the range can grow"), "{}", night.output);
+    assert!(
+        night.output.contains("so the range can grow"),
+        "{}",
+        night.output
+    );
     let description = canary.hub.pulls()[0].body.clone();
-    assert!(description.contains("`live` passes with `cli 3.1.0`, which lies outside"), "{description}");
+    assert!(
+        description.contains("`live` passes with `cli 3.1.0`, which lies outside"),
+        "{description}"
+    );
 
     // A pass on a newer version does not hide a fail inside the range.
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 3.1.0", "2.3.0");
@@ -194,7 +248,10 @@ fn a_version_outside_the_range_is_tried_and_its_fail_is_in_nobodys_way() {
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0 3.1.0", "2.3.0");
     let night = canary.night();
     assert_eq!(night.legs, ["live --with cli@2.4.0", "--still-failing"]);
-    assert_eq!(canary.issues(), [("cli 2.3.0 breaks live".to_owned(), true)]);
+    assert_eq!(
+        canary.issues(),
+        [("cli 2.3.0 breaks live".to_owned(), true)]
+    );
 }
 
 #[test]
@@ -214,10 +271,17 @@ fn versions_and_releases_fan_out_within_one_budget_and_none_is_lost() {
     let handoff = planned.outputs["handoff"].as_str();
     let all = legs(&planned, "gate-live");
     assert_eq!(all.len(), 4);
-    let record = [("handoff", handoff), ("receipts", "../uploads"), ("base", "main")];
+    let record = [
+        ("handoff", handoff),
+        ("receipts", "../uploads"),
+        ("base", "main"),
+    ];
     for (number, (leg, exit)) in all.iter().zip([0, 0, 0, 3]).enumerate() {
         if number == 3 {
-            step(&canary.sandbox, "record", &record).exits(2).ran.says("left no usable receipt");
+            step(&canary.sandbox, "record", &record)
+                .exits(2)
+                .ran
+                .says("left no usable receipt");
         }
         let receipts = format!("../uploads/{number}");
         // The second attempt repeats no pass.
@@ -231,10 +295,16 @@ fn versions_and_releases_fan_out_within_one_budget_and_none_is_lost() {
             step(&canary.sandbox, "run", &inputs).exits(exit);
         }
     }
-    assert_eq!(canary.take_bill(), ["v1.1.0 2.0.0", "v1.1.0 2.1.0", "v1.0.0 2.0.0"]);
+    assert_eq!(
+        canary.take_bill(),
+        ["v1.1.0 2.0.0", "v1.1.0 2.1.0", "v1.0.0 2.0.0"]
+    );
     step(&canary.sandbox, "record", &record).exits(0);
 
-    for inputs in [[("supported", "true"), ("at", "v1.0.0")], [("config-from", "HEAD"), ("lanes", "live")]] {
+    for inputs in [
+        [("supported", "true"), ("at", "v1.0.0")],
+        [("config-from", "HEAD"), ("lanes", "live")],
+    ] {
         step(&canary.sandbox, "plan", &inputs).exits(2);
     }
 }
@@ -253,7 +323,13 @@ fn oldest_supported_and_latest_stay_green_and_start_once_for_each_version() {
     );
     sandbox.write("../home/oldest", "1.0.0");
     let night = || sandbox.run(&["--schedule"]).exits(0).ids().len();
-    for (latest, started) in [("2.0.0", 2), ("2.0.0", 1), ("2.0.0", 0), ("2.1.0", 2), ("2.1.0", 0)] {
+    for (latest, started) in [
+        ("2.0.0", 2),
+        ("2.0.0", 1),
+        ("2.0.0", 0),
+        ("2.1.0", 2),
+        ("2.1.0", 0),
+    ] {
         sandbox.write("../home/latest", latest);
         assert_eq!(night(), started);
     }
@@ -264,22 +340,38 @@ fn oldest_supported_and_latest_stay_green_and_start_once_for_each_version() {
 
 #[test]
 fn a_laptop_follows_the_schedule_as_the_workflow_does() {
-    let canary = Canary::new("", "supported = true, confirm = true, bisect = true, budget = 3", "");
+    let canary = Canary::new(
+        "",
+        "supported = true, confirm = true, bisect = true, budget = 3",
+        "",
+    );
     let sandbox = &canary.sandbox;
     canary.upstream("2.0.0", "");
     canary.ship("v1.0.0");
     canary.upstream("2.0.0 2.1.0", "");
     sandbox.write("../home/flaky", "");
-    sandbox.run(&["--schedule"]).exits(0).says("is tried once more");
+    sandbox
+        .run(&["--schedule"])
+        .exits(0)
+        .says("is tried once more");
     sandbox.pretag(&["record"]).exits(0);
     sandbox.pretag(&["check", "--notes"]).exits(0).says("fail");
     assert_eq!(canary.take_bill(), ["v1.0.0 2.1.0", "v1.0.0 2.1.0"]);
 
     // The budget ends the search, and the fail stands.
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0 2.5.0", "2.4.0 2.5.0");
-    sandbox.run(&["--schedule", CRON]).exits(1).says("`pretag bisect live` goes on");
+    sandbox
+        .run(&["--schedule", CRON])
+        .exits(1)
+        .says("`pretag bisect live` goes on");
     assert_eq!(canary.take_bill().len(), 3);
-    sandbox.pretag(&["plan", "--schedule"]).exits(0).says("live still fails with cli 2.5.0");
+    sandbox
+        .pretag(&["plan", "--schedule"])
+        .exits(0)
+        .says("live still fails with cli 2.5.0");
     assert!(sandbox.run(&["--schedule"]).exits(1).ids().is_empty());
-    sandbox.pretag(&["run", "--schedule", "1 1 * * *"]).exits(2).says(CRON);
+    sandbox
+        .pretag(&["run", "--schedule", "1 1 * * *"])
+        .exits(2)
+        .says(CRON);
 }
