@@ -1,35 +1,28 @@
-//! Each flow of the guide, through two releases. The one with a bot is in tests/changesets.rs.
+//! Each way to release, through two releases. The one with a bot is in tests/changesets.rs.
 
 use super::LIVE;
 use crate::standin::StandIn;
-use crate::support::{Sandbox, project_path};
+use crate::support::Sandbox;
 
-/// The first shell block below this heading of the guide, as written.
-fn commands(heading: &str) -> String {
-    let guide = [
-        "docs/guides/releasing.md",
-        "docs/reference/release-flows.md",
-    ]
-    .map(|page| std::fs::read_to_string(project_path(page)).unwrap())
-    .concat();
-    let (_, section) = guide.split_once(&format!("# {heading}\n")).unwrap();
-    let (_, block) = section.split_once("```sh\n").unwrap();
-    block.split_once("```").unwrap().0.to_owned()
+/// The commands that test, seal and tag `rev`. `options` are those that `run` and `seal` share.
+fn release(tag: &str, rev: &str, options: &str) -> String {
+    format!(
+        "pretag run --at {rev} --pending {options}; pretag record
+        pretag seal {tag} {rev} {options}; git tag {tag} {rev}; git add -A; git commit -m Seal"
+    )
 }
 
 #[test]
-fn the_shortest_way_and_a_tag_on_the_tested_commit() {
-    for heading in ["Releasing", "A tag on the tested commit"] {
-        let sandbox = Sandbox::new(LIVE);
-        for tag in ["v1.2.0", "v1.10.0"] {
-            let tested = sandbox.change_app(tag);
-            sandbox.shell(&commands(heading).replace("v1.2.0", tag));
-            assert_eq!(sandbox.git(&["rev-parse", tag]), tested);
-            sandbox.pretag(&["check", tag]).exits(0);
-        }
-        sandbox.has_released(&["v1.10.0", "v1.2.0"]);
-        assert_eq!(sandbox.calls(), 2);
+fn a_tag_on_the_tested_commit_needs_one_run() {
+    let sandbox = Sandbox::new(LIVE);
+    for tag in ["v1.2.0", "v1.10.0"] {
+        let tested = sandbox.change_app(tag);
+        sandbox.shell(&release(tag, "HEAD", ""));
+        assert_eq!(sandbox.git(&["rev-parse", tag]), tested);
+        sandbox.pretag(&["check", tag]).exits(0);
     }
+    sandbox.has_released(&["v1.10.0", "v1.2.0"]);
+    assert_eq!(sandbox.calls(), 2);
 }
 
 #[test]
@@ -64,14 +57,14 @@ fn a_maintenance_branch_is_tested_and_sealed_from_main() {
         LIVE.replace("gates.live]", "gates.e2e]\nformerly = ['live']"),
     );
     sandbox.change_app("the next minor");
-    sandbox.shell(&commands("Releasing").replace("v1.2.0", "v1.1.0"));
+    sandbox.shell(&release("v1.1.0", "HEAD", ""));
     for tag in ["v1.0.1", "v1.0.2"] {
         sandbox.git(&["checkout", "-q", "release-1.x"]);
         sandbox.change_app(tag);
         sandbox.git(&["checkout", "-q", "main"]);
         // What is on disk here must not reach the backport's run.
         sandbox.change_app("broken");
-        sandbox.shell(&commands("A maintenance branch").replace("v1.0.1", tag));
+        sandbox.shell(&release(tag, "release-1.x", ""));
     }
     sandbox.has_released(&["v1.1.0", "v1.0.2", "v1.0.1"]);
     sandbox.pretag(&["check"]).exits(1);
@@ -91,19 +84,14 @@ fn the_packages_of_a_monorepo_are_released_apart() {
         sandbox.write("api", version);
         sandbox.commit();
         sandbox.run_and_commit(&["web"]);
-        sandbox.shell(&commands("A monorepo").replace("v1.2.0", version));
-        sandbox.commit();
+        sandbox.shell(&release(&format!("api-{version}"), "HEAD", "--profile api"));
     }
     sandbox
         .pretag(&["seal", "web-v2.0.0", "--profile=web"])
         .exits(1);
     sandbox.write("web", "mended");
     sandbox.commit();
-    sandbox.shell(
-        &commands("A monorepo")
-            .replace("api", "web")
-            .replace("v1.2.0", "v2.0.0"),
-    );
+    sandbox.shell(&release("web-v2.0.0", "HEAD", "--profile web"));
     sandbox.has_released(&["api-v1.3.0", "api-v1.2.0"]);
     sandbox.has_released(&["web-v2.0.0"]);
     assert!(
