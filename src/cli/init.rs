@@ -2,8 +2,9 @@
 
 use super::output::OutputFormat;
 use crate::commands::Context;
-use crate::commands::init::{InitRequest, InitResult, init};
+use crate::commands::init::{InitRequest, InitResult, init, name_places};
 use crate::github::workflow::ActionReference;
+use crate::init::IgnoredBump;
 use crate::support::console::{self, STRONG, paint};
 use crate::support::error::{Exit, Result};
 
@@ -46,15 +47,12 @@ fn as_text(result: &InitResult) -> String {
     for name in &result.kept {
         lines.push(format!("Kept {name}, which exists already"));
     }
-    let is_new_config = !result.release_tools.is_empty();
-    if is_new_config {
-        let tools = result.release_tools.join(" and ");
-        lines.push(format!(
-            "Releases are made with {tools}: the gates ignore what a version bump changes."
-        ));
+    let is_new_config = result.ignored.is_some();
+    if let Some(ignored) = &result.ignored {
+        lines.extend(bump_lines(ignored, &result.release_tools));
     }
     for warning in &result.warnings {
-        lines.push(format!("  {warning}"));
+        lines.push(format!("Warning: {warning}"));
     }
 
     lines.push(paint(STRONG, "\nNext"));
@@ -71,6 +69,21 @@ fn as_text(result: &InitResult) -> String {
         lines.extend(github_steps(result));
     }
     lines.join("\n")
+}
+
+/// Says exactly what a bump may change, since pretag does not know what a release tool will write.
+fn bump_lines(ignored: &IgnoredBump, release_tools: &[&str]) -> Vec<String> {
+    let tools = release_tools.join(" and ");
+    let files = ignored.files.join(", ");
+    let mut lines = vec![format!("Releases are made with {tools}: the gates ignore {files}.")];
+    if ignored.versions.is_empty() {
+        lines.push("No version number was found, so changing one makes results stale.".to_owned());
+        return lines;
+    }
+    lines.push("They also ignore the version in these lines, as long as a bump moves them together:".to_owned());
+    lines.extend(name_places(&ignored.versions).iter().map(|place| format!("  {place}")));
+    lines.push("Any other change makes results stale, even if a release tool makes it.".to_owned());
+    lines
 }
 
 fn github_steps(result: &InitResult) -> Vec<String> {

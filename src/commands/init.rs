@@ -11,12 +11,14 @@ use crate::config::{CONFIG_PATHS, ConfigSource, WORKFLOW_PATH};
 use crate::github::workflow::{
     ActionReference, RequiredSecret, Workflow, WorkflowJobs, WorkflowRequirements,
 };
-use crate::init::starter;
+use crate::init::{IgnoredBump, LinesByFile, starter};
 use crate::lanes::Runbook;
 use crate::support::error::{ErrorContext, Result};
-use crate::support::files;
+use crate::support::{cut, files};
 use crate::sys::git::Repo;
 
+/// The most files or lines to name in a sentence. The JSON has them all.
+const MOST_PLACES: usize = 10;
 const ALLOW_PULL_REQUESTS: &str = "Settings > Actions > General: turn on \
     \"Allow GitHub Actions to create and approve pull requests\".";
 
@@ -44,6 +46,8 @@ pub struct InitResult {
     pub settings: Vec<String>,
     /// The release tools that a new config was fitted to. It is empty if the config was kept.
     pub release_tools: Vec<&'static str>,
+    /// What a new config ignores of a version bump.
+    pub ignored: Option<IgnoredBump>,
     pub warnings: Vec<String>,
 }
 
@@ -83,7 +87,8 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
     } else {
         let starter = starter(&repo, action.as_ref().map(ActionReference::as_str))?;
         result.release_tools = starter.release_tools;
-        result.warnings = starter.warnings;
+        result.warnings = warnings_about(&starter.ignored.not_ignored);
+        result.ignored = Some(starter.ignored);
         let source = ConfigSource::new(config_name.clone(), starter.config.clone().into_bytes())?;
         new_files.push(NewFile {
             name: config_name,
@@ -132,6 +137,29 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
         }
     }
     Ok(result)
+}
+
+fn warnings_about(not_ignored: &LinesByFile) -> Vec<String> {
+    if not_ignored.is_empty() {
+        return Vec::new();
+    }
+    let places = cut::list(&name_places(not_ignored), MOST_PLACES);
+    vec![format!(
+        "The same number also stands in {places}, where it still counts. If a bump changes it there, add that place to `ignore`."
+    )]
+}
+
+/// Such as `Cargo.lock:12,40`, for each file.
+pub fn name_places(lines_by_file: &LinesByFile) -> Vec<String> {
+    let mut places = Vec::new();
+    for (path, lines) in lines_by_file {
+        let mut numbers: Vec<_> = lines.iter().take(MOST_PLACES).map(usize::to_string).collect();
+        if lines.len() > MOST_PLACES {
+            numbers.push("…".to_owned());
+        }
+        places.push(format!("{path}:{}", numbers.join(",")));
+    }
+    places
 }
 
 /// The action that a new workflow uses, or nothing if no workflow is to be made.

@@ -30,6 +30,8 @@ choices! {
     EvidenceRule { Any, Signed, Workflow }
     /// Which waivers count.
     WaiverRule { Any, Signed, Never }
+    /// What a place has of a package's version: the version itself, a range that must admit it, or a mention that may be of an older one.
+    VersionUse { Version, Range, Mention }
     /// Whether running a lane costs money.
     Cost { Free, Paid }
     /// Whether a lane runs by default, or only when it is named.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Amount, CommandLine, Cost, EvidenceRule, FilePart, Fragment, Home, OneOrMany, Period,
+    Access, Amount, CommandLine, Cost, EvidenceRule, Fragment, Home, IgnoredPart, OneOrMany, Period,
     Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where,
     Workdir,
 };
@@ -85,7 +85,7 @@ shared_keys! {
     /// The files that the evidence depends on. Default: every tracked file.
     watch: Vec<String>,
     /// Files, or parts of files, that the evidence does not depend on.
-    ignore: Vec<ShortOrLong<String, FilePart>>,
+    ignore: Vec<ShortOrLong<String, IgnoredPart>>,
     /// Globs of the watched files that a pass may leave changed in a private checkout.
     rewrites: Vec<String>,
     /// `linux`, `macos` or `windows`. Elsewhere the lane is blocked.

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use super::inclusion::Inclusion;
 use super::own_files::are_all_blocks;
 use super::tree_digest::{FileIdentity, TreeDigests};
-use crate::config::{ConfigPlace, compile_regex};
+use super::cuts::{Cut, Cutter};
+use crate::config::ConfigPlace;
 use crate::regions::{Placement, TargetParts, markers};
 use crate::support::error::Result;
 use crate::support::template::Variables;
@@ -29,13 +30,14 @@ pub enum OwnWriting {
 struct PartKey {
     index: usize,
     own: OwnWriting,
-    cuts: Vec<String>,
+    cuts: Vec<Cut>,
 }
 
 /// Reads and digests the content of files, once for all lanes.
 pub struct FileContents<'a> {
     snapshot: &'a Snapshot,
     pub digests: TreeDigests<'a>,
+    pub cutter: Cutter<'a>,
     /// The variables that the targets' parts depend on.
     vars: Variables,
     parts: HashMap<PartKey, Inclusion>,
@@ -49,6 +51,7 @@ impl<'a> FileContents<'a> {
         Self {
             snapshot,
             digests: TreeDigests::new(snapshot),
+            cutter: Cutter::new(snapshot),
             vars,
             parts: HashMap::new(),
             untracked: HashMap::new(),
@@ -56,14 +59,14 @@ impl<'a> FileContents<'a> {
         }
     }
 
-    /// Says how a file counts without pretag's `own` writing, and without the matches of the regular
-    /// expressions in `cuts`. `placements` are the targets that write in the file.
+    /// Says how a file counts without pretag's `own` writing, and without what `cuts`
+    /// leave out. `placements` are the targets that write in the file.
     pub fn include_part(
         &mut self,
         index: usize,
         own: OwnWriting,
         placements: &[&Placement],
-        cuts: &[String],
+        cuts: &[Cut],
         place: &ConfigPlace,
     ) -> Result<Inclusion> {
         let key = PartKey {
@@ -75,15 +78,12 @@ impl<'a> FileContents<'a> {
             return Ok(*inclusion);
         }
         let entry = &self.snapshot.entries[index];
-        let mut content = match own {
+        let content = match own {
             OwnWriting::Nothing => self.read_as_stored(entry)?,
             OwnWriting::EveryBlock => self.read_without_blocks(entry)?,
             OwnWriting::TargetParts => self.read_without_target_parts(index, placements)?,
         };
-        for cut in cuts {
-            let regex = place.child(cut).check(compile_regex(cut))?;
-            content = regex.replace_all(&content, b"").into_owned();
-        }
+        let content = self.cutter.apply(cuts, &entry.path, content, place)?;
         // A file that holds nothing but pretag's part may not have existed before pretag wrote it.
         let inclusion = if own != OwnWriting::Nothing && content.is_empty() {
             Inclusion::Excluded

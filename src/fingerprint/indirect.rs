@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::cuts::Cut;
 use super::glob_matches::GlobMatches;
 use super::inclusion::Inclusions;
 use super::reach::{Reached, reach};
@@ -12,9 +13,8 @@ use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::sys::git::{GitEntry, Links, Snapshot};
 
-/// For each file, by its index in the snapshot, the regular expressions whose matches `ignore` cuts
-/// out of it.
-pub type FilesWithCuts = BTreeMap<usize, Vec<String>>;
+/// For each file, by its index in the snapshot, what `ignore` cuts out of it.
+pub type FilesWithCuts = BTreeMap<usize, Vec<Cut>>;
 
 /// Follows the links for each pattern once, however many lanes use it.
 pub struct IndirectFiles<'a> {
@@ -97,7 +97,7 @@ fn cuts_in(
     lane: &Lane,
     globs: &mut GlobMatches,
     place: &ConfigPlace,
-) -> Result<Option<Vec<String>>> {
+) -> Result<Option<Vec<Cut>>> {
     let mut cuts = Vec::new();
     for ignored in &lane.settings.ignore {
         match ignored {
@@ -106,9 +106,11 @@ fn cuts_in(
                     return Ok(None);
                 }
             }
+            // A version in a file that is watched only through a link counts.
+            ShortOrLong::Long(part) if part.version_of.is_some() => {}
             ShortOrLong::Long(part) => {
                 if covers_either_path(&globs.get(&part.file, place)?.glob, entry, alias) {
-                    cuts.push(part.matches.clone());
+                    cuts.push(Cut::Matches(part.matches.clone()));
                 }
             }
         }

@@ -4,6 +4,7 @@
 
 mod changed_keys;
 mod contents;
+mod cuts;
 mod definition;
 mod fingerprints;
 mod glob_matches;

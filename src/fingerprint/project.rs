@@ -1,8 +1,10 @@
 //! Loads a runbook together with the files that it is about.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::fingerprints::Fingerprints;
+use super::glob_matches::GlobMatches;
 use crate::config::{RECORDS_FOLDER, ShortOrLong};
 use crate::lanes::{Runbook, read_project_var};
 use crate::redact::{Redactor, Secrets};
@@ -74,9 +76,27 @@ impl Project {
         &self,
         commits: &[&'a str],
     ) -> Result<Vec<(&'a str, Snapshot, Snapshot)>> {
+        let mut keep = self.runbook.var_files();
+        keep.extend(self.files_with_versions()?);
         // No lane watches a record, and records are often most of what differs.
         self.snapshot
-            .narrowed_against(commits, &self.runbook.var_files(), &|path| !is_record(path))
+            .narrowed_against(commits, &keep, &|path| !is_record(path))
+    }
+
+    /// The files in which `ignore` leaves out a version. Such a file can count differently without
+    /// having changed, since its version may no longer agree with the declared one.
+    fn files_with_versions(&self) -> Result<Vec<&str>> {
+        let runbook = &self.runbook;
+        let mut globs = GlobMatches::new(&self.snapshot, &runbook.lanes);
+        let mut indexes = BTreeSet::new();
+        for lane in &runbook.lanes {
+            let place = lane.place(&runbook.source);
+            for part in lane.ignored_parts().filter(|part| part.version_of.is_some()) {
+                indexes.extend(globs.get(&part.file, &place)?.files.iter().cloned().flatten());
+            }
+        }
+        let entries = &self.snapshot.entries;
+        Ok(indexes.into_iter().map(|index| entries[index].path.as_str()).collect())
     }
 
     /// Returns a redactor that knows every secret met so far.

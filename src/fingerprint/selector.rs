@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use rangemap::RangeSet;
 
 use super::contents::{FileContents, OwnWriting};
+use super::cuts::Cut;
 use super::glob_matches::GlobMatches;
 use super::inclusion::{Inclusion, Inclusions, index_set};
 use super::indirect::{FilesWithCuts, IndirectFiles};
@@ -195,12 +196,10 @@ impl<'a> FileSelector<'a> {
 
     fn partly_ignored_files(&mut self, lane: &Lane, place: &ConfigPlace) -> Result<FilesWithCuts> {
         let mut files = FilesWithCuts::new();
-        for ignored in &lane.settings.ignore {
-            if let ShortOrLong::Long(part) = ignored {
-                let matched = self.globs.get(&part.file, place)?;
-                for index in matched.files.iter().cloned().flatten() {
-                    files.entry(index).or_default().push(part.matches.clone());
-                }
+        for (pattern, cut) in self.contents.cutter.cuts_of(lane, place)? {
+            let matched = self.globs.get(pattern, place)?;
+            for index in matched.files.iter().cloned().flatten() {
+                files.entry(index).or_default().push(cut.clone());
             }
         }
         Ok(files)
@@ -210,7 +209,7 @@ impl<'a> FileSelector<'a> {
     fn v1_inclusion(
         &mut self,
         index: usize,
-        cuts: &[String],
+        cuts: &[Cut],
         place: &ConfigPlace,
     ) -> Result<Inclusion> {
         let placements = self.own_files.placements_in(index);
@@ -227,7 +226,7 @@ impl<'a> FileSelector<'a> {
     fn v2_inclusion(
         &mut self,
         index: usize,
-        cuts: &[String],
+        cuts: &[Cut],
         place: &ConfigPlace,
     ) -> Result<Inclusion> {
         let placements = self.own_files.placements_in(index);

@@ -5,7 +5,11 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::leaf::StringLeaf;
+use super::paths::extension;
 use super::yaml;
+
+/// How far from a version the words stand that say whose it is.
+const NEARBY_BYTES: usize = 200;
 
 /// The text of a JSON, TOML or YAML file, and the strings in it.
 pub struct DataFile {
@@ -14,46 +18,39 @@ pub struct DataFile {
 }
 
 impl DataFile {
-    /// `format` is a file name's extension. Text in an unknown format has no strings, and neither
-    /// has invalid JSON or TOML.
-    pub fn parse(format: &str, text: String) -> Self {
-        let leaves = match format {
-            "json" => json_leaves(&text),
+    /// Text in an unknown format has no strings, and neither has invalid JSON or TOML.
+    pub fn parse(path: &str, text: String) -> Self {
+        let leaves = match extension(path) {
+            "json" | "jsonc" => json_leaves(&text),
             "toml" => toml_leaves(&text),
             "yaml" | "yml" => yaml::leaves(&text),
+            "lock" if text.starts_with('{') => json_leaves(&text),
+            "lock" if text.contains("[[package]]") => toml_leaves(&text),
+            "lock" if text.contains("__metadata:") => yaml::leaves(&text),
             _ => Vec::new(),
         };
         Self { text, leaves }
     }
 
-    /// The strings at these keys, of which `*` stands for any.
-    pub fn leaves_at(&self, keys: &[&str]) -> Vec<&StringLeaf> {
-        self.leaves.iter().filter(|leaf| leaf.is_at(keys)).collect()
+    /// The string at these keys. If a key is repeated, the last one counts.
+    pub fn leaf_at(&self, keys: &[&str]) -> Option<&StringLeaf> {
+        self.leaves.iter().rfind(|leaf| leaf.keys == keys)
     }
 
-    /// The values of [`Self::leaves_at`].
-    pub fn values(&self, keys: &[&str]) -> Vec<&str> {
-        self.leaves_at(keys)
-            .into_iter()
-            .map(|leaf| leaf.value.as_str())
-            .collect()
+    /// What stands before and after this offset on its line, up to a limit for minified files.
+    pub fn line_around(&self, offset: usize) -> (&str, &str) {
+        let start = self.text.ceil_char_boundary(offset.saturating_sub(NEARBY_BYTES));
+        let end = self.text.floor_char_boundary(offset + NEARBY_BYTES);
+        let before = self.text[start..offset].rsplit('\n').next();
+        let after = self.text[offset..end].split('\n').next();
+        (before.unwrap_or_default(), after.unwrap_or_default())
     }
 
-    /// The first of [`Self::values`].
-    pub fn value(&self, keys: &[&str]) -> Option<&str> {
-        self.values(keys).first().copied()
-    }
-
-    /// The value of `key` in the table that `table_keys` lead to.
-    pub fn value_in(&self, table_keys: &[String], key: &str) -> Option<&str> {
-        let keys: Vec<_> = table_keys.iter().map(String::as_str).chain([key]).collect();
-        self.value(&keys)
-    }
-
-    /// The value of `key` in the table that holds `leaf`.
-    pub fn value_beside(&self, leaf: &StringLeaf, key: &str) -> Option<&str> {
-        let (_, table_keys) = leaf.keys.split_last()?;
-        self.value_in(table_keys, key)
+    /// In Maven's XML, the artifact whose `<version>` starts at this offset.
+    pub fn artifact_before(&self, offset: usize) -> Option<&str> {
+        let before = self.text[..offset].strip_suffix("<version>")?.trim_end();
+        let (_, artifact) = before.strip_suffix("</artifactId>")?.rsplit_once('>')?;
+        Some(artifact)
     }
 }
 

@@ -12,13 +12,25 @@ pub struct StringLeaf {
 }
 
 impl StringLeaf {
-    /// Whether the string is at these keys, of which `*` stands for any.
-    pub fn is_at(&self, keys: &[&str]) -> bool {
-        self.keys.len() == keys.len()
-            && self
-                .keys
-                .iter()
-                .zip(keys)
-                .all(|(key, &wanted)| wanted == "*" || key == wanted)
+    pub fn key(&self) -> &str {
+        self.keys.last().map_or("", String::as_str)
+    }
+
+    /// The keys of the table or list that holds the string.
+    pub fn table_keys(&self) -> &[String] {
+        self.keys.split_last().map_or(&[], |(_, table)| table)
+    }
+
+    /// Whether the string says what its file asks of a package.
+    pub fn is_of_dependency(&self) -> bool {
+        self.keys.iter().any(|key| {
+            let key = key.to_lowercase();
+            key.contains("dependenc") || key.starts_with("require")
+        })
+    }
+
+    /// Where the value starts in the text, unless it is written with escapes.
+    pub fn value_offset(&self, text: &str) -> Option<usize> {
+        Some(self.span.start + text.get(self.span.clone())?.find(&self.value)?)
     }
 }

@@ -3,12 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::data_file::DataFile;
-use super::paths::{extension, join};
 use crate::config::Glob;
 use crate::support::error::Result;
-use crate::support::text::decode;
+use crate::support::text::decode_exactly;
 use crate::sys::git::Repo;
+
+/// No larger file is read. The lock files of the largest projects take a fraction of this.
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The files of the working tree, apart from ignored ones and those in `node_modules`.
 pub struct RepoFiles {
@@ -47,18 +51,22 @@ impl RepoFiles {
         metadata.is_ok_and(|metadata| metadata.is_file())
     }
 
-    /// The file's text, with LF for line endings, since that is how `ignore` sees it.
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(String::as_str)
+    }
+
+    /// The file's text as `ignore` sees it, with LF for line endings. A binary file has none.
     pub fn read(&self, path: &str) -> Option<String> {
-        if !self.has(path) {
+        let full_path = self.root.join(path);
+        if !self.has(path) || full_path.metadata().ok()?.len() > MAX_FILE_BYTES {
             return None;
         }
-        let bytes = std::fs::read(self.root.join(path)).ok()?;
-        Some(decode(&bytes).replace("\r\n", "\n"))
+        decode_exactly(&std::fs::read(full_path).ok()?).filter(|text| !text.contains('\0'))
     }
 
     /// Parses a file by its extension. The result is empty if the file is missing.
     pub fn parse(&self, path: &str) -> DataFile {
-        DataFile::parse(extension(path), self.read(path).unwrap_or_default())
+        DataFile::parse(path, self.read(path).unwrap_or_default())
     }
 
     /// The paths that a glob matches. An invalid glob matches none.
@@ -78,29 +86,36 @@ impl RepoFiles {
         self.matching(".github/workflows/*.{yml,yaml}")
     }
 
-    /// The folders with a `manifest` that the globs of a workspace in `root` include and do not
-    /// exclude.
-    pub fn workspace_members(
-        &self,
-        root: &str,
-        manifest: &str,
-        include: &[&str],
-        exclude: &[&str],
-    ) -> BTreeSet<String> {
-        let included = self.folders_with(manifest, root, include);
-        let excluded = self.folders_with(manifest, root, exclude);
-        included.difference(&excluded).cloned().collect()
-    }
-
-    /// The folders that hold a file of this name, and that match one of the globs below `root`.
-    fn folders_with(&self, file_name: &str, root: &str, globs: &[&str]) -> BTreeSet<String> {
-        let mut folders = BTreeSet::new();
-        for glob in globs {
-            let folder_glob = join(&globset::escape(root), glob);
-            for file in self.matching(&join(&folder_glob, file_name)) {
-                folders.insert(join(file, ".."));
+    /// Globs for exactly these files. Files of one name in sibling folders share a glob such as
+    /// `packages/*/NAME`, unless it would match another file too.
+    pub fn globs_for(&self, paths: &IndexSet<String>) -> Vec<String> {
+        let mut by_shared_glob: IndexMap<String, Vec<String>> = IndexMap::new();
+        for path in paths {
+            let own_glob = globset::escape(path).replace(',', "[,]");
+            by_shared_glob
+                .entry(in_any_sibling_folder(&own_glob))
+                .or_default()
+                .push(own_glob);
+        }
+        let mut globs = Vec::new();
+        for (shared_glob, own_globs) in by_shared_glob {
+            if own_globs.len() > 1 && self.matching(&shared_glob).iter().all(|path| paths.contains(*path)) {
+                globs.push(shared_glob);
+            } else {
+                globs.extend(own_globs);
             }
         }
-        folders
+        globs
+    }
+}
+
+/// Turns `parent/folder/name` into `parent/*/name`. A shorter path stays as it is.
+fn in_any_sibling_folder(path: &str) -> String {
+    if let Some((folder, name)) = path.rsplit_once('/')
+        && let Some((parent, _)) = folder.rsplit_once('/')
+    {
+        format!("{parent}/*/{name}")
+    } else {
+        path.to_owned()
     }
 }

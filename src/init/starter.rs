@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::repo_files::RepoFiles;
 use super::test_gate::test_gates;
-use super::version_bump::VersionBump;
-use super::{cargo, npm, python, release_tools};
+use super::release_tools::release_tools;
+use super::version_bump::{IgnoredBump, VersionBump};
 use crate::config::WELL_KNOWN_HOSTS;
 use crate::support::error::{ErrorContext, Result};
 use crate::support::template;
@@ -20,27 +20,18 @@ pub struct Starter {
     pub config: String,
     /// The tools that make the releases, or else "plain tags".
     pub release_tools: Vec<&'static str>,
-    /// What a version bump may change that the config does not ignore.
-    pub warnings: Vec<String>,
+    pub ignored: IgnoredBump,
 }
 
 /// `action` is the `uses:` reference of pretag's action, if the config is to name one.
 pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
     let files = RepoFiles::list(repo)?;
-    let mut bump = VersionBump::new(&files);
-    bump.add_changelog("");
-    cargo::add_workspace(&mut bump, "");
-    npm::add_workspace(&mut bump, "");
-    python::add_workspace(&mut bump, "");
-    let release_tools = release_tools::detect_and_add(&mut bump);
-    let ignore = bump.ignore_entries();
-
+    let bump = VersionBump::find(&files)?;
     let context = json!({
         "tests": test_gates(&files),
         "keys": well_known_keys(&files),
         "release": bump.release_name,
-        "release_tools": release_tools,
-        "ignore": ignore,
+        "ignore": bump.ignore,
         "action": action,
     });
     let mut environment = template::environment();
@@ -50,8 +41,8 @@ pub fn starter(repo: &Repo, action: Option<&str>) -> Result<Starter> {
         .or_internal(|| "cannot write the starter config")?;
     Ok(Starter {
         config,
-        release_tools,
-        warnings: bump.warnings,
+        release_tools: release_tools(&files),
+        ignored: bump.ignored,
     })
 }
 

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::repo_files::RepoFiles;
-use super::{cargo, npm, python};
 
 const REQUIREMENT_FILES: [&str; 3] = [
     "requirements.txt",
@@ -24,13 +23,13 @@ pub struct TestGate {
 
 pub fn test_gates(files: &RepoFiles) -> Vec<TestGate> {
     let mut gates = Vec::new();
-    if files.has(cargo::MANIFEST) {
+    if files.has("Cargo.toml") {
         gates.push(TestGate::new("cargo", "cargo test --workspace"));
     }
-    if files.has(npm::MANIFEST) {
+    if files.has("package.json") {
         gates.push(npm_gate(files));
     }
-    if files.has(python::MANIFEST) || files.has("setup.py") {
+    if files.has("pyproject.toml") || files.has("setup.py") {
         gates.push(python_gate(files));
     }
     if files.has("go.mod") {
@@ -102,8 +101,8 @@ fn python_gate(files: &RepoFiles) -> TestGate {
 
 /// A `pyproject.toml` may hold nothing but the settings of tools.
 fn is_python_package(files: &RepoFiles) -> bool {
-    let manifest = files.parse(python::MANIFEST);
+    let manifest = files.parse("pyproject.toml");
     files.has("setup.py")
-        || manifest.value(&["project", "name"]).is_some()
-        || manifest.value(&["build-system", "build-backend"]).is_some()
+        || manifest.leaf_at(&["project", "name"]).is_some()
+        || manifest.leaf_at(&["build-system", "build-backend"]).is_some()
 }

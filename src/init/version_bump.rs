@@ -1,212 +1,186 @@
-//! Collects what a version bump changes, and turns it into the entries of `ignore`.
+//! Turns the places of the packages' versions into the entries of `ignore`, and says what they are.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use aho_corasick::AhoCorasick;
 use indexmap::{IndexMap, IndexSet};
-use regex::Regex;
 use serde::Serialize;
 
+use super::changelogs::changelogs;
 use super::data_file::DataFile;
-use super::paths::join;
+use super::expressions::PlacedText;
+use super::packages::{OwnPackage, find_packages};
+use super::paths::is_tool_setting;
+use super::places::PlaceFinder;
+use super::release_tools::waiting_notes;
 use super::repo_files::RepoFiles;
-use super::version_spans::{self, VERSION, VersionSpan};
-use crate::config::{compile_regex, first_match};
+use crate::config::{VERSION_PATTERN, VersionUse};
+use crate::support::error::{ErrorContext, Result};
 
-/// A file or a part of it, as an entry of `ignore` or of `[vars]` gives it.
-#[derive(Serialize)]
-pub struct IgnoredPart {
+/// An entry of `ignore`, or the value of a variable that is read from a file.
+#[derive(Serialize, Default)]
+pub struct ConfigEntry {
     file: String,
-    /// A regular expression for the part, or `None` for the whole file.
+    /// There is none for a whole file.
     matches: Option<String>,
+    version_of: Option<String>,
+    holds: Option<VersionUse>,
 }
 
-/// For each regular expression, the files in which `ignore` is to cut out its matches.
-type FilesByExpression = IndexMap<String, IndexSet<String>>;
+/// The numbers of some lines, by the path of their file.
+pub type LinesByFile = BTreeMap<String, BTreeSet<usize>>;
 
-/// Everything that is known to change when the project's version is bumped.
-pub struct VersionBump<'a> {
-    pub files: &'a RepoFiles,
+/// What a starter config ignores of a version bump. Its fields are those of `init`'s JSON.
+#[derive(Serialize, Default)]
+pub struct IgnoredBump {
+    /// The lines in which a version is ignored.
+    pub versions: LinesByFile,
+    /// The globs of the files that are ignored altogether.
+    pub files: Vec<String>,
+    /// The lines that have the same number as a version, and still count.
+    pub not_ignored: LinesByFile,
+}
+
+/// The part of a starter config that is about version bumps.
+pub struct VersionBump {
+    pub ignore: Vec<ConfigEntry>,
     /// Where `[vars]` can read the project's version.
-    pub release_name: Option<IgnoredPart>,
-    pub warnings: Vec<String>,
-    globs: IndexSet<String>,
-    whole_files: IndexSet<String>,
-    /// Single versions, for which expressions have yet to be built.
-    spans_by_file: IndexMap<String, Vec<VersionSpan>>,
-    expressions: FilesByExpression,
+    pub release_name: Option<ConfigEntry>,
+    pub ignored: IgnoredBump,
 }
 
-impl<'a> VersionBump<'a> {
-    pub fn new(files: &'a RepoFiles) -> Self {
-        Self {
-            files,
-            release_name: None,
-            warnings: Vec::new(),
-            globs: IndexSet::new(),
-            whole_files: IndexSet::new(),
-            spans_by_file: IndexMap::new(),
-            expressions: IndexMap::new(),
-        }
-    }
+/// Places in any number of files that one entry of `ignore` can describe.
+#[derive(PartialEq, Eq, Hash)]
+struct EntryKey {
+    package: usize,
+    is_declaration: bool,
+    holds: VersionUse,
+    pattern: String,
+}
 
-    /// Adds all files that the glob matches, now or later.
-    pub fn add_glob(&mut self, glob: &str) {
-        self.globs.insert(glob.to_owned());
-    }
+struct BumpCollector<'a> {
+    packages: &'a [OwnPackage],
+    files_by_entry: IndexMap<EntryKey, IndexSet<String>>,
+    ignored: IgnoredBump,
+}
 
-    /// Adds a whole file, which need not exist yet. A folder is skipped, because ignoring it would
-    /// hide all that it holds.
-    pub fn add_file(&mut self, path: String) {
-        let contents = format!("{}/**", globset::escape(&path));
-        let is_folder = path.is_empty() || !self.files.matching(&contents).is_empty();
-        if !is_folder {
-            self.whole_files.insert(path);
-        }
-    }
-
-    pub fn add_changelog(&mut self, folder: &str) {
-        self.add_file(join(folder, "CHANGELOG.md"));
-    }
-
-    /// Adds whatever the expression matches in the file, if the file exists.
-    pub fn add_matches(&mut self, file: &str, expression: &str) {
-        if self.files.has(file) {
-            let files = self.expressions.entry(expression.to_owned()).or_default();
-            files.insert(file.to_owned());
-        }
-    }
-
-    pub fn add_spans(&mut self, file: &str, spans: impl IntoIterator<Item = VersionSpan>) {
-        self.spans_by_file
-            .entry(file.to_owned())
-            .or_default()
-            .extend(spans);
-    }
-
-    /// Adds the version at these keys of `data`, which is the content of `file`.
-    pub fn add_version_at(&mut self, file: &str, data: &DataFile, keys: &[&str]) {
-        let spans = data
-            .leaves_at(keys)
-            .into_iter()
-            .filter_map(|leaf| VersionSpan::find(&data.text, leaf.span.clone(), VERSION));
-        self.add_spans(file, spans);
-    }
-
-    /// Adds the first version in the file that directly follows a match of the expression `prefix`.
-    pub fn add_version_after(&mut self, file: &str, prefix: &str) {
-        let text = self.files.read(file).unwrap_or_default();
-        self.add_spans(file, version_after(&text, prefix));
-    }
-
-    /// Offers the first group of `pattern` in the file as the release's name. The first offer that
-    /// finds a real version is taken.
-    pub fn offer_release_name(&mut self, file: &str, pattern: &str) {
-        if self.release_name.is_none()
-            && let Some(text) = self.files.read(file)
-            && let Ok(regex) = compile_regex(pattern)
-            && let Some(version) = first_match(&regex, text.as_bytes())
-            // Projects whose version is only in their tags write the like of `0.0.0-development`.
-            && !version.starts_with("0.0.0-")
-        {
-            self.release_name = Some(IgnoredPart {
-                file: file.to_owned(),
-                matches: Some(pattern.to_owned()),
-            });
-        }
-    }
-
-    /// Warns that a bump may change something, because of this file, that the config won't ignore.
-    pub fn warn(&mut self, file: &str, cause: &str) {
-        self.warnings.push(format!(
-            "{file}: {cause}, so a bump may make evidence stale. Add what it changes to `ignore`."
-        ));
-    }
-
-    /// The entries of `ignore` for all that was added. This may add warnings.
-    pub fn ignore_entries(&mut self) -> Vec<IgnoredPart> {
-        let mut entries = Vec::new();
-        for file in self
-            .globs_for(&self.whole_files)
-            .into_iter()
-            .chain(self.globs.clone())
-        {
-            entries.push(IgnoredPart {
-                file,
-                matches: None,
-            });
-        }
-        // The expressions for spans go first: they spell out text that a general one might cut out.
-        let span_expressions = self.take_span_expressions();
-        for (expression, files) in span_expressions.iter().chain(&self.expressions) {
-            for file in self.globs_for(files) {
-                entries.push(IgnoredPart {
-                    file,
-                    matches: Some(expression.clone()),
-                });
+impl VersionBump {
+    pub fn find(files: &RepoFiles) -> Result<Self> {
+        let packages = find_packages(files);
+        let changelogs = changelogs(files, &packages);
+        let mut collector = BumpCollector {
+            packages: &packages,
+            files_by_entry: IndexMap::new(),
+            ignored: IgnoredBump::default(),
+        };
+        let versions = packages.iter().map(|package| &package.version.text);
+        let versions = AhoCorasick::new(versions).or_internal(|| "cannot search for versions")?;
+        for path in files.all() {
+            if changelogs.contains(path) || is_tool_setting(path) {
+                continue;
+            }
+            // A range need not spell out the version that it admits.
+            if let Some(text) = files.read(path)
+                && (versions.is_match(&text) || text.contains("ependenc"))
+            {
+                collector.add_file(path, &DataFile::parse(path, text));
             }
         }
-        entries
-    }
 
-    fn take_span_expressions(&mut self) -> FilesByExpression {
-        let mut files_by_expression = FilesByExpression::new();
-        for (file, spans) in std::mem::take(&mut self.spans_by_file) {
-            let text = self.files.read(&file).unwrap_or_default();
-            let Some(expressions) = version_spans::expressions(&text, &spans) else {
-                self.warn(&file, "its version cannot be told from the text around it");
+        let mut ignored = collector.ignored;
+        ignored.files = files.globs_for(&changelogs);
+        ignored.files.extend(waiting_notes(files).iter().map(ToString::to_string));
+        let whole_files = ignored.files.iter().map(|glob| ConfigEntry {
+            file: glob.clone(),
+            ..ConfigEntry::default()
+        });
+        let mut entries = collector.files_by_entry;
+        entries.sort_by_cached_key(|key, _| (key.package, !key.is_declaration));
+        let parts = entries.iter().map(|(key, paths)| key.to_entry(paths, &packages, files));
+        Ok(Self {
+            ignore: whole_files.chain(parts).collect(),
+            release_name: release_name(&entries, &packages),
+            ignored,
+        })
+    }
+}
+
+impl BumpCollector<'_> {
+    fn add_file(&mut self, path: &str, data: &DataFile) {
+        let found = PlaceFinder::search(path, data, self.packages);
+        let text = PlacedText {
+            path,
+            text: &data.text,
+            places: &found.by_offset,
+        };
+        let mut covered = BTreeSet::new();
+        let mut not_ignored = found.unexplained;
+        for (&offset, place) in &found.by_offset {
+            let package = &self.packages[place.package];
+            let declared = &package.version;
+            let is_declaration = package.file == path && declared.offset == offset;
+            if covered.contains(&offset) && !is_declaration {
+                continue;
+            }
+            let mut expression = None;
+            if is_declaration {
+                let names_package = false;
+                expression = text.try_pattern(&declared.expression, offset, &declared.text, names_package);
+            }
+            let Some(expression) = expression.or_else(|| text.expression_for(offset, &declared.text)) else {
+                not_ignored.push(offset);
                 continue;
             };
-            for expression in expressions {
-                files_by_expression
-                    .entry(expression)
-                    .or_default()
-                    .insert(file.clone());
-            }
+            covered.extend(expression.offsets);
+            let key = EntryKey {
+                package: place.package,
+                is_declaration,
+                holds: place.holds,
+                pattern: expression.pattern,
+            };
+            self.files_by_entry.entry(key).or_default().insert(path.to_owned());
         }
-        files_by_expression
-    }
-
-    /// Globs for exactly these files. Files of one name in sibling folders share a glob such as
-    /// `packages/*/NAME`, unless it would match another file too.
-    fn globs_for(&self, files: &IndexSet<String>) -> Vec<String> {
-        let mut by_shared_glob: IndexMap<String, Vec<String>> = IndexMap::new();
-        for file in files {
-            let own_glob = globset::escape(file);
-            by_shared_glob
-                .entry(in_any_sibling_folder(&own_glob))
-                .or_default()
-                .push(own_glob);
-        }
-        let mut globs = Vec::new();
-        for (shared_glob, own_globs) in by_shared_glob {
-            if own_globs.len() > 1 && self.matches_no_other_file(&shared_glob, files) {
-                globs.push(shared_glob);
-            } else {
-                globs.extend(own_globs);
-            }
-        }
-        globs
-    }
-
-    fn matches_no_other_file(&self, glob: &str, files: &IndexSet<String>) -> bool {
-        self.files
-            .matching(glob)
-            .into_iter()
-            .all(|file| files.contains(file))
+        add_lines(&mut self.ignored.versions, path, &data.text, covered);
+        add_lines(&mut self.ignored.not_ignored, path, &data.text, not_ignored);
     }
 }
 
-/// Turns `parent/folder/name` into `parent/*/name`. A shorter path stays as it is.
-fn in_any_sibling_folder(path: &str) -> String {
-    if let Some((folder, name)) = path.rsplit_once('/')
-        && let Some((parent, _)) = folder.rsplit_once('/')
-    {
-        format!("{parent}/*/{name}")
-    } else {
-        path.to_owned()
+fn add_lines(lines: &mut LinesByFile, path: &str, text: &str, offsets: impl IntoIterator<Item = usize>) {
+    let line_ends: Vec<_> = text.match_indices('\n').map(|(end, _)| end).collect();
+    for offset in offsets {
+        let line = line_ends.partition_point(|&end| end < offset) + 1;
+        lines.entry(path.to_owned()).or_default().insert(line);
     }
 }
 
-fn version_after(text: &str, prefix: &str) -> Option<VersionSpan> {
-    let up_to_first_digit = Regex::new(&format!("{prefix}[0-9]")).ok()?.find(text)?;
-    let start = up_to_first_digit.end() - 1;
-    VersionSpan::find(text, start..text.len(), VERSION)
+impl EntryKey {
+    fn to_entry(&self, paths: &IndexSet<String>, packages: &[OwnPackage], files: &RepoFiles) -> ConfigEntry {
+        let globs = files.globs_for(paths);
+        ConfigEntry {
+            file: match globs.as_slice() {
+                [glob] => glob.clone(),
+                _ => format!("{{{}}}", globs.join(",")),
+            },
+            matches: Some(self.pattern.clone()),
+            version_of: Some(packages[self.package].file.clone()),
+            holds: Some(self.holds).filter(|&holds| holds != VersionUse::Version),
+        }
+    }
+}
+
+/// The version names the release if it is that of the root, or of the only package.
+fn release_name(
+    entries: &IndexMap<EntryKey, IndexSet<String>>,
+    packages: &[OwnPackage],
+) -> Option<ConfigEntry> {
+    let key = entries.keys().find(|key| {
+        let package = &packages[key.package];
+        let is_main = packages.len() == 1 || package.folders[0].is_empty();
+        key.is_declaration && is_main && package.has_real_version()
+    })?;
+    Some(ConfigEntry {
+        file: packages[key.package].file.clone(),
+        matches: Some(format!("{}({VERSION_PATTERN})", key.pattern)),
+        ..ConfigEntry::default()
+    })
 }

@@ -3,6 +3,7 @@
 mod assignments;
 mod env_names;
 mod expand;
+mod ignored_parts;
 mod inheritance;
 mod job;
 mod job_templates;

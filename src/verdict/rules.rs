@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::{Glob, ShortOrLong, Track, TrialRule};
+use crate::config::{Glob, IgnoredPart, ShortOrLong, Track, TrialRule};
 use crate::evidence::record::SealedRules;
 use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
@@ -14,7 +14,7 @@ pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> SealedRules {
     let watch = settings.watch.iter().map(|glob| redactor.composed(glob));
     let ignore = settings.ignore.iter().map(|ignored| match ignored {
         ShortOrLong::Short(glob) => redactor.composed(glob),
-        ShortOrLong::Long(part) => redactor.composed(&format!("{}: {}", part.file, part.matches)),
+        ShortOrLong::Long(part) => redactor.composed(&describe_part(part)),
     });
     SealedRules {
         policy: lane.policy(),
@@ -26,6 +26,14 @@ pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> SealedRules {
         evidence: lane.evidence(),
         waivers: lane.waivers(),
         trials: settings.trials,
+    }
+}
+
+fn describe_part(part: &IgnoredPart) -> String {
+    let text = format!("{}: {}", part.file, part.matches);
+    match &part.version_of {
+        Some(file) => format!("{text} ({} of {file})", part.holds.unwrap_or_default()),
+        None => text,
     }
 }
 

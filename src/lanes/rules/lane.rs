@@ -1,5 +1,7 @@
 //! The rules for a lane's settings.
 
+use std::collections::BTreeSet;
+
 use crate::config::{
     CommandLine, Config, ConfigPlace, EvidenceRule, Glob, Step, StepStream, TrialRule, WaiverRule,
     stays_inside,
@@ -45,8 +47,28 @@ pub fn check(lane: &Lane, config: &Config, place: &ConfigPlace) -> Result<()> {
         let place = place.child("rewrites").child(pattern);
         place.check(Glob::new(pattern))?;
     }
+    check_ignored_versions(lane, place)?;
     check_trials(lane, place)?;
     check_trust(lane, config, place)
+}
+
+fn check_ignored_versions(lane: &Lane, place: &ConfigPlace) -> Result<()> {
+    let place = place.child("ignore");
+    let mut files = BTreeSet::new();
+    for part in lane.ignored_parts() {
+        place
+            .key("holds", part.holds.is_some())
+            .needs(place.key("version-of", part.version_of.is_some()))?;
+        files.extend(&part.version_of);
+    }
+    for file in files {
+        place.child(file).ensure(
+            lane.version_declaration(file).is_some(),
+            &format!("no entry of `ignore` says where {file} declares its version"),
+            "add one that has this path as both `file` and `version-of`, and no `holds`",
+        )?;
+    }
+    Ok(())
 }
 
 /// Checks the platform, the tools and the fixtures that the lane names.

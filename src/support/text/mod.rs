@@ -6,6 +6,6 @@ mod sample;
 mod store;
 
 pub use content::{Text, WHOLE_LIMIT};
-pub use decoding::{decode, plain};
+pub use decoding::{decode, decode_exactly, plain};
 pub use sample::Sample;
 pub use store::TextStore;
