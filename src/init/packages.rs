@@ -82,7 +82,7 @@ pub fn find_packages(files: &RepoFiles) -> Vec<OwnPackage> {
     for source in &version_files {
         let is_taken = packages.iter().any(|package| {
             let has_same_text = source.version.as_ref().is_some_and(|version| version.text == package.version.text);
-            has_same_text || (package.has_real_version() && is_within(&source.file, &package.folders[0]))
+            (has_same_text && package.names.is_empty()) || (package.has_real_version() && is_within(&source.file, &package.folders[0]))
         });
         if !is_taken {
             packages.extend(new_package(source, source));

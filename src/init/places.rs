@@ -13,13 +13,15 @@ use super::data_file::DataFile;
 use super::leaf::StringLeaf;
 use super::packages::OwnPackage;
 use super::paths::{folder_of, is_foreign, is_lock_file, is_prose, is_within, join};
-use super::wording::{calls_it_the_version, ends_with_name, has_name, is_own_section};
+use super::wording::{calls_it_the_version, ends_with_name, has_name, is_own_section, last_words};
 use crate::config::VersionUse;
 
 /// The keys whose value says what the other values of their table are about.
 const NAME_KEYS: [&str; 4] = ["name", "package", "identifier", "id"];
 /// The keys that mark an entry of a lock file as a copy from a registry.
 const REGISTRY_KEYS: [&str; 4] = ["checksum", "integrity", "resolved", "registry"];
+
+const COMMENT_STARTS: [&str; 4] = ["//", "/*", "* ", "# "];
 
 /// A place in a file that a bump changes.
 #[derive(Clone)]
@@ -197,11 +199,12 @@ impl<'a> PlaceFinder<'a> {
                 continue;
             }
             match self.explain(offset, &candidates, whole_values.get(&offset).copied()) {
-                Some((package, name)) if is_prose(self.path) => {
+                Some((package, name)) if self.is_for_readers(offset) => {
                     self.add(offset, package, VersionUse::Mention, name);
                 }
                 Some((package, name)) => self.add(offset, package, VersionUse::Version, name),
                 None if is_lock_file(self.path) => {}
+                None if self.unnamed_owner(&candidates).is_none() => {}
                 None => self.found.unexplained.push(offset),
             }
         }
@@ -224,6 +227,12 @@ impl<'a> PlaceFinder<'a> {
             std::cmp::Reverse(depth)
         });
         indexes
+    }
+
+    /// Whether the offset is in documentation or in a comment, where an old version breaks nothing.
+    fn is_for_readers(&self, offset: usize) -> bool {
+        let line = self.data.line_around(offset).0.trim_start();
+        is_prose(self.path) || COMMENT_STARTS.iter().any(|start| line.starts_with(start))
     }
 
     fn is_within_a_place(&self, offset: usize) -> bool {
@@ -259,7 +268,7 @@ impl<'a> PlaceFinder<'a> {
                 return Some((index, name));
             }
         }
-        let nearest = *candidates.first()?;
+        let nearest = self.unnamed_owner(candidates)?;
         let package = &self.packages[nearest];
         let is_own = if artifact.is_some() || is_lock_file(self.path) {
             false
@@ -267,13 +276,30 @@ impl<'a> PlaceFinder<'a> {
             true
         } else if let Some(leaf) = leaf {
             self.is_own_value(leaf, package)
-        } else if is_prose(self.path) {
-            before.ends_with('v') || has_name(before, package) || calls_it_the_version(before, package)
+        } else if self.is_for_readers(offset) {
+            let is_tag = is_prose(self.path) && before.ends_with('v');
+            is_tag || has_name(last_words(before), package) || calls_it_the_version(before, package)
         } else {
             self.data.text.trim().trim_start_matches('v') == package.version.text
                 || calls_it_the_version(before, package)
         };
         if is_own { Some((nearest, None)) } else { None }
+    }
+
+    /// A version without a name is that of a package around the file, if there is any.
+    fn unnamed_owner(&self, candidates: &[usize]) -> Option<usize> {
+        let nearest = *candidates.first()?;
+        if self.is_inside(&self.packages[nearest])
+            || !self.packages.iter().any(|package| self.is_inside(package))
+        {
+            Some(nearest)
+        } else {
+            None
+        }
+    }
+
+    fn is_inside(&self, package: &OwnPackage) -> bool {
+        package.has_real_version() && is_within(self.path, &package.folders[0])
     }
 
     /// Whether a value is called the version, in a table that is about nothing else.

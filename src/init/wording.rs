@@ -27,6 +27,9 @@ pub fn calls_it_the_version(before: &str, package: &OwnPackage) -> bool {
     let Some(found) = IDENTIFIER.captures(before) else {
         return false;
     };
+    if before.contains("<?xml") {
+        return false;
+    }
     // In `module.exports.version`, only the last part counts.
     let identifier = found["identifier"].rsplit('.').next().unwrap_or_default();
     words_of(identifier).all(|word| is_own_word(&word, package))
@@ -58,6 +61,14 @@ pub fn ends_with_name<'a>(before: &'a str, package: &OwnPackage) -> Option<&'a s
     find_name(last_word, package)
 }
 
+/// The few words before a number that may still be about it.
+pub fn last_words(before: &str) -> &str {
+    const WORDS: usize = 4;
+
+    let start = before.rmatch_indices(' ').nth(WORDS - 1);
+    &before[start.map_or(0, |(index, _)| index)..]
+}
+
 pub fn has_name(text: &str, package: &OwnPackage) -> bool {
     find_name(text, package).is_some()
 }
@@ -69,5 +80,6 @@ fn find_name<'a>(text: &'a str, package: &OwnPackage) -> Option<&'a str> {
     });
     NAME.find_iter(text)
         .map(|found| found.as_str().trim_end_matches(['-', '_', '.']))
+        .flat_map(|name| [name, name.trim_end_matches(".js")])
         .find(|name| package.names.contains(&normalise_name(name)))
 }

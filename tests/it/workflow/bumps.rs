@@ -111,7 +111,7 @@ fn plain_tags_with_go() {
 fn changesets_with_an_npm_workspace() {
     let config = holds("changesets", project!("changesets-npm"));
     assert!(
-        config.contains("npm ci && npm test") && config.contains("\"packages/*/package.json\"")
+        config.contains("npm ci && npm test") && config.contains("holds = \"range\"")
     );
 }
 
