@@ -75,13 +75,22 @@ fn as_text(result: &InitResult) -> String {
 fn bump_lines(ignored: &IgnoredBump, release_tools: &[&str]) -> Vec<String> {
     let tools = release_tools.join(" and ");
     let files = ignored.files.join(", ");
-    let mut lines = vec![format!("Releases are made with {tools}: the gates ignore {files}.")];
+    let mut lines = vec![format!(
+        "Releases are made with {tools}: the gates ignore {files}."
+    )];
     if ignored.versions.is_empty() {
         lines.push("No version number was found, so changing one makes results stale.".to_owned());
         return lines;
     }
-    lines.push("They also ignore the version in these lines, as long as a bump moves them together:".to_owned());
-    lines.extend(name_places(&ignored.versions).iter().map(|place| format!("  {place}")));
+    lines.push(
+        "They also ignore the version in these lines, as long as a bump moves them together:"
+            .to_owned(),
+    );
+    lines.extend(
+        name_places(&ignored.versions)
+            .iter()
+            .map(|place| format!("  {place}")),
+    );
     lines.push("Any other change makes results stale, even if a release tool makes it.".to_owned());
     lines
 }

@@ -153,7 +153,11 @@ fn warnings_about(not_ignored: &LinesByFile) -> Vec<String> {
 pub fn name_places(lines_by_file: &LinesByFile) -> Vec<String> {
     let mut places = Vec::new();
     for (path, lines) in lines_by_file {
-        let mut numbers: Vec<_> = lines.iter().take(MOST_PLACES).map(usize::to_string).collect();
+        let mut numbers: Vec<_> = lines
+            .iter()
+            .take(MOST_PLACES)
+            .map(usize::to_string)
+            .collect();
         if lines.len() > MOST_PLACES {
             numbers.push("…".to_owned());
         }

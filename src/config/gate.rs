@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Amount, CommandLine, Cost, EvidenceRule, Fragment, Home, IgnoredPart, OneOrMany, Period,
-    Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When, Where,
-    Workdir,
+    Access, Amount, CommandLine, Cost, EvidenceRule, Fragment, Home, IgnoredPart, OneOrMany,
+    Period, Policy, Publish, SandboxPaths, Scalar, Shell, ShortOrLong, Step, WaiverRule, When,
+    Where, Workdir,
 };
 
 /// Declares `LaneSettings`, `Gate` and `Override` from one list of the keys that they share.

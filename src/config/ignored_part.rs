@@ -91,9 +91,10 @@ fn numbers_of_admitting_range(text: &str, declared: &str, path: &str) -> Vec<Ran
         VersionRange::parse(written)
     };
     match (range, Version::parse(declared)) {
-        (Some(range), Some(declared)) if range.contains(&declared) => {
-            VERSION.find_iter(written).map(|found| found.range()).collect()
-        }
+        (Some(range), Some(declared)) if range.contains(&declared) => VERSION
+            .find_iter(written)
+            .map(|found| found.range())
+            .collect(),
         _ => Vec::new(),
     }
 }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
+use super::cuts::{Cut, Cutter};
 use super::inclusion::Inclusion;
 use super::own_files::are_all_blocks;
 use super::tree_digest::{FileIdentity, TreeDigests};
-use super::cuts::{Cut, Cutter};
 use crate::config::ConfigPlace;
 use crate::regions::{Placement, TargetParts, markers};
 use crate::support::error::Result;

@@ -6,9 +6,7 @@ use std::ops::Range;
 use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
-use crate::config::{
-    ConfigPlace, VersionUse, compile_regex, leading_version,
-};
+use crate::config::{ConfigPlace, VersionUse, compile_regex, leading_version};
 use crate::lanes::Lane;
 use crate::support::error::Result;
 use crate::support::text::decode_exactly;
@@ -51,7 +49,11 @@ impl<'a> Cutter<'a> {
 
     /// The glob and the cut of each partial entry of the lane's `ignore`. If a version is not
     /// declared where it should be, its entries are left out, and so its places count.
-    pub fn cuts_of<'l>(&mut self, lane: &'l Lane, place: &ConfigPlace) -> Result<Vec<(&'l str, Cut)>> {
+    pub fn cuts_of<'l>(
+        &mut self,
+        lane: &'l Lane,
+        place: &ConfigPlace,
+    ) -> Result<Vec<(&'l str, Cut)>> {
         let mut cuts = Vec::new();
         let mut declared_by_file = HashMap::new();
         for part in lane.ignored_parts() {
@@ -115,7 +117,10 @@ impl<'a> Cutter<'a> {
         }
         for cut in cuts {
             if let Cut::Matches(expression) = cut {
-                content = self.regex(expression, place)?.replace_all(&content, b"").into_owned();
+                content = self
+                    .regex(expression, place)?
+                    .replace_all(&content, b"")
+                    .into_owned();
             }
         }
         // Release tools write a JSON file anew, in a layout of their own.
@@ -134,7 +139,12 @@ impl<'a> Cutter<'a> {
     ) -> Result<Vec<Range<usize>>> {
         let mut spans = Vec::new();
         for cut in cuts {
-            let Cut::Version { after, holds, declared } = cut else {
+            let Cut::Version {
+                after,
+                holds,
+                declared,
+            } = cut
+            else {
                 continue;
             };
             for found in self.regex(after, place)?.find_iter(text.as_bytes()) {

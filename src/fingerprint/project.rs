@@ -91,12 +91,25 @@ impl Project {
         let mut indexes = BTreeSet::new();
         for lane in &runbook.lanes {
             let place = lane.place(&runbook.source);
-            for part in lane.ignored_parts().filter(|part| part.version_of.is_some()) {
-                indexes.extend(globs.get(&part.file, &place)?.files.iter().cloned().flatten());
+            for part in lane
+                .ignored_parts()
+                .filter(|part| part.version_of.is_some())
+            {
+                indexes.extend(
+                    globs
+                        .get(&part.file, &place)?
+                        .files
+                        .iter()
+                        .cloned()
+                        .flatten(),
+                );
             }
         }
         let entries = &self.snapshot.entries;
-        Ok(indexes.into_iter().map(|index| entries[index].path.as_str()).collect())
+        Ok(indexes
+            .into_iter()
+            .map(|index| entries[index].path.as_str())
+            .collect())
     }
 
     /// Returns a redactor that knows every secret met so far.

@@ -16,15 +16,28 @@ pub fn changelogs(files: &RepoFiles, packages: &[OwnPackage]) -> IndexSet<String
         Regex::new(pattern).expect("a valid pattern")
     });
     let mut folders = IndexSet::from([""]);
-    folders.extend(packages.iter().flat_map(|package| &package.folders).map(String::as_str));
+    folders.extend(
+        packages
+            .iter()
+            .flat_map(|package| &package.folders)
+            .map(String::as_str),
+    );
     folders.retain(|folder| !is_foreign(&format!("{folder}/")) && !folder.starts_with('.'));
 
-    let mut paths: IndexSet<_> = folders.iter().map(|folder| join(folder, "CHANGELOG.md")).collect();
-    for path in files.all().filter(|path| CHANGELOG.is_match(path) && !is_foreign(path)) {
+    let mut paths: IndexSet<_> = folders
+        .iter()
+        .map(|folder| join(folder, "CHANGELOG.md"))
+        .collect();
+    for path in files
+        .all()
+        .filter(|path| CHANGELOG.is_match(path) && !is_foreign(path))
+    {
         let text = files.read(path).unwrap_or_default();
         let is_script = text.starts_with("#!");
         // Elsewhere, a page of that name is a changelog only if it has reached the present version.
-        let has_version = packages.iter().any(|package| text.contains(&package.version.text));
+        let has_version = packages
+            .iter()
+            .any(|package| text.contains(&package.version.text));
         if !is_script && (folders.contains(folder_of(path)) || has_version) {
             paths.insert(path.to_owned());
         }
@@ -42,7 +55,11 @@ fn configured_changelogs(files: &RepoFiles) -> Vec<String> {
     let mut paths = Vec::new();
     for config in files.matching("{*.json,*.toml,*.yml,*.yaml,*.config.*,.releaserc*}") {
         let text = files.read(config).unwrap_or_default();
-        paths.extend(OPTION.captures_iter(&text).map(|option| join("", &option["path"])));
+        paths.extend(
+            OPTION
+                .captures_iter(&text)
+                .map(|option| join("", &option["path"])),
+        );
     }
     paths.retain(|path| !path.starts_with(".."));
     paths

@@ -39,7 +39,9 @@ impl DataFile {
 
     /// What stands before and after this offset on its line, up to a limit for minified files.
     pub fn line_around(&self, offset: usize) -> (&str, &str) {
-        let start = self.text.ceil_char_boundary(offset.saturating_sub(NEARBY_BYTES));
+        let start = self
+            .text
+            .ceil_char_boundary(offset.saturating_sub(NEARBY_BYTES));
         let end = self.text.floor_char_boundary(offset + NEARBY_BYTES);
         let before = self.text[start..offset].rsplit('\n').next();
         let after = self.text[offset..end].split('\n').next();

@@ -29,13 +29,20 @@ impl PlacedText<'_> {
     /// The expression for the place at this offset, whose package has this `version`.
     pub fn expression_for(&self, offset: usize, version: &str) -> Option<PlaceExpression> {
         let place = self.places.get(&offset)?;
-        let limit = self.text.ceil_char_boundary(offset.saturating_sub(LONGEST_CONTEXT));
-        let name_start = place.name.as_ref().and_then(|name| self.last_start_of(name, limit, offset));
+        let limit = self
+            .text
+            .ceil_char_boundary(offset.saturating_sub(LONGEST_CONTEXT));
+        let name_start = place
+            .name
+            .as_ref()
+            .and_then(|name| self.last_start_of(name, limit, offset));
         for start in (limit..=name_start.unwrap_or(offset)).rev() {
             let Some(pattern) = self.pattern_from(start, offset, place.holds) else {
                 continue;
             };
-            if let Some(expression) = self.try_pattern(&pattern, offset, version, name_start.is_some()) {
+            if let Some(expression) =
+                self.try_pattern(&pattern, offset, version, name_start.is_some())
+            {
                 return Some(expression);
             }
         }
@@ -54,13 +61,17 @@ impl PlacedText<'_> {
         let place = self.places.get(&offset)?;
         let mut offsets = Vec::new();
         for found in compile_regex(pattern).ok()?.find_iter(self.text.as_bytes()) {
-            let is_alike = self.places.get(&found.end()).is_some_and(|other| {
-                other.package == place.package && other.holds == place.holds
-            });
+            let is_alike = self
+                .places
+                .get(&found.end())
+                .is_some_and(|other| other.package == place.package && other.holds == place.holds);
             let following = self.text.get(found.end()..)?;
             if is_alike {
                 offsets.push(found.end());
-            } else if !place.holds.agreeing_spans(following, version, self.path).is_empty()
+            } else if !place
+                .holds
+                .agreeing_spans(following, version, self.path)
+                .is_empty()
                 || (!names_package && following.starts_with(|c: char| c.is_ascii_digit()))
             {
                 return None;

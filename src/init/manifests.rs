@@ -83,7 +83,10 @@ pub const MANIFEST_KINDS: &[ManifestKind] = &[
         "{Directory.Build.props,*.csproj,*.fsproj}",
         VersionOnly("<Version(?:Prefix)?>"),
     ),
-    kind("CMakeLists.txt", VersionOnly(r"\bproject *\([^)]*\bVERSION\s+")),
+    kind(
+        "CMakeLists.txt",
+        VersionOnly(r"\bproject *\([^)]*\bVERSION\s+"),
+    ),
     kind(
         "{.release-please-manifest.json,release-please-manifest.json}",
         VersionOnly(r#""\."\s*:\s*""#),

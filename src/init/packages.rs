@@ -49,7 +49,8 @@ impl OwnPackage {
     }
 
     fn adopt(&mut self, manifest: &Manifest) {
-        self.names.extend(manifest.name.as_deref().map(normalise_name));
+        self.names
+            .extend(manifest.name.as_deref().map(normalise_name));
         self.folders.push(folder_of(&manifest.file).to_owned());
     }
 }
@@ -68,21 +69,31 @@ pub fn find_packages(files: &RepoFiles) -> Vec<OwnPackage> {
     let mut packages: Vec<OwnPackage> = Vec::new();
     for manifest in &manifests {
         let folder = folder_of(&manifest.file);
-        if let Some(package) = packages.iter_mut().rfind(|package| shares_version(manifest, package)) {
+        if let Some(package) = packages
+            .iter_mut()
+            .rfind(|package| shares_version(manifest, package))
+        {
             package.adopt(manifest);
         } else if is_foreign(&manifest.file) || excluded.iter().any(|glob| glob.covers(folder)) {
             continue;
         } else if manifest.version.is_some() {
             packages.extend(new_package(manifest, manifest));
-        } else if let Some(source) = version_files.iter().find(|source| is_version_file_of(source, manifest)) {
+        } else if let Some(source) = version_files
+            .iter()
+            .find(|source| is_version_file_of(source, manifest))
+        {
             packages.extend(new_package(manifest, source));
         }
     }
     // Any other file with a version repeats that of the package around it, if there is one.
     for source in &version_files {
         let is_taken = packages.iter().any(|package| {
-            let has_same_text = source.version.as_ref().is_some_and(|version| version.text == package.version.text);
-            (has_same_text && package.names.is_empty()) || (package.has_real_version() && is_within(&source.file, &package.folders[0]))
+            let has_same_text = source
+                .version
+                .as_ref()
+                .is_some_and(|version| version.text == package.version.text);
+            (has_same_text && package.names.is_empty())
+                || (package.has_real_version() && is_within(&source.file, &package.folders[0]))
         });
         if !is_taken {
             packages.extend(new_package(source, source));
@@ -123,17 +134,27 @@ fn is_version_file_of(source: &Manifest, manifest: &Manifest) -> bool {
     let folder = folder_of(&manifest.file);
     let is_beside = folder_of(&source.file) == folder;
     manifest.name.is_some()
-        && (is_beside || (file_name(&manifest.file) != "package.json" && is_within(&source.file, folder)))
+        && (is_beside
+            || (file_name(&manifest.file) != "package.json" && is_within(&source.file, folder)))
 }
 
 /// The folders that the root's workspace leaves out, with `exclude` or with a leading `!`.
 fn excluded_folders(files: &RepoFiles) -> Vec<Glob> {
     let mut globs = Vec::new();
-    for path in ["Cargo.toml", "pyproject.toml", "package.json", "pnpm-workspace.yaml"] {
+    for path in [
+        "Cargo.toml",
+        "pyproject.toml",
+        "package.json",
+        "pnpm-workspace.yaml",
+    ] {
         for leaf in files.parse(path).leaves {
             let glob = match leaf.keys.as_slice() {
-                [.., table, list, _] if table == "workspace" && list == "exclude" => Some(&*leaf.value),
-                [list, ..] if list == "workspaces" || list == "packages" => leaf.value.strip_prefix('!'),
+                [.., table, list, _] if table == "workspace" && list == "exclude" => {
+                    Some(&*leaf.value)
+                }
+                [list, ..] if list == "workspaces" || list == "packages" => {
+                    leaf.value.strip_prefix('!')
+                }
                 _ => None,
             };
             globs.extend(glob.and_then(|glob| Glob::new(&join("", glob)).ok()));
@@ -201,14 +222,23 @@ fn expression_for_key(table: &str, text: &str, offset: usize) -> String {
         return format!(r#"(?m)^\[{table}\].*\s+(?:[^\[\s].*\s+)*?version *= *["']"#);
     }
     let line = text[..offset].rsplit('\n').next().unwrap_or_default();
-    if line.trim_start().trim_start_matches('"').starts_with("version") {
+    if line
+        .trim_start()
+        .trim_start_matches('"')
+        .starts_with("version")
+    {
         format!("(?m)^{}", regex::escape(line))
     } else {
         r#""version"\s*:\s*""#.to_owned()
     }
 }
 
-fn read_text(files: &RepoFiles, path: &str, name_expression: &str, version_expression: &str) -> Manifest {
+fn read_text(
+    files: &RepoFiles,
+    path: &str,
+    name_expression: &str,
+    version_expression: &str,
+) -> Manifest {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\A[0-9A-Za-z_.-]+").expect("a valid pattern"));
 

@@ -51,9 +51,16 @@ pub fn is_foreign(path: &str) -> bool {
 /// Whether the file belongs to an editor, to a workflow or to pretag. A version there is that of a
 /// format, or pins a release that exists already.
 pub fn is_tool_setting(path: &str) -> bool {
-    [".vscode", ".idea", ".yarn", ".github/workflows", ".changeset", ".pretag"]
-        .iter()
-        .any(|folder| is_within(path, folder))
+    [
+        ".vscode",
+        ".idea",
+        ".yarn",
+        ".github/workflows",
+        ".changeset",
+        ".pretag",
+    ]
+    .iter()
+    .any(|folder| is_within(path, folder))
         || file_name(path) == "pretag.toml"
 }
 

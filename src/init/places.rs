@@ -61,7 +61,11 @@ impl<'a> PlaceFinder<'a> {
             found: FoundPlaces::default(),
         };
         for leaf in &data.leaves {
-            finder.tables.entry(leaf.table_keys()).or_default().push(leaf);
+            finder
+                .tables
+                .entry(leaf.table_keys())
+                .or_default()
+                .push(leaf);
         }
         for (index, package) in packages.iter().enumerate() {
             if package.file == path {
@@ -92,7 +96,10 @@ impl<'a> PlaceFinder<'a> {
     /// Adds the values that a key, or a value beside them, ties to a package.
     fn add_named_values(&mut self) {
         for leaf in &self.data.leaves {
-            let value = leaf.value.trim_start_matches("workspace:").trim_start_matches("npm:");
+            let value = leaf
+                .value
+                .trim_start_matches("workspace:")
+                .trim_start_matches("npm:");
             let number = value.trim_start_matches(['^', '~', '<', '>', '=', ' ', 'v']);
             if !number.starts_with(|c: char| c.is_ascii_digit()) {
                 continue;
@@ -124,7 +131,9 @@ impl<'a> PlaceFinder<'a> {
             return None;
         }
         let parent = keys.next().map(String::as_str);
-        let names = NAME_KEYS.iter().filter_map(|key| self.value_beside(leaf, key));
+        let names = NAME_KEYS
+            .iter()
+            .filter_map(|key| self.value_beside(leaf, key));
         for name in parent.into_iter().chain(names) {
             if let Some(package) = self.package_called(name) {
                 return Some((package, name));
@@ -136,10 +145,15 @@ impl<'a> PlaceFinder<'a> {
     /// A name may also be a folder, from that of this file or from the root.
     fn package_called(&self, name: &str) -> Option<usize> {
         let folders = [join(folder_of(self.path), name), join("", name)];
-        let by_name = self.packages.iter().position(|package| package.is_named(name));
+        let by_name = self
+            .packages
+            .iter()
+            .position(|package| package.is_named(name));
         by_name.or_else(|| {
             folders.iter().find_map(|folder| {
-                self.packages.iter().position(|package| package.folders.contains(folder))
+                self.packages
+                    .iter()
+                    .position(|package| package.folders.contains(folder))
             })
         })
     }
@@ -155,15 +169,16 @@ impl<'a> PlaceFinder<'a> {
         let in_source = self.tables.get(&source_keys[..]).into_iter().flatten();
         let beside = self.tables.get(leaf.table_keys()).into_iter().flatten();
         is_lock_file(self.path)
-            && beside.chain(in_source).any(|other| {
-                REGISTRY_KEYS.contains(&other.key()) || other.key() == "source"
-            })
+            && beside
+                .chain(in_source)
+                .any(|other| REGISTRY_KEYS.contains(&other.key()) || other.key() == "source")
     }
 
     /// Adds Python's requirements, such as `sibling[extra]>=1.2`.
     fn add_requirements(&mut self) {
         static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r#"(?m)(^|["'])[ \t]*(?<name>[0-9A-Za-z_.-]+)(\[[^\]\n]*\])? *(?<range>[=>~]=)"#;
+            let pattern =
+                r#"(?m)(^|["'])[ \t]*(?<name>[0-9A-Za-z_.-]+)(\[[^\]\n]*\])? *(?<range>[=>~]=)"#;
             Regex::new(pattern).expect("a valid pattern")
         });
         if is_prose(self.path) || is_lock_file(self.path) {
@@ -171,7 +186,10 @@ impl<'a> PlaceFinder<'a> {
         }
         for found in REQUIREMENT.captures_iter(&self.data.text) {
             let name = &found["name"];
-            if let Some(package) = self.packages.iter().position(|package| package.is_named(name))
+            if let Some(package) = self
+                .packages
+                .iter()
+                .position(|package| package.is_named(name))
                 && let Some(range) = found.name("range")
             {
                 self.add(range.start(), package, VersionUse::Range, Some(name));
@@ -223,7 +241,11 @@ impl<'a> PlaceFinder<'a> {
             .collect();
         indexes.sort_by_key(|&index| {
             let folder = &self.packages[index].folders[0];
-            let depth = if is_within(self.path, folder) { folder.len() + 1 } else { 0 };
+            let depth = if is_within(self.path, folder) {
+                folder.len() + 1
+            } else {
+                0
+            };
             std::cmp::Reverse(depth)
         });
         indexes
@@ -240,7 +262,9 @@ impl<'a> PlaceFinder<'a> {
             return false;
         };
         let version = &self.packages[place.package].version.text;
-        let spans = place.holds.agreeing_spans(&self.data.text[start..], version, self.path);
+        let spans = place
+            .holds
+            .agreeing_spans(&self.data.text[start..], version, self.path);
         spans.iter().any(|span| span.contains(&(offset - start)))
     }
 
@@ -310,7 +334,10 @@ impl<'a> PlaceFinder<'a> {
         let Some(section) = leaf.table_keys().last() else {
             return true;
         };
-        match NAME_KEYS.iter().find_map(|key| self.value_beside(leaf, key)) {
+        match NAME_KEYS
+            .iter()
+            .find_map(|key| self.value_beside(leaf, key))
+        {
             Some(name) => has_name(name, package),
             None => is_own_section(section, package),
         }

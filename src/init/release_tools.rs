@@ -4,14 +4,21 @@ use super::repo_files::RepoFiles;
 
 /// Each tool, with a glob for the files that only its users have.
 const TOOLS: [(&str, &str); 4] = [
-    ("release-please", "{release-please-*.json,.release-please-*.json,.github/*release-please-*.json}"),
+    (
+        "release-please",
+        "{release-please-*.json,.release-please-*.json,.github/*release-please-*.json}",
+    ),
     ("changesets", ".changeset/*"),
     ("semantic-release", "{.releaserc*,release.config.*}"),
     ("release-plz", "{release-plz.toml,.release-plz.toml}"),
 ];
 
 /// A release with changesets uses these files up.
-const CHANGESETS: [&str; 3] = [".changeset/*.md", ".changeset/pre.json", ".changeset/pre/*.md"];
+const CHANGESETS: [&str; 3] = [
+    ".changeset/*.md",
+    ".changeset/pre.json",
+    ".changeset/pre/*.md",
+];
 
 /// The tools that have a config, or that a workflow or `package.json` names. Else "plain tags".
 pub fn release_tools(files: &RepoFiles) -> Vec<&'static str> {

@@ -99,7 +99,12 @@ impl RepoFiles {
         }
         let mut globs = Vec::new();
         for (shared_glob, own_globs) in by_shared_glob {
-            if own_globs.len() > 1 && self.matching(&shared_glob).iter().all(|path| paths.contains(*path)) {
+            if own_globs.len() > 1
+                && self
+                    .matching(&shared_glob)
+                    .iter()
+                    .all(|path| paths.contains(*path))
+            {
                 globs.push(shared_glob);
             } else {
                 globs.extend(own_globs);

@@ -3,9 +3,9 @@
 use minijinja::value::Serde;
 use serde_json::json;
 
+use super::release_tools::release_tools;
 use super::repo_files::RepoFiles;
 use super::test_gate::test_gates;
-use super::release_tools::release_tools;
 use super::version_bump::{IgnoredBump, VersionBump};
 use crate::config::WELL_KNOWN_HOSTS;
 use crate::support::error::{ErrorContext, Result};

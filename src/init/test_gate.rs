@@ -104,5 +104,7 @@ fn is_python_package(files: &RepoFiles) -> bool {
     let manifest = files.parse("pyproject.toml");
     files.has("setup.py")
         || manifest.leaf_at(&["project", "name"]).is_some()
-        || manifest.leaf_at(&["build-system", "build-backend"]).is_some()
+        || manifest
+            .leaf_at(&["build-system", "build-backend"])
+            .is_some()
 }

@@ -89,14 +89,18 @@ impl VersionBump {
 
         let mut ignored = collector.ignored;
         ignored.files = files.globs_for(&changelogs);
-        ignored.files.extend(waiting_notes(files).iter().map(ToString::to_string));
+        ignored
+            .files
+            .extend(waiting_notes(files).iter().map(ToString::to_string));
         let whole_files = ignored.files.iter().map(|glob| ConfigEntry {
             file: glob.clone(),
             ..ConfigEntry::default()
         });
         let mut entries = collector.files_by_entry;
         entries.sort_by_cached_key(|key, _| (key.package, !key.is_declaration));
-        let parts = entries.iter().map(|(key, paths)| key.to_entry(paths, &packages, files));
+        let parts = entries
+            .iter()
+            .map(|(key, paths)| key.to_entry(paths, &packages, files));
         Ok(Self {
             ignore: whole_files.chain(parts).collect(),
             release_name: release_name(&entries, &packages),
@@ -125,9 +129,12 @@ impl BumpCollector<'_> {
             let mut expression = None;
             if is_declaration {
                 let names_package = false;
-                expression = text.try_pattern(&declared.expression, offset, &declared.text, names_package);
+                expression =
+                    text.try_pattern(&declared.expression, offset, &declared.text, names_package);
             }
-            let Some(expression) = expression.or_else(|| text.expression_for(offset, &declared.text)) else {
+            let Some(expression) =
+                expression.or_else(|| text.expression_for(offset, &declared.text))
+            else {
                 not_ignored.push(offset);
                 continue;
             };
@@ -138,14 +145,22 @@ impl BumpCollector<'_> {
                 holds: place.holds,
                 pattern: expression.pattern,
             };
-            self.files_by_entry.entry(key).or_default().insert(path.to_owned());
+            self.files_by_entry
+                .entry(key)
+                .or_default()
+                .insert(path.to_owned());
         }
         add_lines(&mut self.ignored.versions, path, &data.text, covered);
         add_lines(&mut self.ignored.not_ignored, path, &data.text, not_ignored);
     }
 }
 
-fn add_lines(lines: &mut LinesByFile, path: &str, text: &str, offsets: impl IntoIterator<Item = usize>) {
+fn add_lines(
+    lines: &mut LinesByFile,
+    path: &str,
+    text: &str,
+    offsets: impl IntoIterator<Item = usize>,
+) {
     let line_ends: Vec<_> = text.match_indices('\n').map(|(end, _)| end).collect();
     for offset in offsets {
         let line = line_ends.partition_point(|&end| end < offset) + 1;
@@ -154,7 +169,12 @@ fn add_lines(lines: &mut LinesByFile, path: &str, text: &str, offsets: impl Into
 }
 
 impl EntryKey {
-    fn to_entry(&self, paths: &IndexSet<String>, packages: &[OwnPackage], files: &RepoFiles) -> ConfigEntry {
+    fn to_entry(
+        &self,
+        paths: &IndexSet<String>,
+        packages: &[OwnPackage],
+        files: &RepoFiles,
+    ) -> ConfigEntry {
         let globs = files.globs_for(paths);
         ConfigEntry {
             file: match globs.as_slice() {

@@ -9,13 +9,41 @@ use super::packages::{OwnPackage, normalise_name};
 /// With these words, as in `APP_VERSION`, it is still the project's own version. With any other, as
 /// in `SCHEMA_VERSION`, it is that of something else.
 const OWN_WORDS: [&str; 24] = [
-    "app", "application", "assembly", "build", "cli", "client", "current", "file", "informational",
-    "lib", "library", "name", "number", "package", "pkg", "plugin", "prefix", "product", "project",
-    "release", "sdk", "server", "string", "version",
+    "app",
+    "application",
+    "assembly",
+    "build",
+    "cli",
+    "client",
+    "current",
+    "file",
+    "informational",
+    "lib",
+    "library",
+    "name",
+    "number",
+    "package",
+    "pkg",
+    "plugin",
+    "prefix",
+    "product",
+    "project",
+    "release",
+    "sdk",
+    "server",
+    "string",
+    "version",
 ];
 
 /// The tables in which a `version` is the project's own, besides those named by [`OWN_WORDS`].
-const OWN_SECTIONS: [&str; 6] = ["bumpversion", "commitizen", "expo", "info", "meta", "metadata"];
+const OWN_SECTIONS: [&str; 6] = [
+    "bumpversion",
+    "commitizen",
+    "expo",
+    "info",
+    "meta",
+    "metadata",
+];
 
 /// Whether the text ends by saying that "the version" comes next, as `const VERSION: &str = "` does.
 pub fn calls_it_the_version(before: &str, package: &OwnPackage) -> bool {
@@ -41,14 +69,18 @@ pub fn is_own_section(key: &str, package: &OwnPackage) -> bool {
 
 fn is_own_word(word: &str, package: &OwnPackage) -> bool {
     OWN_WORDS.contains(&word)
-        || package.names.iter().any(|name| words_of(name).any(|part| part == word))
+        || package
+            .names
+            .iter()
+            .any(|name| words_of(name).any(|part| part == word))
 }
 
 /// Splits `appVersion`, `APP_VERSION` and `app-version` alike.
 fn words_of(identifier: &str) -> impl Iterator<Item = String> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[A-Z]?[a-z0-9]+|[A-Z0-9]+").expect("a valid pattern"));
-    WORD.find_iter(identifier).map(|word| word.as_str().to_lowercase())
+    WORD.find_iter(identifier)
+        .map(|word| word.as_str().to_lowercase())
 }
 
 /// The package's name, if the text ends with it and a separator, as `npx shop@`, `shop = "` and
@@ -56,7 +88,10 @@ fn words_of(identifier: &str) -> impl Iterator<Item = String> {
 pub fn ends_with_name<'a>(before: &'a str, package: &OwnPackage) -> Option<&'a str> {
     let mut text = before.trim_end_matches('v');
     text = text.trim_end_matches([' ', '"', '\'', '=', '(', '{', '^', '~', '>']);
-    text = text.strip_suffix("{ version").unwrap_or(text).trim_end_matches([' ', '=']);
+    text = text
+        .strip_suffix("{ version")
+        .unwrap_or(text)
+        .trim_end_matches([' ', '=']);
     let last_word = text.rsplit([' ', '\t']).next()?;
     find_name(last_word, package)
 }

@@ -5,10 +5,13 @@ use crate::config::{Glob, IgnoredPart, ShortOrLong, VersionUse};
 
 impl Lane {
     pub fn ignored_parts(&self) -> impl Iterator<Item = &IgnoredPart> {
-        self.settings.ignore.iter().filter_map(|ignored| match ignored {
-            ShortOrLong::Short(_) => None,
-            ShortOrLong::Long(part) => Some(part),
-        })
+        self.settings
+            .ignore
+            .iter()
+            .filter_map(|ignored| match ignored {
+                ShortOrLong::Short(_) => None,
+                ShortOrLong::Long(part) => Some(part),
+            })
     }
 
     /// The entry that says where `file` declares the version that `version-of` means.

@@ -99,22 +99,9 @@ pub fn new_signers(seal: &Seal, anchors: &TrustAnchors, redactor: &Redactor) -> 
     }
     let mut signers = anchors.trusted_signers(redactor)?;
     let tag = code(&seal.tag);
-    let lead = match &seal.signers {
-        Some(known) => {
-            signers.retain(|signer| !known.iter().any(|old| old.covers(signer)));
-            format!("New signers are trusted since {tag}")
-        }
-        // An older seal names only those who signed its records.
-        None => {
-            let names: HashSet<_> = seal
-                .lanes
-                .iter()
-                .flat_map(|lane| lane.signer.as_deref())
-                .collect();
-            signers.retain(|signer| !names.contains(&*signer.name));
-            format!("Signers are trusted who signed nothing for {tag}")
-        }
-    };
+    let known = seal.signers.as_ref()?;
+    signers.retain(|signer| !known.iter().any(|old| old.covers(signer)));
+    let lead = format!("New signers are trusted since {tag}");
     if signers.is_empty() {
         return None;
     }

@@ -30,7 +30,10 @@ fn with_version(text: &str, own: &str) -> String {
 fn init(project: &str, save: Save) -> (Sandbox, Ran) {
     let sandbox = Sandbox::empty();
     for (path, text) in files(project).filter(|(path, _)| !path.starts_with('+')) {
-        sandbox.write(path.trim_start_matches('-'), save(with_version(text, "1.0.0")));
+        sandbox.write(
+            path.trim_start_matches('-'),
+            save(with_version(text, "1.0.0")),
+        );
     }
     let said = sandbox.pretag(&["init", "--no-workflow"]).exits(0);
     sandbox.commit();
@@ -51,7 +54,13 @@ fn bumped(tool: &str, project: &str, save: Save) -> Sandbox {
     }
     sandbox.commit();
     let checked = sandbox.pretag(&["check", "HEAD"]);
-    assert_eq!(checked.code, Some(0), "{}{}", checked.output(), sandbox.read("pretag.toml"));
+    assert_eq!(
+        checked.code,
+        Some(0),
+        "{}{}",
+        checked.output(),
+        sandbox.read("pretag.toml")
+    );
     sandbox
 }
 
@@ -62,7 +71,8 @@ fn holds(tool: &str, project: &str) -> String {
     let sandbox = bumped(tool, project, PLAIN);
     let config = sandbox.read("pretag.toml");
     for (path, text) in files(project).filter(|(path, _)| !path.starts_with(['+', '-'])) {
-        let is_prose = path.starts_with(['R', 'C']) && (path.ends_with(".md") || path.ends_with(".rst"));
+        let is_prose =
+            path.starts_with(['R', 'C']) && (path.ends_with(".md") || path.ends_with(".rst"));
         // Moving along with the bump is what would most easily hide another number.
         for (mark, other) in [("DEP", "8.0.0"), ("SAME", NEXT), ("OWN", "1.0.0")] {
             for (at, _) in text.match_indices(mark) {
@@ -110,9 +120,7 @@ fn plain_tags_with_go() {
 #[test]
 fn changesets_with_an_npm_workspace() {
     let config = holds("changesets", project!("changesets-npm"));
-    assert!(
-        config.contains("npm ci && npm test") && config.contains("holds = \"range\"")
-    );
+    assert!(config.contains("npm ci && npm test") && config.contains("holds = \"range\""));
 }
 
 #[test]
@@ -163,7 +171,10 @@ fn init_says_which_lines_are_ignored_and_which_are_not() {
     said.says("ignore CHANGELOG.md, CHANGES.rst.")
         .says("  README.rst:1\n  docs/conf.py:1\n  pyproject.toml:7\n  src/ledger/__about__.py:1\n")
         .says("also stands in README.rst:1, pyproject.toml:4, src/ledger/__about__.py:2, where");
-    let (_, said) = init("== Cargo.toml\n[package\n== package.json\n{\"version\": 1}", PLAIN);
+    let (_, said) = init(
+        "== Cargo.toml\n[package\n== package.json\n{\"version\": 1}",
+        PLAIN,
+    );
     said.says("No version number was found");
 }
 
@@ -216,7 +227,12 @@ fn a_placeholder_does_not_name_the_release() {
     let project = "== package.json\n{\"version\": \"0.0.0-development\"}\n== .releaserc\n{}";
     let (sandbox, _) = init(project, PLAIN);
     assert!(!sandbox.read("pretag.toml").contains("[vars]"));
-    let again = sandbox.pretag(&["--config=new.toml", "init", "--no-workflow", "--format=json"]);
+    let again = sandbox.pretag(&[
+        "--config=new.toml",
+        "init",
+        "--no-workflow",
+        "--format=json",
+    ]);
     let again = again.exits(0).json();
     assert_eq!(again["release_tools"][0], "semantic-release");
     assert_eq!(again["ignored"]["versions"]["package.json"][0], 1);
@@ -225,7 +241,10 @@ fn a_placeholder_does_not_name_the_release() {
 #[test]
 fn an_entry_must_say_where_its_version_is_declared() {
     for (keys, why) in [
-        ("version-of = 'VERSION'", "where VERSION declares its version"),
+        (
+            "version-of = 'VERSION'",
+            "where VERSION declares its version",
+        ),
         ("holds = 'range'", "version-of"),
     ] {
         let ignore = format!("ignore = [{{ file = 'src/app.txt', matches = 'v', {keys} }}]");
