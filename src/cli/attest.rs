@@ -10,54 +10,54 @@ use crate::commands::attest::{AttestRequest, attest};
 use crate::evidence::receipt::Outcome;
 use crate::support::error::{Exit, Result};
 
-/// Write down a person's result as a receipt
+/// Answer a checklist, or waive a lane
 ///
 /// On a terminal and without a result flag, it asks about each item of the checklist. A gate's
 /// steps run around its checklist, except with --fail, --blocked or --waive.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag attest modal                            Go through the checklist
+  pretag attest modal  # Go through the checklist
   pretag attest 'ui/*' --pass --attach notes.txt
   pretag attest direct/codex --waive --note 'The provider is down; nothing here changed'")]
 pub struct Args {
-    /// A lane's id, a leading part of one, or a glob
+    /// Choose lanes by gate, by id or by glob
     #[arg(value_name = "LANE", required = true)]
     lanes: Vec<String>,
-    /// Every item of the checklist holds (checklist gates only)
+    /// Say that every item of the checklist holds
     #[arg(long, group = "result")]
     pass: bool,
-    /// It was tried, and does not work
+    /// Say that you tried it, and it does not work
     #[arg(long, group = "result")]
     fail: bool,
-    /// It could not be tried
+    /// Say that you could not try it
     #[arg(long, group = "result")]
     blocked: bool,
-    /// Release without it; disclosed by every `check`
+    /// Release without the lane, which every verdict then discloses
     #[arg(long, group = "result", requires = "note")]
     waive: bool,
     /// Give the result for this commit, such as a backport, by its own config
     #[arg(long, value_name = "REV")]
     at: Option<String>,
-    /// What you saw, or why
+    /// Say what you saw, or give your reason
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
-    /// Who says so [default: the actor in Actions, else git's user.name]
+    /// Say who you are [default: the actor in GitHub Actions, or git's user.name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
-    /// A file to publish with the receipt, redacted
+    /// Publish this file with the receipt, with secrets masked
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
-    /// Where receipts go [default: pretag-receipts, at the repository root]
+    /// Put the receipts in this folder [default: pretag-receipts in the repository]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Run the steps of a gate that costs money
     #[arg(long)]
     allow_paid: bool,
-    /// Run those steps even on uncommitted changes; such a result cannot be recorded
+    /// Run those steps on uncommitted changes, although the result cannot be recorded
     #[arg(long)]
     allow_dirty: bool,
-    /// Give a variable a value; disclosed in the record
+    /// Set a variable, which the record then discloses
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
     /// Give the result for this version of a tool

@@ -15,23 +15,23 @@ use crate::support::error::{Exit, Result};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag run                                   Every free lane that runs by default
-  pretag run --pending --allow-paid            What `check` still wants
-  pretag run direct/claude --set model=NAME    One lane, with another model
-  pretag run --at v1.2.0 --pending             That release, with the tools of today
+  pretag run                                 # Run the free lanes
+  pretag run --pending --allow-paid          # Run what the release still lacks
+  pretag run direct/claude --set model=NAME  # Try one lane with another model
+  pretag run --at v1.2.0 --pending           # Test that release with today's tools
   pretag run --jobs 4 --profile runtime")]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
     schedule: ScheduleFlag,
-    /// Run paid lanes even on uncommitted changes; such a result cannot be recorded
+    /// Run paid lanes on uncommitted changes, although their results cannot be recorded
     #[arg(long)]
     allow_dirty: bool,
-    /// Where receipts go [default: pretag-receipts, at the repository root]
+    /// Put the receipts in this folder [default: pretag-receipts in the repository]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How many lanes run at once
+    /// Run this many lanes at once
     #[arg(short, long, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
     /// Keep raw output and scratch data, unredacted, and say where they are
@@ -62,9 +62,9 @@ pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat
     // In the workflow, the record job writes the results down.
     if has_clean_receipt && !console::in_actions() {
         let command = record_command(result.wants_signatures, selection);
-        advice.push(format!("`{command}` writes these results down"));
+        advice.push(format!("run `{command}` to keep these results"));
     } else if result.awaits_record {
-        advice.push("`pretag record` writes down the results that are waiting".to_owned());
+        advice.push("run `pretag record` to keep the results that are waiting".to_owned());
     }
     if !result.awaiting_person.is_empty() {
         let mut words = result.awaiting_person.clone();
@@ -72,7 +72,9 @@ pub fn print(result: &RunResult, selection: &LaneSelection, format: OutputFormat
             words.extend(["--at".to_owned(), rev.clone()]);
         }
         let arguments = shell_words::join(words);
-        advice.push(format!("a person goes through `pretag attest {arguments}`"));
+        advice.push(format!(
+            "run `pretag attest {arguments}` to answer the checklist"
+        ));
     }
     if result.skipped_paid_lanes {
         advice.push(lane_summary::ALLOW_PAID_ADVICE.to_owned());
@@ -88,7 +90,7 @@ pub fn record_command(wants_signatures: bool, selection: &LaneSelection) -> Stri
         command += " --sign";
     }
     if let Some(folder) = &selection.out {
-        command += &format!(" {}", folder.display());
+        command += &format!(" {}", shell_words::quote(&folder.to_string_lossy()));
     }
     command
 }

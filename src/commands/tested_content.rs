@@ -42,7 +42,7 @@ impl LaneSelection {
         let seals = Seal::read(&today)?;
         if seals.is_empty() {
             return Err(Error::usage("no release is sealed, so none is supported")
-                .remedy("seal one with `pretag seal TAG`, or leave out --supported"));
+                .remedy("seal a release first, or leave out --supported"));
         }
         self.supported_contents(&seals, &today, context)
     }

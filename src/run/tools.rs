@@ -121,7 +121,7 @@ pub fn require_untested_version(
     let mut already_tested = versions.clone();
     already_tested.retain(|tool, _| tracked.iter().any(|(name, _)| name == tool));
     let message = format!(
-        "not run again on {}, which has its result; {}",
+        "not run again on {}, which already has a result; {}",
         name_versions(&already_tested),
         untested.why
     );

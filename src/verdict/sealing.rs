@@ -189,7 +189,7 @@ fn refuse_unstorable(records: &[Admitted]) -> Option<Error> {
     Some(
         error
             .at(&attempt.lane)
-            .remedy("a seal rests on records alone: run `pretag record` first"),
+            .remedy("a seal counts only recorded results, so run `pretag record` first"),
     )
 }
 
@@ -242,7 +242,7 @@ fn refuse_unrecorded_fail(assessments: &[Assessment]) -> Option<Error> {
         {
             let error = Error::usage(format!("its fail is {place}"))
                 .at(&assessment.lane.id)
-                .remedy("a seal rests on records alone: record that fail first");
+                .remedy("a seal counts only recorded results, so record that fail first");
             return Some(error);
         }
     }

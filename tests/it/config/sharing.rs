@@ -54,7 +54,7 @@ fn mistakes_get_their_place() {
         ),
         (
             "[gates.a]\nrun = 'x'\ntrials = { run = 3, pass = 0 }",
-            &[":3:21", "from 1"],
+            &[":3:21", "at least 1"],
         ),
         (
             "[gates.a]\nrun = 'x'\ntrials = { run = 101, pass = 1 }",

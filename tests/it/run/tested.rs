@@ -46,7 +46,7 @@ fn a_file_that_git_takes_on_trust_must_be_on_disk() {
     sandbox.git(&["sparse-checkout", "disable"]);
     sandbox.git(&["update-index", "--assume-unchanged", "tests/bad.sh"]);
     fs::remove_file(sandbox.path("tests/bad.sh")).unwrap();
-    assert_dirty_unless_ignored(&sandbox, "tests/bad.sh", "commit your changes");
+    assert_dirty_unless_ignored(&sandbox, "tests/bad.sh", "commit or undo your changes");
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_submodule_must_be_checked_out_and_hold_its_commit() {
     assert_eq!(uncommitted(&sandbox, "all"), json!([]));
     sandbox.git(&["-C", "lib", "update-index", "--assume-unchanged", "file"]);
     sandbox.write("lib/file", "two");
-    assert_dirty_unless_ignored(&sandbox, "lib", "commit your changes");
+    assert_dirty_unless_ignored(&sandbox, "lib", "commit or undo your changes");
     sandbox.git(&["submodule", "-q", "deinit", "-f", "lib"]);
     assert_dirty_unless_ignored(&sandbox, "lib", "git submodule update --init");
     // A person's word rests on no file here.
