@@ -15,6 +15,7 @@ use crate::report::badge_width;
 use crate::support::console::{self, STRONG, paint};
 use crate::support::cut;
 use crate::support::error::{Exit, Result};
+use crate::support::version::Version;
 
 /// The most versions without a result that the text names.
 const MOST_NAMED: usize = 10;
@@ -143,6 +144,9 @@ fn summary(result: &BisectResult) -> String {
     let good = result.last_good.as_deref().unwrap_or_default();
     let bad = result.first_bad.as_deref().unwrap_or_default();
     match result.ending {
+        BisectEnding::Found if Version::parse(good) > Version::parse(bad) => {
+            format!("{lane} passes from {tool} {good} on, and fails on {bad}.")
+        }
         BisectEnding::Found => {
             format!(
                 "{tool} {bad} is the first version on which {lane} fails, and {good} is the last on which it passes."

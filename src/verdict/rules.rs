@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::{Glob, IgnoredPart, ShortOrLong, Track, TrialRule};
+use crate::config::{Coverage, Glob, IgnoredPart, ShortOrLong, Track, TrialRule};
 use crate::evidence::record::SealedRules;
 use crate::lanes::Lane;
 use crate::redact::{Redacted, Redactor};
@@ -23,6 +23,11 @@ pub fn declared_rules(lane: &Lane, redactor: &Redactor) -> SealedRules {
         watch: watch.collect(),
         ignore: ignore.collect(),
         track: lane.tracked_tools.iter().cloned().collect(),
+        coverage: lane
+            .supported
+            .iter()
+            .map(|claim| (claim.tool.clone(), claim.coverage))
+            .collect(),
         evidence: lane.evidence(),
         waivers: lane.waivers(),
         trials: settings.trials,
@@ -48,6 +53,7 @@ pub fn loosenings(old: &SealedRules, new: &SealedRules, paths: &[&str]) -> Vec<S
         watch,
         ignore,
         track,
+        coverage,
         evidence,
         waivers,
         trials,
@@ -71,6 +77,13 @@ pub fn loosenings(old: &SealedRules, new: &SealedRules, paths: &[&str]) -> Vec<S
     found.extend(longer_max_age(*max_age, new.max_age));
     for (tool, &old_track) in track {
         found.extend(coarser_track(tool, old_track, new.track.get(tool).copied()));
+    }
+    for (tool, &old_coverage) in coverage {
+        found.extend(less_coverage(
+            tool,
+            old_coverage,
+            new.coverage.get(tool).copied(),
+        ));
     }
 
     let unwatched = uncovered_globs(&watched_globs(watch), &watched_globs(&new.watch), paths);
@@ -116,6 +129,18 @@ fn longer_max_age(old_seconds: Option<u64>, new_seconds: Option<u64>) -> Option<
 
 fn format_age(seconds: u64) -> String {
     humantime::format_duration(Duration::from_secs(seconds)).to_string()
+}
+
+/// A narrower range is a smaller claim, and so no looser rule.
+fn less_coverage(tool: &str, old: Coverage, new: Option<Coverage>) -> Option<String> {
+    let tool = code(tool);
+    match (old, new) {
+        (_, None) => Some(format!("`supports` is gone for {tool}")),
+        (Coverage::Every, Some(Coverage::Ends)) => {
+            Some(format!("`coverage` was every for {tool} and is ends"))
+        }
+        _ => None,
+    }
 }
 
 fn coarser_track(tool: &str, old: Track, new: Option<Track>) -> Option<String> {

@@ -184,7 +184,7 @@ impl Admission<'_> {
             .of_lane(&rejected.lane)
             .iter()
             .chain(new_records)
-            .filter(|record| record.rank() > rejected.rank());
+            .filter(|record| record.can_replace(&rejected));
         if standing(later_records, &Freshness::ANY).is_decided() {
             return Some("a later result has replaced");
         }

@@ -130,6 +130,9 @@ pub struct SealedRules {
     pub ignore: Vec<Redacted<String>>,
     /// The `track` of each tool.
     pub track: IndexMap<String, Track>,
+    /// The `coverage` of each tool that has `supports`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub coverage: IndexMap<String, Coverage>,
     #[serde(default)]
     pub evidence: EvidenceRule,
     #[serde(default)]
@@ -162,7 +165,7 @@ impl SealedLane {
                 tool: tool.clone(),
                 range: VersionRange::parse(text)?,
                 required: None,
-                coverage: Coverage::default(),
+                coverage: self.rules.coverage.get(tool).copied().unwrap_or_default(),
             })
         });
         ranges.collect()

@@ -44,6 +44,14 @@ fn a_word_that_asks_for_less_is_looser() {
 }
 
 #[test]
+fn a_range_is_looser_if_less_of_it_is_tested() {
+    let ends = json!({ "kit": "ends" });
+    let words = "`coverage` was every for `kit` and is ends";
+    assert_looser("coverage", json!({ "kit": "every" }), ends.clone(), words);
+    assert_looser("coverage", ends, json!({}), "`supports` is gone for `kit`");
+}
+
+#[test]
 fn trials_are_looser_if_fewer_must_pass_or_more_may_fail() {
     let thrice = json!({ "run": 3, "pass": 3 });
     assert_looser(
