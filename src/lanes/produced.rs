@@ -12,6 +12,9 @@ use crate::redact::Redacted;
 /// The most that one lane may produce, in all.
 pub const PRODUCED_GIB_LIMIT: u64 = 4;
 
+/// The files in which the common package managers keep a package's version.
+const MANIFESTS: [&str; 7] = ["Cargo.toml", "gradle.properties", "package.json", "pom.xml", "pyproject.toml", "setup.cfg", "setup.py"];
+
 /// One file that a lane has produced. Receipts, records and seals store it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProducedFile {
@@ -53,7 +56,7 @@ pub fn needs_variable(gate: &str) -> String {
 }
 
 /// Takes out of a producer's `ignore` whatever hides a version, because that is in the built bytes:
-/// a part of a file, a file that `[vars]` reads, and a file that is called `version`.
+/// a part of a file, a file that `[vars]` reads, a manifest, and a file that is called `version`.
 pub fn unhide_versions(settings: &mut LaneSettings, config: &Config) {
     if settings.produces.is_empty() {
         return;
@@ -65,10 +68,9 @@ pub fn unhide_versions(settings: &mut LaneSettings, config: &Config) {
 }
 
 fn is_version_file(path: &str) -> bool {
-    let stem = Path::new(path).file_stem().unwrap_or_default();
-    stem.to_string_lossy()
-        .trim_matches(['.', '_'])
-        .eq_ignore_ascii_case("version")
+    let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+    stem.trim_matches(['.', '_']).eq_ignore_ascii_case("version")
+        || MANIFESTS.iter().any(|name| Path::new(path).ends_with(name))
 }
 
 fn is_read_by_vars(path: &str, config: &Config) -> bool {

@@ -96,10 +96,10 @@ fn a_version_that_ignore_hides_counts_for_the_producer() {
         run = "true"
 
         [[overrides]]
-        ignore = ["NOTES", "VERSION", "release.txt", {{ file = "manifest", matches = 'v\d+' }}]
+        ignore = ["NOTES", "VERSION", "package.json", "release.txt", {{ file = "manifest", matches = 'v\d+' }}]
         "#
     ));
-    for file in ["NOTES", "VERSION", "release.txt", "manifest"] {
+    for file in ["NOTES", "VERSION", "package.json", "release.txt", "manifest"] {
         sandbox.write(file, "v1");
     }
     sandbox.commit();
@@ -109,7 +109,7 @@ fn a_version_that_ignore_hides_counts_for_the_producer() {
     sandbox.commit();
     check(&sandbox).exits(0);
 
-    for file in ["VERSION", "release.txt", "manifest"] {
+    for file in ["VERSION", "package.json", "release.txt", "manifest"] {
         sandbox.write(file, "v2");
         let verdict = check(&sandbox).exits(1);
         let states = ["pack", "peer/old", "unit"].map(|id| verdict.lane(id)["state"].clone());
