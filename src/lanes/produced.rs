@@ -13,7 +13,15 @@ use crate::redact::Redacted;
 pub const PRODUCED_GIB_LIMIT: u64 = 4;
 
 /// The files in which the common package managers keep a package's version.
-const MANIFESTS: [&str; 7] = ["Cargo.toml", "gradle.properties", "package.json", "pom.xml", "pyproject.toml", "setup.cfg", "setup.py"];
+const MANIFESTS: [&str; 7] = [
+    "Cargo.toml",
+    "gradle.properties",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+];
 
 /// One file that a lane has produced. Receipts, records and seals store it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,8 +76,12 @@ pub fn unhide_versions(settings: &mut LaneSettings, config: &Config) {
 }
 
 fn is_version_file(path: &str) -> bool {
-    let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
-    stem.trim_matches(['.', '_']).eq_ignore_ascii_case("version")
+    let stem = Path::new(path)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    stem.trim_matches(['.', '_'])
+        .eq_ignore_ascii_case("version")
         || MANIFESTS.iter().any(|name| Path::new(path).ends_with(name))
 }
 

@@ -99,7 +99,13 @@ fn a_version_that_ignore_hides_counts_for_the_producer() {
         ignore = ["NOTES", "VERSION", "package.json", "release.txt", {{ file = "manifest", matches = 'v\d+' }}]
         "#
     ));
-    for file in ["NOTES", "VERSION", "package.json", "release.txt", "manifest"] {
+    for file in [
+        "NOTES",
+        "VERSION",
+        "package.json",
+        "release.txt",
+        "manifest",
+    ] {
         sandbox.write(file, "v1");
     }
     sandbox.commit();
