@@ -290,7 +290,7 @@ runs:
         retention-days: ${{ inputs.retention-days }}
 
     - name: Keep the receipts in the log
-      if: always() && steps.upload.outcome == 'failure'
+      if: always() && steps.upload.outcome == 'failure' && inputs.command == 'run'
       shell: bash
       env:
         PRETAG_BINARY: ${{ steps.install.outputs.binary }}
@@ -306,10 +306,10 @@ runs:
           "Before you re-run anything, record it from your machine: pretag show --run $GITHUB_RUN_ID && pretag record"
 
     - name: Explain the failed upload
-      if: always() && steps.share.outcome == 'failure'
+      if: always() && (steps.share.outcome == 'failure' || (steps.upload.outcome == 'failure' && inputs.command != 'run'))
       shell: bash
       run: |
-        echo "::error title=pretag::GitHub did not store pretag as an artifact, so it would lose the receipts too, and no lane has started." \
+        echo "::error title=pretag::GitHub did not store this job's artifact. No result is lost: re-run the job once there is room." \
           "If the error above names the storage quota, delete old artifacts or raise the spending limit. GitHub recounts the storage only every 6 to 12 hours."
 
     - name: Explain the failed download

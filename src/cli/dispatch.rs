@@ -66,13 +66,13 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
             Ok(Exit::Cancelled)
         }
         DispatchResult::Started(run) => {
-            print(&run, &retry, format)?;
+            print(&run, &retry, request.tag.as_deref(), format)?;
             Ok(run.exit())
         }
     }
 }
 
-fn print(run: &DispatchedRun, retry: &str, format: OutputFormat) -> Result<()> {
+fn print(run: &DispatchedRun, retry: &str, tag: Option<&str>, format: OutputFormat) -> Result<()> {
     run.refused.iter().for_each(console::error);
     let page = run.url.clone().unwrap_or(format!("run {}", run.id));
     match format {
@@ -82,6 +82,7 @@ fn print(run: &DispatchedRun, retry: &str, format: OutputFormat) -> Result<()> {
                 "url": run.url,
                 "conclusion": run.ended.as_ref().map(|ended| &ended.conclusion),
             },
+            "sealed": run.sealed(),
             "pull_request": run.pull_request.as_ref().map(pull_request_json),
             "lanes": lane_summary::lanes_json(&run.lanes),
         }))?,
@@ -97,6 +98,9 @@ fn print(run: &DispatchedRun, retry: &str, format: OutputFormat) -> Result<()> {
             if !run.lanes.is_empty() {
                 lane_summary::print(&run.lanes, &advice, retry, format)?;
             }
+            if let (Some(tag), Some(sealed)) = (tag, run.sealed()) {
+                console::out(sealing_line(tag, sealed, &page))?;
+            }
         }
     }
     if let Some(ended) = run.unexplained_failure() {
@@ -104,7 +108,21 @@ fn print(run: &DispatchedRun, retry: &str, format: OutputFormat) -> Result<()> {
         for job in &ended.failed_jobs {
             message += &format!(", in {job}");
         }
-        console::error(&Error::internal(message).remedy(format!("read the log at {page}")));
+        let remedy = if ended.conclusion == "cancelled" && ended.failed_jobs.is_empty() {
+            "start it again; of the runs that take turns, GitHub keeps only the newest waiting"
+                .to_owned()
+        } else {
+            format!("read the log at {page}")
+        };
+        console::error(&Error::internal(message).remedy(remedy));
     }
     Ok(())
+}
+
+fn sealing_line(tag: &str, sealed: bool, page: &str) -> String {
+    if sealed {
+        format!("Sealed {tag}, in the pull request. Tag the commit that the run tested.")
+    } else {
+        format!("{tag} was not sealed. The summary at {page} says why.")
+    }
 }

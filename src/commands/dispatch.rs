@@ -76,7 +76,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     let plans = plan_contents(&contents)?;
     let is_idle = plans.iter().all(|plan| plan.lanes.is_empty());
     // What is pending is for GitHub's copy to say, because it may have newer records.
-    if is_idle && !selection.pending && request.tag.is_none() {
+    if is_idle && !selection.pending {
         return Ok(DispatchResult::NothingToRun);
     }
 
@@ -279,6 +279,11 @@ async fn follow(
 }
 
 impl DispatchedRun {
+    /// Whether the release was sealed, if the run came as far as trying to.
+    pub fn sealed(&self) -> Option<bool> {
+        self.ended.as_ref()?.sealed
+    }
+
     /// How the workflow ended, if it broke in a way that the lanes' receipts do not explain.
     pub fn unexplained_failure(&self) -> Option<&RunConclusion> {
         self.ended.as_ref().filter(|ended| {
@@ -286,12 +291,15 @@ impl DispatchedRun {
                 || self.lanes.is_empty()
                 || ended.conclusion == "cancelled"
                 || ended.failed_jobs.iter().any(|job| job == "record");
-            ended.conclusion != "success" && is_unexplained
+            ended.conclusion != "success" && ended.sealed.is_none() && is_unexplained
         })
     }
 
-    /// The lanes decide the exit code, unless the workflow itself broke.
+    /// The seal or else the lanes decide the exit code, unless the workflow itself broke.
     pub fn exit(&self) -> Exit {
+        if let Some(sealed) = self.sealed() {
+            return if sealed { Exit::Done } else { Exit::Failed };
+        }
         let failure = self.unexplained_failure();
         let by_lanes = self.lanes.exit();
         if failure.is_some_and(|ended| ended.conclusion == "cancelled") {

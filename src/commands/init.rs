@@ -70,14 +70,13 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
     } else {
         None
     };
-    let workflow_name = match &existing {
-        Some(runbook) => runbook.config.workflow.path().to_owned(),
-        None => WORKFLOW_PATH.to_owned(),
-    };
-    let workflow_path = root.join(&workflow_name);
+    let workflow_path = root.join(match &existing {
+        Some(runbook) => runbook.config.workflow.path(),
+        None => WORKFLOW_PATH,
+    });
     let action = choose_action(request, existing.as_ref(), &workflow_path)?;
 
-    // Both files are worked out before either is written, so that an error leaves nothing behind.
+    // All files are worked out before any is written, so that an error leaves nothing behind.
     let config_name = files::slashed(config_path.strip_prefix(root).unwrap_or(&config_path));
     let mut result = InitResult::default();
     let mut new_files = Vec::new();
@@ -99,33 +98,7 @@ pub fn init(request: InitRequest, context: &Context) -> Result<InitResult> {
     };
     result.config_name.clone_from(&runbook.source.name);
     if let Some(action) = &action {
-        let action_is_given = true;
-        let existing_text = "";
-        let workflow = Workflow::new(&repo, &runbook, action, action_is_given, existing_text)?;
-        let required = WorkflowRequirements::of(&workflow, &runbook, action.clone(), existing_text);
-        result.secret_commands = required
-            .secrets
-            .iter()
-            .map(RequiredSecret::set_command)
-            .collect();
-        result.secret_commands.dedup();
-        result.settings = required_settings(&runbook, &required);
-        result.suggestions = suggested_environments(&runbook)?;
-        new_files.push(NewFile {
-            name: workflow_name,
-            path: workflow_path,
-            content: workflow.text,
-        });
-        if let Some(content) = workflow.status_text {
-            let name = runbook.config.workflow.status_path();
-            let path = root.join(&name);
-            new_files.push(NewFile {
-                name,
-                path,
-                content,
-            });
-        }
-        result.secrets = workflow.secrets;
+        new_files.extend(workflow_files(&repo, &runbook, action, &mut result)?);
     }
 
     for file in new_files {
@@ -164,6 +137,40 @@ pub fn name_places(lines_by_file: &LinesByFile) -> Vec<String> {
         places.push(format!("{path}:{}", numbers.join(",")));
     }
     places
+}
+
+/// Generates the workflows, and notes in `result` what they need on GitHub.
+fn workflow_files(
+    repo: &Repo,
+    runbook: &Runbook,
+    action: &ActionReference,
+    result: &mut InitResult,
+) -> Result<Vec<NewFile>> {
+    let action_is_given = true;
+    let existing_text = "";
+    let workflow = Workflow::new(repo, runbook, action, action_is_given, existing_text)?;
+    let required = WorkflowRequirements::of(&workflow, runbook, action.clone(), existing_text);
+    result.secret_commands = required
+        .secrets
+        .iter()
+        .map(RequiredSecret::set_command)
+        .collect();
+    result.secret_commands.dedup();
+    result.settings = required_settings(runbook, &required);
+    result.suggestions = suggested_environments(runbook)?;
+    result.secrets = workflow.secrets;
+
+    let options = &runbook.config.workflow;
+    let mut contents = vec![(options.path().to_owned(), workflow.text)];
+    if let Some(text) = workflow.status_text {
+        contents.push((options.status_path(), text));
+    }
+    let files = contents.into_iter().map(|(name, content)| NewFile {
+        path: repo.root().join(&name),
+        name,
+        content,
+    });
+    Ok(files.collect())
 }
 
 /// The action that a new workflow uses, or nothing if no workflow is to be made.

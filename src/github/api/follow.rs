@@ -13,6 +13,8 @@ pub struct RunConclusion {
     pub conclusion: String,
     /// The names of the jobs that neither succeeded nor were skipped.
     pub failed_jobs: Vec<String>,
+    /// Whether the release was sealed, if the run came as far as trying to.
+    pub sealed: Option<bool>,
 }
 
 impl GitHub {
@@ -30,6 +32,8 @@ impl GitHub {
                 }
             }
             if let Some(conclusion) = run.conclusion() {
+                let record_job = jobs.iter().find(|job| job.name == "record");
+                let sealed = record_job.and_then(|job| job.step_succeeded("Seal"));
                 let failed_jobs = jobs
                     .into_iter()
                     .filter(|job| !matches!(job.state(), "success" | "skipped"))
@@ -38,6 +42,7 @@ impl GitHub {
                 return Ok(RunConclusion {
                     conclusion: conclusion.to_owned(),
                     failed_jobs,
+                    sealed,
                 });
             }
             if run.awaits_approval() && !was_awaiting_approval {

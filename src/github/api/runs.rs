@@ -44,9 +44,27 @@ pub struct JobStatus {
     pub name: String,
     status: String,
     conclusion: Option<String>,
+    #[serde(default)]
+    steps: Vec<StepStatus>,
+}
+
+#[derive(Debug, Deserialize)]
+struct StepStatus {
+    name: String,
+    conclusion: Option<String>,
 }
 
 impl JobStatus {
+    /// Whether the step with this name succeeded. It is `None` if the step did not run to its end.
+    pub(super) fn step_succeeded(&self, name: &str) -> Option<bool> {
+        let step = self.steps.iter().find(|step| step.name == name)?;
+        match step.conclusion.as_deref()? {
+            "success" => Some(true),
+            "failure" => Some(false),
+            _ => None,
+        }
+    }
+
     /// GitHub's word for how the job ended or, until then, for what it is doing.
     pub fn state(&self) -> &str {
         self.conclusion.as_deref().unwrap_or(&self.status)

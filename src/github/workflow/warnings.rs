@@ -22,6 +22,7 @@ pub fn warnings(runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
     warn_of_lost_rotations(config, jobs, &mut warnings);
     warn_of_gates_that_can_attest(config, jobs, &mut warnings);
     warn_of_unsigned_passes(runbook, jobs, &mut warnings);
+    warn_of_token_files(jobs, &mut warnings);
     warn_of_unattended_merges(config, &mut warnings);
     warnings.into_iter().collect()
 }
@@ -66,6 +67,26 @@ fn warn_of_unwatched_tools(config: &Config, warnings: &mut WarningSet) {
             warnings.insert(format!(
                 "a schedule cannot notice a new version of {name}; give `[tools.{name}]` a `package` or a `latest`"
             ));
+        }
+    }
+}
+
+/// Google's login action leaves the means to get the job's OIDC tokens in the workspace.
+fn warn_of_token_files(jobs: &WorkflowJobs, warnings: &mut WarningSet) {
+    for job in &jobs.gate_jobs {
+        for step in &job.placement.keys.setup {
+            let action = step["uses"].as_str().unwrap_or_default();
+            let option = &step["with"]["create_credentials_file"];
+            if action.starts_with("google-github-actions/auth@")
+                && option != "false"
+                && option != false
+            {
+                warnings.insert(format!(
+                    "the setup of {} writes gha-creds-*.json, which any step of the lane can read; \
+                     give it `create_credentials_file = \"false\"`, and export an access token",
+                    job.placement.gate
+                ));
+            }
         }
     }
 }

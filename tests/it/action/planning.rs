@@ -187,3 +187,23 @@ fn a_runs_budget_holds_across_its_jobs_and_their_attempts() {
     }
     assert_eq!(sandbox.read("../bill"), "1\n2\n");
 }
+
+#[test]
+fn a_schedule_does_not_pay_again_for_a_pass_whose_signature_is_rejected() {
+    let (sandbox, _hub) = connected(
+        "trust.signers = 'signers'\nworkflow.schedule = [{ cron = '0 0 * * *' }]\n\
+         gates.live = { evidence = 'signed', watch = ['src'], run = 'true' }",
+    );
+    sandbox.make_key("old");
+    sandbox.make_key("new");
+    sandbox.shell(
+        r#"
+        echo "job $(cat ../new.pub)" >signers; git add -A; git commit -qm signers
+        pretag run; pretag record --sign-key ../new
+        echo "job $(cat ../old.pub)" >signers; git add -A; git commit -qm record; git push -q
+        "#,
+    );
+    let planned = plan(&sandbox, ("schedule", "0 0 * * *")).exits(0);
+    assert_eq!(planned.outputs["lanes"], "");
+    planned.ran.says("a pass must be signed");
+}

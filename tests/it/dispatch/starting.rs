@@ -250,9 +250,41 @@ fn a_disabled_workflow_is_to_be_enabled_and_not_written_anew() {
 }
 
 #[test]
-fn the_release_to_seal_is_sent_as_an_input() {
+fn a_dispatch_with_a_tag_exits_by_whether_the_release_was_sealed() {
     let (sandbox, hub) = project();
-    let args = ["dispatch", "--pending", "--tag", "v1.2.0"];
-    sandbox.pretag(&args).exits(0);
+    let fail = uploads(&sandbox, &["live", "--set", "model=broken"]);
+    for (run, seal, artifacts, exit, said) in [
+        ("success", "success", vec![], 0, "Sealed v1.2.0"),
+        ("failure", "failure", vec![], 1, "v1.2.0 was not sealed"),
+        (
+            "failure",
+            "skipped",
+            vec![],
+            4,
+            "ended as failure, in record",
+        ),
+        // A lane that only has to be recorded may fail, and leave the commit ready.
+        ("failure", "success", fail, 0, "Sealed v1.2.0"),
+    ] {
+        let record = if seal == "success" { seal } else { "failure" };
+        hub.state().actions.next = Run {
+            stages: vec![(run, vec![("record", record)])],
+            steps: vec![("Seal", seal)],
+            artifacts,
+            ..Run::default()
+        };
+        let args = ["dispatch", "--pending", "--tag", "v1.2.0"];
+        sandbox.pretag(&args).exits(exit).says(said);
+    }
     assert_eq!(hub.state().actions.runs[0].inputs["tag"], "v1.2.0");
+}
+
+#[test]
+fn a_run_that_was_cancelled_while_it_waited_is_to_be_started_again() {
+    let (sandbox, hub) = project();
+    hub.state().actions.next.stages = vec![("cancelled", Vec::new())];
+    sandbox
+        .pretag(&["dispatch"])
+        .exits(130)
+        .says("start it again");
 }

@@ -31,6 +31,8 @@ pub struct Run {
     pub artifacts: Vec<Artifact>,
     /// The log of each job that has one, in the order of the jobs.
     pub logs: Vec<String>,
+    /// The name and the conclusion of the steps that every job has.
+    pub steps: Vec<(&'static str, &'static str)>,
 }
 
 #[derive(Clone)]
@@ -196,6 +198,13 @@ impl State {
             ("created_at started_at", NOW.into()),
             (absent, Value::Null),
         ];
+        let mut steps = Vec::new();
+        for (name, word) in &run.steps {
+            steps.push(padded(
+                json!({ "name": name, "number": 1 }),
+                &progress(word),
+            ));
+        }
         let jobs = run
             .stage()
             .1
@@ -204,7 +213,7 @@ impl State {
             .map(|(place, (name, word))| {
                 let job = json!({
                     "id": id * IDS_PER_RUN + place, "node_id": "J", "run_id": id, "name": name,
-                    "head_sha": run.head_sha, "labels": [],
+                    "head_sha": run.head_sha, "labels": [], "steps": steps,
                 });
                 padded(padded(job, &padding), &progress(word))
             });

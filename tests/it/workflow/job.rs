@@ -225,3 +225,17 @@ fn jobs_with_a_rotating_login_take_turns_and_get_the_means_to_store_it() {
         .exits(0)
         .says("cannot hand on the rotated LOGIN");
 }
+
+#[test]
+fn a_login_action_that_leaves_its_token_in_a_file_is_pointed_out() {
+    for (options, warns) in [
+        ("", true),
+        (", with.create_credentials_file = 'false'", false),
+    ] {
+        let sandbox = Sandbox::new(&format!(
+            "gates.a = {{ run = 'true', setup = [{{ uses = 'google-github-actions/auth@v3'{options} }}] }}"
+        ));
+        let ran = sandbox.pretag(&["workflow", "--action", ACTION]).exits(0);
+        assert_eq!(ran.stderr.contains("gha-creds"), warns);
+    }
+}

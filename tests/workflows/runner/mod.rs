@@ -153,7 +153,7 @@ fn a_full_quota_stops_a_run_before_it_pays_and_later_loses_no_result() {
     fs::write(&full, "").unwrap();
     run.job("build")
         .ends("failed")
-        .says("##[error]GitHub did not store pretag");
+        .says("##[error]GitHub did not store this job's");
 
     fs::remove_file(&full).unwrap();
     run.job("build").ends("succeeded");
