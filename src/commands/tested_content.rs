@@ -83,7 +83,11 @@ impl LaneSelection {
             });
         };
         // A commit can be tested from a checkout that has no valid config.
-        let todays_commit = self.workflow.has_older_files.then_some("HEAD");
+        let todays_commit = if self.workflow.has_older_files {
+            Some("HEAD")
+        } else {
+            None
+        };
         let Ok(today) = context.project_at(todays_commit) else {
             let project = context.older_project(rev, self.config_from.as_deref())?;
             return Ok(TestedContent {

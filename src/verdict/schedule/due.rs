@@ -78,15 +78,44 @@ impl<'a> LaneSchedule<'a> {
         if is_retried || lane.policy() == Policy::Advisory {
             return None;
         }
-        let mut sentence = format!("{} still fails", lane.id);
-        if let Some(tag) = self.history.release {
-            sentence += &format!(" at {tag}");
-        }
+        let mut sentence = format!("{} still fails{}", lane.id, self.at_release());
         let versions = tracked_versions(lane, fail);
         if !versions.is_empty() {
             sentence += &format!(" with {}", name_versions(&versions));
         }
         Some(format!("{sentence}, as it did on {}", fail.date()))
+    }
+
+    /// Says so if a step failed on the release, and that counted as a block for want of a `prepare`.
+    pub fn lacks_prepare(&self) -> Option<String> {
+        let newest = self
+            .history
+            .records
+            .iter()
+            .max_by_key(|record| record.rank())?;
+        let was_excused = newest.ran_from.is_some()
+            && newest.reason.as_ref()?.kind == ReasonKind::Environment
+            && newest
+                .steps
+                .iter()
+                .any(|step| step.outcome == Outcome::Fail);
+        if was_excused
+            && self.history.release.is_some()
+            && self.history.lane.settings.prepare.is_none()
+        {
+            return Some(
+                "its last attempt may have lacked ignored files; give the gate a `prepare`"
+                    .to_owned(),
+            );
+        }
+        None
+    }
+
+    /// The words that follow a lane's id to name the release. They are empty for the branch.
+    pub fn at_release(&self) -> String {
+        self.history
+            .release
+            .map_or(String::new(), |tag| format!(" at {tag}"))
     }
 
     fn can_choose(&self, tool: &str) -> bool {

@@ -44,8 +44,8 @@ pub fn narrow_to_due(
     for (index, assessment) in assessments.iter().enumerate() {
         if assessment.counts() && (scope.profile.is_some() || !assessment.lane.is_requested()) {
             let lane = lane_schedule(assessment, schedule, project, evidence);
-            if let Some(objection) = rejected_signature(assessment) {
-                findings.hold_back(&assessment.lane.id, &objection);
+            if let Some(cause) = rejected_signature(assessment).or_else(|| lane.lacks_prepare()) {
+                findings.hold_back(&lane, &cause);
                 continue;
             }
             due.extend(lane.due(versions)?.map(|runs| (index, runs)));
@@ -87,13 +87,13 @@ pub fn narrow_to_due(
 }
 
 impl ScheduleFindings {
-    /// Another pass would be signed in the same way, so only a person can help.
-    fn hold_back(&mut self, lane_id: &str, objection: &str) {
-        let why = format!("not run again until its result is trusted: {objection}");
-        self.notes
-            .standing_fails
-            .push(format!("{lane_id} is {why}"));
-        self.left_out.insert(lane_id.to_owned(), why);
+    /// Leaves out a lane that would be paid for in vain every night. Only a person can help, so the
+    /// run is red.
+    fn hold_back(&mut self, scheduled: &LaneSchedule, cause: &str) {
+        let id = &scheduled.history.lane.id;
+        let sentence = format!("{id} is not run again{}: {cause}", scheduled.at_release());
+        self.notes.standing_fails.push(sentence);
+        self.left_out.insert(id.clone(), cause.to_owned());
     }
 
     /// Returns the runs if they can take place. Otherwise it notes why the lane is left out.
@@ -119,8 +119,7 @@ impl ScheduleFindings {
             }
             (Some(_), Some(obstacle)) => {
                 if !lane.is_checklist() {
-                    let release = scheduled.history.release.map(|tag| format!(" at {tag}"));
-                    let release = release.unwrap_or_default();
+                    let release = scheduled.at_release();
                     console::warn(format!("{} is due{release}, but {obstacle}", lane.id));
                 }
                 obstacle

@@ -375,3 +375,24 @@ fn a_laptop_follows_the_schedule_as_the_workflow_does() {
         .exits(2)
         .says(CRON);
 }
+
+#[test]
+fn a_release_that_wants_a_prepare_is_paid_for_once() {
+    let canary = Canary::new("", "supported = true, new-versions-only = true", "");
+    let sandbox = &canary.sandbox;
+    canary.upstream("2.0.0", "");
+    canary.ship("v1.0.0");
+    canary.edit("unreleased");
+    sandbox.write(".git/info/exclude", "packages");
+    sandbox.write("packages", "");
+    canary.upstream("2.0.0 2.1.0", "2.1.0");
+    sandbox.run(&["--schedule"]).exits(1);
+    sandbox
+        .run(&["--schedule"])
+        .exits(1)
+        .says("live is not run again at v1.0.0");
+    assert_eq!(canary.take_bill(), ["unreleased 2.1.0", "v1.0.0 2.1.0"]);
+
+    sandbox.edit("pretag.toml", "cost =", "prepare = 'true'\ncost =");
+    sandbox.run(&["--schedule"]).ends(&[("live", "fail exit")]);
+}

@@ -139,3 +139,35 @@ fn receipts_are_found_under_any_name_that_another_workflow_gave_them() {
         .says("unit");
     sandbox.pretag(&["record"]).exits(0);
 }
+
+#[test]
+fn each_version_and_release_keeps_its_own_result() {
+    let config = r#"
+        releases.supported = 2
+        tools.cli = { install = 'echo "$TOOL_VERSION" >"$TOOL_DIR/number"', version = 'cat "$LANE_TOOLS_CLI/number"', latest = "echo 2.0.0" }
+        gates.unit = { tools = ["cli"], run = 'grep -q 2.0.0 "$LANE_TOOLS_CLI/number"' }
+    "#;
+    let (sandbox, hub) = project_at(config, "");
+    for tag in ["v1.0.0", "v1.1.0"] {
+        sandbox
+            .pretag(&["seal", tag, "HEAD", "--unready=For the test"])
+            .exits(0);
+        sandbox.commit();
+    }
+    let selection = ["--supported", "--with=cli@1.0.0", "--with=cli@2.0.0"];
+    hub.state().actions.next = Run {
+        stages: vec![("failure", vec![("unit", "failure")])],
+        artifacts: uploads(&sandbox, &selection),
+        ..Run::default()
+    };
+    let ran = sandbox.pretag(&[&["dispatch", "--format=json"], &selection[..]].concat());
+    let json = ran.exits(1).json();
+    let lanes = json["lanes"].as_array().unwrap().iter();
+    let releases: Vec<_> = lanes.map(|lane| lane["release"].clone()).collect();
+    assert_eq!(releases, ["v1.1.0", "v1.1.0", "v1.0.0", "v1.0.0"]);
+    let inputs = hub.state().actions.runs[0].inputs.clone();
+    assert_eq!(
+        [&inputs["supported"], &inputs["with"]],
+        ["true", "cli@1.0.0 cli@2.0.0"]
+    );
+}

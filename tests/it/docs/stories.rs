@@ -19,6 +19,7 @@ macro_rules! stories {
 stories! {
     built_packages: "docs/guides/built-packages.md",
     first_run: "docs/guides/first-run.md",
+    canary: "docs/guides/canary.md",
     gates: "docs/guides/gates.md",
     getting_started: "docs/getting-started.md",
     github: "docs/guides/github.md",
