@@ -129,8 +129,9 @@ impl ScheduledRun<'_> {
             ));
         } else {
             console::warn(format!(
-                "the first version of {tool} on which {0} fails is not known yet; `pretag bisect {0}` goes on",
-                found.lane
+                "the first version of {tool} on which {} fails is not known yet; `{}` goes on",
+                found.lane,
+                self.bisect_command(planned.lane)
             ));
         }
         *self.budget = found.remaining_budget;
@@ -167,12 +168,24 @@ impl ScheduledRun<'_> {
             }
             _ => {
                 console::warn(format!(
-                    "{0} was not bisected, since several tools have changed; choose one with `pretag bisect {0} --tool NAME`",
-                    lane.id
+                    "{} was not bisected, since several tools have changed; choose one with `{} --tool NAME`",
+                    lane.id,
+                    self.bisect_command(lane)
                 ));
                 None
             }
         }
+    }
+
+    fn bisect_command(&self, lane: &Lane) -> String {
+        let mut words = vec!["pretag", "bisect", &lane.id];
+        if let Some(tag) = &self.content.release {
+            words.extend(["--at", tag]);
+        }
+        if lane.is_paid() {
+            words.push("--allow-paid");
+        }
+        shell_words::join(words)
     }
 
     /// Selects this very run again. What it needs has passed, or it would not have started.
@@ -192,6 +205,7 @@ impl ScheduledRun<'_> {
                     .iter()
                     .map(|(lane, _)| lane.id.clone())
                     .collect(),
+                files_of_passed_needs: selection.workflow.files_of_passed_needs.clone(),
                 has_older_files: selection.workflow.has_older_files,
                 ..WorkflowContext::default()
             },

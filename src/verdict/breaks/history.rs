@@ -33,10 +33,14 @@ impl<'a> ContentHistory<'a> {
         let mut histories = Vec::new();
         for lane in &project.runbook.lanes {
             let of_lane = records.of_lane(&lane.id);
-            let present = Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, None);
+            // The lists tell whether upstream has withdrawn a version that fails.
+            let with_lists: Vec<_> = of_lane.iter().collect();
+            let present = Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, None)
+                .with_lists_of(&with_lists);
             histories.push(Self::of_branch(lane, of_lane, &present));
             for seal in releases {
                 if let Some(sealed) = Freshness::for_release(lane, seal, &pairs) {
+                    let sealed = sealed.with_lists_of(&with_lists);
                     histories.push(Self::of_release(lane, &seal.tag, of_lane, &sealed));
                 } else {
                     // A schedule's profile may have a lane that the seal does not count.

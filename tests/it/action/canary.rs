@@ -252,6 +252,12 @@ fn a_version_outside_the_range_is_tried_and_its_fail_is_in_nobodys_way() {
         canary.issues(),
         [("cli 2.3.0 breaks live".to_owned(), true)]
     );
+
+    // Upstream mends that level, and the canary goes back to it.
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.3.1 2.4.0 3.1.0", "2.3.0");
+    let night = canary.night();
+    assert_eq!(night.legs, on(&["2.3.1"]));
+    assert!(night.is_green && !canary.issues()[0].1, "{}", night.output);
 }
 
 #[test]
@@ -363,7 +369,7 @@ fn a_laptop_follows_the_schedule_as_the_workflow_does() {
     sandbox
         .run(&["--schedule", CRON])
         .exits(1)
-        .says("`pretag bisect live` goes on");
+        .says("`pretag bisect live --allow-paid` goes on");
     assert_eq!(canary.take_bill().len(), 3);
     sandbox
         .pretag(&["plan", "--schedule"])
@@ -395,4 +401,22 @@ fn a_release_that_wants_a_prepare_is_paid_for_once() {
 
     sandbox.edit("pretag.toml", "cost =", "prepare = 'true'\ncost =");
     sandbox.run(&["--schedule"]).ends(&[("live", "fail exit")]);
+}
+
+#[test]
+fn a_second_try_gets_the_files_that_the_first_had() {
+    let canary = Canary::new(
+        r#"gates.pack = { run = 'echo built >"$LANE_SCRATCH/app"', produces = ["{{ scratch }}/app"], watch = ["src"] }
+        overrides = [{ gate = "live", needs = ["pack"] }]"#,
+        "confirm = true",
+        "",
+    );
+    canary.upstream("2.0.0", "");
+    let sandbox = &canary.sandbox;
+    // Only the plan job knows of this pass, which waits in the pull request.
+    sandbox.shell("pretag run pack --out ../packed; pretag record --pr ../packed");
+    sandbox.write("../home/flaky", "");
+    let night = canary.night();
+    assert!(night.is_green, "{}", night.output);
+    assert_eq!(canary.take_bill().len(), 2);
 }
