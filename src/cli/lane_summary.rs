@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::output::OutputFormat;
 use crate::commands::{LaneReceipt, LaneReceipts};
 use crate::config::Policy;
-use crate::evidence::receipt::{Outcome, ReasonKind, Receipt};
-use crate::report::{badge_width, badge_with_width};
+use crate::evidence::receipt::{Outcome, Receipt};
+use crate::report::{badge_width, badge_with_width, remedy_for};
 use crate::support::console::{self, STRONG, paint};
 use crate::support::error::Result;
 
@@ -59,6 +59,7 @@ fn lane_json(result: &LaneReceipt) -> Value {
         "outcome": receipt.outcome,
         "reason": receipt.reason,
         "tools": receipt.tools,
+        "since_last_pass": result.regression,
         "policy": receipt.policy,
         "dirty": receipt.dirty,
         "experiment": receipt.experiment,
@@ -108,6 +109,9 @@ pub fn lane_lines(result: &LaneReceipt, badge_width: usize) -> Vec<String> {
                 .map(|line| format!("{:badge_width$} {line}", "")),
         );
     }
+    if let Some(regression) = &result.regression {
+        lines.push(format!("{:badge_width$} {}", "", regression.sentence()));
+    }
     lines
 }
 
@@ -122,7 +126,14 @@ fn outcome_counts(results: &LaneReceipts) -> String {
         .chunk_by(|left, right| left == right)
         .map(|alike| format!("{} {}", alike.len(), alike[0]))
         .collect();
-    counts.join(", ")
+    let advisory_fails = results
+        .receipts()
+        .filter(|receipt| receipt.outcome == Outcome::Fail && receipt.policy == Policy::Advisory);
+    match advisory_fails.count() {
+        0 => counts.join(", "),
+        1 => format!("{}; 1 fail is advisory", counts.join(", ")),
+        count => format!("{}; {count} fails are advisory", counts.join(", ")),
+    }
 }
 
 fn next_steps(results: &LaneReceipts, retry: &str) -> IndexSet<String> {
@@ -142,20 +153,11 @@ fn next_steps(results: &LaneReceipts, retry: &str) -> IndexSet<String> {
 }
 
 fn next_step(receipt: &Receipt, retry: &str) -> Option<String> {
-    let remedy = match receipt.reason.as_ref().map(|reason| reason.kind) {
-        Some(ReasonKind::Budget) => "raise the budget, or correct `spend`",
-        Some(ReasonKind::MissingSecret) => "export the missing secrets",
-        Some(ReasonKind::MissingTool | ReasonKind::ToolVersion) => "install the tools named above",
-        Some(ReasonKind::Auth | ReasonKind::Quota | ReasonKind::ModelAccess) => {
-            "check the key and its account"
+    match receipt.reason.as_ref().and_then(remedy_for) {
+        Some(remedy) => Some(format!("{remedy}, then run `{retry}`")),
+        None if receipt.outcome == Outcome::Fail => {
+            Some("run `pretag show` to read the failures".to_owned())
         }
-        Some(ReasonKind::RateLimit | ReasonKind::Overloaded | ReasonKind::Network) => {
-            "wait for the provider"
-        }
-        _ if receipt.outcome == Outcome::Fail => {
-            return Some("run `pretag show` to read the failures".to_owned());
-        }
-        _ => return None,
-    };
-    Some(format!("{remedy}, then run `{retry}`"))
+        None => None,
+    }
 }

@@ -9,7 +9,7 @@ use super::context::{Context, JudgedProject};
 use super::reporting;
 use crate::evidence::record::{Record, Records, Seal};
 use crate::evidence::trust::TrustAnchors;
-use crate::report::{self, ReceiptFiles, Review};
+use crate::report::{self, ReceiptFiles, Review, ZipGuide};
 use crate::support::error::{Error, Result};
 use crate::support::{console, files};
 use crate::sys::git::{Repo, Snapshot};
@@ -134,7 +134,9 @@ impl ConfirmedRelease {
                 false
             }
         });
-        let captioned = reporting::caption(self.verdict, project, Some(&seal.tag));
+        let mut captioned = reporting::caption(self.verdict, project, Some(&seal.tag));
+        captioned.verdict.next = None;
+        captioned.zip_guide = Some(ZipGuide::new(seal, records));
         let review = Review::new(receipts.iter().map(|stored| &stored.receipt), 0);
         let redactor = project.redactor();
         let page = report::html(&review, Some(&captioned), ReceiptFiles::Zip(&receipts))?;

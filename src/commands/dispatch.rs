@@ -263,6 +263,7 @@ async fn follow(
     let mut newest = IndexMap::new();
     for stored in found.receipts {
         let result = LaneReceipt {
+            regression: None,
             receipt: stored.receipt,
             path: stored.place.into(),
             release: None,

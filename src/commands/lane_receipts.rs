@@ -1,19 +1,24 @@
 //! The receipts that a command has written or fetched, and the exit code that they give.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::config::Policy;
 use crate::evidence::receipt::{Outcome, Receipt, Spend};
 use crate::evidence::record::SignaturePolicy;
+use crate::fingerprint::Project;
 use crate::lanes::Runbook;
 use crate::run::FinishedLane;
 use crate::support::error::Exit;
+use crate::verdict::{Evidence, FailAfterPass, Regression, regressions};
 
 #[derive(Debug, Clone)]
 pub struct LaneReceipt {
     pub receipt: Receipt,
     /// Where the receipt is stored.
     pub path: PathBuf,
+    /// For a fail: what has changed since the lane last passed.
+    pub regression: Option<Regression>,
     /// The tag of the shipped release that was tested, if one was.
     pub release: Option<String>,
 }
@@ -26,9 +31,30 @@ impl LaneReceipts {
         let results = finished.into_iter().map(|lane| LaneReceipt {
             receipt: lane.receipt,
             path: lane.path,
+            regression: None,
             release: None,
         });
         Self(results.collect())
+    }
+
+    /// Compares each fail with its lane's last pass. The results stand even if that cannot be done.
+    pub fn explain_fails(&mut self, project: &Project) {
+        let fails = self.receipts().filter(|receipt| receipt.outcome == Outcome::Fail);
+        let ids: HashSet<_> = fails.map(|receipt| receipt.id.clone()).collect();
+        if ids.is_empty() {
+            return;
+        }
+        let Ok(evidence) = Evidence::gather_with_checkout(project) else {
+            return;
+        };
+        let mut pairs = Vec::new();
+        for lane in &project.runbook.lanes {
+            pairs.extend(FailAfterPass::in_evidence(lane, &evidence, |record| ids.contains(&record.receipt.id)));
+        }
+        let mut found = regressions(project, &pairs);
+        for result in &mut self.0 {
+            result.regression = found.remove(&result.receipt.id);
+        }
     }
 
     pub fn is_empty(&self) -> bool {

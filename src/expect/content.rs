@@ -201,7 +201,7 @@ fn check_count(
         Some(offset) => Observed::new(holds, format!("it {}", occurrences(count)))
             .showing(text.sample_line_at(offset)),
         None if text.is_empty() => Observed::new(holds, "no text at all"),
-        None => Observed::new(holds, "it nowhere").showing(text.sample_tail()),
+        None => Observed::new(holds, "no match").showing(text.sample_tail()),
     }
 }
 

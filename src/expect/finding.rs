@@ -23,6 +23,7 @@ pub struct CountedTests {
     pub failures: Vec<FailedCase>,
     /// The names of the first tests that passed only on a retry.
     pub retried_names: Vec<Sample>,
+    pub skipped_names: Vec<Sample>,
 }
 
 /// A failed test, in the unredacted words of its report.
@@ -31,6 +32,7 @@ pub struct FailedCase {
     pub name: Sample,
     pub group: Option<Sample>,
     pub message: Sample,
+    pub details: Option<Sample>,
     /// Whether `known-failures` lists the test.
     pub is_known: bool,
 }

@@ -8,8 +8,10 @@ use crate::evidence::receipt::{RETRIED_NAME_LIMIT, TestTotals};
 use crate::support::template::Syntax;
 use crate::support::text::Sample;
 
-/// The most failed tests that a finding lists by name.
+/// The most failed tests, and the most skipped ones, that a finding lists by name.
 const LISTED_TEST_LIMIT: usize = 100;
+/// The most failed tests whose details a finding keeps.
+const DETAILED_TEST_LIMIT: usize = 20;
 
 /// Says what the check wants, as in "at least 40 passed, none failed".
 pub fn describe(tests: &Tests) -> String {
@@ -78,19 +80,20 @@ pub fn evaluate(
         },
         failures: Vec::new(),
         retried_names: Vec::new(),
+        skipped_names: Vec::new(),
     };
     if inputs.iter().all(|input| output.may_quote(input)) {
         counted.failures = list_failures(&unknown, &known);
-        counted.retried_names = list_retried(&report);
+        counted.retried_names = list_names(report.passed_on_retry(), RETRIED_NAME_LIMIT);
+        counted.skipped_names = list_names(report.with(Status::Skipped), LISTED_TEST_LIMIT);
     }
     observed.tests = Some(Box::new(counted));
     Ok(observed)
 }
 
-fn list_retried(report: &Report) -> Vec<Sample> {
-    report
-        .passed_on_retry()
-        .take(RETRIED_NAME_LIMIT)
+fn list_names<'a>(cases: impl Iterator<Item = &'a Case>, limit: usize) -> Vec<Sample> {
+    cases
+        .take(limit)
         .filter_map(|case| sample_start(&case.name))
         .collect()
 }
@@ -120,7 +123,11 @@ fn list_failures(unknown: &[&Case], known: &[&Case]) -> Vec<FailedCase> {
             is_known: true,
             ..case
         });
-    unknown.chain(known).take(LISTED_TEST_LIMIT).collect()
+    let mut failures: Vec<_> = unknown.chain(known).take(LISTED_TEST_LIMIT).collect();
+    for failure in failures.iter_mut().skip(DETAILED_TEST_LIMIT) {
+        failure.details = None;
+    }
+    failures
 }
 
 fn failed_case(case: &Case) -> Option<FailedCase> {
@@ -128,6 +135,7 @@ fn failed_case(case: &Case) -> Option<FailedCase> {
         name: sample_start(&case.name)?,
         group: case.group.as_deref().and_then(sample_start),
         message: sample_start(&case.message)?,
+        details: case.details.as_deref().and_then(sample_start),
         is_known: false,
     })
 }

@@ -46,7 +46,7 @@ pub fn annotations(review: &Review) -> Vec<Annotation> {
         };
         let (described, remaining) = receipts.split_at(described_count);
         for receipt in described {
-            let title = format!("{}: {}", receipt.lane, receipt.outcome);
+            let title = format!("{}: {}", receipt.label(), receipt.outcome);
             annotations.push(Annotation::new(
                 severity,
                 title,
@@ -56,7 +56,7 @@ pub fn annotations(review: &Review) -> Vec<Annotation> {
         if !remaining.is_empty() {
             let ids: Vec<_> = remaining
                 .iter()
-                .map(|receipt| receipt.lane.as_str())
+                .map(|receipt| receipt.label())
                 .collect();
             let title = format!("{} more lanes", ids.len());
             annotations.push(Annotation::new(severity, title, ids.join("\n")));

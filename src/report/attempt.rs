@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::failure_detail::FailureDetail;
 use super::time::{format_duration, format_time, seconds};
-use crate::evidence::receipt::{ModelUsage, Receipt, RedactedValues, Spend, Trials, WorkflowRun};
+use crate::evidence::receipt::{ModelUsage, Outcome, Receipt, RedactedValues, Spend, Trials, WorkflowRun};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 
@@ -37,7 +37,9 @@ pub struct Attempt<'a> {
     model_totals: Vec<String>,
     /// The tokens that its judge used.
     tokens: Option<String>,
-    failure_detail: FailureDetail<'a>,
+    pub failure_detail: FailureDetail<'a>,
+    /// For a fail: the sentence on what has changed since the lane last passed.
+    pub regression: Option<String>,
     #[serde(skip)]
     pub facts: AttemptFacts<'a>,
 }
@@ -47,11 +49,14 @@ pub struct AttemptFacts<'a> {
     started: DateTime<Utc>,
     pub finished: DateTime<Utc>,
     pub by: &'a str,
+    pub receipt_id: &'a str,
+    pub commit: &'a str,
+    pub outcome: Outcome,
     pub is_attested: bool,
     pub tools: &'a RedactedValues,
     pub spend: Spend,
     models: &'a [ModelUsage],
-    trials: Option<&'a Trials>,
+    pub trials: Option<&'a Trials>,
     workflow: Option<&'a WorkflowRun>,
 }
 
@@ -61,6 +66,9 @@ impl<'a> Attempt<'a> {
             started: receipt.started,
             finished: receipt.finished,
             by: &receipt.by,
+            receipt_id: &receipt.id,
+            commit: &receipt.commit,
+            outcome: receipt.outcome,
             is_attested: receipt.attestation.is_some(),
             tools: &receipt.tools,
             spend: receipt.spent(),
@@ -80,6 +88,9 @@ impl<'a> Attempt<'a> {
             started: record.started,
             finished: record.finished,
             by: &record.by,
+            receipt_id: &record.receipt.id,
+            commit: &record.commit,
+            outcome: record.outcome,
             is_attested: record.attestation.is_some(),
             tools: &record.tools,
             spend: record.spent(),
@@ -117,6 +128,7 @@ impl<'a> Attempt<'a> {
             },
             model_totals: facts.models.iter().map(ToString::to_string).collect(),
             tokens: None,
+            regression: None,
             failure_detail,
             facts,
         }

@@ -1,6 +1,7 @@
 //! A verdict together with the names and notices that a report shows around it.
 
 use super::time::format_time;
+use super::zip_guide::ZipGuide;
 use crate::verdict::Verdict;
 
 /// A verdict as a report presents it. Nothing here bears on whether the commit is ready.
@@ -12,6 +13,8 @@ pub struct CaptionedVerdict {
     pub release: Option<String>,
     /// The number of an open bot pull request whose records were counted as if it were merged.
     pub unmerged_pull: Option<u64>,
+    /// Present for the page in the zip of a sealed release.
+    pub zip_guide: Option<ZipGuide>,
     /// Sentences that tell the reader how to take the verdict.
     pub notices: Vec<String>,
 }
@@ -33,6 +36,7 @@ impl CaptionedVerdict {
             project,
             release,
             unmerged_pull: None,
+            zip_guide: None,
             notices,
         }
     }

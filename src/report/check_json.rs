@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::config::Policy;
 use crate::evidence::record::{Disclosure, Record, State};
-use crate::verdict::{LaneVerdict, SealedRelease, Verdict};
+use crate::verdict::{LaneVerdict, Regression, SealedRelease, Verdict};
 
 /// The verdict in the form that the manual's page on `check` describes.
 pub fn check_json(verdict: &Verdict) -> impl Serialize {
@@ -14,7 +14,7 @@ pub fn check_json(verdict: &Verdict) -> impl Serialize {
         summary: &verdict.summary,
         commit: &verdict.commit,
         work_tree: verdict.work_tree,
-        lanes: verdict.lanes.iter().map(LaneVerdictJson::new).collect(),
+        lanes: verdict.lanes.iter().map(|lane| LaneVerdictJson::new(lane, verdict)).collect(),
         disclosures: &verdict.disclosures,
         consulted: &verdict.consulted,
         next: verdict.next.as_deref(),
@@ -44,6 +44,7 @@ struct LaneVerdictJson<'a> {
     why: &'a str,
     changed: Option<&'a [String]>,
     changed_keys: Option<&'a [String]>,
+    since_last_pass: Option<&'a Regression>,
     // The remaining fields describe the result that explains the state.
     commit: Option<&'a str>,
     finished: Option<DateTime<Utc>>,
@@ -54,7 +55,7 @@ struct LaneVerdictJson<'a> {
 }
 
 impl<'a> LaneVerdictJson<'a> {
-    fn new(lane: &'a LaneVerdict) -> Self {
+    fn new(lane: &'a LaneVerdict, verdict: &'a Verdict) -> Self {
         let change = lane.change.as_ref();
         let result = lane.result.as_ref();
         Self {
@@ -65,6 +66,7 @@ impl<'a> LaneVerdictJson<'a> {
             why: &lane.why,
             changed: change.map(|change| &change.files[..]),
             changed_keys: change.map(|change| &change.keys[..]),
+            since_last_pass: verdict.regression_of(lane),
             commit: result.map(|record| record.commit.as_str()),
             finished: result.map(|record| record.finished),
             record: if lane.is_recorded {

@@ -2,15 +2,16 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::first_steps::first_steps;
 use super::notes::disclosure_list;
 use crate::config::Policy;
 use crate::evidence::record::State;
 use crate::support::console::{BAD, FAINT, GOOD, STRONG, UNSURE, paint};
-use crate::verdict::{LaneVerdict, Verdict};
+use crate::verdict::Verdict;
 
 /// A line for each lane, then the disclosures, the answer and the command to run next.
 pub fn check_text(verdict: &Verdict) -> String {
-    let mut lines = lane_table(&verdict.lanes);
+    let mut lines = lane_table(verdict);
     if !verdict.disclosures.is_empty() {
         lines.push(String::new());
         lines.push(paint(STRONG, "To disclose:"));
@@ -33,6 +34,7 @@ pub fn check_text(verdict: &Verdict) -> String {
 
     lines.push(answer(verdict));
     if let Some(next) = &verdict.next {
+        lines.extend(first_steps(verdict));
         lines.push(format!("Next: {}", paint(STRONG, next)));
     }
     lines.join("\n")
@@ -62,7 +64,8 @@ fn answer(verdict: &Verdict) -> String {
     format!("{subject} {commit:.7} is {answer} to tag: {summary}.")
 }
 
-fn lane_table(lanes: &[LaneVerdict]) -> Vec<String> {
+fn lane_table(verdict: &Verdict) -> Vec<String> {
+    let lanes = &verdict.lanes;
     let state_width = lanes
         .iter()
         .map(|lane| lane.state.to_string().len())
@@ -92,6 +95,9 @@ fn lane_table(lanes: &[LaneVerdict]) -> Vec<String> {
             "{state}  {}{padding}  {policy}{}",
             lane.lane, lane.why
         ));
+        if let Some(regression) = verdict.regression_of(lane) {
+            lines.push(format!("{:state_width$}  {}", "", regression.sentence()));
+        }
     }
     lines
 }

@@ -1,11 +1,14 @@
 //! Explains why a result is not a pass. A receipt says some things in several places, such as its
 //! reason, its expectations and its output, and this says each of them once.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Serialize;
 
 use super::wording::split_off_excerpt;
 use crate::evidence::receipt::{
-    CriterionReport, ExpectationReport, FailedTest, Outcome, Reason, Receipt,
+    CriterionReport, ExpectationReport, FailedTest, Outcome, Reason, Receipt, TestResults,
 };
 use crate::evidence::record::Record;
 use crate::support::cut;
@@ -40,6 +43,7 @@ pub struct UnmetExpectation<'a> {
     /// The failed tests, without those that are known to fail.
     pub tests: Vec<&'a FailedTest>,
     pub criteria: &'a [CriterionReport],
+    pub test_results: Option<&'a TestResults>,
 }
 
 impl<'a> FailureDetail<'a> {
@@ -138,6 +142,7 @@ impl<'a> UnmetExpectation<'a> {
             excerpt,
             tests,
             criteria: &expectation.criteria,
+            test_results: expectation.tests.as_ref(),
         }
     }
 }
@@ -156,11 +161,25 @@ fn deciding_trial(receipt: &Receipt) -> Option<usize> {
 fn summary_line(reason: &Reason, unmet: &[UnmetExpectation], output: Option<&str>) -> String {
     let tests: Vec<_> = unmet.iter().flat_map(|unmet| &unmet.tests).collect();
     let line = match tests[..] {
-        [] => without_repeated_excerpt(&reason.message, output).to_owned(),
+        [] => with_error_line(without_repeated_excerpt(&reason.message, output), output),
         [test] => format!("test {} failed: {}", test.name, test.message),
         [test, ..] => format!("test {} and others failed: {}", test.name, test.message),
     };
     cut::head(one_line(&line).trim_end_matches(':'), LINE_BYTES)
+}
+
+/// Adds the line that most likely says what went wrong, unless the message quotes output already.
+fn with_error_line(message: &str, output: Option<&str>) -> String {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)error\b|\b(?:fatal|panicked|exception)\b").expect("a valid pattern")
+    });
+
+    let mut lines = output.unwrap_or_default().lines().map(str::trim).rev();
+    let line = lines.clone().find(|line| ERROR.is_match(line));
+    match line.or_else(|| lines.find(|line| line.contains(char::is_alphabetic))) {
+        Some(line) if split_off_excerpt(message).1.is_empty() => format!("{message}; it printed: {line}"),
+        _ => message.to_owned(),
+    }
 }
 
 fn without_repeated_excerpt<'a>(message: &'a str, output: Option<&str>) -> &'a str {

@@ -28,9 +28,11 @@ struct TileGroup<'a> {
 
 #[derive(Serialize)]
 struct Tile<'a> {
-    lane: &'a str,
+    lane: String,
+    variant: &'a str,
     state: &'a str,
     anchor: &'a str,
+    has_caveat: bool,
     /// The lane's value on the last axis.
     value: Option<&'a str>,
 }
@@ -114,9 +116,11 @@ fn tile_groups<'a>(rows: &[&'a ReportRow], last_axis: Option<&str>) -> Vec<TileG
             }
         }
         tiles_by_axes.entry(other_axes).or_default().push(Tile {
-            lane: row.lane,
+            lane: row.name(),
+            variant: &row.variant,
             state: &row.state,
             anchor: &row.anchor,
+            has_caveat: row.has_caveat,
             value: last_value,
         });
     }

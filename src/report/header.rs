@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::captioned::CaptionedVerdict;
+use super::first_steps::first_steps;
 use super::headline::Headline;
 use super::natural_order::natural_key;
 use super::review::Review;
-use super::rows::ReportRows;
+use super::rows::{ReportRows, ReportSection, StateCount};
 use super::time::format_time;
 use crate::evidence::receipt::{Outcome, Spend};
+use crate::evidence::record::Disclosure;
 use crate::support::cut;
 
 /// The most lanes, people, versions or runs to name in one list.
@@ -33,11 +35,14 @@ pub struct ReportHeader<'a> {
     profile: Option<&'a str>,
     /// The command line that would make the commit ready.
     next: Option<&'a str>,
-    /// How many lanes are in each state.
-    counts: Vec<(&'static str, usize)>,
+    /// What must happen before that command can help.
+    first_steps: Option<String>,
+    counts: Vec<StateCount>,
     notices: Vec<String>,
     /// The disclosures, in Markdown.
     disclosures: Vec<&'a str>,
+    /// The same for the results that are not recorded yet.
+    upcoming_disclosures: Vec<&'a str>,
     /// Titles and values that say when the lanes ran, by whom, with which versions and at what cost.
     facts: Vec<(&'static str, String)>,
     /// The pages of the first few workflow runs.
@@ -58,7 +63,7 @@ impl<'a> ReportHeader<'a> {
     }
 
     fn from_receipts(review: &Review<'a>, rows: &ReportRows<'a>) -> Self {
-        let runs: BTreeSet<_> = rows.attempts().filter_map(|attempt| attempt.link).collect();
+        let runs: BTreeSet<_> = rows.results().filter_map(|result| result.link).collect();
         let repositories = runs.iter().map(|url| repository_of_run(url));
         let versions = review
             .newest_receipts()
@@ -78,9 +83,11 @@ impl<'a> ReportHeader<'a> {
             work_tree: false,
             profile: None,
             next: None,
+            first_steps: None,
             counts: rows.counts(),
             notices: review.notices.clone(),
             disclosures: Vec::new(),
+            upcoming_disclosures: Vec::new(),
             facts: facts(rows),
             runs: runs.into_iter().take(MOST_NAMES).collect(),
         }
@@ -106,6 +113,7 @@ impl<'a> ReportHeader<'a> {
         }
 
         let verdict = &captioned.verdict;
+        self.notices.extend(other_commits_notice(rows, &verdict.commit));
         let headline = Headline::new(captioned);
         Self {
             has_verdict: true,
@@ -118,14 +126,36 @@ impl<'a> ReportHeader<'a> {
             work_tree: verdict.work_tree,
             profile: verdict.profile.as_deref(),
             next: verdict.next.as_deref(),
-            disclosures: verdict
-                .disclosures
-                .iter()
-                .map(|disclosure| disclosure.markdown.as_str())
-                .collect(),
+            first_steps: first_steps(verdict),
+            disclosures: markdown_of(&verdict.disclosures),
+            upcoming_disclosures: markdown_of(&verdict.upcoming_disclosures),
             ..self
         }
     }
+}
+
+fn markdown_of(disclosures: &[Disclosure]) -> Vec<&str> {
+    disclosures.iter().map(|disclosure| disclosure.markdown.as_str()).collect()
+}
+
+/// Explains why passes count that name another commit than the verdict does.
+fn other_commits_notice(rows: &ReportRows, judged_commit: &str) -> Option<String> {
+    let counted = rows.lanes.iter().filter(|row| {
+        matches!(row.section, ReportSection::Passed | ReportSection::Waived) && row.counts
+    });
+    let commits: BTreeSet<_> = counted
+        .filter_map(|row| Some(row.result.as_ref()?.facts.commit))
+        .filter(|&commit| commit != judged_commit)
+        .map(|commit| commit.get(..7).unwrap_or(commit))
+        .collect();
+    if commits.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Results from {} count for {judged_commit:.7}, because those lanes have the same definition \
+         and watched files in both",
+        list_names(commits)
+    ))
 }
 
 /// The one value that all of these are equal to, if there is one.
@@ -148,11 +178,14 @@ fn facts(rows: &ReportRows) -> Vec<(&'static str, String)> {
     let mut signers = BTreeSet::new();
     let mut runners = BTreeSet::new();
     let mut attesters = BTreeSet::new();
+    let mut waivers = BTreeSet::new();
     for row in &rows.lanes {
         if let Some(signer) = row.signer {
             signers.insert(signer);
         } else if let Some(result) = &row.result {
-            let people = if result.facts.is_attested {
+            let people = if result.facts.outcome == Outcome::Waived {
+                &mut waivers
+            } else if result.facts.is_attested {
                 &mut attesters
             } else {
                 &mut runners
@@ -165,9 +198,10 @@ fn facts(rows: &ReportRows) -> Vec<(&'static str, String)> {
         ("Signed by", list_names(signers)),
         ("Run by", list_names(runners)),
         ("Attested by", list_names(attesters)),
+        ("Waived by", list_names(waivers)),
         ("Versions", tool_versions(rows)),
     ];
-    let spend: Spend = rows.attempts().map(|attempt| attempt.facts.spend).sum();
+    let spend: Spend = rows.results().map(|result| result.facts.spend).sum();
     if spend.is_reported() {
         facts.push(("Spent", spend.to_string()));
     }

@@ -15,6 +15,18 @@ pub struct Headline {
 
 impl Headline {
     pub fn new(captioned: &CaptionedVerdict) -> Self {
+        let mut headline = Self::before_tagging(captioned);
+        if captioned.verdict.sealed.is_some() || captioned.zip_guide.is_some() {
+            headline.title = if captioned.verdict.ready {
+                "Sealed as ready"
+            } else {
+                "Sealed as not ready"
+            };
+        }
+        headline
+    }
+
+    fn before_tagging(captioned: &CaptionedVerdict) -> Self {
         let verdict = &captioned.verdict;
         if !verdict.ready {
             return Self::explain_unready(verdict);

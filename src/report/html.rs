@@ -9,11 +9,13 @@ use super::captioned::CaptionedVerdict;
 use super::grid::{GateGrid, gate_grids};
 use super::header::ReportHeader;
 use super::markup;
+use super::obstacles::{Obstacle, obstacles};
 use super::preview::PreviewBudget;
 use super::receipt_contents::ReceiptContents;
 use super::receipt_files::ReceiptFiles;
 use super::review::Review;
 use super::rows::{ReportRow, ReportRows};
+use super::zip_guide::ZipGuide;
 use crate::evidence::receipt::ReceiptDraft;
 use crate::support::error::Result;
 
@@ -21,6 +23,10 @@ use crate::support::error::Result;
 #[derive(Serialize)]
 struct PageContext<'a> {
     header: ReportHeader<'a>,
+    /// Whether the page lies in the folder of its one receipt.
+    is_receipt: bool,
+    zip: Option<&'a ZipGuide>,
+    obstacles: Vec<Obstacle<'a>>,
     gates: Vec<GateGrid<'a>>,
     lanes: &'a [ReportRow<'a>],
     other_attempts: &'a [Attempt<'a>],
@@ -51,6 +57,9 @@ pub fn html(
     }
     let context = PageContext {
         header: ReportHeader::new(review, verdict, &rows),
+        is_receipt: matches!(files, ReceiptFiles::Own(_)),
+        zip: verdict.and_then(|verdict| verdict.zip_guide.as_ref()),
+        obstacles: obstacles(&rows.lanes),
         gates: gate_grids(&rows.lanes),
         lanes: &rows.lanes,
         other_attempts: &rows.other_attempts,

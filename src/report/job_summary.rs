@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::captioned::CaptionedVerdict;
 use super::header::ReportHeader;
 use super::markup;
+use super::obstacles::{Obstacle, obstacles};
 use super::review::Review;
 use super::rows::{ReportRow, ReportRows, ReportSection};
 use crate::support::error::Result;
@@ -27,6 +28,7 @@ pub fn verdict_summary(verdict: &CaptionedVerdict) -> Result<String> {
 struct SummaryContext<'a> {
     header: &'a ReportHeader<'a>,
     lanes: &'a [ReportRow<'a>],
+    obstacles: Vec<Obstacle<'a>>,
     /// How many of the first lanes get the details of their failure.
     detailed: usize,
     shortened: bool,
@@ -46,6 +48,7 @@ fn render_within(
     let mut context = SummaryContext {
         header: &header,
         lanes: &rows.lanes[..listed],
+        obstacles: obstacles(&rows.lanes),
         detailed: rows
             .lanes
             .partition_point(|row| row.section < ReportSection::Passed),
@@ -60,6 +63,7 @@ fn render_within(
             context.detailed /= 2;
         } else {
             context.lanes = &context.lanes[..context.lanes.len() / 2];
+            context.obstacles.truncate(context.lanes.len());
         }
         context.shortened = true;
     }

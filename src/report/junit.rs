@@ -10,14 +10,22 @@ use crate::support::error::Result;
 /// The variables of `junit.xml`.
 #[derive(Serialize)]
 struct JunitContext<'a> {
-    lanes: Vec<Attempt<'a>>,
+    lanes: Vec<JunitCase<'a>>,
+}
+
+#[derive(Serialize)]
+struct JunitCase<'a> {
+    name: String,
+    #[serde(flatten)]
+    attempt: Attempt<'a>,
 }
 
 /// A test suite for each gate, and a test case for each lane. Only a pass has no child element.
 pub fn junit(review: &Review) -> Result<String> {
     let lanes = review
-        .newest_receipts()
-        .map(Attempt::from_receipt)
+        .lanes
+        .iter()
+        .map(|lane| JunitCase { name: lane.name(), attempt: Attempt::from_receipt(lane.receipt) })
         .collect();
     markup::render("junit.xml", JunitContext { lanes })
 }

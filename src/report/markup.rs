@@ -7,6 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
 
+use super::preview::LINE_NUMBER;
 use super::wording::{disclosure_as_html, message_as_html, message_as_text};
 use crate::support::ansi;
 use crate::support::error::{ErrorContext, Result};
@@ -66,6 +67,9 @@ pub fn markup_environment(
     environment.add_filter("terminal_html", |output: &str| {
         Value::from_safe_string(ansi::coloured(output))
     });
+    environment.add_filter("numbered_html", |output: &str| {
+        Value::from_safe_string(numbered_html(output))
+    });
     environment.add_filter("message_html", |message: &str| {
         Value::from_safe_string(message_as_html(message))
     });
@@ -78,4 +82,17 @@ pub fn markup_environment(
         Value::from_safe_string(ansi::escaped(text).replace('\n', "&#10;"))
     });
     environment
+}
+
+/// Terminal output as HTML, with the place for a number at the start of each line of its file.
+fn numbered_html(output: &str) -> String {
+    // Unicode sets this character aside for a program's own use.
+    const LINE_START: &str = "\u{fdd0}";
+
+    let mut marked = String::new();
+    for line in output.split_inclusive('\n') {
+        marked += LINE_START;
+        marked += &line.replace(LINE_START, "");
+    }
+    ansi::coloured(&marked).replace(LINE_START, LINE_NUMBER)
 }

@@ -4,6 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
+/// The element that the style sheet puts a line's number in, where copying leaves it out.
+pub const LINE_NUMBER: &str = "<i></i>";
 /// The most bytes to show of one text file.
 const TEXT_BYTES: usize = 128 << 10;
 /// A longer text gets this much of its start shown, and the rest of [`TEXT_BYTES`] from its end.
@@ -26,6 +28,8 @@ pub struct Preview {
     /// How much is left out between `head` and `tail`.
     cut: Option<String>,
     tail: String,
+    /// The number of the line in which `tail` starts.
+    tail_line: usize,
     /// The image as a `data:` address.
     image: Option<String>,
     /// Why there is nothing to see.
@@ -81,8 +85,11 @@ impl PreviewBudget {
                 .unwrap_or(earliest_tail);
             preview.head = String::from_utf8_lossy(&content[..head_end]).into_owned();
             preview.cut = Some(describe_cut(&content[head_end..tail_start]));
+            preview.tail_line = count_lines(&content[..tail_start]) + 1;
             preview.tail = String::from_utf8_lossy(&content[tail_start..]).into_owned();
         }
+        let lines = count_lines(preview.head.as_bytes()) + count_lines(preview.tail.as_bytes());
+        self.bytes_left = self.bytes_left.saturating_sub(lines * LINE_NUMBER.len());
         preview
     }
 }
@@ -97,9 +104,13 @@ fn is_utf8_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
 
+fn count_lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
 fn describe_cut(left_out: &[u8]) -> String {
     let size = format_size(left_out.len());
-    let lines = memchr::memchr_iter(b'\n', left_out).count();
+    let lines = count_lines(left_out);
     if lines > 1 {
         format!("{lines} lines ({size})")
     } else {

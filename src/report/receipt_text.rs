@@ -4,7 +4,7 @@ use super::failure_detail::FailureDetail;
 use super::review::ReviewedLane;
 use super::time::format_time;
 use super::wording::message_as_text;
-use crate::evidence::receipt::{CallReport, ReasonKind, Receipt};
+use crate::evidence::receipt::{CallReport, Outcome, ReasonKind, Receipt};
 use crate::support::ansi::plain;
 
 /// The most failed tests to list for one expectation.
@@ -54,7 +54,9 @@ pub fn failure_lines(receipt: &Receipt) -> Vec<String> {
 pub fn fact_lines(lane: &ReviewedLane) -> Vec<String> {
     let receipt = lane.receipt;
     let mut fields = LabelledLines::default();
-    fields.add("ran", &time_commit_and_author(receipt));
+    let is_waiver = receipt.outcome == Outcome::Waived;
+    let label = if is_waiver { "waived" } else { "ran" };
+    fields.add(label, &time_commit_and_author(receipt));
     if let Some(run) = &receipt.workflow
         && let Some(url) = &run.url
     {
@@ -65,7 +67,9 @@ pub fn fact_lines(lane: &ReviewedLane) -> Vec<String> {
         .iter()
         .map(|step| format!("{}: {}", step.outcome, step.name));
     fields.add_list("steps", steps);
-    fields.add_list("attested", attestation_lines(receipt));
+    if !is_waiver {
+        fields.add_list("attested", attestation_lines(receipt));
+    }
     fields.add_list("models", receipt.models.iter().map(ToString::to_string));
     fields.add_list("calls", call_lines(&receipt.calls));
     if let Some(model) = &receipt.judge {

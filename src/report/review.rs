@@ -35,11 +35,11 @@ pub struct Review<'a> {
     pub commits: BTreeSet<&'a str>,
     /// What a reviewer must know besides the outcomes.
     pub notices: Vec<String>,
-    /// The lanes, sorted by id.
+    /// The lanes, sorted by id. Of several with one id, the one that ran last comes first.
     pub lanes: Vec<ReviewedLane<'a>>,
 }
 
-/// The receipts of one lane.
+/// The receipts of one lane. Its runs on each chosen version, and on each release, are kept apart.
 #[derive(Serialize)]
 pub struct ReviewedLane<'a> {
     /// The newest attempt.
@@ -47,6 +47,10 @@ pub struct ReviewedLane<'a> {
     pub receipt: &'a Receipt,
     /// The older attempts, newest first.
     pub earlier: Vec<&'a Receipt>,
+    /// What tells these runs from the lane's others, such as ` with zod 3.18.0`. It is empty if the
+    /// lane has no others.
+    #[serde(skip)]
+    pub variant: String,
 }
 
 impl<'a> Review<'a> {
@@ -114,6 +118,10 @@ impl<'a> Review<'a> {
 }
 
 impl ReviewedLane<'_> {
+    pub(super) fn name(&self) -> String {
+        format!("{}{}", self.receipt.lane, self.variant)
+    }
+
     /// Whether the lane passed, and an earlier attempt on the same content failed.
     pub(super) fn passed_after_failing(&self) -> bool {
         self.receipt.outcome == Outcome::Pass
@@ -130,15 +138,31 @@ fn group_by_lane(mut receipts: Vec<&Receipt>) -> Vec<ReviewedLane<'_>> {
         let is_fail = receipt.outcome == Outcome::Fail;
         (&receipt.lane, Reverse((time, is_fail)), &receipt.id)
     });
-    let mut lanes: Vec<_> = receipts
-        .chunk_by(|a, b| a.lane == b.lane)
-        .map(|attempts| ReviewedLane {
-            receipt: attempts[0],
-            earlier: attempts[1..].to_vec(),
-        })
-        .collect();
+    let mut lanes = Vec::new();
+    for of_lane in receipts.chunk_by(|a, b| a.lane == b.lane) {
+        let mut by_variant: IndexMap<_, Vec<_>> = IndexMap::new();
+        for &receipt in of_lane {
+            by_variant.entry(variant_of(receipt)).or_default().push(receipt);
+        }
+        let has_several = by_variant.len() > 1;
+        for (variant, attempts) in by_variant {
+            lanes.push(ReviewedLane {
+                receipt: attempts[0],
+                earlier: attempts[1..].to_vec(),
+                variant: if has_several { variant } else { String::new() },
+            });
+        }
+    }
     lanes.sort_by_cached_key(|lane| natural_key(&lane.receipt.lane));
     lanes
+}
+
+fn variant_of(receipt: &Receipt) -> String {
+    let mut variant = receipt.label().replacen(&receipt.lane, "", 1);
+    if receipt.ran_from.as_ref().is_some_and(|checkout| *checkout != receipt.commit) {
+        variant += &format!(" at {:.7}", receipt.commit);
+    }
+    variant
 }
 
 /// Such as "2 of 5 lanes failed", where `count` lanes have the `worst` outcome.
@@ -170,7 +194,7 @@ const LANE_NOTICES: [(&str, NoticeCondition); 5] = [
     }),
     ("Ran with --set", |lane| !lane.receipt.set.is_empty()),
     ("Attested by a person", |lane| {
-        lane.receipt.attestation.is_some()
+        lane.receipt.attestation.is_some() && lane.receipt.outcome != Outcome::Waived
     }),
     ("Judged by a model", |lane| lane.receipt.judge.is_some()),
 ];
@@ -192,7 +216,7 @@ fn notices(lanes: &[ReviewedLane], commits: &BTreeSet<&str>, refused: usize) -> 
         let ids: Vec<_> = lanes
             .iter()
             .filter(|lane| applies_to(lane))
-            .map(|lane| lane.receipt.lane.as_str())
+            .map(ReviewedLane::name)
             .collect();
         if !ids.is_empty() {
             notices.push(format!("{notice}: {}", cut::list(&ids, MOST_NAMES)));

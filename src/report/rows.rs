@@ -1,6 +1,6 @@
 //! Lists the lanes of a report: what the verdict says of each, joined with the receipts at hand.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use super::review::{Review, holds_up_release};
 use crate::config::Policy;
 use crate::evidence::receipt::Receipt;
 use crate::support::template::Variables;
-use crate::verdict::{LaneVerdict, Verdict};
+use crate::verdict::{LaneVerdict, Regression, Verdict};
 
 /// The states that a row can have: those of a verdict, and the outcomes of a receipt.
 const WORST_FIRST: [&str; 10] = [
@@ -57,6 +57,8 @@ impl ReportSection {
 #[derive(Serialize)]
 pub struct ReportRow<'a> {
     pub lane: &'a str,
+    /// What follows the id if the lane has several rows, such as ` with zod 3.18.0`.
+    pub variant: String,
     pub gate: &'a str,
     pub axes: &'a Variables,
     /// The lane's state in the verdict, or the outcome of its receipt if no verdict counts it.
@@ -65,13 +67,26 @@ pub struct ReportRow<'a> {
     /// The lane's policy if that is not the usual one, or why the verdict does not count the lane.
     pub label: Option<String>,
     /// The explanation of the state, unless the result's own reason explains it.
-    why: Option<String>,
+    pub why: Option<String>,
+    /// Whether a verdict counts the lane.
+    pub counts: bool,
     pub is_unrecorded: bool,
+    /// Whether it passed, but with something that a release's readers should be told.
+    pub has_caveat: bool,
     pub signer: Option<&'a str>,
     claimed_by: Option<&'a str>,
     pub result: Option<Attempt<'a>>,
     /// The id of the lane's element on the page.
     pub anchor: String,
+}
+
+/// How many lanes are in one state, and hold up the release or do not.
+#[derive(Serialize)]
+pub struct StateCount {
+    state: &'static str,
+    count: usize,
+    /// For lanes that did not pass and need not: why not, such as `advisory`.
+    excuse: Option<String>,
 }
 
 /// The rows of a report, and the receipts that none of them shows.
@@ -93,8 +108,20 @@ impl<'a> ReportRows<'a> {
                 .map(ReportRow::from_receipt)
                 .collect(),
         };
+        let mut variants = HashMap::new();
+        for lane in review.lanes.iter().filter(|lane| !lane.variant.is_empty()) {
+            for receipt in lane.earlier.iter().chain([&lane.receipt]) {
+                variants.insert(receipt.id.as_str(), &lane.variant);
+            }
+        }
         for (number, row) in lanes.iter_mut().enumerate() {
+            if let Some(result) = &row.result
+                && let Some(variant) = variants.get(result.facts.receipt_id)
+            {
+                row.variant.clone_from(variant);
+            }
             row.anchor = format!("lane-{number}");
+            row.annotate(captioned.map(|captioned| &captioned.verdict));
         }
         lanes.sort_by_key(|row| {
             (
@@ -132,12 +159,19 @@ impl<'a> ReportRows<'a> {
     }
 
     /// How many lanes are in each state, worst first.
-    pub fn counts(&self) -> Vec<(&'static str, usize)> {
+    pub fn counts(&self) -> Vec<StateCount> {
         let mut counts = Vec::new();
         for state in WORST_FIRST {
-            let count = self.lanes.iter().filter(|row| row.state == state).count();
-            if count > 0 {
-                counts.push((state, count));
+            let mut by_excuse: BTreeMap<_, usize> = BTreeMap::new();
+            for row in self.lanes.iter().filter(|row| row.state == state) {
+                let excuse = match row.section {
+                    ReportSection::Aside => row.label.clone(),
+                    _ => None,
+                };
+                *by_excuse.entry(excuse).or_default() += 1;
+            }
+            for (excuse, count) in by_excuse {
+                counts.push(StateCount { state, count, excuse });
             }
         }
         counts
@@ -150,10 +184,10 @@ fn rows_of_verdict<'a>(verdict: &'a Verdict, review: &Review<'a>) -> Vec<ReportR
         .receipts()
         .map(|receipt| (&receipt.id, receipt))
         .collect();
-    let newest_by_lane: HashMap<_, _> = review
-        .newest_receipts()
-        .map(|receipt| (&receipt.lane, receipt))
-        .collect();
+    let mut newest_by_lane = HashMap::new();
+    for receipt in review.newest_receipts() {
+        newest_by_lane.entry(&receipt.lane).or_insert(receipt);
+    }
 
     let mut rows = Vec::new();
     for lane in &verdict.lanes {
@@ -178,15 +212,26 @@ fn rows_of_verdict<'a>(verdict: &'a Verdict, review: &Review<'a>) -> Vec<ReportR
         rows.push(ReportRow::from_verdict(lane, result));
     }
 
+    rows.extend(rows_beside_verdict(&rows, review));
+    rows
+}
+
+/// A row for each lane that only the receipts know, and for each further version that a lane ran on.
+fn rows_beside_verdict<'a>(rows: &[ReportRow<'a>], review: &Review<'a>) -> Vec<ReportRow<'a>> {
+    let shown = shown_receipt_ids(rows);
+    let sections: HashMap<_, _> = rows.iter().map(|row| (row.lane, row.section)).collect();
+    let mut beside = Vec::new();
     // A receipt that bears a lane's former name is shown in that lane's row already.
-    let mut shown = shown_receipt_ids(&rows);
-    let known_lanes: HashSet<_> = rows.iter().map(|row| row.lane).collect();
-    for receipt in review.newest_receipts() {
-        if !known_lanes.contains(receipt.lane.as_str()) && shown.insert(&receipt.id) {
-            rows.push(ReportRow::uncounted(receipt, "not in the config"));
+    for lane in review.lanes.iter().filter(|lane| !shown.contains(&lane.receipt.id)) {
+        let receipt = lane.receipt;
+        match sections.get(receipt.lane.as_str()) {
+            None => beside.push(ReportRow::uncounted(receipt, "not in the config")),
+            Some(_) if lane.variant.is_empty() => {}
+            Some(ReportSection::InTheWay) => beside.push(ReportRow::from_receipt(receipt)),
+            Some(_) => beside.push(ReportRow::uncounted(receipt, "does not decide")),
         }
     }
-    rows
+    beside
 }
 
 fn shown_receipt_ids<'a>(rows: &[ReportRow<'a>]) -> HashSet<&'a String> {
@@ -197,11 +242,41 @@ fn shown_receipt_ids<'a>(rows: &[ReportRow<'a>]) -> HashSet<&'a String> {
 }
 
 impl<'a> ReportRow<'a> {
+    pub fn name(&self) -> String {
+        format!("{}{}", self.lane, self.variant)
+    }
+
+    /// One line that explains the state.
+    pub fn line(&self) -> &str {
+        match (&self.why, &self.result) {
+            (Some(why), _) => why,
+            (None, Some(result)) => &result.failure_detail.line,
+            (None, None) => "",
+        }
+    }
+
+    /// Adds what the verdict says about the lane's result beyond its state.
+    fn annotate(&mut self, verdict: Option<&Verdict>) {
+        let Some(result) = &mut self.result else {
+            return;
+        };
+        let regression = verdict.and_then(|verdict| verdict.regressions.get(result.facts.receipt_id));
+        result.regression = regression.map(Regression::sentence);
+
+        let is_disclosed = verdict.is_some_and(|verdict| {
+            let mut all = verdict.disclosures.iter().chain(&verdict.upcoming_disclosures);
+            all.any(|disclosure| disclosure.lane.as_deref() == Some(self.lane))
+        });
+        let has_failed_trial = result.facts.trials.is_some_and(|trials| trials.failed > 0);
+        self.has_caveat = self.state == "pass" && (is_disclosed || has_failed_trial);
+    }
+
     fn from_verdict(lane: &'a LaneVerdict, result: Option<Attempt<'a>>) -> Self {
         let outlook = LaneOutlook::new(lane);
         let state = outlook.state.to_string();
         Self {
             lane: &lane.lane,
+            variant: String::new(),
             gate: &lane.gate,
             axes: &lane.axes,
             section: if lane.is_in_the_way() {
@@ -216,7 +291,9 @@ impl<'a> ReportRow<'a> {
                 None
             },
             why: outlook.why,
+            counts: lane.counts,
             is_unrecorded: outlook.is_unrecorded,
+            has_caveat: false,
             signer: outlook.signer,
             claimed_by: outlook.claimed_by,
             result,
@@ -229,6 +306,7 @@ impl<'a> ReportRow<'a> {
         let state = receipt.outcome.to_string();
         Self {
             lane: &receipt.lane,
+            variant: String::new(),
             gate: &receipt.gate,
             axes: &receipt.axes,
             section: if holds_up_release(receipt) {
@@ -239,7 +317,9 @@ impl<'a> ReportRow<'a> {
             state,
             label: policy_label(receipt.policy),
             why: None,
+            counts: false,
             is_unrecorded: false,
+            has_caveat: false,
             signer: None,
             claimed_by: None,
             result: Some(Attempt::from_receipt(receipt)),

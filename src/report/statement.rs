@@ -109,12 +109,12 @@ fn grade(lane: &ReviewedLane) -> Grade {
     }
 }
 
-fn lanes_with<'a>(wanted: Grade, review: &Review<'a>) -> Vec<&'a str> {
+fn lanes_with(wanted: Grade, review: &Review) -> Vec<String> {
     review
         .lanes
         .iter()
         .filter(|lane| grade(lane) == wanted)
-        .map(|lane| lane.receipt.lane.as_str())
+        .map(ReviewedLane::name)
         .collect()
 }
 

@@ -15,7 +15,7 @@ use crate::evidence::receipt::{Outcome, Receipt};
 use crate::support::ansi::plain;
 use crate::support::console::{BAD, FAINT, GOOD, STRONG, UNSURE, paint};
 use crate::support::markdown::one_line;
-use crate::verdict::Verdict;
+use crate::verdict::{Regression, Verdict};
 
 /// With more lanes than this, those that passed get no details.
 const FEW_LANES: usize = 10;
@@ -52,7 +52,8 @@ pub fn text(review: &Review, verdict: Option<&CaptionedVerdict>) -> String {
     }
     for lane in detailed {
         lines.push(String::new());
-        lines.extend(lane_details(lane));
+        let regression = verdict.and_then(|captioned| captioned.verdict.regressions.get(&lane.receipt.id));
+        lines.extend(lane_details(lane, regression));
     }
     lines.join("\n")
 }
@@ -116,16 +117,18 @@ fn notice_line(notice: &str) -> String {
 
 fn lane_table(review: &Review) -> Vec<String> {
     let id_width = review
-        .newest_receipts()
-        .map(|receipt| plain(&receipt.lane).chars().count())
+        .lanes
+        .iter()
+        .map(|lane| plain(&lane.name()).chars().count())
         .max()
         .unwrap_or(0)
         .min(WIDEST_ID);
     let outcome_width = badge_width(review.newest_receipts().map(|receipt| receipt.outcome));
     let mut lines = Vec::new();
-    for receipt in review.newest_receipts() {
+    for lane in &review.lanes {
+        let receipt = lane.receipt;
         let badge = badge_with_width(receipt.outcome, outcome_width);
-        let id = plain(&receipt.lane);
+        let id = plain(&lane.name());
         let remarks = paint(FAINT, remarks(receipt).join(", "));
         lines.push(format!("  {badge} {id:id_width$}  {remarks}"));
     }
@@ -148,11 +151,12 @@ fn remarks(receipt: &Receipt) -> Vec<String> {
     remarks
 }
 
-fn lane_details(lane: &ReviewedLane) -> Vec<String> {
+fn lane_details(lane: &ReviewedLane, regression: Option<&Regression>) -> Vec<String> {
     let receipt = lane.receipt;
-    let id = paint(STRONG, plain(&receipt.lane));
+    let id = paint(STRONG, plain(&lane.name()));
     let outcome = paint(outcome_style(receipt.outcome), receipt.outcome);
     let mut lines = vec![format!("{id}: {outcome}")];
+    lines.extend(regression.map(|regression| format!("  {}", plain(&regression.sentence()))));
     for line in failure_lines(receipt).into_iter().chain(fact_lines(lane)) {
         lines.push(format!("  {line}"));
     }

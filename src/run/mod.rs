@@ -38,6 +38,7 @@ mod failed_files;
 mod install;
 mod journaling;
 mod lane;
+mod lane_paths;
 mod last_error;
 mod launcher;
 mod login_file;

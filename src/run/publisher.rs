@@ -409,7 +409,8 @@ impl<'a> Publisher<'a> {
         for file in report.logs.iter().chain(report.snapshots.last()) {
             if let Some(content) = self.draft.content(&file.path) {
                 let window = &content[content.len().saturating_sub(FAILURE_WINDOW)..];
-                ends.push(cut::tail(plain(window).trim_end(), FAILURE_BYTES));
+                let end = self.filter.with_short_paths(&plain(window));
+                ends.push(cut::tail(end.trim_end(), FAILURE_BYTES));
             }
         }
         Some(ends.join("\n"))

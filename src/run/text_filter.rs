@@ -1,5 +1,6 @@
 //! Redacts findings and problems for the publisher, and quotes only output that may be shown.
 
+use super::lane_paths::LaneFolders;
 use super::problem::Problem;
 use super::variables::LaneVariables;
 use super::visibility::{StepVisibility, Visibility};
@@ -22,6 +23,7 @@ pub struct TextFilter<'a> {
     redactor: &'a Redactor,
     visibility: &'a Visibility,
     masked_variables: Variables,
+    folders: LaneFolders,
 }
 
 impl<'a> TextFilter<'a> {
@@ -33,6 +35,7 @@ impl<'a> TextFilter<'a> {
         Self {
             redactor,
             visibility,
+            folders: LaneFolders::new(&variables.given),
             masked_variables: variables.masked(redactor, |step| visibility.shows(step)),
         }
     }
@@ -41,6 +44,11 @@ impl<'a> TextFilter<'a> {
     /// pieces of a secret are masked too.
     pub fn text(&self, text: &str) -> Redacted<String> {
         self.redactor.screen(text, &mut Default::default())
+    }
+
+    /// Shortens the paths in text that has been redacted.
+    pub fn with_short_paths(&self, redacted: &str) -> Redacted<String> {
+        self.redactor.composed(&self.folders.shorten_paths(redacted))
     }
 
     /// Fills in a template of the config with what may be shown of the lane's variables.
@@ -53,10 +61,14 @@ impl<'a> TextFilter<'a> {
 
     /// Returns a piece of the step's output, unless that output may not be shown.
     pub fn excerpt(&self, sample: &Sample, step: usize) -> Option<Redacted<String>> {
+        self.quote(&sample.show(self.redactor), step)
+    }
+
+    fn quote(&self, shown: &str, step: usize) -> Option<Redacted<String>> {
         if !self.visibility.shows(step) {
             return None;
         }
-        Some(self.text(&sample.show(self.redactor)))
+        Some(self.with_short_paths(&self.text(shown)))
     }
 
     pub fn reason(&self, problem: &Problem, step: usize) -> Reason {
@@ -118,22 +130,31 @@ impl<'a> TextFilter<'a> {
                 .iter()
                 .filter_map(|name| self.excerpt(name, step))
                 .collect(),
+            skipped_names: tests
+                .skipped_names
+                .iter()
+                .filter_map(|name| self.excerpt(name, step))
+                .collect(),
         }
     }
 
     fn failed_test(&self, case: &FailedCase, step: usize) -> Option<FailedTest> {
         let group = case.group.as_ref();
+        let details = case.details.as_ref();
         Some(FailedTest {
             name: self.excerpt(&case.name, step)?,
             group: group.and_then(|group| self.excerpt(group, step)),
             message: self.excerpt(&case.message, step)?,
+            details: details.and_then(|details| {
+                self.quote(&details.show_up_to(MESSAGE_BYTES, self.redactor), step)
+            }),
             known: case.is_known,
         })
     }
 
     /// Redacts and shortens a message, and appends its sample where that may be shown.
     fn message(&self, text: &str, sample: Option<&Sample>, step: usize) -> Redacted<String> {
-        let mut message = cut::head(&self.text(text), MESSAGE_BYTES);
+        let mut message = cut::head(&self.with_short_paths(&self.text(text)), MESSAGE_BYTES);
         if let Some(sample) = sample
             && let Some(excerpt) = self.excerpt(sample, step)
             && !excerpt.is_empty()

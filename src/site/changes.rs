@@ -98,11 +98,13 @@ impl<'a> ChangeFinder<'_, 'a> {
         let mut changes = Vec::new();
         for (&tool, support) in &self.release.tools {
             let mut below = None;
+            let mut has_worked = false;
             for on in &support.versions {
-                for found in self.on_version(tool, on, below) {
+                for found in self.on_version(tool, on, below, has_worked) {
                     let link = self.addresses.evidence(tag, tool, on.text);
                     changes.push(found.about(tag, format!("with {tool} {}", on.text), link));
                 }
+                has_worked |= on.level == SupportLevel::Pass;
                 if on.level != SupportLevel::Partial {
                     below = Some(on);
                 }
@@ -121,12 +123,14 @@ impl<'a> ChangeFinder<'_, 'a> {
         changes
     }
 
-    /// `below` is the next lower version that works or fails.
+    /// `below` is the next lower version that works or fails, and `has_worked` says whether any
+    /// lower one works.
     fn on_version(
         &self,
         tool: &str,
         on: &VersionSupport,
         below: Option<&VersionSupport>,
+        has_worked: bool,
     ) -> Vec<FoundChange> {
         let failing_below = below.filter(|below| below.level == SupportLevel::Fail);
         let change = |detail, time| FoundChange {
@@ -135,7 +139,7 @@ impl<'a> ChangeFinder<'_, 'a> {
             time,
         };
         match on.level {
-            SupportLevel::Fail if failing_below.is_none() => {
+            SupportLevel::Fail if failing_below.is_none() && !self.has_inherited(tool, on) => {
                 let detail = match below {
                     Some(below) => format!("It works with {tool} {}.", below.text),
                     None => "No lower version is known to work.".to_owned(),
@@ -146,12 +150,12 @@ impl<'a> ChangeFinder<'_, 'a> {
                 let mut found = on
                     .earlier_fail
                     .map_or(Vec::new(), |failed| self.lapse(failed, on.since));
-                // A fail below the versions that worked all along is a lower bound, which nothing fixed.
+                // A fail below every version that works is a lower bound, which nothing fixed.
                 if let Some(below) = failing_below
-                    && on.since > below.since
+                    && has_worked
                 {
                     let detail = format!("It fails with {tool} {}.", below.text);
-                    found.push(change(detail, on.since));
+                    found.push(change(detail, on.since.max(below.since)));
                 } else if let Some((previous, fail)) = self.previous_fail(tool, on)
                     && below.is_none_or(|below| self.previous_fail(tool, below).is_none())
                 {
@@ -163,6 +167,13 @@ impl<'a> ChangeFinder<'_, 'a> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Whether the previous release was known to fail on this version when this one was sealed.
+    fn has_inherited(&self, tool: &str, on: &VersionSupport) -> bool {
+        self.previous_fail(tool, on).is_some_and(|(_, fail)| {
+            fail.key() == on.key() && fail.since < self.release.seal.judged_at()
+        })
     }
 
     /// The previous release's fail on this version, or on the last one that it was tested on.

@@ -17,6 +17,7 @@ use crate::lanes::{Lane, UntestedVersion, in_order};
 use crate::support::error::Result;
 
 /// What the evidence says about one lane.
+#[derive(Clone)]
 pub struct Assessment<'a> {
     pub lane: &'a Lane,
     /// The policy that the lane is held to, or `None` if the lane does not count.
@@ -147,6 +148,21 @@ impl<'a> Assessment<'a> {
             Outcome::Fail => self.policy == Some(Policy::MustRecord),
             Outcome::Blocked | Outcome::Skipped | Outcome::Cancelled => false,
         }
+    }
+
+    /// The assessment that the lane will have once its upcoming result is recorded, if it has one.
+    pub fn once_recorded(&self) -> Option<Self> {
+        let record = self.upcoming?.record;
+        let mut later = self.clone();
+        later.standing = Standing {
+            state: policy::state_after(record.outcome)?,
+            record: Some(record),
+        };
+        later.unrecorded_fail = None;
+        if !later.history.iter().any(|&known| std::ptr::eq(known, record)) {
+            later.history.push(record);
+        }
+        Some(later)
     }
 
     /// The upcoming result, if the policy accepts it.

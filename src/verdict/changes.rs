@@ -64,7 +64,8 @@ impl<'a> LaneChanges<'a> {
     }
 }
 
-fn compare<'a>(
+/// Compares each lane, as the project has it, with what it was at each of these commits.
+pub(super) fn compare<'a>(
     project: &Project,
     lanes_by_commit: &BTreeMap<&'a str, Vec<&'a Lane>>,
 ) -> Result<HashMap<(&'a str, &'a str), LaneChange>> {

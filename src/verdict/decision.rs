@@ -10,6 +10,7 @@ use super::lane_verdict::LaneVerdict;
 use super::later::SealedRelease;
 use super::own_line::prefer_results_of_own_line;
 use super::readiness::Readiness;
+use super::regression::{FailAfterPass, Regression, Regressions, regressions};
 use super::scope::Scope;
 use super::tool_source::ToolVersions;
 use super::versions::VersionCheck;
@@ -37,6 +38,10 @@ pub struct Verdict {
     /// Every lane of the config, in declared order.
     pub lanes: Vec<LaneVerdict>,
     pub disclosures: Vec<Disclosure>,
+    /// What else there will be to disclose once the results at hand are recorded.
+    pub upcoming_disclosures: Vec<Disclosure>,
+    /// What has changed before each fail that explains a lane, or that is not recorded yet.
+    pub regressions: Regressions,
     /// The places where results were looked for.
     pub consulted: Vec<String>,
     /// The command line that would make the commit ready.
@@ -97,6 +102,11 @@ impl Verdict {
         Self::from_assessments(assessments, project, evidence, scope, baseline)
     }
 
+    /// What has changed since the lane last passed, if it has failed since.
+    pub fn regression_of(&self, lane: &LaneVerdict) -> Option<&Regression> {
+        self.regressions.get(&lane.current_result()?.receipt.id)
+    }
+
     /// Takes back a "ready" for the working tree unless `HEAD` is ready too, because `git tag` would
     /// tag that. `head` is the verdict on it, by the same evidence.
     pub fn require_head(&mut self, head: Result<Self>) {
@@ -141,7 +151,7 @@ impl Verdict {
         } else {
             Some(advice::for_unmet_lanes(project, &unmet, scope, &changes))
         };
-        let lanes = assessments
+        let lanes: Vec<_> = assessments
             .iter()
             .map(|lane| LaneVerdict::new(lane, changes.since_tested(lane), evidence, scope))
             .collect();
@@ -160,6 +170,19 @@ impl Verdict {
             }
         }
 
+        let mut upcoming_disclosures = Vec::new();
+        let mut fails = Vec::new();
+        for (assessment, lane) in assessments.iter().zip(&lanes) {
+            if lane.upcoming_result().is_some()
+                && let Some(later) = assessment.once_recorded()
+            {
+                upcoming_disclosures.extend(disclosures::for_lane(&later, &redactor));
+            }
+            fails.extend(shown_fails(assessment, lane, evidence));
+        }
+        upcoming_disclosures.retain(|disclosure| !disclosures.contains(disclosure));
+        let regressions = regressions(project, &fails);
+
         // Signatures are verified on demand, so only now is it known whether that worked.
         evidence.records.trust().check_no_error()?;
         Ok(Self {
@@ -172,9 +195,33 @@ impl Verdict {
             as_of: scope.as_of,
             lanes,
             disclosures,
+            upcoming_disclosures,
+            regressions,
             consulted: evidence.consulted.clone(),
             next,
             sealed: None,
         })
     }
+}
+
+/// The lane's fails that a report of this verdict can show, each with the pass before it.
+fn shown_fails<'a>(
+    assessment: &Assessment<'a>,
+    lane: &LaneVerdict,
+    evidence: &'a Evidence,
+) -> Vec<FailAfterPass<'a>> {
+    let waiting = evidence.unrecorded_of(&lane.lane).map(|result| result.record);
+    let newest = waiting.max_by_key(|record| record.rank());
+    let shown_ids: Vec<_> = [lane.current_result(), newest]
+        .into_iter()
+        .flatten()
+        .filter(|record| record.has_failure())
+        .map(|record| &record.receipt.id)
+        .collect();
+    if shown_ids.is_empty() {
+        return Vec::new();
+    }
+    FailAfterPass::in_evidence(assessment.lane, evidence, |record| {
+        shown_ids.contains(&&record.receipt.id)
+    })
 }

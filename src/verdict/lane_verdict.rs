@@ -108,9 +108,23 @@ impl LaneVerdict {
 
     /// The result that will explain the state once the results at hand are recorded.
     pub fn result_once_recorded(&self) -> Option<&Record> {
+        self.upcoming_result().or(self.result.as_ref())
+    }
+
+    /// Like [`Self::result_once_recorded`], but without a result that is stale or not trusted.
+    pub fn current_result(&self) -> Option<&Record> {
+        if self.upcoming_result().is_some() || self.is_explained_by_result() {
+            self.result_once_recorded()
+        } else {
+            None
+        }
+    }
+
+    /// The result that will decide the lane's state once it is recorded.
+    pub fn upcoming_result(&self) -> Option<&Record> {
         match &self.newer {
             Some(NewerResult::Upcoming { record, .. }) => Some(record),
-            _ => self.result.as_ref(),
+            _ => None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The report in headless Chromium and Firefox. `CHROMIUM` and `FIREFOX` name other programs.
+//! The report and the site in headless Chromium and Firefox. `CHROMIUM` and `FIREFOX` name other programs.
 
 #[path = "../it/report/sample.rs"]
 #[allow(dead_code, reason = "shared with the main test binary")]
@@ -7,6 +7,10 @@ mod sample;
 #[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
 mod support;
 mod tab;
+#[path = "../it/site/history.rs"]
+mod history;
+mod site;
+mod states;
 
 use serde_json::json;
 
@@ -87,6 +91,7 @@ fn a_release_manager_reads_a_mixed_run() {
             assert_eq!(tab.state()["overflows"], false);
         }
         tab.open(own, PHONE);
+        has(tab.state()["title"].as_str().unwrap(), &["Receipt of direct/beta: fail"]);
         tab.unfold();
         a_long_log_is_cut_between_lines_and_links_to_the_rest(tab, "");
         has(&tab.follow("a[href$='receipt.json']"), &["direct/beta"]);
@@ -129,18 +134,24 @@ fn the_header_names_the_release_and_everyone(tab: &Tab) {
     has(&tab.one(".subject").words(), &["acme/relay 1.4.0"]);
     let credits = [
         "Run by Test Maintainer",
-        "Attested by Robin",
+        "Waived by Robin",
         "agent 2.1.7",
         "Spent 0.75",
     ];
     has(&tab.one(".credits").words(), &credits);
+    has(&tab.one(".counts").words(), &["2 fail 1 fail (advisory)"]);
+    let first = "First fix what fails in direct/beta, suite; export the missing secrets (HOSTED_KEY).";
+    has(&tab.one(".next").words(), &[first]);
+    assert!(!tab.one(".notices").text.contains("Attested"));
+    let disclosed = tab.words("#disclosures li").join("\n");
+    has(&disclosed, &["picker was waived by Robin", "1 of its 3 trials failed (2/3) · not recorded yet"]);
 }
 
 fn a_failing_tile_leads_to_wanted_and_found(tab: &Tab, screen: (f64, f64)) {
     tab.click(&tile("direct/beta"));
     let compared = tab.one(":target .compare");
     assert!(compared.is_within(screen), "{compared:?}");
-    has(&compared.words(), &["WANTED", "status: done", "FOUND"]);
+    has(&compared.words(), &["WANTED", "status: done", "FOUND no match"]);
     let end = tab.one(":target .end");
     assert!(
         end.words().ends_with("300 the last line") && !end.hides_its_end,
@@ -160,8 +171,9 @@ fn a_failed_test_has_its_name_and_message(tab: &Tab) {
     assert!(test.is_shown);
     has(
         &test.words(),
-        &["resumes failed", "the session id was lost"],
+        &["resumes failed", "the session id was lost", "at resume (session.js:41)"],
     );
+    assert_eq!(tab.words(":target > .skips"), ["Skipped: uploads"]);
 }
 
 fn a_waiver_says_who_waived_what(tab: &Tab) {
@@ -175,6 +187,7 @@ fn a_waiver_says_who_waived_what(tab: &Tab) {
 
 fn a_pass_with_a_failed_trial_is_a_pass(tab: &Tab) {
     assert_eq!(tab.one(&tile("chain")).label.unwrap(), "chain: pass");
+    assert_ne!(tab.one(&tile("chain")).background, tab.one(&tile("install/npm")).background);
     tab.click(&tile("chain"));
     let trials = tab.one("#passed :target .trials");
     assert!(trials.is_shown);
@@ -189,10 +202,10 @@ fn a_pass_with_a_failed_trial_is_a_pass(tab: &Tab) {
 fn a_message_has_no_backticks_and_is_not_repeated(tab: &Tab) {
     let main = tab.one("main").text;
     assert!(!main.contains('`') && !tab.one("header").text.contains('`'));
-    for (message, lanes) in [("no display here", 1), ("HOSTED_KEY", 3)] {
-        assert_eq!(main.matches(message).count(), lanes, "{message}");
-    }
-    assert_eq!(tab.one("#in-the-way").text.matches("to contain").count(), 1);
+    assert_eq!(tab.one("#waived").text.matches("no display here").count(), 1);
+    assert_eq!(main.matches("HOSTED_KEY").count(), 3);
+    // The card has the unmet expectation, and so does the list of its step.
+    assert_eq!(tab.one("#in-the-way").text.matches("to contain").count(), 2);
 }
 
 fn a_long_log_is_cut_between_lines_and_links_to_the_rest(tab: &Tab, within: &str) {
@@ -212,6 +225,9 @@ fn a_long_log_is_cut_between_lines_and_links_to_the_rest(tab: &Tab, within: &str
     };
     let left_out = number(first) - number(last) - 1;
     has(&cut.text, &[&format!("{left_out} lines"), "steps/"]);
+    assert_eq!(cut.counter_set, format!("line {}", number(first) - 1));
+    let numbers = tab.all(&format!("{within}pre:has(.cut) > i:first-child"));
+    assert_eq!(numbers[0].before, "counter(line)");
     let middle = format!("\nline {} of the reply\n", number(last) + left_out / 2);
     assert!(tab.follow(&format!("{within}.cut a")).contains(&middle));
 }

@@ -34,6 +34,10 @@ const commands = {
       text: element.innerText,
       label: element.getAttribute("aria-label"),
       colour: frame.contentWindow.getComputedStyle(element).color,
+      background: frame.contentWindow.getComputedStyle(element).background,
+      before: frame.contentWindow.getComputedStyle(element, "::before").content,
+      counter_set: frame.contentWindow.getComputedStyle(element).counterSet,
+      is_focusable: element.tabIndex >= 0,
       is_shown: element.checkVisibility(),
       hides_its_end: element.checkVisibility() && element !== page().body && hidesItsEnd(element),
       ...box(element.getBoundingClientRect()),
@@ -45,6 +49,19 @@ const commands = {
     // Following a link is the browser's next task, or a later one.
     do await new Promise((resolve) => setTimeout(resolve, 20));
     while (element.hash && !page().querySelector(element.hash).matches(":target"));
+    return null;
+  },
+
+  visit: ({ selector }) =>
+    new Promise((resolve) => {
+      frame.onload = () => resolve(null);
+      page().querySelector(selector).click();
+    }),
+
+  pretend({ medium }) {
+    const rules = [...page().styleSheets[0].cssRules].filter((rule) => rule.media?.mediaText.includes(medium));
+    if (rules.length === 0) throw new Error(`no rule for ${medium}`);
+    rules.forEach((rule) => (rule.media.mediaText = "all"));
     return null;
   },
 

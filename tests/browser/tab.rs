@@ -26,6 +26,11 @@ pub struct Element {
     pub text: String,
     pub label: Option<String>,
     pub colour: String,
+    pub background: String,
+    /// The `content` that the style sheet puts before it.
+    pub before: String,
+    pub counter_set: String,
+    pub is_focusable: bool,
     pub is_shown: bool,
     pub hides_its_end: bool,
     pub left: f64,
@@ -217,6 +222,17 @@ impl Tab {
     #[track_caller]
     pub fn click(&self, selector: &str) {
         self.ask(json!({ "do": "click", "selector": selector }));
+    }
+
+    /// Applies the page's rules for this medium, such as `print`, as if the browser were in it.
+    pub fn pretend(&self, medium: &str) {
+        self.ask(json!({ "do": "pretend", "medium": medium }));
+    }
+
+    /// Follows the first such link to another page.
+    #[track_caller]
+    pub fn visit(&self, selector: &str) {
+        self.ask(json!({ "do": "visit", "selector": selector }));
     }
 
     /// Opens every fold.

@@ -3,7 +3,7 @@
 use crate::act::{ACTION, Act, WORKFLOW};
 use crate::conditions::play;
 use crate::generated::publish;
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, project_path};
 
 const EVERY_OPTION: &str = r#"
 [gates.unit]
@@ -120,6 +120,17 @@ fn the_status_workflow_is_clean_and_gives_the_verdict_on_a_push() {
     lint_file(&sandbox, STATUS);
     Act::new(&sandbox, &hub, 1).start("push", STATUS).exits(1);
     assert_eq!(hub.statuses()[0]["state"], "failure");
+}
+
+#[test]
+fn the_guides_workflow_for_the_site_is_clean() {
+    const SITE: &str = ".github/workflows/site.yml";
+    let guide = std::fs::read_to_string(project_path("docs/guides/pages.md")).unwrap();
+    let mut blocks = guide.split("```");
+    let workflow = blocks.find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    let sandbox = Sandbox::empty();
+    sandbox.write(SITE, workflow.replace("OWNER/pretag@COMMIT", ACTION));
+    lint_file(&sandbox, SITE);
 }
 
 #[test]

@@ -34,6 +34,9 @@ pub struct TestResults {
     /// The first 20 tests that passed only on a retry. Empty where the step's output is not published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retried_names: Vec<Redacted<String>>,
+    /// The first 100 skipped tests. Empty where the step's output is not published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped_names: Vec<Redacted<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,6 +46,10 @@ pub struct FailedTest {
     pub group: Option<Redacted<String>>,
     /// The start of the test runner's message.
     pub message: Redacted<String>,
+    /// The start of what the report says beyond the message, such as a stack trace. Only the first
+    /// 20 failed tests have this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Redacted<String>>,
     /// Whether `known-failures` names the test.
     pub known: bool,
 }

@@ -17,6 +17,8 @@ pub struct Case {
     pub status: Status,
     /// Why it failed, in the runner's words.
     pub message: String,
+    /// What the report says of the failure beyond `message`.
+    pub details: Option<String>,
     /// Whether an earlier try of the test failed.
     pub was_retried: bool,
 }
@@ -28,6 +30,7 @@ impl Case {
             name: name.to_owned(),
             status,
             message: message.trim().to_owned(),
+            details: None,
             was_retried: false,
         }
     }

@@ -12,7 +12,7 @@ use crate::support::cut;
 use crate::support::error::Result;
 use crate::support::markdown::{self, code, fenced, link, text};
 use crate::targets;
-use crate::verdict::Verdict;
+use crate::verdict::{Regressions, Verdict};
 
 // These limits keep all parts together below GitHub's limit of 65,536 characters.
 const MAX_TABLE_BYTES: usize = 24_000;
@@ -28,6 +28,7 @@ pub fn describe(
     proposal: &Proposal,
     branch: &BotBranch,
     verdict: &Result<Verdict>,
+    regressions: &Regressions,
     pushed: &CandidateCommit,
 ) -> String {
     let records = in_review_order(&proposal.proposed_records);
@@ -39,7 +40,7 @@ pub fn describe(
     description += &seal_notes(proposal);
     description += &format!("This records {}.\n\n", tally(records.iter().copied()));
     description += &results_table(proposal, &records);
-    description += &section("Details", &details(&records));
+    description += &section("Details", &details(&records, regressions));
     description += &section(
         "Other changed files",
         &other_files(proposal, &pushed.left_out),
@@ -157,12 +158,18 @@ fn previous_result(proposal: &Proposal, record: &Record) -> String {
 }
 
 /// The details of every result that is not a plain pass.
-fn details(records: &[&Record]) -> String {
+fn details(records: &[&Record], regressions: &Regressions) -> String {
     // Messages are set as code, so that "fixes #1" in one closes no issue when this is merged.
     let items = records
         .iter()
         .filter(|record| record.outcome != Outcome::Pass || record.overrides().is_some())
-        .map(|record| targets::details_markdown(record, code) + "\n");
+        .map(|record| {
+            let details = targets::details_markdown(record, code) + "\n";
+            match regressions.get(&record.receipt.id) {
+                Some(regression) => details + &regression.sentence_with(code) + "\n\n",
+                None => details,
+            }
+        });
     join_within(items, MAX_DETAILS_BYTES)
 }
 

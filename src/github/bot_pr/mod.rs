@@ -13,6 +13,7 @@ mod issue_upkeep;
 mod lineage;
 mod merge;
 mod merged_verdict;
+mod new_fails;
 mod origin;
 mod proposal;
 mod propose;

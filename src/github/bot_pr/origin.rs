@@ -70,6 +70,11 @@ impl<'a> OriginRemote<'a> {
         self.fetch_refspecs(&refspecs, depth)
     }
 
+    /// Fetches the commit with this id, without its ancestors.
+    pub fn fetch_commit(&self, commit: &str) -> Result<()> {
+        self.fetch_refspecs(&[commit.to_owned()], 1)
+    }
+
     /// Fetches the commits with these ids, and all their ancestors.
     pub fn fetch_history(&self, commits: &[String]) -> Result<()> {
         self.fetch_refspecs(commits, i32::MAX)

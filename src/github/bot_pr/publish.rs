@@ -5,6 +5,7 @@ use super::candidates::{CandidateCommit, CandidateCommits};
 use super::commit_message;
 use super::description::describe;
 use super::extras::PullExtras;
+use super::new_fails::proposed_regressions;
 use super::origin::OriginRemote;
 use super::proposal::Proposal;
 use super::push::CommitPusher;
@@ -105,7 +106,8 @@ impl PullPublisher<'_> {
         pushed: &CandidateCommit,
     ) -> Result<Pull, ApiError> {
         let redactor = self.github.redactor();
-        let description = describe(self.proposal, self.branch, self.verdict, pushed);
+        let regressions = proposed_regressions(self.proposal, self.origin);
+        let description = describe(self.proposal, self.branch, self.verdict, &regressions, pushed);
         let description = redactor.composed(&description);
         let Some(pull) = open_pull else {
             let title = redactor.composed(&self.title());

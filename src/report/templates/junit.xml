@@ -6,7 +6,7 @@
 {% for gate, members in lanes | groupby("gate", case_sensitive=true) %}
   <testsuite name="{{ gate }}" {{ totals(members) }}>
   {% for lane in members %}
-    <testcase name="{{ lane.lane }}" classname="{{ gate }}" time="{{ lane.seconds }}">
+    <testcase name="{{ lane.name }}" classname="{{ gate }}" time="{{ lane.seconds }}">
     {% if lane.outcome != "pass" %}
       <{{ elements[lane.outcome] }} type="{{ lane.reason.kind }}" message="{{ lane.outcome }}: {{ lane.reason.message | escape_newlines }}">
 {% for unmet in lane.failure_detail.unmet %}
@@ -15,6 +15,9 @@ wanted: {{ unmet.wanted }}
 found: {{ unmet.found }}{{ unmet.excerpt }}
 {% for test in unmet.tests %}
 failed: {{ test.name }}: {{ test.message }}
+{% if test.details %}
+{{ test.details }}
+{% endif %}
 {% endfor %}
 {% endfor %}
 {{ lane.failure }}</{{ elements[lane.outcome] }}>

@@ -98,15 +98,20 @@ impl Sample {
 
     /// Returns the excerpt: redacted, without terminal controls, and cut to a few lines' length.
     pub fn show(&self, redactor: &Redactor) -> String {
+        self.show_up_to(SHOWN_BYTES, redactor)
+    }
+
+    /// `bytes` must be far below the margin that is redacted around the excerpt.
+    pub fn show_up_to(&self, bytes: usize, redactor: &Redactor) -> String {
         let Ok(redacted) = self.text.redact(self.range(), redactor, &mut Tally::new()) else {
             return String::new();
         };
         let text = plain(&redacted);
         let text = text.trim();
         match self.focus {
-            SampleFocus::Head | SampleFocus::From(_) => cut::head(text, SHOWN_BYTES),
-            SampleFocus::Line(_) => cut::head(text.lines().next().unwrap_or_default(), SHOWN_BYTES),
-            SampleFocus::Tail => cut::tail(text, SHOWN_BYTES),
+            SampleFocus::Head | SampleFocus::From(_) => cut::head(text, bytes),
+            SampleFocus::Line(_) => cut::head(text.lines().next().unwrap_or_default(), bytes),
+            SampleFocus::Tail => cut::tail(text, bytes),
         }
     }
 

@@ -122,3 +122,17 @@ fn it_names_the_upstream_version_that_breaks_a_lane() {
     world.sandbox.commit();
     assert!(with("2.6.0", "a").contains("`cli 2.6.0` may break `e2e/a`"));
 }
+
+#[test]
+fn a_fail_says_what_changed_since_a_pass_on_a_commit_that_must_be_fetched() {
+    let world = World::new(CONFIG);
+    world.propose("a");
+    world.is_ready_once_merged();
+    world.sandbox.write("src/fixes #1.txt", "");
+    world.sandbox.commit();
+    world.sandbox.git(&["push", "-q"]);
+    world.sandbox.write("../a.fails", "");
+    world.run("a");
+    let body = world.outlook("a").1;
+    assert!(body.contains(": the file `src/fixes #1.txt`.\n"), "{body}");
+}

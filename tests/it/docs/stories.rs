@@ -26,6 +26,7 @@ stories! {
     installation: "docs/installation.md",
     manual_checks: "docs/guides/manual-checks.md",
     overview: "docs/concepts/overview.md",
+    pages: "docs/guides/pages.md",
     paid_gates: "docs/guides/paid-gates.md",
     readme: "README.md",
     recipes: "docs/guides/recipes.md",

@@ -201,7 +201,7 @@ fn notes_hold_no_cut_output() {
     let notes = sandbox
         .pretag(&["check", "--notes"])
         .exits(0)
-        .says("found it nowhere")
+        .says("found no match")
         .stdout;
     assert!(!notes.contains(['…', '{', '}', '&']), "{notes}");
 }

@@ -102,3 +102,25 @@ fn a_statement_speaks_of_one_commit_as_it_was_committed() {
     sandbox.pretag(&["run", "many/000"]).exits(0);
     refused(&sandbox).says("ran on 2 commits");
 }
+
+#[test]
+fn a_pass_on_one_version_hides_no_fail_on_another() {
+    let sandbox = crate::support::Sandbox::new(
+        r#"
+        [tools.lib]
+        version = 'echo "$LIB"'
+        versions = "echo 1.0.0; echo 2.0.0"
+
+        [gates.peer]
+        tools = ["lib"]
+        pass-env = ["LIB"]
+        run = 'test "$LIB" = 2.0.0'
+        "#,
+    );
+    sandbox.shell("LIB=1.0.0 pretag run || true; LIB=2.0.0 pretag run");
+    let export = ["show", "--junit", "../junit.xml", "--html", "../page.html"];
+    sandbox.pretag(&export).says("1 of 2 lanes failed").says("peer with lib 1.0.0: fail");
+    let junit = sandbox.read("../junit.xml");
+    assert!(junit.contains(r#"tests="2" failures="1""#) && junit.contains("peer with lib 2.0.0"));
+    assert!(sandbox.read("../page.html").contains("<span>peer with lib 1.0.0</span>"));
+}

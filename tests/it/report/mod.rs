@@ -1,4 +1,5 @@
 mod exports;
+mod regressions;
 mod sample;
 mod show;
 mod verdict;

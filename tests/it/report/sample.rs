@@ -102,7 +102,7 @@ expect = [{ tests = {} }]
 "#;
 
 const RESULTS: &str = r#"<testsuite><testcase name="starts"/>
-<testcase name="resumes"><failure message="the session id was lost"/></testcase>
+<testcase name="resumes"><failure message="the session id was lost">at resume (session.js:41)</failure></testcase>
 <testcase name="uploads"><skipped/></testcase></testsuite>"#;
 
 /// Two fails, three blocked lanes, a waiver, an advisory fail, and a pass with a failed trial.

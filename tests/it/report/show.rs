@@ -60,7 +60,7 @@ fn the_page_shows_both_ends_of_a_long_log() {
     let sandbox = many_lanes(1, "seq 1000000 1030000");
     let page = fs::read_to_string(sandbox.receipt_folder("many/000").join("report.html")).unwrap();
     assert!(
-        page.contains("\n1000001\n") && page.contains("\n1029999\n") && !page.contains("1010000")
+        page.contains(">1000001\n") && page.contains(">1029999\n") && !page.contains("1010000")
     );
     assert!(page.contains("KiB) left out here"));
 }
