@@ -1,13 +1,14 @@
 //! `pretag site`: writes the compatibility of all releases as a static site.
 
+use std::fs;
 use std::path::PathBuf;
 
 use super::context::Context;
 use crate::config::OWN_FOLDERS;
+use crate::fingerprint::Project;
 use crate::site::{SiteFolder, site_files};
 use crate::support::console;
 use crate::support::error::Result;
-use crate::sys::git::Repo;
 
 pub struct SiteRequest {
     pub out: PathBuf,
@@ -19,28 +20,19 @@ pub struct SiteRequest {
 pub fn site(request: &SiteRequest, context: &Context) -> Result<Vec<String>> {
     let folder = SiteFolder::open(&request.out)?;
     let project = context.project_at(Some("HEAD"))?;
-    let (files, has_uncommitted) = std::thread::scope(|scope| {
-        let asking = scope.spawn(|| has_uncommitted_results(&project.repo));
-        let files = site_files(&project, request.name.as_deref());
-        (files, asking.join().unwrap_or(false))
-    });
-    let files = files?;
+    let files = site_files(&project, request.name.as_deref())?;
     folder.write(&files)?;
-    if has_uncommitted {
+    if OWN_FOLDERS.iter().any(|folder| has_uncommitted_file(&project, folder)) {
         console::warn("the site lacks the records and seals that are not committed yet");
     }
     Ok(files.into_keys().collect())
 }
 
-fn has_uncommitted_results(repo: &Repo) -> bool {
-    let mut arguments = vec![
-        "--no-optional-locks",
-        "status",
-        "--porcelain",
-        "-unormal",
-        "--",
-    ];
-    arguments.extend(OWN_FOLDERS);
-    repo.run(&arguments)
-        .is_ok_and(|changes| !changes.is_empty())
+/// Only the names are compared, since pretag never rewrites a record.
+fn has_uncommitted_file(project: &Project, folder: &str) -> bool {
+    let entries = fs::read_dir(project.repo.root().join(folder));
+    entries.into_iter().flatten().flatten().any(|entry| {
+        let path = format!("{folder}/{}", entry.file_name().display());
+        path.ends_with(".json") && project.snapshot.get(&path).is_none()
+    })
 }

@@ -57,7 +57,7 @@ pub fn markup_environment(
     environment.set_loader(move |name| Ok(template_source(name).map(String::from)));
     environment.set_formatter(|out, _, value| {
         match value.as_str() {
-            Some(markup) if value.is_safe() => out.write_str(markup)?,
+            Some(text) if value.is_safe() || ansi::needs_no_escapes(text) => out.write_str(text)?,
             _ if value.is_none() => {}
             _ => out.write_str(&ansi::escaped(&value.to_string()))?,
         }

@@ -1,7 +1,7 @@
 //! Gives each release and tool a name that is safe in a path and in a link, whatever its own is.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::evidence::receipt::digest;
 use crate::support::files::is_windows_device;
@@ -28,7 +28,7 @@ impl<'a> SiteAddresses<'a> {
             for (&tool, support) in &release.tools {
                 let results: usize = support.versions.iter().map(|on| on.results.len()).sum();
                 if results > MOST_REPEATED_RESULTS {
-                    let first = first_tags.entry(Rc::as_ptr(support));
+                    let first = first_tags.entry(Arc::as_ptr(support));
                     listed_under.insert((release.tag(), tool), *first.or_insert(release.tag()));
                 }
             }

@@ -1,6 +1,7 @@
 //! Renders every file of the site. This reads no clock, so the same records give the same bytes.
 
 use std::collections::BTreeMap;
+use std::thread;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -17,7 +18,7 @@ use crate::evidence::record::{FingerprintPair, Records, Seal};
 use crate::fingerprint::Project;
 use crate::redact::{Redacted, Redactor};
 use crate::support::error::Result;
-use crate::support::parallel::map_chunks;
+use crate::support::parallel::{join_or_panic, map_chunks};
 use crate::targets::{Compatibility, SupportLevel, TargetData, retired_lanes};
 
 /// The fewest pages that are worth a thread.
@@ -47,50 +48,46 @@ fn render_all(
     redactor: &Redactor,
 ) -> Result<SiteFiles> {
     let addresses = SiteAddresses::new(compatibility);
-    let changes = changes(compatibility, &addresses);
+    thread::scope(|scope| {
+        let overview = scope.spawn(|| overview_files(project, compatibility, &addresses, redactor));
+        let pages = map_chunks(&compatibility.releases, PAGES_PER_THREAD, |releases, pages| {
+            for release in releases {
+                let page = ReleasePage::new(project, release, compatibility, &addresses);
+                let html = redactor.composed(&render("release.html", page)?);
+                pages.push((addresses.release_page(release.tag()), html));
+            }
+            Ok(())
+        });
+        let mut files = join_or_panic(overview)?;
+        files.extend(pages?);
+        Ok(files)
+    })
+}
+
+/// The files that speak of all releases together.
+fn overview_files<'a>(
+    project: &ProjectIdentity,
+    compatibility: &'a Compatibility<'a>,
+    addresses: &'a SiteAddresses<'a>,
+    redactor: &Redactor,
+) -> Result<SiteFiles> {
+    let changes = changes(compatibility, addresses);
     let feed = Feed::new(compatibility, &changes);
-    let index = index_page(project, compatibility, &addresses, &feed.entries)?;
+    let index = index_page(project, compatibility, addresses, &feed.entries)?;
 
     let mut files = SiteFiles::new();
     files.insert("index.html".to_owned(), redactor.composed(&index));
-    files.insert(
-        "feed.xml".to_owned(),
-        redactor.composed(&feed.xml(project)?),
-    );
-    files.insert(
-        "support.json".to_owned(),
-        redactor.json(&SupportJson::new(compatibility))?,
-    );
+    files.insert("feed.xml".to_owned(), redactor.composed(&feed.xml(project)?));
+    files.insert("support.json".to_owned(), redactor.json(&SupportJson::new(compatibility))?);
 
     let mut badges = vec![("release", SiteBadge::for_release(compatibility))];
     for tool in compatibility.tools.keys() {
-        badges.push((
-            addresses.tool_name(tool),
-            SiteBadge::for_tool(compatibility, tool),
-        ));
+        badges.push((addresses.tool_name(tool), SiteBadge::for_tool(compatibility, tool)));
     }
     for (name, badge) in badges {
-        files.insert(
-            format!("badges/{name}.svg"),
-            redactor.composed(&badge.svg()?),
-        );
+        files.insert(format!("badges/{name}.svg"), redactor.composed(&badge.svg()?));
         files.insert(format!("badges/{name}.json"), redactor.json(&badge)?);
     }
-
-    let mut pages = Vec::new();
-    for release in &compatibility.releases {
-        let page = ReleasePage::new(project, release, compatibility, &addresses);
-        pages.push((addresses.release_page(release.tag()), page));
-    }
-    files.extend(map_chunks(&pages, PAGES_PER_THREAD, |pages, rendered| {
-        for (path, page) in pages {
-            rendered.push((
-                path.clone(),
-                redactor.composed(&render("release.html", page)?),
-            ));
-        }
-        Ok(())
-    })?);
     Ok(files)
 }
 

@@ -20,6 +20,7 @@ fn template_source(name: &str) -> Option<&'static str> {
         "index.html" => Some(include_str!("templates/index.html")),
         "release.html" => Some(include_str!("templates/release.html")),
         "style.css" => Some(include_str!("templates/style.css")),
+        "index.css" => Some(include_str!("templates/index.css")),
         "badge.svg" => Some(include_str!("templates/badge.svg")),
         "feed.xml" => Some(include_str!("templates/feed.xml")),
         _ => None,

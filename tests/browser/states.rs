@@ -70,7 +70,7 @@ fn each_kind_of_result_says_what_it_is() {
             has(&card_of(tab, "unsigned"), &["untrusted", "has no signature"]);
             let verdict = ["It names a risk", "The model says: It is a placeholder.", "to be written"];
             has(&card_of(tab, "judged"), &verdict);
-            has(&card_of(tab, "flaky"), &["0/3 trials"]);
+            has(&card_of(tab, "flaky"), &["0/2 trials passed, of 2 needed"]);
             has(&card_of(tab, "signed"), &["by robin (signed)"]);
             has(&tab.one(".notices").words(), &["same definition and watched files in both"]);
             has(&card_of(tab, "pictures"), &["Withheld .env"]);

@@ -4,4 +4,4 @@ mod render;
 mod style;
 mod tokens;
 
-pub use render::{coloured, escaped, plain, without_sequences};
+pub use render::{coloured, escaped, needs_no_escapes, plain, without_sequences};

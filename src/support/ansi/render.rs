@@ -36,6 +36,12 @@ pub fn escaped(output: &str) -> String {
     markup
 }
 
+/// Whether [`escaped`] would return the text as it is. This is quick, and misses some such texts.
+pub fn needs_no_escapes(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'&' | b'<' | b'>' | b'"'))
+}
+
 /// Returns HTML for a `<pre>`, with the output's colours and with each mask highlighted.
 pub fn coloured(output: &str) -> String {
     // A line that was drawn over shows each of its states, since any of them may matter.

@@ -1,7 +1,7 @@
 //! Sums up the sealed releases by tool.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -29,7 +29,7 @@ pub struct ReleaseSupport<'a> {
     /// The lanes that its seal counts, and then the newer ones that `--config-from` has run on it.
     pub lanes: Vec<LaneWithResults<'a>>,
     /// The tools that those lanes track. Releases with the same content share one value.
-    pub tools: IndexMap<&'a str, Rc<ToolSupport<'a>>>,
+    pub tools: IndexMap<&'a str, Arc<ToolSupport<'a>>>,
 }
 
 impl<'a> Compatibility<'a> {
@@ -78,7 +78,7 @@ impl<'a> Compatibility<'a> {
 
 /// Sums up each set of results once, however many releases have it.
 #[derive(Default)]
-struct SharedToolSupport<'a>(HashMap<(&'a str, Vec<*const LaneResults<'a>>), Rc<ToolSupport<'a>>>);
+struct SharedToolSupport<'a>(HashMap<(&'a str, Vec<*const LaneResults<'a>>), Arc<ToolSupport<'a>>>);
 
 impl<'a> SharedToolSupport<'a> {
     /// Returns `None` if none of the lanes tracks the tool.
@@ -87,7 +87,7 @@ impl<'a> SharedToolSupport<'a> {
         tool: &'a str,
         counted: &[LaneWithResults<'a>],
         newer: &[LaneWithResults<'a>],
-    ) -> Option<Rc<ToolSupport<'a>>> {
+    ) -> Option<Arc<ToolSupport<'a>>> {
         let mut lanes = tracking(tool, counted);
         let required = lanes.len();
         lanes.extend(tracking(tool, newer));
@@ -100,8 +100,8 @@ impl<'a> SharedToolSupport<'a> {
             .iter()
             .map(|&(_, results)| std::ptr::from_ref(results));
         let entry = self.0.entry((tool, identities.collect()));
-        let support = entry.or_insert_with(|| Rc::new(ToolSupport::new(tool, &lanes, required)));
-        Some(Rc::clone(support))
+        let support = entry.or_insert_with(|| Arc::new(ToolSupport::new(tool, &lanes, required)));
+        Some(Arc::clone(support))
     }
 }
 
