@@ -97,17 +97,9 @@ impl<'a> ChangeFinder<'_, 'a> {
         let tag = self.release.tag();
         let mut changes = Vec::new();
         for (&tool, support) in &self.release.tools {
-            let mut below = None;
-            let mut has_worked = false;
-            for on in &support.versions {
-                for found in self.on_version(tool, on, below, has_worked) {
-                    let link = self.addresses.evidence(tag, tool, on.text);
-                    changes.push(found.about(tag, format!("with {tool} {}", on.text), link));
-                }
-                has_worked |= on.level == SupportLevel::Pass;
-                if on.level != SupportLevel::Partial {
-                    below = Some(on);
-                }
+            for (on, found) in self.on_versions(tool, &support.versions) {
+                let link = self.addresses.evidence(tag, tool, on.text);
+                changes.push(found.about(tag, format!("with {tool} {}", on.text), link));
             }
         }
         for (lane, results) in self.release.lanes_without_version() {
@@ -123,14 +115,41 @@ impl<'a> ChangeFinder<'_, 'a> {
         changes
     }
 
-    /// `below` is the next lower version that works or fails, and `has_worked` says whether any
-    /// lower one works.
+    fn on_versions<'v>(
+        &self,
+        tool: &str,
+        versions: &'v [VersionSupport<'a>],
+    ) -> Vec<(&'v VersionSupport<'a>, FoundChange)> {
+        let mut changes = Vec::new();
+        // The fails below every version that works are a lower bound, so only the highest is news.
+        let first_pass = versions.iter().position(|on| on.level == SupportLevel::Pass);
+        let (too_old, rest) = versions.split_at(first_pass.unwrap_or(0));
+        if let Some(bound) = too_old.iter().rfind(|on| on.level == SupportLevel::Fail)
+            && !self.has_inherited(tool, bound)
+        {
+            let found = FoundChange {
+                is_fix: false,
+                detail: format!("The lowest version that works is {}.", rest[0].text),
+                time: bound.since,
+            };
+            changes.push((bound, found));
+        }
+        let mut below = None;
+        for on in rest {
+            changes.extend(self.on_version(tool, on, below).into_iter().map(|found| (on, found)));
+            if on.level != SupportLevel::Partial {
+                below = Some(on);
+            }
+        }
+        changes
+    }
+
+    /// `below` is the next lower version that works or fails.
     fn on_version(
         &self,
         tool: &str,
         on: &VersionSupport,
         below: Option<&VersionSupport>,
-        has_worked: bool,
     ) -> Vec<FoundChange> {
         let failing_below = below.filter(|below| below.level == SupportLevel::Fail);
         let change = |detail, time| FoundChange {
@@ -142,7 +161,7 @@ impl<'a> ChangeFinder<'_, 'a> {
             SupportLevel::Fail if failing_below.is_none() && !self.has_inherited(tool, on) => {
                 let detail = match below {
                     Some(below) => format!("It works with {tool} {}.", below.text),
-                    None => "No lower version is known to work.".to_owned(),
+                    None => "No version is known to work.".to_owned(),
                 };
                 vec![change(detail, on.since)]
             }
@@ -150,10 +169,7 @@ impl<'a> ChangeFinder<'_, 'a> {
                 let mut found = on
                     .earlier_fail
                     .map_or(Vec::new(), |failed| self.lapse(failed, on.since));
-                // A fail below every version that works is a lower bound, which nothing fixed.
-                if let Some(below) = failing_below
-                    && has_worked
-                {
+                if let Some(below) = failing_below {
                     let detail = format!("It fails with {tool} {}.", below.text);
                     found.push(change(detail, on.since.max(below.since)));
                 } else if let Some((previous, fail)) = self.previous_fail(tool, on)

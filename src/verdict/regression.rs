@@ -51,8 +51,9 @@ pub struct FailAfterPass<'a> {
 }
 
 impl<'a> FailAfterPass<'a> {
-    /// Takes the newest earlier pass among the lane's `results`. One on the same content comes first,
-    /// so that a shipped release is not compared with the branch.
+    /// Takes the newest earlier pass among the lane's `results`. One on the same tracked versions
+    /// comes first, so that one end of a range is not compared with the other. Then comes one on the
+    /// same content, which a shipped release prefers, so that it is not compared with the branch.
     pub fn find(
         lane: &'a Lane,
         fail: &'a Record,
@@ -63,7 +64,12 @@ impl<'a> FailAfterPass<'a> {
         let mut passes: Vec<_> = results
             .filter(|record| record.outcome == Outcome::Pass && record.rank() < fail.rank())
             .collect();
-        passes.sort_by_key(|pass| (pass.fingerprint == fail.fingerprint, pass.rank()));
+        passes.sort_by_key(|pass| {
+            let mut tools = lane.tracked_tools.iter().map(|(tool, _)| tool);
+            let has_same_versions = fail.ran_from.is_none()
+                && tools.all(|tool| pass.tools.get(tool) == fail.tools.get(tool));
+            (has_same_versions, pass.fingerprint == fail.fingerprint, pass.rank())
+        });
         let pass = passes
             .into_iter()
             .rfind(|pass| !freshness.sets_aside(pass) && freshness.trusts(pass))?;

@@ -105,3 +105,13 @@ fn a_message_names_a_file_without_the_lanes_temporary_folder() {
     assert!(matrix.contains("at src/app.txt:1"), "{matrix}");
     assert!(!matrix.contains(sandbox.outside("").to_str().unwrap()), "{matrix}");
 }
+
+#[test]
+fn a_version_is_compared_with_its_own_pass_and_not_with_another() {
+    let sandbox = Sandbox::new(&CONFIG.replace("[gates", "track = 'minor'\n[gates"));
+    sandbox.shell(
+        "echo 1.0.0 > ~/cli; pretag run; echo two > src/app.txt; git commit -qam two
+         echo 2.0.0 > ~/cli; pretag run; echo 1.0.0 > ~/cli; touch ~/fails",
+    );
+    sandbox.pretag(&["run"]).exits(1).says(": the file `src/app.txt`.");
+}

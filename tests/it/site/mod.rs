@@ -103,11 +103,14 @@ fn the_feed_tells_of_breaks_and_of_each_kind_of_fix() {
     history.seal("v1.1.0", 2);
     history.test(2, "2.5.0", Some("outage"));
     history.test(2, "2.5.0", None);
+    history.test(2, "1.0.0", Some("too old"));
+    history.test(2, "1.1.0", Some("too old"));
     history.sandbox.commit();
     build(&history.sandbox).exits(0);
     assert_eq!(
         feed_titles(&history.sandbox),
         [
+            "Break: v1.1.0 fails with cli 1.1.0",
             "Fix: v1.1.0 works with cli 2.5.0",
             "Break: v1.1.0 fails with cli 2.5.0",
             "Fix: v1.1.0 works with cli 2.4.0",
