@@ -101,6 +101,7 @@ pub(super) fn run_planned(
     let finished = tokio::task::block_in_place(|| run_plan(&session, plan, &Performer::Steps))?;
     *budget = session.remaining_budget();
     let mut results = LaneReceipts::from_finished(finished);
+    results.explain_fails(project);
     for result in &mut results.0 {
         result.release.clone_from(&content.release);
     }

@@ -117,7 +117,7 @@ fn tile_groups<'a>(rows: &[&'a ReportRow], last_axis: Option<&str>) -> Vec<TileG
         }
         tiles_by_axes.entry(other_axes).or_default().push(Tile {
             lane: row.name(),
-            variant: &row.variant,
+            variant: if row.has_siblings { &row.variant } else { "" },
             state: &row.state,
             anchor: &row.anchor,
             has_caveat: row.has_caveat,

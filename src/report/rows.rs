@@ -57,8 +57,10 @@ impl ReportSection {
 #[derive(Serialize)]
 pub struct ReportRow<'a> {
     pub lane: &'a str,
-    /// What follows the id if the lane has several rows, such as ` with zod 3.18.0`.
+    /// What follows the id in the row's name, such as ` with zod 3.18.0`.
     pub variant: String,
+    /// Whether the lane has rows for other versions or commits too.
+    pub has_siblings: bool,
     pub gate: &'a str,
     pub axes: &'a Variables,
     /// The lane's state in the verdict, or the outcome of its receipt if no verdict counts it.
@@ -115,10 +117,10 @@ impl<'a> ReportRows<'a> {
             }
         }
         for (number, row) in lanes.iter_mut().enumerate() {
-            if let Some(result) = &row.result
-                && let Some(variant) = variants.get(result.facts.receipt_id)
-            {
-                row.variant.clone_from(variant);
+            if let Some(result) = &row.result {
+                let variant = variants.get(result.facts.receipt_id).copied();
+                row.has_siblings = variant.is_some();
+                row.variant.clone_from(variant.unwrap_or(&result.facts.chosen_versions));
             }
             row.anchor = format!("lane-{number}");
             row.annotate(captioned.map(|captioned| &captioned.verdict));
@@ -277,6 +279,7 @@ impl<'a> ReportRow<'a> {
         Self {
             lane: &lane.lane,
             variant: String::new(),
+            has_siblings: false,
             gate: &lane.gate,
             axes: &lane.axes,
             section: if lane.is_in_the_way() {
@@ -307,6 +310,7 @@ impl<'a> ReportRow<'a> {
         Self {
             lane: &receipt.lane,
             variant: String::new(),
+            has_siblings: false,
             gate: &receipt.gate,
             axes: &receipt.axes,
             section: if holds_up_release(receipt) {

@@ -21,10 +21,10 @@ pub struct SiteAddresses<'a> {
 impl<'a> SiteAddresses<'a> {
     pub fn new(compatibility: &Compatibility<'a>) -> Self {
         // The oldest release comes first, so that a new one changes no address.
-        let oldest_first = || compatibility.releases.iter().rev();
+        let oldest_first = compatibility.releases.iter().rev();
         let mut first_tags = HashMap::new();
         let mut listed_under = HashMap::new();
-        for release in oldest_first() {
+        for release in oldest_first.clone() {
             for (&tool, support) in &release.tools {
                 let results: usize = support.versions.iter().map(|on| on.results.len()).sum();
                 if results > MOST_REPEATED_RESULTS {
@@ -34,7 +34,7 @@ impl<'a> SiteAddresses<'a> {
             }
         }
         Self {
-            releases: distinct_names(oldest_first().map(ReleaseSupport::tag), &[]),
+            releases: distinct_names(oldest_first.map(ReleaseSupport::tag), &[]),
             tools: distinct_names(compatibility.tools.keys().copied(), &["release"]),
             listed_under,
         }

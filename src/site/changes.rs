@@ -127,11 +127,7 @@ impl<'a> ChangeFinder<'_, 'a> {
         if let Some(bound) = too_old.iter().rfind(|on| on.level == SupportLevel::Fail)
             && !self.has_inherited(tool, bound)
         {
-            let found = FoundChange {
-                is_fix: false,
-                detail: format!("The lowest version that works is {}.", rest[0].text),
-                time: bound.since,
-            };
+            let found = FoundChange::broke(format!("The lowest version that works is {}.", rest[0].text), bound.since);
             changes.push((bound, found));
         }
         let mut below = None;
@@ -152,18 +148,13 @@ impl<'a> ChangeFinder<'_, 'a> {
         below: Option<&VersionSupport>,
     ) -> Vec<FoundChange> {
         let failing_below = below.filter(|below| below.level == SupportLevel::Fail);
-        let change = |detail, time| FoundChange {
-            is_fix: on.level == SupportLevel::Pass,
-            detail,
-            time,
-        };
         match on.level {
             SupportLevel::Fail if failing_below.is_none() && !self.has_inherited(tool, on) => {
                 let detail = match below {
                     Some(below) => format!("It works with {tool} {}.", below.text),
                     None => "No version is known to work.".to_owned(),
                 };
-                vec![change(detail, on.since)]
+                vec![FoundChange::broke(detail, on.since)]
             }
             SupportLevel::Pass => {
                 let mut found = on
@@ -171,13 +162,13 @@ impl<'a> ChangeFinder<'_, 'a> {
                     .map_or(Vec::new(), |failed| self.lapse(failed, on.since));
                 if let Some(below) = failing_below {
                     let detail = format!("It fails with {tool} {}.", below.text);
-                    found.push(change(detail, on.since.max(below.since)));
+                    found.push(FoundChange::fixed(detail, on.since.max(below.since)));
                 } else if let Some((previous, fail)) = self.previous_fail(tool, on)
                     && below.is_none_or(|below| self.previous_fail(tool, below).is_none())
                 {
-                    let detail = format!("{previous} fails with {tool} {}.", fail.text);
+                    let detail = format!("The release before it, {previous}, fails with {}.", fail.text);
                     let time = on.since.max(fail.since).max(self.release.seal.judged_at());
-                    found.push(change(detail, time));
+                    found.push(FoundChange::fixed(detail, time));
                 }
                 found
             }
@@ -215,11 +206,7 @@ impl<'a> ChangeFinder<'_, 'a> {
     /// The changes in a lane that tracks no tool.
     fn over_time(&self, result: &ResultOnVersion) -> Vec<FoundChange> {
         match (result.status(), result.earlier_fail) {
-            (ShownStatus::Fail, _) => vec![FoundChange {
-                is_fix: false,
-                detail: "This check does not depend on a tracked tool's version.".to_owned(),
-                time: result.since,
-            }],
+            (ShownStatus::Fail, _) => vec![FoundChange::broke("This check does not depend on a tracked tool's version.".to_owned(), result.since)],
             (ShownStatus::Pass, Some(failed)) => self.lapse(failed, result.since),
             _ => Vec::new(),
         }
@@ -230,21 +217,21 @@ impl<'a> ChangeFinder<'_, 'a> {
         if passed < self.release.seal.judged_at() {
             return Vec::new();
         }
-        let broke = FoundChange {
-            is_fix: false,
-            detail: format!("It has passed again since {}.", passed.date_naive()),
-            time: failed,
-        };
-        let fixed = FoundChange {
-            is_fix: true,
-            detail: format!("It had failed since {}.", failed.date_naive()),
-            time: passed,
-        };
+        let broke = FoundChange::broke(format!("It has passed again since {}.", passed.date_naive()), failed);
+        let fixed = FoundChange::fixed(format!("It had failed since {}.", failed.date_naive()), passed);
         vec![broke, fixed]
     }
 }
 
 impl FoundChange {
+    fn broke(detail: String, time: DateTime<Utc>) -> Self {
+        Self { is_fix: false, detail, time }
+    }
+
+    fn fixed(detail: String, time: DateTime<Utc>) -> Self {
+        Self { is_fix: true, detail, time }
+    }
+
     fn about(self, tag: &str, subject: String, link: String) -> SupportChange<'_> {
         SupportChange {
             is_fix: self.is_fix,

@@ -108,6 +108,10 @@ impl<'a> ToolGrid<'a> {
 }
 
 impl<'a> GridColumn<'a> {
+    fn blank(texts: Vec<&'a str>, rows: usize) -> Self {
+        Self { texts, cells: vec![None; rows], continues: false }
+    }
+
     fn is_tested(&self) -> bool {
         self.cells.iter().any(Option::is_some)
     }
@@ -132,17 +136,12 @@ fn columns<'a>(
     releases: &[&ReleaseSupport<'a>],
     scale: VersionScale<'a>,
 ) -> Vec<GridColumn<'a>> {
-    let blank = |texts| GridColumn {
-        texts,
-        cells: vec![None; releases.len()],
-        continues: false,
-    };
     let mut tested = BTreeMap::new();
     for (row, release) in releases.iter().enumerate() {
         for support in &release.tools[tool].versions {
             let column = tested
                 .entry(support.key())
-                .or_insert_with(|| blank(vec![support.text]));
+                .or_insert_with(|| GridColumn::blank(vec![support.text], releases.len()));
             column.cells[row] = Some((support.level, support.text));
         }
     }
@@ -153,9 +152,9 @@ fn columns<'a>(
         if let Some(version) = version {
             let untested = scale.untested_between(version, newer);
             if let [lowest, .., highest] = untested[..] {
-                columns.push(blank(vec![highest, lowest]));
+                columns.push(GridColumn::blank(vec![highest, lowest], releases.len()));
             } else if !untested.is_empty() {
-                columns.push(blank(untested));
+                columns.push(GridColumn::blank(untested, releases.len()));
             }
             column.continues = newer.is_some_and(|newer| scale.are_neighbours(version, newer));
             newer = Some(version);

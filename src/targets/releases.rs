@@ -1,6 +1,7 @@
 //! Works out the results of every sealed release, with one pass over each lane's records.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 use std::rc::Rc;
 
 use super::results::LaneResults;
@@ -55,34 +56,22 @@ impl<'a> Release<'a> {
         }
         for lane in lanes {
             let by_newer_gates = results_of_newer_gates(lane, records);
+            let sealed_lanes = all_ids(lane).filter_map(|id| sealed_by_id.get(id)).flatten();
             let mut index = None;
             let mut results_by_content = HashMap::new();
-            for &(position, sealed) in all_ids(lane)
-                .filter_map(|id| sealed_by_id.get(id))
-                .flatten()
-            {
+            for &(position, sealed) in sealed_lanes {
                 let seal = &seals[position];
-                let proof: Vec<_> = seal
-                    .pairs
-                    .iter()
-                    .filter(|pair| lane.has_id(&pair.lane))
-                    .map(|pair| (&pair.commit, &pair.current))
-                    .collect();
-                let policy = SignaturePolicy::for_release(lane, sealed);
                 let index = index.get_or_insert_with(|| LaneRecordIndex::new(lane, records));
                 let later_waivers = index.waivers_after(seal, sealed);
                 let newer = by_newer_gates
                     .get(&seal.commit)
                     .map_or(&[][..], Vec::as_slice);
-                let content = (
+                let key = (
+                    sealed_content(lane, seal, sealed),
                     newer.first().map(|record| &record.commit),
-                    &sealed.fingerprint,
-                    &sealed.v1,
-                    proof,
-                    policy,
                     later_waivers.clone(),
                 );
-                let results = results_by_content.entry(content).or_insert_with(|| {
+                let results = results_by_content.entry(key).or_insert_with(|| {
                     Rc::new(match Freshness::for_release(lane, seal, pairs) {
                         Some(freshness) => {
                             index.results(lane, sealed, newer, &freshness, &later_waivers)
@@ -156,6 +145,19 @@ impl<'a> Release<'a> {
                 .is_some_and(|sealed| sealed.as_str() == value)
         })
     }
+}
+
+/// All that a seal says about which of the lane's records count, and how.
+fn sealed_content<'a>(lane: &Lane, seal: &'a Seal, sealed: &'a SealedLane) -> impl Eq + Hash + use<'a> {
+    let proof: Vec<_> = seal
+        .pairs
+        .iter()
+        .filter(|pair| lane.has_id(&pair.lane))
+        .map(|pair| (&pair.commit, &pair.current))
+        .collect();
+    let ranges: Vec<_> = sealed.supports.iter().collect();
+    let policy = SignaturePolicy::for_release(lane, sealed);
+    (&sealed.fingerprint, &sealed.v1, proof, ranges, policy)
 }
 
 type RecordsByCommit<'a> = HashMap<&'a String, Vec<&'a Record>>;

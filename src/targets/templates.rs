@@ -101,12 +101,7 @@ impl<'a> TargetTemplates<'a> {
     /// Returns the context for one result of a lane. Where two values have one name, the one that
     /// is added later wins.
     pub fn lane_context(&self, result: &ShownResult) -> Result<TemplateContext> {
-        let ShownResult {
-            lane,
-            record,
-            status,
-            ..
-        } = *result;
+        let ShownResult { lane, record, .. } = *result;
         let mut captures = self.with_fallback(self.capture_names.iter().copied());
         let mut tools = self.with_fallback(self.tool_names.iter().copied());
         let mut tested_vars = self.with_fallback(self.vars.keys());
@@ -150,18 +145,22 @@ impl<'a> TargetTemplates<'a> {
             context.extend(template_pairs(variables));
         }
 
-        let word = match self.placement.target.words.get(status.name()) {
-            Some(word) => {
-                Value::from_safe_string(self.render("words", word, &context)?.into_inner())
-            }
-            // A word such as `not run` must stay one value too.
-            None if matches!(self.markup, Markup::Quoted(_)) => {
-                status.word_with_trials(record).into()
-            }
-            None => Value::from_safe_string(status.word_with_trials(record)),
-        };
+        let word = self.status_word(result, &context)?;
         context.insert("status".to_owned(), word);
         Ok(context)
+    }
+
+    fn status_word(&self, result: &ShownResult, context: &TemplateContext) -> Result<Value> {
+        if let Some(source) = self.placement.target.words.get(result.status.name()) {
+            let word = self.render("words", source, context)?;
+            return Ok(Value::from_safe_string(word.into_inner()));
+        }
+        let word = result.status.word_with_trials(result.record);
+        Ok(match self.markup {
+            // A word such as `not run` must stay one value too.
+            Markup::Quoted(_) => word.into(),
+            _ => Value::from_safe_string(word),
+        })
     }
 
     /// Returns the names that pretag itself gives to a result, apart from tables.

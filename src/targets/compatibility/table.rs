@@ -88,14 +88,10 @@ struct SupportWords {
 
 impl SupportWords {
     fn new(placement: &Placement, templates: &TargetTemplates) -> Result<Self> {
-        let word = |status, usual: &str| -> Result<String> {
-            let custom = templates.custom_word(placement.lanes[0], None, status)?;
-            Ok(as_cell(custom.as_deref().unwrap_or(usual)))
-        };
         Ok(Self {
-            pass: word(ShownStatus::Pass, "✅ works")?,
-            fail: word(ShownStatus::Fail, "❌ fails")?,
-            missing: word(ShownStatus::Missing, "not tested")?,
+            pass: word(placement, templates, ShownStatus::Pass, "✅ works")?,
+            fail: word(placement, templates, ShownStatus::Fail, "❌ fails")?,
+            missing: word(placement, templates, ShownStatus::Missing, "not tested")?,
         })
     }
 
@@ -123,4 +119,9 @@ impl SupportWords {
             lines.join(LINE_BREAK)
         }
     }
+}
+
+fn word(placement: &Placement, templates: &TargetTemplates, status: ShownStatus, usual: &str) -> Result<String> {
+    let custom = templates.custom_word(placement.lanes[0], None, status)?;
+    Ok(as_cell(custom.as_deref().unwrap_or(usual)))
 }
