@@ -39,7 +39,9 @@ impl LaneReceipts {
 
     /// Compares each fail with its lane's last pass. The results stand even if that cannot be done.
     pub fn explain_fails(&mut self, project: &Project) {
-        let fails = self.receipts().filter(|receipt| receipt.outcome == Outcome::Fail);
+        let fails = self
+            .receipts()
+            .filter(|receipt| receipt.outcome == Outcome::Fail);
         let ids: HashSet<_> = fails.map(|receipt| receipt.id.clone()).collect();
         if ids.is_empty() {
             return;
@@ -49,7 +51,9 @@ impl LaneReceipts {
         };
         let mut pairs = Vec::new();
         for lane in &project.runbook.lanes {
-            pairs.extend(FailAfterPass::in_evidence(lane, &evidence, |record| ids.contains(&record.receipt.id)));
+            pairs.extend(FailAfterPass::in_evidence(lane, &evidence, |record| {
+                ids.contains(&record.receipt.id)
+            }));
         }
         let mut found = regressions(project, &pairs);
         for result in &mut self.0 {

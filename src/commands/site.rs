@@ -22,7 +22,10 @@ pub fn site(request: &SiteRequest, context: &Context) -> Result<Vec<String>> {
     let project = context.project_at(Some("HEAD"))?;
     let files = site_files(&project, request.name.as_deref())?;
     folder.write(&files)?;
-    if OWN_FOLDERS.iter().any(|folder| has_uncommitted_file(&project, folder)) {
+    if OWN_FOLDERS
+        .iter()
+        .any(|folder| has_uncommitted_file(&project, folder))
+    {
         console::warn("the site lacks the records and seals that are not committed yet");
     }
     Ok(files.into_keys().collect())

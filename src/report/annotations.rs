@@ -54,10 +54,7 @@ pub fn annotations(review: &Review) -> Vec<Annotation> {
             ));
         }
         if !remaining.is_empty() {
-            let ids: Vec<_> = remaining
-                .iter()
-                .map(|receipt| receipt.label())
-                .collect();
+            let ids: Vec<_> = remaining.iter().map(|receipt| receipt.label()).collect();
             let title = format!("{} more lanes", ids.len());
             annotations.push(Annotation::new(severity, title, ids.join("\n")));
         }

@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::failure_detail::FailureDetail;
 use super::time::{format_duration, format_time, seconds};
-use crate::evidence::receipt::{ModelUsage, Outcome, Receipt, RedactedValues, Spend, Trials, WorkflowRun};
+use crate::evidence::receipt::{
+    ModelUsage, Outcome, Receipt, RedactedValues, Spend, Trials, WorkflowRun,
+};
 use crate::evidence::record::Record;
 use crate::support::markdown::is_web_address;
 

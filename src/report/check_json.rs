@@ -14,7 +14,11 @@ pub fn check_json(verdict: &Verdict) -> impl Serialize {
         summary: &verdict.summary,
         commit: &verdict.commit,
         work_tree: verdict.work_tree,
-        lanes: verdict.lanes.iter().map(|lane| LaneVerdictJson::new(lane, verdict)).collect(),
+        lanes: verdict
+            .lanes
+            .iter()
+            .map(|lane| LaneVerdictJson::new(lane, verdict))
+            .collect(),
         disclosures: &verdict.disclosures,
         consulted: &verdict.consulted,
         next: verdict.next.as_deref(),

@@ -177,7 +177,9 @@ fn with_error_line(message: &str, output: Option<&str>) -> String {
     let mut lines = output.unwrap_or_default().lines().map(str::trim).rev();
     let line = lines.clone().find(|line| ERROR.is_match(line));
     match line.or_else(|| lines.find(|line| line.contains(char::is_alphabetic))) {
-        Some(line) if split_off_excerpt(message).1.is_empty() => format!("{message}; it printed: {line}"),
+        Some(line) if split_off_excerpt(message).1.is_empty() => {
+            format!("{message}; it printed: {line}")
+        }
         _ => message.to_owned(),
     }
 }

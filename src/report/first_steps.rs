@@ -58,7 +58,10 @@ pub fn first_steps(verdict: &Verdict) -> Option<String> {
     }
     let mut steps = Vec::new();
     if !failed.is_empty() {
-        steps.push(format!("fix what fails in {}", cut::list(&failed, MOST_NAMES)));
+        steps.push(format!(
+            "fix what fails in {}",
+            cut::list(&failed, MOST_NAMES)
+        ));
     }
     steps.extend(remedies);
     if steps.is_empty() {

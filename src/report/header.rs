@@ -113,7 +113,8 @@ impl<'a> ReportHeader<'a> {
         }
 
         let verdict = &captioned.verdict;
-        self.notices.extend(other_commits_notice(rows, &verdict.commit));
+        self.notices
+            .extend(other_commits_notice(rows, &verdict.commit));
         let headline = Headline::new(captioned);
         Self {
             has_verdict: true,
@@ -135,7 +136,10 @@ impl<'a> ReportHeader<'a> {
 }
 
 fn markdown_of(disclosures: &[Disclosure]) -> Vec<&str> {
-    disclosures.iter().map(|disclosure| disclosure.markdown.as_str()).collect()
+    disclosures
+        .iter()
+        .map(|disclosure| disclosure.markdown.as_str())
+        .collect()
 }
 
 /// Explains why passes count that name another commit than the verdict does.

@@ -25,7 +25,10 @@ pub fn junit(review: &Review) -> Result<String> {
     let lanes = review
         .lanes
         .iter()
-        .map(|lane| JunitCase { name: lane.name(), attempt: Attempt::from_receipt(lane.receipt) })
+        .map(|lane| JunitCase {
+            name: lane.name(),
+            attempt: Attempt::from_receipt(lane.receipt),
+        })
         .collect();
     markup::render("junit.xml", JunitContext { lanes })
 }

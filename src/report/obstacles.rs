@@ -24,12 +24,19 @@ pub struct Obstacle<'a> {
 
 pub fn obstacles<'a>(rows: &'a [ReportRow]) -> Vec<Obstacle<'a>> {
     let mut alike: IndexMap<_, Vec<&ReportRow>> = IndexMap::new();
-    for row in rows.iter().filter(|row| row.section == ReportSection::InTheWay) {
+    for row in rows
+        .iter()
+        .filter(|row| row.section == ReportSection::InTheWay)
+    {
         alike.entry((&row.state, row.line())).or_default().push(row);
     }
     let mut obstacles = Vec::new();
     for rows in alike.values() {
-        let size = if rows.len() > FEW_LANES { rows.len() } else { 1 };
+        let size = if rows.len() > FEW_LANES {
+            rows.len()
+        } else {
+            1
+        };
         obstacles.extend(rows.chunks(size).map(Obstacle::new));
     }
     obstacles
@@ -46,7 +53,10 @@ impl<'a> Obstacle<'a> {
             anchor: &first.anchor,
             line: first.line(),
             is_note: first.why.is_none()
-                && first.result.as_ref().is_some_and(|result| result.facts.is_attested),
+                && first
+                    .result
+                    .as_ref()
+                    .is_some_and(|result| result.facts.is_attested),
         }
     }
 }

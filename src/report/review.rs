@@ -142,7 +142,10 @@ fn group_by_lane(mut receipts: Vec<&Receipt>) -> Vec<ReviewedLane<'_>> {
     for of_lane in receipts.chunk_by(|a, b| a.lane == b.lane) {
         let mut by_variant: IndexMap<_, Vec<_>> = IndexMap::new();
         for &receipt in of_lane {
-            by_variant.entry(variant_of(receipt)).or_default().push(receipt);
+            by_variant
+                .entry(variant_of(receipt))
+                .or_default()
+                .push(receipt);
         }
         let has_several = by_variant.len() > 1;
         for (variant, attempts) in by_variant {
@@ -159,7 +162,11 @@ fn group_by_lane(mut receipts: Vec<&Receipt>) -> Vec<ReviewedLane<'_>> {
 
 fn variant_of(receipt: &Receipt) -> String {
     let mut variant = receipt.label().replacen(&receipt.lane, "", 1);
-    if receipt.ran_from.as_ref().is_some_and(|checkout| *checkout != receipt.commit) {
+    if receipt
+        .ran_from
+        .as_ref()
+        .is_some_and(|checkout| *checkout != receipt.commit)
+    {
         variant += &format!(" at {:.7}", receipt.commit);
     }
     variant

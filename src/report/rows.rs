@@ -120,7 +120,8 @@ impl<'a> ReportRows<'a> {
             if let Some(result) = &row.result {
                 let variant = variants.get(result.facts.receipt_id).copied();
                 row.has_siblings = variant.is_some();
-                row.variant.clone_from(variant.unwrap_or(&result.facts.chosen_versions));
+                row.variant
+                    .clone_from(variant.unwrap_or(&result.facts.chosen_versions));
             }
             row.anchor = format!("lane-{number}");
             row.annotate(captioned.map(|captioned| &captioned.verdict));
@@ -173,7 +174,11 @@ impl<'a> ReportRows<'a> {
                 *by_excuse.entry(excuse).or_default() += 1;
             }
             for (excuse, count) in by_excuse {
-                counts.push(StateCount { state, count, excuse });
+                counts.push(StateCount {
+                    state,
+                    count,
+                    excuse,
+                });
             }
         }
         counts
@@ -224,7 +229,11 @@ fn rows_beside_verdict<'a>(rows: &[ReportRow<'a>], review: &Review<'a>) -> Vec<R
     let sections: HashMap<_, _> = rows.iter().map(|row| (row.lane, row.section)).collect();
     let mut beside = Vec::new();
     // A receipt that bears a lane's former name is shown in that lane's row already.
-    for lane in review.lanes.iter().filter(|lane| !shown.contains(&lane.receipt.id)) {
+    for lane in review
+        .lanes
+        .iter()
+        .filter(|lane| !shown.contains(&lane.receipt.id))
+    {
         let receipt = lane.receipt;
         match sections.get(receipt.lane.as_str()) {
             None => beside.push(ReportRow::uncounted(receipt, "not in the config")),
@@ -262,11 +271,15 @@ impl<'a> ReportRow<'a> {
         let Some(result) = &mut self.result else {
             return;
         };
-        let regression = verdict.and_then(|verdict| verdict.regressions.get(result.facts.receipt_id));
+        let regression =
+            verdict.and_then(|verdict| verdict.regressions.get(result.facts.receipt_id));
         result.regression = regression.map(Regression::sentence);
 
         let is_disclosed = verdict.is_some_and(|verdict| {
-            let mut all = verdict.disclosures.iter().chain(&verdict.upcoming_disclosures);
+            let mut all = verdict
+                .disclosures
+                .iter()
+                .chain(&verdict.upcoming_disclosures);
             all.any(|disclosure| disclosure.lane.as_deref() == Some(self.lane))
         });
         let has_failed_trial = result.facts.trials.is_some_and(|trials| trials.failed > 0);

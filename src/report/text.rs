@@ -52,7 +52,8 @@ pub fn text(review: &Review, verdict: Option<&CaptionedVerdict>) -> String {
     }
     for lane in detailed {
         lines.push(String::new());
-        let regression = verdict.and_then(|captioned| captioned.verdict.regressions.get(&lane.receipt.id));
+        let regression =
+            verdict.and_then(|captioned| captioned.verdict.regressions.get(&lane.receipt.id));
         lines.extend(lane_details(lane, regression));
     }
     lines.join("\n")

@@ -37,7 +37,10 @@ impl ZipGuide {
             .collect();
         Self {
             seal: file_link("", &seal.path()),
-            unsigned: records.iter().filter(|record| record.signer.is_none()).count(),
+            unsigned: records
+                .iter()
+                .filter(|record| record.signer.is_none())
+                .count(),
             records,
         }
     }

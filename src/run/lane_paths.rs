@@ -29,9 +29,9 @@ impl LaneFolders {
 
     /// Writes `src/app.js` for a file of the repository, and `scratch/out.txt` for one of the lane's.
     pub fn shorten_paths(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.to_owned(), |text, folder| without_folder(&text, folder))
+        self.0.iter().fold(text.to_owned(), |text, folder| {
+            without_folder(&text, folder)
+        })
     }
 }
 

@@ -48,7 +48,8 @@ impl<'a> TextFilter<'a> {
 
     /// Shortens the paths in text that has been redacted.
     pub fn with_short_paths(&self, redacted: &str) -> Redacted<String> {
-        self.redactor.composed(&self.folders.shorten_paths(redacted))
+        self.redactor
+            .composed(&self.folders.shorten_paths(redacted))
     }
 
     /// Fills in a template of the config with what may be shown of the lane's variables.

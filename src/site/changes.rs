@@ -122,17 +122,26 @@ impl<'a> ChangeFinder<'_, 'a> {
     ) -> Vec<(&'v VersionSupport<'a>, FoundChange)> {
         let mut changes = Vec::new();
         // The fails below every version that works are a lower bound, so only the highest is news.
-        let first_pass = versions.iter().position(|on| on.level == SupportLevel::Pass);
+        let first_pass = versions
+            .iter()
+            .position(|on| on.level == SupportLevel::Pass);
         let (too_old, rest) = versions.split_at(first_pass.unwrap_or(0));
         if let Some(bound) = too_old.iter().rfind(|on| on.level == SupportLevel::Fail)
             && !self.has_inherited(tool, bound)
         {
-            let found = FoundChange::broke(format!("The lowest version that works is {}.", rest[0].text), bound.since);
+            let found = FoundChange::broke(
+                format!("The lowest version that works is {}.", rest[0].text),
+                bound.since,
+            );
             changes.push((bound, found));
         }
         let mut below = None;
         for on in rest {
-            changes.extend(self.on_version(tool, on, below).into_iter().map(|found| (on, found)));
+            changes.extend(
+                self.on_version(tool, on, below)
+                    .into_iter()
+                    .map(|found| (on, found)),
+            );
             if on.level != SupportLevel::Partial {
                 below = Some(on);
             }
@@ -166,7 +175,10 @@ impl<'a> ChangeFinder<'_, 'a> {
                 } else if let Some((previous, fail)) = self.previous_fail(tool, on)
                     && below.is_none_or(|below| self.previous_fail(tool, below).is_none())
                 {
-                    let detail = format!("The release before it, {previous}, fails with {}.", fail.text);
+                    let detail = format!(
+                        "The release before it, {previous}, fails with {}.",
+                        fail.text
+                    );
                     let time = on.since.max(fail.since).max(self.release.seal.judged_at());
                     found.push(FoundChange::fixed(detail, time));
                 }
@@ -206,7 +218,10 @@ impl<'a> ChangeFinder<'_, 'a> {
     /// The changes in a lane that tracks no tool.
     fn over_time(&self, result: &ResultOnVersion) -> Vec<FoundChange> {
         match (result.status(), result.earlier_fail) {
-            (ShownStatus::Fail, _) => vec![FoundChange::broke("This check does not depend on a tracked tool's version.".to_owned(), result.since)],
+            (ShownStatus::Fail, _) => vec![FoundChange::broke(
+                "This check does not depend on a tracked tool's version.".to_owned(),
+                result.since,
+            )],
             (ShownStatus::Pass, Some(failed)) => self.lapse(failed, result.since),
             _ => Vec::new(),
         }
@@ -217,19 +232,33 @@ impl<'a> ChangeFinder<'_, 'a> {
         if passed < self.release.seal.judged_at() {
             return Vec::new();
         }
-        let broke = FoundChange::broke(format!("It has passed again since {}.", passed.date_naive()), failed);
-        let fixed = FoundChange::fixed(format!("It had failed since {}.", failed.date_naive()), passed);
+        let broke = FoundChange::broke(
+            format!("It has passed again since {}.", passed.date_naive()),
+            failed,
+        );
+        let fixed = FoundChange::fixed(
+            format!("It had failed since {}.", failed.date_naive()),
+            passed,
+        );
         vec![broke, fixed]
     }
 }
 
 impl FoundChange {
     fn broke(detail: String, time: DateTime<Utc>) -> Self {
-        Self { is_fix: false, detail, time }
+        Self {
+            is_fix: false,
+            detail,
+            time,
+        }
     }
 
     fn fixed(detail: String, time: DateTime<Utc>) -> Self {
-        Self { is_fix: true, detail, time }
+        Self {
+            is_fix: true,
+            detail,
+            time,
+        }
     }
 
     fn about(self, tag: &str, subject: String, link: String) -> SupportChange<'_> {

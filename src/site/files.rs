@@ -50,14 +50,18 @@ fn render_all(
     let addresses = SiteAddresses::new(compatibility);
     thread::scope(|scope| {
         let overview = scope.spawn(|| overview_files(project, compatibility, &addresses, redactor));
-        let pages = map_chunks(&compatibility.releases, PAGES_PER_THREAD, |releases, pages| {
-            for release in releases {
-                let page = ReleasePage::new(project, release, compatibility, &addresses);
-                let html = redactor.composed(&render("release.html", page)?);
-                pages.push((addresses.release_page(release.tag()), html));
-            }
-            Ok(())
-        });
+        let pages = map_chunks(
+            &compatibility.releases,
+            PAGES_PER_THREAD,
+            |releases, pages| {
+                for release in releases {
+                    let page = ReleasePage::new(project, release, compatibility, &addresses);
+                    let html = redactor.composed(&render("release.html", page)?);
+                    pages.push((addresses.release_page(release.tag()), html));
+                }
+                Ok(())
+            },
+        );
         let mut files = join_or_panic(overview)?;
         files.extend(pages?);
         Ok(files)
@@ -77,15 +81,27 @@ fn overview_files<'a>(
 
     let mut files = SiteFiles::new();
     files.insert("index.html".to_owned(), redactor.composed(&index));
-    files.insert("feed.xml".to_owned(), redactor.composed(&feed.xml(project)?));
-    files.insert("support.json".to_owned(), redactor.json(&SupportJson::new(compatibility))?);
+    files.insert(
+        "feed.xml".to_owned(),
+        redactor.composed(&feed.xml(project)?),
+    );
+    files.insert(
+        "support.json".to_owned(),
+        redactor.json(&SupportJson::new(compatibility))?,
+    );
 
     let mut badges = vec![("release", SiteBadge::for_release(compatibility))];
     for tool in compatibility.tools.keys() {
-        badges.push((addresses.tool_name(tool), SiteBadge::for_tool(compatibility, tool)));
+        badges.push((
+            addresses.tool_name(tool),
+            SiteBadge::for_tool(compatibility, tool),
+        ));
     }
     for (name, badge) in badges {
-        files.insert(format!("badges/{name}.svg"), redactor.composed(&badge.svg()?));
+        files.insert(
+            format!("badges/{name}.svg"),
+            redactor.composed(&badge.svg()?),
+        );
         files.insert(format!("badges/{name}.json"), redactor.json(&badge)?);
     }
     Ok(files)

@@ -109,7 +109,11 @@ impl<'a> ToolGrid<'a> {
 
 impl<'a> GridColumn<'a> {
     fn blank(texts: Vec<&'a str>, rows: usize) -> Self {
-        Self { texts, cells: vec![None; rows], continues: false }
+        Self {
+            texts,
+            cells: vec![None; rows],
+            continues: false,
+        }
     }
 
     fn is_tested(&self) -> bool {

@@ -56,7 +56,9 @@ impl<'a> Release<'a> {
         }
         for lane in lanes {
             let by_newer_gates = results_of_newer_gates(lane, records);
-            let sealed_lanes = all_ids(lane).filter_map(|id| sealed_by_id.get(id)).flatten();
+            let sealed_lanes = all_ids(lane)
+                .filter_map(|id| sealed_by_id.get(id))
+                .flatten();
             let mut index = None;
             let mut results_by_content = HashMap::new();
             for &(position, sealed) in sealed_lanes {
@@ -148,7 +150,11 @@ impl<'a> Release<'a> {
 }
 
 /// All that a seal says about which of the lane's records count, and how.
-fn sealed_content<'a>(lane: &Lane, seal: &'a Seal, sealed: &'a SealedLane) -> impl Eq + Hash + use<'a> {
+fn sealed_content<'a>(
+    lane: &Lane,
+    seal: &'a Seal,
+    sealed: &'a SealedLane,
+) -> impl Eq + Hash + use<'a> {
     let proof: Vec<_> = seal
         .pairs
         .iter()

@@ -159,7 +159,11 @@ impl<'a> Assessment<'a> {
             record: Some(record),
         };
         later.unrecorded_fail = None;
-        if !later.history.iter().any(|&known| std::ptr::eq(known, record)) {
+        if !later
+            .history
+            .iter()
+            .any(|&known| std::ptr::eq(known, record))
+        {
             later.history.push(record);
         }
         Some(later)

@@ -210,7 +210,9 @@ fn shown_fails<'a>(
     lane: &LaneVerdict,
     evidence: &'a Evidence,
 ) -> Vec<FailAfterPass<'a>> {
-    let waiting = evidence.unrecorded_of(&lane.lane).map(|result| result.record);
+    let waiting = evidence
+        .unrecorded_of(&lane.lane)
+        .map(|result| result.record);
     let newest = waiting.max_by_key(|record| record.rank());
     let shown_ids: Vec<_> = [lane.current_result(), newest]
         .into_iter()

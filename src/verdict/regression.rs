@@ -68,7 +68,11 @@ impl<'a> FailAfterPass<'a> {
             let mut tools = lane.tracked_tools.iter().map(|(tool, _)| tool);
             let has_same_versions = fail.ran_from.is_none()
                 && tools.all(|tool| pass.tools.get(tool) == fail.tools.get(tool));
-            (has_same_versions, pass.fingerprint == fail.fingerprint, pass.rank())
+            (
+                has_same_versions,
+                pass.fingerprint == fail.fingerprint,
+                pass.rank(),
+            )
         });
         let pass = passes
             .into_iter()
@@ -146,10 +150,16 @@ pub fn regressions(project: &Project, pairs: &[FailAfterPass]) -> Regressions {
             continue;
         }
         let fingerprints = fingerprints.get_or_insert_with(|| project.fingerprints().ok());
-        let present = fingerprints.as_mut().and_then(|all| all.fingerprint(pair.lane).ok());
+        let present = fingerprints
+            .as_mut()
+            .and_then(|all| all.fingerprint(pair.lane).ok());
         let has_present_content = pair.is_dirty
             || present.is_some_and(|now| [now.current(), now.v1].contains(&pair.fail.fingerprint));
-        let commit = if has_present_content { None } else { Some(pair.fail.commit.as_str()) };
+        let commit = if has_present_content {
+            None
+        } else {
+            Some(pair.fail.commit.as_str())
+        };
         by_failed_commit.entry(commit).or_default().push(pair);
     }
     for (commit, pairs) in by_failed_commit {
@@ -164,7 +174,13 @@ pub fn regressions(project: &Project, pairs: &[FailAfterPass]) -> Regressions {
 
 fn project_at(project: &Project, commit: &str) -> Option<Project> {
     let config = project.repo.root().join(&project.runbook.source.name);
-    Project::at_commit(project.repo.clone(), Some(&config), commit, &project.runbook.secrets).ok()
+    Project::at_commit(
+        project.repo.clone(),
+        Some(&config),
+        commit,
+        &project.runbook.secrets,
+    )
+    .ok()
 }
 
 /// `failed` has the content that these fails tested.
@@ -182,15 +198,24 @@ fn add_changed_files(found: &mut Regressions, failed: &Project, pairs: &[&FailAf
 }
 
 fn as_texts(values: &RedactedValues) -> BTreeMap<String, String> {
-    let pairs = values.iter().map(|(name, value)| (name.clone(), value.to_string()));
+    let pairs = values
+        .iter()
+        .map(|(name, value)| (name.clone(), value.to_string()));
     pairs.collect()
 }
 
 fn circumstances(record: &Record) -> BTreeMap<String, String> {
     let mut values = BTreeMap::new();
-    let models: BTreeSet<_> = record.models.iter().map(|usage| usage.model.as_str()).collect();
+    let models: BTreeSet<_> = record
+        .models
+        .iter()
+        .map(|usage| usage.model.as_str())
+        .collect();
     if !models.is_empty() {
-        values.insert("model".to_owned(), models.into_iter().collect::<Vec<_>>().join(" and "));
+        values.insert(
+            "model".to_owned(),
+            models.into_iter().collect::<Vec<_>>().join(" and "),
+        );
     }
     if let Some(judge) = &record.judge {
         values.insert("judge".to_owned(), judge.to_string());
@@ -198,11 +223,17 @@ fn circumstances(record: &Record) -> BTreeMap<String, String> {
     for (name, value) in &record.set {
         values.insert(format!("--set {name}"), value.to_string());
     }
-    values.insert("system".to_owned(), format!("{} {}", record.host.os, record.host.arch));
+    values.insert(
+        "system".to_owned(),
+        format!("{} {}", record.host.os, record.host.arch),
+    );
     values
 }
 
-fn differences(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<ChangedValue> {
+fn differences(
+    before: &BTreeMap<String, String>,
+    after: &BTreeMap<String, String>,
+) -> Vec<ChangedValue> {
     let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     names
         .into_iter()
@@ -226,15 +257,25 @@ impl Regression {
         let mut parts = Vec::new();
         match &self.files {
             Some(files) => parts.extend(named_list("file", files, code)),
-            None => parts.push("its files or its config (fetch that commit to see which)".to_owned()),
+            None => {
+                parts.push("its files or its config (fetch that commit to see which)".to_owned())
+            }
         }
-        parts.extend(named_list("config key", self.keys.as_deref().unwrap_or_default(), code));
+        parts.extend(named_list(
+            "config key",
+            self.keys.as_deref().unwrap_or_default(),
+            code,
+        ));
         for value in self.tools.iter().chain(&self.values) {
             let [before, after] = [&value.before, &value.after]
                 .map(|text| text.as_deref().map_or("none".to_owned(), code));
             parts.push(format!("{} from {before} to {after}", code(&value.name)));
         }
-        let since = format!("since it last passed on {} at {:.7}", self.finished.date_naive(), self.commit);
+        let since = format!(
+            "since it last passed on {} at {:.7}",
+            self.finished.date_naive(),
+            self.commit
+        );
         if parts.is_empty() {
             format!("No watched file, config key, tool version or model has changed {since}.")
         } else {

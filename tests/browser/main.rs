@@ -1,16 +1,16 @@
 //! The report and the site in headless Chromium and Firefox. `CHROMIUM` and `FIREFOX` name other programs.
 
+#[path = "../it/site/history.rs"]
+mod history;
 #[path = "../it/report/sample.rs"]
 #[allow(dead_code, reason = "shared with the main test binary")]
 mod sample;
+mod site;
+mod states;
 #[path = "../it/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "shared with the main test binary")]
 mod support;
 mod tab;
-#[path = "../it/site/history.rs"]
-mod history;
-mod site;
-mod states;
 
 use serde_json::json;
 
@@ -91,7 +91,10 @@ fn a_release_manager_reads_a_mixed_run() {
             assert_eq!(tab.state()["overflows"], false);
         }
         tab.open(own, PHONE);
-        has(tab.state()["title"].as_str().unwrap(), &["Receipt of direct/beta: fail"]);
+        has(
+            tab.state()["title"].as_str().unwrap(),
+            &["Receipt of direct/beta: fail"],
+        );
         tab.unfold();
         a_long_log_is_cut_between_lines_and_links_to_the_rest(tab, "");
         has(&tab.follow("a[href$='receipt.json']"), &["direct/beta"]);
@@ -140,18 +143,28 @@ fn the_header_names_the_release_and_everyone(tab: &Tab) {
     ];
     has(&tab.one(".credits").words(), &credits);
     has(&tab.one(".counts").words(), &["2 fail 1 fail (advisory)"]);
-    let first = "First fix what fails in direct/beta, suite; export the missing secrets (HOSTED_KEY).";
+    let first =
+        "First fix what fails in direct/beta, suite; export the missing secrets (HOSTED_KEY).";
     has(&tab.one(".next").words(), &[first]);
     assert!(!tab.one(".notices").text.contains("Attested"));
     let disclosed = tab.words("#disclosures li").join("\n");
-    has(&disclosed, &["picker was waived by Robin", "1 of its 3 trials failed (2/3) · not recorded yet"]);
+    has(
+        &disclosed,
+        &[
+            "picker was waived by Robin",
+            "1 of its 3 trials failed (2/3) · not recorded yet",
+        ],
+    );
 }
 
 fn a_failing_tile_leads_to_wanted_and_found(tab: &Tab, screen: (f64, f64)) {
     tab.click(&tile("direct/beta"));
     let compared = tab.one(":target .compare");
     assert!(compared.is_within(screen), "{compared:?}");
-    has(&compared.words(), &["WANTED", "status: done", "FOUND no match"]);
+    has(
+        &compared.words(),
+        &["WANTED", "status: done", "FOUND no match"],
+    );
     let end = tab.one(":target .end");
     assert!(
         end.words().ends_with("300 the last line") && !end.hides_its_end,
@@ -171,7 +184,11 @@ fn a_failed_test_has_its_name_and_message(tab: &Tab) {
     assert!(test.is_shown);
     has(
         &test.words(),
-        &["resumes failed", "the session id was lost", "at resume (session.js:41)"],
+        &[
+            "resumes failed",
+            "the session id was lost",
+            "at resume (session.js:41)",
+        ],
     );
     assert_eq!(tab.words(":target > .skips"), ["Skipped: uploads"]);
 }
@@ -187,7 +204,10 @@ fn a_waiver_says_who_waived_what(tab: &Tab) {
 
 fn a_pass_with_a_failed_trial_is_a_pass(tab: &Tab) {
     assert_eq!(tab.one(&tile("chain")).label.unwrap(), "chain: pass");
-    assert_ne!(tab.one(&tile("chain")).background, tab.one(&tile("install/npm")).background);
+    assert_ne!(
+        tab.one(&tile("chain")).background,
+        tab.one(&tile("install/npm")).background
+    );
     tab.click(&tile("chain"));
     let trials = tab.one("#passed :target .trials");
     assert!(trials.is_shown);
@@ -202,7 +222,10 @@ fn a_pass_with_a_failed_trial_is_a_pass(tab: &Tab) {
 fn a_message_has_no_backticks_and_is_not_repeated(tab: &Tab) {
     let main = tab.one("main").text;
     assert!(!main.contains('`') && !tab.one("header").text.contains('`'));
-    assert_eq!(tab.one("#waived").text.matches("no display here").count(), 1);
+    assert_eq!(
+        tab.one("#waived").text.matches("no display here").count(),
+        1
+    );
     assert_eq!(main.matches("HOSTED_KEY").count(), 3);
     // The card has the unmet expectation, and so does the list of its step.
     assert_eq!(tab.one("#in-the-way").text.matches("to contain").count(), 2);

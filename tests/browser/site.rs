@@ -17,7 +17,8 @@ fn a_user_finds_the_versions_that_work() {
     in_each_browser(&sandbox, |tab| {
         for screen in [PHONE, DESKTOP] {
             tab.open("site/index.html", screen);
-            let state = json!({ "title": "relay compatibility", "resources": 0, "overflows": false });
+            let state =
+                json!({ "title": "relay compatibility", "resources": 0, "overflows": false });
             assert_eq!(tab.state(), state);
             assert!(tab.all("script").is_empty());
             the_first_screen_has_the_newest_release(tab, screen);
@@ -37,7 +38,15 @@ fn a_user_finds_the_versions_that_work() {
 fn the_first_screen_has_the_newest_release(tab: &Tab, screen: (f64, f64)) {
     let card = tab.one("#supported article:first-child");
     assert!(card.is_within(screen), "{card:?}");
-    has(&card.words(), &["v1.30.0", "works 0.265.0–0.298.0", "fails 0.300.0 0.299.0", "partly 0.264.0"]);
+    has(
+        &card.words(),
+        &[
+            "v1.30.0",
+            "works 0.265.0–0.298.0",
+            "fails 0.300.0 0.299.0",
+            "partly 0.264.0",
+        ],
+    );
 }
 
 fn the_grid_opens_on_the_newest_versions(tab: &Tab, (width, _): (f64, f64)) {
@@ -45,8 +54,14 @@ fn the_grid_opens_on_the_newest_versions(tab: &Tab, (width, _): (f64, f64)) {
     assert_eq!(tab.all("#tool-cli tbody tr").len(), 30);
     let tag = tab.one(&format!("{NEWEST_ROW} th"));
     let newest = tab.one(&format!("{NEWEST_ROW} td:last-child a"));
-    assert!(0.0 <= tag.left && tag.right <= newest.left && newest.right <= width, "{tag:?} {newest:?}");
-    assert_eq!(newest.label.unwrap(), "v1.30.0 with cli 0.299.0–0.300.0: fails");
+    assert!(
+        0.0 <= tag.left && tag.right <= newest.left && newest.right <= width,
+        "{tag:?} {newest:?}"
+    );
+    assert_eq!(
+        newest.label.unwrap(),
+        "v1.30.0 with cli 0.299.0–0.300.0: fails"
+    );
 
     // A keyboard stops once for each range, and never where there is no result.
     let links = tab.all(&format!("{NEWEST_ROW} td a"));
@@ -57,7 +72,10 @@ fn the_grid_opens_on_the_newest_versions(tab: &Tab, (width, _): (f64, f64)) {
 
 fn no_result_needs_its_colour(tab: &Tab) {
     let cells = ["a.pass", "a.fail", "a.partial"].map(|cell| format!("{NEWEST_ROW} {cell} span"));
-    let signs: HashSet<_> = cells.iter().map(|cell| tab.all(cell).remove(0).before).collect();
+    let signs: HashSet<_> = cells
+        .iter()
+        .map(|cell| tab.all(cell).remove(0).before)
+        .collect();
     assert_eq!(signs.len(), 3, "{signs:?}");
     let untested = tab.one(&format!("{NEWEST_ROW} .untested"));
     assert_eq!(untested.words(), "not tested");
@@ -67,7 +85,12 @@ fn no_result_needs_its_colour(tab: &Tab) {
 fn the_whole_grid_fits_on_request(tab: &Tab, (width, _): (f64, f64)) {
     tab.click("#tool-cli input");
     let grid = tab.one("#tool-cli table");
-    assert!(0.0 <= grid.left && grid.right <= width, "{} {}", grid.left, grid.right);
+    assert!(
+        0.0 <= grid.left && grid.right <= width,
+        "{} {}",
+        grid.left,
+        grid.right
+    );
 }
 
 fn a_cell_leads_to_its_evidence(tab: &Tab, screen: (f64, f64)) {
@@ -76,15 +99,28 @@ fn a_cell_leads_to_its_evidence(tab: &Tab, screen: (f64, f64)) {
     assert_eq!(tab.state()["overflows"], false);
     let evidence = tab.one(":target");
     assert!(evidence.is_within(screen), "{evidence:?}");
-    has(&evidence.words(), &["cli 0.39.0 fails", "live/resume fail on", "no such flag"]);
+    has(
+        &evidence.words(),
+        &["cli 0.39.0 fails", "live/resume fail on", "no such flag"],
+    );
 }
 
 /// Holds the text of passes and fails to the contrast that WCAG asks for at level AA.
 fn text_stands_out(tab: &Tab) {
-    for selector in ["body", ".chip.pass", ".chip.fail", "#tool-cli tbody tr:last-child th"] {
-        let Element { colour, background, .. } = tab.all(selector).remove(0);
+    for selector in [
+        "body",
+        ".chip.pass",
+        ".chip.fail",
+        "#tool-cli tbody tr:last-child th",
+    ] {
+        let Element {
+            colour, background, ..
+        } = tab.all(selector).remove(0);
         let [text, behind] = [&colour, &background].map(|css| luminance(css) + 0.05);
-        assert!(text.max(behind) / text.min(behind) >= 4.5, "{selector}: {colour} on {background}");
+        assert!(
+            text.max(behind) / text.min(behind) >= 4.5,
+            "{selector}: {colour} on {background}"
+        );
     }
 }
 

@@ -127,7 +127,9 @@ fn the_guides_workflow_for_the_site_is_clean() {
     const SITE: &str = ".github/workflows/site.yml";
     let guide = std::fs::read_to_string(project_path("docs/guides/pages.md")).unwrap();
     let mut blocks = guide.split("```");
-    let workflow = blocks.find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    let workflow = blocks
+        .find_map(|block| block.strip_prefix("yaml\n"))
+        .unwrap();
     let sandbox = Sandbox::empty();
     sandbox.write(SITE, workflow.replace("OWNER/pretag@COMMIT", ACTION));
     lint_file(&sandbox, SITE);

@@ -107,7 +107,13 @@ impl PullPublisher<'_> {
     ) -> Result<Pull, ApiError> {
         let redactor = self.github.redactor();
         let regressions = proposed_regressions(self.proposal, self.origin);
-        let description = describe(self.proposal, self.branch, self.verdict, &regressions, pushed);
+        let description = describe(
+            self.proposal,
+            self.branch,
+            self.verdict,
+            &regressions,
+            pushed,
+        );
         let description = redactor.composed(&description);
         let Some(pull) = open_pull else {
             let title = redactor.composed(&self.title());

@@ -121,7 +121,12 @@ impl SupportWords {
     }
 }
 
-fn word(placement: &Placement, templates: &TargetTemplates, status: ShownStatus, usual: &str) -> Result<String> {
+fn word(
+    placement: &Placement,
+    templates: &TargetTemplates,
+    status: ShownStatus,
+    usual: &str,
+) -> Result<String> {
     let custom = templates.custom_word(placement.lanes[0], None, status)?;
     Ok(as_cell(custom.as_deref().unwrap_or(usual)))
 }

@@ -25,7 +25,13 @@ pub fn release_sections<'a>(
     data: &TargetData<'a>,
     cells: &mut CellWriter,
 ) -> Result<Vec<String>> {
-    let lanes = data.lanes_with_retired(placement);
+    let mut lanes = data.lanes_with_retired(placement);
+    // A lane that nobody has asked for yet would only add an empty column.
+    lanes.retain(|lane| {
+        !lane.is_requested()
+            || !data.history(lane).is_empty()
+            || data.releases.iter().any(|release| release.counts(lane))
+    });
     let mut packages: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for release in &data.releases {
         if lanes.iter().any(|lane| release.counts(lane)) {

@@ -119,8 +119,15 @@ fn a_pass_on_one_version_hides_no_fail_on_another() {
     );
     sandbox.shell("LIB=1.0.0 pretag run || true; LIB=2.0.0 pretag run");
     let export = ["show", "--junit", "../junit.xml", "--html", "../page.html"];
-    sandbox.pretag(&export).says("1 of 2 lanes failed").says("peer with lib 1.0.0: fail");
+    sandbox
+        .pretag(&export)
+        .says("1 of 2 lanes failed")
+        .says("peer with lib 1.0.0: fail");
     let junit = sandbox.read("../junit.xml");
     assert!(junit.contains(r#"tests="2" failures="1""#) && junit.contains("peer with lib 2.0.0"));
-    assert!(sandbox.read("../page.html").contains("<span>peer with lib 1.0.0</span>"));
+    assert!(
+        sandbox
+            .read("../page.html")
+            .contains("<span>peer with lib 1.0.0</span>")
+    );
 }

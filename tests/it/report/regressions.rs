@@ -39,11 +39,21 @@ fn a_fail_names_the_files_keys_and_versions_that_changed() {
         "at {passed_at:.7}: the file `src/app.txt`; the config key `env.MODE`; `cli` from `1.0.0` to `1.1.0`."
     );
     sandbox.pretag(&["run"]).exits(1).says(&changes);
-    sandbox.pretag(&["show", "--html", "../page.html"]).says(&changes);
-    assert!(sandbox.read("../page.html").contains("the file <code>src/app.txt</code>"));
+    sandbox
+        .pretag(&["show", "--html", "../page.html"])
+        .says(&changes);
+    assert!(
+        sandbox
+            .read("../page.html")
+            .contains("the file <code>src/app.txt</code>")
+    );
     sandbox.pretag(&["record"]).exits(0);
     sandbox.commit();
-    sandbox.pretag(&["check"]).exits(1).says(&changes).says("First fix what fails in live.");
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .says(&changes)
+        .says("First fix what fails in live.");
     let lane = sandbox.pretag(&["check", "--format", "json"]).lane("live");
     assert_eq!(lane["since_last_pass"]["files"], json!(["src/app.txt"]));
     assert_eq!(
@@ -53,24 +63,36 @@ fn a_fail_names_the_files_keys_and_versions_that_changed() {
 
     let origin = format!("file://{}", sandbox.path("").display());
     sandbox.git(&["clone", "-q", "--depth=1", &origin, "../shallow"]);
-    sandbox.pretag(&["-C", "../shallow", "check"]).says("fetch that commit to see which); `cli` from");
+    sandbox
+        .pretag(&["-C", "../shallow", "check"])
+        .says("fetch that commit to see which); `cli` from");
 }
 
 #[test]
 fn it_says_so_if_nothing_changed_and_sees_uncommitted_edits() {
     let (sandbox, _) = passed_once();
-    sandbox.pretag(&["run"]).exits(1).says("No watched file, config key, tool version or model has changed");
+    sandbox
+        .pretag(&["run"])
+        .exits(1)
+        .says("No watched file, config key, tool version or model has changed");
     sandbox.write("src/app.txt", "edited");
-    sandbox.pretag(&["run"]).exits(1).says("the file `src/app.txt`.");
+    sandbox
+        .pretag(&["run"])
+        .exits(1)
+        .says("the file `src/app.txt`.");
 }
 
 #[test]
 fn a_release_is_compared_with_its_own_pass_and_not_with_the_branch() {
     let (sandbox, passed_at) = passed_once();
-    sandbox.shell("rm ~/fails; echo two > src/app.txt; git commit -qam two; pretag run; touch ~/fails");
+    sandbox.shell(
+        "rm ~/fails; echo two > src/app.txt; git commit -qam two; pretag run; touch ~/fails",
+    );
     sandbox.write("../home/cli", "1.1.0");
     let ran = sandbox.pretag(&["run", "--at", &passed_at]).exits(1);
-    ran.says(&format!("at {passed_at:.7}: `cli` from `1.0.0` to `1.1.0`."));
+    ran.says(&format!(
+        "at {passed_at:.7}: `cli` from `1.0.0` to `1.1.0`."
+    ));
 }
 
 #[test]
@@ -85,7 +107,9 @@ fn a_fail_names_the_model_that_changed() {
         std::fs::write(path, record.to_string()).unwrap();
     }
     sandbox.commit();
-    sandbox.pretag(&["check"]).says("`model` from `model-pass` to `model-fail`.");
+    sandbox
+        .pretag(&["check"])
+        .says("`model` from `model-pass` to `model-fail`.");
 }
 
 #[test]
@@ -103,7 +127,10 @@ fn a_message_names_a_file_without_the_lanes_temporary_folder() {
     sandbox.pretag(&["record"]).exits(0);
     let matrix = sandbox.read("docs/compatibility.md");
     assert!(matrix.contains("at src/app.txt:1"), "{matrix}");
-    assert!(!matrix.contains(sandbox.outside("").to_str().unwrap()), "{matrix}");
+    assert!(
+        !matrix.contains(sandbox.outside("").to_str().unwrap()),
+        "{matrix}"
+    );
 }
 
 #[test]
@@ -113,5 +140,8 @@ fn a_version_is_compared_with_its_own_pass_and_not_with_another() {
         "echo 1.0.0 > ~/cli; pretag run; echo two > src/app.txt; git commit -qam two
          echo 2.0.0 > ~/cli; pretag run; echo 1.0.0 > ~/cli; touch ~/fails",
     );
-    sandbox.pretag(&["run"]).exits(1).says(": the file `src/app.txt`.");
+    sandbox
+        .pretag(&["run"])
+        .exits(1)
+        .says(": the file `src/app.txt`.");
 }

@@ -29,9 +29,15 @@ const WORDS: [(Status, &[&str]); 3] = [
 pub fn read(element: &Element) -> Case {
     let name = element.attribute("name").unwrap_or_default();
     let (status, message) = outcome(element);
-    let body = element.find(&FAILURES).map_or("", |failure| failure.text.trim());
+    let body = element
+        .find(&FAILURES)
+        .map_or("", |failure| failure.text.trim());
     Case {
-        details: if message.contains(body) { None } else { Some(body.to_owned()) },
+        details: if message.contains(body) {
+            None
+        } else {
+            Some(body.to_owned())
+        },
         group: element.attribute("classname").map(str::to_owned),
         was_retried: element.count_children(&FLAKES) > 0,
         ..Case::new(name, status, &message)
