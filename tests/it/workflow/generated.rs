@@ -213,7 +213,7 @@ fn the_wiring_digest_never_changes() {
 #[test]
 fn this_projects_workflow_is_the_generated_one() {
     let sandbox = Sandbox::empty();
-    for file in [".github/pretag.toml", WORKFLOW] {
+    for file in [".github/pretag.toml", "Cargo.toml", WORKFLOW] {
         sandbox.write(file, std::fs::read(project_path(file)).unwrap());
     }
     sandbox.pretag(&["workflow", "--check"]).exits(0);
