@@ -10,6 +10,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use indexmap::IndexMap;
 use reqwest::Body;
+use rustls::CertificateError;
 
 use super::call::Call;
 use super::keys::RelayedKeys;
@@ -165,7 +166,11 @@ fn watched_body(body: Incoming, call: &OpenCall) -> Body {
 fn report_failure(error: reqwest::Error, mut call: OpenCall, host: &HostAddress) -> Response<Body> {
     let was_never_sent = error.is_connect() || error.is_builder();
     let is_lanes_fault = is_caused_by_request_body(&error);
-    let cause = root_cause(error);
+    let cause = if has_untrusted_certificate(&error) {
+        "its certificate is not trusted; if the server is your own, name its authority in SSL_CERT_FILE".to_owned()
+    } else {
+        root_cause(error)
+    };
     if was_never_sent {
         call.fail_to_connect(&cause);
     } else if !is_lanes_fault {
@@ -173,6 +178,22 @@ fn report_failure(error: reqwest::Error, mut call: OpenCall, host: &HostAddress)
     }
     let message = format!("the call to {host} failed: {cause}");
     error_response(StatusCode::BAD_GATEWAY, &message)
+}
+
+fn has_untrusted_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    if let Some(rustls::Error::InvalidCertificate(flaw)) = error.downcast_ref() {
+        // The library's own words explain these two.
+        return !matches!(
+            flaw,
+            CertificateError::NotValidForNameContext { .. }
+                | CertificateError::ExpiredContext { .. }
+        );
+    }
+    // The `source` of an I/O error skips the error that it wraps.
+    match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(wrapped) => has_untrusted_certificate(wrapped),
+        None => error.source().is_some_and(has_untrusted_certificate),
+    }
 }
 
 /// Whether the lane's program broke off its own request, which says nothing about the host.

@@ -5,6 +5,8 @@ use crate::config::SignalKind;
 use crate::evidence::receipt::ReasonKind;
 use crate::relay::{Call, CallRefusal, RefusalCause, deciding_refusal};
 
+pub const HOW_TO_REACH_RELAY: &str = "the program must call a host from `hosts` over HTTPS, and obey HTTPS_PROXY, which Node's `fetch` does from version 22.21";
+
 /// What the relay saw while one step ran.
 pub struct StepCalls {
     pub calls: Vec<Call>,
@@ -56,7 +58,7 @@ impl StepCalls {
         Problem {
             kind: ReasonKind::Environment,
             message: format!(
-                "no call reached the relay, so the program had only a stand-in for {}; have it obey HTTPS_PROXY, and list the host that it calls in `hosts`",
+                "no call reached the relay, so the program had only a stand-in for {}; {HOW_TO_REACH_RELAY}",
                 self.relayed_secrets.join(" and ")
             ),
             suspect_secrets: Vec::new(),

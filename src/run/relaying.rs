@@ -8,6 +8,7 @@ use std::sync::Arc;
 use secrecy::ExposeSecret;
 
 use super::budget::AttemptBudget;
+use super::call_diagnosis::HOW_TO_REACH_RELAY;
 use super::problem::Problem;
 use crate::config::Config;
 use crate::evidence::receipt::{ReasonKind, Spend};
@@ -104,7 +105,7 @@ impl TrialRelay {
             .map(|secret| secret.name.as_str())
             .collect();
         let message = format!(
-            "the steps passed, but no call with {} was answered; have the program obey HTTPS_PROXY, and list the host that it calls in `hosts`",
+            "the steps passed, but no call with {} was answered; {HOW_TO_REACH_RELAY}",
             names.join(" or ")
         );
         Err(Problem::new(ReasonKind::NoCall, message))

@@ -156,7 +156,7 @@ impl Admission<'_> {
             let files = receipt.uncommitted_files();
             let message = format!("{id} ran with uncommitted changes to {files}");
             return Err(Error::usage(message).remedy(
-                "commit them or do as the warning of `run` said, then run the lane again and delete this receipt",
+                "commit those files or list them in .gitignore, and run the lane again; or delete this receipt",
             ));
         }
         Ok(())

@@ -191,7 +191,9 @@ fn a_provider_with_a_bad_certificate_gets_no_request() {
         "HTTPS_PROXY",
         &format!("http://127.0.0.1:{}", provider.port),
     );
-    let ran = trusts_another.run(&["--allow-paid"]).says("certificate");
+    let ran = trusts_another
+        .run(&["--allow-paid"])
+        .says("name its authority in SSL_CERT_FILE");
     ran.ends(&[("authority", "blocked network")]);
     assert!(provider.requests().is_empty());
 }
