@@ -36,6 +36,7 @@ mod reporting;
 mod run_content;
 mod seal_advice;
 mod seal_request;
+mod seal_store;
 mod sealed_check;
 mod sealed_scope;
 mod selection;

@@ -174,9 +174,9 @@ pub fn check_attestation(
             "an attestation is never for all lanes",
             "name the lanes that it is for",
         ),
-        Some(_) if selection.at.is_some() || selection.supported => (
-            "an attestation is for the commit that is checked out",
-            "leave out the inputs at and supported",
+        Some(_) if selection.supported || selection.config_from.is_some() => (
+            "an attestation is for one commit, by its own config",
+            "leave out the inputs supported and config-from",
         ),
         Some(Outcome::Waived) if !has_note => {
             ("a waiver needs a reason", "give it in the input note")

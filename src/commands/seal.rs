@@ -3,72 +3,28 @@
 //! Success means that the commit may be tagged now. So until the tag exists, every call judges the
 //! commit again. Every call also writes whatever is missing, which finishes an interrupted one.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use chrono::Utc;
 
 use super::audit::{SealAudit, audit};
 use super::context::{Context, JudgedProject};
-use super::exits::worst_exit;
 use super::record::recordable_attempts;
-use super::seal_advice::{steps_in_checkout, tag_command, warn_of_other_version};
+use super::seal_advice::warn_of_other_version;
 pub use super::seal_request::SealRequest;
-use crate::evidence::record::{Admitted, Records, Seal};
+pub use super::seal_store::SealResult;
+use super::seal_store::SealStore;
+use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
 use crate::github::api::GitHub;
-use crate::github::bot_pr::{BotPr, BotPrContents, BotPrOutcome};
+use crate::github::bot_pr::BotPrContents;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
-use crate::targets::{RecordingUpdate, lock_recording};
+use crate::targets::lock_recording;
 use crate::verdict::{
-    Evidence, PreparedSeal, SealOptions, Verdict, baseline, records_named_by, waiver_advice,
+    Evidence, PreparedSeal, SealOptions, Verdict, baseline, waiver_advice,
 };
-
-pub enum SealResult {
-    /// The release has this seal, whether it is new or was there before.
-    Sealed {
-        seal: Box<Seal>,
-        change: Box<BotPrOutcome>,
-        /// What the user has left to do.
-        next: Vec<String>,
-    },
-    /// The commit may not be tagged, because of this verdict.
-    NotReady {
-        verdict: Box<Verdict>,
-        /// Whether an earlier call has left a seal.
-        has_seal: bool,
-        /// The command line that would waive the lanes that are in the way.
-        waiver: Option<String>,
-    },
-}
-
-impl SealResult {
-    /// The release's seal, unless something has kept it from being stored.
-    pub fn stored_seal(&self) -> Option<&Seal> {
-        match self {
-            Self::Sealed { seal, .. } if self.exit() == Exit::Done => Some(seal),
-            _ => None,
-        }
-    }
-
-    pub fn exit(&self) -> Exit {
-        match self {
-            Self::Sealed { change, .. } => worst_exit(&change.update.refused).unwrap_or(Exit::Done),
-            Self::NotReady { .. } => Exit::Failed,
-        }
-    }
-}
-
-/// Where a seal is stored, and what is known there of its release.
-struct SealStore<'a> {
-    checkout: &'a Project,
-    /// The pull request that takes the seal in place of the checkout.
-    bot: Option<BotPr<'a>>,
-    is_tagged: bool,
-    writes: bool,
-}
 
 pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult> {
     let _lock = if request.dry_run || request.through_pr {
@@ -95,10 +51,8 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
     let release = context.judged_project(Some(&commit), request.options.config_from.as_deref())?;
     let evidence = gather_evidence(request, &release, &checkout, on_github).await?;
     let may_ship_unready = request.unready.is_some() && evidence.unreadable.is_empty();
-    let is_a_baseline = evidence
-        .seals
-        .iter()
-        .any(|seal| seal.since.as_ref().is_some_and(|tag| **tag == request.tag));
+    let mut baselines = evidence.seals.iter().flat_map(|seal| &seal.since);
+    let is_a_baseline = baselines.any(|tag| **tag == request.tag);
     // This frees the evidence, because storing the seal reads the records again.
     let sealing = judge_release(request, &release.project, evidence)?;
     if !sealing.verdict.ready && !may_ship_unready {
@@ -113,25 +67,7 @@ pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult
         console::warn("the commit is ready, so the note of --unready is not stored");
     }
     warn_of_other_version(&seal);
-    match existing {
-        None => store.add(seal, &records).await,
-        Some(old) if store.is_tagged => {
-            console::note(
-                "The release is tagged, so its seal keeps the options that it was made with.",
-            );
-            store.complete(old).await
-        }
-        Some(old) if old.says_the_same_as(&seal) && has_records_of(&old, &records) => {
-            store.add(old, &records).await
-        }
-        Some(old) => {
-            store.check_replaceable(&old, is_a_baseline)?;
-            console::note(
-                "The verdict has changed, and there is no tag yet, so the seal is replaced.",
-            );
-            store.add(seal, &records).await
-        }
-    }
+    store.settle(existing, seal, &records, is_a_baseline).await
 }
 
 /// Like [`seal`], for a command that goes on to copy something out. That also works from a later
@@ -169,89 +105,6 @@ pub async fn seal_for_publishing(
         request.rev = Some(existing.commit);
     }
     seal_for_export(request, context).await
-}
-
-impl<'a> SealStore<'a> {
-    /// For `--pr`, this also returns what the pull request and its base hold.
-    async fn open(
-        request: &'a SealRequest,
-        checkout: &'a Project,
-        context: &'a Context,
-    ) -> Result<(Self, Option<BotPrContents>)> {
-        let writes = !request.dry_run;
-        let mut store = Self {
-            checkout,
-            bot: None,
-            is_tagged: checkout.repo.has_tag(&request.tag),
-            writes,
-        };
-        if !request.through_pr {
-            return Ok((store, None));
-        }
-        let bot = BotPr {
-            writes,
-            ..context.bot_pr(checkout, request.base.as_deref())
-        };
-        let contents = bot.contents().await?;
-        store.is_tagged = store.is_tagged || bot.origin_has_tag(&request.tag)?;
-        store.bot = Some(bot);
-        Ok((store, Some(contents)))
-    }
-
-    /// Stores the seal and its records, and updates the pages.
-    async fn add(&self, seal: Seal, records: &[Admitted]) -> Result<SealResult> {
-        let change = match &self.bot {
-            Some(bot) => bot.record(records, Some(&seal)).await?,
-            None => BotPrOutcome {
-                update: RecordingUpdate::record_in_work_tree(
-                    self.checkout,
-                    records,
-                    Some(&seal),
-                    self.writes,
-                )?,
-                ..BotPrOutcome::default()
-            },
-        };
-        let mut next = Vec::new();
-        if self.writes && change.update.refused.is_empty() {
-            next = match self.bot {
-                Some(_) => tag_command(&seal, self.is_tagged).into_iter().collect(),
-                None => steps_in_checkout(&seal, self.is_tagged, &change.update, self.checkout),
-            };
-        }
-        Ok(SealResult::Sealed {
-            seal: Box::new(seal),
-            change: Box::new(change),
-            next,
-        })
-    }
-
-    /// Stores what an existing seal still lacks. It may not have reached the pages or the base branch.
-    async fn complete(&self, seal: Seal) -> Result<SealResult> {
-        let records = records_named_by(&seal, &Records::read(self.checkout)?);
-        self.add(seal, &records).await
-    }
-
-    /// A seal is final if its release may have shipped, even though no tag is at hand.
-    fn check_replaceable(&self, old: &Seal, is_a_baseline: bool) -> Result<()> {
-        let (why, remedy) = if is_a_baseline {
-            ("a later release builds on it", "release under another tag")
-        } else if self.bot.is_none() && self.checkout.repo.is_shallow() {
-            (
-                "this shallow clone cannot tell whether it is tagged",
-                "run `git fetch --unshallow --tags`, and seal again",
-            )
-        } else {
-            return Ok(());
-        };
-        let message = format!("{} is sealed with another verdict, and {why}", old.tag);
-        Err(Error::usage(message).at(old.path()).remedy(remedy))
-    }
-}
-
-fn has_records_of(seal: &Seal, records: &[Admitted]) -> bool {
-    let digests: HashSet<_> = records.iter().map(|new| new.record.sha256()).collect();
-    seal.records().all(|link| digests.contains(&link.sha256))
 }
 
 /// Each command line that the refusal suggests ends by sealing again.

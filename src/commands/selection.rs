@@ -65,6 +65,7 @@ impl LaneSelection {
             allow_paid: self.allow_paid,
             exact: self.exact,
             attesting: self.attesting,
+            at: self.at.clone(),
             ..PlanRequest::default()
         };
         // A mistake in a template must come to light before a lane has been paid for.

@@ -5,6 +5,7 @@
 
 mod changelogs;
 mod data_file;
+mod equal_numbers;
 mod expressions;
 mod leaf;
 mod manifests;

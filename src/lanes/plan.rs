@@ -21,6 +21,8 @@ pub struct PlanRequest {
     pub exact: bool,
     /// A person gives the results, so no lane is refused and a variable may go without its value.
     pub attesting: bool,
+    /// The commit that `--at` names, which a suggested command must name too.
+    pub at: Option<String>,
     /// With `--pending`: the lanes that `check` still wants.
     pub pending: Option<BTreeSet<usize>>,
     /// With `--pending`: the lanes for which `check` lacks only the record of a receipt.
@@ -145,7 +147,7 @@ impl<'a> Plan<'a> {
                 }),
                 LaneChoice::LeaveToPerson => plan.omitted.push(Omitted {
                     lane,
-                    why: checklist_notice(lane),
+                    why: checklist_notice(lane, request),
                     awaits_person: true,
                 }),
             }
@@ -323,7 +325,7 @@ fn refusal(lane: &Lane, request: &PlanRequest) -> Option<String> {
     if request.attesting {
         None
     } else if lane.is_checklist() {
-        Some(checklist_notice(lane))
+        Some(checklist_notice(lane, request))
     } else if lane.is_paid() && !request.allow_paid {
         Some("costs money, and --allow-paid was not given".to_owned())
     } else {
@@ -331,6 +333,10 @@ fn refusal(lane: &Lane, request: &PlanRequest) -> Option<String> {
     }
 }
 
-fn checklist_notice(lane: &Lane) -> String {
-    format!("a checklist for a person: `pretag attest {}`", lane.id)
+fn checklist_notice(lane: &Lane, request: &PlanRequest) -> String {
+    let mut words = vec!["pretag", "attest", &lane.id];
+    if let Some(rev) = &request.at {
+        words.extend(["--at", rev]);
+    }
+    format!("a checklist for a person: `{}`", shell_words::join(words))
 }

@@ -243,7 +243,8 @@ fn workflow_commands(project: &Project, lanes: &LanesToDo) -> Vec<String> {
         let file = project.runbook.config.workflow.file_name();
         let input = format!("lanes={}", quoted_ids(&lanes.to_attest));
         let arguments = shell_words::join([file, "-f", &input, "-f", "attest=pass"]);
-        commands.push(format!("gh workflow run {arguments}"));
+        let at = at_flag(project).replace("--at ", "-f at=");
+        commands.push(format!("gh workflow run {arguments}{at}"));
     }
     commands
 }

@@ -1,5 +1,7 @@
 //! Picks the earlier release whose rules a commit is compared with.
 
+use std::collections::HashSet;
+
 use super::scope::Scope;
 use crate::evidence::record::Seal;
 use crate::fingerprint::Project;
@@ -29,16 +31,37 @@ pub fn baseline<'a>(
             .repo
             .ancestors_among(&commits, &project.snapshot.commit)?;
         let own_version = tag.and_then(version_of);
+        let all = candidates.clone();
         candidates.sort_by_cached_key(|seal| {
             let version = version_of(&seal.tag);
             let is_higher = own_version.is_some() && version > own_version;
             let is_prerelease = version.is_some_and(|version| version.is_prerelease());
-            (is_higher, is_prerelease, !ancestors.contains(&seal.commit))
+            let is_elsewhere = !ancestors.contains(&seal.commit);
+            (is_higher, is_prerelease, is_elsewhere, is_partial(seal, &all, scope))
         });
     }
     Ok(candidates
         .into_iter()
         .find(|seal| !is_of_later_commit(seal, project)))
+}
+
+/// Whether the release was sealed with another profile than the scope's, which covered only a part of
+/// the lanes of an earlier release.
+fn is_partial(seal: &Seal, all: &[&Seal], scope: &Scope) -> bool {
+    if seal.profile.is_none() || seal.profile == scope.profile {
+        return false;
+    }
+    let lanes = lane_ids(seal);
+    all.iter().any(|other| {
+        other.time < seal.time
+            && other.profile != seal.profile
+            && other.lanes.len() > lanes.len()
+            && lanes.is_subset(&lane_ids(other))
+    })
+}
+
+fn lane_ids(seal: &Seal) -> HashSet<&str> {
+    seal.lanes.iter().map(|lane| lane.lane.as_str()).collect()
 }
 
 /// A tag's prefix, such as `api-`, names its package. Without a tag, or for the first one with its

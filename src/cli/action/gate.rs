@@ -112,6 +112,7 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
             allow_paid: selection.allow_paid,
             set: selection.set.clone(),
             with: selection.with.clone(),
+            at: selection.at.clone(),
             ..AttestRequest::default()
         };
         let result = attest(&request, context)?;

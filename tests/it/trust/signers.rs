@@ -115,3 +115,20 @@ fn the_key_may_come_from_gits_default_key_command() {
     ));
     sandbox.live_is("pass");
 }
+
+#[test]
+fn the_signers_of_a_seal_that_does_not_list_them_are_read_from_its_commit() {
+    let sandbox = signed_live();
+    sandbox.run_as(Some("alice"));
+    sandbox.shell("pretag seal v1.0.0; git tag v1.0.0");
+    crate::records::edit_json(&sandbox.path(".pretag/releases/v1.0.0.json"), |seal| {
+        seal.as_object_mut().unwrap().remove("signers");
+    });
+    sandbox.write(SIGNERS, sandbox.read(SIGNERS) + &sandbox.signer_line("mallory", ""));
+    sandbox.commit();
+    sandbox
+        .pretag(&["seal", "v1.1.0", "--format=json"])
+        .says("New signers are trusted since `v1.0.0`: `mallory@example.invalid`");
+    sandbox.commit();
+    sandbox.shell("git clone -q --depth 2 file://$PWD ../shallow; pretag -C ../shallow seal v1.1.0 HEAD~1 --check");
+}
