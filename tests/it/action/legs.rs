@@ -131,3 +131,20 @@ fn checkout_fetches_the_tested_commits_lfs_content_with_the_token_and_keeps_toda
     assert!(fetched.starts_with(&format!("fetch origin {}", planned.outputs["commit"])));
     assert!(fetched.contains("Authorization: Basic"), "{fetched}");
 }
+
+#[test]
+fn an_attestation_may_be_for_a_maintenance_branch() {
+    let sandbox = with_maintenance_branch("gates.a.checklist = ['It installs']");
+    let inputs = [("at", "maint/1.x"), ("lanes", "a"), ("attest", "pass")];
+    let planned = step(&sandbox, "plan", &inputs).exits(0);
+    let receipts = sandbox.path("pretag-receipts");
+    let inputs = [
+        ("handoff", planned.outputs["handoff"].as_str()),
+        ("lanes", "a"),
+        ("attest", "pass"),
+        ("receipts", receipts.to_str().unwrap()),
+    ];
+    step(&sandbox, "run", &inputs).exits(0);
+    assert_eq!(sandbox.receipt("a")["commit"], planned.outputs["commit"]);
+    assert_ne!(planned.outputs["commit"], sandbox.git(&["rev-parse", "HEAD"]));
+}
