@@ -7,7 +7,7 @@ use super::evidence::Evidence;
 use super::scope::Scope;
 use super::sealed_records::records_as_sealed;
 use super::sealing::{PreparedSeal, SealOptions};
-use crate::evidence::record::{Record, Records, Seal, SealedLane};
+use crate::evidence::record::{Disclosure, DisclosureKind, Record, Records, Seal, SealedLane};
 use crate::fingerprint::Project;
 use crate::support::error::Result;
 
@@ -64,7 +64,10 @@ impl Audit<'_> {
             unready: seal.unready.as_ref().map(|note| note.as_str()),
             since: self.since,
         };
-        let derived = PreparedSeal::new(&options, self.release, &evidence, &scope)?;
+        let mut derived = PreparedSeal::new(&options, self.release, &evidence, &scope)?;
+        if self.since.is_some_and(|since| since.signers.is_none()) {
+            take_over_new_signers(seal, &mut derived.seal);
+        }
         let differences = differences(seal, &derived.seal);
         if !differences.is_empty() {
             return Ok(AuditOutcome::Differs(differences));
@@ -97,6 +100,18 @@ impl Audit<'_> {
         }
         Ok(evidence)
     }
+}
+
+/// If the earlier seal does not list its signers, which ones were new depends on whether the clone
+/// has its commit. So that disclosure, which comes last, cannot be derived again.
+fn take_over_new_signers(sealed: &Seal, derived: &mut Seal) {
+    derived.disclosures.retain(|disclosure| !is_of_new_signers(disclosure));
+    let about_signers = sealed.disclosures.iter().filter(|disclosure| is_of_new_signers(disclosure));
+    derived.disclosures.extend(about_signers.cloned());
+}
+
+fn is_of_new_signers(disclosure: &Disclosure) -> bool {
+    disclosure.kind == DisclosureKind::Weakened && disclosure.lane.is_none()
 }
 
 fn lane_that_names<'a>(seal: &'a Seal, record_path: &str) -> Option<&'a SealedLane> {

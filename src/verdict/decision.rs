@@ -8,6 +8,7 @@ use super::changes::LaneChanges;
 use super::evidence::Evidence;
 use super::lane_verdict::LaneVerdict;
 use super::later::SealedRelease;
+use super::new_signers::new_signers;
 use super::own_line::prefer_results_of_own_line;
 use super::readiness::Readiness;
 use super::regression::{FailAfterPass, Regression, Regressions, regressions};
@@ -166,7 +167,7 @@ impl Verdict {
             // The seals of 0.1.0 were made without comparing signers.
             if !scope.has_first_rules {
                 let anchors = evidence.records.trust().anchors();
-                disclosures.extend(weakened::new_signers(seal, anchors, &redactor));
+                disclosures.extend(new_signers(seal, project, anchors, &lanes));
             }
         }
 

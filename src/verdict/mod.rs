@@ -17,6 +17,7 @@ mod lane_results;
 mod lane_verdict;
 mod later;
 mod needed_files;
+mod new_signers;
 mod own_line;
 mod pending;
 mod pinning;

@@ -2,17 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexSet;
-
 use super::assessment::Assessment;
 use super::disclosures::about_lane;
 use super::rules::{declared_rules, loosenings};
 use super::scope::Scope;
 use crate::config::{Policy, When};
 use crate::evidence::record::{
-    Disclosure, DisclosureKind, Seal, SealedLane, SealedRules, SignaturePolicy,
+    Disclosure, DisclosureKind, Seal, SealedLane, SealedRules,
 };
-use crate::evidence::trust::TrustAnchors;
 use crate::fingerprint::Project;
 use crate::redact::Redactor;
 use crate::support::markdown::code;
@@ -87,31 +84,6 @@ fn how_it_left(seal: &Seal, sealed: &SealedLane, scope: &Scope) -> Option<String
         (_, Some(new)) => Some(format!("is not in the profile {}", code(new))),
         (Some(old), None) => Some(format!("does not count without the profile {}", code(old))),
     }
-}
-
-/// Discloses whose signatures count now and did not for a release that asked for signatures.
-pub fn new_signers(seal: &Seal, anchors: &TrustAnchors, redactor: &Redactor) -> Option<Disclosure> {
-    let asked_for_signatures = seal.lanes.iter().any(|lane| {
-        SignaturePolicy::new(lane.rules.evidence, lane.rules.waivers).asks_for_signature()
-    });
-    if !asked_for_signatures {
-        return None;
-    }
-    let mut signers = anchors.trusted_signers(redactor)?;
-    let tag = code(&seal.tag);
-    let known = seal.signers.as_ref()?;
-    signers.retain(|signer| !known.iter().any(|old| old.covers(signer)));
-    let lead = format!("New signers are trusted since {tag}");
-    if signers.is_empty() {
-        return None;
-    }
-    let names: IndexSet<_> = signers.iter().map(|signer| code(&signer.name)).collect();
-    let names: Vec<_> = names.into_iter().collect();
-    Some(Disclosure {
-        lane: None,
-        kind: DisclosureKind::Weakened,
-        markdown: redactor.composed(&format!("{lead}: {}", names.join(", "))),
-    })
 }
 
 /// The sealed rules as the config had them, before `--require` raised an advisory policy.
