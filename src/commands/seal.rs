@@ -22,9 +22,7 @@ use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
 use crate::targets::lock_recording;
-use crate::verdict::{
-    Evidence, PreparedSeal, SealOptions, Verdict, baseline, waiver_advice,
-};
+use crate::verdict::{Evidence, PreparedSeal, SealOptions, Verdict, baseline, waiver_advice};
 
 pub async fn seal(request: &SealRequest, context: &Context) -> Result<SealResult> {
     let _lock = if request.dry_run || request.through_pr {

@@ -98,7 +98,9 @@ impl<'a> SealStore<'a> {
             return self.add(new, records).await;
         };
         if self.is_tagged {
-            console::note("The release is tagged, so its seal keeps the options that it was made with.");
+            console::note(
+                "The release is tagged, so its seal keeps the options that it was made with.",
+            );
             return self.complete(old).await;
         }
         if old.says_the_same_as(&new) && has_records_of(&old, records) {

@@ -78,7 +78,13 @@ impl<'a> PlaceFinder<'a> {
     }
 
     /// Adds the place if it agrees with its package's version.
-    pub(super) fn add(&mut self, offset: usize, package: usize, holds: VersionUse, name: Option<&str>) {
+    pub(super) fn add(
+        &mut self,
+        offset: usize,
+        package: usize,
+        holds: VersionUse,
+        name: Option<&str>,
+    ) {
         let text = self.data.text.get(offset..).unwrap_or_default();
         let version = &self.packages[package].version.text;
         if !holds.agreeing_spans(text, version, self.path).is_empty() {

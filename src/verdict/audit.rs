@@ -105,8 +105,13 @@ impl Audit<'_> {
 /// If the earlier seal does not list its signers, which ones were new depends on whether the clone
 /// has its commit. So that disclosure, which comes last, cannot be derived again.
 fn take_over_new_signers(sealed: &Seal, derived: &mut Seal) {
-    derived.disclosures.retain(|disclosure| !is_of_new_signers(disclosure));
-    let about_signers = sealed.disclosures.iter().filter(|disclosure| is_of_new_signers(disclosure));
+    derived
+        .disclosures
+        .retain(|disclosure| !is_of_new_signers(disclosure));
+    let about_signers = sealed
+        .disclosures
+        .iter()
+        .filter(|disclosure| is_of_new_signers(disclosure));
     derived.disclosures.extend(about_signers.cloned());
 }
 

@@ -37,7 +37,12 @@ pub fn baseline<'a>(
             let is_higher = own_version.is_some() && version > own_version;
             let is_prerelease = version.is_some_and(|version| version.is_prerelease());
             let is_elsewhere = !ancestors.contains(&seal.commit);
-            (is_higher, is_prerelease, is_elsewhere, is_partial(seal, &all, scope))
+            (
+                is_higher,
+                is_prerelease,
+                is_elsewhere,
+                is_partial(seal, &all, scope),
+            )
         });
     }
     Ok(candidates

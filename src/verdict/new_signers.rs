@@ -26,7 +26,11 @@ pub fn new_signers(
     let redactor = project.redactor();
     let tag = code(&seal.tag);
     let mut names = IndexSet::new();
-    let lead = if let Some(known) = seal.signers.clone().or_else(|| signers_in_commit(seal, project)) {
+    let lead = if let Some(known) = seal
+        .signers
+        .clone()
+        .or_else(|| signers_in_commit(seal, project))
+    {
         for signer in anchors.trusted_signers(&redactor)? {
             if !known.iter().any(|old| old.covers(&signer)) {
                 names.insert(code(&signer.name));
@@ -35,7 +39,11 @@ pub fn new_signers(
         format!("New signers are trusted since {tag}")
     } else {
         for name in lanes.iter().filter_map(|lane| lane.signer.as_ref()) {
-            if seal.lanes.iter().all(|lane| lane.signer.as_deref() != Some(name)) {
+            if seal
+                .lanes
+                .iter()
+                .all(|lane| lane.signer.as_deref() != Some(name))
+            {
                 names.insert(code(name));
             }
         }
@@ -62,5 +70,7 @@ fn signers_in_commit(seal: &Seal, project: &Project) -> Option<Vec<TrustedSigner
         snapshot,
         config_from: None,
     };
-    TrustAnchors::read(&release).ok()?.trusted_signers(&project.redactor())
+    TrustAnchors::read(&release)
+        .ok()?
+        .trusted_signers(&project.redactor())
 }

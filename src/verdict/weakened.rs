@@ -7,9 +7,7 @@ use super::disclosures::about_lane;
 use super::rules::{declared_rules, loosenings};
 use super::scope::Scope;
 use crate::config::{Policy, When};
-use crate::evidence::record::{
-    Disclosure, DisclosureKind, Seal, SealedLane, SealedRules,
-};
+use crate::evidence::record::{Disclosure, DisclosureKind, Seal, SealedLane, SealedRules};
 use crate::fingerprint::Project;
 use crate::redact::Redactor;
 use crate::support::markdown::code;

@@ -146,5 +146,8 @@ fn an_attestation_may_be_for_a_maintenance_branch() {
     ];
     step(&sandbox, "run", &inputs).exits(0);
     assert_eq!(sandbox.receipt("a")["commit"], planned.outputs["commit"]);
-    assert_ne!(planned.outputs["commit"], sandbox.git(&["rev-parse", "HEAD"]));
+    assert_ne!(
+        planned.outputs["commit"],
+        sandbox.git(&["rev-parse", "HEAD"])
+    );
 }

@@ -42,7 +42,7 @@ fn a_backport_with_a_checklist_and_a_waiver_takes_only_the_suggested_commands() 
 
     sandbox
         .pretag(&["plan", "--at", "release-1.x"])
-        .says("pretag attest notes --at release-1.x");
+        .says(&format!("pretag attest notes --at {backport}"));
     let refused = sandbox.pretag(&["seal", "v1.0.1", "release-1.x"]).exits(1);
     // The test has no terminal, so a flag gives the person's answer.
     let next = suggestion(&refused, "Next: ").replace("attest notes", "attest notes --pass");
@@ -110,7 +110,11 @@ fn another_profile_hides_no_lane_and_another_package_adds_none() {
         .says("`web` counted for `v1.0.0`, and is not in the profile `api`");
 
     // The release that counted only a part is not the one that the next is held to.
-    sandbox.edit("pretag.toml", "all = ['api', 'web']\napi = ['api']\nweb = ['web']", "");
+    sandbox.edit(
+        "pretag.toml",
+        "all = ['api', 'web']\napi = ['api']\nweb = ['web']",
+        "",
+    );
     sandbox.edit("pretag.toml", "[gates.web]\nrun = 'true'", "");
     sandbox.commit();
     sandbox

@@ -124,7 +124,10 @@ fn the_signers_of_a_seal_that_does_not_list_them_are_read_from_its_commit() {
     crate::records::edit_json(&sandbox.path(".pretag/releases/v1.0.0.json"), |seal| {
         seal.as_object_mut().unwrap().remove("signers");
     });
-    sandbox.write(SIGNERS, sandbox.read(SIGNERS) + &sandbox.signer_line("mallory", ""));
+    sandbox.write(
+        SIGNERS,
+        sandbox.read(SIGNERS) + &sandbox.signer_line("mallory", ""),
+    );
     sandbox.commit();
     sandbox
         .pretag(&["seal", "v1.1.0", "--format=json"])
