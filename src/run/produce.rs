@@ -104,18 +104,14 @@ impl FileTaker<'_> {
     /// The files of this trial that one glob matches, each named from the glob's first wildcard on.
     fn find(&mut self, pattern: &str) -> Result<Vec<FoundFile>, Problem> {
         let launcher = self.launcher;
-        let unsearchable = |cause: String| {
-            failure(format!("`produces` cannot search `{pattern}`"))
-                .with_sample(Sample::from_own_text(&cause))
-        };
         let glob = Syntax::Glob
             .render(pattern, &launcher.variables.unmasked())
-            .map_err(unsearchable)?;
+            .map_err(|cause| unsearchable(pattern, &cause))?;
         let mut found = launcher
             .roots()
             .find(&glob)
             .and_then(|matches| launcher.file_origin.sort(matches.files))
-            .map_err(|error| unsearchable(error.to_string()))?;
+            .map_err(|error| unsearchable(pattern, &error.to_string()))?;
         if found.current.is_empty() {
             return Err(failure(if found.left_over.is_empty() {
                 format!("`produces` matches no file: `{pattern}`; name files that the steps write")
@@ -135,7 +131,7 @@ impl FileTaker<'_> {
             let why = "it is left over from an earlier run, and so is not produced";
             self.production.withheld.push((file.name, why.to_owned()));
         }
-        let glob = Glob::new(&glob).map_err(unsearchable)?;
+        let glob = Glob::new(&glob).map_err(|cause| unsearchable(pattern, &cause))?;
         let folder_length = glob.prefix().rfind('/').map_or(0, |slash| slash + 1);
         for file in &mut found.current {
             file.name.drain(..folder_length);
@@ -250,6 +246,11 @@ fn check_limits(paths: &BTreeMap<String, PathBuf>) -> Result<(), Problem> {
 
 fn failure(message: impl std::fmt::Display) -> Problem {
     Problem::new(ReasonKind::Expectation, message)
+}
+
+fn unsearchable(pattern: &str, cause: &str) -> Problem {
+    failure(format!("`produces` cannot search `{pattern}`"))
+        .with_sample(Sample::from_own_text(cause))
 }
 
 fn cannot_keep(error: io::Error) -> Problem {

@@ -46,16 +46,23 @@ impl FilesAtHand {
 
     /// Whether there is any copy of the file, sound or not.
     pub fn has_copy_of(&self, file: &ProducedFile) -> bool {
-        self.sources(file).next().is_some()
+        is_plain(file) && self.sources(file).next().is_some()
     }
 
     /// Fails unless there is a sound copy of the file.
     pub fn check(&self, file: &ProducedFile) -> Result<()> {
+        if !self.has_copy_of(file) {
+            return Err(not_at_hand(file));
+        }
         self.write_sound_copy(file, || Ok(io::sink()))
     }
 
     /// Writes the file to `path`, and makes the folders above it. After an error nothing is there.
     pub fn copy(&self, file: &ProducedFile, path: &Path) -> Result<()> {
+        // The path holds the file's name, so it is not touched until that is known to be plain.
+        if !self.has_copy_of(file) {
+            return Err(not_at_hand(file));
+        }
         let copied = self.write_sound_copy(file, || create(path, file.executable));
         if copied.is_err() {
             let _ = fs::remove_file(path);
@@ -91,7 +98,7 @@ impl FilesAtHand {
         open: impl Fn() -> io::Result<W>,
     ) -> Result<()> {
         let subject = format!("{} of {}", file.name, file.lane);
-        let mut refusal = Error::usage(format!("{subject} is not at hand"));
+        let mut refusal = not_at_hand(file);
         for source in self.sources(file) {
             let writer = open()
                 .or_internal(|| format!("cannot copy {subject}"))
@@ -117,12 +124,7 @@ impl FilesAtHand {
             .flatten()
             .filter(|stored| stored.has_produced(file))
             .map(FileSource::Receipt);
-        // The name and the digest come from a record, and become parts of paths.
-        let is_plain = is_portable_name(&file.name) && hex::decode(&file.sha256).is_ok();
-        is_plain
-            .then_some(in_store.chain(in_receipts))
-            .into_iter()
-            .flatten()
+        in_store.chain(in_receipts)
     }
 
     fn receipts(&self) -> &[StoredReceipt] {
@@ -148,12 +150,24 @@ impl FileSource<'_> {
 pub fn changed_files_in(stored: &StoredReceipt) -> Vec<&str> {
     let mut changed = Vec::new();
     for file in &stored.receipt.produced {
+        if !is_plain(file) || !stored.has_produced(file) {
+            continue;
+        }
         let copied = FileSource::Receipt(stored).copy(file, io::sink());
-        if stored.has_produced(file) && !copied.is_ok_and(|sha256| sha256 == file.sha256) {
+        if !copied.is_ok_and(|sha256| sha256 == file.sha256) {
             changed.push(file.name.as_str());
         }
     }
     changed
+}
+
+/// The name and the digest come from a record, which anyone may have written, and become parts of paths.
+fn is_plain(file: &ProducedFile) -> bool {
+    is_portable_name(&file.name) && hex::decode(&file.sha256).is_ok()
+}
+
+fn not_at_hand(file: &ProducedFile) -> Error {
+    Error::usage(format!("{} of {} is not at hand", file.name, file.lane))
 }
 
 fn create(path: &Path, is_executable: bool) -> io::Result<File> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::evidence::receipt::safe_name;
+use crate::evidence::receipt::{safe_name, safe_path};
 use crate::lanes::ProducedFile;
 
 /// Whether every system, and a workflow's artifact, can hold a file under this path as it is.
@@ -26,8 +26,9 @@ pub fn lay_out<'a>(files: &[&'a ProducedFile]) -> BTreeMap<String, &'a ProducedF
         let path = if digests_by_name[&file.name.to_lowercase()].len() == 1 {
             file.name.to_string()
         } else {
-            let folders: Vec<_> = file.lane.split('/').map(safe_name).collect();
-            format!("{}/{}", folders.join("/"), file.name)
+            let path = format!("{}/{}", safe_path(&file.lane), file.name);
+            // A record that names no lane must not make the path absolute.
+            path.trim_start_matches('/').to_owned()
         };
         by_path.insert(path, file);
     }

@@ -25,7 +25,7 @@ mod vocabulary;
 pub use archive::Archive;
 pub use calls::*;
 pub use draft::ReceiptDraft;
-pub use file_names::{PathSet, receipt_id_in, safe_name};
+pub use file_names::{PathSet, receipt_id_in, safe_name, safe_path};
 pub use folder::{GuardedReceipt, ReceiptFolder};
 pub use format::*;
 pub use ids::{digest, is_commit_id, random_id};

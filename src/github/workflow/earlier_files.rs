@@ -23,7 +23,7 @@ pub async fn fetch_produced_files(
     let mut missing_by_run: BTreeMap<u64, Vec<&[ProducedFile]>> = BTreeMap::new();
     for set in files.chunk_by(|a, b| a.lane == b.lane) {
         if let Some(run) = set[0].run_id
-            && !set.iter().all(|file| at_hand.has_copy_of(file))
+            && !has_all(&at_hand, set)
         {
             missing_by_run.entry(run).or_default().push(set);
         }
@@ -64,8 +64,7 @@ async fn fetch_from_run(
             }
         };
         let in_zip = FilesAtHand::new(repo, [zip.as_path()])?;
-        let is_in_zip = |set: &mut &[ProducedFile]| set.iter().all(|file| in_zip.has_copy_of(file));
-        for set in missing.extract_if(.., is_in_zip) {
+        for set in missing.extract_if(.., |set| has_all(&in_zip, set)) {
             in_zip.add_to(&store, set)?;
         }
         if missing.is_empty() {
@@ -73,4 +72,8 @@ async fn fetch_from_run(
         }
     }
     Err(first_error.unwrap_or(Error::usage("its artifacts do not hold them")))
+}
+
+fn has_all(at_hand: &FilesAtHand, files: &[ProducedFile]) -> bool {
+    files.iter().all(|file| at_hand.has_copy_of(file))
 }

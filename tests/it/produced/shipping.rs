@@ -157,3 +157,22 @@ fn files_that_the_next_commit_would_take_are_pointed_out() {
     sandbox.write(".git/info/exclude", "dist\n");
     sandbox.pretag(&seal).exits(0).never_says("ignore");
 }
+
+#[test]
+fn a_name_in_an_edited_record_leads_to_no_file_outside_the_folder() {
+    let sandbox = Sandbox::new(CONFIG);
+    sandbox.run(&[]).exits(0);
+    sandbox.pretag(&["record"]).exits(0);
+    forget_files(&sandbox);
+    for path in files_under(&sandbox.path(".pretag/records")) {
+        let record = fs::read_to_string(&path).unwrap();
+        fs::write(path, record.replace("app.pkg", "../../precious")).unwrap();
+    }
+    sandbox.commit();
+    sandbox.write("../precious", "mine");
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
+        .exits(1)
+        .says("not at hand");
+    assert_eq!(sandbox.read("../precious"), "mine");
+}
