@@ -20,9 +20,8 @@ pub fn remedy_for(reason: &Reason) -> Option<String> {
         ReasonKind::Auth | ReasonKind::Quota | ReasonKind::ModelAccess => {
             "check the key and its account"
         }
-        ReasonKind::RateLimit | ReasonKind::Overloaded | ReasonKind::Network => {
-            "wait for the provider"
-        }
+        ReasonKind::RateLimit | ReasonKind::Overloaded => "wait for the provider",
+        ReasonKind::Network => "see that the host can be reached",
         _ => return None,
     };
     Some(remedy.to_owned())
