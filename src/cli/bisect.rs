@@ -134,7 +134,7 @@ fn as_text(result: &BisectResult, selection: &LaneSelection) -> String {
         lines.push(format!("Next: {ALLOW_PAID_ADVICE}"));
     } else if results.receipts().any(|receipt| !receipt.dirty) {
         let command = record_command(result.wants_signatures, selection);
-        lines.push(format!("Next: `{command}` writes these results down"));
+        lines.push(format!("Next: run `{command}` to keep these results"));
     }
     lines.join("\n")
 }

@@ -183,7 +183,10 @@ pub fn as_text(plan: &Plan, project: &Project, unwatched: &GeneratedFiles) -> St
         }
     }
     let never_watched = unwatched_places(unwatched).join(", ");
-    lines.push(paint(FAINT, format!("Never watched: {never_watched}")));
+    lines.push(paint(
+        FAINT,
+        format!("No lane watches pretag's own files, though editing a gate makes its results stale: {never_watched}"),
+    ));
     lines.join("\n")
 }
 
@@ -206,7 +209,11 @@ fn unwatched_places(unwatched: &GeneratedFiles) -> Vec<String> {
 fn details(planned: &PlannedLane, project: &Project) -> String {
     let lane = planned.lane;
     let config = &project.runbook.config;
-    let mut parts = vec![planned.why.clone()];
+    let mut parts = Vec::new();
+    // For a lane that will not run, only the obstacle is of interest.
+    if planned.refusal.is_none() {
+        parts.push(planned.why.clone());
+    }
     if !planned.versions.is_empty() {
         parts.push(format!("with {}", name_versions(&planned.versions)));
     }

@@ -122,7 +122,7 @@ impl Evidence {
         if !project.snapshot.is_work_tree {
             let checkout = Snapshot::of_work_tree(&project.repo)?;
             evidence.follow_renames(project, &checkout);
-            evidence.add_stored(&project.repo, &checkout, "the checkout")?;
+            evidence.add_stored(&project.repo, &checkout, "the records in your checkout")?;
             evidence.drop_revoked_keys(project, &checkout)?;
         }
         evidence.add_local_results(project)?;

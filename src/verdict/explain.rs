@@ -51,7 +51,7 @@ pub fn why(assessment: &Assessment, change: Option<&LaneChange>, scope: &Scope) 
     if let Some(WaitingResult { place, record }) = assessment.upcoming
         && Some(record) != standing
     {
-        why += &format!("; a newer result, {}, is {place}", record.outcome);
+        why += &format!("; its latest result ({}) is {place}", record.outcome);
     }
     one_line(&why)
 }
