@@ -26,9 +26,9 @@ const MOST_NAMED: usize = 10;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  pretag bisect peer                            # Search between the lane's recorded pass and fail.
-  pretag bisect peer --good 3.1.0 --bad latest  # Give the ends yourself.
-  pretag bisect live --allow-paid --budget 5    # Let the search spend at most this much.")]
+  pretag bisect peer                            # Search between the lane's recorded pass and fail
+  pretag bisect peer --good 3.1.0 --bad latest  # Give the ends yourself
+  pretag bisect live --allow-paid --budget 5    # Let the search spend at most this much")]
 pub struct Args {
     /// Name one lane
     lane: String,
@@ -62,7 +62,7 @@ pub struct Args {
     /// Set a variable for each try, which the records then disclose
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
-    /// Write the receipts here [default: pretag-receipts, at the repository root]
+    /// Put the receipts in this folder [default: pretag-receipts in the repository]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }

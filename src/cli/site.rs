@@ -19,10 +19,10 @@ Examples:
   pretag site --out _site                # Write the site, or bring it up to date
   pretag site --out _site --name Relay   # Give the project another name in the titles")]
 pub struct Args {
-    /// A folder that is new, is empty, or holds only an earlier site
+    /// Write into this folder, which must be new, be empty or hold only an earlier site
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The project's name [default: the package's, else the repository's]
+    /// Call the project by this name [default: the name of its package or repository]
     #[arg(long)]
     name: Option<String>,
 }

@@ -17,7 +17,7 @@ use crate::support::markdown::one_line;
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Folders or zips of receipts, or the zip of a sealed release; with --release, the files to check
+    /// Check these folders or zips. With --release, name the files that you want to check
     #[arg(required = true)]
     paths: Vec<PathBuf>,
     /// Check that the files, or all files in the folders, are those that this release's gates tested
