@@ -78,7 +78,8 @@ pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
     };
     let session = Session::open(&project, &lanes, &options)?;
     let finished = tokio::task::block_in_place(|| run_plan(&session, &plan, &performer))?;
-    let results = LaneReceipts::from_finished(finished);
+    let mut results = LaneReceipts::from_finished(finished);
+    results.explain_fails(&project);
     let exit = if session.has_unsaved_login() {
         Exit::Internal
     } else {

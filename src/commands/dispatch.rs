@@ -106,6 +106,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     match followed {
         Ok(mut run) => {
             run.skipped_paid_lanes = plans.iter().any(skips_paid_lanes);
+            run.lanes.explain_fails(&project);
             for result in &mut run.lanes.0 {
                 let mut tested = contents.iter();
                 let content =

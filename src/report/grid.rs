@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::natural_order::natural_key;
-use super::rows::ReportRow;
+use super::row::ReportRow;
 
 /// One gate on the page, with a tile for each lane.
 #[derive(Serialize)]

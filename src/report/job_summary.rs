@@ -7,7 +7,8 @@ use super::header::ReportHeader;
 use super::markup;
 use super::obstacles::{Obstacle, obstacles};
 use super::review::Review;
-use super::rows::{ReportRow, ReportRows, ReportSection};
+use super::row::{ReportRow, ReportSection};
+use super::rows::ReportRows;
 use crate::support::error::Result;
 
 /// GitHub drops a step's whole summary past 1 MiB. This leaves room for what else the step writes.

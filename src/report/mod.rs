@@ -26,6 +26,7 @@ mod receipt_contents;
 mod receipt_files;
 mod receipt_text;
 mod review;
+mod row;
 mod rows;
 mod statement;
 mod text;

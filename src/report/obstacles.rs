@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::rows::{ReportRow, ReportSection};
+use super::row::{ReportRow, ReportSection};
 use crate::support::cut;
 
 /// Up to this many lanes with the same explanation each keep an entry of their own.

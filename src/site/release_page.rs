@@ -168,7 +168,12 @@ impl<'a> ResultLine<'a> {
             }
         }
         if status != ShownStatus::Pass {
-            line.message = cut::head(&one_line(record.explanation()), MESSAGE_BYTES);
+            // Without a note, the explanation of an attested result names the person.
+            let message = match &record.attestation {
+                Some(attestation) => attestation.note.as_ref().map_or("", |note| note.as_str()),
+                None => record.explanation(),
+            };
+            line.message = cut::head(&one_line(message), MESSAGE_BYTES);
         }
         line.run = record.url();
         line.record_path = record.path();

@@ -18,6 +18,7 @@ mod page;
 mod properties;
 mod quoting;
 mod ranges;
+mod record_index;
 mod regenerate;
 mod releases;
 mod render;

@@ -1,13 +1,16 @@
-//! The tables of values that a target's templates read fields from.
+//! The tables and lists that a target's templates read.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 
 use crate::evidence::record::Record;
-use crate::support::template::{Variables, identifier};
+use crate::lanes::Lane;
+use crate::support::template::{self, Variables, identifier};
 
 /// A table in which both `tools.db_server` and `tools["db-server"]` find a value.
 #[derive(Debug)]
@@ -58,4 +61,38 @@ pub fn test_totals(record: Option<&Record>, fallback: &str) -> Value {
             .into_iter()
             .zip([passed, failed, skipped, retried, total]),
     )
+}
+
+/// Returns the lane's caveats and its record's. A caveat with a variable in it comes only from a
+/// record, since its text is not known until the lane has run.
+pub fn caveats<'a>(lane: &'a Lane, record: Option<&'a Record>) -> IndexSet<&'a String> {
+    let mut caveats: IndexSet<_> = lane
+        .settings
+        .caveats
+        .iter()
+        .filter(|text| !template::is_template(text))
+        .collect();
+    if let Some(record) = record {
+        caveats.extend(record.caveats.iter().map(Deref::deref));
+    }
+    caveats
+}
+
+/// Returns the lane's checklist. An item with a variable in it reads as it did when a person went
+/// through the list, if one has.
+pub fn checklist(lane: &Lane, record: Option<&Record>) -> Vec<String> {
+    let attestation = record.and_then(|record| record.attestation.as_ref());
+    let mut items = Vec::new();
+    for (index, source) in lane.settings.checklist.iter().enumerate() {
+        if template::is_template(source)
+            && let Some(attestation) = attestation
+            && let Some(item) = attestation.items.get(index)
+        {
+            items.push(item.text.to_string());
+        } else {
+            let rendered = template::render(source, &lane.template_variables());
+            items.push(rendered.unwrap_or_else(|_| source.clone()));
+        }
+    }
+    items
 }

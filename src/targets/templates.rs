@@ -1,14 +1,13 @@
 //! Renders a target's templates, and builds the variables that they see.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
 
 use indexmap::IndexSet;
 use minijinja::{Environment, Value};
 
 use super::markup::Markup;
 use super::status::ShownStatus;
-use super::template_values::{NamedValues, test_totals};
+use super::template_values::{NamedValues, caveats, checklist, test_totals};
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::Record;
 use crate::fingerprint::Project;
@@ -310,40 +309,6 @@ impl<'a> TargetTemplates<'a> {
             .find(|name| name.contains('-') && outside_quotes.contains(name.as_str()))
             .cloned()
     }
-}
-
-/// Returns the lane's caveats and its record's. A caveat with a variable in it comes only from a
-/// record, since its text is not known until the lane has run.
-pub fn caveats<'a>(lane: &'a Lane, record: Option<&'a Record>) -> IndexSet<&'a String> {
-    let mut caveats: IndexSet<_> = lane
-        .settings
-        .caveats
-        .iter()
-        .filter(|text| !template::is_template(text))
-        .collect();
-    if let Some(record) = record {
-        caveats.extend(record.caveats.iter().map(Deref::deref));
-    }
-    caveats
-}
-
-/// Returns the lane's checklist. An item with a variable in it reads as it did when a person went
-/// through the list, if one has.
-fn checklist(lane: &Lane, record: Option<&Record>) -> Vec<String> {
-    let attestation = record.and_then(|record| record.attestation.as_ref());
-    let mut items = Vec::new();
-    for (index, source) in lane.settings.checklist.iter().enumerate() {
-        if template::is_template(source)
-            && let Some(attestation) = attestation
-            && let Some(item) = attestation.items.get(index)
-        {
-            items.push(item.text.to_string());
-        } else {
-            let rendered = template::render(source, &lane.template_variables());
-            items.push(rendered.unwrap_or_else(|_| source.clone()));
-        }
-    }
-    items
 }
 
 /// Returns a record's captures, with [`UNKNOWN`] for one that found nothing.

@@ -14,7 +14,7 @@ use crate::support::error::Result;
 use crate::support::markdown::{code, link, table, text};
 use crate::targets::data::TargetData;
 use crate::targets::status::ShownStatus;
-use crate::targets::templates::caveats;
+use crate::targets::template_values::caveats;
 
 /// What the matrix shows of one lane.
 pub struct LaneRow<'a> {

@@ -13,7 +13,9 @@ pub enum TemplatePiece<'a> {
 
 /// Puts a value on one line, between the marks that [`split`] looks for.
 pub fn mark_as_value(text: &str) -> String {
-    format!("{VALUE_MARK}{}{VALUE_MARK}", one_line(text))
+    // YAML forbids these two characters.
+    let line = one_line(text).replace(['\u{fffe}', '\u{ffff}'], "");
+    format!("{VALUE_MARK}{line}{VALUE_MARK}")
 }
 
 pub fn split(rendered: &str) -> Vec<TemplatePiece<'_>> {
@@ -87,4 +89,7 @@ pub fn with_backslashes(text: &str, is_special: impl Fn(char) -> bool) -> String
 /// Escapes text that stands between the double quotes of YAML, TOML or JSON.
 pub fn in_double_quotes(text: &str) -> String {
     with_backslashes(text, |character| matches!(character, '"' | '\\'))
+        // Otherwise a block's own escaping of markers would put an invalid escape into the string.
+        .replace("<!--", r"\u003c!--")
+        .replace("{/*", r"\u007b/*")
 }

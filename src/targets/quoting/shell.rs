@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::pieces::TemplatePiece::{self, Typed, Value};
-use super::pieces::{join, join_unescaped, with_backslashes};
+use super::pieces::{has_value, join, join_unescaped, with_backslashes};
 
 static HERE_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?:^|[^<])<<-?\s*(?<quote>['"\\]?)(?<end>[A-Za-z_]\w*)"#)
@@ -18,6 +18,7 @@ enum Enclosure {
     SingleQuotes,
     DoubleQuotes,
     Brackets,
+    Backticks,
     Comment,
 }
 
@@ -33,10 +34,15 @@ pub fn quote(pieces: &[TemplatePiece]) -> String {
         };
         let expands = opening["quote"].is_empty();
         for line in lines.by_ref() {
+            let is_end = join_unescaped(line).trim() == &opening["end"];
+            // A space keeps a value from ending the document.
+            if is_end && has_value(line) {
+                text.push(' ');
+            }
             text += &join(line, |value| {
                 with_backslashes(value, |character| expands && "\\$`".contains(character))
             });
-            if join_unescaped(line).trim() == &opening["end"] {
+            if is_end && !has_value(line) {
                 break;
             }
         }
@@ -51,6 +57,11 @@ fn quote_command_line(line: &[TemplatePiece], enclosures: &mut Vec<Enclosure>) -
     for &piece in line {
         let innermost = enclosures.last().copied();
         match piece {
+            // Between backticks the shell takes away one level of backslashes first.
+            Value(value) if enclosures.contains(&Enclosure::Backticks) => {
+                let quoted = quote_value(value, innermost);
+                text += &with_backslashes(&quoted, |character| "\\$`".contains(character));
+            }
             Value(value) => text += &quote_value(value, innermost),
             Typed(character) => {
                 if !is_escaped {
@@ -70,16 +81,18 @@ fn quote_command_line(line: &[TemplatePiece], enclosures: &mut Vec<Enclosure>) -
 
 /// Opens or closes an enclosure, if this typed character does.
 fn follow(character: char, previous: Option<char>, enclosures: &mut Vec<Enclosure>) {
-    use Enclosure::{Brackets, Comment, DoubleQuotes, SingleQuotes};
+    use Enclosure::{Backticks, Brackets, Comment, DoubleQuotes, SingleQuotes};
 
     match (enclosures.last(), character) {
         (Some(SingleQuotes), '\'')
         | (Some(DoubleQuotes), '"')
         | (Some(Brackets), ')')
+        | (Some(Backticks), '`')
         | (Some(Comment), '\n') => {
             enclosures.pop();
         }
         (Some(DoubleQuotes), '(') if previous == Some('$') => enclosures.push(Brackets),
+        (None | Some(DoubleQuotes | Brackets), '`') => enclosures.push(Backticks),
         (Some(SingleQuotes | DoubleQuotes | Comment), _) => {}
         (_, '\'') => enclosures.push(SingleQuotes),
         (_, '"') => enclosures.push(DoubleQuotes),

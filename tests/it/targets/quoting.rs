@@ -76,12 +76,12 @@ fn yaml_reads_a_value_back_as_it_was() {
 #[test]
 fn a_shell_runs_no_part_of_a_value() {
     let sandbox = waived_with_note();
-    let template = "# it's NOTE\nprintf '%s\\n' NOTE \"NOTE\" 'NOTE' \"$(printf %s NOTE)\"\n\
+    let template = "# it's NOTE\nprintf '%s\\n' NOTE \"NOTE\" 'NOTE' \"$(printf %s NOTE)\" \"`printf %s NOTE`\"\n\
                     cat <<END\nNOTE\nEND\ncat <<'END'\nNOTE\nEND\nx=NOTE; printf '%s\\n' \"$x\"";
     for file in ["a.sh", "script"] {
         block(&sandbox, file, template);
         let ran = sandbox.shell(&format!("sh {file}"));
-        assert_eq!(ran.stdout, format!("{NOTE}\n").repeat(7));
+        assert_eq!(ran.stdout, format!("{NOTE}\n").repeat(8));
         assert!(!sandbox.path("ran").exists());
     }
 }
@@ -100,4 +100,21 @@ fn toml_reads_a_value_back_as_it_was() {
         table.values().all(|value| value.as_str() == Some(NOTE)),
         "{text}"
     );
+}
+
+#[test]
+fn a_value_ends_neither_its_block_nor_its_here_document() {
+    let sandbox = waived_with_note();
+    let yaml = block(&sandbox, "a.yml", "{{ '<!-- /pretag:' ~ 'n -->' }}");
+    let has_marker = Parser::new_from_str(&yaml).any(
+        |event| matches!(event.unwrap().0, Event::Scalar(text, ..) if text == "<!-- /pretag:n -->"),
+    );
+    assert!(has_marker, "{yaml}");
+
+    block(
+        &sandbox,
+        "a.sh",
+        "cat <<END\n{{ 'END' }}\n{{ 'false' }}\nEND",
+    );
+    assert_eq!(sandbox.shell("sh a.sh").stdout, " END\nfalse\n");
 }
