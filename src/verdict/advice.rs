@@ -18,14 +18,13 @@ use crate::lanes::Lane;
 
 /// The command line for a commit that has no unmet lane. A ready commit needs none.
 pub fn for_doubt(readiness: &Readiness) -> Option<String> {
-    const RUN_AND_RECORD: &str = "pretag run LANE; pretag record";
-
     match readiness.doubt()? {
         Doubt::UnreadableReceipt => {
             let places = shell_words::join(&readiness.unreadable);
-            Some(format!("rm -r {places}; {RUN_AND_RECORD}"))
+            Some(format!("rm -r {places}; pretag run; pretag record"))
         }
-        Doubt::NoLaneCounts => Some(RUN_AND_RECORD.to_owned()),
+        // Only the user knows which lane to request, and the plan lists them.
+        Doubt::NoLaneCounts => Some("pretag plan".to_owned()),
         Doubt::RefusedReceipt => None,
         Doubt::HeadNotReady => Some("git add -A && git commit".to_owned()),
     }

@@ -49,7 +49,7 @@ fn an_unreadable_receipt_keeps_a_commit_from_being_ready() {
     );
     assert_eq!(
         advice::for_doubt(&readiness).unwrap(),
-        "rm -r 'receipts/a b'; pretag run LANE; pretag record"
+        "rm -r 'receipts/a b'; pretag run; pretag record"
     );
 }
 
