@@ -98,7 +98,13 @@ fn print_json(result: &BisectResult) -> Result<()> {
     let tried: Vec<_> = result
         .tried
         .iter()
-        .map(|tried| json!({ "version": tried.version, "outcome": tried.outcome }))
+        .map(|tried| {
+            json!({
+                "version": tried.version,
+                "outcome": tried.outcome,
+                "failed_need": tried.failed_need,
+            })
+        })
         .collect();
     let spend = result.lanes.spend();
     console::json(&json!({
@@ -124,6 +130,7 @@ fn as_text(result: &BisectResult, selection: &LaneSelection) -> String {
         .flat_map(|lane| lane_lines(lane, width))
         .collect();
     lines.push(paint(STRONG, summary(result)));
+    lines.extend(range_advice(result));
     if results.spend().is_reported() {
         lines.push(format!("Spent {}", results.spend()));
     }
@@ -139,10 +146,33 @@ fn as_text(result: &BisectResult, selection: &LaneSelection) -> String {
     lines.join("\n")
 }
 
+/// Says how the range would have to change, if the break lies inside it.
+fn range_advice(result: &BisectResult) -> Option<String> {
+    if result.ending != BisectEnding::Found || !result.supports_first_bad {
+        return None;
+    }
+    let (good, bad) = (result.last_good.as_ref()?, result.first_bad.as_ref()?);
+    let limit = if Version::parse(good) > Version::parse(bad) {
+        format!(">={good}")
+    } else {
+        format!("<{bad}")
+    };
+    Some(format!(
+        "The supported range has {bad} in it, so mend the code, or narrow the range to `{limit}`."
+    ))
+}
+
 fn summary(result: &BisectResult) -> String {
     let BisectResult { lane, tool, .. } = result;
     let good = result.last_good.as_deref().unwrap_or_default();
     let bad = result.first_bad.as_deref().unwrap_or_default();
+    if result.ending == BisectEnding::Found
+        && let Some(need) = result.failed_need()
+    {
+        return format!(
+            "{lane} passes on {tool} {good}, and {need}, which {lane} needs, fails on {bad}."
+        );
+    }
     match result.ending {
         BisectEnding::Found if Version::parse(good) > Version::parse(bad) => {
             format!("{lane} passes from {tool} {good} on, and fails on {bad}.")

@@ -34,6 +34,8 @@ pub struct BisectResult {
     pub ending: BisectEnding,
     pub last_good: Option<String>,
     pub first_bad: Option<String>,
+    /// Whether the lane's `supports` claims that version.
+    pub supports_first_bad: bool,
     /// The versions that were run, in that order. Results that were known are not among them.
     pub tried: Vec<BisectTry>,
     /// The versions between the last good and the first bad one, which have no result.
@@ -49,6 +51,19 @@ pub struct BisectResult {
 pub struct BisectTry {
     pub version: String,
     pub outcome: Outcome,
+    /// The needed lane that failed on this version, so that the lane itself was skipped.
+    pub failed_need: Option<String>,
+}
+
+/// What one try means for the search.
+enum TryFinding {
+    Passed,
+    Failed,
+    NeedFailed,
+    /// The version gave no result, but another may.
+    Blocked,
+    /// No other version would get further.
+    Stuck,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,23 +91,43 @@ pub fn bisect(request: &BisectRequest, context: &Context) -> Result<BisectResult
     // Each try is to find the receipts of those before it, and with them a needed lane's files.
     content.selection.out = Some(content.selection.receipts_folder(&content.project));
     let mut result = BisectResult::before_any_try(&subject, request.selection.budget);
+    let mut follows_need = false;
+    let mut passed_over_in_a_row = 0;
     while let BisectStep::Try(next) = bisection.next_step() {
-        let receipt = result.try_version(&next, &subject, &mut content)?;
-        let has_passed = match receipt.as_ref().map(|receipt| receipt.outcome) {
-            Some(Outcome::Pass) => Some(true),
-            Some(Outcome::Fail) => Some(false),
-            _ if receipt.as_ref().is_some_and(is_blocked_for_its_version) => None,
-            _ => break,
+        let has_passed = match result.try_version(&next, &subject, &mut content)? {
+            TryFinding::Passed => Some(true),
+            TryFinding::Failed => Some(false),
+            // A need's fail is the break to look for, unless the lane itself has shown one first.
+            TryFinding::NeedFailed if follows_need || bisection.first_bad().is_none() => {
+                follows_need = true;
+                Some(false)
+            }
+            TryFinding::NeedFailed | TryFinding::Blocked => None,
+            TryFinding::Stuck => break,
         };
         bisection.note(&next.version, has_passed);
-        let blocked = result.tried.iter().rev();
-        let blocked = blocked.take_while(|tried| tried.outcome == Outcome::Blocked);
-        if blocked.count() >= MOST_BLOCKED_IN_A_ROW || result.exit != Exit::Done {
+        passed_over_in_a_row = match has_passed {
+            Some(_) => 0,
+            None => passed_over_in_a_row + 1,
+        };
+        if passed_over_in_a_row >= MOST_BLOCKED_IN_A_ROW || result.exit != Exit::Done {
             break;
         }
     }
-    result.conclude(&bisection);
+    result.conclude(&bisection, &subject);
     Ok(result)
+}
+
+/// `needs` are the receipts of the needed lanes that have the tool.
+fn finding_of(own: &Receipt, needs: &[&Receipt]) -> TryFinding {
+    let mut all = needs.iter().chain([&own]);
+    match own.outcome {
+        Outcome::Pass => TryFinding::Passed,
+        Outcome::Fail => TryFinding::Failed,
+        _ if needs.iter().any(|need| need.outcome == Outcome::Fail) => TryFinding::NeedFailed,
+        _ if all.any(|receipt| is_blocked_for_its_version(receipt)) => TryFinding::Blocked,
+        _ => TryFinding::Stuck,
+    }
 }
 
 /// A key that is missing or refused would block every other version too.
@@ -113,6 +148,7 @@ impl BisectResult {
             ending: BisectEnding::Gap,
             last_good: None,
             first_bad: None,
+            supports_first_bad: false,
             tried: Vec::new(),
             untested: Vec::new(),
             lanes: LaneReceipts::default(),
@@ -122,13 +158,13 @@ impl BisectResult {
         }
     }
 
-    /// Runs the lane on one version, as `run --with` would, and returns its receipt.
+    /// Runs the lane on one version, as `run --with` would.
     fn try_version(
         &mut self,
         version: &ListedVersion,
         subject: &BisectSubject,
         content: &mut TestedContent,
-    ) -> Result<Option<Receipt>> {
+    ) -> Result<TryFinding> {
         content.selection.with = subject.with_arguments(version);
         let request = RunRequest {
             selection: content.selection.clone(),
@@ -141,24 +177,40 @@ impl BisectResult {
         }
         self.wants_signatures |= run.wants_signatures;
         let mut own = None;
+        let mut needs = Vec::new();
         for receipt in run.lanes.receipts() {
             if receipt.lane == self.lane {
-                own = Some(receipt.clone());
-            } else if receipt.outcome == Outcome::Pass && !receipt.tools.contains_key(&self.tool) {
+                own = Some(receipt);
+            } else if receipt.tools.contains_key(&self.tool) {
+                needs.push(receipt);
+            } else if receipt.outcome == Outcome::Pass {
                 // A needed lane that does not use the tool runs only once.
                 let passed_needs = &mut content.selection.workflow.passed_needs;
                 passed_needs.insert(receipt.lane.clone());
             }
         }
-        self.lanes.0.extend(run.lanes.0);
-        self.tried.extend(own.iter().map(|receipt| BisectTry {
+        let finding = own.map_or(TryFinding::Stuck, |own| finding_of(own, &needs));
+        let failed_need = needs.iter().find(|need| need.outcome == Outcome::Fail);
+        self.tried.extend(own.map(|receipt| BisectTry {
             version: version.text.clone(),
             outcome: receipt.outcome,
+            failed_need: failed_need.map(|need| need.lane.clone()),
         }));
-        Ok(own)
+        self.lanes.0.extend(run.lanes.0);
+        Ok(finding)
     }
 
-    fn conclude(&mut self, bisection: &Bisection) {
+    /// The needed lane whose fail makes `first_bad` bad, if the lane did not fail there itself.
+    pub fn failed_need(&self) -> Option<&str> {
+        let mut tries = self.tried.iter();
+        let first_bad = tries.find(|tried| Some(&tried.version) == self.first_bad.as_ref())?;
+        first_bad.failed_need.as_deref()
+    }
+
+    fn conclude(&mut self, bisection: &Bisection, subject: &BisectSubject) {
+        if let (Some(range), Some(bad)) = (&subject.supported, bisection.first_bad()) {
+            self.supports_first_bad = range.contains(&bad.version);
+        }
         self.last_good = bisection.last_good().map(|listed| listed.text.clone());
         self.first_bad = bisection.first_bad().map(|listed| listed.text.clone());
         self.untested = bisection

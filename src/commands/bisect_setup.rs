@@ -4,7 +4,7 @@ use super::tested_content::TestedContent;
 use super::tool_versions::VersionProbes;
 use crate::config::suggest_spelling;
 use crate::fingerprint::Project;
-use crate::lanes::{Lane, PlannedLane};
+use crate::lanes::{Lane, PlannedLane, SupportedRange};
 use crate::support::error::{Error, Result};
 use crate::support::template::Variables;
 use crate::support::version::{ListedVersion, VersionList};
@@ -22,6 +22,7 @@ pub struct SearchWishes<'a> {
 pub struct BisectSubject {
     pub lane: String,
     pub tool: String,
+    pub supported: Option<SupportedRange>,
     /// The versions of the lane's other tools.
     others: Variables,
 }
@@ -82,6 +83,7 @@ pub fn prepare_search(
     let subject = BisectSubject {
         lane: lane.id.clone(),
         tool: tool.to_owned(),
+        supported: lane.supported_range(tool).cloned(),
         others,
     };
     Ok((subject, bisection))

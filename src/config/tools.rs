@@ -101,11 +101,13 @@ impl Tool {
 
     /// Reads a range as the tool's ecosystem means it.
     pub fn parse_range(&self, text: &str) -> Option<VersionRange> {
+        VersionRange::parse_as(text, self.range_syntax())
+    }
+
+    pub fn range_syntax(&self) -> RangeSyntax {
         match self.upstream_package() {
-            Some(package) if package.manager.has_python_ranges => {
-                VersionRange::parse_as(text, RangeSyntax::Python)
-            }
-            _ => VersionRange::parse(text),
+            Some(package) if package.manager.has_python_ranges => RangeSyntax::Python,
+            _ => RangeSyntax::Any,
         }
     }
 }

@@ -5,10 +5,10 @@ use super::lane::Lane;
 use super::project_vars::ProjectVarCache;
 use super::supported_range::SupportedRange;
 use super::template_names::checked_variable_names;
-use crate::config::{Config, ConfigSource, RANGE_REMEDY, Step, Tool};
+use crate::config::{Config, ConfigSource, RANGE_REMEDY, ShortOrLong, Step, Tool};
 use crate::support::error::Result;
 use crate::support::template::{self, Variables};
-use crate::support::version::VersionRange;
+use crate::support::version::{RangeSyntax, VersionRange};
 
 /// Fills in the lane's `tracked_tools`, `chosen_tools` and `supported`.
 pub fn resolve(
@@ -28,15 +28,20 @@ pub fn resolve(
         };
         // These values stay out of the lane's `project_vars`, so that no fingerprint covers them.
         let mut variables = lane.variables();
-        for var in config.vars.keys() {
+        let mut syntax = tool.range_syntax();
+        for (var, definition) in &config.vars {
             if template::reads_field(text, "vars", var) {
                 variables.insert(format!("vars.{var}"), project_vars.get(var)?);
+                if let ShortOrLong::Long(part) = definition {
+                    syntax = RangeSyntax::of_manifest(&part.file).unwrap_or(syntax);
+                }
             }
         }
         let place = source.place(&["tools", &name, "supports"]);
         checked_variable_names(text, &variables, &place)?;
         let text = place.check(template::render(text, &variables))?;
-        let Some(range) = tool.parse_range(&text).filter(|_| !text.trim().is_empty()) else {
+        let Some(range) = VersionRange::parse_as(&text, syntax).filter(|_| !text.trim().is_empty())
+        else {
             let message = format!(
                 "for {} this is `{text}`, which is not a version range",
                 lane.id

@@ -161,7 +161,7 @@ fn redacted_start(output: &Text, length: u64, launcher: &Launcher) -> Result<Str
     let redacted = output
         .redact(0..length, &redactor, &mut Default::default())
         .map_err(Problem::environment)?;
-    Ok(plain(&redacted))
+    Ok(plain(&redacted).trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Fills in a script only if every name in it is a variable of the lane, because tools have

@@ -11,11 +11,11 @@ use super::problem::Problem;
 use super::tool_command::ToolCommand;
 use crate::fingerprint::Project;
 use crate::lanes::Lane;
-use crate::support::cut;
 use crate::support::error::{Error, Result};
 use crate::support::template::Variables;
-use crate::support::text::plain;
+use crate::support::text::decode;
 use crate::support::version::VersionList;
+use crate::support::{ansi, cut};
 use crate::sys::process::Limit;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -107,7 +107,7 @@ fn read_list(lister: &ToolCommand, machine: &Machine, lane: &Lane) -> Result<Ver
         Err(format!("is over {} MiB", MOST_LIST_BYTES >> 20))
     } else {
         let bytes = stdout.read_whole().map_err(Problem::environment)?;
-        VersionList::parse(&plain(&bytes))
+        VersionList::parse(&ansi::plain(&decode(&bytes)))
     };
     parsed.map_err(|cause| {
         let output = stdout.followed_by(&stderr);

@@ -61,8 +61,9 @@ impl KnownResults {
         known
     }
 
-    /// The search through the releases between the ends, with all that is known already. It leads
-    /// down only if the lower end is known to fail, as the floor of a range may.
+    /// The search through the releases between the ends, with all that is known already. An end
+    /// that is a prerelease brings in the others of its release. The search leads down only if the
+    /// lower end is known to fail, as the floor of a range may.
     pub fn bisection(
         &self,
         ends: SearchEnds,
@@ -90,7 +91,14 @@ impl KnownResults {
             (&good.version).max(&bad.version),
         );
         let mut versions = between.to_vec();
-        versions.retain(|listed| !listed.version.is_prerelease());
+        let previewed: Vec<_> = [&good.version, &bad.version]
+            .into_iter()
+            .filter(|end| end.is_prerelease())
+            .map(Version::without_suffix)
+            .collect();
+        versions.retain(|listed| {
+            !listed.version.is_prerelease() || previewed.contains(&listed.version.without_suffix())
+        });
         if is_downwards {
             versions.reverse();
         }

@@ -1,20 +1,14 @@
-//! Holds each lane's results against its policy.
-
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
-use chrono::Utc;
+//! Holds one lane's results against its policy.
 
 use super::evidence::{Evidence, WaitingPlace, WaitingResult};
 use super::policy;
-use super::producers::{ProducerPass, ProducerPasses};
-use super::scope::Scope;
-use super::stored_lists::StoredLists;
+use super::waiting::{answered_elsewhere, find_waiting, upcoming_result};
 use crate::config::Policy;
 use crate::evidence::receipt::Outcome;
-use crate::evidence::record::{Freshness, Record, Standing, State, standing, unanswered};
-use crate::fingerprint::Project;
-use crate::lanes::{Lane, UntestedVersion, in_order};
-use crate::support::error::Result;
+use crate::evidence::record::{
+    Freshness, Record, Standing, State, lacks_results_in_range, standing, unanswered,
+};
+use crate::lanes::{Lane, UntestedVersion};
 
 /// What the evidence says about one lane.
 #[derive(Clone)]
@@ -64,7 +58,7 @@ impl<'a> Assessment<'a> {
             !is_gone && freshness.may_count(result.record) && freshness.trusts(result.record)
         });
         let recordable: Vec<_> = recordable.map(|result| result.record).collect();
-        let upcoming = upcoming_result(records, &recordable, now, &freshness);
+        let upcoming = upcoming_result(records, &recordable, now, &freshness, lane.policy());
         let adverse = waiting
             .iter()
             .filter(|result| result.place.can_be_recorded() && result.record.is_adverse())
@@ -105,6 +99,12 @@ impl<'a> Assessment<'a> {
             None => true,
             // A fail meets `must-record` only once it is recorded.
             Some(Policy::MustRecord) if self.has_unrecorded_fail() => false,
+            // Nor does a fail on one version stand for the rest of a range.
+            Some(Policy::MustRecord)
+                if lacks_results_in_range(self.history.iter().copied(), &self.freshness) =>
+            {
+                false
+            }
             Some(policy) => policy::is_met(policy, self.state()),
         }
     }
@@ -209,6 +209,7 @@ impl<'a> Assessment<'a> {
             || records.iter().rev().any(|record| {
                 freshness.may_count(record)
                     && !freshness.sets_aside(record)
+                    && !freshness.is_outside_ranges(record)
                     && freshness.trusts(record)
             });
         if has_fresh_result {
@@ -235,7 +236,7 @@ impl<'a> Assessment<'a> {
 
     /// Makes the lane must-pass if it has failed and not passed since, because a lane that counts
     /// needs it.
-    fn require_if_failed(&mut self) {
+    pub(super) fn require_if_failed(&mut self) {
         if matches!(self.standing.state, State::Pass | State::Waived) {
             return;
         }
@@ -249,265 +250,4 @@ impl<'a> Assessment<'a> {
             self.counts_because = fail;
         }
     }
-}
-
-/// The standing once the `recordable` results are recorded. If they complete a range whose highest
-/// pass is recorded already, the last of their passes takes its place here.
-fn upcoming_result<'a>(
-    records: &'a [Record],
-    recordable: &[&'a Record],
-    now: Standing,
-    freshness: &Freshness,
-) -> Standing<'a> {
-    let all = records.iter().chain(recordable.iter().copied());
-    if freshness.ranges.is_empty() {
-        return standing(all, freshness);
-    }
-    let mut upcoming = standing(all, &freshness.with_lists_of(recordable));
-    let is_recorded = records.iter().any(|record| {
-        upcoming
-            .record
-            .is_some_and(|other| std::ptr::eq(record, other))
-    });
-    if upcoming.state == State::Pass && now.state != State::Pass && is_recorded {
-        let passes = recordable
-            .iter()
-            .filter(|record| record.outcome == Outcome::Pass);
-        upcoming.record = passes.max_by_key(|record| record.rank()).copied();
-    }
-    upcoming
-}
-
-/// The receipt ids of the waiting attempts that a later pass has answered, where that pass is
-/// recorded but not in the judged files. Such a pass meets no lane, but neither should a fail that
-/// it cleared come back.
-fn answered_elsewhere<'a>(
-    records: &[Record],
-    waiting: &[WaitingResult<'a>],
-    freshness: &Freshness,
-) -> HashSet<&'a String> {
-    let elsewhere: Vec<_> = waiting
-        .iter()
-        .filter(|result| result.place.is_recorded_elsewhere())
-        .map(|result| result.record)
-        .collect();
-    let mut answered = HashSet::new();
-    if elsewhere.is_empty() {
-        return answered;
-    }
-    let all = records.iter().chain(elsewhere);
-    let of_present = standing(all.clone(), freshness);
-    let of_any = standing(all.clone(), &freshness.for_any_content());
-    for result in waiting.iter().filter(|result| result.record.is_adverse()) {
-        let attempt = result.record;
-        let deciding = if !freshness.ranges.is_empty() {
-            standing_after(attempt, all.clone(), freshness)
-        } else if freshness.may_have_content_of(attempt) {
-            of_present
-        } else {
-            of_any
-        };
-        if matches!(deciding.state, State::Pass | State::Waived)
-            && let Some(pass) = deciding.record
-            && pass.rank() > attempt.rank()
-            && !records.iter().any(|record| std::ptr::eq(record, pass))
-        {
-            answered.insert(&attempt.receipt.id);
-        }
-    }
-    answered
-}
-
-/// The standing among the results that could answer an attempt inside a range.
-fn standing_after<'a>(
-    attempt: &Record,
-    records: impl Iterator<Item = &'a Record>,
-    freshness: &Freshness,
-) -> Standing<'a> {
-    let mut freshness = if freshness.may_have_content_of(attempt) {
-        freshness.clone()
-    } else {
-        freshness.for_any_content()
-    };
-    freshness.ranges.clear();
-    standing(
-        records.filter(|record| record.can_replace(attempt)),
-        &freshness,
-    )
-}
-
-/// The standing's result, if it is one of those that wait to be recorded.
-fn find_waiting<'a>(
-    standing: Standing,
-    waiting: &[WaitingResult<'a>],
-) -> Option<WaitingResult<'a>> {
-    let record = standing.record?;
-    waiting
-        .iter()
-        .find(|result| std::ptr::eq(result.record, record))
-        .copied()
-}
-
-/// Assesses every lane of the project, in declared order. The scope says which of them count.
-pub fn assess_all<'a>(
-    project: &'a Project,
-    evidence: &'a Evidence,
-    scope: &Scope,
-) -> Result<Vec<Assessment<'a>>> {
-    assess_lanes(project, evidence, scope, None, false)
-}
-
-/// Like [`assess_all`], for deciding what still has to run. What newer gates have found out about
-/// a shipped release spares a run, although no verdict rests on it. So does a producer's pass that
-/// is not recorded yet.
-pub fn assess_for_planning<'a>(
-    project: &'a Project,
-    evidence: &'a Evidence,
-    scope: &Scope,
-) -> Result<Vec<Assessment<'a>>> {
-    let seal = evidence.seals.iter().find(|seal| {
-        // The point of `--config-from` is to try those gates, whatever others have found.
-        let has_sealed_gates =
-            project.config_from.is_none() || project.config_from == seal.config_from;
-        !project.snapshot.is_work_tree && seal.commit == project.snapshot.commit && has_sealed_gates
-    });
-    assess_lanes(
-        project,
-        evidence,
-        scope,
-        seal.map(|seal| seal.commit.as_str()),
-        true,
-    )
-}
-
-fn assess_lanes<'a>(
-    project: &'a Project,
-    evidence: &'a Evidence,
-    scope: &Scope,
-    shipped_commit: Option<&str>,
-    expects_recording: bool,
-) -> Result<Vec<Assessment<'a>>> {
-    let runbook = &project.runbook;
-    let profile: Option<BTreeSet<usize>> = match &scope.profile {
-        Some(name) => Some(runbook.profile(name)?.into_iter().collect()),
-        None => None,
-    };
-    let mut required = BTreeSet::new();
-    for selector in &scope.require {
-        required.extend(runbook.select(selector)?);
-    }
-    let mut fingerprints = project.fingerprints()?;
-    let pairs = evidence.pairs(project, &mut fingerprints);
-    let now = scope.as_of.unwrap_or_else(Utc::now);
-
-    let lanes = &runbook.lanes;
-    let mut lists = StoredLists::new(evidence.records.all());
-    let by_index = assess_with_files(
-        lanes,
-        in_order(lanes),
-        evidence,
-        expects_recording,
-        |lane| {
-            let mut freshness =
-                Freshness::new(lane, &fingerprints.fingerprint(lane)?, &pairs, Some(now));
-            freshness.fails_expire = scope.has_first_rules;
-            freshness.shipped_commit = shipped_commit.map(String::from);
-            lists.fill_in(&mut freshness);
-            Ok(freshness)
-        },
-    )?;
-
-    let mut assessments = Vec::new();
-    for (index, mut assessment) in by_index {
-        let lane = assessment.lane;
-        assessment.list_sources = lists.fill_in(&mut assessment.freshness);
-        if required.contains(&index) {
-            assessment.policy = Some(policy::when_required(lane.policy()));
-        } else if let Some(profile) = &profile {
-            if !profile.contains(&index) {
-                assessment.policy = None;
-            }
-        } else if lane.is_requested() {
-            assessment.count_if_tried(evidence.records.of_lane(&lane.id));
-        }
-        assessments.push(assessment);
-    }
-    count_needed_producers(&mut assessments, lanes);
-    if !scope.has_first_rules {
-        for index in needed_by_met_lanes(&assessments) {
-            assessments[index].require_if_failed();
-        }
-    }
-    Ok(assessments)
-}
-
-/// Assesses the lanes with these indexes, which must list each lane after those that it needs.
-/// `freshness_of` gives what a lane asks of a record, apart from its files. With
-/// `expects_recording`, a producer's pass stands before it is recorded.
-pub fn assess_with_files<'a>(
-    lanes: &'a [Lane],
-    indexes: Vec<usize>,
-    evidence: &'a Evidence,
-    expects_recording: bool,
-    mut freshness_of: impl FnMut(&Lane) -> Result<Freshness>,
-) -> Result<BTreeMap<usize, Assessment<'a>>> {
-    let mut assessments = BTreeMap::new();
-    let mut producers = ProducerPasses::default();
-    for index in indexes {
-        let lane = &lanes[index];
-        let mut freshness = freshness_of(lane)?;
-        freshness.wanted_files = producers.wanted_by(lane, evidence);
-        let assessment = Assessment::new(lane, freshness, evidence);
-        if lane.is_producer() {
-            let upcoming = assessment.pass_once_recorded();
-            let standing = if expects_recording {
-                upcoming
-            } else {
-                assessment.standing_pass()
-            };
-            producers.insert(
-                index,
-                ProducerPass {
-                    lane,
-                    standing,
-                    upcoming,
-                },
-            );
-        }
-        assessments.insert(index, assessment);
-    }
-    Ok(assessments)
-}
-
-/// Makes a producer count if a lane that counts rests on its pass, so that a seal names its files.
-fn count_needed_producers(assessments: &mut [Assessment], lanes: &[Lane]) {
-    for index in in_order(lanes).into_iter().rev() {
-        if !assessments[index].counts() {
-            continue;
-        }
-        for &need in &lanes[index].needs {
-            let needed = &mut assessments[need];
-            if needed.lane.is_producer() && !needed.counts() && needed.standing_pass().is_some() {
-                needed.policy = Some(needed.lane.policy());
-            }
-        }
-    }
-}
-
-/// The indexes of the lanes that a met lane needs, directly or not. An unmet lane is in the way
-/// itself, and an advisory lane never is, so what those need is left out.
-fn needed_by_met_lanes(assessments: &[Assessment]) -> BTreeSet<usize> {
-    let mut to_visit: Vec<_> = assessments
-        .iter()
-        .filter(|assessment| !matches!(assessment.policy, None | Some(Policy::Advisory)))
-        .filter(|assessment| assessment.is_met())
-        .flat_map(|assessment| &assessment.lane.needs)
-        .collect();
-    let mut needed = BTreeSet::new();
-    while let Some(&index) = to_visit.pop() {
-        if needed.insert(index) {
-            to_visit.extend(&assessments[index].lane.needs);
-        }
-    }
-    needed
 }

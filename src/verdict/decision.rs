@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
-use super::assessment::{Assessment, assess_all};
+use super::assess::assess_all;
+use super::assessment::Assessment;
 use super::baseline::baseline;
 use super::changes::LaneChanges;
 use super::evidence::Evidence;

@@ -258,12 +258,16 @@ impl LaneHistory<'_> {
         } else {
             ", on other content"
         };
+        let bearing = if self.assessment.freshness.is_outside_ranges(fail) {
+            "outside its supported range".to_owned()
+        } else {
+            let versions = self.counted_versions(self.deciding);
+            format!("and counts as {} with {versions}", self.deciding.outcome)
+        };
         format!(
-            "failed with {} on {}{content}, and counts as {} with {}: {}",
+            "failed with {} on {}{content}, {bearing}: {}",
             self.counted_versions(fail),
             linked_date(fail),
-            self.deciding.outcome,
-            self.counted_versions(self.deciding),
             short_reason(fail)
         )
     }

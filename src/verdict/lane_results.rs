@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::assessment::assess_for_planning;
+use super::assess::assess_for_planning;
 use super::evidence::WaitingPlace;
 use super::pending::recorded_or_recordable;
 use super::scope::Scope;

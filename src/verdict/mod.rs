@@ -1,6 +1,7 @@
 //! Decides whether a commit may be tagged, which lanes still have to run, and what a seal holds.
 
 mod advice;
+mod assess;
 mod assessment;
 mod audit;
 mod baseline;
@@ -39,6 +40,7 @@ mod stored_lists;
 mod tests;
 mod tool_source;
 mod versions;
+mod waiting;
 mod weakened;
 mod workflow_context;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::assessment::assess_for_planning;
+use super::assess::assess_for_planning;
 use super::evidence::{Evidence, WaitingPlace};
 use super::scope::Scope;
 use super::versions::VersionCheck;

@@ -1,10 +1,10 @@
-//! Says in words what a lane's supported ranges still lack.
+//! Says in words what a lane's supported ranges rest on, and what they still lack.
 
 use super::assessment::Assessment;
 use super::versions::lack_of_results;
 use crate::evidence::receipt::listed_versions;
-use crate::evidence::record::{RangeGap, RangeReview, State};
-use crate::lanes::name_versions;
+use crate::evidence::record::{RangeGap, RangeReview, Record, State};
+use crate::lanes::{Lane, name_versions};
 use crate::support::cut;
 
 /// The most failed versions that one line names.
@@ -35,29 +35,67 @@ pub fn with_flags(assessment: &Assessment) -> String {
 
 /// For example "it supports zod `>=3.18 <5`, and zod 3.18.0 has no result".
 pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
-    let gaps = assessment.range_gaps();
-    if gaps.is_empty() || assessment.history.is_empty() || assessment.accepted_upcoming().is_some()
+    if assessment.freshness.ranges.is_empty()
+        || assessment.history.is_empty()
+        || assessment.accepted_upcoming().is_some()
     {
         return None;
     }
+    let review = RangeReview::new(assessment.history.iter().copied(), &assessment.freshness);
+    let ranges: Vec<_> = assessment
+        .lane
+        .supported
+        .iter()
+        .map(|supported| format!("{} `{}`", supported.tool, supported.range))
+        .collect();
+    let mut facts = vec![format!("it supports {}", ranges.join(" and "))];
+    if review.gaps.is_empty() {
+        facts.extend(other_passes(&review, assessment));
+    } else {
+        facts.extend(gap_facts(&review.gaps));
+    }
+    let mut text = facts.join(", and ");
+    if !assessment.is_met()
+        && let Some(remedy) = remedy_for_fail(&review, assessment.lane)
+    {
+        text += &format!("; {remedy}");
+    }
+    Some(text)
+}
+
+fn tested_versions(record: &Record) -> String {
+    name_versions(&listed_versions(&record.tools, &record.upstream))
+}
+
+/// The passes that the ranges rest on, besides the one that gives the lane its state.
+fn other_passes(review: &RangeReview, assessment: &Assessment) -> Option<String> {
+    let passed: Vec<_> = review
+        .grounds
+        .iter()
+        .filter(|ground| ground.state == State::Pass && ground.record != assessment.standing.record)
+        .filter_map(|ground| ground.record)
+        .map(tested_versions)
+        .collect();
+    if passed.is_empty() {
+        return None;
+    }
+    let versions = cut::list(&passed, MOST_NAMED);
+    Some(format!("has also passed on {versions}"))
+}
+
+fn gap_facts(gaps: &[RangeGap]) -> Vec<String> {
     let (fails, others): (Vec<_>, Vec<_>) = gaps
-        .into_iter()
+        .iter()
         .partition(|gap| gap.standing.state == State::Fail);
-    let mut lacking: Vec<_> = others.into_iter().map(|gap| gap.versions).collect();
+    let mut lacking: Vec<_> = others.iter().map(|gap| gap.versions.clone()).collect();
     let has_unknown_versions = lacking.iter().any(|versions| versions.is_empty());
     lacking.retain(|versions| !versions.is_empty());
 
     let mut facts = Vec::new();
-    for supported in &assessment.lane.supported {
-        facts.push(format!(
-            "it supports {} `{}`",
-            supported.tool, supported.range
-        ));
-    }
     let failed: Vec<_> = fails
         .iter()
         .filter_map(|gap| gap.standing.record)
-        .map(|record| name_versions(&listed_versions(&record.tools, &record.upstream)))
+        .map(tested_versions)
         .collect();
     if failed.len() > 1 {
         facts.push(format!("it fails on {}", cut::list(&failed, MOST_NAMED)));
@@ -68,5 +106,22 @@ pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
     if has_unknown_versions && fails.is_empty() {
         facts.push("no recorded run has seen a version in that range".to_owned());
     }
-    Some(facts.join(", and "))
+    facts
+}
+
+/// Running the lane again does not mend a range that claims too much.
+fn remedy_for_fail(review: &RangeReview, lane: &Lane) -> Option<String> {
+    let fail = review
+        .gaps
+        .first()
+        .filter(|gap| gap.standing.state == State::Fail && !review.grounds.is_empty())?;
+    let remedy = "mend the code, or narrow the range";
+    Some(match &lane.chosen_tools[..] {
+        [tool] if fail.versions.contains_key(tool) => format!(
+            "{remedy} to what `pretag bisect {}{}` finds",
+            shell_words::quote(&lane.id),
+            if lane.is_paid() { " --allow-paid" } else { "" }
+        ),
+        _ => remedy.to_owned(),
+    })
 }

@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::assessment::{Assessment, assess_all};
+use super::assess::assess_all;
+use super::assessment::Assessment;
 use super::cost::release_cost;
 use super::decision::Verdict;
 use super::evidence::Evidence;
@@ -19,6 +20,7 @@ use crate::lanes::ProducedFile;
 use crate::redact::{Redacted, Redactor};
 use crate::support::error::{Error, Result};
 use crate::support::markdown::{code, prose};
+use crate::support::version::RangeSyntax;
 
 /// What a seal holds that does not follow from the commit and its evidence.
 pub struct SealOptions<'a> {
@@ -223,6 +225,12 @@ fn seal_lane(
                     redactor.composed(&claim.range.to_string()),
                 )
             })
+            .collect(),
+        supports_syntax: lane
+            .supported
+            .iter()
+            .filter(|claim| claim.range.syntax != RangeSyntax::Any)
+            .map(|claim| (claim.tool.clone(), claim.range.syntax))
             .collect(),
         state: assessment.state(),
         met: assessment.is_met(),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use chrono::Utc;
 
-use super::assessment::assess_with_files;
+use super::assess::assess_with_files;
 use super::evidence::{WaitingPlace, warn_of_refused};
 use super::needed_files::plan_with_files;
 use super::pending::narrow_to_pending;

@@ -50,7 +50,8 @@ pub use seal::{
 };
 pub use signature_policy::SignaturePolicy;
 pub use standing::{
-    by_level, by_version, fails_on_other_versions, standing, standing_on, unanswered,
+    by_level, by_version, fails_on_other_versions, lacks_results_in_range, standing, standing_on,
+    unanswered,
 };
 pub use state::State;
 pub use store::Records;

@@ -17,6 +17,12 @@ pub fn open_fails<'r, 'a>(
     oldest_first: &'r [VersionedResult<'a>],
     freshness: &Freshness,
 ) -> Vec<&'r VersionedResult<'a>> {
+    let tried_versions: HashSet<_> = oldest_first
+        .iter()
+        .filter(|result| result.outcome.decides() && freshness.may_count(result.record))
+        .filter(|result| result.outcome == Outcome::Fail || freshness.trusts(result.record))
+        .map(|result| versions_in_ranges(result, freshness))
+        .collect();
     let mut later_passes: Vec<&VersionedResult> = Vec::new();
     let mut failed_versions = HashSet::new();
     let mut open = Vec::new();
@@ -28,11 +34,11 @@ pub fn open_fails<'r, 'a>(
             continue;
         }
         let is_fresh = freshness.may_count(result.record);
-        let versions: Vec<_> = freshness
-            .ranges
-            .iter()
-            .map(|target| &result.versions[target.position])
-            .collect();
+        let versions = versions_in_ranges(result, freshness);
+        // A fail on other content only asks for its version to be tried on this one.
+        if !is_fresh && tried_versions.contains(&versions) {
+            continue;
+        }
         if !failed_versions.insert((versions, is_fresh)) {
             continue;
         }
@@ -55,6 +61,16 @@ pub fn open_fails<'r, 'a>(
     }
     open.sort_by(|a, b| b.versions.cmp(&a.versions));
     open
+}
+
+fn versions_in_ranges<'r>(
+    result: &'r VersionedResult,
+    freshness: &Freshness,
+) -> Vec<&'r Option<Version>> {
+    let targets = freshness.ranges.iter();
+    targets
+        .map(|target| &result.versions[target.position])
+        .collect()
 }
 
 /// The version of one tool on which a lane has failed.

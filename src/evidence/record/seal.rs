@@ -24,7 +24,7 @@ use crate::lanes::SupportedRange;
 use crate::redact::Redacted;
 use crate::support::error::{Error, Result};
 use crate::support::files::is_windows_device;
-use crate::support::version::{Version, VersionRange};
+use crate::support::version::{RangeSyntax, Version, VersionRange};
 use crate::sys::git::{Repo, Snapshot};
 
 pub const SEAL_VERSION: u32 = 1;
@@ -101,6 +101,9 @@ pub struct SealedLane {
     /// The range that the release claims for each tool with `supports`.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub supports: RedactedValues,
+    /// How to read those of the ranges that are not meant as in npm.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub supports_syntax: IndexMap<String, RangeSyntax>,
     /// Whether it is an advisory lane that `--require` made must-pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raised: bool,
@@ -161,9 +164,10 @@ pub struct SignatureLink {
 impl SealedLane {
     pub fn supported_ranges(&self) -> Vec<SupportedRange> {
         let ranges = self.supports.iter().filter_map(|(tool, text)| {
+            let syntax = self.supports_syntax.get(tool).copied().unwrap_or_default();
             Some(SupportedRange {
                 tool: tool.clone(),
-                range: VersionRange::parse(text)?,
+                range: VersionRange::parse_as(text, syntax)?,
                 required: None,
                 coverage: self.rules.coverage.get(tool).copied().unwrap_or_default(),
             })

@@ -8,6 +8,7 @@ use super::deciding::{
 };
 use super::format::Record;
 use super::freshness::Freshness;
+use super::state::State;
 use super::versions::{VersionLevel, VersionedResult, Versions, with_versions};
 use crate::support::version::Version;
 
@@ -26,6 +27,18 @@ pub fn standing<'a>(
         return standing;
     }
     standing_among(&results, freshness)
+}
+
+/// Whether a version that the lane's ranges want has neither a fresh pass, nor a fresh fail.
+pub fn lacks_results_in_range<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    freshness: &Freshness,
+) -> bool {
+    if freshness.ranges.is_empty() {
+        return false;
+    }
+    let gaps = RangeReview::new(records, freshness).gaps;
+    gaps.iter().any(|gap| gap.standing.state != State::Fail)
 }
 
 /// Finds the standing among the results that stand for these versions of the tracked tools, all at
@@ -48,6 +61,15 @@ pub fn unanswered<'a>(
 ) -> Option<VersionedResult<'a>> {
     let freshness = freshness.for_any_content();
     let results = results_in_range(records, &freshness);
+    // Inside a range, a pass on a higher version clears no fail.
+    if !freshness.ranges.is_empty()
+        && let Some(standing) = RangeReview::of_results(&results, &freshness).standing()
+        && standing.state == State::Fail
+    {
+        return results
+            .into_iter()
+            .rfind(|result| Some(result.record) == standing.record);
+    }
     let all: Vec<_> = results.iter().collect();
     let deciding = most_relevant(&all, &freshness)?;
     if is_fail(deciding) || !deciding.outcome.decides() {

@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::order::Version;
 
@@ -11,17 +13,35 @@ use super::order::Version;
 #[derive(Debug, Clone, PartialEq)]
 pub struct VersionRange {
     text: String,
+    pub syntax: RangeSyntax,
     /// A version is in the range if it meets all conditions of one alternative.
     alternatives: Vec<Alternative>,
 }
 
-/// The ecosystems differ on a short version after `>` or `<=`.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// The ecosystems differ on a version without an operator, and on a short one after `>` or `<=`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum RangeSyntax {
     /// `1.2` is every `1.2.x`, as in npm and Cargo, unless an operator that only PEP 440 has occurs.
+    #[default]
     Any,
+    /// A version without an operator is `^1.2`.
+    Cargo,
     /// `1.2` is `1.2.0`.
     Python,
+}
+
+impl RangeSyntax {
+    /// The syntax of the ranges in a manifest, if its name tells.
+    pub fn of_manifest(path: &str) -> Option<Self> {
+        match path.rsplit('/').next()? {
+            "package.json" => Some(Self::Any),
+            "Cargo.toml" => Some(Self::Cargo),
+            "pyproject.toml" | "setup.cfg" | "setup.py" => Some(Self::Python),
+            name if name.starts_with("requirements") => Some(Self::Python),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -68,22 +88,33 @@ impl VersionRange {
 
     pub fn parse_as(text: &str, syntax: RangeSyntax) -> Option<Self> {
         let text = text.trim();
-        let is_python = syntax == RangeSyntax::Python
-            || ["==", "!=", "~="]
-                .iter()
-                .any(|operator| text.contains(operator));
+        let has_python_operator = ["==", "!=", "~="]
+            .iter()
+            .any(|operator| text.contains(operator));
+        let reading = if has_python_operator {
+            RangeSyntax::Python
+        } else {
+            syntax
+        };
+        // A Python requirement may have its range in brackets.
+        let inner = text
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'));
         let mut alternatives = Vec::new();
-        for alternative in text.split("||").map(str::trim) {
+        for alternative in inner.unwrap_or(text).split("||").map(str::trim) {
             if alternative.is_empty() && !text.is_empty() {
                 return None;
             }
             alternatives.push(match alternative.split_once(" - ") {
-                Some((low, high)) => Alternative::parse(&format!(">={low} <={high}"), false)?,
-                None => Alternative::parse(alternative, is_python)?,
+                Some((low, high)) => {
+                    Alternative::parse(&format!(">={low} <={high}"), RangeSyntax::Any)?
+                }
+                None => Alternative::parse(alternative, reading)?,
             });
         }
         Some(Self {
             text: text.to_owned(),
+            syntax,
             alternatives,
         })
     }
@@ -104,7 +135,7 @@ impl VersionRange {
 }
 
 impl Alternative {
-    fn parse(mut text: &str, is_python: bool) -> Option<Self> {
+    fn parse(mut text: &str, syntax: RangeSyntax) -> Option<Self> {
         let mut alternative = Self::default();
         while !text.is_empty() {
             let found = COMPARISON.captures(text)?;
@@ -132,7 +163,7 @@ impl Alternative {
                 let release = operand.version.without_suffix();
                 alternative.with_prereleases.push(release);
             }
-            let conditions = operand.conditions(operator, is_python)?;
+            let conditions = operand.conditions(operator, syntax)?;
             alternative.conditions.extend(conditions);
         }
         Some(alternative)
@@ -154,10 +185,15 @@ impl Alternative {
 }
 
 impl Operand {
-    fn conditions(&self, operator: &str, is_python: bool) -> Option<Vec<VersionCondition>> {
+    fn conditions(&self, operator: &str, syntax: RangeSyntax) -> Option<Vec<VersionCondition>> {
         use VersionCondition::{Above, Below, From, Not, Outside, UpTo};
         let version = self.version.clone();
         let count = self.numbers.len();
+        let operator = match operator {
+            "" if syntax == RangeSyntax::Cargo && !self.has_wildcard => "^",
+            operator => operator,
+        };
+        let is_python = syntax == RangeSyntax::Python;
         let is_exact = self.has_suffix || (is_python && !self.has_wildcard && !operator.is_empty());
         Some(match operator {
             ">=" => vec![From(version)],

@@ -94,6 +94,8 @@ fn a_floor_that_fails_is_searched_from_above() {
         finding(bisect(&sandbox, &[]).exits(0)),
         json!(["1.3.0", "1.2.0", 3])
     );
+    let text = sandbox.pretag(&["bisect", "live"]).exits(0);
+    text.says("narrow the range to `>=1.3.0`");
 }
 
 #[test]
@@ -109,4 +111,37 @@ fn one_budget_holds_for_all_tries() {
     let ran = bisect(&sandbox, &["--allow-paid", "--budget=2"]).exits(3);
     assert_eq!(ran.json()["spend"].as_f64(), Some(2.0));
     assert_eq!(ran.json()["tried"][2]["outcome"], "skipped");
+}
+
+#[test]
+fn a_needed_lane_that_fails_is_the_break_unless_the_lane_has_its_own() {
+    let build = r#"needs = ['build']
+[gates.build]
+tools = ['kit']
+run = 'if kit | cut -c5- | grep -qxFf "$HOME/unbuildable"; then exit 1; fi'"#;
+    let sandbox = project(&minors(0..9), "", build);
+    set_list(&sandbox, "unbuildable", &minors(6..9));
+    set_list(&sandbox, "gone", "1.4.0");
+    let ran = bisect(&sandbox, &[])
+        .exits(0)
+        .says("build, which live needs");
+    assert_eq!(ran.json()["first_bad"], "1.6.0");
+
+    let sandbox = project(&minors(0..9), "", build);
+    set_list(&sandbox, "unbuildable", "1.4.0");
+    set_list(&sandbox, "broken", &minors(7..9));
+    let found = bisect(&sandbox, &[]).exits(0).json();
+    assert_eq!(found["tried"][1]["failed_need"], "build");
+    assert_eq!(found["first_bad"], "1.7.0");
+}
+
+#[test]
+fn an_end_that_is_a_prerelease_brings_in_the_others() {
+    let versions = "1.0.0 1.1.0-rc1 1.1.0 2.0.0-rc2 2.0.0-rc9 2.0.0-rc10";
+    let sandbox = project(versions, "", "");
+    set_list(&sandbox, "broken", "1.1.0-rc1 2.0.0-rc9 2.0.0-rc10");
+    assert_eq!(
+        finding(bisect(&sandbox, &["--bad=2.0.0-rc10"]).exits(0)),
+        json!(["2.0.0-rc2", "2.0.0-rc9", 3])
+    );
 }

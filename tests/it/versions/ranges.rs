@@ -258,3 +258,90 @@ fn two_ranges_are_varied_one_at_a_time() {
     run_and_record(&sandbox, &["--pending"]);
     sandbox.pretag(&["check", "--latest"]).exits(0);
 }
+
+#[test]
+fn a_fail_on_other_content_asks_only_for_one_result_on_this_content() {
+    let sandbox = project(VERSIONS, SUPPORTS, "");
+    sandbox.git(&["tag", "old"]);
+    sandbox.write("code", "changed");
+    sandbox.commit();
+    run_and_record(&sandbox, &["--pending"]);
+    set_list(&sandbox, "broken", "1.1.0 1.3.2");
+    run_and_record(&sandbox, &["--at=old"]);
+    sandbox
+        .pretag(&["check"])
+        .exits(0)
+        .says("has also passed on kit 1.0.0");
+
+    run_and_record(&sandbox, &["--at=old", "--with=kit@1.1.0"]);
+    assert_eq!(run_and_record(&sandbox, &["--pending"]), "1.1.0 fail");
+    sandbox
+        .pretag(&["check"])
+        .exits(1)
+        .says("pretag bisect live")
+        .never_says("has no result");
+}
+
+#[test]
+fn a_recorded_fail_does_not_stand_for_the_other_end() {
+    let sandbox = project(VERSIONS, SUPPORTS, "policy = 'must-record'");
+    set_list(&sandbox, "broken", "1.3.2");
+    run_and_record(&sandbox, &[]);
+    sandbox.pretag(&["check"]).exits(1);
+    assert_eq!(runs(&sandbox.run(&["--pending"])), "1.0.0 pass");
+    assert_eq!(runs(&sandbox.run(&["--pending"])), "");
+    record(&sandbox);
+    sandbox.pretag(&["check"]).exits(0);
+}
+
+#[test]
+fn a_requested_lane_is_in_the_way_only_for_a_fail_inside() {
+    let keys = "when = 'requested'\n[gates.unit]\nwatch = ['README.md']\nrun = 'true'";
+    let sandbox = project(VERSIONS, SUPPORTS, keys);
+    sandbox.write("README.md", "Words.\n");
+    sandbox.commit();
+    set_list(&sandbox, "broken", "1.1.0 2.0.0");
+    run_and_record(&sandbox, &["unit", "live", "--with=kit@2.0.0"]);
+    sandbox.pretag(&["check"]).exits(0);
+
+    run_and_record(&sandbox, &["live", "--with=kit@1.1.0", "--with=kit@1.3.2"]);
+    sandbox.write("code", "changed");
+    sandbox.commit();
+    sandbox.pretag(&["check"]).exits(1);
+}
+
+#[test]
+fn a_range_means_what_its_manifest_means_in_the_seal_too() {
+    for (file, range, ends, syntax) in [
+        ("Cargo.toml", "1.1", "1.3.2 pass, 1.1.0 pass", "cargo"),
+        (
+            "pyproject.toml",
+            "(>1.0,<=1.1)",
+            "1.1.0 pass, 1.0.3 pass",
+            "python",
+        ),
+    ] {
+        let vars = format!("[vars]\npeer = {{ file = '{file}', matches = 'kit (.+)' }}");
+        let sandbox = project(VERSIONS, "supports = '{{ vars.peer }}'", &vars);
+        sandbox.write(file, format!("# kit {range}\n"));
+        sandbox.commit();
+        assert_eq!(run_and_record(&sandbox, &["--pending"]), ends);
+        sandbox.pretag(&["seal", "v1.0.0"]).exits(0);
+        let seal = sandbox.read(".pretag/releases/v1.0.0.json");
+        let seal: serde_json::Value = serde_json::from_str(&seal).unwrap();
+        assert_eq!(seal["lanes"][0]["supports_syntax"]["kit"], syntax);
+    }
+}
+
+#[test]
+fn a_list_may_start_with_a_byte_order_mark() {
+    let sandbox = project("", "", "");
+    for list in [
+        &b"\xef\xbb\xbf1.2\r\n1.1\r\n"[..],
+        b"\xef\xbb\xbf[\"1.2\"]",
+        b"\xff\xfe1\0.\x002\0\r\0\n\0",
+    ] {
+        sandbox.write("../home/versions", list);
+        assert_eq!(runs(&sandbox.run(&[])), "1.2 pass");
+    }
+}
