@@ -1,7 +1,7 @@
 //! What `pretag seal` tells the user once a release is sealed.
 
-use crate::config::SEALS_FOLDER;
-use crate::evidence::record::Seal;
+use crate::config::{SEALS_FOLDER, TargetKind};
+use crate::evidence::record::{Seal, supported_releases};
 use crate::fingerprint::Project;
 use crate::github::api::BRANCH_PREFIX;
 use crate::support::console;
@@ -76,5 +76,36 @@ pub fn warn_of_other_version(seal: &Seal) {
             seal.tag,
             seal.path()
         ));
+    }
+}
+
+/// Says which releases the new seal takes out of the support table, if the project keeps one.
+pub fn note_displaced_releases(seal: &Seal, checkout: &Project) {
+    let config = &checkout.runbook.config;
+    if !config
+        .targets
+        .iter()
+        .any(|target| target.kind == TargetKind::Support)
+    {
+        return;
+    }
+    let Ok(before) = Seal::read(checkout) else {
+        return;
+    };
+    let mut after = before.clone();
+    after.retain(|other| other.tag != seal.tag);
+    after.push(seal.clone());
+    Seal::sort(&mut after);
+    let still_supported = supported_releases(&after, config);
+    for old in supported_releases(&before, config) {
+        if !still_supported
+            .iter()
+            .any(|supported| supported.tag == old.tag)
+        {
+            console::note(format!(
+                "{} leaves the support table, which has the newest release of each supported minor line; `supported` under `[releases]` is the number of lines",
+                old.tag
+            ));
+        }
     }
 }

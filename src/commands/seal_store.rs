@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::context::Context;
 use super::exits::worst_exit;
-use super::seal_advice::{steps_in_checkout, tag_command};
+use super::seal_advice::{note_displaced_releases, steps_in_checkout, tag_command};
 use super::seal_request::SealRequest;
 use crate::evidence::record::{Admitted, Records, Seal};
 use crate::fingerprint::Project;
@@ -113,6 +113,7 @@ impl<'a> SealStore<'a> {
 
     /// Stores the seal and its records, and updates the pages.
     async fn add(&self, seal: Seal, records: &[Admitted]) -> Result<SealResult> {
+        note_displaced_releases(&seal, self.checkout);
         let change = match &self.bot {
             Some(bot) => bot.record(records, Some(&seal)).await?,
             None => BotPrOutcome {

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 use sha2::{Digest, Sha256};
 
 use super::cuts::{Cut, Cutter};
@@ -23,6 +24,8 @@ pub enum OwnWriting {
     EveryBlock,
     /// Exactly the parts that the file's targets write are left out. This is what `v2` does.
     TargetParts,
+    /// The file counts as it did before it had a support table, so adding one makes nothing stale.
+    SupportTables,
 }
 
 /// A file, and what is left out of it.
@@ -82,11 +85,17 @@ impl<'a> FileContents<'a> {
             OwnWriting::Nothing => self.read_as_stored(entry)?,
             OwnWriting::EveryBlock => self.read_without_blocks(entry)?,
             OwnWriting::TargetParts => self.read_without_target_parts(index, placements)?,
+            OwnWriting::SupportTables => self.read_without_support_tables(entry, placements)?,
         };
         let content = self.cutter.apply(cuts, &entry.path, content, place)?;
         // A file that holds nothing but pretag's part may not have existed before pretag wrote it.
         let inclusion = if own != OwnWriting::Nothing && content.is_empty() {
             Inclusion::Excluded
+        } else if own == OwnWriting::SupportTables && cuts.is_empty() {
+            self.digests.substitute(FileIdentity {
+                mode: entry.mode,
+                id: blob_id(&content, &self.snapshot.commit),
+            })
         } else {
             self.digests.substitute(FileIdentity {
                 mode: entry.mode,
@@ -134,6 +143,23 @@ impl<'a> FileContents<'a> {
         }
     }
 
+    fn read_without_support_tables(
+        &self,
+        entry: &GitEntry,
+        placements: &[&Placement],
+    ) -> Result<Vec<u8>> {
+        let content = self.read_as_stored(entry)?;
+        let Ok(text) = str::from_utf8(&content) else {
+            return Ok(content);
+        };
+        let rest = markers::as_before_blocks(&entry.path, text, |name| {
+            placements
+                .iter()
+                .any(|placement| placement.name.eq_ignore_ascii_case(name))
+        });
+        Ok(rest.into_bytes())
+    }
+
     fn read_without_target_parts(
         &mut self,
         index: usize,
@@ -161,6 +187,17 @@ impl<'a> FileContents<'a> {
         self.without_target_parts.insert(index, content.clone());
         Ok(content)
     }
+}
+
+/// The id that git would give a file with this content, in the repository of this commit.
+fn blob_id(content: &[u8], commit: &str) -> String {
+    let algorithm = if commit.len() == 2 * SHA256.output_len() {
+        &SHA256
+    } else {
+        &SHA1_FOR_LEGACY_USE_ONLY
+    };
+    let object = [format!("blob {}\0", content.len()).as_bytes(), content].concat();
+    hex::encode(ring::digest::digest(algorithm, &object))
 }
 
 /// A checkout may turn LF into CRLF, which must not look like an edit.

@@ -82,7 +82,16 @@ impl<'a> OwnFiles<'a> {
 }
 
 pub fn are_all_blocks(placements: &[&Placement]) -> bool {
+    placements.iter().all(|placement| {
+        matches!(
+            placement.target.kind,
+            TargetKind::Block | TargetKind::Support
+        )
+    })
+}
+
+pub fn are_all_support_tables(placements: &[&Placement]) -> bool {
     placements
         .iter()
-        .all(|placement| placement.target.kind == TargetKind::Block)
+        .all(|placement| placement.target.kind == TargetKind::Support)
 }

@@ -10,7 +10,7 @@ use super::cuts::Cut;
 use super::glob_matches::GlobMatches;
 use super::inclusion::{Inclusion, Inclusions, index_set};
 use super::indirect::{FilesWithCuts, IndirectFiles};
-use super::own_files::{OwnFiles, are_all_blocks};
+use super::own_files::{OwnFiles, are_all_blocks, are_all_support_tables};
 use crate::config::{ConfigPlace, ShortOrLong};
 use crate::lanes::{Lane, Runbook};
 use crate::support::error::Result;
@@ -215,6 +215,8 @@ impl<'a> FileSelector<'a> {
         let placements = self.own_files.placements_in(index);
         let own = if placements.is_empty() {
             OwnWriting::Nothing
+        } else if are_all_support_tables(&placements) {
+            OwnWriting::SupportTables
         } else {
             OwnWriting::EveryBlock
         };
@@ -235,6 +237,8 @@ impl<'a> FileSelector<'a> {
         }
         let own = if placements.is_empty() {
             OwnWriting::Nothing
+        } else if are_all_support_tables(&placements) {
+            OwnWriting::SupportTables
         } else {
             OwnWriting::TargetParts
         };

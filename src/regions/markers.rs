@@ -54,17 +54,46 @@ pub fn find_all<'a>(path: &str, text: &'a str) -> Vec<Marker<'a>> {
 pub fn without_blocks(path: &str, text: &str, is_removed: impl Fn(&str) -> bool) -> String {
     let mut rest = String::new();
     let mut from = 0;
+    for block in block_ranges(path, text, is_removed) {
+        rest += &text[from..block.start];
+        from = block.end;
+    }
+    rest += &text[from..];
+    rest.trim_end().to_owned()
+}
+
+/// Undoes the adding of the blocks that `is_removed` accepts: removes each with its line, and with
+/// the blank line that sets it apart. `text` must have LF line endings.
+pub fn as_before_blocks(path: &str, text: &str, is_removed: impl Fn(&str) -> bool) -> String {
+    let mut rest = String::new();
+    let mut from = 0;
+    for block in block_ranges(path, text, is_removed) {
+        rest += &text[from..block.start];
+        from = block.end;
+        let after = &text[from..];
+        if after.is_empty() && rest.ends_with("\n\n") {
+            rest.truncate(rest.len() - 2);
+        } else if after.starts_with('\n') && (rest.is_empty() || rest.ends_with('\n')) {
+            from += 1;
+            if rest.ends_with("\n\n") && (after == "\n" || after.starts_with("\n\n")) {
+                rest.pop();
+            }
+        }
+    }
+    rest + &text[from..]
+}
+
+fn block_ranges(path: &str, text: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
     for pair in find_all(path, text).windows(2) {
         let open = &pair[0];
         let close = &pair[1];
         let is_block = !open.closes && close.closes && close.is_named(open.name);
-        if is_block && is_removed(open.name) {
-            rest += &text[from..open.range.start];
-            from = close.range.end;
+        if is_block && is_wanted(open.name) {
+            ranges.push(open.range.start..close.range.end);
         }
     }
-    rest += &text[from..];
-    rest.trim_end().to_owned()
+    ranges
 }
 
 /// Puts a backslash into anything in `text` that could be taken for a marker.

@@ -100,12 +100,17 @@ pub fn fact_lines(lane: &ReviewedLane) -> Vec<String> {
         .iter()
         .map(|file| format!("{}: {}", file.path, file.reason));
     fields.add_list("withheld", withheld);
-    let earlier = lane
-        .earlier
-        .iter()
-        .map(|attempt| format!("{}, {}", attempt.outcome, time_commit_and_author(attempt)));
+    let earlier = lane.earlier.iter().map(|attempt| describe_earlier(attempt));
     fields.add_list("earlier", earlier);
     fields.lines
+}
+
+fn describe_earlier(attempt: &Receipt) -> String {
+    let mut line = format!("{}, {}", attempt.outcome, time_commit_and_author(attempt));
+    for (tool, version) in &attempt.tools {
+        line += &format!(", {tool} {version}");
+    }
+    line
 }
 
 fn time_commit_and_author(receipt: &Receipt) -> String {

@@ -64,12 +64,11 @@ impl SiteBadge {
         if compatibility.releases.is_empty() {
             return Self::new(tool, NO_RELEASE, GREY);
         }
-        let support = compatibility
-            .supported()
-            .find_map(|release| release.tools.get(tool));
-        let ranges = support.map_or(Vec::new(), |support| {
-            support.ranges(compatibility.tools[tool])
-        });
+        let mut supported = compatibility.supported();
+        let Some(release) = supported.find(|release| release.tools.contains_key(tool)) else {
+            return Self::new(tool, "not tested", GREY);
+        };
+        let ranges = release.tools[tool].ranges(compatibility.tools[tool]);
         let working = ranges
             .iter()
             .find(|range| range.level == SupportLevel::Pass);
@@ -92,7 +91,11 @@ impl SiteBadge {
             (None, None, Some(newest)) => (format!("partly tested with {}", newest.text()), GREY),
             (None, None, None) => ("not tested".to_owned(), GREY),
         };
-        Self::new(tool, &message, color)
+        let label = match release.declared_range(tool) {
+            Some(range) => format!("{tool} {range}"),
+            None => tool.to_owned(),
+        };
+        Self::new(&label, &message, color)
     }
 
     pub fn svg(&self) -> Result<String> {

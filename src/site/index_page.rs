@@ -38,6 +38,8 @@ pub struct ReleaseSummary<'a> {
 struct ToolRanges<'a> {
     name: &'a str,
     anchor: &'a str,
+    /// What the release claims with `supports`.
+    declared: Option<String>,
     /// Newest first.
     ranges: Vec<LinkedRange>,
 }
@@ -129,6 +131,7 @@ impl<'a> ReleaseSummary<'a> {
             self.tools.push(ToolRanges {
                 name,
                 anchor: addresses.tool_name(name),
+                declared: release.declared_range(name),
                 ranges,
             });
         }

@@ -108,6 +108,10 @@ impl BlockEdit {
             // Even a line break between two blocks would change what gates watch.
             (_, Some(offset)) => (offset, pair.to_owned()),
             _ if is_empty => (end, format!("{pair}\n")),
+            // A page without a final line break stays so, or its fingerprint would change.
+            (IfAbsent::AddAtEnd, _) if is_markdown(page.path) && !page.text.ends_with('\n') => {
+                (end, format!("{gap}{pair}"))
+            }
             _ if is_markdown(page.path) => (end, format!("{gap}{pair}\n")),
             _ => return,
         };

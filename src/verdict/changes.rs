@@ -1,9 +1,10 @@
 //! Finds the watched files and config keys in which a lane differs from an earlier commit.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::assessment::Assessment;
+use crate::config::Config;
 use crate::fingerprint::{Fingerprints, Project, changed_keys};
 use crate::lanes::Lane;
 use crate::support::error::Result;
@@ -15,6 +16,8 @@ pub struct LaneChange {
     pub files: Arc<[String]>,
     /// The keys of the config that have changed, such as `env.MODE`.
     pub keys: Vec<String>,
+    /// The files whose targets have changed. Another part of such a file may count now.
+    pub target_files: Vec<String>,
 }
 
 /// The changes that a verdict needs to know of.
@@ -83,14 +86,35 @@ pub(super) fn compare<'a>(
             continue;
         };
         let mut new_fingerprints = Fingerprints::new(runbook, &new_files)?;
+        let target_files = old_runbook.as_ref().map_or(Vec::new(), |old| {
+            files_with_changed_targets(&old.config, &runbook.config)
+        });
         for &lane in &lanes_by_commit[commit] {
             let files = new_fingerprints.changed_files(&mut old_fingerprints, lane)?;
             let keys = match &old_runbook {
                 Some(old_runbook) => changed_keys(old_runbook, runbook, lane),
                 None => Vec::new(),
             };
-            changes.insert((commit, lane.id.as_str()), LaneChange { files, keys });
+            changes.insert(
+                (commit, lane.id.as_str()),
+                LaneChange {
+                    files,
+                    keys,
+                    target_files: target_files.clone(),
+                },
+            );
         }
     }
     Ok(changes)
+}
+
+fn files_with_changed_targets(then: &Config, now: &Config) -> Vec<String> {
+    let then = then.targets_or_default();
+    let now = now.targets_or_default();
+    let changed = then
+        .iter()
+        .chain(&now)
+        .filter(|target| !then.contains(target) || !now.contains(target));
+    let files: BTreeSet<_> = changed.map(|target| target.file.clone()).collect();
+    files.into_iter().collect()
 }

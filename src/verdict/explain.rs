@@ -199,6 +199,10 @@ fn describe_change(change: &LaneChange) -> String {
             cut::list(&keys, MOST_NAMES)
         ));
     }
+    if change.files.is_empty() && change.keys == ["targets"] && !change.target_files.is_empty() {
+        let files = cut::list(&change.target_files, MOST_NAMES);
+        parts.push(format!("that changes which part of {files} counts"));
+    }
     if parts.is_empty() {
         return DEFINITION_CHANGED.to_owned();
     }

@@ -13,6 +13,7 @@ use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::support::cut;
 use crate::support::markdown::one_line;
+use crate::support::version::Version;
 
 /// The most files, keys or values to name in one list.
 const MOST_NAMES: usize = 5;
@@ -51,9 +52,7 @@ pub struct FailAfterPass<'a> {
 }
 
 impl<'a> FailAfterPass<'a> {
-    /// Takes the newest earlier pass among the lane's `results`. One on the same tracked versions
-    /// comes first, so that one end of a range is not compared with the other. Then comes one on the
-    /// same content, which a shipped release prefers, so that it is not compared with the branch.
+    /// Takes the closest earlier pass among the lane's `results`, and the newest of those.
     pub fn find(
         lane: &'a Lane,
         fail: &'a Record,
@@ -64,16 +63,7 @@ impl<'a> FailAfterPass<'a> {
         let mut passes: Vec<_> = results
             .filter(|record| record.outcome == Outcome::Pass && record.rank() < fail.rank())
             .collect();
-        passes.sort_by_key(|pass| {
-            let mut tools = lane.tracked_tools.iter().map(|(tool, _)| tool);
-            let has_same_versions = fail.ran_from.is_none()
-                && tools.all(|tool| pass.tools.get(tool) == fail.tools.get(tool));
-            (
-                has_same_versions,
-                pass.fingerprint == fail.fingerprint,
-                pass.rank(),
-            )
-        });
+        passes.sort_by_cached_key(|pass| (closeness(lane, pass, fail), pass.rank()));
         let pass = passes
             .into_iter()
             .rfind(|pass| !freshness.sets_aside(pass) && freshness.trusts(pass))?;
@@ -137,6 +127,28 @@ impl<'a> FailAfterPass<'a> {
             values,
         }
     }
+}
+
+/// Ranks a pass by how well it shows the cause of a fail. One on the same tracked versions comes
+/// first, so that one end of a range is not compared with the other. Next comes one on the same
+/// content, on the nearest lower version. A shipped release always prefers its own content.
+fn closeness(lane: &Lane, pass: &Record, fail: &Record) -> (bool, bool, Option<Version>) {
+    let mut tools = lane.tracked_tools.iter().map(|(tool, _)| tool);
+    let has_same_versions = tools
+        .clone()
+        .all(|tool| pass.tools.get(tool) == fail.tools.get(tool));
+    let has_same_content = pass.fingerprint == fail.fingerprint;
+    let lower_version = match tools.next() {
+        Some(tool) if has_same_content && pass.version_of(tool) <= fail.version_of(tool) => {
+            pass.version_of(tool)
+        }
+        _ => None,
+    };
+    (
+        has_same_versions && fail.ran_from.is_none(),
+        has_same_content,
+        lower_version,
+    )
 }
 
 /// Compares each fail with its pass. Where git cannot, the regression says so, and nothing fails.

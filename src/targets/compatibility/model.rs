@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::tool_support::{LaneWithResults, ToolSupport};
 use crate::evidence::record::Seal;
@@ -116,6 +116,24 @@ fn tracking<'a>(tool: &str, lanes: &[LaneWithResults<'a>]) -> Vec<LaneWithResult
 impl<'a> ReleaseSupport<'a> {
     pub fn tag(&self) -> &'a str {
         self.seal.tag.as_str()
+    }
+
+    /// The ranges of the tool's versions that its lanes declared with `supports`, as one text.
+    pub fn declared_range(&self, tool: &str) -> Option<String> {
+        let ranges: IndexSet<_> = self
+            .seal
+            .lanes
+            .iter()
+            .filter(|sealed| sealed.supports.contains_key(tool))
+            .filter(|sealed| self.lanes.iter().any(|(lane, _)| lane.has_id(&sealed.lane)))
+            .filter_map(|sealed| Some(sealed.supports.get(tool)?.as_str()))
+            .collect();
+        let ranges: Vec<_> = ranges.into_iter().collect();
+        if ranges.is_empty() {
+            None
+        } else {
+            Some(ranges.join(" and "))
+        }
     }
 
     /// How many of its lanes have this status.

@@ -7,7 +7,7 @@ use super::tool_support::{SupportLevel, SupportRange};
 use crate::regions::Placement;
 use crate::regions::visible::as_cell;
 use crate::support::error::Result;
-use crate::support::markdown::{table, text};
+use crate::support::markdown::{code, table, text};
 use crate::targets::data::TargetData;
 use crate::targets::matrix::{LINE_BREAK, foldable_list};
 use crate::targets::status::ShownStatus;
@@ -39,7 +39,7 @@ pub fn support_table(
     }
     let mut rows = Vec::new();
     let mut range_levels = BTreeSet::new();
-    for release in releases {
+    for &release in &releases {
         let mut cells = vec![release_cell(release)];
         for (tool, &scale) in &tools {
             let support = release.tools.get(tool);
@@ -56,8 +56,18 @@ pub fn support_table(
     }
 
     let mut page = format!("\n{}\n", table(&header, rows));
+    for release in &releases {
+        page += &declared_ranges(release);
+    }
+    let mut notes = Vec::new();
+    if compatibility.releases.len() > releases.len() {
+        notes.push("Other releases are left out.".to_owned());
+    }
     if !tools.is_empty() {
-        page += &legend(range_levels);
+        notes.push(legend(range_levels));
+    }
+    if !notes.is_empty() {
+        page += &format!("{}\n\n", notes.join(" "));
     }
     Ok(page)
 }
@@ -69,14 +79,37 @@ fn release_cell(release: &ReleaseSupport) -> String {
     }
 }
 
+/// A paragraph on what the release claims with `supports`, or nothing if it claims no range.
+fn declared_ranges(release: &ReleaseSupport) -> String {
+    let claims: Vec<_> = release
+        .tools
+        .keys()
+        .filter_map(|tool| {
+            Some(format!(
+                "{} {}",
+                text(tool),
+                code(&release.declared_range(tool)?)
+            ))
+        })
+        .collect();
+    if claims.is_empty() {
+        return String::new();
+    }
+    format!(
+        "{} supports {}.\n\n",
+        text(release.tag()),
+        claims.join(", ")
+    )
+}
+
 fn legend(range_levels: BTreeSet<&str>) -> String {
-    let mut legend = "A version that is not listed has not been tested.".to_owned();
+    let mut legend = "A tool's version that is not listed has not been tested.".to_owned();
     if !range_levels.is_empty() {
         let levels: Vec<_> = range_levels.into_iter().collect();
         let levels = levels.join(" or ");
         legend += &format!(" A range was tested on each {levels} version in it.");
     }
-    legend + "\n\n"
+    legend
 }
 
 /// The labels in a cell, which the target's `words` may replace.

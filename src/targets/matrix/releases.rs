@@ -54,21 +54,41 @@ pub fn release_sections<'a>(
         if is_monorepo {
             package_lanes.retain(|lane| releases.iter().any(|release| release.counts(lane)));
         }
+        let mut rows = Vec::new();
+        if !package_lanes
+            .iter()
+            .all(|lane| is_unchanged_since(releases[0], lane, data))
+        {
+            rows.push(ReleaseRow::Unreleased(data));
+        }
         let columns = group_into_columns(package_lanes);
         let (current, older) = split_by_support(&releases, data);
-        let mut rows = vec![ReleaseRow::Unreleased(data)];
         rows.extend(current);
         parts.extend(release_tables(&rows, &columns, cells)?);
         if !older.is_empty() {
             let count = older.len();
             parts.push(format!(
-                "<details>\n<summary>No longer supported ({count})</summary>\n"
+                "<details>\n<summary>Earlier releases ({count})</summary>\n"
             ));
             parts.extend(release_tables(&older, &columns, cells)?);
             parts.push("</details>\n".to_owned());
         }
     }
     Ok(parts)
+}
+
+/// Whether the lane has the very results on the present content that it has for the release.
+fn is_unchanged_since(release: &Release, lane: &Lane, data: &TargetData) -> bool {
+    let present = data.present_results(lane);
+    match release.results(lane) {
+        _ if data.is_retired(lane) => true,
+        None => present.status == ShownStatus::Missing,
+        Some(released) => {
+            released.status == present.status
+                && released.records.len() == present.records.len()
+                && released.record.map(std::ptr::from_ref) == present.record.map(std::ptr::from_ref)
+        }
+    }
 }
 
 /// Returns the rows that stay in view, and those to fold away. A prerelease above every supported

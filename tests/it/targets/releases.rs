@@ -10,6 +10,7 @@ fn a_release_keeps_its_row_and_learns_of_new_versions() {
     let project = Shipping::new("", &[]);
     project.develop("1.9.0", "breaks 2.2.0");
     project.ship("v1.9.0", "2.1.0");
+    assert!(!project.read(MATRIX).contains("Unreleased"));
     project.develop("1.10.0", "");
     project.ship("v1.10.0", "2.2.0");
     project.develop("1.9.1", "");
@@ -23,7 +24,7 @@ fn a_release_keeps_its_row_and_learns_of_new_versions() {
         MATRIX,
         "<!-- pretag:matrix -->\n\n### Releases\n\n| Release | e2e (cli) |\n| --- | --- |\n\
          | Unreleased | ❌ fail: 2.2.0 |\n| v1.10.0 | ✅ pass: 2.2.0 |\n\n\
-         <details>\n<summary>No longer supported (2)</summary>\n\n\
+         <details>\n<summary>Earlier releases (2)</summary>\n\n\
          | Release | e2e (cli) |\n| --- | --- |\n| v1.9.1 | ✅ pass: 2.1.0 |\n\
          | v1.9.0 | ✅ pass: 2.1.0<br />❌ fail: 2.2.0† |\n\n</details>\n\n† Learned after the release.",
     );
@@ -133,7 +134,7 @@ fn packages_have_their_own_tables_and_a_removed_lane_keeps_its_results() {
     sandbox.pretag(&["record"]).exits(0);
     let page = sandbox.read(MATRIX);
     for text in [
-        "### Releases of api\n\n| Release | api |\n| --- | --- |\n| Unreleased | n/a |\n| api-v1.0.0 | ✅ pass |\n",
+        "### Releases of api\n\n| Release | api |\n| --- | --- |\n| api-v1.0.0 | ✅ pass |\n",
         "### Releases of web\n\n| Release | 6 lanes |",
         "| web@2.0.0 | ✅ pass: 5 of 6<br />❌ fail: web/3 |",
     ] {

@@ -1,6 +1,6 @@
 //! The support table, which tells users which versions they can use.
 
-use super::shipping::Shipping;
+use super::shipping::{GATE, Shipping};
 
 const TARGET: &str =
     "[releases]\nsupported = 2\n[[targets]]\nkind = 'support'\nfile = 'README.md'\n";
@@ -28,7 +28,7 @@ fn each_supported_release_has_the_ranges_that_work_and_fail() {
             "\n| Release | cli |\n| --- | --- |\n\
              | v1.2.0 | ✅ works: 2.4.0, 2.0.0–2.2.0 |\n\
              | v1.1.0 | ✅ works: 2.0.0<br />❌ fails: 2.1.0 |\n\n\
-             A version that is not listed has not been tested. \
+             Other releases are left out. A tool's version that is not listed has not been tested. \
              A range was tested on each minor version in it.\n\n<!-- /"
         )
     );
@@ -69,4 +69,65 @@ fn a_number_that_upstream_skipped_splits_no_range() {
             &format!("class=\"faint\"><span>{version}<"),
         );
     }
+}
+
+#[test]
+fn declaring_a_support_table_makes_no_result_stale() {
+    let block = "<!-- pretag:support -->\n<!-- /pretag:support -->\n";
+    for (before, after) in [
+        ("# Mine\n", "# Mine\n"),
+        ("# Mine", "# Mine"),
+        ("# Mine\n\n", "# Mine\n\n"),
+        ("# Mine\n\nMore\n", &format!("# Mine\n\n{block}\nMore\n")),
+    ] {
+        let project = Shipping::new("", &[("README.md", before)]);
+        project.run_on("2.0.0", &[]).exits(0);
+        project.record();
+        let matrix = "[[targets]]\nkind = 'matrix'\nfile = 'docs/compatibility.md'\n";
+        project.write("pretag.toml", format!("{GATE}{TARGET}{matrix}"));
+        project.write("README.md", after);
+        project.record();
+        project.shows("README.md", "No supported release");
+        project.pretag(&["check"]).exits(0);
+
+        project.edit("README.md", "Mine", "Ours");
+        project
+            .pretag(&["check"])
+            .exits(1)
+            .says("changed since: README.md");
+    }
+}
+
+#[test]
+fn another_kind_of_target_names_its_file_when_it_makes_a_lane_stale() {
+    let project = Shipping::new("", &[("a.md", "<!-- pretag:a --><!-- /pretag:a -->\n")]);
+    project.run_on("2.0.0", &[]).exits(0);
+    project.record();
+    let block = "[[targets]]\nkind = 'block'\nfile = 'a.md'\nname = 'a'\ntemplate = 'x'\n\
+                 [[targets]]\nkind = 'matrix'\nfile = 'docs/compatibility.md'\n";
+    project.write("pretag.toml", format!("{GATE}{block}"));
+    project
+        .pretag(&["check"])
+        .exits(1)
+        .says("which part of a.md counts");
+}
+
+#[test]
+fn users_see_the_declared_range_and_the_maintainer_which_release_leaves() {
+    let project = Shipping::new(TARGET, &[("README.md", README)]);
+    let range = "track = \"minor\"\nversions = 'echo 2.0.0'\nsupports = '>=2 <3'";
+    project.edit("pretag.toml", "track = \"minor\"", range);
+    project.develop("1.0.0", "");
+    project.ship("v1.0.0", "2.0.0");
+    project.shows("README.md", "v1.0.0 supports cli `>=2 <3`.");
+    project.pretag(&["site", "--out", "_site"]).exits(0);
+    project.shows("_site/index.html", "<code>&gt;=2 &lt;3</code>");
+    project.shows("_site/badges/cli.json", "\"cli >=2 <3\"");
+    project.pretag(&["site", "--out", "_site"]).exits(0);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+
+    project
+        .pretag(&["seal", "v1.0.1"])
+        .exits(0)
+        .says("v1.0.0 leaves the support table");
 }
