@@ -204,6 +204,20 @@ runs:
         pattern: ${{ inputs.artifacts }}
         path: ${{ inputs.receipts || 'pretag-receipts' }}
 
+    # A job whose upload failed has its receipts in its log. No fail there may be overlooked.
+    - name: Look for fails in the logs
+      id: logs
+      if: inputs.artifacts != '' && inputs.command == 'record' && inputs.handoff != ''
+      continue-on-error: true
+      shell: bash
+      env:
+        PRETAG_BINARY: ${{ steps.install.outputs.binary }}
+        GITHUB_TOKEN: ${{ github.token }}
+        PRETAG_INPUT_COMMAND: copy-from-logs
+        PRETAG_INPUT_HANDOFF: ${{ inputs.handoff }}
+        PRETAG_INPUT_RECEIPTS: ${{ inputs.receipts }}
+      run: exec "$PRETAG_BINARY" action
+
     - name: Download the receipts of earlier attempts
       if: inputs.artifacts != '' && inputs.command == 'run' && github.run_attempt != '1'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -222,7 +236,7 @@ runs:
         MSYS2_ENV_CONV_EXCL: "*"
         GITHUB_TOKEN: >-
           ${{ (inputs.command == 'record' || inputs.command == 'check' || inputs.command == 'seal' || inputs.command == 'checkout' || inputs.command == 'issues'
-          || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '' || inputs.token != '')))
+          || (inputs.command == 'plan' && inputs.base != '' && (inputs.pending == 'true' || inputs.schedule != '' || inputs.token != '' || (inputs.attest || 'none') != 'none')))
           && (inputs.token || github.token) || '' }}
         PRETAG_PID_FILE: ${{ runner.temp }}/pretag-run.pid
         PRETAG_INPUT_COMMAND: ${{ inputs.command }}
@@ -303,7 +317,7 @@ runs:
         cat "$PRETAG_INPUT_LOG_FILE"
         echo "::endgroup::"
         echo "::error title=pretag::GitHub did not store the receipts; the usual cause is a full storage quota. This log has a copy." \
-          "Before you re-run anything, record it from your machine: pretag show --run $GITHUB_RUN_ID && pretag record"
+          "The record job takes a fail from there. So as not to pay for a pass again, record it from your machine: pretag show --run $GITHUB_RUN_ID && pretag record"
 
     - name: Explain the failed upload
       if: always() && (steps.share.outcome == 'failure' || (steps.upload.outcome == 'failure' && inputs.command != 'run'))
@@ -313,7 +327,7 @@ runs:
           "If the error above names the storage quota, delete old artifacts or raise the spending limit. GitHub recounts the storage only every 6 to 12 hours."
 
     - name: Explain the failed download
-      if: always() && steps.download.outcome == 'failure'
+      if: always() && (steps.download.outcome == 'failure' || steps.logs.outcome == 'failure')
       shell: bash
       run: |
         echo "::error title=pretag::Not all receipts could be downloaded, and a missing one may be a fail." \

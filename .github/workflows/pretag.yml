@@ -23,23 +23,13 @@ on:
       request: { type: string, description: "Leave empty. The command `pretag dispatch` finds its run by this." }
   # For a release workflow of your own. GitHub wants the inputs declared again.
   workflow_call:
-    inputs:
-      lanes: { type: string }
-      profile: { type: string }
-      pending: { type: boolean }
-      allow-paid: { type: boolean }
-      budget: { type: string }
-      variables: { type: string }
-      with: { type: string }
-      at: { type: string }
-      supported: { type: boolean }
-      config-from: { type: string }
-      tag: { type: string }
-      dry-run: { type: boolean }
-      attest: { type: string, default: none }
-      note: { type: string }
-      request: { type: string }
-      verdict: { type: boolean, default: true, description: "Work out the output `ready`" }
+    inputs: {
+      lanes: { type: string }, profile: { type: string }, pending: { type: boolean },
+      allow-paid: { type: boolean }, budget: { type: string }, variables: { type: string },
+      with: { type: string }, at: { type: string }, supported: { type: boolean },
+      config-from: { type: string }, tag: { type: string }, dry-run: { type: boolean },
+      attest: { type: string, default: none }, note: { type: string }, request: { type: string },
+      verdict: { type: boolean, default: true, description: "Work out the output `ready`" } }
     outputs:
       ready: { value: "${{ jobs.record.outputs.ready || 'false' }}" }
       notes: { value: "${{ jobs.record.outputs.notes }}" }
@@ -60,8 +50,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -76,8 +65,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -92,8 +80,7 @@ jobs:
     runs-on: ubuntu-24.04-arm
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -108,8 +95,7 @@ jobs:
     runs-on: macos-15-intel
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -124,8 +110,7 @@ jobs:
     runs-on: macos-15
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -140,8 +125,7 @@ jobs:
     runs-on: windows-2025
     timeout-minutes: 30
     permissions: { contents: read }
-    outputs:
-      binary: ${{ steps.install.outputs.artifact-name }}
+    outputs: { binary: "${{ steps.install.outputs.artifact-name }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false }
@@ -215,8 +199,7 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.settle)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.settle)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -242,8 +225,7 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tests)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tests)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -263,24 +245,22 @@ jobs:
     name: install
     needs: [plan, settle, gate-tests, build]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-install && needs.build.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-install && needs.plan.result == 'success' && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
       max-parallel: 1
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-install)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-install)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of tests"
@@ -302,23 +282,21 @@ jobs:
     name: action
     needs: [plan, settle, gate-tests, build]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-action && needs.build.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-action && needs.plan.result == 'success' && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-action)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-action)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of tests"
@@ -345,14 +323,13 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       # The setup sees the tested commit's files, except under `keep`, where today's actions are.
       - name: Get the tested commit's files
-        if: needs.plan.outputs.fetch-depth == '0'
+        if: needs.plan.outputs.fetch-depth == '0' # only then may that be another commit
         uses: ./
         with:
           command: checkout
@@ -383,14 +360,13 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-2)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-2)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       # The setup sees the tested commit's files, except under `keep`, where today's actions are.
       - name: Get the tested commit's files
-        if: needs.plan.outputs.fetch-depth == '0'
+        if: needs.plan.outputs.fetch-depth == '0' # only then may that be another commit
         uses: ./
         with:
           command: checkout
@@ -421,8 +397,7 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-3)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-3)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -450,8 +425,7 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-4)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-4)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -479,8 +453,7 @@ jobs:
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-5)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-binary-5)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -500,23 +473,21 @@ jobs:
     name: tour
     needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-2]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-tour && needs.build-2.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour && needs.plan.result == 'success' && needs.build-2.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build-2.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of binary"
@@ -538,23 +509,21 @@ jobs:
     name: tour
     needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-3]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-2 && needs.build-3.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-2 && needs.plan.result == 'success' && needs.build-3.result == 'success' }}
     runs-on: ubuntu-24.04-arm
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-2)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-2)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build-3.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of binary"
@@ -576,14 +545,13 @@ jobs:
     name: tour
     needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-4]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-3 && needs.build-4.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-3 && needs.plan.result == 'success' && needs.build-4.result == 'success' }}
     runs-on: macos-15-intel
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-3)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-3)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -592,10 +560,9 @@ jobs:
         run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build-4.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of binary"
@@ -617,14 +584,13 @@ jobs:
     name: tour
     needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-5]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-4 && needs.build-5.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-4 && needs.plan.result == 'success' && needs.build-5.result == 'success' }}
     runs-on: macos-15
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-4)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-4)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
@@ -633,10 +599,9 @@ jobs:
         run: if ((BASH_VERSINFO[0] < 4)) && command -v brew; then brew install bash; fi
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build-5.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of binary"
@@ -658,23 +623,21 @@ jobs:
     name: tour
     needs: [plan, settle, gate-binary, gate-binary-2, gate-binary-3, gate-binary-4, gate-binary-5, build-6]
     # It starts after another gate has failed too: pretag then decides lane by lane.
-    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-5 && needs.build-6.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.gate-tour-5 && needs.plan.result == 'success' && needs.build-6.result == 'success' }}
     runs-on: windows-2025
     timeout-minutes: 75
     permissions: { contents: read }
     strategy:
       fail-fast: false
-      matrix:
-        leg: ${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-5)) }}
+      matrix: { leg: "${{ fromJSON(format('[{0}]', needs.plan.outputs.gate-tour-5)) }}" }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { persist-credentials: false, fetch-depth: "${{ needs.plan.outputs.fetch-depth }}" }
       - uses: ./
         with: { command: install, binary-artifact: "${{ needs.build-6.outputs.binary }}" }
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       - name: "Download the receipts of binary"
@@ -700,6 +663,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
+      actions: read # for a fail that a job could only keep in its log
       contents: write # for the branch that holds the records
       pull-requests: write # for its pull request
     outputs:
@@ -722,10 +686,9 @@ jobs:
           receipts: ${{ runner.temp }}/pretag-receipts
           artifacts: pretag-receipts-*-${{ needs.plan.outputs.batch }}
           base: ${{ env.RECORDS_BRANCH }}
-      # If this fails, pretag names the file that it lacks.
       - name: Download the files that earlier runs produced
         if: needs.plan.outputs.files
-        continue-on-error: true
+        continue-on-error: true # pretag then names the file that it lacks
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { name: "${{ needs.plan.outputs.files }}", path: .git/pretag/produced }
       # A result that was not recorded may be a fail, so these two steps run only if all were.

@@ -88,7 +88,6 @@ impl Args {
 pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let mut request = AttestRequest {
         outcome: args.outcome(),
-        interview: None,
         lanes: args.lanes,
         at: args.at,
         note: args.note,
@@ -100,6 +99,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         set: args.set,
         with: args.with,
         keep: args.keep,
+        ..AttestRequest::default()
     };
     if std::io::stdin().is_terminal() {
         request.interview = Some(interview::ask);

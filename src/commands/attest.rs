@@ -7,12 +7,14 @@ use super::context::Context;
 use super::lane_receipts::{LaneReceipts, exit_for};
 use super::run::RunResult;
 use super::selection::LaneSelection;
+use super::tested_content::TestedContent;
 use crate::evidence::receipt::{Outcome, Receipt, current_user};
 use crate::lanes::{Assignments, Need, PlannedLane};
 use crate::run::{
     ChecklistAnswer, Interviewer, Performer, RawAttestation, Session, SessionOptions, run_plan,
 };
 use crate::support::error::{Error, ErrorContext, Exit, Remedy, Result};
+use crate::verdict::WorkflowContext;
 
 const ATTACHMENT_LIMIT: u64 = 64 << 20;
 const NOTE_LIMIT: usize = 4000;
@@ -43,13 +45,20 @@ pub struct AttestRequest {
     pub with: Vec<String>,
     /// Whether raw output and scratch data stay on disk.
     pub keep: bool,
+    /// The folder with the receipts of needed lanes, if that is not `out`.
+    pub needs_from: Option<PathBuf>,
+    /// What a workflow's job knows beyond its checkout.
+    pub workflow: WorkflowContext,
 }
 
 pub fn attest(request: &AttestRequest, context: &Context) -> Result<RunResult> {
-    let project = context.project_at(request.at.as_deref())?;
-    let mut selection = request.selection();
+    let TestedContent {
+        project,
+        mut selection,
+        ..
+    } = request.selection().content(context)?;
     let out = selection.receipts_folder(&project);
-    selection.needs_from = Some(out.clone());
+    selection.needs_from = request.needs_from.clone().or(Some(out.clone()));
     let plan = selection.plan(&project)?;
 
     // A lane's steps run around its checklist only if the person may still pass it.
@@ -129,6 +138,7 @@ impl AttestRequest {
             allow_paid: self.allow_paid,
             allow_dirty: self.allow_dirty,
             out: self.out.clone(),
+            workflow: self.workflow.clone(),
             ..LaneSelection::default()
         }
     }

@@ -14,6 +14,7 @@ pub mod doctor;
 pub mod follow_up;
 pub mod init;
 pub mod job_checkout;
+pub mod logged_fails;
 pub mod plan;
 pub mod plan_jobs;
 pub mod record;

@@ -224,7 +224,8 @@ async fn checked_selection(
     if let Some(cron) = &selection.schedule {
         check_schedule(&selection, cron, checkout)?;
     }
-    if (selection.pending || selection.schedule.is_some())
+    // An attestation runs no lane that it needs, whose pass may still wait to be merged.
+    if (selection.pending || selection.schedule.is_some() || selection.attesting)
         && let Some(base) = &request.base
     {
         selection.workflow.proposed_records =

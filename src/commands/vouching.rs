@@ -33,8 +33,8 @@ pub fn vouched_commit(rev: &str, checkout: &Project, jobs: &WorkflowJobs) -> Res
         .remedy("if it is on a protected branch, name that in `release-branches` under [workflow]"))
 }
 
-/// Where no job has an environment or signs, every branch can get the secrets by itself, and so
-/// every branch counts unless the config lists some.
+/// Where no job has an environment, signs, or logs in as the workflow's branch, every branch can get
+/// the secrets by itself. So every branch then counts, unless the config lists some.
 fn is_on_release_branch(commit: &str, checkout: &Project, jobs: &WorkflowJobs) -> Result<bool> {
     let patterns = &checkout.runbook.config.workflow.release_branches;
     let branches = checkout.repo.run_for_text(&[
@@ -45,11 +45,11 @@ fn is_on_release_branch(commit: &str, checkout: &Project, jobs: &WorkflowJobs) -
         "refs/remotes/origin",
     ])?;
     if patterns.is_empty() {
-        let has_environment = jobs
-            .gate_jobs
-            .iter()
-            .any(|job| job.placement.environment.is_some());
-        return Ok(!has_environment && jobs.signing.is_none() && !branches.is_empty());
+        let is_guarded = jobs.gate_jobs.iter().any(|job| {
+            job.placement.environment.is_some()
+                || job.placement.keys.permissions.contains_key("id-token")
+        });
+        return Ok(!is_guarded && jobs.signing.is_none() && !branches.is_empty());
     }
     let mut globs = patterns
         .iter()

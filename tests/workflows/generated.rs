@@ -234,7 +234,7 @@ fn a_lane_whose_job_died_in_setup_is_reported_and_the_others_are_recorded() {
     sandbox.write(".gitignore", "tools-installed\n");
     let hub = publish(&sandbox);
     let ran = Act::new(&sandbox, &hub, 1).dispatch(WORKFLOW).exits(1);
-    ran.says("doomed: this lane left no usable receipt");
+    ran.says("doomed: a run of this lane left no usable receipt");
     merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["sound pass", "doomed missing"]);
 }

@@ -14,6 +14,7 @@ needs = ["unit", "look"]
 cost = "paid"
 lanes = { backend = ["alpha", "beta"] }
 secrets = ["SHARED_KEY"]
+produces = ["{{ scratch }}/*.tgz"]
 max-parallel = 1
 run = "true"
 
@@ -139,7 +140,7 @@ fn the_guides_workflow_for_the_site_is_clean() {
 fn workflows_with_every_option_are_clean() {
     for writer in [
         "",
-        "token-secret = 'BOT'\nretention-days = 7",
+        "token-secret = 'BOT'\nretention-days = 7\nissues = true",
         SIGNING,
         "app = { client-id = 'Iv23x', key-secret = 'BOT' }",
         "token-secret = 'BOT'\nrecord-environment = 'records'",

@@ -52,6 +52,7 @@ async fn execute(command: &str, inputs: ActionInputs, context: &Context) -> Resu
         "plan" => planning::plan(inputs, context).await,
         "checkout" => gate::checkout(inputs, context),
         "copy-to-log" => gate::copy_to_log(inputs),
+        "copy-from-logs" => results::copy_from_logs(inputs, context).await,
         "run" => gate::run(inputs, context),
         "record" => results::record(inputs, context).await,
         "issues" => results::issues(inputs, context).await,

@@ -16,7 +16,7 @@ use crate::commands::run_job::{
 use crate::commands::{Context, LaneSelection};
 use crate::evidence::receipt::FoundReceipts;
 use crate::github::workflow::runner::PidFile;
-use crate::github::workflow::{ActionInputs, Leg, PlanHandoff, log_lines};
+use crate::github::workflow::{ActionInputs, Leg, PlanHandoff, log_lines, placeholder_line};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::{console, files};
 
@@ -44,7 +44,10 @@ pub fn copy_to_log(mut inputs: ActionInputs) -> Result<Exit> {
     for stored in &found.receipts {
         match log_lines(stored) {
             Ok(lines) => text += &lines,
-            Err(error) => console::error(&error),
+            Err(error) => {
+                console::error(&error);
+                text += &placeholder_line(stored);
+            }
         }
     }
     found.refused.iter().for_each(console::error);
@@ -83,6 +86,7 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     }
 
     check_tested_content(&selection)?;
+    check_attestation(outcome, note.is_some(), &selection)?;
     if leg.reports_standing_fails {
         return Ok(report_standing_fails(
             &handoff.unwrap_or_default().standing_fails(),
@@ -91,7 +95,6 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     let Some(job) = prepare_job(selection, &leg, handoff, context)? else {
         return Ok(Exit::Done);
     };
-    check_attestation(outcome, note.is_some(), &job.selection)?;
     let _pid_file = PidFile::create()?;
     // These come before the run, so that the upload finds them even if this process is killed.
     set_step_output(context, "receipts", receipts.display())?;
@@ -113,6 +116,8 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
             set: selection.set.clone(),
             with: selection.with.clone(),
             at: selection.at.clone(),
+            needs_from: selection.needs_from.clone(),
+            workflow: selection.workflow.clone(),
             ..AttestRequest::default()
         };
         let result = attest(&request, context)?;

@@ -9,6 +9,7 @@ use crate::cli::record::{export_and_print, record_and_print};
 use crate::cli::seal::print as print_seal;
 use crate::cli::verdict_flags::parse_time;
 use crate::commands::check::{self, CheckRequest};
+use crate::commands::logged_fails::recover_logged_fails;
 use crate::commands::record::{RecordMode, RecordRequest, keep_issues_only};
 use crate::commands::release_files::copy_release_files;
 use crate::commands::seal::{self, SealRequest};
@@ -57,6 +58,14 @@ pub async fn record(mut inputs: ActionInputs, context: &Context) -> Result<Exit>
         Some(folder) => export_and_print(&request, &folder, context, OutputFormat::Text),
         None => record_and_print(&request, context, OutputFormat::Text).await,
     }
+}
+
+pub async fn copy_from_logs(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
+    let receipts = receipts_folder(&mut inputs);
+    let handoff = PlanHandoff::from_inputs(&mut inputs)?.unwrap_or_default();
+    inputs.finish("copy-from-logs")?;
+    recover_logged_fails(&handoff, &receipts, context).await?;
+    Ok(Exit::Done)
 }
 
 pub async fn issues(inputs: ActionInputs, context: &Context) -> Result<Exit> {

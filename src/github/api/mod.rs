@@ -30,5 +30,6 @@ pub use issues::Issue;
 pub use pulls::{BRANCH_PREFIX, Pull};
 pub use retry::Replay;
 pub use route::Route;
+pub use runs::JobStatus;
 pub use settings::{MaybeReadable, OwnerPlan, RepositorySettings, UnreadableSetting};
 pub use wording::RefusalReason;

@@ -75,13 +75,18 @@ pub async fn receipts_of_run(
             Err(error) => errors.push(error.at(format!("artifact {}", artifact.name))),
         }
     }
-    match save_logged_receipts(github, run, !artifacts.is_empty(), folder.path()).await {
+    match receipts_in_logs(github, run, folder.path()).await {
         Ok(logged) => zips.extend(logged),
         Err(error) => console::warn(error.at("cannot look for receipts in the jobs' logs")),
     }
     let mut found = FoundReceipts::search(zips);
     found.refused.extend(errors);
     Ok(found)
+}
+
+/// A job whose upload was refused has failed, and has its receipts in its log.
+async fn receipts_in_logs(github: &GitHub, run: u64, folder: &Path) -> Result<Vec<PathBuf>> {
+    save_logged_receipts(github, &github.failed_jobs(run).await?, folder).await
 }
 
 /// The artifacts of the run that may hold receipts.

@@ -13,12 +13,13 @@ use zip::write::SimpleFileOptions;
 
 use super::artifact::slug;
 use crate::evidence::receipt::{RECEIPT_FILE, StoredReceipt};
-use crate::github::api::{GitHub, Route};
+use crate::github::api::{GitHub, JobStatus, Route};
 use crate::support::error::{Error, ErrorContext, Result};
 use crate::support::files;
 
-/// The first word of each line. The receipt's id and a piece of its zip follow.
-const MARKER: &str = "pretag-receipt-copy";
+/// The first word of each line. The receipt's id and a piece of its zip follow. It starts as a
+/// workflow command does, because the console lets no lane's output start a line that way.
+const MARKER: &str = "::pretag-receipt-copy";
 const BYTES_PER_LINE: usize = 2000;
 const MAX_ZIP_BYTES: usize = 32 << 20;
 const MAX_LOG_BYTES: u64 = 512 << 20;
@@ -51,25 +52,20 @@ pub fn log_lines(stored: &StoredReceipt) -> Result<String> {
     Ok(lines.collect())
 }
 
-/// Saves the receipts in the logs of a run's failed jobs as zips in `folder`, and returns their
-/// paths. Logs are read only if receipts can be missing: no artifact has any, or `record` failed.
-pub(super) async fn save_logged_receipts(
+/// The line for a receipt that cannot be copied. It reads as a damaged copy, and so is not overlooked.
+pub fn placeholder_line(stored: &StoredReceipt) -> String {
+    format!("{MARKER} {} missing\n", slug(&stored.receipt.id))
+}
+
+/// Saves the receipts in the logs of these jobs as zips in `folder`, and returns their paths.
+pub async fn save_logged_receipts(
     github: &GitHub,
-    run: u64,
-    has_artifacts: bool,
+    jobs: &[JobStatus],
     folder: &Path,
 ) -> Result<Vec<PathBuf>> {
-    let (record_jobs, others): (Vec<_>, Vec<_>) = github
-        .failed_jobs(run)
-        .await?
-        .into_iter()
-        .partition(|job| job.name.rsplit(" / ").next() == Some("record"));
     let mut zips = Vec::new();
-    if has_artifacts && record_jobs.is_empty() {
-        return Ok(zips);
-    }
     let scratch = tempfile::tempdir().or_internal(|| "cannot make a folder for the logs")?;
-    for job in others {
+    for job in jobs {
         let path = scratch.path().join(job.id.to_string());
         let route = Route::new(format!("actions/jobs/{}/logs", job.id));
         match github.download(&route, MAX_LOG_BYTES, &path).await {

@@ -33,7 +33,7 @@ pub use handoff::PlanHandoff;
 pub use inputs::ActionInputs;
 pub use jobs::WorkflowJobs;
 pub use leg::Leg;
-pub use log_copy::log_lines;
+pub use log_copy::{log_lines, placeholder_line, save_logged_receipts};
 pub use matrices::{ContentPlan, Matrices, matrices};
 pub use reference::ActionReference;
 pub use render::Workflow;

@@ -60,7 +60,7 @@ impl Workflow {
             text,
             status_text,
             secrets,
-            warnings: warnings(runbook, &jobs),
+            warnings: warnings(repo.root(), runbook, &jobs),
         })
     }
 

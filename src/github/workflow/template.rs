@@ -68,7 +68,7 @@ pub fn render(
             "job_variable": JOB_VARIABLE,
             "wiring": jobs.wiring_digest(),
             "crons": crons,
-        "tests_releases": jobs.tests_releases,
+            "tests_releases": jobs.tests_releases,
             "all_secrets": secrets,
             "takes_turns": jobs.take_turns(),
             "pays_on_schedule": options.schedule.iter().any(|schedule| schedule.allow_paid),

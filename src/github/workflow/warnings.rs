@@ -1,19 +1,23 @@
 //! Points out what will probably go wrong in a workflow that can still be generated.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 
 use indexmap::IndexSet;
+use regex::Regex;
 
 use super::job::HOSTED_RUNNER_MINUTES;
 use super::jobs::WorkflowJobs;
 use super::runner_labels::{labels_for_lane, platform_of};
 use crate::config::{Access, Config, EvidenceRule};
 use crate::lanes::Runbook;
+use crate::support::text::decode;
 
 /// A set, because the jobs and lanes of one gate would repeat the same warning.
 type WarningSet = IndexSet<String>;
 
-pub fn warnings(runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
+pub fn warnings(root: &Path, runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
     let config = &runbook.config;
     let mut warnings = WarningSet::new();
     warn_of_long_jobs(jobs, &mut warnings);
@@ -24,7 +28,26 @@ pub fn warnings(runbook: &Runbook, jobs: &WorkflowJobs) -> Vec<String> {
     warn_of_unsigned_passes(runbook, jobs, &mut warnings);
     warn_of_token_files(jobs, &mut warnings);
     warn_of_unattended_merges(config, &mut warnings);
+    warn_of_callers(root, config, &mut warnings);
     warnings.into_iter().collect()
+}
+
+/// GitHub does not start a workflow whose call grants less than the called jobs ask for.
+fn warn_of_callers(root: &Path, config: &Config, warnings: &mut WarningSet) {
+    let call = format!("./{}", config.workflow.path());
+    let grant = Regex::new(r"actions\W+(read|write)|write-all").expect("a valid pattern");
+    let entries = fs::read_dir(root.join(".github/workflows")).into_iter();
+    for entry in entries.flatten().flatten() {
+        let bytes = fs::read(entry.path()).unwrap_or_default();
+        let text = decode(&bytes);
+        if text.contains(&call) && !grant.is_match(&text) {
+            warnings.insert(format!(
+                "{} calls this workflow, and GitHub will refuse to start it; \
+                 add `actions: read` to the permissions of the calling job",
+                entry.file_name().display()
+            ));
+        }
+    }
 }
 
 fn warn_of_long_jobs(jobs: &WorkflowJobs, warnings: &mut WarningSet) {

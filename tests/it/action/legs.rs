@@ -89,6 +89,11 @@ fn an_unsealed_branch_gets_guarded_secrets_only_if_the_config_names_it() {
     for (config, exit) in [
         ("gates.a.run = 'true'".to_owned(), 0),
         (guarded.to_owned(), 2),
+        // A cloud trusts the branch that the workflow runs on, whichever commit it tests.
+        (
+            "gates.a = { run = 'true', permissions.id-token = 'write' }".to_owned(),
+            2,
+        ),
         (
             format!("{guarded}workflow.release-branches = ['maint/*']"),
             0,
@@ -150,4 +155,37 @@ fn an_attestation_may_be_for_a_maintenance_branch() {
         planned.outputs["commit"],
         sandbox.git(&["rev-parse", "HEAD"])
     );
+}
+
+#[test]
+fn a_backports_checklist_is_attested_with_todays_prepare_and_then_sealed() {
+    let config = "gates.unit.run = 'true'\n[gates.look]\nneeds = ['unit']\nchecklist = ['Fine']\n\
+                  steps = [{ run = 'grep fix src/app.txt && test -e ~/prepared' }]\n";
+    let sandbox = with_maintenance_branch(config);
+    sandbox.write(
+        "pretag.toml",
+        format!("{config}prepare = 'touch ~/prepared'"),
+    );
+    sandbox.commit();
+    let hub = crate::standin::StandIn::start(&sandbox);
+    let sandbox = hub.connect(sandbox);
+    for (lane, attest) in [("unit", "none"), ("look", "pass")] {
+        let choice = [("lanes", lane), ("attest", attest)];
+        let rest = [("at", "maint/1.x"), ("base", "main"), ("tag", "v1.0.1")];
+        let planned = step(&sandbox, "plan", &[&choice[..], &rest].concat()).exits(0);
+        let handoff = ("handoff", planned.outputs["handoff"].as_str());
+        step(
+            &sandbox,
+            "checkout",
+            &[handoff, ("keep", ".github .pretag")],
+        )
+        .exits(0);
+        let rest = [handoff, ("needs-from", "../needs")];
+        step(&sandbox, "run", &[&choice[..], &rest].concat()).exits(0);
+        sandbox.git(&["reset", "-q", "--hard"]);
+        step(&sandbox, "record", &[handoff, ("base", "main")]).exits(0);
+        sandbox.shell("rm -rf pretag-receipts .git/pretag");
+    }
+    let inputs = [("tag", "v1.0.1"), ("commit", "side"), ("base", "main")];
+    step(&sandbox, "seal", &inputs).exits(0);
 }

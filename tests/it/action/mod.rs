@@ -2,6 +2,7 @@
 
 mod canary;
 mod legs;
+mod logs;
 mod planning;
 mod shares;
 

@@ -124,7 +124,7 @@ fn a_token_or_an_app_replaces_the_workflows_own_write_access() {
         let record = job(&sandbox, "record");
         assert!(secrets(&record).iter().all(|name| *name == "BOT"));
         assert!(record.contains(&format!("token: {token}\n")), "{record}");
-        assert!(record.contains("permissions:\n      contents: read\n    outputs:"));
+        assert!(record.contains("actions: read\n      contents: read\n    outputs:"));
     }
 }
 
@@ -298,8 +298,9 @@ fn a_lane_gets_a_runner_of_its_platform() {
 #[test]
 fn the_workflow_of_one_gate_is_short_enough_to_review() {
     let sandbox = with_workflow(
-        "gates.live = { cost = 'paid', secrets = ['KEY'], environment = 'live', run = 'true' }\n\
-         workflow.schedule = [{ cron = '17 6 * * *', allow-paid = true }]",
+        "workflow = { issues = true, schedule = [{ cron = '17 6 * * *', allow-paid = true }] }\n\
+         [gates.live]\ncost = 'paid'\nsecrets = ['KEY']\nenvironment = 'live'\nrun = 'true'\n\
+         produces = ['{{ scratch }}/*.tgz']\nsetup = [{ run = 'npm ci' }]",
     );
     let workflow = sandbox.read(WORKFLOW);
     assert!(workflow.lines().count() <= 250, "{workflow}");
@@ -332,4 +333,16 @@ fn an_apps_token_may_read_members_only_if_a_team_is_to_review() {
         let record = job(&sandbox, "record");
         assert_eq!(record.contains("permission-members: read"), reads_members);
     }
+}
+
+#[test]
+fn a_caller_that_grants_too_little_is_named() {
+    let sandbox = with_workflow("gates.a.run = 'true'");
+    let caller = "jobs:\n  gates:\n    uses: ./.github/workflows/pretag.yml\n    permissions:\n";
+    sandbox.write(".github/workflows/ship.yml", caller);
+    let ran = sandbox.pretag(&["workflow"]).exits(0);
+    ran.says("ship.yml calls this workflow");
+    let granted = format!("{caller}      actions: read\n");
+    sandbox.write(".github/workflows/ship.yml", granted);
+    sandbox.pretag(&["workflow"]).never_says("ship.yml");
 }

@@ -163,19 +163,13 @@ fn a_full_quota_stops_a_run_before_it_pays_and_later_loses_no_result() {
     let gate = run.job("gate-live").ends("failed");
     let gate = gate.says("##[warning]The shared pretag has expired");
     let gate = gate.says("pretag show --run 1 && pretag record");
-    run.job("record")
-        .ends("failed")
-        .says("finds the receipt in that log");
-
     hub.state().actions.runs.push(Run {
-        stages: vec![("failure", vec![("live", "failure"), ("record", "failure")])],
+        stages: vec![("failure", vec![("live", "failure")])],
         logs: vec![gate.log],
         ..Run::default()
     });
-    drop(run);
-    let sandbox = hub.connect(sandbox);
-    sandbox.shell("pretag show --run 1 && pretag record");
-    sandbox.commit();
+    run.job("record").ends("succeeded");
+    merge(&sandbox, &hub);
     assert_eq!(states(&sandbox), ["live fail"]);
     assert_eq!(sandbox.read("../home/bill"), "paid\n");
 }
