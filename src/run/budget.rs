@@ -196,7 +196,10 @@ fn check_limit(
     let Some(limit) = limit.filter(|limit| charge >= Charge::Of(*limit)) else {
         return Ok(());
     };
-    let message = if known >= limit {
+    // A later run of one command gets only what the earlier ones have left.
+    let message = if limit == Amount::ZERO {
+        format!("nothing is left of the {owner}'s budget")
+    } else if known >= limit {
         format!("the {owner} has spent {known} of its budget of {limit}")
     } else {
         format!("a spend is unknown, so the {owner}'s budget of {limit} may be reached")

@@ -158,11 +158,7 @@ impl Verdict {
             .map(|lane| LaneVerdict::new(lane, changes.since_tested(lane), evidence, scope))
             .collect();
 
-        let redactor = project.redactor();
-        let mut disclosures = Vec::new();
-        for assessment in assessments {
-            disclosures.extend(disclosures::for_lane(assessment, &redactor));
-        }
+        let mut disclosures = lane_disclosures(assessments, project);
         if let Some(seal) = baseline {
             disclosures.extend(weakened::since(seal, assessments, project, scope));
             // The seals of 0.1.0 were made without comparing signers.
@@ -171,18 +167,11 @@ impl Verdict {
                 disclosures.extend(new_signers(seal, project, anchors, &lanes));
             }
         }
-
-        let mut upcoming_disclosures = Vec::new();
-        let mut fails = Vec::new();
-        for (assessment, lane) in assessments.iter().zip(&lanes) {
-            if lane.upcoming_result().is_some()
-                && let Some(later) = assessment.once_recorded()
-            {
-                upcoming_disclosures.extend(disclosures::for_lane(&later, &redactor));
-            }
-            fails.extend(shown_fails(assessment, lane, evidence));
-        }
+        let mut upcoming_disclosures = disclosures_once_recorded(assessments, &lanes, project);
         upcoming_disclosures.retain(|disclosure| !disclosures.contains(disclosure));
+        let fails: Vec<_> = std::iter::zip(assessments, &lanes)
+            .flat_map(|(assessment, lane)| shown_fails(assessment, lane, evidence))
+            .collect();
         let regressions = regressions(project, &fails);
 
         // Signatures are verified on demand, so only now is it known whether that worked.
@@ -204,6 +193,27 @@ impl Verdict {
             sealed: None,
         })
     }
+}
+
+fn lane_disclosures(assessments: &[Assessment], project: &Project) -> Vec<Disclosure> {
+    let redactor = project.redactor();
+    assessments
+        .iter()
+        .flat_map(|assessment| disclosures::for_lane(assessment, &redactor))
+        .collect()
+}
+
+/// What there will be to disclose about the lanes that have a result waiting.
+fn disclosures_once_recorded(
+    assessments: &[Assessment],
+    lanes: &[LaneVerdict],
+    project: &Project,
+) -> Vec<Disclosure> {
+    let later: Vec<_> = std::iter::zip(assessments, lanes)
+        .filter(|(_, lane)| lane.upcoming_result().is_some())
+        .filter_map(|(assessment, _)| assessment.once_recorded())
+        .collect();
+    lane_disclosures(&later, project)
 }
 
 /// The lane's fails that a report of this verdict can show, each with the pass before it.

@@ -3,8 +3,8 @@
 use super::assessment::Assessment;
 use super::versions::lack_of_results;
 use crate::evidence::receipt::listed_versions;
-use crate::evidence::record::{RangeGap, RangeReview, Record, State};
-use crate::lanes::{Lane, name_versions};
+use crate::evidence::record::{Freshness, RangeGap, RangeReview, Record, State};
+use crate::lanes::name_versions;
 use crate::support::cut;
 
 /// The most failed versions that one line names.
@@ -56,7 +56,7 @@ pub fn describe_gaps(assessment: &Assessment) -> Option<String> {
     }
     let mut text = facts.join(", and ");
     if !assessment.is_met()
-        && let Some(remedy) = remedy_for_fail(&review, assessment.lane)
+        && let Some(remedy) = remedy_for_fail(&review, assessment)
     {
         text += &format!("; {remedy}");
     }
@@ -110,11 +110,17 @@ fn gap_facts(gaps: &[RangeGap]) -> Vec<String> {
 }
 
 /// Running the lane again does not mend a range that claims too much.
-fn remedy_for_fail(review: &RangeReview, lane: &Lane) -> Option<String> {
+fn remedy_for_fail(review: &RangeReview, assessment: &Assessment) -> Option<String> {
+    let lane = assessment.lane;
     let fail = review
         .gaps
         .first()
         .filter(|gap| gap.standing.state == State::Fail && !review.grounds.is_empty())?;
+    if fail.versions.is_empty() && is_withdrawn(fail.standing.record?, &assessment.freshness) {
+        return Some(
+            "upstream no longer lists that version, so leave it out of the range".to_owned(),
+        );
+    }
     let remedy = "mend the code, or narrow the range";
     Some(match &lane.chosen_tools[..] {
         [tool] if fail.versions.contains_key(tool) => format!(
@@ -123,5 +129,13 @@ fn remedy_for_fail(review: &RangeReview, lane: &Lane) -> Option<String> {
             if lane.is_paid() { " --allow-paid" } else { "" }
         ),
         _ => remedy.to_owned(),
+    })
+}
+
+fn is_withdrawn(record: &Record, freshness: &Freshness) -> bool {
+    freshness.ranges.iter().any(|target| {
+        let version = record.version_of(&target.supported.tool);
+        let pair = version.zip(target.existing.as_ref());
+        pair.is_some_and(|(version, list)| list.find(&version).is_none())
     })
 }

@@ -127,7 +127,7 @@ impl<'a> RangeReview<'a> {
             let Some(mut failed) = FailedVersion::new(fail, target) else {
                 continue;
             };
-            if let Some(listed) = failed.to_retry() {
+            if let Some(listed) = failed.pick_retry() {
                 versions.insert(target.supported.tool.clone(), listed.text.clone());
                 is_untried |= !group.results.iter().any(|result| {
                     result.outcome.decides()

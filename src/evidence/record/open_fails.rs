@@ -95,7 +95,7 @@ impl<'r> FailedVersion<'r> {
 
     /// The version on which a pass would answer the fail: the newest that upstream may have fixed,
     /// or else the failed one. There is none if upstream has withdrawn it and all above it.
-    pub fn to_retry(&mut self) -> Option<&'r ListedVersion> {
+    pub fn pick_retry(&mut self) -> Option<&'r ListedVersion> {
         let target = self.target;
         let candidates = target.rest_of_level(&self.version);
         let newest = *candidates.last()?;

@@ -108,7 +108,9 @@ fn one_budget_holds_for_all_tries() {
         finding(bisect(&sandbox, &[]).exits(3)),
         json!([null, null, 1])
     );
-    let ran = bisect(&sandbox, &["--allow-paid", "--budget=2"]).exits(3);
+    let ran = bisect(&sandbox, &["--allow-paid", "--budget=2"])
+        .exits(3)
+        .says("nothing is left of the run's budget");
     assert_eq!(ran.json()["spend"].as_f64(), Some(2.0));
     assert_eq!(ran.json()["tried"][2]["outcome"], "skipped");
 }

@@ -345,3 +345,19 @@ fn a_list_may_start_with_a_byte_order_mark() {
         assert_eq!(runs(&sandbox.run(&[])), "1.2 pass");
     }
 }
+
+#[test]
+fn a_fail_on_a_withdrawn_level_stands_until_the_range_leaves_it_out() {
+    let sandbox = project("1.0.0 1.1.0 1.2.0", SUPPORTS, "");
+    set_list(&sandbox, "broken", "1.2.0");
+    run_and_record(&sandbox, &["--pending"]);
+    set_list(&sandbox, "versions", "1.0.0 1.1.0");
+    assert_eq!(run_and_record(&sandbox, &["--pending"]), "1.1.0 pass");
+    sandbox.pretag(&["check"]).exits(1).says("no longer lists");
+    sandbox.edit("pretag.toml", "<2", "<2, !=1.2.0");
+    sandbox.commit();
+    sandbox
+        .pretag(&["check"])
+        .exits(0)
+        .says("outside its supported range");
+}
