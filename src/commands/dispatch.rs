@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::context::Context;
+use super::dispatch_inputs::workflow_inputs;
+pub use super::dispatched_run::DispatchedRun;
 use super::lane_receipts::{LaneReceipt, LaneReceipts};
 use super::selection::{LaneSelection, skips_paid_lanes};
 use super::tested_content::plan_contents;
 use crate::evidence::receipt::{Receipt, ReceiptFolder};
-use crate::fingerprint::Project;
-use crate::github::api::{GitHub, Pull, RunConclusion};
+use crate::github::api::GitHub;
 use crate::github::workflow;
-use crate::redact::Redacted;
 use crate::support::console;
-use crate::support::error::{Error, Exit, Result};
+use crate::support::error::{Error, Result};
 use crate::sys::git::Repo;
 use crate::sys::process::wait_for_ctrl_c;
 
@@ -42,24 +42,6 @@ pub enum DispatchResult {
     Started(Box<DispatchedRun>),
 }
 
-/// What is known about a run that was started.
-#[derive(Default)]
-pub struct DispatchedRun {
-    pub id: u64,
-    pub url: Option<String>,
-    /// How the run ended, if it was followed to its end.
-    pub ended: Option<RunConclusion>,
-    /// The newest receipt of each lane.
-    pub lanes: LaneReceipts,
-    /// Why any other receipts could not be read.
-    pub refused: Vec<Error>,
-    pub pull_request: Option<Pull>,
-    /// Whether lanes were skipped for want of `--allow-paid`.
-    pub skipped_paid_lanes: bool,
-    /// Whether the request was one that may rightly bring no receipt.
-    may_be_idle: bool,
-}
-
 pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<DispatchResult> {
     let selection = &request.selection;
     if selection.exact || selection.needs_from.is_some() {
@@ -80,7 +62,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
         return Ok(DispatchResult::NothingToRun);
     }
 
-    let inputs = workflow_inputs(request, &project)?;
+    let inputs = workflow_inputs(selection, request.tag.as_deref(), request.dry_run, &project)?;
     let reference = match &request.reference {
         Some(reference) => reference.clone(),
         None => current_branch(repo)?,
@@ -123,59 +105,6 @@ pub fn how_to_resume(run_id: u64) -> String {
     format!("the run goes on; `pretag show --run {run_id}` fetches its receipts")
 }
 
-/// The inputs that differ from the workflow's defaults.
-fn workflow_inputs(
-    request: &DispatchRequest,
-    project: &Project,
-) -> Result<IndexMap<&'static str, Redacted<String>>> {
-    let selection = &request.selection;
-    let budget = selection.budget.map(|amount| amount.to_string());
-    let values = [
-        ("lanes", shell_words::join(&selection.lanes)),
-        ("profile", selection.profile.clone().unwrap_or_default()),
-        ("pending", flag_value(selection.pending)),
-        ("allow-paid", flag_value(selection.allow_paid)),
-        ("variables", shell_words::join(&selection.set)),
-        ("with", shell_words::join(&selection.with)),
-        (
-            "at",
-            name_on_github(selection.at.as_deref(), &project.repo)?,
-        ),
-        ("supported", flag_value(selection.supported)),
-        (
-            "config-from",
-            name_on_github(selection.config_from.as_deref(), &project.repo)?,
-        ),
-        ("budget", budget.unwrap_or_default()),
-        ("tag", request.tag.clone().unwrap_or_default()),
-        ("dry-run", flag_value(request.dry_run)),
-    ];
-    let redactor = project.redactor();
-    let mut inputs = IndexMap::new();
-    for (name, value) in values {
-        if value.is_empty() {
-            continue;
-        }
-        let redacted = redactor.composed(&value);
-        if *redacted != value {
-            let message =
-                format!("the input {name} holds a secret, and anyone can read a run's inputs");
-            return Err(Error::usage(message).remedy("list it under the gate's `secrets` instead"));
-        }
-        inputs.insert(name, redacted);
-    }
-    Ok(inputs)
-}
-
-fn name_on_github(rev: Option<&str>, repo: &Repo) -> Result<String> {
-    match rev {
-        Some(tag) if repo.has_tag(tag) => Ok(tag.to_owned()),
-        // Any name but a tag's may mean another commit on GitHub, or none.
-        Some(rev) => repo.resolve(rev),
-        None => Ok(String::new()),
-    }
-}
-
 /// What tells the receipt of one planned run from those of the others.
 fn run_key(receipt: &Receipt, with: &[String]) -> (String, String, Vec<String>) {
     let asked_tools = with
@@ -185,14 +114,6 @@ fn run_key(receipt: &Receipt, with: &[String]) -> (String, String, Vec<String>) 
         .filter_map(|tool| receipt.tools.get(tool))
         .map(ToString::to_string);
     (receipt.commit.clone(), receipt.label(), versions.collect())
-}
-
-fn flag_value(is_on: bool) -> String {
-    if is_on {
-        "true".to_owned()
-    } else {
-        String::new()
-    }
 }
 
 fn current_branch(repo: &Repo) -> Result<String> {
@@ -278,42 +199,4 @@ async fn follow(
         Err(error) => console::warn(Error::from(error).at("cannot find the pull request")),
     }
     Ok(run)
-}
-
-impl DispatchedRun {
-    /// Whether the release was sealed, if the run came as far as trying to.
-    pub fn sealed(&self) -> Option<bool> {
-        self.ended.as_ref()?.sealed
-    }
-
-    /// How the workflow ended, if it broke in a way that the lanes' receipts do not explain.
-    pub fn unexplained_failure(&self) -> Option<&RunConclusion> {
-        self.ended.as_ref().filter(|ended| {
-            let is_unexplained = self.lanes.exit() == Exit::Done
-                || self.lanes.is_empty()
-                || ended.conclusion == "cancelled"
-                || ended.failed_jobs.iter().any(|job| job == "record");
-            ended.conclusion != "success" && ended.sealed.is_none() && is_unexplained
-        })
-    }
-
-    /// The seal or else the lanes decide the exit code, unless the workflow itself broke.
-    pub fn exit(&self) -> Exit {
-        if let Some(sealed) = self.sealed() {
-            return if sealed { Exit::Done } else { Exit::Failed };
-        }
-        let failure = self.unexplained_failure();
-        let by_lanes = self.lanes.exit();
-        if failure.is_some_and(|ended| ended.conclusion == "cancelled") {
-            Exit::Cancelled
-        } else if by_lanes == Exit::Failed {
-            Exit::Failed
-        } else if failure.is_some() || !self.refused.is_empty() {
-            Exit::Internal
-        } else if self.lanes.is_empty() && self.may_be_idle {
-            Exit::Done
-        } else {
-            by_lanes
-        }
-    }
 }

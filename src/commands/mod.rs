@@ -30,6 +30,8 @@ pub mod verify;
 pub mod workflow;
 
 mod context;
+mod dispatch_inputs;
+mod dispatched_run;
 mod exits;
 mod lane_receipts;
 pub mod release_files;

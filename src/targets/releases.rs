@@ -1,6 +1,6 @@
 //! Works out the results of every sealed release, with one pass over each lane's records.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::rc::Rc;
 
@@ -8,12 +8,11 @@ use super::record_index::LaneRecordIndex;
 use super::results::LaneResults;
 use super::status::ShownStatus;
 use super::templates::UNKNOWN;
-use crate::config::LaneSettings;
 use crate::evidence::receipt::as_variables;
 use crate::evidence::record::{
     FingerprintPair, Freshness, Record, Records, Seal, SealedLane, SignaturePolicy, State,
 };
-use crate::lanes::{Lane, Runbook};
+use crate::lanes::Lane;
 use crate::support::template::Variables;
 
 /// A sealed release, with what the records say today about its content.
@@ -180,7 +179,7 @@ fn results_of_newer_gates<'a>(lane: &Lane, records: &'a Records) -> RecordsByCom
     by_commit
 }
 
-fn all_ids(lane: &Lane) -> impl Iterator<Item = &String> {
+pub(super) fn all_ids(lane: &Lane) -> impl Iterator<Item = &String> {
     lane.former_ids.iter().chain([&lane.id])
 }
 
@@ -202,31 +201,4 @@ fn keep_sealed_fail<'a>(sealed: &SealedLane, results: &Rc<LaneResults<'a>>) -> R
         status: ShownStatus::Fail,
         ..LaneResults::NONE
     })
-}
-
-/// Returns the lanes that a seal counts and the config no longer has. Each has only its names, its
-/// tracked tools and its rules of trust, as the first such seal gives them.
-pub fn retired_lanes(runbook: &Runbook, seals: &[Seal]) -> Vec<Lane> {
-    let configured_ids: HashSet<_> = runbook.lanes.iter().flat_map(all_ids).collect();
-    let mut retired = BTreeMap::new();
-    for sealed in seals.iter().flat_map(|seal| &seal.lanes) {
-        if !configured_ids.contains(&sealed.lane) {
-            retired.entry(&sealed.lane).or_insert(sealed);
-        }
-    }
-    retired.into_values().map(retired_lane).collect()
-}
-
-fn retired_lane(sealed: &SealedLane) -> Lane {
-    Lane {
-        id: sealed.lane.clone(),
-        gate: sealed.lane.split('/').next().unwrap_or_default().to_owned(),
-        tracked_tools: sealed.rules.track.clone().into_iter().collect(),
-        settings: LaneSettings {
-            evidence: Some(sealed.rules.evidence),
-            waivers: Some(sealed.rules.waivers),
-            ..LaneSettings::default()
-        },
-        ..Lane::default()
-    }
 }

@@ -8,7 +8,7 @@ use super::data::TargetData;
 use super::edits::{self, FileEdits};
 use super::page::Page;
 use super::regenerate;
-use super::releases::retired_lanes;
+use super::retired::retired_lanes;
 use crate::evidence::record::{FingerprintPair, Records, Seal};
 use crate::fingerprint::Project;
 use crate::support::error::{Error, ErrorContext, Remedy, Result};
