@@ -84,7 +84,7 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
         tool: args.tool,
         good: args.good,
         bad: args.bad,
-        trusts_good: false,
+        trusts_ends: false,
     };
     let result = bisect(&request, context)?;
     match format {

@@ -24,8 +24,8 @@ pub struct BisectRequest {
     pub tool: Option<String>,
     pub good: Option<String>,
     pub bad: Option<String>,
-    /// Whether `good` counts as passed without a run, because records that are not at hand say so.
-    pub trusts_good: bool,
+    /// Whether both ends count as tried, because records that are not at hand say so.
+    pub trusts_ends: bool,
 }
 
 pub struct BisectResult {
@@ -83,10 +83,12 @@ pub fn bisect(request: &BisectRequest, context: &Context) -> Result<BisectResult
         bad: request.bad.as_deref(),
     };
     let (subject, mut bisection) = prepare_search(&wishes, &content)?;
-    if request.trusts_good
-        && let Some(good) = request.good.as_deref().and_then(Version::parse)
-    {
-        bisection.note(&good.without_build(), Some(true));
+    if request.trusts_ends {
+        for (end, has_passed) in [(&request.good, true), (&request.bad, false)] {
+            if let Some(version) = end.as_deref().and_then(Version::parse) {
+                bisection.note(&version.without_build(), Some(has_passed));
+            }
+        }
     }
     // Each try is to find the receipts of those before it, and with them a needed lane's files.
     content.selection.out = Some(content.selection.receipts_folder(&content.project));

@@ -8,7 +8,7 @@ use super::run_content::{RunRequest, RunResult, run_content};
 use super::selection::LaneSelection;
 use super::tested_content::TestedContent;
 use crate::config::Amount;
-use crate::evidence::receipt::{Outcome, Receipt};
+use crate::evidence::receipt::{Outcome, Receipt, as_variables};
 use crate::lanes::{FollowUp, Lane, Plan, PlannedLane, ScheduleNotes};
 use crate::support::console;
 use crate::support::error::{Exit, Result};
@@ -72,8 +72,9 @@ impl ScheduledRun<'_> {
     ) -> Result<Receipt> {
         if follow_up.confirms && receipt.outcome == Outcome::Fail && !self.has_to_stop() {
             console::note(format!(
-                "{} has failed, and is tried once more",
-                planned.label()
+                "{} has failed{}, and is tried once more",
+                planned.label(),
+                self.content.at_release()
             ));
             if let Some(second) = self.try_again(planned)?
                 && second.outcome.decides()
@@ -81,11 +82,10 @@ impl ScheduledRun<'_> {
                 receipt = second;
             }
         }
-        if let Some(good) = &follow_up.bisects_from
-            && receipt.outcome == Outcome::Fail
+        if let Some((good, bad)) = search_ends(follow_up, &receipt)
             && !self.has_to_stop()
             // The fail is worth recording whatever becomes of the search.
-            && let Err(error) = self.bisect(planned, good, &receipt)
+            && let Err(error) = self.bisect(planned, &good, &bad)
         {
             console::warn(error.at(format!("{} was not bisected", planned.lane.id)));
         }
@@ -104,8 +104,8 @@ impl ScheduledRun<'_> {
         Ok(receipt)
     }
 
-    fn bisect(&mut self, planned: &PlannedLane, good: &Variables, fail: &Receipt) -> Result<()> {
-        let Some(tool) = self.searchable_tool(planned.lane, good, fail) else {
+    fn bisect(&mut self, planned: &PlannedLane, good: &Variables, bad: &Variables) -> Result<()> {
+        let Some(tool) = self.searchable_tool(planned.lane, good, bad) else {
             return Ok(());
         };
         let mut selection = self.selection_of(planned);
@@ -116,16 +116,17 @@ impl ScheduledRun<'_> {
             selection,
             tool: Some(tool.to_owned()),
             good: good.get(tool).cloned(),
-            bad: fail.tools.get(tool).map(ToString::to_string),
-            trusts_good: true,
+            bad: bad.get(tool).cloned(),
+            trusts_ends: true,
         };
         let found = bisect(&request, self.context)?;
         if let Some(first_bad) = &found.first_bad
             && found.untested.is_empty()
         {
             console::note(format!(
-                "{tool} {first_bad} is the first version on which {} fails",
-                found.lane
+                "{tool} {first_bad} is the first version on which {} fails{}",
+                found.lane,
+                self.content.at_release()
             ));
         } else {
             console::warn(format!(
@@ -144,11 +145,11 @@ impl ScheduledRun<'_> {
         &self,
         lane: &Lane,
         good: &'g Variables,
-        fail: &Receipt,
+        bad: &Variables,
     ) -> Option<&'g str> {
         let mut risen = Vec::new();
         for (tool, version) in good {
-            let failed = fail.tools.get(tool).and_then(|text| Version::parse(text));
+            let failed = bad.get(tool).and_then(|text| Version::parse(text));
             if failed > Version::parse(version) {
                 risen.push(tool.as_str());
             }
@@ -235,6 +236,20 @@ pub fn report_standing_fails(sentences: &[String]) -> Exit {
     } else {
         Exit::Failed
     }
+}
+
+/// The versions that pass and those that fail, if the run's `receipt` calls for a search.
+fn search_ends(follow_up: &FollowUp, receipt: &Receipt) -> Option<(Variables, Variables)> {
+    let mut good = follow_up.bisects_from.clone()?;
+    let mut tried = as_variables(&receipt.tools);
+    tried.retain(|tool, _| good.contains_key(tool));
+    match receipt.outcome {
+        Outcome::Fail => return Some((good, tried)),
+        Outcome::Pass => good = tried,
+        Outcome::Blocked => {}
+        _ => return None,
+    }
+    Some((good, follow_up.bisects_to.clone()?))
 }
 
 fn is_outside_ranges(planned: &PlannedLane) -> bool {

@@ -20,6 +20,12 @@ pub struct TestedContent {
 }
 
 impl TestedContent {
+    /// The words that follow a lane's id to name the release. They are empty for other content.
+    pub fn at_release(&self) -> String {
+        let release = self.release.as_ref();
+        release.map_or(String::new(), |tag| format!(" at {tag}"))
+    }
+
     /// The release's tag, or else the start of the commit's id.
     pub fn name(&self) -> String {
         match &self.release {
@@ -199,23 +205,46 @@ impl LaneSelection {
 
 /// Plans each content. What is pending on several contents with one fingerprint is planned once.
 pub fn plan_contents(contents: &[TestedContent]) -> Result<Vec<Plan<'_>>> {
+    let plans = plan_each(contents, false)?;
+    // A search must not spend the budget with which a release would get its first result.
+    let has_budget = contents
+        .iter()
+        .any(|content| content.selection.budget.is_some());
+    let resumes = plans.iter().any(|plan| count_resumed_runs(plan) > 0);
+    let mut of_releases = plans.iter().skip(1);
+    if has_budget && resumes && of_releases.any(|plan| count_resumed_runs(plan) < plan.lanes.len())
+    {
+        return plan_each(contents, true);
+    }
+    Ok(plans)
+}
+
+fn plan_each(contents: &[TestedContent], postpones_follow_ups: bool) -> Result<Vec<Plan<'_>>> {
     let mut planned = PlannedRuns::default();
     let mut plans: Vec<Plan> = Vec::new();
     for (position, content) in contents.iter().enumerate() {
+        let mut selection = content.selection.clone();
+        selection.workflow.postpones_follow_ups = postpones_follow_ups;
         let Some(previous) = plans.last() else {
-            plans.push(content.selection.plan(&content.project)?);
+            plans.push(selection.plan(&content.project)?);
             continue;
         };
         planned.add(&contents[position - 1].project, previous)?;
-        let mut selection = content.selection.clone();
         selection.workflow.planned_elsewhere = planned.clone();
-        plans.push(
-            selection
-                .plan(&content.project)
-                .map_err(|error| error.at(content.name()))?,
-        );
+        let plan = selection.plan(&content.project);
+        plans.push(plan.map_err(|error| error.at(content.name()))?);
     }
     Ok(plans)
+}
+
+fn count_resumed_runs(plan: &Plan) -> usize {
+    let Some(notes) = &plan.schedule_notes else {
+        return 0;
+    };
+    let runs = plan.lanes.iter();
+    runs.filter_map(|run| notes.follow_up(&run.lane.id, &run.versions))
+        .filter(|follow_up| follow_up.is_resumed)
+        .count()
 }
 
 fn find_schedule<'a>(cron: &str, project: &'a Project) -> Result<&'a Schedule> {

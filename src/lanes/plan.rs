@@ -44,11 +44,17 @@ impl PlanRequest {
 }
 
 /// Why a lane's results are not known to cover the current version of a tracked tool.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct UntestedVersion {
     pub why: String,
     /// The sets of versions that have a fresh result, each with one for every tracked tool.
     pub settled: Vec<Vec<String>>,
+    /// The current versions of the tracked tools, as far as they are known.
+    #[serde(default)]
+    pub current: Variables,
+    /// Whether they may mend a fail on their own level, so that the level's result is not theirs.
+    #[serde(default)]
+    pub may_be_fix: bool,
 }
 
 /// Every lane of a runbook, sorted into those that run and those that do not.

@@ -26,6 +26,10 @@ pub struct FollowUp {
     pub confirms: bool,
     /// The versions of the last pass, if a fail is bisected from there.
     pub bisects_from: Option<Variables>,
+    /// Whether the run is a second try, or part of a search, that an earlier night left unfinished.
+    pub is_resumed: bool,
+    /// The versions of a known fail, if the run takes up a search below it.
+    pub bisects_to: Option<Variables>,
     /// Whether the lane brings its own version of a tool, and so may rightly stay on an old one.
     pub may_be_pinned: bool,
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use crate::evidence::receipt::{Outcome, ReasonKind};
 use crate::expect::Finding;
+use crate::support::template::Variables;
 use crate::support::text::Sample;
 use crate::sys::process::Stop;
 
@@ -20,6 +21,8 @@ pub struct Problem {
     pub matched_pattern: Option<String>,
     /// The secrets that a provider may have refused.
     pub suspect_secrets: Vec<String>,
+    /// The new versions for which the lane was started, if it found older ones with a result.
+    pub started_for: Option<Box<Variables>>,
 }
 
 impl Problem {
@@ -30,6 +33,7 @@ impl Problem {
             sample: None,
             matched_pattern: None,
             suspect_secrets: Vec::new(),
+            started_for: None,
         }
     }
 

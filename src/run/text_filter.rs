@@ -83,6 +83,9 @@ impl<'a> TextFilter<'a> {
             reason.rule = Some(self.text(pattern));
             reason.line = sample.and_then(|line| self.excerpt(line, step));
         }
+        for (tool, version) in problem.started_for.as_deref().into_iter().flatten() {
+            reason.started_for.insert(tool.clone(), self.text(version));
+        }
         reason
     }
 

@@ -125,19 +125,26 @@ pub fn require_untested_version(
         name_versions(&already_tested),
         untested.why
     );
-    Err(Problem::new(ReasonKind::ToolVersion, message))
+    Err(Problem {
+        started_for: Some(Box::new(untested.current.clone())),
+        ..Problem::new(ReasonKind::ToolVersion, message)
+    })
 }
 
 /// Whether a result on the `settled` versions is one for those that the lane has `found`. A version
-/// that the plan has chosen is wanted for itself, and not for its level.
+/// that the plan has chosen, or that may be a fix, is wanted for itself and not for its level.
 fn stand_for(settled: &[String], found: &Variables, planned: &PlannedLane) -> bool {
+    let untested = planned.untested_version.as_ref();
+    let may_be_fix = untested.is_some_and(|untested| untested.may_be_fix);
     settled
         .iter()
         .zip(&planned.lane.tracked_tools)
         .all(|(settled, (tool, track))| {
             let found = found.get(tool).and_then(|text| Version::parse(text));
             match Version::parse(settled).zip(found) {
-                Some((settled, found)) if planned.versions.contains_key(tool) => settled == found,
+                Some((settled, found)) if may_be_fix || planned.versions.contains_key(tool) => {
+                    settled == found
+                }
                 Some((settled, found)) => settled.stands_for(&found, *track as usize),
                 None => false,
             }

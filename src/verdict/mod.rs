@@ -47,7 +47,7 @@ mod workflow_context;
 pub use advice::waiver_advice;
 pub use audit::{Audit, AuditOutcome};
 pub use baseline::baseline;
-pub use breaks::{Blame, Break, BrokenContent, ContentHistory};
+pub use breaks::{Blame, Break, BrokenContent, ContentHistory, SharedBreak};
 pub use decision::Verdict;
 pub use evidence::{Evidence, WaitingPlace};
 pub use forecast::{last_spends, spend_histories};

@@ -26,6 +26,8 @@ const MOST_NAMED: usize = 5;
 pub enum RetryFails {
     Yes,
     No,
+    /// No, but a newer version of its level is, since upstream mends most faults in a patch.
+    OnNewerVersion,
 }
 
 impl Assessment<'_> {
@@ -113,6 +115,7 @@ impl<'a> VersionCheck<'a> {
         let mut lacking = Vec::new();
         let mut failed = Vec::new();
         let mut is_waived = false;
+        let mut may_be_fix = false;
         if !freshness.ranges.is_empty() {
             let review = RangeReview::new(results.iter().copied(), &freshness);
             is_waived = review
@@ -129,14 +132,17 @@ impl<'a> VersionCheck<'a> {
         if lane.supported.is_empty() || (lane.tracked_tools.len() > 1 && !is_waived) {
             let on_current =
                 standing_on(results.iter().copied(), &freshness, &current.parsed(lane));
+            may_be_fix = on_current.state == State::Fail
+                && retry == RetryFails::OnNewerVersion
+                && current.is_above_all(lane, &results, &freshness);
             if on_current.state == State::Fail && retry == RetryFails::Yes {
                 wanted.current_fail = Some(on_current);
                 failed.push(current.known.clone());
-            } else if !on_current.is_decided() && !current.known.is_empty() {
+            } else if may_be_fix || (!on_current.is_decided() && !current.known.is_empty()) {
                 lacking.push(current.known.clone());
             }
         }
-        if retry == RetryFails::No {
+        if retry != RetryFails::Yes {
             failed.clear();
         }
 
@@ -144,6 +150,8 @@ impl<'a> VersionCheck<'a> {
             wanted.untested = Some(UntestedVersion {
                 why: reason(&lacking, &current.doubts),
                 settled: settled_versions(&results, &freshness, !failed.is_empty()),
+                current: current.known.clone(),
+                may_be_fix,
             });
         }
         if lacking.is_empty() && !current.doubts.is_empty() {
@@ -245,6 +253,20 @@ impl<'a> VersionCheck<'a> {
 }
 
 impl CurrentVersions {
+    /// Whether a tool without a range has a higher version than any with a fresh result.
+    fn is_above_all(&self, lane: &Lane, results: &[&Record], freshness: &Freshness) -> bool {
+        self.known.iter().any(|(tool, text)| {
+            let current = Version::parse(text);
+            let mut decisions = results.iter().filter(|record| {
+                record.outcome.decides()
+                    && !freshness.sets_aside(record)
+                    && freshness.may_count(record)
+            });
+            lane.supported_range(tool).is_none()
+                && decisions.all(|record| record.version_of(tool) < current)
+        })
+    }
+
     /// One for each tracked tool.
     fn parsed(&self, lane: &Lane) -> Vec<Option<Version>> {
         let tools = lane.tracked_tools.iter();

@@ -21,6 +21,8 @@ pub struct WorkflowContext {
     pub runs_elsewhere: bool,
     /// The schedule that decides what runs.
     pub schedule: Option<Schedule>,
+    /// Whether the schedule leaves unfinished second tries and searches for a later run.
+    pub postpones_follow_ups: bool,
     /// What the plan job has noted, if a schedule has started the workflow.
     pub schedule_notes: Option<ScheduleNotes>,
     /// The ids of the tested release's lanes that today's workflow cannot run.

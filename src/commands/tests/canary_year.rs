@@ -76,7 +76,7 @@ impl ToolVersions for Upstream {
     }
 
     fn existing(&mut self, _: &Lane, _: &str) -> Result<Option<Arc<VersionList>>> {
-        // A schedule looks only at the top of the list.
+        // No night of this year leaves a search open, so only the top of the list matters.
         Ok(Some(Arc::new([listed(self.0)].into_iter().collect())))
     }
 }
@@ -127,7 +127,8 @@ impl SimulatedYear {
             .records
             .iter()
             .any(|record| *record.tools["cli"] == text);
-        let passes = !is_broken(version) && !(version == FLAKY_VERSION && is_first_try);
+        let is_flake = version == FLAKY_VERSION && is_first_try;
+        let passes = !is_broken(version) && !is_flake;
         let mut record: Record = serde_json::from_str(RECORD).unwrap();
         record.lane = "live".to_owned();
         record.outcome = if passes { Outcome::Pass } else { Outcome::Fail };
@@ -159,6 +160,7 @@ impl SimulatedYear {
             config,
             history: content.history(lane, &self.records),
             freshness: content.freshness(lane),
+            postpones_follow_ups: false,
         };
         let due = scheduled.due(&mut VersionCheck::new(project, &mut Upstream(newest)));
         let runs = due.unwrap().map_or(Vec::new(), |due| due.follow_ups);
@@ -315,9 +317,10 @@ fn a_year_of_nights_finds_each_break_and_pays_for_nothing_twice() {
         "{:?}",
         year.bill
     );
-    // The flake, and each break on the branch and on both releases.
+    // The flake, and each broken version on the branch and on both releases.
+    let broken_versions = (0..=newest).filter(|&version| is_broken(version)).count();
     assert!(
-        (5..=1 + 3 * BREAKS.len()).contains(&year.confirmations),
+        (5..=1 + 3 * broken_versions).contains(&year.confirmations),
         "{}",
         year.confirmations
     );
@@ -325,10 +328,5 @@ fn a_year_of_nights_finds_each_break_and_pays_for_nothing_twice() {
         releases.len() >= 12 && red_nights > 60,
         "{} {red_nights}",
         releases.len()
-    );
-    println!(
-        "{newest} versions, {} runs, {} confirmations, {red_nights} red nights",
-        year.bill.len(),
-        year.confirmations
     );
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +61,9 @@ pub struct Reason {
     /// The line of output that the signal matched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<Redacted<String>>,
+    /// The new versions for which the lane was started, if it found older ones with a result.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub started_for: IndexMap<String, Redacted<String>>,
 }
 
 impl Reason {
@@ -70,6 +74,7 @@ impl Reason {
             step: None,
             rule: None,
             line: None,
+            started_for: IndexMap::new(),
         }
     }
 }

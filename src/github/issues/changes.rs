@@ -3,7 +3,7 @@
 use super::marker::{IssueMarker, short_digest};
 use super::text;
 use crate::github::api::{Issue, IssueState};
-use crate::verdict::{Break, ContentHistory};
+use crate::verdict::{ContentHistory, SharedBreak};
 
 /// What an issue should be.
 pub struct IssueChange<'a> {
@@ -29,11 +29,14 @@ pub fn issue_changes<'a>(
 ) -> Vec<IssueChange<'a>> {
     let mut unclaimed = own_issues(issues, scope.config_name);
     let mut changes = Vec::new();
-    for found in Break::open_in(histories) {
-        let marker = IssueMarker::new(scope.config_name, &found);
-        let position = unclaimed
-            .iter()
-            .position(|(_, old)| old.is_about(&found, &marker));
+    let causes = SharedBreak::open_in(histories);
+    for found in &causes {
+        let marker = IssueMarker::new(scope.config_name, found);
+        // When a search shows that one break is two, the issue stays with the version that it names.
+        let position = unclaimed.iter().position(|(_, old)| {
+            old.blames_version_of(found)
+                || (old.is_about(found) && !causes.iter().any(|other| old.blames_version_of(other)))
+        });
         let claimed = position.map(|position| unclaimed.remove(position));
         if let Some((issue, old)) = &claimed
             && issue.state == IssueState::Closed
@@ -43,15 +46,19 @@ pub fn issue_changes<'a>(
         }
         changes.push(IssueChange {
             issue: claimed.map(|(issue, _)| issue),
-            title: text::title(&found),
-            body: text::body(&found, scope.branch, &marker),
+            title: text::title(found),
+            body: text::body(found, scope.branch, &marker),
             state: IssueState::Open,
         });
     }
     for (issue, marker) in unclaimed {
         // An issue that a person has opened again is theirs to close.
         if issue.state == IssueState::Open && !marker.is_resolved {
-            changes.push(resolve(issue, marker, histories));
+            let news = match causes.iter().find(|cause| marker.is_about(cause)) {
+                Some(cause) => text::merged_news(cause),
+                None => text::resolved_news(histories, &marker),
+            };
+            changes.push(close(issue, marker, &news));
         }
     }
     changes.retain(|change| !change.is_in_place());
@@ -73,20 +80,13 @@ fn own_issues<'a>(issues: &'a [Issue], config_name: &str) -> Vec<(&'a Issue, Iss
     own
 }
 
-fn resolve<'a>(
-    issue: &'a Issue,
-    mut marker: IssueMarker,
-    histories: &[ContentHistory],
-) -> IssueChange<'a> {
+fn close<'a>(issue: &'a Issue, mut marker: IssueMarker, news: &str) -> IssueChange<'a> {
     marker.is_resolved = true;
-    let history = histories
-        .iter()
-        .find(|history| short_digest(&history.lane.id) == marker.lane);
     let old_body = issue.body.as_deref().unwrap_or_default();
     IssueChange {
         issue: Some(issue),
         title: issue.title.clone(),
-        body: text::resolved_body(old_body, history, &marker),
+        body: text::closed_body(old_body, news, &marker),
         state: IssueState::Closed,
     }
 }

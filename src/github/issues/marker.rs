@@ -3,17 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::receipt::digest;
-use crate::verdict::Break;
+use crate::github::break_text::versions;
+use crate::verdict::{BrokenContent, SharedBreak};
 
 const START: &str = "<!-- pretag-break ";
 const END: &str = " -->";
+/// The marker must leave room in a body, which GitHub limits to 65,536 characters.
+const MAX_DIGESTS: usize = 200;
 
 /// It holds only digests, so no name can end the comment.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct IssueMarker {
     /// Tells apart the issues of several configs in one repository.
     pub config: String,
-    pub lane: String,
+    pub lanes: Vec<String>,
     /// The first bad version, if the break blames one.
     first_bad: Option<String>,
     /// The earliest fail of each broken content. They identify the break while a bisection moves
@@ -24,25 +27,19 @@ pub struct IssueMarker {
 }
 
 impl IssueMarker {
-    pub fn new(config_name: &str, found: &Break) -> Self {
-        let streak = found.streak();
-        let mut first_bad = None;
-        if streak.blames_version() {
-            let versions = streak.first_bad.versions.iter().flatten();
-            let versions: Vec<_> = versions.map(ToString::to_string).collect();
-            first_bad = Some(short_digest(&versions.join(" ")));
-        }
-        let fails = found
-            .contents
+    pub fn new(config_name: &str, cause: &SharedBreak) -> Self {
+        let lanes = cause
+            .breaks
             .iter()
+            .map(|found| short_digest(&found.lane.id));
+        let fails = broken_contents(cause)
             .filter_map(|content| content.streak.fails.iter().min_by_key(|fail| fail.rank()))
-            .map(|fail| short_digest(&fail.receipt.id))
-            .collect();
+            .map(|fail| short_digest(&fail.receipt.id));
         Self {
             config: short_digest(config_name),
-            lane: short_digest(&found.lane.id),
-            first_bad,
-            fails,
+            lanes: lanes.take(MAX_DIGESTS).collect(),
+            first_bad: first_bad_digest(cause),
+            fails: fails.take(MAX_DIGESTS).collect(),
             is_resolved: false,
         }
     }
@@ -57,16 +54,31 @@ impl IssueMarker {
         format!("{START}{}{END}", serde_json::json!(self))
     }
 
-    /// Whether this marker was written for the break that has the `current` one now.
-    pub fn is_about(&self, found: &Break, current: &Self) -> bool {
-        let has_same_version = self.first_bad.is_some() && self.first_bad == current.first_bad;
-        let mut fails = found
-            .contents
-            .iter()
-            .flat_map(|content| &content.streak.fails);
-        (self.lane == current.lane && has_same_version)
+    pub fn is_about(&self, cause: &SharedBreak) -> bool {
+        let mut fails = broken_contents(cause).flat_map(|content| &content.streak.fails);
+        self.blames_version_of(cause)
             || fails.any(|fail| self.fails.contains(&short_digest(&fail.receipt.id)))
     }
+
+    pub fn blames_version_of(&self, cause: &SharedBreak) -> bool {
+        self.first_bad.is_some() && self.first_bad == first_bad_digest(cause)
+    }
+}
+
+fn broken_contents<'c, 'a>(
+    cause: &'c SharedBreak<'a>,
+) -> impl Iterator<Item = &'c BrokenContent<'a>> {
+    cause.breaks.iter().flat_map(|found| &found.contents)
+}
+
+fn first_bad_digest(cause: &SharedBreak) -> Option<String> {
+    let found = cause.clearest();
+    let streak = found.streak();
+    if !streak.blames_version() {
+        return None;
+    }
+    let names = versions(streak.first_bad.record, &streak.changed_tools(found.lane));
+    Some(short_digest(&names.join(" ")))
 }
 
 pub fn short_digest(text: &str) -> String {

@@ -20,9 +20,7 @@ pub struct BrokenContent<'a> {
 impl<'a> Break<'a> {
     /// The breaks that still stand in these histories.
     pub fn open_in(histories: &[ContentHistory<'a>]) -> Vec<Self> {
-        Self::group(histories, |history| {
-            history.open_streak().into_iter().collect()
-        })
+        Self::group(histories, ContentHistory::open_streaks)
     }
 
     /// Makes breaks of the streaks that `pick` takes from each history. The histories of one lane

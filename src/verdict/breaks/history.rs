@@ -12,6 +12,7 @@ use crate::fingerprint::Project;
 use crate::lanes::Lane;
 use crate::support::error::Result;
 
+#[derive(Clone)]
 pub struct ContentHistory<'a> {
     pub lane: &'a Lane,
     /// The release's tag, or `None` for the branch.
@@ -111,17 +112,45 @@ impl<'a> ContentHistory<'a> {
         fail_streaks(&self.records, &self.freshness.for_any_content())
     }
 
-    /// The streak that keeps the lane broken, if it is.
-    pub fn open_streak(&self) -> Option<FailStreak<'a>> {
-        let fail = self.open_fail()?;
-        self.streaks()
-            .into_iter()
-            .find(|streak| streak.includes(fail))
+    /// The streaks that keep the lane broken.
+    pub fn open_streaks(&self) -> Vec<FailStreak<'a>> {
+        let fails = self.open_fails();
+        if fails.is_empty() {
+            return Vec::new();
+        }
+        let mut streaks = self.streaks();
+        streaks.retain(|streak| fails.iter().any(|fail| streak.includes(fail)));
+        streaks
+    }
+
+    /// The fails that keep the lane broken. A range claims each of its versions, so each of its
+    /// levels can have one.
+    pub fn open_fails(&self) -> Vec<&'a Record> {
+        let mut fails = Vec::new();
+        let mut rest = self.clone();
+        while let Some(fail) = rest.open_fail() {
+            fails.push(fail);
+            if self.freshness.ranges.is_empty() {
+                break;
+            }
+            let level = self.level_of(fail);
+            rest.records
+                .retain(|record| !record.has_failure() || self.level_of(record) != level);
+            rest.records.retain(|record| !std::ptr::eq(*record, fail));
+        }
+        fails
+    }
+
+    fn level_of(&self, record: &Record) -> VersionLevel {
+        let tools = self.lane.tracked_tools.iter();
+        tools
+            .map(|(tool, track)| Some(record.version_of(tool)?.leading_numbers(*track as usize)))
+            .collect()
     }
 
     /// The fail that stands for the present content, or else one on earlier content whose version
     /// has not been tried since. An edit alone mends nothing.
-    pub fn open_fail(&self) -> Option<&'a Record> {
+    fn open_fail(&self) -> Option<&'a Record> {
         let records = self.records.iter().copied();
         if !records.clone().any(Record::has_failure) {
             return None;

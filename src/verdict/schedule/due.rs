@@ -1,4 +1,4 @@
-//! Decides on which versions a schedule runs one lane, and what follows if it fails.
+//! Decides on which versions a schedule runs one lane.
 
 use crate::config::{CommandLine, Config, Policy, Schedule, ShortOrLong};
 use crate::evidence::receipt::{Outcome, Reason, ReasonKind, as_variables};
@@ -18,12 +18,25 @@ pub struct LaneSchedule<'a> {
     pub history: ContentHistory<'a>,
     /// Covers the lane's present content, within its `max-age`.
     pub freshness: Freshness,
+    /// Whether unfinished second tries and searches wait for a later run.
+    pub postpones_follow_ups: bool,
 }
 
 /// The runs that a lane is due for.
 pub struct DueLane<'a> {
     pub wanted: WantedRuns<'a>,
     pub follow_ups: Vec<FollowUp>,
+}
+
+impl DueLane<'_> {
+    /// The runs that could clear a fail. A search only looks below one.
+    pub fn clearing_runs(&self) -> Vec<Variables> {
+        let runs = self
+            .follow_ups
+            .iter()
+            .filter(|run| run.bisects_to.is_none());
+        runs.map(|run| run.versions.clone()).collect()
+    }
 }
 
 impl<'a> LaneSchedule<'a> {
@@ -42,7 +55,7 @@ impl<'a> LaneSchedule<'a> {
             &freshness,
             records.clone(),
             &no_variables,
-            RetryFails::No,
+            RetryFails::OnNewerVersion,
         )?;
 
         let may_be_pinned = !wanted.is_in_doubt && self.picks_own_version();
@@ -57,25 +70,29 @@ impl<'a> LaneSchedule<'a> {
         wanted
             .runs
             .extend(self.runs_beyond_ranges(&freshness, versions)?);
+        let mut follow_ups = Vec::new();
+        for run in &wanted.runs {
+            follow_ups.push(FollowUp {
+                may_be_pinned,
+                ..self.follow_up(run, &wanted)
+            });
+        }
+        for unfinished in self.unfinished_follow_ups(&wanted.runs, versions.source)? {
+            wanted.runs.push(unfinished.versions.clone());
+            follow_ups.push(unfinished);
+        }
         if wanted.runs.is_empty() {
             return Ok(None);
         }
-        let follow_ups = wanted
-            .runs
-            .iter()
-            .map(|run| self.follow_up(run, may_be_pinned));
-        Ok(Some(DueLane {
-            follow_ups: follow_ups.collect(),
-            wanted,
-        }))
+        Ok(Some(DueLane { wanted, follow_ups }))
     }
 
-    /// Says that the lane is still broken, unless it is not or one of `runs` could clear the fail.
+    /// Says that the lane is still broken, unless it is not or `runs` could clear all of its fails.
     pub fn standing_fail(&self, runs: &[Variables]) -> Option<String> {
         let lane = self.history.lane;
-        let fail = self.history.open_fail()?;
-        let is_retried = runs.iter().any(|run| may_clear(run, fail, lane));
-        if is_retried || lane.policy() == Policy::Advisory {
+        let mut fails = self.history.open_fails().into_iter();
+        let fail = fails.find(|fail| !runs.iter().any(|run| may_clear(run, fail, lane)))?;
+        if lane.policy() == Policy::Advisory {
             return None;
         }
         let mut sentence = format!("{} still fails{}", lane.id, self.at_release());
@@ -83,7 +100,11 @@ impl<'a> LaneSchedule<'a> {
         if !versions.is_empty() {
             sentence += &format!(" with {}", name_versions(&versions));
         }
-        Some(format!("{sentence}, as it did on {}", fail.date()))
+        sentence += &format!(", as it did on {}", fail.date());
+        if self.schedule.new_versions_only && !self.freshness.may_have_content_of(fail) {
+            sentence += "; if your changes since then mend that, run the lane yourself";
+        }
+        Some(sentence)
     }
 
     /// Says so if a step failed on the release, and that counted as a block for want of a `prepare`.
@@ -118,7 +139,7 @@ impl<'a> LaneSchedule<'a> {
             .map_or(String::new(), |tag| format!(" at {tag}"))
     }
 
-    fn can_choose(&self, tool: &str) -> bool {
+    pub(super) fn can_choose(&self, tool: &str) -> bool {
         self.history
             .lane
             .is_given_version_of(tool, &self.config.tools[tool])
@@ -186,30 +207,6 @@ impl<'a> LaneSchedule<'a> {
         }
         Ok(runs)
     }
-
-    /// A fail is news unless the nearest result below it is a fail too.
-    fn follow_up(&self, run: &Variables, may_be_pinned: bool) -> FollowUp {
-        let lane = self.history.lane;
-        let results = self.history.by_level();
-        let below = results.values().rfind(|result| {
-            run.iter()
-                .all(|(tool, text)| result.record.version_of(tool) <= Version::parse(text))
-        });
-        let is_news = below.is_none_or(|result| result.outcome != Outcome::Fail);
-        let mut bisects_from = None;
-        if self.schedule.bisect
-            && let Some(result) = below
-            && result.outcome == Outcome::Pass
-        {
-            bisects_from = Some(tracked_versions(lane, result.record));
-        }
-        FollowUp {
-            versions: run.clone(),
-            confirms: self.schedule.confirm && is_news,
-            bisects_from,
-            may_be_pinned,
-        }
-    }
 }
 
 /// Whether an attempt ended for this `reason` because its tools were not the `untested` ones.
@@ -217,7 +214,7 @@ pub fn has_stayed_behind(reason: Option<&Reason>, untested: Option<&UntestedVers
     let (Some(reason), Some(untested)) = (reason, untested) else {
         return false;
     };
-    reason.kind == ReasonKind::ToolVersion && reason.message.ends_with(&untested.why)
+    !reason.started_for.is_empty() && as_variables(&reason.started_for) == untested.current
 }
 
 fn reads_lane_variable(command: Option<&CommandLine>) -> bool {
@@ -239,7 +236,7 @@ fn may_clear(run: &Variables, fail: &Record, lane: &Lane) -> bool {
     })
 }
 
-fn tracked_versions(lane: &Lane, record: &Record) -> Variables {
+pub(super) fn tracked_versions(lane: &Lane, record: &Record) -> Variables {
     let mut versions = as_variables(&record.tools);
     versions.retain(|name, _| lane.tracked_tools.iter().any(|(tool, _)| tool == name));
     versions

@@ -1,9 +1,10 @@
 //! Decides what a scheduled run does.
 //!
-//! `due` judges one lane, `obstacles` finds the lanes that could not get a result anyway, and
-//! `narrowing` applies both to a request.
+//! `due` judges one lane, `follow_ups` adds second tries and searches, `obstacles` finds the lanes
+//! that could not get a result anyway, and `narrowing` applies them all to a request.
 
 mod due;
+mod follow_ups;
 mod narrowing;
 mod obstacles;
 

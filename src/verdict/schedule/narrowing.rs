@@ -44,7 +44,7 @@ pub fn narrow_to_due(
     let mut due = BTreeMap::new();
     for (index, assessment) in assessments.iter().enumerate() {
         if assessment.counts() && (scope.profile.is_some() || !assessment.lane.is_requested()) {
-            let lane = lane_schedule(assessment, schedule, project, evidence);
+            let lane = lane_schedule(assessment, schedule, project, evidence, workflow);
             if let Some(cause) = rejected_signature(assessment).or_else(|| lane.lacks_prepare()) {
                 findings.hold_back(&lane, &cause);
                 continue;
@@ -60,7 +60,11 @@ pub fn narrow_to_due(
             .iter()
             .map(|assessment| upcoming_state(assessment, evidence))
             .collect(),
-        due: due.keys().copied().collect(),
+        due: due
+            .iter()
+            .filter(|(_, runs)| !runs.clearing_runs().is_empty())
+            .map(|(&index, _)| index)
+            .collect(),
         allow_paid: request.allow_paid,
         without_job: &workflow.lanes_without_job,
         cache: HashMap::new(),
@@ -73,11 +77,14 @@ pub fn narrow_to_due(
     let mut pending = BTreeSet::new();
     for (index, lane) in scheduled {
         let runs = findings.admit(&lane, due.remove(&index), obstacles.find(index));
-        let versions = runs.as_ref().map_or(&[][..], |runs| &runs.wanted.runs);
+        let versions = runs
+            .as_ref()
+            .map(DueLane::clearing_runs)
+            .unwrap_or_default();
         findings
             .notes
             .standing_fails
-            .extend(lane.standing_fail(versions));
+            .extend(lane.standing_fail(&versions));
         if let Some(runs) = runs {
             runs.wanted.add_to(request, index);
             pending.insert(index);
@@ -108,10 +115,12 @@ impl ScheduleFindings {
         let why = match (due, obstacle) {
             (Some(due), None) => {
                 let follow_ups = &due.follow_ups;
-                if follow_ups
-                    .iter()
-                    .any(|run| run.confirms || run.bisects_from.is_some() || run.may_be_pinned)
-                {
+                if follow_ups.iter().any(|run| {
+                    run.confirms
+                        || run.bisects_from.is_some()
+                        || run.is_resumed
+                        || run.may_be_pinned
+                }) {
                     self.notes
                         .follow_ups
                         .insert(lane.id.clone(), follow_ups.clone());
@@ -124,6 +133,9 @@ impl ScheduleFindings {
                     console::warn(format!("{} is due{release}, but {obstacle}", lane.id));
                 }
                 obstacle
+            }
+            (None, _) if scheduled.schedule.new_versions_only && lane.tracked_tools.is_empty() => {
+                "not due: it tracks no tool, so `new-versions-only` never runs it".to_owned()
             }
             (None, _) if scheduled.schedule.new_versions_only => {
                 "not due: no tool that it tracks has a new version".to_owned()
@@ -140,6 +152,7 @@ fn lane_schedule<'a>(
     schedule: &'a Schedule,
     project: &'a Project,
     evidence: &'a Evidence,
+    workflow: &WorkflowContext,
 ) -> LaneSchedule<'a> {
     let lane = assessment.lane;
     let results = recorded_or_recordable(evidence, &lane.id);
@@ -158,6 +171,7 @@ fn lane_schedule<'a>(
         config: &project.runbook.config,
         history,
         freshness: assessment.freshness.clone(),
+        postpones_follow_ups: workflow.postpones_follow_ups,
     }
 }
 

@@ -102,7 +102,7 @@ fn a_version_without_a_result_makes_a_pass_stale() {
     let mut assessment = assess(&lane, &evidence);
     assessment.untested_version = Some(UntestedVersion {
         why: "cli 3.0 has no result".to_owned(),
-        settled: Vec::new(),
+        ..UntestedVersion::default()
     });
     assert_eq!(assessment.state(), State::Stale);
     assert!(!assessment.is_met());

@@ -185,24 +185,129 @@ fn a_break_is_found_on_each_supported_release_and_stays_red_until_its_fix() {
                 .contains("live still fails at v1.0.0 with cli 2.3.0")
     );
 
-    // A fail that is no news is neither confirmed nor bisected.
+    // A later version of a known break is confirmed, but not bisected.
     canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0", "2.2.0 2.3.0 2.4.0");
     assert!(!canary.night().is_green);
     assert_eq!(
         canary.take_bill(),
         ["unreleased 2.4.0", "v1.1.0 2.4.0", "v1.0.0 2.4.0"]
+            .map(|run| [run; 2])
+            .concat()
     );
 
-    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0 2.5.0", "2.2.0 2.3.0 2.4.0");
+    // Upstream's fix is a patch, and its first try fails by chance.
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0 2.4.1", "2.2.0 2.3.0 2.4.0");
     canary.sandbox.write("../home/flaky", "");
-    assert!(!canary.night().is_green);
-    assert_eq!(canary.issues(), [(title.clone(), true)]);
+    let night = canary.night();
+    assert!(night.is_green, "{}", night.output);
+    assert_eq!(canary.issues(), [(title, false)]);
+    assert!(canary.night().legs.is_empty());
+}
 
-    // A person mends the last of it, and the next quiet night closes the issue.
-    canary.sandbox.shell("pretag run --allow-paid --out ../mine; git fetch -q; git merge -q origin/pretag-records/main; pretag record ../mine; git add -A; git commit -qm Pass; git push -q");
+#[test]
+fn a_quiet_night_closes_the_issue_of_a_break_that_a_person_has_mended() {
+    let canary = Canary::new("workflow.issues = true", "new-versions-only = true", "");
+    canary.upstream("2.0.0", "2.0.0");
+    assert!(!canary.night().is_green);
+    canary.upstream("2.0.0", "");
+    canary.edit("mended");
+    assert!(canary.night().output.contains("run the lane yourself"));
+    canary.sandbox.shell("pretag run --allow-paid --out ../mine; pretag record ../mine; git add -A; git commit -qm Pass; git push -q");
     let night = canary.night();
     assert!(night.is_green && night.legs.is_empty(), "{}", night.output);
-    assert_eq!(canary.issues(), [(title, false)]);
+    assert_eq!(canary.issues(), [("live fails".to_owned(), false)]);
+}
+
+#[test]
+fn later_nights_finish_what_the_budget_has_cut_short() {
+    let canary = Canary::new(
+        "workflow.issues = true",
+        "new-versions-only = true, confirm = true, bisect = true, budget = 1",
+        "",
+    );
+    canary.upstream("2.0.0", "");
+    canary.night();
+    canary.take_bill();
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0 2.4.0", "2.3.0 2.4.0");
+    for version in ["2.4.0", "2.4.0", "2.2.0", "2.3.0"] {
+        let night = canary.night();
+        assert!(!night.is_green);
+        let bill = canary.take_bill();
+        assert!(
+            bill.len() == 1 && bill[0].ends_with(version),
+            "{bill:?} {}",
+            night.output
+        );
+    }
+    assert_eq!(canary.night().legs, ["--still-failing"]);
+    assert_eq!(
+        canary.issues(),
+        [("cli 2.3.0 breaks live".to_owned(), true)]
+    );
+}
+
+#[test]
+fn a_job_that_takes_up_a_search_repeats_neither_of_its_ends() {
+    let canary = Canary::new("", "bisect = true", "");
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0", "2.3.0");
+    // The job's checkout lacks these results, which wait in the pull request.
+    canary.sandbox.shell(
+        "pretag run --allow-paid --with cli@2.0.0 --with cli@2.3.0 --out ../mine || true
+        pretag record --pr ../mine; rm -rf .git/pretag/journal; : >../home/bill",
+    );
+    assert_eq!(
+        canary.night().legs,
+        ["live --with cli@2.1.0", "--still-failing"]
+    );
+    let bill = canary.take_bill();
+    assert!(bill.len() == 2 && bill[1].ends_with("2.2.0"), "{bill:?}");
+}
+
+#[test]
+fn each_fail_in_a_range_keeps_its_issue_and_no_search_is_paid_for_twice() {
+    let canary = Canary::new(
+        "workflow.issues = true",
+        "bisect = true",
+        "supports = '>=2 <3'",
+    );
+    canary.upstream("2.0.0", "");
+    canary.night();
+    canary.take_bill();
+    canary.upstream("2.0.0 2.1.0 2.2.0 3.0.0", "2.1.0 2.2.0 3.0.0");
+    canary.night();
+    assert_eq!(canary.take_bill().len(), 3);
+
+    // A fix of one level leaves the run red for the other.
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.2.1 3.0.0", "2.1.0 2.2.0");
+    assert_eq!(
+        canary.night().legs,
+        ["live --with cli@2.2.1", "--still-failing"]
+    );
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.2.1 2.3.0 3.0.0", "2.1.0 2.2.0 2.3.0");
+    canary.night();
+    let open = ["2.1.0", "2.3.0"].map(|version| (format!("cli {version} breaks live"), true));
+    assert_eq!(canary.issues(), open);
+}
+
+#[test]
+fn a_patch_after_a_fail_is_tried_once_the_machine_has_it() {
+    let (sandbox, _hub) = connected(
+        r#"
+        workflow.schedule = [{ cron = "0 0 * * *" }]
+        tools.db = { version = "cat ~/db", track = "minor", latest = "cat ~/latest" }
+        gates.live = { tools = ["db"], run = "! grep -x 2.0.0 ~/db" }
+        "#,
+    );
+    for (latest, installed, ends) in [
+        ("2.0.0", "2.0.0", &[("live", "fail exit")][..]),
+        ("2.0.1", "2.0.0", &[("live", "blocked tool-version")]),
+        ("2.0.1", "2.0.1", &[("live", "pass")]),
+        ("2.0.2", "2.0.2", &[]),
+    ] {
+        sandbox.write("../home/latest", latest);
+        sandbox.write("../home/db", installed);
+        sandbox.run(&["--schedule"]).ends(ends);
+    }
 }
 
 #[test]
@@ -375,11 +480,55 @@ fn a_laptop_follows_the_schedule_as_the_workflow_does() {
         .pretag(&["plan", "--schedule"])
         .exits(0)
         .says("live still fails with cli 2.5.0");
-    assert!(sandbox.run(&["--schedule"]).exits(1).ids().is_empty());
+    sandbox
+        .run(&["--schedule"])
+        .exits(1)
+        .says("cli 2.4.0 is the first version");
+    assert_eq!(canary.take_bill(), ["v1.0.0 2.4.0"]);
+    sandbox
+        .run(&["--schedule"])
+        .exits(1)
+        .says("Left out live, live at v1.0.0 (not due: its result is current)");
+    assert!(canary.take_bill().is_empty());
     sandbox
         .pretag(&["run", "--schedule", "1 1 * * *"])
         .exits(2)
         .says(CRON);
+}
+
+#[test]
+fn each_release_gets_its_result_before_a_search_spends_the_budget() {
+    let canary = Canary::new("", "supported = true, bisect = true, budget = 1", "");
+    canary.upstream("2.0.0", "");
+    canary.ship("v1.0.0");
+    canary.edit("unreleased");
+    canary.upstream("2.0.0 2.1.0 2.2.0 2.3.0", "2.3.0");
+    for run in ["unreleased 2.3.0", "v1.0.0 2.3.0", "unreleased 2.1.0"] {
+        canary.sandbox.run(&["--schedule"]).exits(1);
+        assert_eq!(canary.take_bill(), [run]);
+    }
+}
+
+#[test]
+fn a_search_goes_back_to_a_version_that_could_not_be_installed() {
+    let canary = Canary::new("", "bisect = true", "");
+    let sandbox = &canary.sandbox;
+    sandbox.edit(
+        "pretag.toml",
+        "install = '",
+        "install = 'test ! -e ~/lacks-$TOOL_VERSION || exit; ",
+    );
+    canary.upstream("2.0.0", "");
+    canary.ship("v1.0.0");
+    canary.upstream("2.0.0 2.1.0 2.2.0", "2.1.0 2.2.0");
+    sandbox.write("../home/lacks-2.1.0", "");
+    sandbox.run(&["--schedule"]).exits(1).says("not known yet");
+    sandbox.shell("rm ../home/lacks-2.1.0");
+    sandbox
+        .run(&["--schedule"])
+        .exits(1)
+        .says("cli 2.1.0 is the first");
+    assert_eq!(canary.take_bill(), ["v1.0.0 2.2.0", "v1.0.0 2.1.0"]);
 }
 
 #[test]

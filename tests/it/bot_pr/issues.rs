@@ -85,6 +85,60 @@ fn a_break_has_one_issue_from_its_first_fail_to_its_fix() {
 }
 
 #[test]
+fn the_lanes_that_one_version_breaks_share_an_issue() {
+    let config = r#"
+        workflow.issues = true
+        tools.cli = { version = "cat ../version", track = "minor" }
+        gates.e2e = { lanes.name = ["a", "b"], tools = ["cli"], run = "test ! -e ../$LANE_NAME.fails" }
+    "#;
+    let world = World::around(Sandbox::new(config));
+    let try_lane = |lane: &str, version: &str, passes: bool| {
+        let marker = format!("{lane}.fails");
+        world.sandbox.write("../version", version);
+        world.sandbox.write(&format!("../{marker}"), "");
+        if passes {
+            std::fs::remove_file(world.sandbox.outside(&marker)).unwrap();
+        }
+        world.propose(lane);
+    };
+    try_lane("a", "2.0.0", true);
+    try_lane("b", "2.0.0", true);
+    try_lane("a", "2.2.0", false);
+    try_lane("b", "2.4.0", false);
+    assert_eq!(world.issues(), ["open: cli 2.2.0 breaks e2e/a, e2e/b"]);
+    assert!(
+        world
+            .issue_body(0)
+            .contains("| `e2e/b` | main | `cli 2.0.0` | `cli 2.4.0` |")
+    );
+
+    // Further results show that there are two breaks, and then that there is one after all.
+    try_lane("b", "2.3.0", true);
+    assert_eq!(
+        world.issues(),
+        [
+            "open: cli 2.2.0 breaks e2e/a",
+            "open: cli 2.4.0 breaks e2e/b"
+        ]
+    );
+    try_lane("a", "2.4.0", false);
+    try_lane("a", "2.2.0", true);
+    let mut issues = world.issues();
+    issues.retain(|issue| issue.starts_with("open"));
+    assert_eq!(issues, ["open: cli 2.4.0 breaks e2e/a, e2e/b"]);
+
+    try_lane("a", "2.5.0", true);
+    assert_eq!(world.issues()[1], "open: cli 2.4.0 breaks e2e/b");
+    try_lane("b", "2.5.0", true);
+    assert!(
+        world
+            .issues()
+            .iter()
+            .all(|issue| issue.starts_with("closed"))
+    );
+}
+
+#[test]
 fn an_issue_holds_no_secret_and_its_lane_cannot_forge_the_marker() {
     let config = r#"
         workflow.issues = true
