@@ -76,7 +76,7 @@ fn bump_lines(ignored: &IgnoredBump, release_tools: &[&str]) -> Vec<String> {
     let tools = release_tools.join(" and ");
     let files = ignored.files.join(", ");
     let mut lines = vec![format!(
-        "Releases are made with {tools}: the gates ignore {files}."
+        "Releases are made with {tools}: a release may write its notes, so the gates ignore {files}."
     )];
     if ignored.versions.is_empty() {
         lines.push("No version number was found, so changing one makes results stale.".to_owned());
