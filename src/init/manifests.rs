@@ -76,6 +76,10 @@ pub const MANIFEST_KINDS: &[ManifestKind] = &[
         VersionOnly(r#"\b(?:Version|VERSION|version)(?: string)? *= *["']v?"#),
     ),
     kind(
+        "{main,root}.go",
+        VersionOnly(r#"(?m)^(?:const |var |\t)[Vv]ersion(?: +string)? *= *"v?"#),
+    ),
+    kind(
         "{gradle.properties,build.gradle,build.gradle.kts}",
         VersionOnly(r#"(?m)^(?:version|VERSION_NAME) *=? *["']?"#),
     ),

@@ -55,12 +55,20 @@ pub fn calls_it_the_version(before: &str, package: &OwnPackage) -> bool {
     let Some(found) = IDENTIFIER.captures(before) else {
         return false;
     };
-    if before.contains("<?xml") {
+    let lead = &before[..before.len() - found[0].len()];
+    if before.contains("<?xml") || names_something_else(lead, package) {
         return false;
     }
     // In `module.exports.version`, only the last part counts.
     let identifier = found["identifier"].rsplit('.').next().unwrap_or_default();
     words_of(identifier).all(|word| is_own_word(&word, package))
+}
+
+/// A quoted text earlier in the line says what the line is about, as in `id("lint") version "`.
+fn names_something_else(lead: &str, package: &OwnPackage) -> bool {
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""[^"]+"|'[^']+'"#).expect("a valid pattern"));
+    QUOTED.is_match(lead) && !has_name(lead, package)
 }
 
 pub fn is_own_section(key: &str, package: &OwnPackage) -> bool {

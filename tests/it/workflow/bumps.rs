@@ -252,3 +252,30 @@ fn an_entry_must_say_where_its_version_is_declared() {
         sandbox.pretag(&["plan"]).exits(2).says(why);
     }
 }
+
+#[test]
+fn a_version_in_a_line_about_something_else_counts() {
+    holds(
+        "plain tags",
+        r#"== build.gradle.kts
+plugins {
+  id("org.example.lint") version "SAME"
+}
+version = "OWN"
+dependencies {
+  implementation(group = "org.example", name = "log", version = "SAME")
+}"#,
+    );
+}
+
+#[test]
+fn a_go_program_may_declare_its_version_beside_main() {
+    holds(
+        "plain tags",
+        r#"== cmd/shop/main.go
+package main
+
+const protocolVersion = "SAME"
+const version = "vOWN""#,
+    );
+}
