@@ -10,7 +10,7 @@ use crate::evidence::receipt::{FoundReceipts, Journal};
 use crate::evidence::record::{
     FingerprintPair, Record, Records, RecordsElsewhere, Seal, prove_pairs,
 };
-use crate::evidence::trust::{SignatureIndex, Trust, TrustedSigner, keys_in_checkout};
+use crate::evidence::trust::{SignatureIndex, Trust, TrustedSigner, keys_in_checkout, keys_left_by_default_branch};
 use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
 use crate::support::error::Result;
@@ -111,6 +111,7 @@ impl Evidence {
     /// on disk and in the history, the receipts and the journal.
     pub fn gather(project: &Project) -> Result<Self> {
         let mut evidence = Self::stored_in(project)?;
+        evidence.heed_default_branch(project)?;
         evidence.add_local_results(project)?;
         Ok(evidence)
     }
@@ -119,6 +120,7 @@ impl Evidence {
     /// come after the commit that they test.
     pub fn gather_with_checkout(project: &Project) -> Result<Self> {
         let mut evidence = Self::stored_in(project)?;
+        evidence.heed_default_branch(project)?;
         if !project.snapshot.is_work_tree {
             let checkout = Snapshot::of_work_tree(&project.repo)?;
             evidence.follow_renames(project, &checkout);
@@ -145,6 +147,14 @@ impl Evidence {
     /// An old branch still lists a key that has been revoked since.
     fn drop_revoked_keys(&mut self, project: &Project, checkout: &Snapshot) -> Result<()> {
         if let Some(keys) = keys_in_checkout(project, checkout)? {
+            self.trust_only(&keys);
+        }
+        Ok(())
+    }
+
+    /// A key is revoked on the default branch, and that also holds where an old one is checked out.
+    fn heed_default_branch(&mut self, project: &Project) -> Result<()> {
+        for keys in keys_left_by_default_branch(project)? {
             self.trust_only(&keys);
         }
         Ok(())

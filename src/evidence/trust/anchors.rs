@@ -104,6 +104,30 @@ pub fn keys_in_checkout(
     Ok(content.map(|content| listed_keys(&canonical_text(&content), &project.redactor())))
 }
 
+/// For each tip of the default branch that the checkout lacks, the keys that it leaves valid: its
+/// own, and those that the checked-out branch has added since they forked.
+pub fn keys_left_by_default_branch(project: &Project) -> Result<Vec<Vec<TrustedSigner>>> {
+    let mut lists = Vec::new();
+    if project.runbook.config.trust.signers.is_none() {
+        return Ok(lists);
+    }
+    let repo = &project.repo;
+    let keys_at = |commit: &str| keys_in_checkout(project, &Snapshot::of_commit(repo, commit)?);
+    for branch in repo.default_branches_ahead()? {
+        let (Some(mut allowed), Some(at_fork)) = (keys_at(&branch.tip)?, keys_at(&branch.fork)?)
+        else {
+            continue;
+        };
+        for key in keys_in_checkout(project, &project.snapshot)?.unwrap_or_default() {
+            if !at_fork.iter().any(|old| old.id == key.id) {
+                allowed.push(key);
+            }
+        }
+        lists.push(allowed);
+    }
+    Ok(lists)
+}
+
 /// Reads the file at `path`. Errors point at `key` in `[trust]`.
 fn read_text(project: &Project, key: &str, path: &str) -> Result<String> {
     let snapshot = &project.snapshot;

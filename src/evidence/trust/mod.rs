@@ -12,7 +12,7 @@ mod ssh;
 mod verifier;
 mod workflow_identity;
 
-pub use anchors::{TrustAnchors, keys_in_checkout};
+pub use anchors::{TrustAnchors, keys_in_checkout, keys_left_by_default_branch};
 pub use record_signatures::{RecordSignatures, RecordingStage};
 pub use signature::{MAX_SIGNATURE_BYTES, Signature, canonical_text, retraction_path};
 pub use signature_index::SignatureIndex;

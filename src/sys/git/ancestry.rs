@@ -1,11 +1,45 @@
 //! Asks how commits are related.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::repo::Repo;
 use crate::support::error::Result;
 
+/// The refs that stand for the default branch in a clone, without asking `origin`.
+const DEFAULT_BRANCHES: [&str; 5] = [
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
+
+/// A branch that has commits which `HEAD` lacks.
+pub struct BranchAhead {
+    pub tip: String,
+    /// The last commit that both have.
+    pub fork: String,
+}
+
 impl Repo {
+    /// The default branch, once for each of its tips that `HEAD` does not contain.
+    pub fn default_branches_ahead(&self) -> Result<Vec<BranchAhead>> {
+        if self.resolve("HEAD").is_err() {
+            return Ok(Vec::new());
+        }
+        let list = ["for-each-ref", "--format=%(objectname)", "--no-merged=HEAD"];
+        let listing = self.run_for_text(&[&list[..], &DEFAULT_BRANCHES].concat())?;
+        let mut branches = Vec::new();
+        for tip in listing.lines().collect::<BTreeSet<_>>() {
+            // A shallow clone may lack the fork.
+            if let Ok(fork) = self.run_for_text(&["merge-base", "HEAD", tip]) {
+                let tip = tip.to_owned();
+                branches.push(BranchAhead { tip, fork });
+            }
+        }
+        Ok(branches)
+    }
+
     /// Whether `commit` is `later` or one of its ancestors, as far as this clone can tell.
     pub fn is_ancestor(&self, commit: &str, later: &str) -> bool {
         self.run(&["merge-base", "--is-ancestor", commit, later])

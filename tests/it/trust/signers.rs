@@ -94,6 +94,32 @@ fn a_key_that_was_revoked_or_retired_vouches_for_no_backport() {
 }
 
 #[test]
+fn a_key_that_the_default_branch_has_revoked_vouches_for_nothing_on_an_old_branch() {
+    let sandbox = signed_live();
+    let mallory = sandbox.signer_line("mallory", "");
+    sandbox.write(SIGNERS, &mallory);
+    sandbox.commit();
+    sandbox.git(&["branch", "old"]);
+    sandbox.write(SIGNERS, "# Nobody signs for now.\n");
+    sandbox.commit();
+
+    sandbox.git(&["checkout", "-q", "old"]);
+    sandbox.write(SIGNERS, mallory + &sandbox.signer_line("alice", ""));
+    sandbox.commit();
+    sandbox.run_as(Some("mallory"));
+    sandbox.pretag(&["check"]).exits(1);
+    sandbox
+        .pretag(&["seal", "v1.0.1"])
+        .exits(1)
+        .says("today's signers file");
+
+    // The default branch never had this key, so it has not revoked it.
+    sandbox.run(&["--pending"]).exits(0);
+    sandbox.record_as(Some("alice"));
+    sandbox.shell("pretag seal v1.0.1; pretag seal v1.0.1 --check");
+}
+
+#[test]
 fn a_line_for_git_alone_does_not_hide_the_keys_line_for_records() {
     let sandbox = signed_live();
     let for_git = sandbox.signer_line("alice", "namespaces=\"git\"");
