@@ -1,5 +1,6 @@
 //! Markdown to paste into release notes.
 
+use crate::evidence::produced::lay_out;
 use crate::evidence::record::{Disclosure, Seal};
 use crate::support::markdown::code;
 
@@ -42,10 +43,11 @@ fn file_list(seal: &Seal) -> String {
         return String::new();
     }
     let mut list = "\n\nThe gates tested the files with these SHA-256 digests:\n".to_owned();
-    for file in seal.produced.iter().take(MOST_LISTED_FILES) {
-        list += &format!("\n- {}: {}", code(&file.name), code(&file.sha256));
+    let by_path = lay_out(&seal.produced.iter().collect::<Vec<_>>());
+    for (path, file) in by_path.iter().take(MOST_LISTED_FILES) {
+        list += &format!("\n- {}: {}", code(path), code(&file.sha256));
     }
-    if seal.produced.len() > MOST_LISTED_FILES {
+    if by_path.len() > MOST_LISTED_FILES {
         list += &format!("\n- and more, which {} lists", code(&seal.path()));
     }
     list

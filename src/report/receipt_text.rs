@@ -88,6 +88,16 @@ pub fn fact_lines(lane: &ReviewedLane) -> Vec<String> {
         None => format!("{name} = unknown"),
     });
     fields.add_list("captured", captures);
+    let produced = receipt
+        .produced
+        .iter()
+        .map(|file| format!("{}, SHA-256 {}", file.name, file.sha256));
+    fields.add_list("produced", produced);
+    let needed = receipt
+        .needed
+        .iter()
+        .map(|file| format!("{} of {}, SHA-256 {}", file.name, file.lane, file.sha256));
+    fields.add_list("needed", needed);
     fields.add_list("caveats", receipt.caveats.iter().map(ToString::to_string));
     fields.add_list("files", receipt.files.keys().cloned());
     let masked = receipt
