@@ -1,6 +1,7 @@
 //! The flags and the output of `pretag seal`.
 
-use std::path::PathBuf;
+use std::mem;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -10,10 +11,9 @@ use super::output::{
 };
 use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
-use crate::commands::release_files::copy_release_files;
+use crate::commands::release_files::{copy_release_files, refuse_other_files};
 use crate::commands::seal::{
-    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, seal_for_publishing,
-    write_evidence_zip,
+    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, write_evidence_zip,
 };
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::record::Seal;
@@ -84,7 +84,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
-    let mut request = SealRequest {
+    let request = SealRequest {
         tag: args.tag,
         rev: args.rev,
         options: args.verdict.into(),
@@ -100,22 +100,60 @@ pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Res
     if args.notes {
         return print_notes(&read_seal(&request, context)?, format);
     }
-    let result = if args.artifacts.is_some() {
-        seal_for_publishing(&mut request, context).await?
-    } else if args.zip.is_some() {
-        seal_for_export(&mut request, context).await?
-    } else {
-        seal(&request, context).await?
+    if args.artifacts.is_none() && args.zip.is_none() {
+        return print(&seal(&request, context).await?, &request, context, format);
+    }
+    let (folder, zip) = (args.artifacts.as_deref(), args.zip.as_deref());
+    seal_and_export(request, folder, zip, context, format).await
+}
+
+async fn seal_and_export(
+    mut request: SealRequest,
+    folder: Option<&Path>,
+    zip: Option<&Path>,
+    context: &Context,
+    format: OutputFormat,
+) -> Result<Exit> {
+    let flags = path_flag("--artifacts", folder) + &path_flag("--zip", zip);
+    let mut result = seal_for_export(&mut request, context).await?;
+    // Tagging is suggested only once everything has been copied out.
+    let next = match &mut result {
+        SealResult::Sealed { next, .. } => mem::take(next),
+        SealResult::NotReady {
+            verdict, waiver, ..
+        } => {
+            // Each of these command lines ends by sealing again.
+            for line in verdict.next.iter_mut().chain(waiver) {
+                line.push_str(&flags);
+            }
+            Vec::new()
+        }
     };
     let mut exit = print(&result, &request, context, format)?;
-    if let Some(folder) = &args.artifacts
+    if let Some(folder) = folder
         && let Some(seal) = result.stored_seal()
     {
+        refuse_other_files(seal, folder, zip)?;
         exit = copy_release_files(seal, folder, None, context).await?;
     }
-    match &args.zip {
-        Some(zip) if exit == Exit::Done => write_evidence_zip(&request, zip, context),
-        _ => Ok(exit),
+    if let Some(zip) = zip
+        && exit == Exit::Done
+    {
+        exit = write_evidence_zip(&request, zip, context)?;
+    }
+    if exit == Exit::Done && format == OutputFormat::Text {
+        for step in next {
+            console::out(format!("Next: {step}"))?;
+        }
+    }
+    Ok(exit)
+}
+
+/// The flag as it is added to a command line, or nothing if it was not given.
+fn path_flag(flag: &str, path: Option<&Path>) -> String {
+    match path {
+        Some(path) => format!(" {flag} {}", shell_words::quote(&path.to_string_lossy())),
+        None => String::new(),
     }
 }
 

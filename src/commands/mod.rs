@@ -27,6 +27,7 @@ pub mod show;
 pub mod signing;
 pub mod site;
 pub mod verify;
+pub mod verify_files;
 pub mod workflow;
 
 mod context;

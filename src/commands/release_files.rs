@@ -1,18 +1,15 @@
-//! The files that a release ships: `seal --artifacts` copies them out, and `verify --release`
-//! recognises them.
+//! `seal --artifacts`: copies out the files that a release ships.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-use serde::Serialize;
-use walkdir::WalkDir;
+use tempfile::TempDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::audit::audit;
 use super::context::Context;
-use crate::evidence::produced::{FilesAtHand, digest_file, lay_out};
+use crate::evidence::produced::{FilesAtHand, digest_file, lay_out, stage_file};
 use crate::evidence::record::Seal;
-use crate::fingerprint::Project;
 use crate::github::workflow::fetch_produced_files;
 use crate::lanes::ProducedFile;
 use crate::support::error::{Error, ErrorContext, Exit, Remedy, Result};
@@ -20,6 +17,10 @@ use crate::support::{console, cut, files};
 use crate::sys::git::Repo;
 
 const GIVE_A_FOLDER: &str = "give --artifacts a folder that you can write to";
+/// Starts the name of the folder in which the copies wait until all are there.
+const STAGING_PREFIX: &str = ".pretag-staging-";
+/// Where git's folder keeps the files that a copy has replaced.
+const REPLACED_FOLDER: &str = "pretag/replaced";
 /// The most files to name in one message.
 const MOST_NAMES: usize = 5;
 
@@ -33,7 +34,9 @@ pub async fn copy_release_files(
 ) -> Result<Exit> {
     if seal.produced.is_empty() {
         let error = Error::usage(format!("the seal of {} names no file", seal.tag));
-        return Err(error.remedy("give the gate that builds the release `produces`"));
+        return Err(error.remedy(
+            "the gate that builds the release must have `produces`, count for the release, and pass",
+        ));
     }
     let checkout = context.project()?;
     fetch_produced_files(&checkout, &seal.produced, receipts).await?;
@@ -41,55 +44,108 @@ pub async fn copy_release_files(
     let by_path = lay_out(&seal.produced.iter().collect::<Vec<_>>());
 
     let cannot_write = || format!("cannot write to {}", folder.display());
-    let staging = fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempdir_in(folder))
+    let staging = new_staging_folder(folder)
         .or_usage(cannot_write)
         .remedy(GIVE_A_FOLDER)?;
     for (path, file) in &by_path {
         if let Err(error) = at_hand.copy(file, &staging.path().join(path)) {
-            console::error(&with_way_out(error, file, seal));
+            console::error(&with_way_out(error, file, seal, &checkout.repo));
             return Ok(Exit::Failed);
         }
     }
-    for path in by_path.keys() {
+    for (path, file) in &by_path {
         let target = folder.join(path);
+        keep_if_different(&target, file, &checkout.repo)?;
         fs::create_dir_all(target.parent().unwrap_or(folder))
             .and_then(|()| files::rename(&staging.path().join(path), &target))
             .or_usage(cannot_write)
             .remedy(GIVE_A_FOLDER)?;
         console::note(format!("Copied {}", target.display()));
     }
-    warn_of_other_files(folder, &by_path, seal);
     warn_unless_ignored(folder, &checkout.repo);
     Ok(Exit::Done)
 }
 
-fn with_way_out(error: Error, file: &ProducedFile, seal: &Seal) -> Error {
-    let lane = shell_words::quote(&file.lane);
-    error.at("no file was copied").remedy(format!(
-        "put the receipt of {lane} into pretag-receipts; or, while {} is not tagged, run \
-         `pretag run {lane}; pretag run --pending; pretag record`, commit, and seal again",
-        seal.tag
-    ))
+/// Also clears away what an interrupted call has left.
+fn new_staging_folder(folder: &Path) -> io::Result<TempDir> {
+    fs::create_dir_all(folder)?;
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(STAGING_PREFIX)
+        {
+            files::remove_all(&entry.path())?;
+        }
+    }
+    TempDir::with_prefix_in(STAGING_PREFIX, folder)
 }
 
-/// A command such as `npm publish dist/*` would ship these too.
-fn warn_of_other_files(folder: &Path, copied: &BTreeMap<String, &ProducedFile>, seal: &Seal) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut others: Vec<_> = entries
-        .filter(|entry| entry.path().is_file())
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
-        .filter(|name| !name.starts_with('.') && !copied.contains_key(name))
-        .collect();
-    others.sort();
-    if !others.is_empty() {
-        console::warn(format!(
-            "{} also holds files that are not part of {}: {}",
-            folder.display(),
-            seal.tag,
-            cut::list(&others, MOST_NAMES)
-        ));
+/// A file that is about to be replaced by other bytes may be somebody's only copy.
+fn keep_if_different(target: &Path, file: &ProducedFile, repo: &Repo) -> Result<()> {
+    if !target.is_file() || digest_file(target).is_ok_and(|sha256| sha256 == file.sha256) {
+        return Ok(());
     }
+    let replaced = repo.common_git_folder()?.join(REPLACED_FOLDER);
+    let kept = fs::create_dir_all(&replaced)
+        .and_then(|()| stage_file(target, &file.name, &replaced))
+        .or_usage(|| format!("cannot set {} aside", target.display()))
+        .remedy("move it away, or give --artifacts another folder")?;
+    console::warn(format!(
+        "{} was not the tested file, so it is replaced; the old one is now {}",
+        target.display(),
+        kept.path.display()
+    ));
+    Ok(())
+}
+
+fn with_way_out(error: Error, file: &ProducedFile, seal: &Seal, repo: &Repo) -> Error {
+    let lane = shell_words::quote(&file.lane);
+    let mut remedy = format!("put the receipt of {lane} into pretag-receipts");
+    if !repo.has_tag(&seal.tag) {
+        let at = if repo.is_ancestor(&seal.commit, "HEAD") {
+            String::new()
+        } else {
+            format!(" --at {:.12}", seal.commit)
+        };
+        remedy += &format!(
+            "; or run `pretag run {lane}{at}; pretag run --pending{at}; pretag record`, and seal again"
+        );
+    }
+    error.at("no file was copied").remedy(remedy)
+}
+
+/// Refuses a folder from which a command such as `npm publish dist/*` would also ship untested
+/// files. It may hold hidden ones, which such a glob passes over, and the release's `evidence_zip`.
+pub fn refuse_other_files(seal: &Seal, folder: &Path, evidence_zip: Option<&Path>) -> Result<()> {
+    let by_path = lay_out(&seal.produced.iter().collect::<Vec<_>>());
+    let evidence_zip = evidence_zip.and_then(|zip| files::real(zip).ok());
+    let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name();
+    let mut others = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_visible).flatten() {
+        let path = entry.path();
+        let name = files::slashed(path.strip_prefix(folder).unwrap_or(path));
+        let is_zip = evidence_zip.is_some() && files::real(path).ok() == evidence_zip;
+        if !entry.file_type().is_dir() && !by_path.contains_key(&name) && !is_zip {
+            others.push(name);
+        }
+    }
+    if others.is_empty() || by_path.is_empty() {
+        return Ok(());
+    }
+    let error = Error::usage(format!(
+        "{} holds files that are not part of {}, and could be published with it: {}",
+        folder.display(),
+        seal.tag,
+        cut::list(&others, MOST_NAMES)
+    ));
+    Err(error
+        .at("no file was copied")
+        .remedy("move them away, or give --artifacts a new folder"))
+}
+
+fn is_visible(entry: &DirEntry) -> bool {
+    !entry.file_name().to_string_lossy().starts_with('.')
 }
 
 /// Such files would make lanes dirty, and `git add -A` would commit them with the seal.
@@ -106,111 +162,4 @@ fn warn_unless_ignored(folder: &Path, repo: &Repo) {
             folder.display()
         ));
     }
-}
-
-/// What `verify --release` finds. Its fields are those of the command's JSON.
-#[derive(Serialize)]
-pub struct ReleaseFilesCheck {
-    pub verified: bool,
-    pub tag: String,
-    /// Whether the release was sealed as ready.
-    pub ready: bool,
-    /// Why the seal vouches for no file at all.
-    pub differences: Vec<String>,
-    pub files: Vec<FileCheck>,
-}
-
-#[derive(Serialize)]
-pub struct FileCheck {
-    pub file: String,
-    pub sha256: Option<String>,
-    /// The release's file that has these bytes.
-    pub sealed: Option<ProducedFile>,
-    /// Why it is no file of the release.
-    pub difference: Option<String>,
-}
-
-/// Holds each of these files, and each file in these folders, against the seal of `tag`.
-pub fn verify_release_files(
-    paths: &[PathBuf],
-    tag: &str,
-    context: &Context,
-) -> Result<ReleaseFilesCheck> {
-    let checkout = context.project()?;
-    let seals = Seal::read(&checkout)?;
-    let seal = seals.iter().find(|seal| *seal.tag == tag);
-    let mut files = Vec::new();
-    let differences = match seal {
-        Some(seal) => {
-            for path in paths.iter().flat_map(|path| files_at(path)) {
-                files.push(check_file(&path, seal));
-            }
-            doubts_about(seal, &checkout, context)?
-        }
-        None => vec![format!(
-            "{tag} is not sealed in this checkout; check out the branch that has its seal"
-        )],
-    };
-    Ok(ReleaseFilesCheck {
-        verified: differences.is_empty() && files.iter().all(|file| file.sealed.is_some()),
-        tag: tag.to_owned(),
-        ready: seal.is_some_and(|seal| seal.ready),
-        differences,
-        files,
-    })
-}
-
-/// A seal is only a file, so it is derived again wherever the clone has its commit.
-fn doubts_about(seal: &Seal, checkout: &Project, context: &Context) -> Result<Vec<String>> {
-    if checkout.repo.resolve(&seal.commit).is_err() {
-        console::warn(format!(
-            "this clone lacks commit {:.12}, so the seal is taken as it is; fetch that commit to have the seal checked too",
-            seal.commit
-        ));
-        return Ok(Vec::new());
-    }
-    Ok(
-        audit(seal, &[], &checkout.repo, &checkout.snapshot, context)?
-            .into_differences()
-            .into_iter()
-            .map(|difference| format!("the seal of {} does not hold: {difference}", seal.tag))
-            .collect(),
-    )
-}
-
-/// The files below a folder. Anything else, and a folder without files, stands for itself.
-fn files_at(path: &Path) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for entry in WalkDir::new(path).min_depth(1).sort_by_file_name() {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => found.push(entry.into_path()),
-            Err(error) => found.push(error.path().unwrap_or(path).to_owned()),
-        }
-    }
-    if found.is_empty() {
-        found.push(path.to_owned());
-    }
-    found
-}
-
-fn check_file(path: &Path, seal: &Seal) -> FileCheck {
-    let mut check = FileCheck {
-        file: path.display().to_string(),
-        sha256: None,
-        sealed: None,
-        difference: None,
-    };
-    match digest_file(path) {
-        Ok(sha256) => {
-            let sealed = seal.produced.iter().find(|file| file.sha256 == sha256);
-            if sealed.is_none() {
-                check.difference = Some(format!("{} has no file with these bytes", seal.tag));
-            }
-            check.sealed = sealed.cloned();
-            check.sha256 = Some(sha256);
-        }
-        Err(error) => check.difference = Some(format!("it cannot be read: {error}")),
-    }
-    check
 }

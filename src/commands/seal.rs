@@ -75,34 +75,43 @@ pub async fn seal_for_export(request: &mut SealRequest, context: &Context) -> Re
     let Some(existing) = request.find_seal_of_named_commit(&checkout)? else {
         return seal(request, context).await;
     };
-    let commit = request.commit_to_seal(&checkout.repo);
-    if !commit.is_ok_and(|commit| commit == existing.commit) {
+    if checkout.repo.resolve(&existing.commit).is_err() {
         return Ok(SealResult::Sealed {
             seal: Box::new(existing),
             change: Box::default(),
             next: Vec::new(),
         });
     }
+    // A `git tag` that follows would tag `HEAD`, so that must be what was tested.
+    if request.rev.is_none()
+        && !checkout.repo.has_tag(&request.tag)
+        && !head_has_content_of(&existing, context)?
+    {
+        existing.check_same_commit(&checkout.repo.resolve("HEAD")?)?;
+    }
     if !request.options.chooses_scope() && request.unready.is_none() {
         request.options.take_scope_of(&existing);
         request.unready = existing.unready.map(|note| note.to_string());
     }
+    request.rev = Some(existing.commit);
     seal(request, context).await
 }
 
-/// Like [`seal_for_export`], for files that are about to be published. Until the tag exists, the
-/// sealed commit is judged again from any later one, so that nothing ships past a newer fail.
-pub async fn seal_for_publishing(
-    request: &mut SealRequest,
-    context: &Context,
-) -> Result<SealResult> {
-    let checkout = context.project()?;
-    if let Some(existing) = request.find_seal_of_named_commit(&checkout)?
-        && checkout.repo.resolve(&existing.commit).is_ok()
-    {
-        request.rev = Some(existing.commit);
+/// Whether each of the sealed lanes has the same fingerprint at `HEAD`.
+fn head_has_content_of(seal: &Seal, context: &Context) -> Result<bool> {
+    let head = context.judged_project(Some("HEAD"), seal.config_from.as_deref())?;
+    let lanes = &head.project.runbook.lanes;
+    let mut fingerprints = head.project.fingerprints()?;
+    for sealed in &seal.lanes {
+        let Some(lane) = lanes.iter().find(|lane| lane.has_id(&sealed.lane)) else {
+            return Ok(false);
+        };
+        let fingerprint = fingerprints.fingerprint(lane)?;
+        if ![fingerprint.current(), fingerprint.v1].contains(&sealed.fingerprint) {
+            return Ok(false);
+        }
     }
-    seal_for_export(request, context).await
+    Ok(true)
 }
 
 /// Each command line that the refusal suggests ends by sealing again.

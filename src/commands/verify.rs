@@ -1,6 +1,6 @@
 //! `pretag verify`: checks receipts against their digests and their records, and sealed releases.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -14,6 +14,8 @@ use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 use crate::sys::git::Repo;
 use crate::verdict::ReleaseZip;
+
+const NAME_THE_RELEASE: &str = "to check a file that a release ships, add `--release TAG`";
 
 pub struct VerifyResult {
     pub receipts: Vec<ReceiptCheck>,
@@ -40,6 +42,13 @@ pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
     let mut found = FoundReceipts::search(paths);
     if found.receipts.is_empty() && found.refused.is_empty() {
         return Err(no_receipts());
+    }
+    for path in paths.iter().filter(|path| is_other_file(path)) {
+        for error in &mut found.refused {
+            if error.is_at(&path.display().to_string()) {
+                *error = error.clone().remedy(NAME_THE_RELEASE);
+            }
+        }
     }
     let release_zips: Vec<_> = paths
         .iter()
@@ -87,6 +96,11 @@ pub fn verify(paths: &[PathBuf], context: &Context) -> Result<VerifyResult> {
         has_damage: found.damaged_count > 0,
         refused: found.refused,
     })
+}
+
+/// Whether this is a file that does not look like a zip of receipts.
+fn is_other_file(path: &Path) -> bool {
+    path.is_file() && path.extension().is_none_or(|ending| ending != "zip")
 }
 
 fn check_receipt(stored: &StoredReceipt, records: &Records, is_in_release: bool) -> ReceiptCheck {

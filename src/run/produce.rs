@@ -114,7 +114,9 @@ impl FileTaker<'_> {
             .map_err(|error| unsearchable(pattern, &error.to_string()))?;
         if found.current.is_empty() {
             return Err(failure(if found.left_over.is_empty() {
-                format!("`produces` matches no file: `{pattern}`; name files that the steps write")
+                format!(
+                    "`produces` matches no file: `{pattern}`; name files that the steps write, and a folder as `FOLDER/**`"
+                )
             } else {
                 format!(
                     "`produces` matches only files that are left over from an earlier run: `{pattern}`; have a step remove them first"

@@ -10,7 +10,9 @@ use crate::evidence::receipt::{FoundReceipts, Journal};
 use crate::evidence::record::{
     FingerprintPair, Record, Records, RecordsElsewhere, Seal, prove_pairs,
 };
-use crate::evidence::trust::{SignatureIndex, Trust, TrustedSigner, keys_in_checkout, keys_left_by_default_branch};
+use crate::evidence::trust::{
+    SignatureIndex, Trust, TrustedSigner, keys_in_checkout, keys_left_by_default_branch,
+};
 use crate::fingerprint::{Fingerprints, Project};
 use crate::support::console;
 use crate::support::error::Result;

@@ -33,6 +33,10 @@ fn the_tested_bytes_are_sealed_copied_out_and_verified() {
         .exits(0)
         .says("app.pkg of pack");
     verify(&sandbox, "../out", "v1.0.0").exits(0);
+    sandbox
+        .pretag(&["verify", "../out/app.pkg"])
+        .exits(2)
+        .says("--release TAG");
     verify(&sandbox, "../out/app.pkg", "v2.0.0")
         .exits(1)
         .says("not sealed");
@@ -47,12 +51,14 @@ fn the_tested_bytes_are_sealed_copied_out_and_verified() {
     // A later build does not change what the release ships.
     sandbox.run(&["pack"]).exits(0);
     record(&sandbox);
-    sandbox.write("../out/old.pkg", "of another release");
     sandbox
         .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
         .exits(0)
-        .says("old.pkg");
+        .says("was not the tested file");
     assert_eq!(sandbox.read("../out/app.pkg"), tested);
+    let replaced = files_under(&sandbox.path(".git/pretag/replaced"));
+    assert_eq!(fs::read_to_string(&replaced[0]).unwrap(), "built again\n");
+    sandbox.write("../out/old.pkg", "of another release");
     verify(&sandbox, "../out", "v1.0.0")
         .exits(1)
         .says("old.pkg");
@@ -79,7 +85,8 @@ fn nothing_is_copied_unless_it_is_ready_and_sound() {
     sandbox
         .pretag(&seal)
         .exits(1)
-        .says("app.pkg of pack is not at hand");
+        .says("app.pkg of pack is not at hand")
+        .never_says("git tag");
 
     sandbox.run(&["pack"]).exits(0);
     record(&sandbox);
@@ -104,8 +111,71 @@ fn a_fail_after_the_seal_keeps_the_files_in_until_the_tag_exists() {
     sandbox.run(&["peer/old"]).exits(1);
     sandbox
         .pretag(&["seal", "v1.0.0", "--artifacts", "../out"])
-        .exits(1);
+        .exits(1)
+        .says(" --artifacts ../out");
     assert!(!sandbox.outside("out").exists());
+    sandbox
+        .pretag(&["seal", "v1.0.0", "--zip", "../v1.zip"])
+        .exits(1);
+}
+
+#[test]
+fn a_change_after_the_seal_is_not_cleared_for_tagging_by_copying_something_out() {
+    let sandbox = recorded(CONFIG);
+    sandbox.pretag(&["seal", "v1.0.0"]).exits(0);
+    sandbox.write("src/app.txt", "a last fix\n");
+    sandbox.commit();
+    for flag in ["--artifacts=../out", "--zip=../v1.zip"] {
+        sandbox
+            .pretag(&["seal", "v1.0.0", flag])
+            .exits(2)
+            .says("is sealed at");
+        sandbox.pretag(&["seal", "v1.0.0", "HEAD~1", flag]).exits(0);
+    }
+}
+
+#[test]
+fn a_folder_with_other_files_is_refused_and_left_as_it_is() {
+    let sandbox = recorded(CONFIG);
+    let seal = [
+        "seal",
+        "v1.0.0",
+        "--artifacts=../out",
+        "--zip=../out/v1.zip",
+    ];
+    sandbox.write("../out/.gitkeep", "");
+    for other in ["../out/app-0.9.pkg", "../out/linux/app.pkg"] {
+        sandbox.write(other, "of another release");
+        sandbox
+            .pretag(&seal)
+            .exits(2)
+            .says(other.trim_start_matches("../out/"))
+            .never_says("git tag");
+        assert!(!sandbox.outside("out/app.pkg").exists());
+        fs::remove_file(sandbox.path(other)).unwrap();
+    }
+
+    sandbox.write("../out/.pretag-staging-killed/app.pkg", "half");
+    for _ in 0..2 {
+        sandbox.pretag(&seal).exits(0).says("Next: git tag v1.0.0");
+        assert_eq!(files_under(&sandbox.outside("out")).len(), 3);
+    }
+}
+
+#[test]
+fn the_report_names_the_files_of_both_lanes() {
+    let sandbox = Sandbox::new(CONFIG);
+    sandbox.run(&[]).exits(0);
+    let digest = sha256(format!("{}\n", lines(&sandbox, "built")[0]));
+    sandbox
+        .pretag(&["show", "--html", "../report.html"])
+        .exits(0)
+        .says(&format!("app.pkg, SHA-256 {digest}"))
+        .says(&format!("app.pkg of pack, SHA-256 {digest}"));
+    let page = sandbox.read("../report.html");
+    assert_eq!(page.matches("<dt>Produced</dt>").count(), 1);
+    assert_eq!(page.matches("<dt>Needed</dt>").count(), 2);
+    assert_eq!(page.matches(&digest).count(), 3);
 }
 
 #[test]
