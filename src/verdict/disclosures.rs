@@ -258,8 +258,11 @@ impl LaneHistory<'_> {
         } else {
             ", on other content"
         };
-        let bearing = if self.assessment.freshness.is_outside_ranges(fail) {
+        let freshness = &self.assessment.freshness;
+        let bearing = if freshness.is_outside_ranges(fail) {
             "outside its supported range".to_owned()
+        } else if !freshness.ranges.is_empty() && self.deciding.outcome == Outcome::Fail {
+            "inside its supported range".to_owned()
         } else {
             let versions = self.counted_versions(self.deciding);
             format!("and counts as {} with {versions}", self.deciding.outcome)

@@ -101,7 +101,9 @@ fn gap_facts(gaps: &[RangeGap]) -> Vec<String> {
         facts.push(format!("it fails on {}", cut::list(&failed, MOST_NAMED)));
     }
     if !lacking.is_empty() {
-        facts.push(lack_of_results(&lacking));
+        let has_stale = others.iter().any(|gap| gap.standing.state == State::Stale);
+        let qualifier = if has_stale { " that is fresh" } else { "" };
+        facts.push(lack_of_results(&lacking) + qualifier);
     }
     if has_unknown_versions && fails.is_empty() {
         facts.push("no recorded run has seen a version in that range".to_owned());
