@@ -72,7 +72,7 @@ pub fn warn_of_other_version(seal: &Seal) {
         && tagged != declared
     {
         console::warn(format!(
-            "the release is called {}, but `[vars]` says that its commit is version {name}; if the name is a mistake, delete {} and do not tag",
+            "the release is called {}, but `[vars]` says that its commit is version {name}; if the name is a mistake, do not tag, but delete {} and run `pretag record`",
             seal.tag,
             seal.path()
         ));

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
-use super::call_diagnosis::StepCalls;
+use super::call_diagnosis::{HOW_TO_REACH_RELAY, StepCalls};
 use super::call_window::CallWindow;
 use super::capture::take_capture;
 use super::launcher::Launcher;
@@ -19,6 +19,7 @@ use super::{diagnosis, rubric, spending};
 use crate::config::{Capture, Exits, Expectation, OnFailure, Step};
 use crate::evidence::receipt::{JudgeUsage, Outcome, ReasonKind, Spend};
 use crate::expect::{self, Baseline, Finding, Observed, Outputs};
+use crate::support::console;
 use crate::support::text::{Text, TextStore};
 use crate::sys::process::{Ending, Process, Stop};
 
@@ -464,6 +465,12 @@ impl<'a> StepRun<'a> {
             if let Some(block) = self.find_signal(Some(&failure), calls, launcher) {
                 return block;
             }
+        }
+        if !calls.relayed_secrets.is_empty() && calls.calls.is_empty() {
+            console::note(format!(
+                "{}: no call of the failed step reached the relay; if it made one, note that {HOW_TO_REACH_RELAY}",
+                launcher.lane.id
+            ));
         }
         if self.step.on_failure == OnFailure::Blocked {
             failure.kind = ReasonKind::Environment;

@@ -134,3 +134,11 @@ fn a_refused_key_is_not_tried_by_the_next_lane() {
     ran.ends(&[("first", "blocked auth"), ("second", "blocked auth")]);
     assert_eq!(provider.requests().len(), 1);
 }
+
+#[test]
+fn a_fail_without_a_call_stays_a_fail_and_says_how_to_reach_the_relay() {
+    let provider = MockProvider::start(|_, out| reply(out, 200, "{}"));
+    let sandbox = repository(&provider, &gate("live", "false"));
+    let ran = sandbox.run(&["--allow-paid"]).says("obey HTTPS_PROXY");
+    ran.ends(&[("live", "fail exit")]);
+}
