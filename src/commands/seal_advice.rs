@@ -40,7 +40,7 @@ pub fn steps_in_checkout(
         shell_words::quote(&message)
     );
     let mut steps = vec![match tag {
-        Some(tag) => format!("{tag} && {commit}"),
+        Some(tag) => format!("{tag}; {commit}"),
         None => commit,
     }];
     if has_bot_branch(checkout) {

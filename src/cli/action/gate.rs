@@ -14,7 +14,7 @@ use crate::commands::run_job::{
     check_attestation, check_tested_content, prepare_job, summarise_job,
 };
 use crate::commands::{Context, LaneSelection};
-use crate::evidence::receipt::FoundReceipts;
+use crate::evidence::receipt::{FoundReceipts, Outcome};
 use crate::github::workflow::runner::PidFile;
 use crate::github::workflow::{ActionInputs, Leg, PlanHandoff, log_lines, placeholder_line};
 use crate::support::error::{Error, Exit, Result};
@@ -107,19 +107,7 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     };
     let selection = &request.selection;
     let exit = if outcome.is_some() {
-        let request = AttestRequest {
-            lanes: selection.lanes.clone(),
-            outcome,
-            note,
-            out: selection.out.clone(),
-            allow_paid: selection.allow_paid,
-            set: selection.set.clone(),
-            with: selection.with.clone(),
-            at: selection.at.clone(),
-            needs_from: selection.needs_from.clone(),
-            workflow: selection.workflow.clone(),
-            ..AttestRequest::default()
-        };
+        let request = attest_request(selection, outcome, note);
         let result = attest(&request, context)?;
         print(&result, &request.selection(), OutputFormat::Text)?;
         result.exit
@@ -130,4 +118,24 @@ pub fn run(mut inputs: ActionInputs, context: &Context) -> Result<Exit> {
     };
     summarise_job(&receipts, selection, context);
     Ok(exit)
+}
+
+fn attest_request(
+    selection: &LaneSelection,
+    outcome: Option<Outcome>,
+    note: Option<String>,
+) -> AttestRequest {
+    AttestRequest {
+        lanes: selection.lanes.clone(),
+        outcome,
+        note,
+        out: selection.out.clone(),
+        allow_paid: selection.allow_paid,
+        set: selection.set.clone(),
+        with: selection.with.clone(),
+        at: selection.at.clone(),
+        needs_from: selection.needs_from.clone(),
+        workflow: selection.workflow.clone(),
+        ..AttestRequest::default()
+    }
 }
