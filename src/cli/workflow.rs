@@ -44,6 +44,11 @@ pub fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Ex
             for file in &result.files {
                 console::out(as_text(file, &result.config_name))?;
             }
+            if has_drifted && !args.check {
+                console::out(
+                    "Next: commit and push, then run `pretag doctor`, which names the secrets and settings that are missing",
+                )?;
+            }
         }
     }
     Ok(result.exit())

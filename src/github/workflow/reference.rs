@@ -62,6 +62,11 @@ impl ActionReference {
         ))
     }
 
+    /// Whether it still has a word that the manual writes in place of a real name.
+    pub(super) fn is_placeholder(&self) -> bool {
+        self.0.starts_with("OWNER/") || self.0.ends_with("@COMMIT")
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

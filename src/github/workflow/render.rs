@@ -56,11 +56,19 @@ impl Workflow {
         if !runbook.config.workflow.status.is_empty() {
             status_text = Some(template::render_status(repo, runbook, action, &text)?);
         }
+        let mut warnings = warnings(repo.root(), runbook, &jobs);
+        if action.is_placeholder() {
+            warnings.push(format!(
+                "{} is a placeholder, so this workflow cannot start; \
+                 give --action the repository that holds pretag, and one of its commits",
+                action.as_str()
+            ));
+        }
         Ok(Self {
             text,
             status_text,
             secrets,
-            warnings: warnings(repo.root(), runbook, &jobs),
+            warnings,
         })
     }
 

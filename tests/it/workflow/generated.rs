@@ -346,3 +346,10 @@ fn a_caller_that_grants_too_little_is_named() {
     sandbox.write(".github/workflows/ship.yml", granted);
     sandbox.pretag(&["workflow"]).never_says("ship.yml");
 }
+
+#[test]
+fn the_manuals_placeholder_for_the_action_is_pointed_out() {
+    let sandbox = with_workflow("gates.a.run = 'true'");
+    let ran = sandbox.pretag(&["workflow", "--action", "OWNER/pretag@COMMIT"]);
+    ran.says("is a placeholder").says("pretag doctor");
+}
