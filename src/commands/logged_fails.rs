@@ -34,7 +34,11 @@ pub async fn recover_logged_fails(
     }
 
     let github = GitHub::connect(Repo::discover()?.root(), &context.secrets)?;
-    let jobs = github.failed_jobs(run.run_id).await?;
+    let jobs = match github.failed_jobs(run.run_id).await {
+        // GitHub shows a job its own run. Only an emulator, such as act, has runs that it does not know.
+        Err(error) if error.status() == Some(404) => return Ok(()),
+        jobs => jobs?,
+    };
     let scratch = tempfile::tempdir().or_internal(|| "cannot make a folder for the logs")?;
     let mut has_damaged_copy = false;
     for zip in save_logged_receipts(&github, &jobs, scratch.path()).await? {
