@@ -11,6 +11,7 @@ use crate::commands::dispatch::{
     DispatchRequest, DispatchResult, DispatchedRun, dispatch, how_to_resume,
 };
 use crate::commands::{Context, LaneReceipts};
+use crate::evidence::receipt::Outcome;
 use crate::support::console;
 use crate::support::error::{Error, Exit, Result};
 
@@ -35,6 +36,17 @@ pub struct Args {
     /// Seal the tested commit as this release, if it is ready afterwards
     #[arg(long, value_name = "TAG")]
     tag: Option<String>,
+    /// Give the lanes this result under your name, as `pretag attest` does
+    #[arg(long, value_name = "RESULT")]
+    attest: Option<StatedResult>,
+    /// Say what you saw, or why you waive
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "attest",
+        required_if_eq("attest", "waive")
+    )]
+    note: Option<String>,
     /// Run only the workflow's plan
     #[arg(long)]
     dry_run: bool,
@@ -46,11 +58,32 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum StatedResult {
+    Pass,
+    Fail,
+    Blocked,
+    Waive,
+}
+
+impl From<StatedResult> for Outcome {
+    fn from(result: StatedResult) -> Self {
+        match result {
+            StatedResult::Pass => Self::Pass,
+            StatedResult::Fail => Self::Fail,
+            StatedResult::Blocked => Self::Blocked,
+            StatedResult::Waive => Self::Waived,
+        }
+    }
+}
+
 pub async fn execute(args: Args, context: &Context, format: OutputFormat) -> Result<Exit> {
     let request = DispatchRequest {
         selection: args.selection.into(),
         reference: args.reference,
         tag: args.tag,
+        attest: args.attest.map(Outcome::from),
+        note: args.note,
         dry_run: args.dry_run,
         no_wait: args.no_wait,
         out: args.out,

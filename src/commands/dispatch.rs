@@ -1,13 +1,13 @@
 //! `pretag dispatch`: starts the workflow on GitHub, follows it, and downloads its receipts.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
 
 use super::context::Context;
+pub use super::dispatch_inputs::DispatchRequest;
 use super::dispatch_inputs::workflow_inputs;
 pub use super::dispatched_run::DispatchedRun;
 use super::lane_receipts::{LaneReceipt, LaneReceipts};
+use super::run_job::check_attestation;
 use super::selection::{LaneSelection, skips_paid_lanes};
 use super::tested_content::plan_contents;
 use crate::evidence::receipt::{Receipt, ReceiptFolder};
@@ -17,20 +17,6 @@ use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::sys::git::Repo;
 use crate::sys::process::wait_for_ctrl_c;
-
-pub struct DispatchRequest {
-    pub selection: LaneSelection,
-    /// The branch or tag to run, if not the current branch.
-    pub reference: Option<String>,
-    /// The release that the workflow seals afterwards, if the commit is then ready.
-    pub tag: Option<String>,
-    /// Whether the workflow runs only its plan.
-    pub dry_run: bool,
-    /// Whether to return as soon as the run has started.
-    pub no_wait: bool,
-    /// Where the receipts go, if not to the usual folder.
-    pub out: Option<PathBuf>,
-}
 
 pub enum DispatchResult {
     /// No lane was selected, so nothing was started.
@@ -48,10 +34,13 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
         let error = Error::usage("the workflow decides on --exact and --needs-from itself");
         return Err(error.remedy("leave them out"));
     }
+    check_attestation(request.attest, request.note.is_some(), selection)?;
     let project = context.project()?;
     let repo = &project.repo;
     let preview = LaneSelection {
         leaves_versions_open: true,
+        exact: request.attest.is_some(),
+        attesting: request.attest.is_some(),
         ..selection.clone()
     };
     let contents = preview.contents(context)?;
@@ -62,7 +51,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
         return Ok(DispatchResult::NothingToRun);
     }
 
-    let inputs = workflow_inputs(selection, request.tag.as_deref(), request.dry_run, &project)?;
+    let inputs = workflow_inputs(request, &project)?;
     let reference = match &request.reference {
         Some(reference) => reference.clone(),
         None => current_branch(repo)?,
@@ -87,7 +76,7 @@ pub async fn dispatch(request: &DispatchRequest, context: &Context) -> Result<Di
     };
     match followed {
         Ok(mut run) => {
-            run.skipped_paid_lanes = plans.iter().any(skips_paid_lanes);
+            run.skipped_paid_lanes = request.attest.is_none() && plans.iter().any(skips_paid_lanes);
             run.lanes.explain_fails(&project);
             for result in &mut run.lanes.0 {
                 let mut tested = contents.iter();

@@ -19,6 +19,8 @@ pub struct TestGate {
     probe: Option<&'static str>,
     /// The commands that install on a runner what a developer's machine has already.
     setup: Vec<String>,
+    /// What a fresh checkout of another commit needs. It is `true` if `run` installs that itself.
+    prepare: Option<&'static str>,
 }
 
 pub fn test_gates(files: &RepoFiles) -> Vec<TestGate> {
@@ -43,6 +45,7 @@ impl TestGate {
         Self {
             ecosystem,
             run,
+            prepare: Some("true"),
             ..Self::default()
         }
     }
@@ -66,6 +69,7 @@ fn npm_gate(files: &RepoFiles) -> TestGate {
     } else {
         TestGate {
             setup: vec!["npm install --no-package-lock".to_owned()],
+            prepare: Some("npm install --no-package-lock"),
             ..TestGate::new("npm", "npm test")
         }
     }
@@ -95,6 +99,8 @@ fn python_gate(files: &RepoFiles) -> TestGate {
     TestGate {
         probe: Some("python3 -m pytest --version"),
         setup,
+        // The active environment may hold today's code, so a fail of an older commit proves nothing.
+        prepare: None,
         ..TestGate::new("python", "python3 -m pytest")
     }
 }

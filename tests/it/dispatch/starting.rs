@@ -288,3 +288,19 @@ fn a_run_that_was_cancelled_while_it_waited_is_to_be_started_again() {
         .exits(130)
         .says("start it again");
 }
+
+#[test]
+fn a_checklist_is_attested_through_the_workflow() {
+    let (sandbox, hub) = super::project_at(
+        "gates.unit.run = 'true'\ngates.look.checklist = ['Fine']",
+        "",
+    );
+    let waive = ["dispatch", "look", "--no-wait", "--attest", "waive"];
+    sandbox.pretag(&waive).exits(2).says("--note");
+    sandbox.pretag(&["dispatch", "--attest", "pass"]).exits(2);
+    let with_note = [&waive[..], &["--note", "no screen", "--at", "main"]].concat();
+    sandbox.pretag(&with_note).exits(0);
+    let inputs = hub.state().actions.runs[0].inputs.clone();
+    assert_eq!([&inputs["attest"], &inputs["note"]], ["waive", "no screen"]);
+    assert_eq!(inputs["at"], sandbox.git(&["rev-parse", "main"]));
+}

@@ -133,3 +133,22 @@ fn the_starters_tool_is_installed_on_a_runner_and_its_absence_is_no_fail() {
         }
     }
 }
+
+#[test]
+fn the_starters_gate_can_fail_an_older_commit() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("package.json", "{}");
+    sandbox.write(".gitignore", "node_modules\n");
+    sandbox.write("node_modules/left-pad", "");
+    sandbox.commit();
+    init(&sandbox).exits(0);
+    sandbox.commit();
+    sandbox.write_script("../bin/npm", "test $1 = install");
+    let bin = sandbox.outside("bin").display().to_string();
+    let path = format!("{bin}:{}", std::env::var("PATH").unwrap());
+    let sandbox = sandbox.with_env("PATH", &path);
+    assert_eq!(
+        sandbox.run(&["--at", "HEAD"]).lane("tests")["outcome"],
+        "fail"
+    );
+}
