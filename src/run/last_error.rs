@@ -139,7 +139,7 @@ impl SignalSearch {
                     let message = format!("the output matches the signal `{}`", pattern.name);
                     let mut block = Problem::new(pattern.kind.into(), message);
                     block.sample = stream.sample_line_at(line.offset_of(passage));
-                    block.matched_pattern = Some(pattern.name.clone());
+                    block.matched_pattern = Some(pattern.name.as_str().into());
                     return Some(block);
                 }
             }

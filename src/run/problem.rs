@@ -18,7 +18,7 @@ pub struct Problem {
     /// The piece of the gate's raw output that shows the problem.
     pub sample: Option<Sample>,
     /// The name of the blocked pattern that matched. The sample is then the matching line.
-    pub matched_pattern: Option<String>,
+    pub matched_pattern: Option<Box<str>>,
     /// The secrets that a provider may have refused.
     pub suspect_secrets: Vec<String>,
     /// The new versions for which the lane was started, if it found older ones with a result.
