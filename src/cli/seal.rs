@@ -13,7 +13,8 @@ use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
 use crate::commands::release_files::{copy_release_files, refuse_other_files};
 use crate::commands::seal::{
-    SealRequest, SealResult, audit_seal, read_seal, seal, seal_for_export, write_evidence_zip,
+    SealRequest, SealResult, audit_seal, read_seal, require_sealed_content_at_head, seal,
+    seal_for_export, write_evidence_zip,
 };
 use crate::config::RECORDS_FOLDER;
 use crate::evidence::record::Seal;
@@ -115,6 +116,9 @@ async fn seal_and_export(
     format: OutputFormat,
 ) -> Result<Exit> {
     let flags = path_flag("--artifacts", folder) + &path_flag("--zip", zip);
+    if folder.is_some() {
+        require_sealed_content_at_head(&request, context)?;
+    }
     let mut result = seal_for_export(&mut request, context).await?;
     // Tagging is suggested only once everything has been copied out.
     let next = match &mut result {

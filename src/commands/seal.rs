@@ -82,19 +82,26 @@ pub async fn seal_for_export(request: &mut SealRequest, context: &Context) -> Re
             next: Vec::new(),
         });
     }
-    // A `git tag` that follows would tag `HEAD`, so that must be what was tested.
-    if request.rev.is_none()
-        && !checkout.repo.has_tag(&request.tag)
-        && !head_has_content_of(&existing, context)?
-    {
-        existing.check_same_commit(&checkout.repo.resolve("HEAD")?)?;
-    }
     if !request.options.chooses_scope() && request.unready.is_none() {
         request.options.take_scope_of(&existing);
         request.unready = existing.unready.map(|note| note.to_string());
     }
     request.rev = Some(existing.commit);
     seal(request, context).await
+}
+
+/// Refuses to hand out a release's files if a `git tag` that follows would tag other content.
+pub fn require_sealed_content_at_head(request: &SealRequest, context: &Context) -> Result<()> {
+    let checkout = context.project()?;
+    if request.rev.is_none()
+        && !checkout.repo.has_tag(&request.tag)
+        && let Some(seal) = request.find_seal(&checkout)?
+        && checkout.repo.resolve(&seal.commit).is_ok()
+        && !head_has_content_of(&seal, context)?
+    {
+        seal.check_same_commit(&checkout.repo.resolve("HEAD")?)?;
+    }
+    Ok(())
 }
 
 /// Whether each of the sealed lanes has the same fingerprint at `HEAD`.

@@ -46,10 +46,7 @@ fn run_command(command: &CommandLine, launcher: &Launcher) -> Result<(), Problem
         Err(Stop::Timeout(_)) => "outlasted the lane's `timeout`".to_owned(),
         Err(stop) => return Err(stop.into()),
     };
-    let output = process
-        .stdout()
-        .followed_by(&"\n".into())
-        .followed_by(&process.stderr());
+    let output = process.stdout_then_stderr();
     let message = format!("`prepare` {failure}, so correct it for this commit");
     Err(Problem::environment(message).with_sample(output.sample_tail().and_then(Sample::detached)))
 }

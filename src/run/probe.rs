@@ -134,10 +134,7 @@ fn run_probe(
 ) -> Result<String, Problem> {
     let mut process = launcher.spawn_silent(launch, name)?;
     let ending = process.wait(&limit.within("probe", Some(PROBE_TIMEOUT)));
-    let output = process
-        .stdout()
-        .followed_by(&"\n".into())
-        .followed_by(&process.stderr());
+    let output = process.stdout_then_stderr();
 
     let failure = match ending {
         Ok(Ending::Code(0)) => return redacted_start(&output, OUTPUT_LIMIT, launcher),

@@ -62,10 +62,7 @@ impl ToolCommand<'_> {
             Err(stop @ (Stop::Timeout(_) | Stop::TooMuchOutput(_))) => stop.to_string(),
             Err(stop) => return Err(stop.into()),
         };
-        let output = process
-            .stdout()
-            .followed_by(&"\n".into())
-            .followed_by(&process.stderr());
+        let output = process.stdout_then_stderr();
         let sample = output.sample_tail().and_then(Sample::detached);
         Err(self.problem(&failure).with_sample(sample))
     }

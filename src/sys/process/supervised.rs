@@ -79,6 +79,12 @@ impl Process {
             .unwrap_or_default()
     }
 
+    pub fn stdout_then_stderr(&self) -> Text {
+        self.stdout()
+            .followed_by(&"\n".into())
+            .followed_by(&self.stderr())
+    }
+
     pub fn stderr(&self) -> Text {
         self.outputs
             .get(1)

@@ -271,7 +271,7 @@ fn a_refused_target_or_receipt_costs_no_record() {
     )
     .exits(2)
     .says("docs/compatibility.md:1")
-    .says("e2e/b: this lane left no usable receipt");
+    .says("e2e/b: a run of this lane left no usable receipt");
     assert_eq!(world.records(BRANCH), ["a"]);
     assert!(world.hub.pulls()[0].body.contains("Not updated"));
 }

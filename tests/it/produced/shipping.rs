@@ -125,13 +125,12 @@ fn a_change_after_the_seal_is_not_cleared_for_tagging_by_copying_something_out()
     sandbox.pretag(&["seal", "v1.0.0"]).exits(0);
     sandbox.write("src/app.txt", "a last fix\n");
     sandbox.commit();
-    for flag in ["--artifacts=../out", "--zip=../v1.zip"] {
-        sandbox
-            .pretag(&["seal", "v1.0.0", flag])
-            .exits(2)
-            .says("is sealed at");
-        sandbox.pretag(&["seal", "v1.0.0", "HEAD~1", flag]).exits(0);
-    }
+    let flag = "--artifacts=../out";
+    sandbox
+        .pretag(&["seal", "v1.0.0", flag])
+        .exits(2)
+        .says("is sealed at");
+    sandbox.pretag(&["seal", "v1.0.0", "HEAD~1", flag]).exits(0);
 }
 
 #[test]

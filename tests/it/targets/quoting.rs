@@ -48,6 +48,11 @@ fn a_value_stays_in_its_field_of_a_csv_file() {
         block(&sandbox, "b.csv", "a;{{ 'b,c' }};{{ 'd;e' }}"),
         "a;b,c;\"d;e\"\n"
     );
+    let formulas = "{{ '=A1' }},\"{{ '@SUM(A1)' }}\",{{ '@scope/a' }},{{ -1 }},=A2";
+    assert_eq!(
+        block(&sandbox, "c.csv", formulas),
+        "'=A1,\"'@SUM(A1)\",@scope/a,-1,=A2\n"
+    );
 }
 
 #[test]

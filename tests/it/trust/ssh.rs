@@ -18,7 +18,7 @@ fn a_signed_pass_counts_and_ssh_keygen_alone_accepts_it() {
     sandbox
         .pretag(&["run"])
         .exits(0)
-        .says("`pretag record --sign` writes");
+        .says("run `pretag record --sign`");
     sandbox
         .pretag(&["record", "--sign"])
         .exits(0)

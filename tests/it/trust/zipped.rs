@@ -107,7 +107,6 @@ fn the_zip_verifies_anywhere_and_any_change_shows() {
         .exits(0)
         .says("0 of its 1 records");
     sandbox.pretag(&["verify", "../release.zip"]).exits(0);
-    sandbox.git(&["tag", "v1.2.0", "HEAD~1"]);
     fs::remove_file(sandbox.path(&record)).unwrap();
     sandbox
         .pretag(&["seal", "v1.2.0", "--zip", "../other.zip"])
