@@ -170,7 +170,10 @@ fn the_generated_workflow_still_plans_every_job() {
         let matrices = &all("matrices<<.*\n(.*)", &sandbox.read("../output"))[0];
         let matrices: Value = serde_json::from_str(matrices).unwrap();
         let dealt = Names::from_iter(matrices.as_object().unwrap().keys().cloned());
-        let jobs = Names::from_iter(all(r"outputs\.matrices\)\.([\w-]+)", &workflow));
+        let jobs = Names::from_iter(all(
+            r"outputs\.(?:matrices|legs \|\| '\{\}')\)\.([\w-]+)",
+            &workflow,
+        ));
         assert_eq!(dealt, jobs);
         assert_eq!(matrices["gate-unit"], serde_json::json!(["unit"]));
     }
