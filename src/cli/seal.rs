@@ -11,6 +11,7 @@ use super::output::{
 };
 use super::verdict_flags::VerdictFlags;
 use crate::commands::Context;
+use crate::commands::audit::SealAudit;
 use crate::commands::release_files::{copy_release_files, refuse_other_files};
 use crate::commands::seal::{
     SealRequest, SealResult, audit_seal, read_seal, require_sealed_content_at_head, seal,
@@ -118,6 +119,12 @@ async fn seal_and_export(
     let flags = path_flag("--artifacts", folder) + &path_flag("--zip", zip);
     if folder.is_some() {
         require_sealed_content_at_head(&request, context)?;
+    }
+    // Sealing again would mend or replace a damaged seal in silence, so the damage is told first.
+    if let Some(zip) = zip
+        && let Ok((_, SealAudit::Differs(_))) = audit_seal(&request, context)
+    {
+        return write_evidence_zip(&request, zip, context);
     }
     let mut result = seal_for_export(&mut request, context).await?;
     // Tagging is suggested only once everything has been copied out.
